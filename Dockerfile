@@ -5,7 +5,7 @@ COPY core core
 COPY gateway gateway
 COPY servers servers
 RUN python -m venv /opt/hub \
-    && /opt/hub/bin/pip install --no-cache-dir --constraint requirements.lock ".[oss,s3]"
+    && /opt/hub/bin/pip install --no-cache-dir --constraint requirements.lock ".[opensearch,oss,s3]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --user-group --no-create-home hub \

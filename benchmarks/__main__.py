@@ -2,7 +2,7 @@
 
     python -m benchmarks PATH [--only relevance speed scale]
 
-PATH is a corpus (see benchmarks/corpus.py) that also has relevance/cmrc2018/ and relevance/tech-answers/.
+PATH is a corpus (see benchmarks/corpus.py) that also has cmrc2018/, tech-answers/ and six-sites/ in relevance/.
 It exits with 1 if a target is missed.
 """
 
@@ -14,11 +14,13 @@ from statistics import fmean
 
 import anyio
 
-from benchmarks import meilisearch, relevance, speed
-from benchmarks.corpus import loaded
+from benchmarks import asks, cjk, meilisearch, relevance, speed
+from benchmarks.corpus import Corpus, loaded
+from tests.support.opensearch import OpenSearch
 
 _PARTS = ("relevance", "speed", "scale")
-_LEAST_MRR = {"cmrc2018": 0.99, "tech-answers": 0.68}
+_LEAST_MRR = {"cmrc2018": 0.993, "tech-answers": 0.72}
+_OPENSEARCH_HEAP_MB = 768
 
 
 class Table:
@@ -51,10 +53,48 @@ def measure_relevance(source: Path, table: Table) -> None:
             "99% of one site's",
             kept >= 0.99,
         )
+        with OpenSearch(heap_mb=_OPENSEARCH_HEAP_MB) as server:
+            queries = [([keyword], relevant) for keyword, relevant in dataset.queries]
+            compare_with_cjk(table, "The same", cjk.reciprocal_ranks(server, dataset.documents, queries), mrr)
         if meilisearch.PROGRAM:
             table.row(
                 "The same, Meilisearch", "{:.4f}, in {:.1f} ms a search".format(*meilisearch.score(dataset))
             )
+
+
+def compare_with_cjk(table: Table, measure: str, ranks: list[float], ours: float) -> None:
+    theirs = fmean(ranks)
+    table.row(f"{measure}, OpenSearch's `cjk` analyzer", f"{theirs:.4f}", "behind ours", theirs < ours)
+
+
+def measure_asks(source: Path, corpus: Corpus, table: Table) -> None:
+    requests = asks.read_asks(source)
+    found = anyio.run(asks.measure, corpus, requests)
+    ways = [("`keyword` with `also`", found.reworded, 0.91), ("`text` alone", found.as_typed, 0.55)]
+    for name, scores, least in ways:
+        measured = "{:.3f} (tuning half {:.3f}, other half {:.3f})".format(scores.mrr, *scores.halves)
+        table.row(f"MRR@10, requests, {name}", measured, f"{least} or more", scores.mrr >= least)
+        unmarked = f"{scores.unmarked} of {scores.unanswerable}"
+        table.row(
+            "Those with no answer that get an unmarked result", unmarked, "at most 2", scores.unmarked <= 2
+        )
+        with OpenSearch(heap_mb=_OPENSEARCH_HEAP_MB) as server:
+            queries = [
+                (asks.wordings_of(ask, as_typed=scores is found.as_typed), set(ask["relevant"]))
+                for ask in requests
+                if ask["relevant"]
+            ]
+            ranks = cjk.reciprocal_ranks(server, asks.documents(source), queries)
+        compare_with_cjk(table, f"MRR@10, {name}", ranks, scores.mrr)
+    five, typo, ratio = (
+        found.reworded.in_first_five,
+        found.as_typed.by_kind["typo"],
+        found.four_ms / found.one_ms,
+    )
+    table.row("A right item in the first five, with `also`", f"{five:.0%}", "98% or more", five >= 0.98)
+    table.row("MRR@10, `text` with a typo", f"{typo:.3f}", "0.75 or more", typo >= 0.75)
+    measured = f"{ratio:.2f} times ({found.four_ms:.0f} against {found.one_ms:.0f} ms)"
+    table.row("Four wordings against one, median", measured, "at most twice the time", ratio <= 2)
 
 
 def measure_searches(table: Table, found: speed.Searches, where: str, least: int, most_mb: int) -> None:
@@ -86,9 +126,10 @@ def measure_corpus(source: Path, table: Table, parts: list[str]) -> float:
                 f"{scores.mrr:.3f}, {scores.precision_at_5:.2f}",
             )
             table.row(
-                "Its queries with no right answer that get nothing",
-                f"{scores.answered_with_nothing} of {scores.unanswerable}",
+                "Its queries with no answer that get an unmarked result",
+                f"{scores.unmarked} of {scores.unanswerable}",
             )
+            measure_asks(source, corpus, table)
         if "speed" in parts:
             measure_searches(table, anyio.run(speed.searches, corpus, 100), "on the corpus", 10, 300)
             hub, plain = anyio.run(speed.after_idling, corpus, 20)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,24 +13,25 @@ import psutil
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from tests.support.hub import COMMAND, Caller, open_stdio
+from tests.support.hub import COMMAND, Caller
 
 NEVER_S = 1e9
 """A `refresh_s` that keeps freshness checks out of a measurement."""
 
 
-@asynccontextmanager
-async def gateway(config: Path) -> AsyncIterator[Caller]:
-    with open(os.devnull, "w") as log:
-        async with open_stdio("serve", "--config", config, log=log) as caller:
-            yield caller
+def gateway(config: Path, python: str | Path = sys.executable) -> AbstractAsyncContextManager[Caller]:
+    return _server(python, "-m", "sitehub_gateway", "serve", "--config", config)
+
+
+def baseline(config: Path) -> AbstractAsyncContextManager[Caller]:
+    return _server(sys.executable, "-m", "benchmarks.baseline", config)
 
 
 @asynccontextmanager
-async def baseline(config: Path) -> AsyncIterator[Caller]:
+async def _server(program: str | Path, *arguments: str | Path) -> AsyncIterator[Caller]:
     parameters = StdioServerParameters(
-        command=sys.executable,
-        args=["-m", "benchmarks.baseline", str(config)],
+        command=str(program),
+        args=list(map(str, arguments)),
         env={"FASTMCP_CHECK_FOR_UPDATES": "off"},
         cwd=Path(__file__).parent.parent,
     )

@@ -15,7 +15,7 @@ import anyio
 
 from benchmarks.corpus import Corpus
 from benchmarks.measuring import NEVER_S, build_indexes, gateway
-from sitehub_core.limits import MAX_KEYWORD_CHARS
+from sitehub_core.model.limits import MAX_KEYWORD_CHARS
 from tests.support.hub import write_config
 
 UNEVEN_SHARES = (60, 20, 10, 6, 3, 1)
@@ -35,9 +35,10 @@ class RelevanceSet:
             if int(score) > 0:
                 relevant[query_id].add(document_id)
         queries = [
-            (row["text"][:MAX_KEYWORD_CHARS], relevant[row["id"]]) for row in _rows(folder / "queries.jsonl")
+            (row["text"][:MAX_KEYWORD_CHARS], relevant[row["id"]])
+            for row in rows_of(folder / "queries.jsonl")
         ]
-        return cls(_rows(folder / "corpus.jsonl"), queries)
+        return cls(rows_of(folder / "corpus.jsonl"), queries)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,12 @@ class LabelledScores:
     mrr: float
     precision_at_5: float
     unanswerable: int
-    answered_with_nothing: int
+    unmarked: int
+
+
+def label_of(result: dict[str, Any]) -> str:
+    """As the sets name an item. A download has no id of its own, and goes by its name."""
+    return f"{result['site']}:{result['title' if result['site'] == 'res' else 'id']}"
 
 
 def reciprocal_rank(ranked: Iterable[str], relevant: set[str]) -> float:
@@ -61,7 +67,7 @@ async def reciprocal_ranks(dataset: RelevanceSet, folder: Path, shares: Sequence
     sites = {}
     for site in range(len(shares)):
         rows = [row for row, home in zip(dataset.documents, homes, strict=True) if home == site]
-        sites[f"part{site}"] = _blog_of(rows, folder / f"{site}.db")
+        sites[f"part{site}"] = blog_of(rows, folder / f"{site}.db")
     config = write_config(folder, sites)
     await anyio.to_thread.run_sync(build_indexes, config)
     # One site is asked as a caller would ask one site.
@@ -81,26 +87,26 @@ async def six_sites(corpus: Corpus) -> LabelledScores:
         """Downloads have no ids, so the set names them by position, and they are compared by name."""
         return f"res:{entries[int(text[5:])]['name']}" if text.startswith("res:#") else text
 
-    ranks, precisions, empty = [], [], []
+    ranks, precisions, unmarked = [], [], []
     async with gateway(corpus.write_config("labelled.toml", refresh_s=NEVER_S, timeout_s=60)) as hub:
-        for row in _rows(_LABELLED):
+        for row in rows_of(_LABELLED):
             results = (await hub.call("search_all", keyword=row["query"]))["results"]
-            found = [f"{hit['site']}:{hit['title' if hit['site'] == 'res' else 'id']}" for hit in results]
+            found = list(map(label_of, results))
             if relevant := set(map(label, row["relevant"])):
                 ranks.append(reciprocal_rank(found, relevant))
                 precisions.append(fmean([hit in relevant for hit in found[:5]] or [0]))
             else:
-                empty.append(not results)
-    return LabelledScores(fmean(ranks), fmean(precisions), len(empty), sum(empty))
+                unmarked.append(any(not hit.get("partial") for hit in results))
+    return LabelledScores(fmean(ranks), fmean(precisions), len(unmarked), sum(unmarked))
 
 
-def _blog_of(documents: Sequence[dict[str, str]], file: Path) -> dict[str, Any]:
+def blog_of(documents: Sequence[dict[str, str]], file: Path) -> dict[str, Any]:
     with closing(sqlite3.connect(file)) as database, database:
         database.execute("CREATE TABLE posts (id TEXT PRIMARY KEY, title, summary, content, url, updated_at)")
         database.executemany("INSERT INTO posts (id, title, content) VALUES (:id, :title, :text)", documents)
     return {"kind": "blog", "dsn": f"sqlite:///{file.name}", "refresh_s": NEVER_S}
 
 
-def _rows(file: Path) -> list[dict[str, Any]]:
+def rows_of(file: Path) -> list[dict[str, Any]]:
     with file.open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]

@@ -99,8 +99,9 @@ class Soak:
             stale = {bool(notice.get("stale")) for notice in exchange.notices.values()}
             self.outcomes["with an error" if False in stale else "stale" if stale else "whole"] += 1
             for kind, particulars in self._judge.failures(exchange):
+                when = time.strftime("%X", time.localtime(exchange.started))
                 self.failures[kind].append(
-                    f"{tool} {arguments}, harming {set(exchange.harmed)}: {particulars}"
+                    f"{when} {tool} {arguments}, harming {set(exchange.harmed)}: {particulars}"
                 )
 
     def _question(self) -> tuple[str, dict[str, Any]]:

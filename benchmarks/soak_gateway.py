@@ -4,7 +4,7 @@ import asyncio
 import sys
 from pathlib import Path
 
-from sitehub_gateway.cli.options import Where
+from sitehub_gateway.cli.options import ConfigOptions
 
 TASKS_URI = "soak://tasks"
 
@@ -14,7 +14,7 @@ def main() -> None:
     from sitehub_gateway.hub import Hub
     from sitehub_gateway.server import build_gateway
 
-    server = build_gateway(Hub.of(Where(config=Path(sys.argv[1])).load()))
+    server = build_gateway(Hub.of(ConfigOptions(config=Path(sys.argv[1])).load()))
 
     @server.resource(TASKS_URI)
     async def tasks() -> str:

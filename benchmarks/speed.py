@@ -1,5 +1,6 @@
 """Speed and memory of the gateway on stdio, against the baseline, interleaved in one run."""
 
+import json
 import shutil
 import time
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from benchmarks.measuring import (
     timed,
 )
 from benchmarks.queries import fresh_queries
+from tests.support.hub import Caller
 
 _WARM_UP = 5
 _NOTHING_SEARCHABLE = "？"
@@ -97,10 +99,16 @@ async def while_building(corpus: Corpus) -> tuple[float, float]:
 
         for _ in range(_WARM_UP):
             await search(queries)
-        while not (blog_index / "state.json").exists():
-            busy.append(await search(queries))
+        while await _health(hub, "blog") != "ok":
+            busy += [await search(queries) for _ in range(10)]
         quiet = [await search(queries) for _ in range(200)]
     return percentile(busy, 0.95), percentile(quiet, 0.95)
+
+
+async def _health(hub: Caller, site: str) -> str:
+    return json.loads((await hub.client.read_resource("hub://overview")).contents[0].text)["sites"][site][
+        "health"
+    ]
 
 
 async def one_edit(corpus: Corpus) -> float:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,8 +10,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 LOCK = ROOT / "requirements.lock"
 VENV = ROOT / ".venv"
-WITH_EXTRAS = ".[dev,oss,s3]"
+USER_EXTRAS = ("opensearch", "oss", "s3")
+WITH_EXTRAS = f".[dev,{','.join(USER_EXTRAS)}]"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+_STAMP = VENV / "installed"
 
 
 def example_files() -> list[Path]:
@@ -18,26 +21,34 @@ def example_files() -> list[Path]:
 
 
 def install_for_tests() -> None:
-    install([WITH_EXTRAS, *(f"./examples/{path.parent.name}" for path in example_files())])
+    projects = [WITH_EXTRAS, *(f"./examples/{path.parent.name}" for path in example_files())]
+    _install([f"--editable={project}" for project in projects], example_files())
 
 
-def install(projects: list[str]) -> None:
-    """Install folders of this checkout, editable, with the locked versions. Quick if nothing has changed."""
-    stamp = VENV / f"installed-{_digest(*projects)}"
-    inputs = [LOCK, ROOT / "pyproject.toml", *example_files()]
-    state = _digest(str(ROOT), *(path.read_text("utf-8") for path in inputs))
+def install_for_demo() -> None:
+    """As a copy. An editable install is found through a .pth file, which Python 3.11 misreads under a Chinese
+    folder's name, and which iCloud hides."""
+    folders = (ROOT / name for name in ("core", "gateway", "servers"))
+    files = (file for folder in folders for file in folder.rglob("*") if "__pycache__" not in file.parts)
+    _install(["."], sorted(filter(Path.is_file, files)))
+
+
+def _install(projects: list[str], inputs: list[Path]) -> None:
+    """With the locked versions. Quick if neither they nor the inputs have changed."""
+    contents = (path.read_bytes().hex() for path in (LOCK, ROOT / "pyproject.toml", *inputs))
+    state = _digest(str(ROOT), *projects, *contents)
     if not _works("python", "-c", "import sys; assert sys.version_info >= (3, 11)"):
         _create()
-    elif stamp.exists() and stamp.read_text() == state:
+    elif _STAMP.exists() and _STAMP.read_text() == state:
         return
     print(f"Installing into {VENV}. The first time, this takes a minute or two.", file=sys.stderr, flush=True)
     if not _works("python", "-m", "pip", "--version"):
         run("python", ["-m", "ensurepip"])
-    editable = [f"--editable={project}" for project in projects]
+    _STAMP.unlink(missing_ok=True)
     options = ["--quiet", "--disable-pip-version-check", "--constraint", LOCK.name]
-    if run("python", ["-m", "pip", "install", *options, *editable]):
+    if run("python", ["-m", "pip", "install", *options, *projects]):
         sys.exit("pip could not install the project: see its message above, then run this again.")
-    stamp.write_text(state)
+    _STAMP.write_text(state)
 
 
 def run(program: str, arguments: list[str]) -> int:
@@ -48,6 +59,13 @@ def run(program: str, arguments: list[str]) -> int:
                 return process.wait()
             except KeyboardInterrupt:
                 continue  # It got the Ctrl-C too, and needs time to stop its servers.
+
+
+def run_uv(*arguments: str, stdin: str = "") -> int:
+    """The environment's own uv, else the one on PATH."""
+    if not (uv := shutil.which("uv", path=PROGRAMS) or shutil.which("uv")):
+        sys.exit("This needs uv: run python scripts/test.py once, or install uv.")
+    return subprocess.run([uv, *arguments], input=stdin.encode(), cwd=ROOT).returncode
 
 
 def _create() -> None:

@@ -1,10 +1,10 @@
-"""Importing this stops an old Python with a clear message, so its syntax must suit any Python."""
+"""Importing this stops an unsupported Python with a clear message, so its syntax must suit any Python."""
 
 import sys
 
-if tuple(sys.version_info) < (3, 11):
+if not (3, 11) <= tuple(sys.version_info) < (3, 15):
     sys.exit(
-        "hex-site-hub needs Python 3.11 or later, and this is "
+        "hex-site-hub needs Python 3.11 to 3.14, and this is "
         + sys.version.split()[0]
-        + ". Run this script with a newer one, such as python3.11, or `py -3.11` on Windows."
+        + ". Run this script with one of those, such as python3.13, or `py -3.13` on Windows."
     )

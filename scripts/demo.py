@@ -6,8 +6,8 @@ import sys
 import _require_python  # noqa: F401
 
 # isort: split
-from _environment import install, run
+from _environment import install_for_demo, run
 
 if __name__ == "__main__":
-    install(["."])
+    install_for_demo()
     sys.exit(run("hex-site-hub", ["search", "--demo"] + (sys.argv[1:] or ["数据库 连接池"])))

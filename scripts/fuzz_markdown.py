@@ -14,11 +14,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["sitehub_core", "sitehub_docs", "sitehub_weekly"]):
-    from sitehub_core.items import Item
-    from sitehub_core.markdown.blocks import blocks
-    from sitehub_core.markdown.front_matter import split_front_matter
+    from sitehub_core.markup.reader import blocks
+    from sitehub_core.model.items import Item
+    from sitehub_core.sources.folder.front_matter import detected_front_matter, split_front_matter
     from sitehub_core.text.dates import find_date, moment, parse_date
-    from sitehub_core.text.decoding import decode, decode_roughly
+    from sitehub_core.text.decoding import decode
     from sitehub_docs import DocsSource
     from sitehub_weekly import WeeklySource
 
@@ -52,7 +52,7 @@ def fuzz_dates(data: bytes) -> None:
 
 
 def fuzz_decoding(data: bytes) -> None:
-    decode_roughly(data).encode()
+    detected_front_matter(data)
     try:
         text = decode(data)
     except UnicodeError:

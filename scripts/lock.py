@@ -1,17 +1,12 @@
 """Writes requirements.lock again, for every system: python scripts/lock.py [--upgrade]"""
 
-import subprocess
 import sys
 
-from _environment import LOCK, ROOT, WITH_EXTRAS, example_files
+from _environment import LOCK, ROOT, WITH_EXTRAS, example_files, run_uv
 
 if __name__ == "__main__":
     # Examples depend on this project, and naming its folder keeps uv from looking for it in an index.
     inputs = ["-", *(str(path.relative_to(ROOT)) for path in example_files())]
     options = ["--universal", "--python-version=3.11", "--no-annotate", "--no-emit-package=hex-site-hub"]
     output = ["--quiet", f"--output-file={LOCK.name}", "--custom-compile-command=python scripts/lock.py"]
-    command = ["uv", "pip", "compile", *inputs, *options, *output, *sys.argv[1:]]
-    try:
-        sys.exit(subprocess.run(command, input=WITH_EXTRAS.encode(), cwd=ROOT).returncode)
-    except FileNotFoundError:
-        sys.exit("This needs uv on PATH: pip install uv")
+    sys.exit(run_uv("pip", "compile", *inputs, *options, *output, *sys.argv[1:], stdin=WITH_EXTRAS))

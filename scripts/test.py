@@ -9,4 +9,6 @@ from _environment import install_for_tests, run
 
 if __name__ == "__main__":
     install_for_tests()
-    sys.exit(run("pytest", sys.argv[1:]))
+    # The slow tests keep deadlines, so they get the machine to themselves.
+    in_parallel = [] if sys.argv[1:] else ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
+    sys.exit(run("pytest", in_parallel or sys.argv[1:]))

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.opensearch import OpenSearch
 from tests.support.programs import UnavailableError
 from tests.support.servers import MySql, Postgres, Redis
 
@@ -44,11 +45,17 @@ def redis_server():
         yield server
 
 
+@pytest.fixture(scope="session")
+def opensearch():
+    with OpenSearch() as server:
+        yield server
+
+
 @pytest.fixture
 def patient_cache(monkeypatch):
     """For a test that counts on one certain hit. A gateway goes on without a Redis that is 40 ms late."""
-    monkeypatch.setattr("sitehub_gateway.redis_client.WAIT_S", 60)
-    monkeypatch.setattr("sitehub_gateway.redis_client._COMMAND_TIMEOUT_S", 60)
+    monkeypatch.setattr("sitehub_gateway.hub.redis_store.WAIT_S", 60)
+    monkeypatch.setattr("sitehub_gateway.hub.redis_store._COMMAND_TIMEOUT_S", 60)
 
 
 @pytest.hookimpl(wrapper=True)

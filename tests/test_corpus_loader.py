@@ -5,6 +5,9 @@ import pytest
 from benchmarks.corpus import loaded
 from benchmarks.corpus_check import check
 
+pytestmark = pytest.mark.slow
+
+
 COMMON = {
     "id": 1,
     "tags": ["缓存"],

@@ -1,5 +1,6 @@
 """The docs stay true: what the product offers is documented, and what they quote or link to exists."""
 
+import ast
 import json
 import re
 from pathlib import Path
@@ -8,12 +9,14 @@ from typing import get_args
 import pytest
 from pydantic import BaseModel
 
-from sitehub_core.kinds import load_kind
 from sitehub_gateway.cli import build_app
 from sitehub_gateway.config import HubSettings, RemoteSettings
 from sitehub_gateway.config.outside import OutsideSettings
 from sitehub_gateway.config.shortcuts import BUILT_IN_KINDS, SITE_VARIABLES, STORAGE_VARIABLES
-from tests.support.hub import run_command
+from sitehub_opensearch import OpenSearchSettings
+from sitehub_web import WebSettings
+from tests.support.hub import open_stdio
+from tests.support.kinds import KINDS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
@@ -50,10 +53,12 @@ def setting_names(model):
         (HubSettings, ["remote"]),
         (RemoteSettings, []),
         (OutsideSettings, ["sites/mcp"]),
-        (load_kind("weekly").settings_class, ["sites/weekly", "sites/docs", "weekly-draft"]),
+        (OpenSearchSettings, ["sites/opensearch"]),
+        (WebSettings, ["sites/web"]),
+        (KINDS["weekly"].settings_class, ["sites/weekly", "sites/docs", "weekly-draft"]),
         *(
             (
-                load_kind(kind).settings_class,
+                KINDS[kind].settings_class,
                 [f"sites/{page}" for page in (kind, *SHARED_PAGES.get(kind, ()))],
             )
             for kind in BUILT_IN_KINDS
@@ -138,9 +143,19 @@ def test_the_readmes_agree_and_link_every_page():
     assert {page.relative_to(ROOT).as_posix() for page in PAGES[2:]} <= skeleton("README.md")[0]
 
 
-def test_the_readmes_output_is_real(tmp_path):
-    shown = re.search(r"```text\n(1\. .*?)\n…\n", read("README.md"), re.DOTALL)[1]
+@pytest.mark.slow
+@pytest.mark.anyio
+@pytest.mark.parametrize("name", ["README.md", "README.zh-CN.md"])
+async def test_the_readmes_exchange_is_real(tmp_path, name):
+    exchange = re.findall(r"^→ (.*?)\n← (.*?)\n(?:\n|```)", read(name), re.DOTALL | re.MULTILINE)
+    assert len(exchange) == 2
 
-    printed = run_command("search", "--demo", "数据库 连接池", env={"HUB_DATA_DIR": str(tmp_path)}).stdout
-
-    assert printed.startswith(shown)
+    async with open_stdio("serve", "--demo", env={"HUB_DATA_DIR": str(tmp_path)}) as hub:
+        await hub.until(lambda reply: "errors" not in reply)
+        for written, shown in exchange:
+            call = ast.parse(written, mode="eval").body
+            result = await hub.client.call_tool(
+                call.func.id, {each.arg: each.value.value for each in call.keywords}
+            )
+            parts = re.sub(r"\n *", "", shown).split("…")
+            assert re.fullmatch(".*".join(map(re.escape, parts)), result.content[0].text)

@@ -13,6 +13,9 @@ import redis
 
 from tests.support.servers import Postgres, Redis
 
+pytestmark = pytest.mark.slow
+
+
 ROOT = Path(__file__).parent.parent
 
 

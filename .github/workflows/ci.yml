@@ -3,6 +3,7 @@ name: CI
 on:
   push:
     branches: [main]
+    tags: ["v*"]
   pull_request:
 
 permissions:
@@ -18,13 +19,14 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0  # tests/release installs the released commit.
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
@@ -35,7 +37,7 @@ jobs:
       - name: Tests
         if: runner.os != 'Linux'
         shell: bash
-        run: CI=false python scripts/test.py
+        run: CI=false python scripts/test.py --all
 
   compose:
     runs-on: ubuntu-latest
@@ -57,3 +59,29 @@ jobs:
         run: docker compose logs
       - if: always()
         run: docker compose down --volumes
+
+  release:
+    if: startsWith(github.ref, 'refs/tags/')
+    needs: [test, compose]
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: pip install --constraint requirements.lock uv
+      - run: python scripts/check_wheels.py --newest
+      - run: python scripts/bundle.py
+      - name: The tag is the version in pyproject.toml
+        run: test -f "dist/hex-site-hub-${GITHUB_REF_NAME#v}.mcpb"
+      - name: Attach the wheel and the bundle
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes
+          gh release upload "$GITHUB_REF_NAME" dist/*.whl dist/*.mcpb --clobber

@@ -1,11 +1,15 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from sitehub_gateway.config import load_config
+
+pytestmark = pytest.mark.slow
+
 
 URL = "https://hub.example.com/mcp"
 START = ["-P", "-m", "sitehub_gateway"]
@@ -53,7 +57,9 @@ def call_through(entry, tool, **arguments):
     [
         ("claude-desktop", "mcpServers", {}),
         ("claude-code", "mcpServers", {"type": "stdio"}),
-        ("cursor", "mcpServers", {}),
+        ("cursor", "mcpServers", {"type": "stdio"}),
+        ("copilot", "mcpServers", {"type": "stdio"}),
+        ("trae-cn", "mcpServers", {}),
         ("trae", "mcpServers", {}),
         ("cherry-studio", "mcpServers", {"type": "stdio"}),
         ("vscode", "servers", {"type": "stdio"}),
@@ -96,6 +102,15 @@ def test_claude_desktop_reaches_an_address_through_a_bridge(command, monkeypatch
         "args": ["-y", "mcp-remote", URL, "--transport", "http-only"],
         "env": {"PATH": f"{tmp_path}:{os.defpath}"},
     }
+
+
+def test_on_windows_the_bridge_starts_through_cmd(command, monkeypatch):
+    command("client-config", "cursor", "--url", URL)  # The imports must see the real system.
+    monkeypatch.setattr(shutil, "which", lambda name: rf"C:\Program Files\nodejs\{name}.cmd")
+    monkeypatch.setattr(sys, "platform", "win32")
+    entry = entry_of(command("client-config", "claude-desktop", "--url", URL))
+    assert [entry["command"], *entry["args"][:5]] == ["cmd", "/c", "npx", "-y", "mcp-remote", URL]
+    assert "cmd would misread" in command("client-config", "claude-desktop", "--url", f"{URL}?a&b").err
 
 
 @pytest.mark.parametrize("url", ["hub.example.com", "http://[", "https://me:s3cr3t@hub.example.com/mcp"])

@@ -4,8 +4,6 @@ import sys
 
 import pytest
 
-from sitehub_gateway.cli.clients.catalogue import CLIENTS
-
 OTHERS = {
     "theme": "深色",
     "id": 12345678901234567890,
@@ -43,6 +41,8 @@ def with_ours(document, done):
         ("claude-code", True, ".claude.json"),
         ("cursor", True, ".cursor/mcp.json"),
         ("trae", False, "Trae/User/mcp.json"),
+        ("trae-cn", False, "Trae CN/User/mcp.json"),
+        ("copilot", True, ".copilot/mcp-config.json"),
         ("vscode", False, "Code/User/mcp.json"),
     ],
 )
@@ -64,12 +64,13 @@ def test_a_missing_file_is_made_in_the_clients_place(command, home, client, in_h
         ("win32", "claude-desktop", "AppData/Local/Packages/Claude_abc/LocalCache/Roaming/Claude"),
     ],
 )
-def test_the_installed_edition_is_found(monkeypatch, home, platform, client, place):
+def test_the_installed_edition_is_found(command, monkeypatch, home, platform, client, place):
     (home / place).mkdir(parents=True)
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", platform)
-        found = CLIENTS[client].file()
-    assert found.parent == home / place
+        done = command("client-config", client, "--write")
+    [written] = filter(os.path.isfile, home.rglob("*"))
+    assert (done.status, written.parent) == (0, home / place)
 
 
 def test_a_client_with_no_file_gets_the_entry_to_paste(command, home):

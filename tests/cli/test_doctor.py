@@ -7,7 +7,6 @@ from unittest.mock import ANY
 
 import pytest
 
-from sitehub_core.sql.latin1 import garbled
 from tests.outside.scripting import GET, SEARCH, News, says
 from tests.support.servers import Redis
 
@@ -109,7 +108,8 @@ def test_a_missing_column_is_named(command, configure, blog):
 
 
 @pytest.mark.parametrize(
-    "title", [garbled("缓存策略"), "缓存策略".encode().decode("gbk"), "锟斤拷锟斤拷 a", "???? a"]
+    "title",
+    ["缓存策略".encode().decode("cp1252"), "缓存策略".encode().decode("gbk"), "锟斤拷锟斤拷 a", "???? a"],
 )
 def test_text_that_looks_misencoded_is_a_warning(command, configure, docs, tmp_path, title):
     (tmp_path / "docs" / "bad.md").write_text(f"# {title}\n\nText", encoding="utf-8")

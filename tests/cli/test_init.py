@@ -4,7 +4,7 @@ import re
 import pytest
 
 from sitehub_gateway.config import load_config
-from sitehub_gateway.config.file import user_config_file
+from tests.support.home import user_config_file
 
 
 def test_the_file_and_the_output_say_where_indexes_are_kept(command, monkeypatch, tmp_path):

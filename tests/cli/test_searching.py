@@ -8,6 +8,9 @@ import pytest
 from tests.cli.conftest import Done
 from tests.support.hub import COMMAND, run_command
 
+pytestmark = pytest.mark.slow
+
+
 HOSTILE = "# 告警 [bold]x[/] \x9b2J\n\n告警\x1b]0;title\x07 :smile: \u202e倒\n"
 
 
@@ -114,6 +117,13 @@ def test_content_cannot_drive_the_terminal(command, tmp_path, arguments):
     assert "告警" in str(json.loads(as_json))
 
 
+@pytest.mark.parametrize("arguments", [["search"], ["get", "docs", "pool.md", "--keyword"]])
+def test_a_keyword_in_another_encoding_than_the_locale_is_refused(command, arguments):
+    done = command(*arguments, "连接".encode("gbk").decode(errors="surrogateescape"))
+    assert (done.status, done.out) == (2, "")
+    assert "keyword is not in the locale's encoding" in done.err
+
+
 def test_a_terminal_shows_the_matches_highlighted():
     assert b"\x1b[1;33mRedis\x1b[0m" in on_terminal("search", "redis")
 
@@ -143,8 +153,7 @@ def test_a_reader_that_leaves_early_causes_no_complaint():
         (["search", "-Xmx"], 2, "put -- before it"),
         (["search", "-hello"], 2, "put -- before it"),
         (["search", "--limit", "五"], 2, "--limit"),
-        (["search", "--sort", "oldest"], 2, "relevance or newest"),
-        (["search", "--tag", "性能"], 2, "add --site"),
+        (["search", "--sort", "longest"], 2, "oldest"),
         (["search", "长" * 257], 2, "the limit is 256"),
         (["search", "--demo", "--config", "hub.toml"], 2, "choose one"),
         (["serach"], 2, "search"),

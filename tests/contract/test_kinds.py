@@ -4,8 +4,8 @@ from importlib.resources import files
 
 import pytest
 
-from sitehub_core.kinds import load_kind
 from sitehub_gateway.testing import Sample, SiteContract
+from tests.support.kinds import KINDS
 
 KNOWN_ITEMS = {
     "blog": "3",
@@ -26,7 +26,7 @@ def sample(request, tmp_path_factory):
         database.script((files(f"sitehub_{kind}") / "demo.sql").read_text("utf-8"))
         table = {"dsn": database.reader_dsn}
     else:
-        table = load_kind(kind).demo(tmp_path_factory.mktemp(kind))
+        table = KINDS[kind].demo(tmp_path_factory.mktemp(kind))
     return Sample({"kind": kind, **table}, KNOWN_ITEMS[kind], keyword="缓存策略")
 
 

@@ -6,7 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import sitehub_core
+
+pytestmark = pytest.mark.slow
+
 
 PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8")
 SOURCE, TESTS = re.findall(r"```python\n(.*?)```", PAGE, re.S)

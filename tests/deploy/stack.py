@@ -18,9 +18,10 @@ ROOT = Path(__file__).parents[2]
 SITES = ["blog", "docs", "qa", "res", "weekly", "gallery"]
 
 
-def read_services(**variables):
+def read_services(*more_files, **variables):
     """As compose itself reads them, with only these variables set."""
     command = [find_program("docker-compose"), "--env-file", os.devnull, "--file", ROOT / "compose.yaml"]
+    command += [part for name in more_files for part in ("--file", ROOT / name)]
     env = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ} | variables
     done = subprocess.run(
         [*command, "config", "--format", "json"], env=env, capture_output=True, encoding="utf-8"

@@ -10,7 +10,7 @@ from tests.deploy.stack import ROOT, SITES, read_services, running
 from tests.http.hub import post
 from tests.support.http import open_http
 
-pytestmark = [pytest.mark.anyio, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.anyio, pytest.mark.timeout(900), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

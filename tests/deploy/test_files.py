@@ -5,6 +5,8 @@ import pytest
 from tests.deploy.stack import ROOT
 from tests.support.programs import find_program
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "command",

@@ -14,7 +14,7 @@ from tests.support.daemon import Daemon, free_port
 from tests.support.http import HttpServer, open_http
 from tests.support.programs import IS_ROOT, find_program
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 class Nginx(Daemon):

@@ -3,9 +3,8 @@ import json
 import pytest
 from fastmcp import Client
 
-from sitehub_core.serving.tools import new_server
+from sitehub_core.serving.tools import ToolServer
 from sitehub_weekly import WeeklySource
-from sitehub_weekly.settings import WeeklySettings
 from tests.drafts.stand_in import REPO, TOKEN, StandIn
 
 ARGUMENTS = {
@@ -36,8 +35,8 @@ def create(github, archive):
 
     async def call(settings=None, **arguments):
         drafts = {"repo": REPO, "token": TOKEN, "api_url": github.url} | (settings or {})
-        server = new_server("weekly", "")
-        WeeklySource(WeeklySettings(path=archive, drafts=drafts)).add_own_tools(server)
+        server = ToolServer("weekly", "")
+        WeeklySource(WeeklySource.settings_class(path=archive, drafts=drafts)).add_own_tools(server)
         async with Client(server) as client:
             result = await client.call_tool(
                 "create_weekly_draft", ARGUMENTS | arguments, raise_on_error=False

@@ -5,7 +5,7 @@ from jsonschema import ValidationError
 from tests.drafts.description import Description
 from tests.drafts.stand_in import TOKEN, Fault
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 MAIN = {"README.md": "# 周刊\n"}
 LINK = "https://example.com/owner/weekly/pull/1"

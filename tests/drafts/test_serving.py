@@ -6,6 +6,8 @@ import pytest
 
 from tests.drafts.conftest import ARGUMENTS
 from tests.drafts.stand_in import REPO, TOKEN
+from tests.http.hub import message, post, send
+from tests.http.issuer import Issuer
 from tests.support.http import HttpServer, open_http
 from tests.support.hub import open_hub, open_stdio, write_config
 
@@ -21,6 +23,7 @@ async def tool_names(caller):
     return {tool.name for tool in (await caller.client.list_tools()).tools}
 
 
+@pytest.mark.slow
 async def test_the_sites_own_server_drafts_on_stdio(tmp_path, sites, github):
     async with open_stdio("site", "weekly", "--config", write_config(tmp_path, sites)) as site:
         reply = await site.call("create_weekly_draft", **ARGUMENTS)
@@ -38,6 +41,7 @@ async def test_it_does_not_exist_until_it_is_set_up(tmp_path, archive):
         assert await tool_names(site) == {"search_content", "get_content"}
 
 
+@pytest.mark.slow
 async def test_over_http_it_needs_a_key_that_may_write(tmp_path, sites, github):
     keys = [
         {"name": key, "sha256": hashlib.sha256(key.encode()).hexdigest(), "write": key == "editor"}
@@ -52,3 +56,22 @@ async def test_over_http_it_needs_a_key_that_may_write(tmp_path, sites, github):
         async with open_http(server.url, "editor") as site:
             assert (await site.call("create_weekly_draft", **ARGUMENTS))["created"]
         assert TOKEN not in server.log
+
+
+@pytest.mark.slow
+async def test_a_token_without_the_write_scope_is_challenged_for_it(tmp_path, sites, github):
+    call = message("tools/call", name="create_weekly_draft", arguments=ARGUMENTS)
+    with Issuer() as issuer:
+        auth = {"oauth": {"issuer": issuer.url, "required_scopes": ["hub:read"]}}
+        with HttpServer("site", "weekly", "--config", write_config(tmp_path, sites, auth=auth)) as server:
+            metadata = send("GET", f"{server.base_url}/.well-known/oauth-protected-resource/mcp").json()
+            refusal = post(server.url, issuer.token(server.url), call)
+            for url in (server.url, server.sse_url):
+                async with open_http(url, issuer.token(url)) as site:
+                    assert (await site.call("search_content"))["results"]
+            assert github.requests == []
+            async with open_http(server.url, issuer.token(server.url, scope="hub:read hub:write")) as site:
+                assert (await site.call("create_weekly_draft", **ARGUMENTS))["created"]
+    assert (metadata["scopes_supported"], refusal.status_code) == (["hub:read", "hub:write"], 403)
+    assert 'error="insufficient_scope"' in refusal.headers["www-authenticate"]
+    assert 'scope="hub:read hub:write"' in refusal.headers["www-authenticate"]

@@ -4,16 +4,12 @@ import pytest
 import yaml
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
 from pydantic import ValidationError
 
-from sitehub_core.errors import RequestError
-from sitehub_core.markdown.blocks import events, plain_text, tag_of
-from sitehub_core.markdown.front_matter import split_front_matter
-from sitehub_core.markdown.lines import read_lines
-from sitehub_weekly.drafts.draft import Draft
-from sitehub_weekly.drafts.numbering import Series
-from sitehub_weekly.entries import sections_with_entries
-from sitehub_weekly.settings import DraftSettings
+from sitehub_core.markup.reader import plain_text
+from sitehub_weekly import WeeklySource
 from tests.drafts.conftest import ARGUMENTS
 
 pytestmark = pytest.mark.anyio
@@ -34,33 +30,47 @@ PIECES += ["<<< a", "::: tip", "1. ", "&lt;", "\u2028", "\x85", "\0", "甲", *"\
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=7).map("".join)
 
 
-@given(TEXTS, TEXTS, TEXTS, TEXTS, TEXTS)
-def test_no_text_becomes_front_matter_html_or_a_link(title, intro, name, comment, path):
+async def load(folder, markdown):
+    """The items of an archive that holds only this issue."""
+    folder.mkdir(exist_ok=True)
+    (folder / "1.md").write_text(markdown, encoding="utf-8")
+    return list(await WeeklySource(WeeklySource.settings_class(path=folder)).load(["1.md"]))
+
+
+@given(title=TEXTS, intro=TEXTS, name=TEXTS, comment=TEXTS, path=TEXTS)
+@pytest.mark.slow
+async def test_no_text_becomes_front_matter_html_or_a_link(
+    create, tmp_path, title, intro, name, comment, path
+):
     item = {"title": name, "link": f"https://example.com/{path}", "comment": comment}
-    try:
-        markdown = Draft.of(title, intro, [item]).markdown(7, "第 7 期：")
-    except RequestError:
+    reply = await create(title=title, intro=intro, items=[item], preview=True)
+    if isinstance(reply, str):
+        assert reply.startswith(("title ", "intro ", "items[0]."))
         assume(False)
+    markdown = reply["markdown"]
     head, body = markdown.removeprefix("---\n").split("\n---\n")
-    assert yaml.safe_load(head) | {"title": ""} == {"title": "", "issue": 7, "draft": True}
-    assert split_front_matter(markdown)[0].hidden
-    parsed = [tag_of(value) if name == "Start" else name for name, value, *_ in events(body)]
-    assert [name for name in parsed if name not in ("Paragraph", "Text", "End")] == ["Link"]
+    assert yaml.safe_load(head) | {"title": ""} == {"title": "", "issue": 42, "draft": True}
+    assert await load(tmp_path / "merged", markdown) == []
+    nodes = SyntaxTreeNode(MarkdownIt().enable(["table", "strikethrough"]).parse(body)).walk(
+        include_self=False
+    )
+    assert [node.type for node in nodes if node.type not in ("paragraph", "inline", "text")] == ["link"]
     assert "<" not in markdown
     assert not any(mark in head + plain_text(body) for mark in ("{{", "{%"))
 
 
-def test_a_published_draft_reads_back_as_it_was_given():
+async def test_a_published_draft_reads_back_as_it_was_given(create, tmp_path):
     item = {
         "title": "List<T> 与 a[0]",
         "link": "https://example.com/维基_(甲)?a=1&b=2",
         "comment": "- 2*3 & 4",
     }
-    _, body = split_front_matter(Draft.of("题", "", [item]).markdown(1, ""))
-    [entry] = sections_with_entries(read_lines(body))
+    reply = await create(title="题", intro="", items=[item], preview=True)
+    [issue] = await load(tmp_path / "merged", reply["markdown"].replace("draft: true\n", ""))
+    [entry] = issue.sections
     assert entry.heading == item["title"]
     assert entry.link == "https://example.com/%E7%BB%B4%E5%9F%BA_%28%E7%94%B2%29?a=1&b=2"
-    assert plain_text(body).endswith(item["comment"])
+    assert plain_text(issue.content).endswith(item["comment"])
 
 
 @pytest.mark.parametrize(
@@ -98,8 +108,10 @@ async def test_items_may_come_as_json_text(create):
     ("last_title", "prefix"),
     [("小报（第 9 期）：甲", "小报（第 10 期）："), ("Weekly #09: A", "Weekly #10: "), ("甲", "第 10 期：")],
 )
-def test_a_title_is_numbered_like_the_last_one(last_title, prefix):
-    assert Series(9, last_title).title_prefix(10) == prefix
+async def test_a_title_is_numbered_like_the_last_one(archive, create, last_title, prefix):
+    (archive / "41.md").unlink()
+    (archive / "9.md").write_text(f"# {last_title}\n\n正文", encoding="utf-8")
+    assert f'title: "{prefix}乙"' in (await create(title="乙", preview=True))["markdown"]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +125,7 @@ def test_a_title_is_numbered_like_the_last_one(last_title, prefix):
         {"token": ""},
     ],
 )
-def test_a_wrong_setting_is_refused_by_name(wrong):
+def test_a_wrong_setting_is_refused_by_name(archive, wrong):
     with pytest.raises(ValidationError) as refusal:
-        DraftSettings(**{"repo": "owner/weekly", "token": "x"} | wrong)
-    assert [error["loc"] for error in refusal.value.errors()] == [tuple(wrong)]
+        WeeklySource.settings_class(path=archive, drafts={"repo": "owner/weekly", "token": "x"} | wrong)
+    assert [error["loc"] for error in refusal.value.errors()] == [("drafts", *wrong)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import anyio
 import pytest
 
-from sitehub_core.site import Site
+from sitehub_core.site.site import Site
 from tests.faults.sites import Pages
 from tests.support.hub import open_hub, write_config
 from tests.support.servers import MySql, Postgres, Redis
@@ -16,7 +16,8 @@ from tests.support.servers import MySql, Postgres, Redis
 def pytest_collection_modifyitems(items):
     for item in items:
         if Path(__file__).parent in item.path.parents:
-            item.add_marker(pytest.mark.timeout(120))
+            if not item.get_closest_marker("timeout"):
+                item.add_marker(pytest.mark.timeout(120))
             if os.name != "posix":
                 item.add_marker(pytest.mark.skip(reason="these faults are made with POSIX signals and modes"))
 

@@ -2,11 +2,34 @@
 
 import json
 import secrets
+from contextlib import contextmanager, suppress
 
-from tests.sql.sites import create_posts, insert
+import pymysql
+
+from tests.sql.sites import SqliteFile, create_posts, engine_of, insert, sessions
 
 LARGE = 100
 """More items than are indexed in the server's own process."""
+
+
+def site_in(source, request, count=1):
+    folder = request.getfixturevalue("tmp_path")
+    if source == "markdown":
+        return Pages(folder / "pages", count)
+    if source == "json":
+        return Downloads(folder / "index.json", count)
+    if source == "sqlite":
+        return Posts(SqliteFile(folder / "site.db"), count)
+    return Posts(request.getfixturevalue(source).create_database(), count)
+
+
+@contextmanager
+def moved_away(path):
+    away = path.rename(path.with_name("away"))
+    try:
+        yield
+    finally:
+        away.rename(path)
 
 
 class Pages:
@@ -23,7 +46,14 @@ class Pages:
         return f"{number}.md"
 
     def put(self, number, text, front=""):
-        (self.path / self.id(number)).write_text(f"{front}# 第{number}篇\n\n{text}\n", encoding="utf-8")
+        _replace(self.path / self.id(number), f"{front}# 第{number}篇\n\n{text}\n")
+
+    def put_all(self, texts):
+        for number, text in texts.items():
+            self.put(number, text, front="---\ndate: 2024-03-05\n---\n")
+
+    def away(self):
+        return moved_away(self.path)
 
     def delete(self, number):
         (self.path / self.id(number)).unlink()
@@ -49,6 +79,35 @@ class Posts:
     def put(self, number, text):
         self.delete(number)
         insert(self.database, "posts", self._row(number, text))
+
+    def put_all(self, texts):
+        """In one transaction, so that an edited row is never seen gone."""
+        rows = [tuple(self._row(number, text).values()) for number, text in texts.items()]
+        self.database.script(
+            f"BEGIN; DELETE FROM posts WHERE id IN ({', '.join(map(str, texts))}); "
+            f"INSERT INTO posts ({', '.join(self._row(0, ''))}) VALUES {', '.join(map(repr, rows))}; COMMIT"
+        )
+
+    def away(self):
+        is_file = isinstance(self.database, SqliteFile)
+        return moved_away(self.database.path) if is_file else self.database.server.stopped()
+
+    @contextmanager
+    def revoked(self):
+        """On MySQL, a grant on a whole database lasts for as long as a connection does."""
+        database = self.database
+        if engine_of(database) == "mysql":
+            database.script(f"REVOKE SELECT ON {database.name}.* FROM reader")
+            for session in sessions(database):
+                with suppress(pymysql.OperationalError):  # It has just ended.
+                    database.script(f"KILL {session}")
+        else:
+            database.script("REVOKE SELECT ON posts FROM reader")
+        try:
+            yield
+        finally:
+            what = f"{database.name}.*" if engine_of(database) == "mysql" else "posts"
+            database.script(f"GRANT SELECT ON {what} TO reader")
 
     def delete(self, number):
         self.database.script(f"DELETE FROM posts WHERE id = {number}")
@@ -83,6 +142,13 @@ class Downloads:
         self._entries[number] = entry | more
         self._save()
 
+    def put_all(self, texts):
+        for number, text in texts.items():
+            self.put(number, text, updated_at="2024-03-05")
+
+    def away(self):
+        return moved_away(self.path)
+
     def delete(self, number):
         del self._entries[number]
         self._save()
@@ -91,7 +157,13 @@ class Downloads:
         self.put(number, "缓存", draft=True)
 
     def _save(self):
-        self.path.write_text(json.dumps(list(self._entries.values())), encoding="utf-8")
+        _replace(self.path, json.dumps(list(self._entries.values())))
+
+
+def _replace(path, text):
+    draft = path.with_suffix(".tmp")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)
 
 
 def noise(words):

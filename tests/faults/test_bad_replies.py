@@ -4,9 +4,7 @@ import sys
 
 import pytest
 
-from sitehub_gateway import linking
-from sitehub_gateway.links.errors import MALFORMED, TOO_LARGE
-from sitehub_gateway.links.link import TIMEOUTS_BEFORE_SKIPPING
+from sitehub_gateway.clients import factory
 from tests.faults import misbehaving
 from tests.faults.watching import errors, found, healed, search, together
 from tests.support.daemon import Daemon
@@ -14,6 +12,9 @@ from tests.support.processes import descendants
 
 pytestmark = pytest.mark.anyio
 
+TIMEOUTS_BEFORE_SKIPPING = 3
+TOO_LARGE = "the site's reply is too large; ask for less, or check the site"
+MALFORMED = "the site's reply is malformed; check that the address is this site's MCP server"
 PROGRAM = [sys.executable, "-P", misbehaving.__file__]
 BOTH = [("bad", "1"), ("other", "1.md")]
 PROBLEMS = {
@@ -32,7 +33,7 @@ def as_child(pages, monkeypatch):
     """The table of a site whose process is the given command."""
 
     def table(command, **settings):
-        monkeypatch.setattr(linking, "child_command", lambda *_: (command, {}))
+        monkeypatch.setattr(factory, "child_command", lambda *_: (command, {}))
         return pages.table(transport="stdio", **settings)
 
     return table

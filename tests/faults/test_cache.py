@@ -7,12 +7,22 @@ from urllib.parse import parse_qs, urlsplit
 import anyio
 import pytest
 
-from sitehub_gateway.cache import EMPTY_TTL_S
 from tests.faults.sites import Downloads
-from tests.faults.watching import cache_states, errors, eventually, found, outages, search, stale
+from tests.faults.watching import (
+    cache_states,
+    errors,
+    eventually,
+    found,
+    healed,
+    outages,
+    search,
+    stale,
+    together,
+)
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
+EMPTY_TTL_S = 10
 BOTH = [("docs", "1.md"), ("other", "1.md")]
 
 
@@ -163,7 +173,7 @@ async def test_redis_that_is_down_or_hung_fails_no_call(hub_with, pages, redis, 
 
 
 async def test_no_call_waits_for_a_hung_redis_to_time_out(hub_with, pages, redis, cached, monkeypatch):
-    monkeypatch.setattr("sitehub_gateway.redis_client._COMMAND_TIMEOUT_S", 3600)
+    monkeypatch.setattr("sitehub_gateway.hub.redis_store._COMMAND_TIMEOUT_S", 3600)
     async with hub_with({"docs": pages.table()}, redis_url=redis.url) as hub:
         await cached(hub)
         with redis.frozen():
@@ -207,3 +217,11 @@ async def test_rubbish_in_redis_is_ignored_and_replaced(hub_with, pages, redis, 
             store.set(key, rubbish) if rubbish else store.rpush(key, "a list")
             assert await hub.call("search_content", site="docs", keyword="缓存") == good
             assert await cached(hub) == good
+
+
+async def test_redis_sees_at_most_ten_connections(hub_with, pages, redis, store):
+    sites = {f"docs{number}": pages.table() for number in range(6)}
+    async with hub_with(sites, redis_url=redis.url) as hub:
+        await healed(hub)
+        await together([search(hub, f"缓存 {number}") for number in range(20)])
+        assert 1 <= len(store.client_list()) - 1 <= 10  # One is this test's own.

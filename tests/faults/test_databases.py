@@ -8,8 +8,6 @@ import anyio
 import pytest
 
 from sitehub_blog import BlogSource
-from sitehub_core.index.keeper import SLOW
-from sitehub_core.limits import MAX_CONNECTIONS
 from tests.faults.sites import Posts
 from tests.faults.watching import (
     errors,
@@ -27,8 +25,11 @@ from tests.sql.sites import sessions
 from tests.support.hub import open_hub
 from tests.support.servers import MySql
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
+SLOW = "the source is slow to answer"
+MAX_CONNECTIONS = 10
+GLANCE_S = 0.05
 BOTH = [("blog", "1"), ("other", "1.md")]
 
 
@@ -79,18 +80,22 @@ async def test_a_database_that_is_down_at_start_or_later_leaves_stale_answers(se
 
 
 async def test_a_hung_database_is_soon_no_longer_waited_for(server, hub_with, monkeypatch, caplog):
-    posts, reads = Posts(server.create_database()), []
+    posts, waits, records = Posts(server.create_database()), [], BlogSource.records
+
+    def noting_the_wait(source, ids, **options):
+        waits.append(anyio.current_effective_deadline() - anyio.current_time())
+        return records(source, ids, **options)
+
     async with hub_with({"blog": posts.table(timeout_s=1.5)}) as hub:
         await indexed(hub)
-        load = BlogSource.load
-        monkeypatch.setattr(BlogSource, "load", lambda source, ids: reads.append(ids) or load(source, ids))
+        monkeypatch.setattr(BlogSource, "records", noting_the_wait)
         caplog.clear()
         with server.frozen():
             for _ in range(5):
                 reply, page = await together([search(hub), read(hub)])
                 assert (found(reply), stale(reply)) == (BOTH, ["blog"])
                 assert (page["content"], stale(page), errors(page)) == ("缓存", ["blog"], {"blog": SLOW})
-            assert len(reads) == 2
+            assert [wait <= GLANCE_S for wait in waits] == [False, False, True, True, True]
         posts.put(1, "新的正文")
         page = await hub.until(lambda page: "errors" not in page, "get_content", site="blog", item_id="1")
         assert (page["content"], await healed(hub, "正文")) == ("新的正文", [("blog", "1")])

@@ -3,37 +3,30 @@
 import anyio
 import pytest
 
-from sitehub_core.kinds import load_kind
-from tests.faults.sites import LARGE, Downloads, Pages, Posts
+from tests.faults.sites import LARGE, site_in
 from tests.faults.watching import healed, indexed, search
-from tests.sql.sites import SqliteFile
+from tests.support.kinds import KINDS
 
 pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture(params=["mysql", "postgres", "sqlite", "markdown", "json"])
-def site(request, tmp_path):
-    if request.param == "markdown":
-        return Pages(tmp_path / "pages", count=4)
-    if request.param == "json":
-        return Downloads(tmp_path / "index.json", count=4)
-    if request.param == "sqlite":
-        return Posts(SqliteFile(tmp_path / "site.db"), count=4)
-    return Posts(request.getfixturevalue(request.param).create_database(), count=4)
+def site(request):
+    return site_in(request.param, request, count=4)
 
 
 @pytest.fixture
 def loaded(site, monkeypatch):
     """The ids that the site's source has been asked for."""
-    kind, ids = load_kind(site.table()["kind"]), []
-    load = kind.load
+    kind, ids = KINDS[site.table()["kind"]], []
+    records = kind.records
 
-    def noting(source, wanted):
+    def noting(source, wanted, **options):
         if source.settings.name == "watched":
             ids.extend(wanted)
-        return load(source, wanted)
+        return records(source, wanted, **options)
 
-    monkeypatch.setattr(kind, "load", noting)
+    monkeypatch.setattr(kind, "records", noting)
     return ids
 
 
@@ -103,3 +96,27 @@ async def test_only_settings_that_shape_a_site_rebuild_it(tmp_path, hub_with, pa
         ["https://a.example/1.html"],
     )
     assert await builds_and_urls(base_url="https://b.example/") == (3, ["https://b.example/1.html"])
+
+
+async def test_a_site_that_has_grown_ranks_as_if_it_were_indexed_afresh(tmp_path, hub_with, pages):
+    """Its footer could not be told from its text while it had one page."""
+
+    async def ranking(hub):
+        await healed(hub)
+        return await hub.ids("docs", "订阅", limit=20)
+
+    footer = "欢迎订阅本站，订阅之后每周收到邮件，随时可以取消订阅。"
+    pages.put(1, f"今天写缓存。\n\n{footer}")
+    async with hub_with({"docs": pages.table()}) as hub:
+        await healed(hub)
+        pages.put_all(
+            {
+                number: f"今天写{word}。\n\n{footer}"
+                for number, word in enumerate("山水花鸟鱼虫风云雷电日月", 2)
+            }
+        )
+        pages.put(20, "天气很好，出门散步。" * 20 + "我订阅了一份报纸。")
+        grown = await ranking(hub)
+    async with hub_with({"docs": pages.table()}, data_dir=tmp_path / "afresh") as hub:
+        afresh = await ranking(hub)
+    assert (grown[0], sorted(grown)) == (afresh[0], sorted(afresh)) and grown[0] == "20.md"

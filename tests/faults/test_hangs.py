@@ -1,10 +1,12 @@
 """Sites that hang, and bursts of calls."""
 
+from unittest.mock import patch
+
 import anyio
 import pytest
 
-from sitehub_core.wire import CallMeta
-from sitehub_gateway.links.link import CONCURRENT_CALLS, TIMEOUTS_BEFORE_SKIPPING
+from sitehub_gateway.hub.admission import Admission
+from sitehub_gateway.hub.cache import CachedSite
 from tests.faults.watching import (
     cache_states,
     errors,
@@ -20,8 +22,11 @@ from tests.support.hub import open_hub, write_config
 
 pytestmark = pytest.mark.anyio
 
+CONCURRENT_CALLS = 8
+TIMEOUTS_BEFORE_SKIPPING = 3
 LATE = "no answer within 0.5 s"
 SKIPPED = "skipped, as it gave no answer within 0.5 s several times; it is being probed"
+BUSY = "the gateway is busy with other calls; try again in a moment"
 OTHER = ("other", "1.md")
 
 
@@ -49,6 +54,7 @@ async def test_hung_sites_cost_only_their_own_deadlines_and_are_cancelled(hub_wi
         assert await healed(hub) == [("a", "1.md"), ("b", "1.md"), OTHER]
 
 
+@pytest.mark.slow
 async def test_a_site_that_keeps_hanging_is_skipped_and_probed_until_it_is_back(
     hub_with, pages, door, caplog
 ):
@@ -64,6 +70,26 @@ async def test_a_site_that_keeps_hanging_is_skipped_and_probed_until_it_is_back(
         door.release()
         assert await healed(hub) == [("docs", "1.md"), OTHER]
     assert outages(caplog) == ["docs: site is down", "docs: site is back"]
+
+
+@pytest.mark.slow
+async def test_a_call_that_had_to_queue_names_a_site_only_if_that_is_known_to_hang(
+    hub_with, pages, door, monkeypatch
+):
+    async def after_a_queue(*_):
+        await anyio.sleep(0.6)
+        return True
+
+    async def told_after_a_queue():
+        with monkeypatch.context() as patch:
+            patch.setattr(Admission, "wait", after_a_queue)
+            return errors(await search(hub))
+
+    async with hub_with({"docs": pages.table(timeout_s=1)}) as hub:
+        await healed(hub)
+        door.hold("docs")
+        assert await told_after_a_queue() == {"docs": BUSY}
+        assert errors(await search(hub)) == await told_after_a_queue() == {"docs": "no answer within 1 s"}
 
 
 async def test_bad_arguments_never_count_against_a_site(tmp_path, hub_with, pages, caplog):
@@ -95,7 +121,7 @@ async def test_bad_arguments_never_count_against_a_site(tmp_path, hub_with, page
 
 
 async def test_a_caller_in_a_hurry_does_not_get_a_site_skipped(hub_with, pages, door, caplog):
-    hurried = CallMeta(time_s=0.01).as_meta()
+    hurried = {"hex-site-hub": '{"time_s": 0.01}'}
     async with hub_with({"docs": pages.table()}) as hub:
         await healed(hub)
         door.hold("docs")
@@ -159,3 +185,16 @@ async def test_a_burst_on_one_site_is_bounded_and_starves_no_other(hub_with, pag
         *replies, seen = await together([*burst, ask_the_other_site()])
     assert seen == (["1.md"], CONCURRENT_CALLS)
     assert (replies, door.arrived["docs"]) == ([["1.md"]] * 60, 60)
+
+
+async def test_a_search_that_waited_for_a_hung_site_goes_on_to_correct_no_slip(tmp_path, pages, door):
+    sites = dict.fromkeys(["docs", "other"], pages.table(timeout_s=1, refresh_s=0))
+    async with open_hub(write_config(tmp_path, sites)) as hub:
+        await healed(hub)
+        asked = []
+        with patch.object(CachedSite, "spellings", side_effect=lambda *_: asked.append(1) or {}):
+            await hub.call("search_all", keyword="javscript")
+            assert len(asked) == 2
+            door.hold("docs")
+            reply = await hub.call("search_all", keyword="javscript")
+    assert (errors(reply), len(asked)) == ({"docs": "no answer within 1 s"}, 2)

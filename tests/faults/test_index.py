@@ -8,6 +8,7 @@ import subprocess
 from contextlib import AsyncExitStack, contextmanager
 
 import pytest
+from filelock import FileLock
 
 from sitehub_core.index.store import DiskStore
 from tests.faults.sites import LARGE, Pages, Posts, noise
@@ -21,14 +22,16 @@ from tests.faults.watching import (
     health,
     health_becomes,
     overview,
+    paused_worker,
     search,
+    stale,
     together,
 )
 from tests.support.hub import open_hub, open_stdio
-from tests.support.processes import descendants, suspend
+from tests.support.processes import descendants
 from tests.support.programs import IS_ROOT
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 BOTH = [("docs", "1.md"), ("other", "1.md")]
 EDITED = sorted([*BOTH, ("docs", "2.md")])
@@ -73,12 +76,6 @@ async def matches(hub, site="docs"):
     return (await hub.until(lambda reply: "errors" not in reply, keyword="缓存"))["sites"][site]["matches"]
 
 
-async def paused_worker(of=None):
-    [worker] = await eventually(lambda: descendants(WORKER, of))
-    suspend(worker)
-    return worker
-
-
 @pytest.mark.parametrize("in_use", [True, False], ids=["in-use", "at-rest"])
 @pytest.mark.parametrize("damage", DAMAGE)
 async def test_a_damaged_index_is_rebuilt(tmp_path, hub_with, pages, damage, in_use):
@@ -103,7 +100,7 @@ async def test_a_write_that_is_cut_short_after_its_commit_leaves_no_duplicate(hu
     save = DiskStore.save
 
     def die_before_the_last_step(store, state):
-        if state.fingerprint:
+        if state.is_settled:
             raise RuntimeError
         save(store, state)
 
@@ -241,3 +238,15 @@ def file_size_limit(size):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+async def test_while_a_paused_gateway_keeps_the_lock_the_others_answer_stale(tmp_path, hub_with, pages):
+    async with hub_with({"docs": pages.table(timeout_s=2)}) as hub:
+        before = await healed(hub)
+        async with AsyncExitStack() as stack:
+            for lock in tmp_path.glob("data/docs-*/lock"):
+                stack.enter_context(FileLock(lock))
+            pages.put(2, "缓存")
+            reply = await hub.until(lambda reply: stale(reply) == ["docs"], keyword="缓存")
+            assert found(reply) == before
+        assert await healed(hub) == sorted([*before, ("docs", "2.md")])

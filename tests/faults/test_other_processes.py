@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 import anyio
 import pytest
 
-from sitehub_gateway.links.errors import LOST, UNREACHABLE
 from tests.faults.sites import Pages
 from tests.faults.watching import (
     all_end,
@@ -21,8 +20,10 @@ from tests.support.http import HttpServer
 from tests.support.hub import write_config
 from tests.support.processes import descendants, suspend
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
+UNREACHABLE = "the site is unreachable; check that its server is running, and its url"
+LOST = "the connection to the site was lost; the gateway is reconnecting, so try again"
 OTHER = ("other", "1.md")
 BOTH = [("docs", "1.md"), OTHER]
 

@@ -19,6 +19,9 @@ from tests.support.daemon import HOST
 from tests.support.hub import COMMAND, write_config
 from tests.support.processes import descendants, is_alive, suspend
 
+pytestmark = pytest.mark.slow
+
+
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 
 
@@ -137,7 +140,7 @@ def unheard():
 def test_the_log_has_one_json_line_for_each_call_and_no_secret(
     tmp_path, pages, mysql, postgres, redis, unheard
 ):
-    secret = "hush7hush"
+    secret, word = "hush7hush", "mum7mum"
     redis.client().config_set("requirepass", "another")
     sites = {
         "docs": pages.table(refresh_s=3600),
@@ -151,7 +154,7 @@ def test_the_log_has_one_json_line_for_each_call_and_no_secret(
     url = redis.url.replace("//", f"//:{secret}@")
     config = write_config(tmp_path, sites, redis_url=url, log_level="debug", log_format="json")
     with open(tmp_path / "log", "wb") as log, serving(config, stderr=log) as gateway:
-        reply = gateway.call("search_all", keyword=f"缓存\n{secret}")
+        reply = gateway.call("search_all", keyword=f"缓存\n{word}")
         others = [
             gateway.call("get_content", site=site, item_id="1.md") for site in ("docs", "blog", "nowhere")
         ]
@@ -176,4 +179,5 @@ def test_the_log_has_one_json_line_for_each_call_and_no_secret(
         **dict.fromkeys(["blog", "qa", "far"], ("down", None)),
     }
     assert secret not in repr([text, reply, others, overview])
+    assert word not in text  # A reply may name a word of the keyword, under `missing`.
     assert "Traceback" not in text

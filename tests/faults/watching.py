@@ -5,7 +5,7 @@ import json
 
 import anyio
 
-from tests.support.processes import is_alive
+from tests.support.processes import descendants, is_alive, suspend
 
 WORKER = "sitehub_core.index.worker"
 
@@ -72,6 +72,12 @@ async def together(calls):
         for call in results:
             tasks.start_soon(run, call)
     return list(results.values())
+
+
+async def paused_worker():
+    [worker] = await eventually(lambda: descendants(WORKER))
+    suspend(worker)
+    return worker
 
 
 async def all_end(processes):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -40,11 +41,17 @@ def test_the_committed_schemas_suit_every_client(name, tools):
     offered = json.loads((SNAPSHOTS / f"{name}.json").read_text(encoding="utf-8"))["tools"]
 
     assert [tool["name"] for tool in offered] == tools
-    assert len(json.dumps(offered, ensure_ascii=False)) <= 4000
+    assert len(json.dumps(offered, ensure_ascii=False)) <= 4800
     for tool in offered:
         assert (tool["annotations"]["readOnlyHint"], tool["inputSchema"]["type"]) == (True, "object")
         assert "outputSchema" not in tool
         for schema in tool["inputSchema"]["properties"].values():
-            assert schema["type"] in ("string", "integer")
+            assert schema["type"] in ("string", "integer", "boolean")
             assert schema.keys() <= {"type", "description", "default", "enum"}
             assert all(member and isinstance(member, str) for member in schema.get("enum", ()))
+
+
+def test_search_all_teaches_other_wordings_by_an_example():
+    tools = json.loads((SNAPSHOTS / "gateway.json").read_text(encoding="utf-8"))["tools"]
+
+    assert re.search(r'keyword="[^"]+", also="[^"]+\|[^"]+"', tools[1]["description"])

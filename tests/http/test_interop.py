@@ -12,7 +12,7 @@ from tests.http.peers import node_folder, python_folder
 from tests.support.hub import COMMAND
 from tests.support.programs import find_program
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.timeout(900), pytest.mark.slow]
 
 CLIENTS = Path(__file__).with_name("clients")
 # The other scenarios call tools and prompts that only the suite's own example server has.

@@ -4,16 +4,15 @@ import tomllib
 import httpx2
 import pytest
 
-from sitehub_core.serving.auth import Caller
-from sitehub_core.serving.http.rates import RateLimiter
-from sitehub_core.serving.http.refusal import RefusalError
+from sitehub_core.serving.caller import Caller
+from sitehub_core.serving.http.guards import HttpError, RateLimiter
 from sitehub_gateway.config import load_config
 from tests.http.hub import KEYS, entry, message, post, send, sites_seen, write_hub
 from tests.http.issuer import Recorder
 from tests.support.http import HttpServer, bearer, open_http
 from tests.support.hub import run_command, write_config
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.mark.parametrize("key", [None, "wrong", "owner-ke", "OWNER-KEY", KEYS[0]["sha256"], "a.b.c"])
@@ -132,7 +131,7 @@ def test_an_allowance_refills_evenly_and_never_past_a_minutes_worth():
         for count in range(100):
             try:
                 limiter.spend(Caller("one"))
-            except RefusalError:
+            except HttpError:
                 return count
         return None
 

@@ -3,8 +3,8 @@ import re
 import anyio
 import pytest
 
-from sitehub_core.serving.http.jwks import FRESH_S, USABLE_S, IssuerKeys
-from sitehub_core.serving.http.refusal import RefusalError
+from sitehub_core.serving.http.auth import FRESH_S, USABLE_S, IssuerKeys
+from sitehub_core.serving.http.guards import HttpError
 from sitehub_core.serving.settings import OAuthSettings
 from tests.http.hub import post, send, sites_seen, write_hub
 from tests.http.issuer import Issuer, Recorder, new_key
@@ -56,16 +56,23 @@ def test_the_challenge_leads_to_the_metadata(gateway, issuer, method, path):
     }
 
 
+@pytest.mark.slow
 def test_oauth_can_be_set_from_the_environment_and_limited_to_sites(tmp_path, issuer):
     env = {
         "HUB_AUTH__OAUTH__ISSUER": issuer.url,
         "HUB_AUTH__OAUTH__JWKS_URL": f"{issuer.url}/keys",
         "HUB_AUTH__OAUTH__AUDIENCE": "hub-api",
+        "HUB_AUTH__OAUTH__RESEARCH_AUDIENCE": "chatgpt",
         "HUB_AUTH__OAUTH__SITES": "manual",
     }
     with HttpServer("serve", "--config", write_hub(tmp_path), env=env) as server:
         assert sites_seen(server.url, issuer.token(["account", "hub-api"])) == ["manual"]
         assert post(server.url, issuer.token(server.url)).status_code == 401
+        research = f"{server.base_url}/research/mcp"
+        assert [post(research, issuer.token(each)).status_code for each in ("chatgpt", "hub-api")] == [
+            200,
+            401,
+        ]
 
 
 class Watched:
@@ -115,7 +122,7 @@ async def test_known_keys_outlast_the_issuers_outage_for_a_day(watched):
     watched.now = USABLE_S - 10
     assert [await watched.knows("another"), await watched.knows("rsa")] == [False, True]
     watched.now = USABLE_S + 10
-    with pytest.raises(RefusalError) as refusal:
+    with pytest.raises(HttpError) as refusal:
         await watched.knows("rsa")
     assert refusal.value.status == 503
 
@@ -123,7 +130,7 @@ async def test_known_keys_outlast_the_issuers_outage_for_a_day(watched):
 async def test_keys_on_a_server_that_the_settings_do_not_name_are_not_fetched(watched, caplog):
     with Recorder() as other:
         watched.issuer.documents["/.well-known/openid-configuration"] = {"jwks_uri": f"{other.url}/keys"}
-        with pytest.raises(RefusalError):
+        with pytest.raises(HttpError):
             await watched.knows("rsa")
     assert other.requests == []
     assert "jwks_url must name" in caplog.text

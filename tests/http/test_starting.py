@@ -6,13 +6,15 @@ import socket
 import psutil
 import pytest
 
-from sitehub_core.errors import ConfigError
-from sitehub_core.serving.http.listening import listen
+from sitehub_core.model.errors import ConfigError
+from sitehub_core.serving.http.listener import listen
 from sitehub_core.serving.settings import AuthSettings, HttpSettings
 from sitehub_gateway.config import load_config
 from tests.http.hub import entry, post, sse_stream, write_hub
 from tests.support.http import HttpServer
 from tests.support.hub import run_command
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize(

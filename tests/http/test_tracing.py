@@ -7,7 +7,7 @@ from tests.http.issuer import Recorder
 from tests.http.peers import python_folder
 from tests.support.http import HttpServer
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.timeout(900), pytest.mark.slow]
 
 
 class Instrumented(HttpServer):

@@ -6,7 +6,7 @@ import pytest
 from tests.http.hub import message, post, send, sse_stream
 from tests.support.http import open_http
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 HELLO = message(
     "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "test", "version": "1"}

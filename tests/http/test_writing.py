@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from sitehub_core.serving.auth import caller_may_write
+from sitehub_core.serving.caller import caller_may_write
 from tests.http.hub import entry
 from tests.support.http import HttpServer, open_http
 
@@ -12,17 +12,16 @@ pytestmark = pytest.mark.anyio
 
 PROGRAM = """
 import sys
-from sitehub_core.serving.auth import caller_may_write
-from sitehub_core.serving.http.listening import listen
-from sitehub_core.serving.http.running import serve_http
-from sitehub_core.serving.http.view import View
+from sitehub_core.serving.caller import caller_may_write
+from sitehub_core.serving.http.listener import listen
+from sitehub_core.serving.http.app import Endpoints, serve_http
 from sitehub_core.serving.settings import AuthSettings, HttpSettings
-from sitehub_core.serving.tools import new_server
+from sitehub_core.serving.tools import ToolServer
 
-server = new_server("asks", "")
+server = ToolServer("asks", "")
 server.tool(caller_may_write)
 http, auth = HttpSettings(port=sys.argv[1]), AuthSettings(**{auth!r})
-serve_http(listen(http, auth), lambda _: View(server, dict), http, auth)
+serve_http(listen(http, auth), lambda _: Endpoints(server, dict), http, auth)
 """
 
 
@@ -48,6 +47,7 @@ def test_a_caller_that_is_not_on_http_may_write():
     assert caller_may_write()
 
 
+@pytest.mark.slow
 async def test_an_anonymous_caller_may_not_write():
     with Asking() as server:
         assert await may_write(server, None) == {False}

@@ -3,7 +3,7 @@
 import pytest
 from fastmcp import Client
 
-from sitehub_core.serving.tools import new_server
+from sitehub_core.serving.tools import ToolServer
 from tests.drafts.conftest import ARGUMENTS
 from tests.support.hub import Caller, open_hub, write_config
 
@@ -81,7 +81,7 @@ async def test_a_name_gives_a_number_once_it_is_one_of_a_series(tmp_path, weekly
 )
 async def test_the_next_number_follows_issues_and_drafts_only(weekly, files, number):
     weekly.write(ISSUES | files)
-    server = new_server("weekly", "")
+    server = ToolServer("weekly", "")
     weekly.source(drafts={"repo": "a/b", "token": "unused"}).add_own_tools(server)
     async with Client(server) as client:
         reply = await Caller(client.session).call("create_weekly_draft", **ARGUMENTS, preview=True)

@@ -6,16 +6,18 @@ import sys
 
 import pytest
 
-from sitehub_core.limits import MAX_DOCUMENT_BYTES
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="needs limits that the kernel enforces"),
+    pytest.mark.slow,
+]
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs limits that the kernel enforces")
-
+MAX_DOCUMENT_BYTES = 20 * 2**20
 READER = """
 import json, resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 import anyio
-from sitehub_core.markdown.blocks import blocks
+from sitehub_core.markup.reader import blocks
 from sitehub_weekly import WeeklySource
 
 async def main():

@@ -1,10 +1,12 @@
 """A hit gives the link of its own entry, or none."""
 
+from urllib.parse import unquote
+
 import pytest
 
 from tests.support.hub import open_hub, write_config
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 A, B, C = (f"https://example.com/{name}" for name in "abc")
 BIRDS = [("鸽子", "认得归途", A), ("乌鸦", "会用工具", B), ("麻雀", "成群觅食", C)]
@@ -105,3 +107,15 @@ async def test_a_relative_link_leads_where_it_does_on_the_site(tmp_path, weekly,
     settings = {"base_url": "https://example.com/w/"} | settings
     found = await hits(tmp_path, weekly, text, ["鸽子", "上一期"], **settings)
     assert [each for _, each in found] == [link, None]
+
+
+@pytest.mark.parametrize("path", ["wiki/分布式锁", "wiki/Go_(game)", "s?q=缓存&p=2"])
+@pytest.mark.parametrize(
+    "style", ["鸽子\n\n认得归途。\n\n{url}", "鸽子：{url}，认得归途。", "鸽子（{url}）认得归途。"]
+)
+async def test_a_bare_address_is_whole(tmp_path, weekly, path, style):
+    url = f"https://x.example/{path}"
+    weekly.write({"1.md": f"1、{style.format(url=url)}\n\n2、乌鸦 {B}\n\n3、麻雀 {C}"})
+    async with open_hub(write_config(tmp_path, {"weekly": {"path": weekly.root}})) as hub:
+        [hit] = (await hub.call("search_all", keyword="鸽子"))["results"]
+    assert unquote(hit["link"]) == url

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from sitehub_core.errors import SourceError
+from sitehub_core import SourceError
 from tests.support.hub import open_hub, write_config
 
 pytestmark = pytest.mark.anyio
@@ -142,8 +142,99 @@ async def test_doctor_hears_of_what_only_the_sites_own_script_knows(docs):
     docs.write({".vitepress/config.mts": "export default { cleanUrls: true, encrypt: { '/a/': 'x' } }"})
     warnings = await docs.source().diagnose()
     assert [warning.partition("; ")[2] for warning in warnings] == [
-        "set `exclude` to match",
         "set `clean_urls` to match",
         'set generator = "vitepress"',
+        "set `exclude` to match",
     ]
-    assert await docs.source(generator="vitepress", clean_urls=True, exclude="a").diagnose() == []
+    [still] = await docs.source(generator="vitepress", clean_urls=True, exclude="a").diagnose()
+    assert "`encrypt`" in still  # Nothing shows that `exclude` covers the locked pages.
+
+
+@pytest.mark.parametrize(
+    ("file", "script", "settings", "named"),
+    [
+        (".vuepress/config.ts", "pagePatterns: ['**/*.md', '!inner/**']", {}, "`pagePatterns`"),
+        (".vitepress/config/index.ts", "srcExclude: ['inner/**']", {"exclude": "b"}, "`srcExclude`"),
+        ("../.vitepress/config.js", "srcDir: 'docs', srcExclude: ['inner/**']", {}, "`srcExclude`"),
+        ("../vuepress.config.ts", "pagePatterns: ['**/*.md', '!inner/**']", {}, "`pagePatterns`"),
+        (".vitepress/config.js", "'srcExclude': ['inner/**']", {}, "`srcExclude`"),
+        (".vitepress/config.js", "srcExclude, title", {}, "`srcExclude`"),
+        (".vuepress/theme.ts", "title, encrypt", {}, "`encrypt`"),
+        ("../.vitepress/config.js", "srcDir: 'docs'", {}, 'generator = "vitepress"'),
+        (".vitepress/config.js", "srcDir: './src'", {"generator": "vitepress"}, "`srcDir`"),
+        (".vitepress/config.js", "", {"generator": "vitepress", "rewrites": {"a{/b}?": "c"}}, "not applied"),
+    ],
+)
+async def test_doctor_names_the_setting_that_the_hub_does_not_follow(docs, file, script, settings, named):
+    docs.write({file: f"export default {{ {script} }}"})
+    assert named in str(await docs.source(**settings).diagnose())
+
+
+async def test_doctor_names_what_a_newsletters_site_withholds(weekly):
+    weekly.write({"../.vuepress/theme.ts": "export default { encrypt: { config: { '/9.html': 'x' } } }"})
+    assert "`encrypt`" in str(await weekly.source().diagnose())
+
+
+async def test_doctor_is_quiet_once_exclude_has_the_sites_own_patterns(docs):
+    docs.write({".vuepress/config.ts": "export default { pagePatterns: ['**/*.md', '!inner/**'] }"})
+    assert await docs.source(exclude=["inner/**"]).diagnose() == []
+
+
+async def test_doctor_counts_what_each_rule_withheld_and_names_no_page(docs):
+    fields = ["keys: composer,ubuntu", "draft: true", "draft: yes", "title: 甲"]
+    docs.write({f"{number}.md": f"---\n{field}\n---\n正文" for number, field in enumerate(fields)})
+    assert await docs.source().diagnose() == [
+        "left out: 2 pages, by `draft` in the front matter",
+        "left out: 1 page, by `keys` in the front matter",
+    ]
+
+
+async def test_a_letter_that_folds_to_an_excluded_name_does_not_pass(docs):
+    docs.write({"a.md": "正文"})
+    assert await docs.item("正文", "ſecret/a.md", exclude=["secret/"]) is None
+    assert await docs.item("正文", "_draftſ/a.md") is None
+
+
+@pytest.mark.parametrize(
+    ("locked", "rest"),
+    [
+        ('::: encrypt password="藏"\n藏\n:::\n', "乙"),
+        (':::: encrypt password="藏"\n::: tip\n藏\n:::\n藏\n::::\n', "乙"),
+        ('::: encrypt password="藏"\n```\n:::\n```\n藏\n:::\n', "乙"),
+        (':::: encrypt password="藏"\n:::\n藏\n::::\n', "乙"),
+        (':::: encrypt password="藏"\n::: tip\n藏\n::::\n', "乙"),
+        ('::: encrypt password="藏"\n> :::\n藏\n:::\n', "乙"),
+        ('1. ::: encrypt password="藏"\n   藏\n   :::\n', "乙"),
+        ('> - :::\tencrypt password="藏"\n>   藏\n>   :::\n', "乙"),
+        ('`\n::: encrypt password="藏"\n藏`\n:::\n', "`乙"),
+        ('::: encrypt password="藏"\n藏\n', ""),
+    ],
+)
+async def test_an_encrypted_container_is_left_out_with_its_password(docs, locked, rest):
+    assert (await docs.item(f"甲\n\n{locked}\n乙")).content.split() == ["甲", *rest]
+
+
+async def test_an_example_of_an_encrypted_container_stays(docs):
+    example = '```md\n::: encrypt password="a"\n文\n:::\n```'
+    assert (await docs.item(example)).content == example
+
+
+async def test_a_typo_fix_does_not_make_an_old_issue_new(weekly):
+    for name, text, year in [("1.md", "甲", 2020), ("2.md", "乙", 2021), ("1.md", "改", 2022)]:
+        weekly.write({name: text})
+        commit(weekly.root, f"{year}-01-01T00:00:00Z")
+    assert {path: item.updated_at.year for path, item in (await weekly.items({})).items()} == {
+        "1.md": 2020,
+        "2.md": 2021,
+    }
+
+
+async def test_an_old_issue_that_is_moved_keeps_its_date(weekly):
+    for name, year in [("1.md", 2020), ("2.md", 2021)]:
+        weekly.write({name: f"正文 {year}"})
+        commit(weekly.root, f"{year}-01-01T00:00:00Z")
+    for before, after, year in [("1.md", "01.md", 2022), ("01.md", "001.md", 2023)]:
+        (weekly.root / before).rename(weekly.root / after)
+        commit(weekly.root, f"{year}-01-01T00:00:00Z")
+    dates = {path: item.updated_at.year for path, item in (await weekly.items({})).items()}
+    assert dates == {"001.md": 2020, "2.md": 2021}

@@ -1,8 +1,9 @@
+from dataclasses import replace
 from datetime import date
 
 import pytest
 
-from sitehub_core.items import Item, Section, Skipped
+from sitehub_core import Item, Section, Skipped
 
 pytestmark = pytest.mark.anyio
 
@@ -14,6 +15,7 @@ ITEM = Item(
     updated_at=date(2024, 3, 5),
     tags=("缓存", "Redis"),
     sections=(Section(0, "过期", 2, "过期"),),
+    published_at=date(2024, 3, 5),
 )
 
 
@@ -38,7 +40,8 @@ async def test_a_page_reads_the_same_however_it_was_saved(docs, encoding, newlin
     ],
 )
 async def test_every_style_of_front_matter_gives_the_same_item(docs, head):
-    assert await docs.item(f"{head}\n{ITEM.content}") == ITEM
+    published = date(2020, 1, 1) if "2020" in head else ITEM.published_at
+    assert await docs.item(f"{head}\n{ITEM.content}") == replace(ITEM, published_at=published)
 
 
 @pytest.mark.parametrize(
@@ -157,3 +160,25 @@ async def test_a_binary_file_is_skipped_but_a_damaged_draft_is_not_named(docs):
     noise = bytes(range(256)) * 4
     items = await docs.items({"a.md": noise, "b.md": b"---\ndraft: true\n---\n" + noise})
     assert items == {"a.md": Skipped("a.md", "it is not text in a known encoding; save it as UTF-8")}
+
+
+@pytest.mark.parametrize("text", ["Résumé: it’s a café", "It’s fine, don’t worry.", "Die Größe für Bücher"])
+async def test_a_windows_1252_page_has_a_warning_until_encoding_names_it(docs, text):
+    (warning,) = (await docs.item(text.encode("cp1252"))).warnings
+    assert "`encoding`" in warning
+    items = await docs.items({"a.md": text.encode("cp1252"), "b.md": "缓存"}, encoding="windows-1252")
+    assert [(item.content, item.warnings) for item in items.values()] == [(text, ()), ("缓存", ())]
+
+
+def test_an_unknown_encoding_is_a_config_error(docs):
+    with pytest.raises(ValueError, match="is not a known encoding"):
+        docs.source(encoding="klingon")
+
+
+@pytest.mark.parametrize("setting", ["", "windows-1252", "big5", "utf-16"])
+@pytest.mark.parametrize("saved", ["utf-8", "utf-8-sig", "gbk", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("field", ["draft: true", "status: 草稿"])
+async def test_a_draft_stays_hidden_whatever_the_encoding(docs, field, saved, setting):
+    draft = f"---\n{field}\n---\n还没有写完的内容 secret".encode(saved)
+    items = await docs.items({"a.md": draft, "b.md": "Public\n\n<!-- @include: a.md -->"}, encoding=setting)
+    assert {name: item.content for name, item in items.items()} == {"b.md": "Public"}

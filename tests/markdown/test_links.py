@@ -6,9 +6,6 @@ from urllib.parse import unquote
 import pytest
 from pydantic import ValidationError
 
-from sitehub_core.markdown.anchors import name_headings
-from sitehub_core.markdown.lines import read_lines
-
 pytestmark = pytest.mark.anyio
 
 BASE = "https://example.com/base/"
@@ -34,28 +31,29 @@ HEADINGS = [
 ]
 
 
-def anchors(headings, generator):
-    lines = read_lines("".join(f"## {heading}\n\n" for heading in headings))
-    name_headings(lines, generator)
-    return [line.anchor for line in lines]
+async def anchors(docs, headings, generator):
+    item = await docs.item("".join(f"## {heading}\n\n" for heading in headings), generator=generator)
+    return [section.anchor for section in item.sections]
 
 
 @pytest.mark.parametrize("generator", GENERATORS)
-def test_anchors_are_those_of_the_generator(generator):
+async def test_anchors_are_those_of_the_generator(docs, generator):
     expected = [row[1 + GENERATORS.index(generator)] if len(row) > 2 else row[1] for row in HEADINGS]
-    assert anchors([row[0] for row in HEADINGS], generator) == expected
+    assert await anchors(docs, [row[0] for row in HEADINGS], generator) == expected
 
 
 @pytest.mark.parametrize("generator", GENERATORS)
-def test_anchors_match_a_file_of_cases(generator):
+async def test_anchors_match_a_file_of_cases(docs, generator):
     if not (path := os.environ.get("SLUG_CASES")):
         pytest.skip("set SLUG_CASES to a JSON list of {heading, vuepress1, vuepress2, vitepress}")
     cases = json.loads(Path(path).read_text(encoding="utf-8"))
-    assert anchors([case["heading"] for case in cases], generator) == [case[generator] for case in cases]
+    assert await anchors(docs, [case["heading"] for case in cases], generator) == [
+        case[generator] for case in cases
+    ]
 
 
-def test_plain_anchors_are_made_as_github_makes_them():
-    assert anchors(["🦄文章&教程", "1. Node.js 入门", "🦄文章&教程"], "plain") == [
+async def test_plain_anchors_are_made_as_github_makes_them(docs):
+    assert await anchors(docs, ["🦄文章&教程", "1. Node.js 入门", "🦄文章&教程"], "plain") == [
         "文章教程",
         "1-nodejs-入门",
         "文章教程-1",
@@ -145,3 +143,36 @@ async def test_an_issue_that_lacks_what_the_template_needs_gets_no_wrong_link(we
 def test_a_wrong_link_setting_is_refused(weekly, settings, message):
     with pytest.raises(ValidationError, match=message):
         weekly.source(**settings)
+
+
+@pytest.mark.parametrize(
+    ("generator", "pattern", "front", "route"),
+    [
+        ("vuepress2", "/posts/:title/", "", "posts/cache/"),
+        ("vuepress1", "/posts/:abbrlink/", "abbrlink: 3f2a", "posts/3f2a/"),
+        ("plain", "/p/:id.html", "id: 7", "p/7.html"),
+        ("plain", "/:year/:category/:title/", "date: 2024-03-01\ncategories: [db]", "2024/db/cache/"),
+        ("vuepress2", "/:year/:month/:day/", "date: 2024-03-01T07:00:00+08:00", "2024/02/29/"),
+        ("vuepress2", "/:year/:month/:day/", "date: 2024-03-01 07:00:00", "2024/03/01/"),
+    ],
+)
+async def test_a_pattern_is_filled_from_the_page(docs, generator, pattern, front, route):
+    settings = {"generator": generator, "permalink_pattern": pattern, "base_url": "https://a.example/"}
+    item = await docs.item(f"---\n{front}\n---\n正文", "cache.md", **settings)
+    assert item.url == f"https://a.example/{route}"
+
+
+async def test_a_page_that_cannot_fill_the_pattern_has_no_link_and_a_warning(docs):
+    item = await docs.item("正文", permalink_pattern="/posts/:abbrlink/", base_url="https://a.example/")
+    assert item.url is None
+    assert "`permalink_pattern`" in item.warnings[0]
+
+
+async def test_a_rewrite_may_have_a_group_and_a_template_is_no_page(docs):
+    settings = {
+        "generator": "vitepress",
+        "rewrites": {"old/(.*)": "new/(.*)"},
+        "base_url": "https://a.example/",
+    }
+    items = await docs.items({"old/a/b.md": "甲", "[name].md": "乙"}, **settings)
+    assert [item.url for item in items.values()] == ["https://a.example/new/a/b.html"]

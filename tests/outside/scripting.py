@@ -86,4 +86,4 @@ async def running(config):
 
 async def diagnosis(config, code="news"):
     async with running(config) as hub:
-        return await hub.askers[code].link.status(diagnose=True)
+        return await hub.sites[code].breaker.status(diagnose=True)

@@ -5,15 +5,18 @@ from contextlib import ExitStack
 
 import pytest
 
-from sitehub_gateway.outside.loops import LOOP
 from tests.outside.scripting import diagnosis
 from tests.support.daemon import free_port
 from tests.support.http import HttpServer, open_http
 from tests.support.hub import COMMAND, open_hub, write_config
 from tests.support.processes import descendants, wait_for_end
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
+LOOP = (
+    "a loop between hubs: the call came back to a hub that it had passed; "
+    'remove a kind = "mcp" site from the circle'
+)
 LONG = (
     "# 连接池手册\n\n" + "".join(f"## 第 {n} 节\n\n{'连接池的细节。' * 300}\n\n" for n in range(20)) + "完。"
 )
@@ -74,9 +77,11 @@ async def test_the_short_way_covers_all_of_its_sites(other_hub, tmp_path):
         assert (await hub.call("search_content", site="team"))["sites"]["team"]["items"] == 2
         assert await whole_text(hub, "docs/a.md") == LONG
         section = await hub.call("get_content", site="team", item_id="docs/a.md", section="第 19 节")
+        page = await hub.call("get_content", site="team", item_id="wiki/a.md", image=True)
+        assert "gives only text" in page["hint"]
         for item_id in ("a.md", "docs/b.md", "nowhere/a.md"):
             assert "not found" in await hub.error("get_content", site="team", item_id=item_id)
-        assert "takes no tag" in await hub.error("search_content", site="team", tag="a")
+        assert await hub.ids("team", "连接池", tag="nobody's") == []
     assert ours == {
         "results": [hit | {"site": "team", "id": f"{hit['site']}/a.md"} for hit in theirs["results"]],
         "sites": {"team": {"matches": 2}},

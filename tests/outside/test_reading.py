@@ -37,7 +37,7 @@ async def test_a_read_of_text_alone_takes_its_title_and_link_from_the_hit(news):
             "type": "news",
             "id": "1",
             "title": "快讯 1",
-            "summary": "正文",
+            "summary": "",
             "url": "https://news.example.com/1",
             "updated_at": None,
             "content": "正文",

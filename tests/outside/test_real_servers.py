@@ -14,7 +14,7 @@ from tests.outside.scripting import diagnosis
 from tests.support.hub import open_hub, write_config
 from tests.support.programs import UnavailableError, find_program, sibling, tools_folder
 
-pytestmark = [pytest.mark.anyio, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.anyio, pytest.mark.timeout(900), pytest.mark.slow]
 
 PAGE = (Path(__file__).parents[2] / "docs/sites/mcp.md").read_text("utf-8")
 NOTE = "# 连接池调优\n\n先量再改。\n\n## 上限\n\n每个进程十个连接。\n"

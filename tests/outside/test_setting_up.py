@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from sitehub_core.errors import ConfigError
+from sitehub_core.model.errors import ConfigError
 from sitehub_gateway.config import load_config
 from tests.outside.scripting import FIELDS, GET, SEARCH, SERVER, diagnosis, says
 from tests.support.hub import run_command
@@ -86,6 +86,7 @@ async def test_the_diagnosis_admits_that_it_found_nothing_to_check(news):
     assert news.sent == [("find", {"q": "连接池", "n": 10})]
 
 
+@pytest.mark.slow
 def test_doctor_passes_a_right_mapping_and_fails_a_wrong_one(news):
     right = run_command("doctor", "--config", news.config())
     assert right.returncode == 0, right.stdout + right.stderr

@@ -1,3 +1,4 @@
+import json
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -5,11 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitehub_core import limits
-from sitehub_core.errors import SourceError
-from sitehub_core.items import Item
+from sitehub_core import Item, SourceError
 from sitehub_res import ResSettings, ResSource
-from sitehub_res.sizes import show_size
 
 pytestmark = pytest.mark.anyio
 
@@ -80,13 +78,18 @@ async def test_an_entry_with_no_name_takes_its_file_name(site):
         ("N/A", ""),
     ],
 )
-def test_a_size_is_shown_one_way(written, shown):
-    assert show_size(written) == shown
+async def test_a_size_is_shown_one_way(site, written, shown):
+    assert await shown_size(site, written) == shown
 
 
-@given(st.text() | st.text("09,.e+ kMiB"))
-def test_any_size_gives_short_text(written):
-    assert len(show_size(written)) < 150
+async def shown_size(site, written):
+    [item] = await site.read(json.dumps([{"name": "甲", "size": written}]))
+    return item.extra.get("size", "")
+
+
+@given(written=st.text() | st.text("09,.e+ kMiB"))
+async def test_any_size_gives_short_text(site, written):
+    assert len(await shown_size(site, written)) < 150
 
 
 @pytest.mark.parametrize("written", [1709640000, 1709640000000, "/Date(1709640000000)/", "2024/3/5 20:00"])
@@ -129,15 +132,16 @@ async def test_a_withheld_entry_appears_nowhere(site, flag):
     assert await site.source().load(["1"]) == []
 
 
-async def test_bad_entries_are_skipped_and_named(site, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_DOCUMENT_BYTES", 2**20)
-    items = await site.read([None, ENTRY, "text", {"size": 3}, {"name": "大", "description": "x" * 2**21}])
+async def test_bad_entries_are_skipped_and_named(site):
+    items = await site.read(
+        [None, ENTRY, "text", {"size": 3}, {"name": "大", "description": "x" * (20 * 2**20 + 1)}]
+    )
     assert [item.title for item in items] == ["部署模板"]
     assert site.warnings == [
         "index.json: entry 1 is null, so it was skipped",
         "index.json: entry 3 is not an object, so it was skipped",
         "index.json: entry 4 has no name and no link, so it was skipped",
-        "index.json: entry 5 is over 1 MB, so it was skipped",
+        "index.json: entry 5 is over 20 MB, so it was skipped",
     ]
 
 

@@ -4,11 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitehub_core.errors import SourceError
-from sitehub_core.items import Item
-from sitehub_res import ResSettings
-from sitehub_res.catalogue import read_catalogue
-from sitehub_res.parsing import BadIndexError
+from sitehub_core import Item, SourceError
 
 pytestmark = pytest.mark.anyio
 
@@ -93,11 +89,12 @@ async def test_a_line_separator_inside_a_string_does_not_end_the_line(site):
         f"// 注\n[\n{ROWS}\n]",
     ],
 )
-def test_no_beginning_of_an_array_passes_for_an_index(text):
+@pytest.mark.slow
+async def test_no_beginning_of_an_array_passes_for_an_index(site, text):
     data = text.encode()
     for length in range(len(data)):
-        with pytest.raises(BadIndexError):
-            read_catalogue(data[:length], ResSettings(path="index.json"))
+        with pytest.raises(SourceError, match=r"^index\.json (is|has|holds) "):
+            await site.read(data[:length])
 
 
 @pytest.mark.parametrize(
@@ -125,11 +122,26 @@ LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.ch
 VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner), max_leaves=20)
 
 
-@given(VALUES | st.lists(st.dictionaries(KEYS, VALUES), max_size=4))
-def test_any_json_gives_items_that_can_be_sent_or_a_clear_error(value):
+@given(value=VALUES | st.lists(st.dictionaries(KEYS, VALUES), max_size=4))
+@pytest.mark.slow
+async def test_any_json_gives_items_that_can_be_sent_or_a_clear_error(site, value):
     try:
-        catalogue = read_catalogue(json.dumps(value).encode(), ResSettings(path="index.json"))
-    except BadIndexError as error:
-        assert str(error).encode().startswith((b"has ", b"holds "))
+        items = await site.read(json.dumps(value))
+    except SourceError as error:
+        assert str(error).encode().startswith((b"index.json has ", b"index.json holds "))
     else:
-        assert all(item.id.encode() and item.title.encode() for item in catalogue.items.values())
+        assert all(item.id.encode() and item.title.encode() for item in items)
+
+
+async def test_a_windows_1252_index_has_a_warning_until_encoding_names_it(site):
+    index = '[{"id": 1, "name": "Café menu"}]'.encode("cp1252")
+    await site.read(index)
+    (warning,) = site.warnings
+    assert "`encoding`" in warning
+    items = await site.read(index, encoding="windows-1252")
+    assert (items, site.warnings) == ([Item("1", "Café menu")], [])
+
+
+async def test_a_wrong_encoding_publishes_no_draft(site):
+    index = '[{"id": 1, "name": "甲", "status": "草稿"}, {"id": 2, "name": "b"}]'.encode("gbk")
+    assert [item.id for item in await site.read(index, encoding="windows-1252")] == ["2"]

@@ -4,9 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 import sitehub_res.source
-from sitehub_core.errors import SourceError
-from sitehub_core.items import Item
-from sitehub_core.limits import MAX_JSON_INDEX_BYTES
+from sitehub_core import Item, SourceError
 from sitehub_res import ResSettings
 
 pytestmark = pytest.mark.anyio
@@ -80,7 +78,7 @@ async def test_a_damaged_index_is_an_error_until_it_is_back(site, damage, messag
 
 async def test_a_file_past_the_limit_is_refused(site):
     with site.path.open("wb") as file:
-        file.truncate(MAX_JSON_INDEX_BYTES + 1)
+        file.truncate(200 * 2**20 + 1)
     with pytest.raises(SourceError, match="over the limit of 200 MB"):
         await site.source().versions()
 

@@ -51,6 +51,7 @@ async def test_a_half_written_index_leaves_the_last_good_one_marked_stale(site):
 
 
 @pytest.mark.parametrize("transport", ["memory", "stdio"])
+@pytest.mark.slow
 async def test_replies_hold_signed_links_and_the_index_holds_none(site, transport):
     site.write([ENTRY])
     async with hub_for(site, storage=BUCKET, transport=transport) as hub:

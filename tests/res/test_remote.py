@@ -8,9 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import trustme
 
-from sitehub_core import limits
-from sitehub_core.errors import SourceError
-from sitehub_core.items import Item
+from sitehub_core import Item, RefusedError, SourceError
 from sitehub_res import ResSettings, ResSource
 
 pytestmark = pytest.mark.anyio
@@ -98,7 +96,7 @@ async def test_a_redirect_to_another_host_or_out_of_tls_is_not_followed(web, sou
         ((302, {"Location": "/index.json"}, b""), "redirects in a loop"),
         ((200, {"Content-Length": 999}, b"[]"), "broke off"),
         ((200, {}, b'[{"name": '), "is not valid JSON"),
-        ((200, {"Content-Length": limits.MAX_JSON_INDEX_BYTES + 1}, b""), "is over the limit of 200 MB"),
+        ((200, {"Content-Length": 200 * 2**20 + 1}, b""), "is over the limit of 200 MB"),
     ],
 )
 async def test_a_bad_reply_is_an_error_until_the_server_is_mended(web, source, reply, message):
@@ -109,8 +107,16 @@ async def test_a_bad_reply_is_an_error_until_the_server_is_mended(web, source, r
     assert list(await source.versions()) == ["1"]
 
 
+@pytest.mark.parametrize(("status", "is_refusal"), [(401, True), (403, True), (404, False), (503, False)])
+async def test_only_a_server_that_refuses_has_withdrawn_the_index(web, source, status, is_refusal):
+    web.pages["/index.json"] = (status, {}, b"")
+    with pytest.raises(SourceError) as caught:
+        await source.versions()
+    assert isinstance(caught.value, RefusedError) == is_refusal
+
+
 async def test_the_limit_counts_bytes_after_decompression(web, source, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_JSON_INDEX_BYTES", 2**20)
+    monkeypatch.setattr("sitehub_core.model.limits.MAX_JSON_INDEX_BYTES", 2**20)
     web.pages["/index.json"] = (200, {"Content-Encoding": "gzip"}, gzip.compress(b"[]" + b" " * 2**21))
     with pytest.raises(SourceError, match="over the limit of 1 MB"):
         await source.versions()

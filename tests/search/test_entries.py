@@ -59,6 +59,7 @@ async def test_an_entry_with_all_the_words_beats_issues_that_have_them_apart(arc
 
 @pytest.mark.parametrize("sort", ["relevance", "newest"])
 @pytest.mark.parametrize("keyword", ["Gevent 部署", "部署", "期"])
+@pytest.mark.slow
 async def test_paging_reaches_every_matching_issue_once(archive, keyword, sort):
     async with archive(apart(28)) as hub:
         pages = [await hub.ids("weekly", keyword, limit=5, offset=at, sort=sort) for at in range(0, 35, 5)]
@@ -112,8 +113,8 @@ async def test_a_compilation_stays_if_only_its_copy_has_the_words(archive):
     assert reply["results"][0]["id"] == "2024-12-01.md"
 
 
-@pytest.mark.parametrize(("padding", "shown"), [(0, 1), (100, 0)], ids=["short issue", "long issue"])
-async def test_words_in_different_entries_are_shown_or_pointed_at(archive, padding, shown):
+@pytest.mark.parametrize("padding", [0, 100], ids=["short issue", "long issue"])
+async def test_words_in_different_entries_are_never_a_false_nothing(archive, padding):
     entries = {
         "甲": "说到 Gevent。",
         "乙": "说到 Nginx。",
@@ -124,11 +125,12 @@ async def test_words_in_different_entries_are_shown_or_pointed_at(archive, paddi
         reply = await hub.call("search_all", keyword="gevent nginx redis")
         assert await hub.ids("weekly", "gevent nginx redis") == ["2024-01-01.md"]
 
-    assert len(reply["results"]) == shown
-    assert ("search_content" in reply.get("hint", "")) == (not shown)
+    assert [hit["id"] for hit in reply["results"]] == ["2024-01-01.md"]
+    assert reply["sites"] == {"weekly": {"matches": 1}}
 
 
 @pytest.mark.parametrize("sort", ["relevance", "newest"])
+@pytest.mark.slow
 async def test_issues_with_many_matching_entries_do_not_use_up_the_candidates(archive, sort):
     def entries(day):
         return {f"Gevent {'山' * day}{'水' * n}": "" for n in range(90)}
@@ -156,3 +158,13 @@ async def test_an_entrys_address_keeps_its_place_in_the_summary(archive, address
         hit = (await hub.call("search_all", keyword="鸽子 example 归途"))["results"][0]
 
     assert hit["summary"].index("鸽子") < hit["summary"].index("example") < hit["summary"].index("归途")
+
+
+@pytest.mark.parametrize("keyword", ["第 300 期", "第300期", "周刊第 300 期"])
+async def test_an_issue_is_found_by_its_number(archive, keyword):
+    issues = {
+        f"issue-{n}.md": issue(f"周刊（第 {n} 期）", {f"第 {n % 7} 个工具": f"有 300 个用户，为期 {n} 天。"})
+        for n in range(260, 340)
+    }
+    async with archive(issues) as hub:
+        assert (await hub.ids("weekly", keyword))[0] == "issue-300.md"

@@ -77,3 +77,24 @@ async def test_an_unknown_tag_lists_the_commonest(search):
         [],
         "No item has that tag. The commonest are: redis, 随笔, 后端.",
     )
+
+
+async def test_the_overview_lists_a_sites_ten_commonest_tags(tmp_path):
+    tags = [f"tag{letter}" for letter in "lkjihgfedcba"]
+    posts = [post(f"第{n}篇", tags=",".join(tags[:n])) for n in range(1, 13)]
+    async with hub_of(tmp_path, {"blog": posts, "plain": [post("散步")]}) as hub:
+        sites = (await hub.call("search_all"))["sites"]
+
+    assert (sites["blog"]["tags"], sites["plain"].get("tags")) == (tags[:10], None)
+
+
+async def test_a_tag_narrows_every_site(tmp_path):
+    async with hub_of(tmp_path, {"a": POSTS, "b": POSTS[1:], "c": POSTS[3:]}) as hub:
+        reply = await hub.call("search_all", keyword="缓存", tag="redis")
+
+    assert sorted((hit["site"], hit["id"]) for hit in reply["results"]) == [
+        ("a", "1"),
+        ("a", "3"),
+        ("b", "2"),
+    ]
+    assert "hint" not in reply

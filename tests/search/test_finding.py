@@ -56,6 +56,15 @@ OTHERS = [post("散步", FILLER), post("Gardening", "Tomatoes want sun.")]
         ("登录屏幕的背景", "录屏"),
         ("这张是长城的图", "张图 长城"),
         ("数据库中，每张表都要设计主键", "数据库中表的设计"),
+        ("这里做了读写分\n离的改造", "读写分离"),
+        ("## v4.1.2\n\n修复", "4.1.2"),
+        ("## 4.1.2\n\n修复", "v4.1.2"),
+        ("抛出 IllegalStateException", "IllegalState"),
+        ("抛出 IllegalStateException", "illegal state"),
+        ("抛出 IllegalStateException", "illegalstateexception"),
+        ("<ruby>魑<rt>chī</rt>魅<rt>mèi</rt></ruby>", "魑魅"),
+        ("企业\u2ed4户", "门户"),
+        ("瞭解原理", "了解"),
     ],
 )
 async def test_a_keyword_finds_the_text_whole(search, text, keyword):
@@ -95,11 +104,11 @@ async def test_a_word_in_its_own_right_is_not_short_for_a_name(titles):
     assert sorted(await titles(posts, "graph")) == ["Graph 存储", "Graph 算法"]
 
 
-async def test_a_whole_question_finds_the_subject_and_is_marked_partial(search):
+async def test_a_whole_question_finds_the_subject_and_is_not_partial(search):
     reply = await search([post("连接池配置说明"), *OTHERS], "连接池怎么配置")
 
-    assert [(hit["title"], hit["partial"]) for hit in reply["results"]] == [("连接池配置说明", True)]
-    assert reply["sites"] == {"blog": {"matches": 0}}
+    assert [(hit["title"], hit.get("partial")) for hit in reply["results"]] == [("连接池配置说明", None)]
+    assert reply["sites"] == {"blog": {"matches": 1}}
 
 
 @pytest.mark.parametrize(
@@ -216,7 +225,8 @@ async def test_a_name_is_found_without_its_version(search):
 async def test_the_hint_names_the_words_that_no_item_has(search):
     reply = await search([post("笔记", f"{FILLER * 9}顺便提到部署。"), *OTHERS], "Haskell 部署")
 
-    assert (reply["results"], reply["hint"].rpartition(". ")[2]) == ([], "No item has: haskell.")
+    assert [(hit["id"], hit["missing"]) for hit in reply["results"]] == [("1", ["Haskell"])]
+    assert reply["hint"] == "No item has: Haskell."
 
 
 async def test_the_hint_does_not_blame_a_word_that_a_filter_or_boilerplate_hides(search):
@@ -244,3 +254,57 @@ async def test_a_phrase_in_a_question_counts_only_exact_matches(search):
     posts = [post("甲", "怎么 connection pool"), post("乙", "怎么 connections pooling")]
 
     assert (await search(posts, '"connection pool" 怎么'))["sites"] == {"blog": {"matches": 1}}
+
+
+@pytest.mark.parametrize(
+    ("title", "keyword", "missing"),
+    [
+        ("雪山日出", "封面 雪山", ["封面"]),
+        ("webpack 打包体积", "有没有人问过 webpack 打包 卡顿", ["卡顿"]),
+        ("缓存设计", "緩存 擊穿 Haskell", ["擊穿", "Haskell"]),
+    ],
+)
+async def test_a_stray_word_leaves_partial_results_that_name_it_as_typed(search, title, keyword, missing):
+    reply = await search([post(title), *OTHERS], keyword)
+
+    assert [(hit["id"], hit["partial"], hit["missing"]) for hit in reply["results"]] == [("1", True, missing)]
+    assert reply["sites"] == {"blog": {"matches": 0}}
+
+
+async def test_a_spoken_complaint_finds_its_subject(titles):
+    assert await titles([post("webpack 打包优化"), *OTHERS], "有没有人问过 webpack 打包太慢") == [
+        "webpack 打包优化"
+    ]
+
+
+@pytest.mark.parametrize(
+    "keyword",
+    [
+        "帮我找一下讲 Redis 持久化的文章",
+        "有没有人用过 Redis 持久化",
+        "谁提过 Redis 持久化",
+        "有没有人问过 Redis 持久化",
+        "Redis 是怎么持久化的？",
+        "what did we have about Redis",
+    ],
+)
+async def test_a_questions_frame_is_never_missing(search, keyword):
+    reply = await search([post("Redis 持久化", "两种快照。"), *OTHERS], keyword)
+
+    assert [(hit["id"], hit.get("missing")) for hit in reply["results"]] == [("1", None)]
+
+
+async def test_a_title_that_the_keyword_spells_out_is_found_however_it_is_segmented(search):
+    reply = await search([post("向宠", "蜀汉的将领。"), post("宠物", "离开故乡。")], "向宠的故乡在哪里")
+
+    assert [(hit["title"], hit["missing"]) for hit in reply["results"] if hit["id"] == "1"] == [
+        ("向宠", ["故乡"])
+    ]
+
+
+async def test_weak_partial_results_are_only_the_best_few(search):
+    posts = [post(f"第{n}篇", f"{FILLER * n}部署。") for n in range(1, 13)]
+
+    reply = await search(posts, "Haskell Erlang 部署")
+
+    assert [hit["id"] for hit in reply["results"]] == list("12345")

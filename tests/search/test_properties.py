@@ -1,22 +1,14 @@
 import json
-from datetime import UTC
 
 import pytest
-import tantivy
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from sitehub_core import Item, Section
-from sitehub_core.index.schema import schema
-from sitehub_core.index.snapshot import Snapshot
-from sitehub_core.index.stored import encode
-from sitehub_core.requests import ReadRequest, SearchRequest
-from sitehub_core.search.document import prepare
-from sitehub_core.search.findings import Depth
-from sitehub_core.search.query import parse_query
-from sitehub_core.search.reading import page_of
-from sitehub_core.search.scoring import Scale, Statistics
 from sitehub_core.text.folding import fold, origins
+from tests.support.blogs import blog_site, post
+from tests.support.hub import open_hub, write_config
+
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 # Everyday characters make real words and fillers, which is where a segmenter could lose a run.
 CHINESE = st.sampled_from("的是在怎么什数据库连接池缓存線程乾著如何了不一个用做") | st.characters(
@@ -28,81 +20,89 @@ TRICKY = st.sampled_from(
 KEYWORDS = st.text(max_size=256) | st.lists(TRICKY | st.text(max_size=3), max_size=20).map("".join)
 
 
-def snapshot_of(*items):
-    index = tantivy.Index(schema())
-    writer = index.writer(15_000_000, 1)
-    for item in items:
-        heads, others = encode(prepare(item, UTC), item.id)
-        for part in heads + others:
-            writer.add_document(part)
-    writer.commit()
-    return Snapshot(index, None)
-
-
-def search(snapshot, keyword):
-    return snapshot.search(
-        SearchRequest(keyword), parse_query(keyword, (("缓存", "cache", "!"),)), None, Depth(24), ()
-    )
-
-
-@settings(max_examples=150)
-@given(st.text(CHINESE, min_size=2, max_size=400), st.data())
-def test_any_run_of_a_document_finds_it(text, data):
-    start = data.draw(st.integers(0, len(text) - 2))
-    run = text[start : data.draw(st.integers(start + 2, min(len(text), start + 30)))]
-    snapshot = snapshot_of(Item("it", "title", f"开头，{text}。"), Item("other", "other", "other text"))
-
-    found = search(snapshot, run)
-
-    assert [(hit.value["id"], hit.value.get("partial")) for hit in found.results] == [("it", None)]
-    assert found.matches == 1
-
-
-@settings(max_examples=60)
-@given(st.lists(st.text(CHINESE, min_size=2, max_size=60), min_size=1, max_size=6), st.data())
-def test_any_run_of_an_entry_finds_it_and_its_link(texts, data):
-    text = data.draw(st.sampled_from(texts))
-    start = data.draw(st.integers(0, len(text) - 2))
-    run = text[start : data.draw(st.integers(start + 2, len(text)))]
-    content, sections = "", []
-    for number, comment in enumerate(texts):
-        sections.append(Section(len(content), f"e{number}", link=f"https://e.example/{number}", role="entry"))
-        content += f"e{number}\n\n{comment}\n\n"
-
-    found = search(snapshot_of(Item("it", "title", content, sections=tuple(sections))), run)
-
-    [hit] = found.results
-    assert (found.matches, hit.value.get("partial")) == (1, None)
-    assert hit.value["link"].endswith(hit.value["section"][1:])
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("sites")
 
 
 @pytest.fixture(scope="module")
-def small_site():
-    return snapshot_of(Item("1", "缓存 C++", "# 的\n\n命中率 99% 的 a_b .NET ß"), Item("2", "", ""))
+async def hub(folder):
+    """One gateway for all examples: a blog that never changes, and two sites that each example rewrites."""
+    posts = [post("缓存 C++", "# 的\n\n命中率 99% 的 a_b .NET ß"), post("")]
+    (folder / "weekly").mkdir()
+    publish(folder, "")
+    sites = {
+        "blog": blog_site(folder / "blog.db", posts, refresh_s=3600),
+        "res": {"path": "index.json"},
+        "weekly": {"path": "weekly"},
+    }
+    async with open_hub(write_config(folder, sites, synonyms=[["缓存", "cache", "!"]])) as hub:
+        yield hub
+
+
+def publish(folder, text):
+    entries = [
+        {"id": "it", "name": "title", "description": text},
+        {"id": "other", "name": "other", "description": "other text"},
+    ]
+    (folder / "index.json").write_text(json.dumps(entries), encoding="utf-8")
+
+
+@st.composite
+def texts_and_a_run(draw, *, count, length, run_length):
+    texts = draw(st.lists(st.text(CHINESE, min_size=2, max_size=length), min_size=1, max_size=count))
+    text = draw(st.sampled_from(texts))
+    start = draw(st.integers(0, len(text) - 2))
+    return texts, text[start : draw(st.integers(start + 2, min(len(text), start + run_length)))]
+
+
+@settings(max_examples=150)
+@given(case=texts_and_a_run(count=1, length=400, run_length=30))
+async def test_any_run_of_a_document_finds_it(hub, folder, case):
+    [text], run = case
+    publish(folder, f"开头，{text}。")
+
+    found = await hub.call("search_content", site="res", keyword=run)
+
+    assert [(hit["id"], hit.get("partial")) for hit in found["results"]] == [("it", None)]
+    assert found["sites"] == {"res": {"matches": 1}}
+
+
+@settings(max_examples=60)
+@given(case=texts_and_a_run(count=6, length=60, run_length=60))
+async def test_any_run_of_an_entry_finds_it_and_its_link(hub, folder, case):
+    texts, run = case
+    entries = (f"{n}、[e{n}](https://e.example/{n})\n\n{comment}\n\n" for n, comment in enumerate(texts, 1))
+    (folder / "weekly" / "1.md").write_text("---\ntitle: title\n---\n" + "".join(entries), encoding="utf-8")
+
+    found = await hub.call("search_content", site="weekly", keyword=run)
+
+    [hit] = found["results"]
+    assert (found["sites"]["weekly"]["matches"], hit.get("partial")) == (1, None)
+    assert hit["link"].endswith(hit["section"][1:])
 
 
 @settings(max_examples=600)
-@given(KEYWORDS)
-@example("\ufdfa" * 256)
-@example("池" * 256)
-@example("a " * 128)
-def test_any_string_is_a_safe_keyword(small_site, keyword):
-    found = search(small_site, keyword)
+@given(keyword=KEYWORDS)
+@example(keyword="\ufdfa" * 256)
+@example(keyword="池" * 256)
+@example(keyword="a " * 128)
+async def test_any_string_is_a_safe_keyword(hub, keyword):
+    found = await hub.call("search_content", site="blog", keyword=keyword)
 
-    assert {hit.value["id"] for hit in found.results} <= ({"1"} if keyword else {"1", "2"})
-    json.dumps([hit.value for hit in found.results], ensure_ascii=False).encode()
+    assert {hit["id"] for hit in found["results"]} <= ({"1"} if keyword.strip() else {"1", "2"})
+    json.dumps(found, ensure_ascii=False).encode()
 
 
 @settings(max_examples=300)
-@given(KEYWORDS, KEYWORDS, st.integers(1, 50))
-def test_any_text_can_be_read_around_any_keyword(content, keyword, max_len):
-    document = prepare(Item("1", "", content), UTC)
+@given(content=KEYWORDS, keyword=KEYWORDS, max_len=st.integers(1, 50))
+async def test_any_text_can_be_read_around_any_keyword(hub, folder, content, keyword, max_len):
+    publish(folder, content)
+    whole = await hub.call("get_content", site="res", item_id="it")
 
-    scale = Scale(parse_query(keyword), Statistics(0, {}))
+    page = await hub.call("get_content", site="res", item_id="it", keyword=keyword, max_len=max_len)
 
-    page = page_of(document, ReadRequest("1", max_len, keyword=keyword), scale)
-
-    assert page["content"] == document.content[page.get("offset", 0) :][:max_len]
+    assert page["content"] == whole["content"][page.get("offset", 0) :][:max_len]
 
 
 @given(st.text(), st.text())

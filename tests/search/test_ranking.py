@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from sitehub_gateway.config.shortcuts import demo_sites
@@ -79,7 +82,7 @@ async def test_an_item_with_most_of_the_subject_follows_as_partial(search):
     assert reply["sites"] == {"blog": {"matches": 1}}
 
 
-@pytest.mark.parametrize("keyword", ["红烧肉的做法", "如何挑选一架钢琴", "量子色动力学 入门", "Haskell 部署"])
+@pytest.mark.parametrize("keyword", ["红烧肉的做法", "如何挑选一架钢琴", "量子色动力学 入门", "Haskell 教程"])
 async def test_a_subject_that_no_site_covers_gets_nothing_and_a_hint(search, keyword):
     posts = [post("部署的常见做法", "如何挑选一台服务器。"), post("Redis 入门", "颜色和动力都无关。")]
 
@@ -209,3 +212,37 @@ async def test_one_piece_of_a_long_name_is_not_enough(titles):
     posts = [post("布达佩斯的壁纸"), *(post(f"第{n}张", "山水。") for n in range(9))]
 
     assert await titles(posts, "找一张布达拉宫的壁纸") == []
+
+
+async def test_a_word_is_not_found_whole_in_its_scattered_characters(search):
+    reply = await search(
+        [post("甲", "我对微软的云服务有些看法"), post("微服务简介", FILLER)], "对微服务的看法"
+    )
+
+    assert reply["results"][0]["title"] == "微服务简介"
+    assert [hit for hit in reply["results"][1:] if not hit.get("partial")] == []
+
+
+async def test_an_answered_question_comes_before_those_with_no_answer(tmp_path):
+    titles = ["移动端 1px 边框"] * 8 + ["移动端 1px 边框问题"]
+    with closing(sqlite3.connect(tmp_path / "qa.db")) as database, database:
+        database.executescript("""
+            CREATE TABLE questions (id INTEGER PRIMARY KEY, title, body);
+            CREATE TABLE answers (id INTEGER PRIMARY KEY, question_id, body);
+            CREATE TABLE tags (question_id, name);
+            INSERT INTO answers VALUES (1, 9, '用伪元素，再缩小一半。');
+        """)
+        rows = [(title, f"第{n}台手机上太粗了。") for n, title in enumerate(titles)]
+        database.executemany("INSERT INTO questions (title, body) VALUES (?, ?)", rows)
+    async with open_hub(write_config(tmp_path, {"qa": {"dsn": "sqlite:///qa.db"}})) as hub:
+        reply = await hub.call("search_all", keyword="移动端 1px 边框")
+
+    assert [hit["answers"] for hit in reply["results"]] == [1, 0, 0]
+
+
+async def test_the_one_whole_match_is_not_buried_under_partial_ones(search):
+    crowd = [post(f"{word} {word}", word) for word in ("苹果", "香蕉") for _ in range(15)]
+
+    reply = await search([*crowd, post("杂记", f"{LONG}苹果，香蕉")], "苹果 香蕉", limit=3)
+
+    assert [hit["title"] for hit in reply["results"] if not hit.get("partial")] == ["杂记"]

@@ -1,8 +1,11 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from tests.support.blogs import FILLER, hub_of, post
+from tests.support.hub import open_hub, write_config
 
 pytestmark = pytest.mark.anyio
 
@@ -194,3 +197,25 @@ async def test_every_passage_of_a_long_text_has_its_own_summary_and_section(tmp_
 
             assert hit["section"] == f"第{n}节"
             assert f"mark{n}x 在这里。 {FILLER}" in hit["summary"]
+
+
+async def test_a_section_repeats_neither_the_summary_nor_the_whole_outline(tmp_path):
+    text = "".join(f"## 第{n}步\n\n{FILLER * 9}\n\n" for n in range(1, 21))
+    async with hub_of(tmp_path, {"blog": [post("手册", text, summary="二十步。")]}) as hub:
+        start, section = await read(hub), await read(hub, section="第5步")
+
+    assert (start["summary"], len(start["outline"])) == ("二十步。", 20)
+    assert (section["summary"], section["outline"]) == ("", ["第6步", "第7步", "第8步"])
+    assert section.keys() >= start.keys()
+
+
+async def test_an_image_gives_its_caption_once(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "gallery.db")) as database, database:
+        database.execute("CREATE TABLE images (id INTEGER PRIMARY KEY, title, url, description)")
+        database.execute(
+            "INSERT INTO images VALUES (1, '雪山', 'https://img.example/1.png', '日出时的主峰。')"
+        )
+    async with open_hub(write_config(tmp_path, {"gallery": {"dsn": "sqlite:///gallery.db"}})) as hub:
+        image = await hub.call("get_content", site="gallery", item_id="1")
+
+    assert (json.dumps(image, ensure_ascii=False).count("日出时的主峰。"), image["summary"]) == (1, "")

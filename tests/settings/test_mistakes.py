@@ -1,6 +1,6 @@
 import pytest
 
-from sitehub_core.errors import ConfigError
+from sitehub_core.model.errors import ConfigError
 from sitehub_gateway.config import load_config
 from tests.support.hub import run_command
 

@@ -1,8 +1,7 @@
 import codecs
+from pathlib import Path
 
 import pytest
-
-from sitehub_gateway.config.file import read_file
 
 TEXT = """\
 # 站点设置
@@ -44,14 +43,26 @@ def test_a_file_reads_the_same_however_it_was_saved(load, form):
         (r'path = "C:\\new\\docs"', r"C:\new\docs"),
         (r"path = 'C:\new\docs'", r"C:\new\docs"),
         (r'path = "\u6587\u6863"', "文档"),
-        (r'dsn = "sqlite:///D:\blog\test.db"', r"sqlite:///D:\blog\test.db"),
-        (r'command = ["C:\tools\run.exe", "D:\notes"]', [r"C:\tools\run.exe", r"D:\notes"]),
-        (r'docs = { path = ".\new", name = "a\tb" }', {"path": r".\new", "name": "a\tb"}),
     ],
 )
-def test_a_windows_path_is_read_as_it_was_pasted(tmp_path, line, meant):
-    (tmp_path / "hub.toml").write_text(line, encoding="utf-8")
-    assert list(read_file(tmp_path / "hub.toml").values()) == [meant]
+def test_a_windows_path_is_read_as_it_was_pasted(load, tmp_path, line, meant):
+    site = load(f"[sites.docs]\n{line}").sites["docs"]
+    assert site.settings.path == tmp_path.resolve() / "etc" / meant
+
+
+def test_a_windows_path_is_read_in_a_dsn_a_command_and_an_inline_table(load):
+    pasted = r"""
+        [sites]
+        blog.dsn = "sqlite:///D:\blog\test.db"
+        tool.kind = "mcp"
+        tool.search.tool = "search"
+        tool.command = ["C:\tools\run.exe", "D:\notes"]
+        docs = { path = ".\new", name = "a\tb" }
+    """
+    sites = load(pasted).sites
+    assert sites["blog"].settings.dsn.get_secret_value().endswith(r"D:\blog\test.db")
+    assert list(sites["tool"].settings.command) == [r"C:\tools\run.exe", r"D:\notes"]
+    assert (sites["docs"].settings.path.name, sites["docs"].name) == (Path(r".\new").name, "a\tb")
 
 
 @pytest.mark.parametrize(

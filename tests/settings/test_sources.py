@@ -1,7 +1,7 @@
 import pytest
 
 from sitehub_gateway.config import load_config
-from sitehub_gateway.config.file import user_config_file
+from tests.support.home import user_config_file
 from tests.support.hub import open_hub, open_stdio, write_config
 
 DOCS = '[sites.docs]\npath = "docs"\n'
@@ -79,6 +79,7 @@ def test_storage_variables_reach_downloads_and_images(load):
 
 
 @pytest.mark.anyio
+@pytest.mark.slow
 async def test_storage_keys_that_other_programs_use_do_not_stop_the_start(tmp_path):
     (tmp_path / "index.json").write_text('[{"id": 1, "name": "手册"}]', encoding="utf-8")
     keys = {"OSS_ACCESS_KEY_ID": "id", "OSS_ACCESS_KEY_SECRET": "007", "OSS_BUCKET": "backups"}
@@ -204,6 +205,7 @@ def test_the_demo_ignores_the_file_and_the_short_variables(monkeypatch, tmp_path
 
 
 @pytest.mark.anyio
+@pytest.mark.slow
 async def test_two_sites_of_one_kind_are_served_from_any_folder(tmp_path):
     for code in ("docs", "wiki"):
         (tmp_path / code).mkdir()
@@ -220,6 +222,7 @@ async def test_two_sites_of_one_kind_are_served_from_any_folder(tmp_path):
 
 
 @pytest.mark.anyio
+@pytest.mark.slow
 async def test_a_second_site_of_a_kind_has_a_name_of_its_own(tmp_path):
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs/a.md").write_text("# 连接池", encoding="utf-8")

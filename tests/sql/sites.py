@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sitehub_core.source import Wanted
+from sitehub_core.model.source import CandidateQuery
 
 ENGINES = ["mysql", "mariadb", "postgres", "sqlite"]
 SERVERS = ["mysql", "mariadb", "postgres"]
@@ -78,7 +78,9 @@ def schema(name):
 
 
 def wanted(*words, limit=20, **filters):
-    return Wanted(tuple((word,) if isinstance(word, str) else word for word in words), limit, **filters)
+    return CandidateQuery(
+        tuple((word,) if isinstance(word, str) else word for word in words), limit, **filters
+    )
 
 
 async def found(source, *words, **filters):

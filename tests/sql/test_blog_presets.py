@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from sitehub_blog import BlogSource
-from sitehub_core.items import Item
+from sitehub_core import Item
 from tests.sql.sites import MYSQLS, SECRET, assert_serves_only, found, insert, load_all, on, schema
 
 pytestmark = pytest.mark.anyio
@@ -45,7 +45,7 @@ async def test_wordpress_serves_only_what_a_visitor_sees(database, connect):
     await assert_serves_only(source, ["1", "2"], range(30))
     content, url = "先看`[gallery]`\n\n图注\n\n结尾", "https://a.example/blog/?p=1"
     assert await load_all(source) == [
-        Item("1", "R&D", content, "摘要", url, WHEN, ("a, b & c",), ("后端",)),
+        Item("1", "R&D", content, "摘要", url, WHEN, ("a, b & c",), ("后端",), published_at=WHEN),
         Item("2", "", url="https://a.example/blog/?page_id=2"),
     ]
     assert (
@@ -57,6 +57,40 @@ async def test_wordpress_serves_only_what_a_visitor_sees(database, connect):
     database.script("UPDATE site_options SET option_value = 'https://b.example'")
     assert await source.fingerprint() not in before
     assert (await source.versions())["1"] not in before
+
+
+@on(*MYSQLS)
+async def test_wordpress_hides_hidden_blocks_and_fills_in_public_patterns(database, connect):
+    database.script(schema("wordpress"))
+
+    def block(name, inside, settings=""):
+        return f"<!-- wp:{name} {settings}-->{inside}<!-- /wp:{name} -->"
+
+    hidden, secret = '{"metadata":{"blockVisibility":false}} ', f"<p>{SECRET}</p>"
+    body = [
+        block("paragraph", secret, hidden),
+        block("group", block("group", secret) + block("paragraph", secret), hidden),
+        block("paragraph", "<p>甲</p>"),
+        *(f'<!-- wp:block {{"ref":{ref}}} /-->' for ref in (2, 3)),
+    ]
+    pattern = {"post_title": "", "post_excerpt": "", "post_type": "wp_block"}
+    insert(
+        database,
+        "wp_posts",
+        {**pattern, "ID": 1, "post_content": "".join(body), "post_type": "post"},
+        {
+            **pattern,
+            "ID": 2,
+            "post_content": '<p>乙</p><!-- wp:block {"ref":4} /--><!-- wp:block {"ref":2} /-->',
+        },
+        {**pattern, "ID": 3, "post_content": secret, "post_status": "draft"},
+        {**pattern, "ID": 4, "post_content": "<p>丙</p>" + block("paragraph", secret, hidden)},
+    )
+    source = connect(BlogSource, database, preset="wordpress")
+    assert [item.content for item in await load_all(source)] == ["甲\n\n乙\n\n丙"]
+    before = await source.versions()
+    database.script("UPDATE wp_posts SET post_status = 'trash' WHERE ID = 4")
+    assert await source.versions() != before
 
 
 @pytest.fixture
@@ -94,7 +128,9 @@ async def test_typecho_serves_only_what_a_visitor_sees(typecho, connect):
     await assert_serves_only(source, ["1", "2"], range(20))
     url = "https://a.example/archives/1/"
     assert await load_all(source) == [
-        Item("1", '"池"', "## 甲\n\n<b>乙</b>", "", url, WHEN, ("MySQL",), ("后端", "杂谈")),
+        Item(
+            "1", '"池"', "## 甲\n\n<b>乙</b>", "", url, WHEN, ("MySQL",), ("后端", "杂谈"), published_at=WHEN
+        ),
         Item("2", "", "丙", url="https://a.example/about.html"),
     ]
 
@@ -106,6 +142,7 @@ async def test_typecho_is_served_without_the_columns_that_only_routes_use(typech
     assert (item.url, item.tags) == ("/archives/1/", ("MySQL",))
 
 
+@pytest.mark.slow
 async def test_a_scheduled_post_appears_when_its_time_comes(typecho, connect):
     source = connect(BlogSource, typecho, preset="typecho", refresh_s=600)
     before = await source.fingerprint()
@@ -129,3 +166,12 @@ async def test_typecho_links_follow_the_sites_own_routes(typecho, connect, writt
         "https://a.example/index.php/backend/2024/03/06/%E8%BF%9E%E6%8E%A5%E6%B1%A0.html",
         "https://a.example/index.php/about.html",
     ]
+
+
+async def test_a_typecho_post_with_no_category_stays_on_its_host(typecho, connect):
+    typecho.script("DELETE FROM typecho_relationships")
+    table = json.dumps({"post": {"url": "/[category]/[slug].html"}}, separators=(",", ":"))
+    options = {"siteUrl": "https://a.example", "rewrite": "1", "routingTable": table}
+    insert(typecho, "typecho_options", *({"name": name, "value": value} for name, value in options.items()))
+    [item] = await connect(BlogSource, typecho, preset="typecho").load(["1"])
+    assert item.url == "https://a.example/%E8%BF%9E%E6%8E%A5%E6%B1%A0.html"

@@ -3,7 +3,7 @@
 import pytest
 
 from sitehub_blog import BlogSource
-from sitehub_core.sql import changes
+from sitehub_core.sources.sql import changes
 from sitehub_qa import QaSource
 from tests.sql.sites import THREADS, create_posts, insert
 
@@ -78,3 +78,30 @@ async def test_null_and_repeated_ids_are_warned_of(database, connect):
         "1 ids, such as 7, have several rows, and one of each is used",
         "1 rows were left out: their id is null, empty or binary",
     ]
+
+
+async def test_an_edit_changes_one_bucket_whose_listing_agrees_with_the_whole(database, connect):
+    create_posts(database, *({"id": number, "title": "a"} for number in range(600)))
+    source = connect(BlogSource, database)
+    before = await source.checksums()
+    database.script("UPDATE posts SET title = 'b' WHERE id = 7")
+    after, whole = await source.checksums(), await source.listing()
+    [bucket] = [name for name in after if after[name] != before[name]]
+    part = await source.listing([bucket])
+    assert (whole.checksums, part.checksums) == (after, {bucket: after[bucket]})
+    assert part.versions == {
+        key: whole.versions[key] for key in whole.versions if whole.buckets[key] == bucket
+    }
+    assert "7" in part.versions and len(part.versions) < 20
+
+
+async def test_a_record_has_the_version_that_is_listed_and_the_newest_come_first(database, connect):
+    database.script(THREADS)
+    days = {1: "2024-03-02", 2: None, 3: "2024-03-09", 4: "2023-12-31"}
+    insert(database, "questions", *({"id": n, "title": "问", "updated_at": day} for n, day in days.items()))
+    insert(database, "answers", *({"id": n, "question_id": 1, "body": "答"} for n in (1, 2)))
+    insert(database, "tags", {"question_id": 3, "name": "a"})
+    source = connect(QaSource, database)
+    versions = await source.versions()
+    assert list(versions) == ["3", "1", "4", "2"]
+    assert {record.id: record.version for record in await source.records(list(versions))} == versions

@@ -13,13 +13,13 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from sitehub_blog import BlogSource
-from sitehub_core.errors import SourceError
+from sitehub_core import SourceError
 from tests.sql.sites import SERVERS, create_posts, engine_of, found, on
 from tests.support.daemon import Daemon
 from tests.support.programs import find_program
 from tests.support.servers import MariaDb, MySql, Postgres
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 def new_account(database, password, *, may_read=True):

@@ -9,16 +9,16 @@ import anyio
 import pytest
 
 from sitehub_blog import BlogSource
-from sitehub_core.errors import SourceError
-from sitehub_core.limits import MAX_CONNECTIONS
-from sitehub_core.sql import database as running
-from sitehub_core.sql.dsn import parse_dsn
-from sitehub_core.sql.engines import database_for, mysql, postgresql
+from sitehub_core import SourceError
+from sitehub_core.sources.sql import database as running
+from sitehub_core.sources.sql.dsn import parse_dsn
+from sitehub_core.sources.sql.engines import database_for, mysql, postgresql
 from tests.sql.sites import MYSQLS, SERVERS, create_posts, engine_of, found, on, sessions
 from tests.support.servers import MySql, Postgres
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
+MAX_CONNECTIONS = 10
 SLOW = {
     "mysql": "SELECT '甲' FROM posts WHERE SLEEP(600) = 0",
     "postgresql": "SELECT '甲' FROM pg_sleep(600)",

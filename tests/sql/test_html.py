@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitehub_blog.shortcodes import without_hidden
-from sitehub_blog.source import BlogSettings
-from sitehub_core.markdown.blocks import plain_text
-from sitehub_core.markdown.from_html import html_to_markdown
-from sitehub_core.markdown.html_detection import is_html
+from sitehub_blog import BlogSettings
+from sitehub_core import html_to_markdown
+from sitehub_core.markup.reader import plain_text
+
+BLOG = BlogSettings(dsn="sqlite:///blog.db")
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ from sitehub_core.markdown.html_detection import is_html
     ],
 )
 def test_html_becomes_clean_markdown(html, markdown):
-    assert is_html(html)
+    assert BLOG.to_markdown(html) == markdown
     assert html_to_markdown(html) == markdown
 
 
@@ -76,7 +76,7 @@ def test_text_that_looks_like_markup_stays_text(text):
     ],
 )
 def test_markdown_with_some_html_is_not_html(body):
-    assert not is_html(body)
+    assert BLOG.to_markdown(body) == body
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_markdown_with_some_html_is_not_html(body):
     ],
 )
 def test_html_is_known_whatever_it_starts_with_and_whatever_was_typed_in_it(html, markdown):
-    assert is_html(html)
+    assert BLOG.to_markdown(html) == markdown
     assert html_to_markdown(html) == markdown
 
 
@@ -134,7 +134,10 @@ def test_no_tag_soup_lets_a_script_through(pieces):
 
 def test_hidden_shortcodes_go_with_their_text():
     body = "甲[HIDE a=1]藏[hide]藏[/hide]藏[/hide]乙{hide}藏{/hide}丙 a[hide] [hideout]丁[/hideout]"
-    assert without_hidden(body, ["hide"]) == "甲乙丙 a[hide] [hideout]丁[/hideout]"
+    assert (
+        BlogSettings(dsn="sqlite:///blog.db", hidden_shortcodes=["hide"]).to_markdown(body)
+        == "甲乙丙 a[hide] [hideout]丁[/hideout]"
+    )
 
 
 @pytest.mark.parametrize(
@@ -224,4 +227,95 @@ def test_a_code_shortcode_becomes_a_fence(shortcode, preset):
     ],
 )
 def test_shortcodes_are_expanded_only_in_the_prose_of_an_html_body(body, markdown):
-    assert BlogSettings(dsn="sqlite:///blog.db").to_markdown(body) == markdown
+    assert BLOG.to_markdown(body) == markdown
+
+
+LINES = {
+    "code": '<pre class="lang-py"><code>if a:</code><code></code><code>  1</code></pre>',
+    "li": '<pre class="lang-py"><ol class="linenums"><li>if a:</li>\n<li></li>\n<li>  1</li></ol></pre>',
+    "div": '<pre class="lang-py"><div>if a:</div>\n  <div><br></div>\n  <div>  1</div></pre>',
+    "block span": '<pre data-lang="py"><span style="display:block">if a:</span>'
+    '<span style="display:block"></span><span style="display:block">  1</span></pre>',
+    "Hexo": '<figure class="highlight py"><div class="highlight-tools"><div>PY</div></div><table><tr><td>'
+    '<pre><span class="line">if a:</span><br><span class="line"></span><br><span class="line">  1</span><br>'
+    "</pre></td></tr></table></figure>",
+    "Shiki": '<div class="language-py"><button class="copy">Copy</button><span class="lang">py</span><pre><code>'
+    '<span class="line">if a:</span>\n<span class="line"></span>\n<span class="line">  1</span></code></pre>'
+    '<div class="line-numbers-wrapper"><span>1</span><br><span>2</span></div></div>',
+    "Chroma": '<pre><code data-lang="py"><span class="line"><span class="ln">1</span><span>if a:\n</span></span>'
+    '<span class="line"><span class="ln">2</span><span>\n</span></span>'
+    '<span class="line"><span class="ln">3</span><span>  1\n</span></span></code></pre>',
+    "Docusaurus": '<pre class="language-py"><code><span class="token-line">if a:<br></span>'
+    '<span class="token-line"><span>\n</span><br></span><span class="token-line">  1<br></span></code></pre>',
+    "CSDN": '<pre><code class="language-py"><ol>'
+    + "".join(
+        '<li><div class="hljs-ln-numbers"><div data-line-number="1"></div></div>'
+        f'<div class="hljs-ln-code"><div class="hljs-ln-line">{line}</div></div></li>'
+        for line in ("if a:", "", "  1")
+    )
+    + "</ol></code></pre>",
+}
+
+
+@pytest.mark.parametrize("html", LINES.values(), ids=LINES)
+@pytest.mark.parametrize(
+    ("around", "markdown"),
+    [
+        ("{}", "```py\nif a:\n\n  1\n```"),
+        ("<ul><li>甲{}</li></ul>", "- 甲\n\n  ```py\n  if a:\n\n    1\n  ```"),
+        ("<blockquote>{}</blockquote>", "> ```py\n> if a:\n>\n>   1\n> ```"),
+        ("<details><summary>甲</summary>{}</details>", "甲\n\n```py\nif a:\n\n  1\n```"),
+        ('<div role="tabpanel" hidden>{}</div>', "```py\nif a:\n\n  1\n```"),
+    ],
+)
+def test_code_comes_out_line_by_line_wherever_it_is(html, around, markdown):
+    assert html_to_markdown(around.format(html)) == markdown
+
+
+KATEX = (
+    '<span class="katex"><span class="katex-mathml"><math><semantics><mi>a</mi>'
+    '<annotation encoding="application/x-tex">a_1 * b &lt; c</annotation></semantics></math></span>'
+    '<span class="katex-html" aria-hidden="true">a1∗b</span></span>'
+)
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ("10<sup>6</sup> 2<sup>n+1</sup> 1<sup>st</sup> H<sub>2</sub>O", "10^6 2^(n+1) 1st H2O"),
+        ("<strike>30</strike>19", "~~30~~19"),
+        ('<span style="text-decoration: line-through">30</span>19', "~~30~~19"),
+        (KATEX, "$a_1 * b < c$"),
+        ('<span class="MathJax_Preview">ab</span><script type="math/tex">a*b</script>', "$a*b$"),
+        ('<script type="math/tex; mode=display">\\{a\\}</script>', "$$\\{a\\}$$"),
+        ("<p>$$a * b \\\\ _c$$ 与 \\(a*b\\) *</p>", "$$a * b \\\\ _c$$ 与 \\(a*b\\) \\*"),
+        ("<dl><dt>tea</dt><dd>milk</dd></dl>", "tea\n\nmilk"),
+        ("<label>tea</label><label>milk</label>", "tea milk"),
+        ('<iframe src="//v.example/1"></iframe>', "[iframe](https://v.example/1)"),
+        ("<strong>甲</strong><b>乙<b>丙</b></b>", "**甲乙丙**"),
+        ("<ruby>魑<rp>(</rp><rt>chī</rt>魅<rt>mèi</rt></ruby>", "魑魅(chī mèi)"),
+        ('<img alt="图" src="data:image/png;base64,AA">', "![图](embedded-image)"),
+        ('<img src="/wait.gif" data-lazy-src="a b.png">', "![](https://a.example/p/a%20b.png)"),
+        ('<h2>甲\U000f0001<a href="#a">¶</a><a href="#a"><i></i></a></h2>', "## 甲\U000f0001"),
+        ('<h2><a href="#a">#\U000f0001</a> 甲</h2>', "## \U000f0001 甲"),
+        ('<h2><a href="/p/#a">1. 甲</a></h2>', "## 1. 甲"),
+        ('<h2><a href="/q#a">甲</a></h2>', "## [甲](https://a.example/q#a)"),
+        (
+            '<table><caption>题</caption><colgroup><col></colgroup><tfoot><tr><td colspan="2">计</td><td>3</td>'
+            '</tr></tfoot><tr><th>甲</th><th>乙</th></tr><tr><td rowspan="2">a</td><td>b</td><td>1</td></tr>'
+            '<tr><td><img src="/c.png"></td><td>2</td></tr></table>',
+            "题\n\n| 甲 | 乙 |  |\n| --- | --- | --- |\n| a | b | 1 |\n"
+            "| a | ![](https://a.example/c.png) | 2 |\n| 计 |  | 3 |",
+        ),
+    ],
+)
+def test_html_reads_as_its_author_meant(html, markdown):
+    assert html_to_markdown(html, "https://a.example/p/") == markdown
+
+
+def test_what_is_hidden_stays_hidden_past_any_depth():
+    assert html_to_markdown("<div>" * 9000 + "<div hidden><div>藏</div>藏</div>甲") == "甲"
+
+
+def test_a_long_list_keeps_every_number():
+    assert html_to_markdown("<ol>" + "<li>甲" * 8000).splitlines() == [f"{n}. 甲" for n in range(1, 8001)]

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sitehub_core.errors import SourceError
+from sitehub_core import SourceError
 from sitehub_qa import QaSource
 from tests.sql.sites import SECRET, assert_serves_only, insert, load_all, on, schema
 
@@ -34,7 +34,7 @@ def add_topic(database, number, text, first_post=None, **topic):
 @on("postgres")
 async def test_discourse_serves_only_what_a_visitor_sees(discourse, connect):
     hidden_posts = [{"hidden": True}, {"user_deleted": True}, {"deleted_at": GONE}]
-    hidden_posts += [{"post_type": kind} for kind in (2, 3, 4)]
+    hidden_posts += [{"post_type": kind} for kind in (3, 4)]
     hidden_topics = [
         {},  # A shared draft, below.
         {"archetype": "private_message", "category_id": None},
@@ -66,6 +66,35 @@ async def test_discourse_serves_only_what_a_visitor_sees(discourse, connect):
         ("求助",),
         {"answers": 2},
     )
+
+
+@on("postgres")
+async def test_discourse_serves_posts_in_staff_colours_and_dates_a_topic(discourse, connect):
+    discourse.script(
+        "UPDATE posts SET post_type = 2; ALTER TABLE topics ADD created_at timestamp DEFAULT '2020-01-02'"
+    )
+    (item,) = await load_all(connect(QaSource, discourse, preset="discourse"))
+    assert (item.extra, item.published_at) == ({"answers": 2}, datetime(2020, 1, 2, tzinfo=UTC))
+
+
+@on("postgres")
+async def test_discourses_private_topics_and_replies_stay_out(discourse, connect):
+    discourse.script("""
+        INSERT INTO categories VALUES (3, '工单', false);
+        INSERT INTO site_settings VALUES ('private_topics_enabled', 't'), ('private_replies_enabled', 't');
+        INSERT INTO topic_custom_fields VALUES (2, 'private_replies', 'true')""")
+    add_topic(discourse, 2, "作业")
+    insert(discourse, "posts", {"topic_id": 2, "post_number": 2, "raw": SECRET})
+    add_topic(discourse, 3, SECRET, category_id=3)
+    discourse.script("""
+        CREATE TABLE category_custom_fields AS
+        SELECT 3 AS category_id, 'private_topics_enabled' AS name, 'true' AS value""")
+    await assert_serves_only(connect(QaSource, discourse, preset="discourse"), ["1", "2"], range(5))
+    discourse.script("REVOKE SELECT ON category_custom_fields FROM reader")
+    with pytest.raises(SourceError, match=r"read `category_custom_fields`.*grant SELECT"):
+        await connect(QaSource, discourse, preset="discourse").versions()
+    discourse.script("DELETE FROM site_settings")
+    assert len(await connect(QaSource, discourse, preset="discourse").versions()) == 3
 
 
 @on("postgres")

@@ -6,15 +6,14 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from sitehub_blog import BlogSource
-from sitehub_core.errors import SourceError
-from sitehub_core.items import Item, Section, Skipped
-from sitehub_core.limits import MAX_DOCUMENT_BYTES
-from sitehub_core.source import Link
+from sitehub_core import Item, Link, Section, Skipped, SourceError
 from sitehub_gallery import GallerySource
 from sitehub_qa import QaSource
 from tests.sql.sites import MYSQLS, SERVERS, THREADS, create_posts, engine_of, found, insert, load_all, on
 
 pytestmark = pytest.mark.anyio
+
+MAX_DOCUMENT_BYTES = 20 * 2**20
 SHANGHAI = ZoneInfo("Asia/Shanghai")
 
 
@@ -187,6 +186,7 @@ async def test_utf8_stored_through_latin1_is_diagnosed_and_repaired_on_request(d
     assert await source.diagnose() == []
 
 
+@pytest.mark.slow
 async def test_an_oversized_row_is_skipped_alone(database, connect):
     create_posts(database, {"id": 1}, {"id": 2})
     size = MAX_DOCUMENT_BYTES + 1
@@ -285,7 +285,7 @@ async def test_the_accepted_answer_comes_first_and_an_open_fence_swallows_nothin
     )
     assert await load_all(connect(QaSource, database)) == [
         Item("1", "问", text, tags=("a", "b"), extra={"answers": 3, "accepted": True}, sections=sections),
-        Item("2", "无人答", extra={"answers": 0}, sections=()),
+        Item("2", "无人答", extra={"answers": 0}, sections=(), unanswered=True),
     ]
 
 
@@ -317,3 +317,45 @@ async def test_an_image_keeps_its_keys_until_a_link_is_asked_for(database, conne
     assert await connect(GallerySource, database).diagnose() == [
         "some links are only paths; set `base_url` to the site's address"
     ]
+
+
+@on("sqlite")
+@pytest.mark.parametrize("kind", [BlogSource, QaSource, GallerySource])
+@pytest.mark.parametrize(
+    ("body", "settings"),
+    [
+        ('甲[hidecontent type="payshow"]藏[/hidecontent]乙', {}),
+        ("甲[hide]藏[/hide]乙[hide=50]藏[/hide]", {}),
+        ('甲[hidecontent type="payshow" desc="[VIP] {a}"]藏[/hidecontent]乙', {}),
+        ('甲[hide&nbsp;type="a"]藏[/hide][hide:1a2b]藏[/hide:1a2b]{HIDE}藏{/hide}乙', {}),
+        ("甲[hide]藏[reply]藏[/hide]藏[/reply]乙", {}),
+        ("甲[hide]藏[hide]藏[/hide]藏[/hide]乙", {}),
+        ("甲[inner]藏[/inner]乙", {"hidden_shortcodes": ["inner"]}),
+    ],
+)
+async def test_every_kind_hides_what_a_shortcode_hides(database, connect, kind, body, settings):
+    database.script("CREATE TABLE t (id INT, title TEXT, body TEXT)")
+    insert(database, "t", {"id": 1, "title": "题", "body": body})
+    select = "SELECT id, title, body, body AS content, body AS description, '' AS url FROM t"
+    query = {"questions": select, "answers": "", "tags": ""} if kind is QaSource else select
+    assert [item.content for item in await load_all(connect(kind, database, query=query, **settings))] == [
+        "甲乙"
+    ]
+
+
+@on("sqlite")
+async def test_an_excerpt_that_is_cut_inside_a_shortcode_hides_it_too(database, connect):
+    create_posts(
+        database, {"id": 1, "title": "题", "content": "甲[hide]藏藏[/hide]", "summary": "[VIP]甲[hide]藏…"}
+    )
+    assert [item.summary for item in await load_all(connect(BlogSource, database))] == ["[VIP]甲"]
+
+
+@pytest.mark.parametrize("flag", ["status", "is_draft", "deleted_at"])
+async def test_doctor_names_a_flag_that_no_query_filters(database, connect, flag):
+    database.script(f"CREATE TABLE posts (id INT, title TEXT, content TEXT, {flag} TEXT)")
+    assert f"`{flag}`" in str(await connect(BlogSource, database).diagnose())
+    for whole in ("SELECT * FROM posts", "SELECT p.id, title, content\nFROM posts AS p"):
+        assert f"`{flag}`" in str(await connect(BlogSource, database, query=whole).diagnose())
+    query = f"SELECT id, title, content FROM posts WHERE {flag} IS NULL"
+    assert flag not in str(await connect(BlogSource, database, query=query).diagnose())

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from sitehub_blog import BlogSettings
-from sitehub_core.sql.dsn import Dsn, parse_dsn
-from sitehub_core.sql.rows import Row
+from sitehub_blog import BlogSettings, BlogSource
+from sitehub_core.sources.sql.dsn import Dsn, parse_dsn
 from sitehub_qa import QaSettings
+from tests.sql.sites import create_posts, on
 
 DSN = "mysql://u:hunter2@db/site"
 
@@ -93,16 +93,18 @@ def test_relative_paths_are_resolved_against_the_config_file(tmp_path):
         (" ", None),
     ],
 )
-def test_paths_go_under_base_url(stored, link):
-    assert (
-        Row({"url": stored}, BlogSettings(dsn=DSN, base_url="https://a.example/blog"), {}).url("url") == link
-    )
+@pytest.mark.anyio
+@on("sqlite")
+async def test_paths_go_under_base_url(database, connect, stored, link):
+    create_posts(database, {"id": 1, "title": "甲", "url": stored})
+    [item] = await connect(BlogSource, database, base_url="https://a.example/blog").load(["1"])
+    assert item.url == link
 
 
 def test_making_a_source_imports_no_driver():
     code = (
         "import sys, sitehub_blog as b, sitehub_qa, sitehub_gallery;"
         f"b.BlogSource(b.BlogSettings(dsn={DSN!r}));"
-        "print({'aiomysql', 'asyncpg', 'bs4', 'markdownify'} & set(sys.modules))"
+        "print({'aiomysql', 'asyncpg', 'selectolax', 'html_to_markdown'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -4,11 +4,12 @@ import asyncio
 
 import pytest
 
-from sitehub_core.limits import MAX_CONNECTIONS
 from tests.sql.sites import SERVERS, THREADS, create_posts, insert, on, sessions
 from tests.support.hub import open_hub, write_config
 
 pytestmark = pytest.mark.anyio
+
+MAX_CONNECTIONS = 10
 PUBLIC = "SELECT * FROM posts WHERE summary IS NULL"
 
 
@@ -30,6 +31,7 @@ async def test_inserts_edits_and_withdrawals_show_in_the_next_search(database, t
 
 
 @on(*SERVERS)
+@pytest.mark.slow
 async def test_a_burst_queues_for_connections_and_each_call_gets_its_own_row(database, tmp_path):
     create_posts(database, *({"id": number, "title": f"第{number}篇"} for number in range(60)))
     async with open_hub(

@@ -10,8 +10,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from sitehub_core.source import Link
-from sitehub_core.storage import Storage, StorageSettings
+from sitehub_core import Link
+from sitehub_core.sources.storage import Storage, StorageSettings
 
 KEY = "图片/a b+c.png"
 PATH = "/%E5%9B%BE%E7%89%87/a%20b%2Bc.png"
@@ -61,6 +61,7 @@ def test_an_object_in_another_bucket_is_not_signed():
 
 
 @given(st.text())
+@pytest.mark.slow
 def test_any_key_stays_inside_the_path_of_the_base(text):
     assume("?x-oss-process=" not in text)  # See the next test. Hypothesis tries the source's own strings.
     if url := link(f"a{text}z", public_base=CDN).url:
@@ -177,7 +178,7 @@ def test_wrong_settings_say_what_to_change_and_show_no_secret(settings, advice):
 @pytest.mark.parametrize(("provider", "library"), [("oss", "alibabacloud_oss_v2"), ("s3", "minio")])
 def test_a_missing_extra_is_named(monkeypatch, provider, library):
     monkeypatch.setitem(sys.modules, library, None)
-    with pytest.raises(ValidationError, match=rf"pip install \"\.\[{provider}\]\""):
+    with pytest.raises(ValidationError, match=rf"uv tool install \"\.\[{provider}\]\""):
         StorageSettings(**OSS, provider=provider)
 
 
@@ -188,3 +189,13 @@ def test_no_library_is_imported_before_it_is_needed():
         "print({'alibabacloud_oss_v2', 'minio', 'httpx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_another_clouds_instruction_stays_a_query_and_any_other_question_mark_is_the_keys():
+    assert link("a.png?imageView2/2/w/200", public_base=CDN) == Link(f"{CDN}/a.png?imageView2/2/w/200")
+    assert link("why?.png", public_base=CDN) == Link(f"{CDN}/why%3F.png")
+
+
+def test_a_mainland_endpoint_with_no_domain_is_warned_of():
+    assert "PublicEndpointForbidden" in Storage(StorageSettings(**OSS)).warnings[0]
+    assert Storage(StorageSettings(**OSS, custom_domain="dl.example.com")).warnings == []

@@ -4,9 +4,11 @@ import time
 import httpx
 import pytest
 
-from sitehub_core.storage import Storage, StorageSettings
+from sitehub_core.sources.storage import Storage, StorageSettings
 from sitehub_res import ResSettings, ResSource
 from tests.storage.seaweed import Seaweed
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

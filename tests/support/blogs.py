@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, closing
 
 from tests.support.hub import open_hub, write_config
 
-_COLUMNS = ("id", "title", "summary", "content", "url", "updated_at", "tags")
+_COLUMNS = ("id", "title", "summary", "content", "url", "updated_at", "published_at", "tags")
 
 FILLER = "清晨的街道很安静，路边的早点铺刚刚开门，行人三三两两地走过。"
 """A sentence about nothing that any test searches for."""

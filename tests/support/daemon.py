@@ -20,7 +20,6 @@ from tests.support.processes import suspend, wait_for_end
 from tests.support.programs import IS_ROOT
 
 HOST = "127.0.0.1"
-_START_S = 120
 _STOP_S = 30
 _given_ports: set[int] = set()
 
@@ -41,6 +40,8 @@ class Daemon(ABC):
     host = HOST
     refuses_root = False
     """Under root, run it as `nobody`, who then owns `folder`."""
+    start_s = 120
+    """How long a start may take."""
     env: Mapping[str, str] = {}
     """Added to its environment."""
     folder: Path
@@ -95,7 +96,7 @@ class Daemon(ABC):
         if self._process:
             return
         process = self._spawn([*self.command(), *self.options])
-        deadline = time.monotonic() + _START_S
+        deadline = time.monotonic() + self.start_s
         while True:
             try:
                 self.check_ready()

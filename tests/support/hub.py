@@ -10,6 +10,7 @@ import anyio
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
+from sitehub_core.serving.fastmcp_private import sdk_server
 from sitehub_gateway.config import load_config
 from sitehub_gateway.hub import Hub
 from sitehub_gateway.server import build_gateway
@@ -70,7 +71,7 @@ class Caller:
 @asynccontextmanager
 async def open_hub(config):
     """A gateway in this process: quick to start."""
-    async with Client(build_gateway(Hub.of(load_config(config)))._mcp_server) as client:
+    async with Client(sdk_server(build_gateway(Hub.of(load_config(config))))) as client:
         yield Caller(client)
 
 

@@ -38,19 +38,28 @@ class _Recipe:
 _RECIPES = {
     "actionlint": _Recipe("actionlint=1.7.12"),
     "docker-compose": _Recipe("docker-compose=5.5", version=r"version v?(?!1\.)\d"),
+    "hugo": _Recipe("hugo=0.162", version=r"v0\.162\."),
     "mariadbd": _Recipe(None, debian="mariadb-server"),
     "mysqld": _Recipe("mysql-server=8.4", version=r"Ver 8\.4\."),
+    "mysqld@9": _Recipe("mysql-server=9.6", version=r"Ver 9\.6\."),
     "nginx": _Recipe("nginx", debian="nginx"),
     "node": _Recipe("nodejs>=22", version=r"^v(2[2-9]|[3-9]\d)\."),
+    "opensearch": _Recipe("opensearch=3.5", version=r"Version: 3\.5\."),
     "pgbouncer": _Recipe(None, debian="pgbouncer"),
+    "php": _Recipe(None, debian="php-cli"),
     "postgres": _Recipe("postgresql", siblings=("initdb",)),
     "redis-server": _Recipe("redis-server"),
+    "wine": _Recipe(None, debian="wine, with wine64"),
+    "x86_64-w64-mingw32-gcc": _Recipe(None, debian="gcc-mingw-w64-x86-64-win32"),
     "weed": _Recipe("seaweedfs=4.18"),
 }
 
 
 def find_program(name: str) -> Path:
-    """The program's path, installing it first if need be. Raises `UnavailableError`."""
+    """The program's path, installing it first if need be. Raises `UnavailableError`.
+
+    A second version of a program is named with `@`, as in `mysqld@9`.
+    """
     found = _find_once(name)
     if isinstance(found, str):
         raise UnavailableError(found)
@@ -72,9 +81,9 @@ def tools_folder() -> Path:
 
 
 @cache
-def _find_once(name: str) -> Path | str:
+def _find_once(wanted: str) -> Path | str:
     """The path, or why there is none, so that a failed install is not repeated for every test."""
-    recipe = _RECIPES.get(name, _Recipe(None))
+    recipe, name = _RECIPES.get(wanted, _Recipe(None)), wanted.partition("@")[0]
     for folder in [*os.get_exec_path(), "/usr/sbin"]:
         program = _which(name, [folder])
         if program and _will_do(program, recipe):
@@ -110,7 +119,7 @@ def _installed(name: str, package: str) -> Path:
         if not complete.exists():
             print(f"Installing {package} from {_CHANNEL} into {prefix}", file=sys.stderr, flush=True)
             shutil.rmtree(prefix, ignore_errors=True)
-            _install(package, prefix)
+            install_package(package, prefix)
             complete.touch()
     program = _which(name, [prefix / folder for folder in _BIN_FOLDERS])
     if not program:
@@ -118,21 +127,27 @@ def _installed(name: str, package: str) -> Path:
     return program
 
 
-def _install(package: str, prefix: Path) -> None:
+def install_package(package: str, prefix: Path, platform: str | None = None) -> None:
+    """From conda-forge, for this machine unless `platform` names another."""
     client = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
     if not client:
         # In a thread, because the caller may be inside an event loop.
         with ThreadPoolExecutor(1) as pool:
-            pool.submit(asyncio.run, _install_with_rattler(package, prefix)).result()
+            pool.submit(asyncio.run, _install_with_rattler(package, prefix, platform)).result()
         return
     command = [client, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", _CHANNEL, package]
+    command += ["--platform", platform] if platform else []
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode:
         raise RuntimeError((done.stderr or done.stdout).strip()[-500:])
 
 
-async def _install_with_rattler(package: str, prefix: Path) -> None:
+async def _install_with_rattler(package: str, prefix: Path, platform: str | None) -> None:
     import rattler
 
-    records = await rattler.solve([_CHANNEL], [package], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, show_progress=False)
+    target = rattler.Platform(platform) if platform else rattler.Platform.current()
+    virtual = [] if platform else rattler.VirtualPackage.detect()
+    records = await rattler.solve(
+        [_CHANNEL], [package], platforms=[target, "noarch"], virtual_packages=virtual
+    )
+    await rattler.install(records, prefix, platform=target, show_progress=False)

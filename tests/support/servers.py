@@ -161,6 +161,10 @@ class MySql(SqlServer):
         return ["--no-defaults", f"--datadir={self.folder / 'data'}", "--innodb-doublewrite=0", *as_root]
 
 
+class MySql9(MySql):
+    program = "mysqld@9"
+
+
 class MariaDb(MySql):
     program = "mariadbd"
     _own_options = ()

@@ -13,20 +13,23 @@ from contextlib import suppress
 from typing import Any
 
 import anyio
+import anyio.to_process
 
-from sitehub_core.errors import SourceError
-from sitehub_core.index.store import DamagedIndexError, DiskStore, StoreError, panic_as_damage
-from sitehub_core.index.writer import Changes, Outcome, write_changes
-from sitehub_core.source import Source
+from sitehub_core.index.store import IndexState
+from sitehub_core.index.writer import Write
+from sitehub_core.model.errors import DamagedIndexError, SourceError, StoreError
+from sitehub_core.model.source import Source
+
+_MOST_HELPERS = 2
 
 
 class WorkerUnavailableError(Exception):
     """No process could be started for this source, so the caller must do the work itself."""
 
 
-async def write_in_worker(source: Source[Any], store: DiskStore, build: str, changes: Changes) -> Outcome:
+async def write_in_worker(source: Source[Any], write: Write) -> IndexState:
     try:
-        job = pickle.dumps(sys.path) + pickle.dumps((type(source), source.settings, store, build, changes))
+        job = pickle.dumps(sys.path) + pickle.dumps((type(source), source.settings, source.cache_dir, write))
         process = await anyio.open_process([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
     except (OSError, pickle.PicklingError, AttributeError) as error:
         raise WorkerUnavailableError from error
@@ -38,16 +41,16 @@ async def write_in_worker(source: Source[Any], store: DiskStore, build: str, cha
         await process.wait()
     if process.returncode or not reply:
         raise SourceError("the process that builds the index was stopped; the next call starts it again")
-    result: Outcome | Exception = pickle.loads(reply)
+    result: IndexState | Exception = pickle.loads(reply)
     if isinstance(result, Exception):
         raise result
     return result
 
 
-async def _work(source: Source[Any], store: DiskStore, build: str, changes: Changes) -> Outcome | Exception:
+async def _work(source: Source[Any], write: Write) -> IndexState | Exception:
+    helpers = [anyio.to_process.run_sync] * min((os.cpu_count() or 1) - 1, _MOST_HELPERS)
     try:
-        with panic_as_damage():
-            return await write_changes(source, store.open(build), changes, store.report)
+        return await write.run(source, helpers)
     except (SourceError, StoreError, DamagedIndexError) as error:
         return error
     except Exception:
@@ -67,18 +70,20 @@ def _main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a source prints must not reach the reply.
     os.umask(0o077)
+    os.environ["PYTHONSAFEPATH"] = "1"  # For the helpers, as -P is for this process.
     if sys.platform != "win32":
         os.nice(5)  # Searches come first, but a busy machine must not starve the build.
-    result: Outcome | Exception
+    result: IndexState | Exception
     try:
         sys.path[:] = pickle.load(sys.stdin.buffer)
-        source_class, settings, *job = pickle.load(sys.stdin.buffer)
+        source_class, settings, cache_dir, write = pickle.load(sys.stdin.buffer)
         source = source_class(settings)
+        source.cache_dir = cache_dir
     except Exception:
         result = WorkerUnavailableError()
     else:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
-        result = anyio.run(_work, source, *job)
+        result = anyio.run(_work, source, write)
     pickle.dump(result, replies)
     replies.flush()
     os._exit(0)

@@ -1,21 +1,20 @@
 """An item's reply keys, each bounded, so that one odd row cannot crowd the others out of a reply."""
 
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from typing import Any
 
-from sitehub_core.items import Item
+from sitehub_core.model.items import Item
+from sitehub_core.model.limits import MAX_LINK_CHARS
 from sitehub_core.text.dates import moment
 from sitehub_core.text.decoding import UNENCODABLE
 
 SUMMARY_CHARS = 200
 LONGEST_NAME = 120
-_LONGEST_TITLE, _LONGEST_LINK, _MOST_TAGS = 300, 3000, 12
+_LONGEST_TITLE, _MOST_TAGS = 300, 12
 
 
 def card_of(item: Item, summary: str, zone: tzinfo) -> dict[str, Any]:
-    updated_at = item.updated_at.isoformat() if item.updated_at else None
-    if isinstance(item.updated_at, datetime):
-        updated_at = moment(item.updated_at, zone).isoformat(timespec="seconds")
+    updated_at, published_at = _written(item.updated_at, zone), _written(item.published_at, zone)
     card: dict[str, Any] = {
         "id": item.id,
         "title": shorten(one_line(item.title), _LONGEST_TITLE),
@@ -23,6 +22,8 @@ def card_of(item: Item, summary: str, zone: tzinfo) -> dict[str, Any]:
         "url": bounded_link(item.url or "") or None,
         "updated_at": updated_at,
     }
+    if published_at and _day(item.published_at, zone) != _day(item.updated_at, zone):
+        card["published_at"] = published_at
     if item.tags:
         card["tags"] = [shorten(one_line(tag), LONGEST_NAME) for tag in item.tags[:_MOST_TAGS]]
     for key, value in item.extra.items():
@@ -33,9 +34,19 @@ def card_of(item: Item, summary: str, zone: tzinfo) -> dict[str, Any]:
     return card
 
 
+def _written(value: date | None, zone: tzinfo) -> str | None:
+    if isinstance(value, datetime):
+        return moment(value, zone).isoformat(timespec="seconds")
+    return value.isoformat() if value else None
+
+
+def _day(value: date | None, zone: tzinfo) -> date | None:
+    return moment(value, zone).astimezone(zone).date() if value else None
+
+
 def bounded_link(url: str) -> str:
     """A link cannot be cut, so one that is too long, such as a `data:` image, is left out."""
-    return encodable(url) if len(url) <= _LONGEST_LINK else ""
+    return encodable(url) if len(url) <= MAX_LINK_CHARS else ""
 
 
 def shorten(text: str, length: int) -> str:

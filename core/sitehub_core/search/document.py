@@ -3,13 +3,13 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import tzinfo
+from dataclasses import dataclass
+from datetime import date, tzinfo
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from sitehub_core.items import Item, Section
-from sitehub_core.markdown.blocks import Block, blocks, heading_sections, plain_text
+from sitehub_core.markup.reader import Block, blocks, heading_sections, plain_text
+from sitehub_core.model.items import FileTime, Item, Section
 from sitehub_core.search.card import LONGEST_NAME, bounded_link, card_of, encodable, one_line, shorten
 from sitehub_core.search.passages import Passages, cut, split
 from sitehub_core.text.dates import moment
@@ -18,7 +18,7 @@ from sitehub_core.text.tokens import mark
 
 T_co = TypeVar("T_co", covariant=True)
 
-_MOST_ENTRIES_OF_AN_ISSUE = 100
+_MOST_PARTS_OF_AN_ORIGINAL = 100
 _OPENING_PASSAGES = 8
 _ENOUGH_TO_RECOGNISE = 40
 
@@ -30,7 +30,7 @@ class Rows(Protocol[T_co]):
     def __iter__(self) -> Iterator[T_co]: ...
 
 
-class Place(NamedTuple):
+class NamedSection(NamedTuple):
     """A section, under a name that is unique in its item."""
 
     start: int
@@ -38,7 +38,7 @@ class Place(NamedTuple):
     level: int
     anchor: str
     link: str
-    role: str
+    is_part: bool
 
 
 class Searchable(NamedTuple):
@@ -52,6 +52,8 @@ class Searchable(NamedTuple):
     """Where, in `body`, the passages that many other items repeat begin."""
     headings: str = ""
     """Those lines of `body` that are headings."""
+    is_bare: bool = False
+    """Whether it gives a reader nothing: it is only a title, or a question that nobody answered."""
 
 
 class Readable(NamedTuple):
@@ -68,15 +70,15 @@ class Readable(NamedTuple):
     heading_lines: Sequence[int]
     """Which passages `Searchable.headings` are."""
     place_starts: Sequence[int]
-    places: Rows[Place]
-    is_round_up: bool
-    """Whether its sections are a newsletter's entries."""
+    places: Rows[NamedSection]
+    has_parts: bool
+    """Whether some of its sections are searched by themselves."""
 
     def section_of(self, offset: int) -> int:
         """From 1; 0 is the text before the first."""
         return bisect_right(self.place_starts, offset)
 
-    def place_at(self, offset: int) -> Place | None:
+    def place_at(self, offset: int) -> NamedSection | None:
         return self.places[number - 1] if (number := self.section_of(offset)) else None
 
     def place_numbers(self, lines: Iterable[int]) -> list[int]:
@@ -89,28 +91,32 @@ class Readable(NamedTuple):
         return bisect_right(self.marked_starts, marked_offset) - 1
 
 
-class Entry(NamedTuple):
-    """What tells one entry of a round-up from its copy in another."""
+class Part(NamedTuple):
+    """A section that is searched as a small document of its own."""
 
     link: str
     among: int
-    """How many entries its item has."""
+    """How many parts its item has."""
 
     @property
     def in_compilation(self) -> bool:
-        return self.among > _MOST_ENTRIES_OF_AN_ISSUE
+        """Whether its item is so long that it probably repeats other items' parts."""
+        return self.among > _MOST_PARTS_OF_AN_ORIGINAL
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Document:
+    """An item, or one part of it, ready to be scored, summarised and read."""
+
     searchable: Searchable
     readable: Readable
     content: str
     filters: tuple[str, ...] = ()
     """Folded tags and categories."""
     timestamp: int | None = None
-    entry: Entry | None = None
+    part: Part | None = None
     """Set if this is only a part of its item."""
+    published: int | None = None
 
     @property
     def item_id(self) -> str:
@@ -128,21 +134,23 @@ def prepare(
     content, parsed = encodable(item.content), parse(item) if parsed is None else parsed
     sections = heading_sections(parsed) if item.sections is None else item.sections
     places, passages = _places(sections), cut(content, parsed, sections, boilerplate)
-    entries = [place.name for place in places if place.role == "entry"]
+    parts = [place.name for place in places if place.is_part]
     summary = _own_summary(item, passages)
-    card = card_of(item, summary or " / ".join(entries) or _opening(passages, with_headings=False), zone)
+    card = card_of(item, summary or " / ".join(parts) or _opening(passages, with_headings=False), zone)
     if summary not in _opening(passages, with_headings=True):
         passages.own += [(-1, text) for text in split(summary)]
 
     every = passages.own + passages.repeated
     lines = [mark(text) for _, text in every]
     labels = [one_line(label) for label in (*item.tags, *item.categories)]
+    title = mark(item.title)
     searchable = Searchable(
-        title=mark(item.title),
+        title=" | ".join(dict.fromkeys([title, *(n for n in map(mark, item.aliases) if n not in title)])),
         labels=" | ".join(map(mark, labels)),
         body="\n".join(lines),
         boilerplate_at=len("\n".join(lines[: len(passages.own)])),
         headings="\n".join(lines[line] for line in passages.headings),
+        is_bare=item.unanswered or not lines,
     )
     readable = Readable(
         card,
@@ -152,22 +160,22 @@ def prepare(
         heading_lines=passages.headings,
         place_starts=[place.start for place in places],
         places=places,
-        is_round_up=bool(entries),
+        has_parts=bool(parts),
     )
-    timestamp = int(moment(item.updated_at, zone).timestamp()) if item.updated_at else None
-    return Document(searchable, readable, content, tuple(map(fold, labels)), timestamp)
+    updated, published = _unix_time(item.updated_at, zone), _unix_time(item.published_at, zone)
+    updated, published = (
+        (published if updated is None else updated),
+        (updated if published is None else published),
+    )
+    return Document(searchable, readable, content, tuple(map(fold, labels)), updated, published=published)
+
+
+def _unix_time(when: date | None, zone: tzinfo) -> int | None:
+    return int(moment(when, zone).timestamp()) if when and not isinstance(when, FileTime) else None
 
 
 def line_starts(lines: Sequence[str]) -> list[int]:
     return list(accumulate((len(line) + 1 for line in lines), initial=0))
-
-
-def refreshed(item: Item, zone: tzinfo, indexed: Document | None) -> Document:
-    """Like `prepare`, but it reuses the indexed copy's passages if the text is the same: a long text takes seconds."""
-    if not indexed or indexed.content != item.content:
-        return prepare(item, zone)
-    summary = plain_text(encodable(item.summary)) or indexed.readable.card["summary"]
-    return replace(indexed, readable=indexed.readable._replace(card=card_of(item, summary, zone)))
 
 
 def _own_summary(item: Item, passages: Passages) -> str:
@@ -183,7 +191,7 @@ def _opening(passages: Passages, *, with_headings: bool) -> str:
     ).strip()
 
 
-def _places(sections: Sequence[Section]) -> list[Place]:
+def _places(sections: Sequence[Section]) -> list[NamedSection]:
     seen: Counter[str] = Counter()
     places = []
     for section in sections:
@@ -192,5 +200,5 @@ def _places(sections: Sequence[Section]) -> list[Place]:
         if name and seen[name] > 1:
             name = f"{name} ({seen[name]})"
         anchor, link = bounded_link(section.anchor), bounded_link(section.link)
-        places.append(Place(section.start, name, section.level, anchor, link, section.role))
+        places.append(NamedSection(section.start, name, section.level, anchor, link, section.is_part))
     return places

@@ -8,14 +8,16 @@ _MOST_OCCURRENCES = 8
 _MOST_LEAPS = 200
 
 
-class Line(NamedTuple):
+class LineMatch(NamedTuple):
+    """A line of marked text that holds some of a query."""
+
     share: float
     """How much of the subject's weight it holds, from 0 to 1."""
     start: int
     text: str
 
 
-NO_LINE = Line(0.0, -1, "")
+NO_LINE = LineMatch(0.0, -1, "")
 
 
 _Present = list[tuple[float, str]]
@@ -37,6 +39,8 @@ def weight_in(text: str, words: Weighted) -> float:
 
 
 class Locator:
+    """Finds the line that holds the most of one query's words."""
+
     def __init__(self, words: Weighted, verbatim: str) -> None:
         """`words` has each one's share of the subject and its needles, weightiest first."""
         self._words, self._verbatim = words, verbatim
@@ -51,7 +55,7 @@ class Locator:
     def share(self, text: str) -> float:
         return weight_in(text, self._words)
 
-    def best(self, text: str, absent: set[str], start: int = 0) -> Line:
+    def best(self, text: str, absent: set[str], start: int = 0) -> LineMatch:
         """The first of the best lines from `start` on. `absent` is the needles known not to be there, and grows."""
         if self._verbatim and self._verbatim not in absent:
             if (at := text.find(self._verbatim, start)) >= 0:
@@ -70,7 +74,7 @@ class Locator:
             return self._line_at(text, firsts[0]) if present else NO_LINE
         return self._line_with_all(text, present, firsts) or self._line_with_most(text, present, firsts)
 
-    def _line_with_all(self, text: str, present: _Present, firsts: list[int]) -> Line | None:
+    def _line_with_all(self, text: str, present: _Present, firsts: list[int]) -> LineMatch | None:
         """Each leap goes to the line where the farthest word next occurs, so common words cost no more."""
         nexts, farthest = firsts.copy(), max(firsts)
         for _ in range(_MOST_LEAPS):
@@ -86,7 +90,7 @@ class Locator:
                 return self._line_at(text, start)
         return None
 
-    def _line_with_most(self, text: str, present: _Present, firsts: list[int]) -> Line:
+    def _line_with_most(self, text: str, present: _Present, firsts: list[int]) -> LineMatch:
         """Look around the weightiest words, and around lighter ones only while they could still do better."""
         best = self._line_at(text, firsts[0])
         if len(present) == 2:
@@ -103,10 +107,10 @@ class Locator:
             remaining -= share
         return best
 
-    def _line_at(self, text: str, at: int) -> Line:
+    def _line_at(self, text: str, at: int) -> LineMatch:
         start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at)
         line = text[start:end] if end >= 0 else text[start:]
-        return Line(self.share(line), start, line)
+        return LineMatch(self.share(line), start, line)
 
 
 class Scan:
@@ -116,16 +120,16 @@ class Scan:
 
     def __init__(self, locator: Locator, text: str, absent: set[str] | None = None) -> None:
         self._locator, self.text = locator, text
-        self._first: Line | None = None
+        self._first: LineMatch | None = None
         self.absent = absent or set()
         """Needles known not to be in the text."""
 
-    def best(self) -> Line:
+    def best(self) -> LineMatch:
         if self._first is None:
             self._first = self._locator.best(self.text, self.absent) if self.text else NO_LINE
         return self._first
 
-    def best_two(self) -> list[Line]:
+    def best_two(self) -> list[LineMatch]:
         """The best line, if any holds a word, and the next one that is as good."""
         if not (first := self.best()).share:
             return []

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from zlib import crc32
 
-from sitehub_core.items import Section
-from sitehub_core.markdown.blocks import Block
+from sitehub_core.markup.reader import Block
+from sitehub_core.model.items import Section
 
 _SHORTEST, _LONGEST = 80, 240
 _SENTENCE_END = re.compile(r"[。！？；;]|[.!?] ")
@@ -22,7 +22,7 @@ _ENOUGH_TO_LOCATE = 6
 
 @dataclass(slots=True)
 class Passages:
-    """Each is an offset in the content and a text. One that ends a paragraph ends with a space."""
+    """An item's text in short passages, each with its offset. One that ends a paragraph ends with a space."""
 
     own: list[tuple[int, str]] = field(default_factory=list)
     repeated: list[tuple[int, str]] = field(default_factory=list)
@@ -30,14 +30,11 @@ class Passages:
     """Which of `own` are headings."""
 
 
-def find_boilerplate(sample: Sequence[Iterable[Block]]) -> list[int]:
+def find_boilerplate(sample: Iterable[Iterable[Block]]) -> list[int]:
     """Checksums of the paragraphs that a good part of a site's items repeat."""
-    repeats = Counter(
-        checksum
-        for item in sample
-        for checksum in {_checksum(block) for block in item if block.kind != "code"}
-    )
-    least = max(_LEAST_REPEATS, len(sample) // _REPEATED_BY_ONE_IN)
+    items = [{_checksum(block) for block in item if block.kind != "code"} for item in sample]
+    repeats = Counter(checksum for item in items for checksum in item)
+    least = max(_LEAST_REPEATS, len(items) // _REPEATED_BY_ONE_IN)
     return sorted(checksum for checksum, count in repeats.items() if count >= least)
 
 
@@ -49,17 +46,18 @@ def cut(
     current, open_ended = 0, False
     for block in parsed:
         section = bisect_right(starts, block.start)
-        role = sections[section - 1].role if section != current else ""
-        open_ended, current = open_ended and not role, section
+        opened = sections[section - 1] if section != current else None
+        in_part = bool(section) and sections[section - 1].is_part
+        open_ended, current = open_ended and not opened, section
         is_heading = block.kind == "heading"
-        if role == "label" and is_heading:
+        if opened and opened.role == "label" and is_heading:
             continue
         common = bool(boilerplate) and _checksum(block) in boilerplate
-        if common and section and sections[section - 1].role == "entry" and _ADDRESS.fullmatch(block.text):
-            common = False  # However often it is recommended, it is what this entry is about.
+        if common and in_part and _ADDRESS.fullmatch(block.text):
+            common = False  # However often it is recommended, it is what this part is about.
         if common and not is_heading and len(block.text) >= _SHORTEST_BOILERPLATE:
             found.repeated.append((block.start, f"{block.text} "))
-        elif not common and (is_heading or role == "entry") and len(block.text) <= _LONGEST:
+        elif not common and (is_heading or (opened and in_part)) and len(block.text) <= _LONGEST:
             found.headings.append(len(found.own))
             found.own.append((block.start, f"{block.text} "))
             open_ended = False
@@ -70,9 +68,8 @@ def cut(
                 else:
                     found.own.append((start, text))
                 open_ended = True
-    if found.repeated and len(found.own) == len(
-        found.headings
-    ):  # Nothing but shared text is a copy, not a footer.
+    # Nothing but shared text is a copy, not a footer.
+    if found.repeated and len(found.own) == len(found.headings):
         return cut(content, parsed, sections, ())
     return found
 
@@ -102,5 +99,5 @@ def _located(content: str, block: Block) -> Iterator[tuple[int, str]]:
 
 
 def _checksum(block: Block) -> int:
-    # "Issue 12 has 30 links" is boilerplate too, but addresses that differ in a number are different.
+    # "Page 12 of 30" is boilerplate too, but addresses that differ in a number are different.
     return crc32((block.text if _ADDRESS.fullmatch(block.text) else _DIGITS.sub("", block.text)).encode())

@@ -19,19 +19,26 @@ FILLERS = PARTICLES | frozenset(
     第 帮 掉 咱 弄 搞 以后 以前 然后 后来 当时 那时 今天 刚才 刚刚 特别 非常 十分 有点 有些 稍微 太 挺
     好像 似乎 也许 或许 可能 应当 必须 一定 肯定 其实 确实 反正 居然 竟然 经常 偶尔 有时 有时候 仍然 依然
     虽然 不过 可是 而是 只是 只有 只要 就是 也是 不是 那么 这么 那样 记得 好几 几十 几十万 几百 几千 几万
-    那篇 这篇 那期 那张 那款 来着 是啥 有啥 有没 谢谢 麻烦 求助 请教 大家 有人 各位 一点 好几个
+    那篇 这篇 那期 那张 那款 来着 是啥 有啥 有没 谢谢 麻烦 求助 请教 大家 有人 有没有人 各位 一点 好几个
+    问过 说过 讲过 聊过 提过 见过 用过 推荐过 介绍过 分享过 讨论过 发过 记录过 一遍 那种 那些 一架 一台
     """.split()  # noqa: SIM905
 )
-"""The frame of a question. An item that lacks one is `partial`, but is not ranked down for it."""
+"""The frame of a question. No item needs to hold one."""
 
 WORD_STARTS, WORD_ENDS = frozenset("中后上下多"), frozenset("等")
 """Fillers that also begin or end a word: 中台, 后端, 幂等."""
+
+PREFIXES = frozenset("微云单双高低超半非无伪反子父主元热冷软硬零跨懒脏死")
+"""Lone characters that belong to the next word, even in a sentence: 微服务."""
 
 ASKING = ("哪", "什么", "怎", "多少")
 """Any word that starts with one of these is a filler too."""
 
 ENGLISH_FILLERS = frozenset(
-    "a an and are can do does for how i in is it my of on or the to what when where which why with".split()  # noqa: SIM905
+    """
+    a about an and are at be been can could did do does for has have how i in is it me my of on or s should
+    that the there to very was we were what when where which why with would you
+    """.split()  # noqa: SIM905
 )
 """Fillers only in a keyword with no Chinese. Beside Chinese, `for` and `with` are the subject."""
 
@@ -44,23 +51,14 @@ GENERIC = frozenset(
     定义 措施 手段 思路 功能 部分 类型 种类 名字 名称 发生 出现 导致 采取 年 支持 提供 包括 带来 避免
     应用 项目 开源 免费 简单 快速 详细 详解 总结 分析 讲解 描述 讲述 适合 进展 坑 基础 基本 知识 说明
     高清 超清 好看 漂亮 精美 不错 合适 靠谱 小心 版 条 款 张 篇 份
+    博客 博文 手册 问答 帖子 回答 库 安装包 周刊 周报 期 一期 原文 配图 风景
+    看法 观点 想法 评价 感想 笔记 链接
     """.split()  # noqa: SIM905
 )
-"""They narrow a subject but are not one: an item that holds only these is no answer."""
+"""They narrow a subject but are not one: an item that holds only these is no answer, and none needs them."""
 
 NEVER_START_A_WORD, NEVER_END_A_WORD = frozenset("条款张篇份查搜"), frozenset("图坑版")
 """Beside another lone character, they are still words of their own: 有张图, 查猫, 猫图."""
 
-KIND_WORDS = {
-    "article": ("文章", "博客", "博文"),
-    "doc": ("文档", "手册"),
-    "qa": ("问答", "帖子", "问题", "回答"),
-    "file": ("下载", "软件", "工具", "资源", "应用", "库", "安装包"),
-    "newsletter": ("周刊", "周报", "期", "一期", "原文", "链接"),
-    "image": ("图片", "照片", "壁纸", "素材", "图", "配图", "风景"),
-}
-"""They ask for a type of item. One of that type answers them without saying so."""
-
 # A verb with its result is how people speak, not what they ask about. It is rare in writing, and would weigh much.
 GENERIC |= {verb + result for verb in "打做改换变转写拿得看听收遇碰用加放" for result in "成到掉"}
-GENERIC |= {word for words in KIND_WORDS.values() for word in words} - {"链接", "图"}

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator
 
-from sitehub_core.settings import CommaSeparated, Table
+from sitehub_core.model.settings import CommaSeparated, Table
 
 
 def key_hash(key: str) -> str:
@@ -32,9 +32,9 @@ def host_name(authority: str) -> str:
 
 
 def _allowed_host(entry: str) -> str:
-    if not (
-        name := host_name(f"[{entry}]" if re.fullmatch(r"[\da-fA-F]*(:[\da-fA-F]*){2,}", entry) else entry)
-    ):
+    is_bare_ipv6 = re.fullmatch(r"[\da-fA-F]*(:[\da-fA-F]*){2,}", entry)
+    name = host_name(f"[{entry}]" if is_bare_ipv6 else entry)
+    if not name:
         raise ValueError("must be a host name, such as hub.example.com")
     return name
 
@@ -69,6 +69,8 @@ Scope = Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]
 
 
 class HttpSettings(Table):
+    """Where the server listens, and the names that it answers to."""
+
     host: str = Field(default="127.0.0.1", description="The address that `--http` listens on.")
     port: int = Field(default=8090, ge=0, le=65535, description="The port that `--http` listens on.")
     allow_anonymous: bool = Field(
@@ -92,6 +94,8 @@ class HttpSettings(Table):
 
 
 class ApiKey(Table):
+    """One API key, and what its holder may do."""
+
     name: str = Field(min_length=1, description="Whose key it is.")
     sha256: str = Field(repr=False, description="The key's SHA-256, in hex.")
     sites: SiteCodes = Field(default=None, description="The only sites that it sees. Default: all.")
@@ -109,6 +113,8 @@ class ApiKey(Table):
 
 
 class OAuthSettings(Table):
+    """The issuer whose tokens are accepted."""
+
     issuer: SecureAddress = Field(min_length=1, description="The authorization server, as in tokens' `iss`.")
     jwks_url: SecureAddress = Field(
         default="",
@@ -116,6 +122,9 @@ class OAuthSettings(Table):
     )
     audience: CommaSeparated[tuple[str, ...]] = Field(
         default=(), description="What `aud` must hold. Default: `public_url`, alone or with `/mcp` or `/sse`."
+    )
+    research_audience: CommaSeparated[tuple[str, ...]] = Field(
+        default=(), description="What `aud` must hold on `/research/mcp`. Default: that route's own address."
     )
     required_scopes: CommaSeparated[tuple[Scope, ...]] = Field(
         default=(), description="Scopes that every token must have."
@@ -125,6 +134,8 @@ class OAuthSettings(Table):
 
 
 class AuthSettings(Table):
+    """Who may call over HTTP, and how often."""
+
     keys: tuple[ApiKey, ...] = Field(default=(), description="API keys, one `[[auth.keys]]` table each.")
     oauth: OAuthSettings | None = Field(default=None, description="Accept an issuer's JWTs.")
     rate_per_minute: int | None = Field(

@@ -1,7 +1,7 @@
 """Serving on stdin and stdout, and ending when the client does.
 
-The SDK would go to a worker thread and back for every read, write and flush. Under load, calls then queue for
-seconds before their deadlines even start. So each pipe has a thread of its own, which the loop never waits for.
+The SDK parses the messages, but the pipes are ours, each on a thread of its own. The SDK reads a line only when the
+event loop asks for it, so it can neither tell how long a call has queued nor see the client go while the loop is stuck.
 """
 
 import asyncio
@@ -14,18 +14,27 @@ import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, cast
 
 import anyio
 from fastmcp import FastMCP
 from fastmcp.server.context import set_transport
+from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from sitehub_core.serving.arrival import note_arrival
+from sitehub_core.serving.fastmcp_private import sdk_server
 
 _GRACE_S = 3.0
 _ALLOCATIONS_BEFORE_COLLECTING = 10_000
 _SWITCH_INTERVAL_S = 0.001
+
+_arrived_at: ContextVar[float] = ContextVar("arrived_at")
+
+
+def arrived_at() -> float:
+    """When the current request was read from stdin, by `time.monotonic`. On any other transport, now."""
+    return _arrived_at.get(0) or time.monotonic()
 
 
 def serve_stdio(server: FastMCP[Any]) -> None:
@@ -40,7 +49,7 @@ def serve_stdio(server: FastMCP[Any]) -> None:
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_BEFORE_COLLECTING)
     replies = _Writer(stdout)
-    anyio.run(_serve, server, stdin, replies)
+    anyio.run(_serve, sdk_server(server), stdin, replies)
     replies.finish()
     with suppress(OSError):
         sys.stderr.flush()
@@ -57,11 +66,11 @@ def _take_the_pipes() -> tuple[int, int]:
     return pipes
 
 
-async def _serve(server: FastMCP[Any], stdin: int, replies: "_Writer") -> None:
+async def _serve(server: Server[Any], stdin: int, replies: "_Writer") -> None:
     set_transport("stdio")
     pipes = cast(Any, (_lines(stdin), replies))
-    async with server._lifespan_manager(), stdio_server(*pipes) as (incoming, outgoing):
-        await server._mcp_server.run(incoming, outgoing, server._mcp_server.create_initialization_options())
+    async with stdio_server(*pipes) as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 async def _lines(stdin: int) -> AsyncIterator[str]:
@@ -81,7 +90,7 @@ async def _lines(stdin: int) -> AsyncIterator[str]:
         line, when = await lines.get()
         if not line:
             return
-        note_arrival(when)
+        _arrived_at.set(when)  # The SDK runs the handler in this task's context.
         yield line.decode(errors="replace")
 
 

@@ -1,43 +1,50 @@
-"""Tools with a schema written by hand, because clients reject much of what is derived from type hints."""
+"""Tools, and the two servers that offer them: FastMCP to other processes, the SDK's own in memory."""
 
+import json
 import logging
-import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextvars import ContextVar
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Self
 
+import fastmcp.exceptions
 from fastmcp import FastMCP
 from fastmcp.server.dependencies import fastmcp_request_ctx
 from fastmcp.tools import Tool, ToolResult
-from mcp.types import CallToolRequestParams, CallToolResult, TextContent, ToolAnnotations
-from pydantic import PrivateAttr
+from mcp import MCPError
+from mcp.server import ServerRequestContext
+from mcp.types import (
+    INVALID_PARAMS,
+    CallToolRequestParams,
+    CallToolResult,
+    ContentBlock,
+    ImageContent,
+    TextContent,
+    ToolAnnotations,
+)
+from pydantic import Field
 
-from sitehub_core.errors import HubError, NotFoundError, RequestError
-from sitehub_core.serving.arguments import Arguments, Schema
-from sitehub_core.wire import CallMeta, ReplyMeta
+from sitehub_core.model.errors import HubError, NotFoundError, RefusedError, RequestError
+from sitehub_core.model.replies import Reply
+from sitehub_core.model.requests import Arguments, Schema
+from sitehub_core.model.wire import CallMeta, ReplyMeta
+from sitehub_core.serving.logs import logged_call
 
 logger = logging.getLogger(__name__)
 
-_call_meta: ContextVar[Mapping[str, Any] | None] = ContextVar("call_meta")
-
-READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+Handler = Callable[[Arguments, CallMeta], Awaitable[Reply]]
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
-    text: str
-    meta: ReplyMeta | None = None
+class TextTool(Tool):
+    """A tool that answers with one block of text and perhaps a picture, or with an error that a model can act on.
 
+    Its schema is written by hand, because clients reject much of what is derived from type hints.
+    """
 
-Handler = Callable[[Arguments], Awaitable[Reply]]
-
-
-class FlatTool(Tool):
-    """Answers with one block of text, or with an error that a model can act on."""
-
-    _handler: Handler = PrivateAttr()
+    handler: Handler = Field(exclude=True)
+    annotations: ToolAnnotations | None = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    log_level: int = logging.INFO
+    site: str = ""
+    """For the log, on a site's own server."""
 
     @classmethod
     def of(
@@ -47,48 +54,43 @@ class FlatTool(Tool):
         properties: Schema,
         required: Sequence[str],
         handler: Handler,
-        annotations: ToolAnnotations = READ_ONLY,
-    ) -> "FlatTool":
-        schema = {"type": "object", "properties": properties} | (
-            {"required": list(required)} if required else {}
-        )
-        tool = cls(name=name, description=description, parameters=schema, annotations=annotations)
-        tool._handler = handler
-        return tool
+        **fields: Any,
+    ) -> Self:
+        schema: dict[str, Any] = {"type": "object", "properties": properties}
+        if required:
+            schema["required"] = list(required)
+        return cls(name=name, description=description, parameters=schema, handler=handler, **fields)
 
-    async def answer(self, arguments: dict[str, Any]) -> Reply:
-        return await self._handler(Arguments(arguments, self.parameters["properties"]))
+    async def answer(self, arguments: dict[str, Any], call: CallMeta) -> Reply:
+        with logged_call(self.name, self.site, self.log_level) as line:
+            reply = await self.handler(Arguments(arguments, self.parameters["properties"]), call)
+            line["outcome"] = "stale" if reply.stale else "ok"
+        return reply
+
+    async def result(self, arguments: dict[str, Any], call: CallMeta) -> CallToolResult:
+        try:
+            reply, failed = await self.answer(arguments, call), False
+        except Exception as error:
+            reply, failed = self._error_reply(error), True
+        meta = reply.meta.as_meta() if reply.meta else None
+        content: list[ContentBlock] = [TextContent(type="text", text=reply.text)]
+        if reply.picture:
+            content.append(ImageContent(type="image", data=reply.picture, mime_type="image/jpeg"))
+        structured = json.loads(reply.text) if self.output_schema and not failed else None
+        return CallToolResult(content=content, structured_content=structured, is_error=failed, _meta=meta)
 
     async def run(self, arguments: dict[str, Any]) -> ToolResult:
-        request = fastmcp_request_ctx.get(None)
-        result = await self.call(arguments, request.meta if request else None)
-        return ToolResult(result.content, meta=result.meta, is_error=result.is_error)
+        result = await self.result(arguments, fastmcp_call_meta())
+        return ToolResult(result.content, result.structured_content, result.meta, result.is_error)
 
-    async def call(self, arguments: dict[str, Any], meta: Mapping[str, Any] | None) -> CallToolResult:
-        return CallToolResult.model_validate(await self.wire_result(arguments, meta))
-
-    async def wire_result(self, arguments: dict[str, Any], meta: Mapping[str, Any] | None) -> dict[str, Any]:
-        """The result of `tools/call`, as the protocol spells it."""
-        failed, token = True, _call_meta.set(meta)
-        try:
-            reply, failed = await self.answer(arguments), False
-        except Exception as error:
-            reply = self._refusal(error)
-        finally:
-            _call_meta.reset(token)
-        result = {
-            "resultType": "complete",
-            "content": [{"type": "text", "text": reply.text}],
-            "isError": failed,
-        }
-        return result | {"_meta": reply.meta.as_meta()} if reply.meta else result
-
-    def _refusal(self, error: Exception) -> Reply:
+    def _error_reply(self, error: Exception) -> Reply:
         if isinstance(error, NotFoundError):
             return Reply(str(error), ReplyMeta(fault="not_found"))
+        if isinstance(error, RequestError):
+            return Reply(str(error), ReplyMeta(fault="request"))
         if isinstance(error, HubError):
             return Reply(
-                str(error), ReplyMeta(fault="request" if isinstance(error, RequestError) else "unavailable")
+                str(error), ReplyMeta(fault="unavailable", is_refused=isinstance(error, RefusedError))
             )
         # An unforeseen message could hold anything, a password included, so only its type is told.
         kind = type(error).__name__
@@ -97,36 +99,32 @@ class FlatTool(Tool):
         return Reply(f"an internal error ({kind}); see the server's log", ReplyMeta(fault="unavailable"))
 
 
-def call_meta() -> CallMeta:
-    """What a gateway sent beside the arguments of the current tool call."""
-    return CallMeta.of(_call_meta.get(None))
+class ToolServer(FastMCP[Any]):
+    """The MCP server for stdio and HTTP."""
+
+    def __init__(self, name: str, instructions: str, **options: Any) -> None:
+        options |= {"mask_error_details": True, "dereference_schemas": False}
+        super().__init__(name, instructions, version=version("hex-site-hub"), **options)
+
+    async def call_tool(self, name: str, *arguments: Any, **options: Any) -> ToolResult:
+        try:
+            return await super().call_tool(name, *arguments, **options)
+        except fastmcp.exceptions.NotFoundError:
+            names = ", ".join(tool.name for tool in await self.list_tools())
+            raise MCPError(INVALID_PARAMS, f"unknown tool {name[:40]!r}; the tools are {names}") from None
 
 
-def is_traced() -> bool:
-    """Without OpenTelemetry's SDK, spans are made and thrown away."""
-    return "opentelemetry.sdk.trace" in sys.modules
+def fastmcp_call_meta() -> CallMeta:
+    """What a gateway sent beside the current request, which FastMCP does not pass to a handler."""
+    request = fastmcp_request_ctx.get(None)
+    return CallMeta.of(request.meta if request else None)
 
 
-def dispatcher(
-    tools: Mapping[str, FlatTool],
-) -> Callable[[object, CallToolRequestParams], Awaitable[CallToolResult]]:
-    """A handler of `tools/call` for the SDK's bare server. FastMCP's own costs as much as a search."""
+def on_call_tool(tools: Sequence[TextTool]) -> Callable[..., Awaitable[CallToolResult]]:
+    """The handler of `tools/call` for the SDK's low-level server."""
+    by_name = {tool.name: tool for tool in tools}
 
-    async def call_tool(_: object, params: CallToolRequestParams) -> CallToolResult:
-        if params.name in tools:
-            return await tools[params.name].call(params.arguments or {}, params.meta)
-        text = f"unknown tool {params.name[:40]!r}; the tools are {', '.join(tools)}"
-        return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
+    async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> CallToolResult:
+        return await by_name[params.name].result(params.arguments or {}, CallMeta.of(context.meta))
 
     return call_tool
-
-
-def new_server(name: str, instructions: str, **options: Any) -> FastMCP[Any]:
-    return FastMCP(
-        name,
-        instructions,
-        version=version("hex-site-hub"),
-        mask_error_details=True,
-        dereference_schemas=False,
-        **options,
-    )

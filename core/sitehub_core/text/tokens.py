@@ -6,20 +6,18 @@ substring of the text's, so matching and counting are `in` and `str.count`.
 """
 
 import re
+from array import array
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from operator import add
 from typing import Any
 
-from sitehub_core.text.folding import fold
+from sitehub_core.text.folding import UNSPACED, fold
 
-# Scripts that are written without spaces: Han, kana and hangul.
-UNSPACED = (
-    "\u3007\u3041-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U000323af"
-)
 _LETTER = rf"[^\W_{UNSPACED}]"
 _TOKEN = re.compile(
     rf"[{UNSPACED}]+"
+    r"|v(?=[0-9]+\.[0-9])"  # `v4.1` is `v 4.1`, so that it meets `4.1`.
     r"|[a-z][a-z0-9]{0,30}[a-z](?=[0-9]+(?![a-z0-9]))"  # `vue3` is `vue 3`, while `k8s` and `s3` stay whole.
     rf"|{_LETTER}+"
     r"|(?<=[a-z])\+\+|(?<=(?<![a-z0-9])[a-z])\#(?![a-z])|(?<=[0-9])%"
@@ -28,7 +26,9 @@ _TOKEN = re.compile(
 )
 _RUN = re.compile(rf"[{UNSPACED}]")
 _NOT_RUNS = re.compile(rf"[^{UNSPACED}]+")
+_RUNS = re.compile(rf"[{UNSPACED}][{UNSPACED} \n]*+")
 _LONGEST_WORD = 64
+_WORDS_REMEMBERED = 50_000
 
 
 def is_run(token: str) -> bool:
@@ -36,12 +36,12 @@ def is_run(token: str) -> bool:
 
 
 def mark(text: str) -> str:
-    return " ".join(map(_mark_token, _TOKEN.findall(fold(text))))
+    return " ".join(map(_MARKED.__getitem__, _TOKEN.findall(fold(text))))
 
 
 def marked_tokens(folded: str) -> Iterator[tuple[str, int, int]]:
     """Each token's marked form, start and end."""
-    return ((_mark_token(found[0]), found.start(), found.end()) for found in _TOKEN.finditer(folded))
+    return ((_MARKED[found[0]], found.start(), found.end()) for found in _TOKEN.finditer(folded))
 
 
 def name_spans(folded: str, marked: str) -> Iterator[tuple[int, int]]:
@@ -52,19 +52,26 @@ def name_spans(folded: str, marked: str) -> Iterator[tuple[int, int]]:
     while (at := folded.find(prefix, at + 1)) >= 0:
         token = _TOKEN.match(folded, at)
         inside_a_word = stem[0].isalpha() and folded[at - 1 : at].isascii() and folded[at - 1 : at].isalnum()
-        if token and not inside_a_word and _mark_token(token[0]) == marked:
+        if token and not inside_a_word and _MARKED[token[0]] == marked:
             yield token.span()
 
 
-def _mark_token(token: str) -> str:
-    return token if _RUN.match(token) else _mark_word(token[:_LONGEST_WORD])
+class _MarkedTokens(dict[str, str]):
+    """Marking is a quarter of a build, and most tokens are words that have been seen before."""
+
+    def __missing__(self, token: str) -> str:
+        if _RUN.match(token):
+            return token
+        if len(self) > _WORDS_REMEMBERED:
+            self.clear()
+        word = token[:_LONGEST_WORD]
+        # Short words are mostly names that a stemmer would damage: `dns`, `ios`, `aws`.
+        stem = _stemmer().analyze(word)[0] if len(word) > 3 and word.isascii() and word.isalpha() else word
+        self[word] = marked = f"<{stem}>"
+        return marked
 
 
-@lru_cache(maxsize=20_000)
-def _mark_word(word: str) -> str:
-    # Short words are mostly names that a stemmer would damage: `dns`, `ios`, `aws`.
-    stem = _stemmer().analyze(word)[0] if len(word) > 3 and word.isascii() and word.isalpha() else word
-    return f"<{stem}>"
+_MARKED = _MarkedTokens()
 
 
 @cache
@@ -85,6 +92,13 @@ def pairs(marked: str) -> list[str]:
     return found
 
 
-def characters(marked: str) -> str:
-    """The characters of a marked text's runs."""
-    return _NOT_RUNS.sub("", marked)
+def indexed_forms(marked: str) -> tuple[str, str]:
+    """The `pairs` of a long text, joined by spaces, and the characters of its runs.
+
+    The runs come after the words, since only words must stay beside their neighbours.
+    """
+    runs = _NOT_RUNS.sub(" ", marked)
+    codes = array("I", runs.encode("utf-32-le"))
+    spread = array("I", [ord(" ")]) * (3 * max(len(codes) - 1, 0))
+    spread[0::3], spread[1::3] = codes[:-1], codes[1:]
+    return f"{_RUNS.sub('| ', marked)} | {spread.tobytes().decode('utf-32-le')}", runs.replace(" ", "")

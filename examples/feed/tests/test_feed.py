@@ -7,6 +7,8 @@ import pytest
 
 from sitehub_gateway.testing import Sample, SiteContract, open_gateway
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def feeds():

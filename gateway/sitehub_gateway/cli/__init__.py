@@ -1,7 +1,7 @@
 """The `hex-site-hub` command. Each subcommand imports what it needs when it runs, so that all start quickly.
 
-`commands/` reads the arguments, and `output/` prints. The longer work is in `checks.py` for `doctor`, in `clients/`
-for `client-config`, and in `session.py` for every command that needs a gateway.
+`commands/` reads the arguments, and `output/` prints. The longer work is in `checks.py` for `doctor`, in
+`adding/` for `add`, in `client_files/` for `client-config`, and in `session.py` for every command that needs a gateway.
 """
 
 import codecs
@@ -14,9 +14,9 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, UnknownOptionError
 
-from sitehub_core.errors import ConfigError, HubError, NotFoundError, RequestError
+from sitehub_core.model.errors import ConfigError, HubError, NotFoundError, RequestError
 from sitehub_core.text.terminal import printable
-from sitehub_gateway.cli.commands import client_config, doctor, index, init, key, search, serve
+from sitehub_gateway.cli.commands import add, client_config, doctor, index, init, key, search, serve
 
 
 def build_app() -> App:
@@ -26,6 +26,7 @@ def build_app() -> App:
         version=lambda: version("hex-site-hub"),
     )
     commands: list[Callable[..., None]] = [
+        add.add,
         init.init,
         doctor.doctor,
         client_config.client_config,

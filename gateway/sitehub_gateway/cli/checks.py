@@ -10,25 +10,27 @@ from typing import Any
 import anyio
 from pydantic import SecretStr
 
-from sitehub_core.errors import HubError
-from sitehub_core.limits import MAX_RESULTS
-from sitehub_core.requests import ReadRequest, SearchRequest
+from sitehub_core.model.deadline import Deadline
+from sitehub_core.model.errors import HubError
+from sitehub_core.model.limits import MAX_RESULTS
+from sitehub_core.model.requests import ReadRequest, SearchRequest
+from sitehub_core.model.wire import CallMeta
 from sitehub_core.search.query import parse_query
-from sitehub_core.sql import latin1
-from sitehub_core.wire import CallMeta
-from sitehub_gateway.asking import Asker, Outcome
+from sitehub_core.sources.sql import latin1
+from sitehub_gateway.cli.locations import with_unread_path
 from sitehub_gateway.cli.session import ready_hub
+from sitehub_gateway.cli.visit.visit import Visit, visit_site
+from sitehub_gateway.clients.outside.client import SAMPLE_KEYWORDS
 from sitehub_gateway.config import Config, SiteConfig
 from sitehub_gateway.config.outside import OutsideSettings
-from sitehub_gateway.outside.mapped_speaker import SAMPLE_KEYWORDS
-from sitehub_gateway.redis_client import connect
+from sitehub_gateway.hub.cache import CachedSite, SiteResult
+from sitehub_gateway.hub.redis_store import connect
 
 Result = dict[str, Any]
 
 _SHAPE = ("site", "type", "id", "title", "summary", "url", "updated_at")
 _TITLES_TO_TRY = 3
 _TITLE_CHARS = 40
-_DIAGNOSIS_S = 20
 _REDIS_S = 2
 _NO_ITEMS = "it has no items; check that its settings point at the content, and that some of it is public"
 _NOTHING_TO_READ = "there was no result to read; run again with --keyword and words that it has"
@@ -42,7 +44,9 @@ _LOST_CHARACTERS = re.compile(r"\ufffd{2}|锟斤拷|\?{4}")
 
 
 @dataclass(slots=True)
-class Checkup:
+class SiteDiagnosis:
+    """What `doctor` found out about one site."""
+
     name: str
     items: int | None = None
     keyword: str | None = None
@@ -51,26 +55,29 @@ class Checkup:
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    visit: Visit | None = None
 
 
-async def check_sites(config: Config, keyword: str) -> dict[str, Checkup]:
-    checkups = {code: Checkup(site.name) for code, site in config.sites.items()}
+async def check_sites(config: Config, keyword: str, *, visit: bool = False) -> dict[str, SiteDiagnosis]:
+    diagnoses = {code: SiteDiagnosis(site.name) for code, site in config.sites.items()}
     uncached = replace(
         config,
         hub=config.hub.model_copy(update={"redis_url": SecretStr("")}),
         sites={code: _sampling(site, keyword) for code, site in config.sites.items()},
     )
-    async with ready_hub(uncached, lambda hub: hub.askers.values()) as hub:
-        async with anyio.create_task_group() as tasks:
-            for code, checkup in checkups.items():
-                tasks.start_soon(_check_status, hub.askers[code], checkup)
-        for code, checkup in checkups.items():  # One at a time, so that each time is that site's own.
+    async with ready_hub(uncached, lambda hub: hub.sites.values()) as hub:
+        checks = (_check_status(hub.sites[code], diagnoses[code]) for code in diagnoses)
+        homes = dict(zip(diagnoses, await anyio.gather(*checks), strict=True))
+        for code, diagnosis in diagnoses.items():  # One at a time, so that each time is that site's own.
             try:
-                if not checkup.error:
-                    await _search_and_read(hub.askers[code], checkup, keyword)
+                if not diagnosis.error:
+                    await _search_and_read(hub.sites[code], diagnosis, keyword)
+                if visit and not diagnosis.error:
+                    diagnosis.visit = await visit_site(hub.sites[code], homes[code])
+                    diagnosis.error = diagnosis.visit.error
             except HubError as error:
-                checkup.error = str(error)
-    return checkups
+                diagnosis.error = str(error)
+    return diagnoses
 
 
 def _sampling(site: SiteConfig, keyword: str) -> SiteConfig:
@@ -81,50 +88,53 @@ def _sampling(site: SiteConfig, keyword: str) -> SiteConfig:
     return replace(site, settings=site.settings.model_copy(update={"search": search}))
 
 
-async def _check_status(asker: Asker, checkup: Checkup) -> None:
-    status = await asker.link.status(timeout_s=max(asker.link.timeout_s, 5))
+async def _check_status(site: CachedSite, diagnosis: SiteDiagnosis) -> list[str]:
+    """Returns the addresses that the site gives as its own."""
+    breaker = site.breaker
+    status = await breaker.status(Deadline.for_command(breaker.timeout_s))
     if status.state == "ready":  # Only a site that answers is given the time that the slow checks may need.
-        status = await asker.link.status(diagnose=True, timeout_s=max(asker.link.timeout_s, _DIAGNOSIS_S))
-    checkup.items, checkup.skipped = status.items, status.skipped
-    checkup.warnings = list(dict.fromkeys(status.warnings))
+        status = await breaker.status(Deadline.for_command(breaker.timeout_s, diagnose=True), diagnose=True)
+    diagnosis.items, diagnosis.skipped = status.items, status.skipped
+    diagnosis.warnings = list(dict.fromkeys(status.warnings))
     # A site that has an index and is checking its source is judged by the search that follows.
     if status.state != "ready" and not (status.state == "building" and status.items is not None):
-        checkup.error = _with_next_step(status.error or "it is not ready")
+        diagnosis.error = with_unread_path(_with_next_step(status.error or "it is not ready"), site.config)
+    return status.homes
 
 
-async def _search_and_read(asker: Asker, checkup: Checkup, keyword: str) -> None:
-    settings = asker.site.settings
+async def _search_and_read(site: CachedSite, diagnosis: SiteDiagnosis, keyword: str) -> None:
+    settings = site.config.settings
     mapping = settings.search if isinstance(settings, OutsideSettings) else None
-    newest = _results(await asker.search(SearchRequest(limit=MAX_RESULTS), CallMeta()), "listing its items")
+    newest = _results(await site.search(SearchRequest(limit=MAX_RESULTS), CallMeta()), "listing its items")
     titles = list(_title_words(newest))[:_TITLES_TO_TRY]
     chosen = keyword or (mapping.sample if mapping else "")
-    found = await _search(asker, [chosen, *titles] if chosen else titles or SAMPLE_KEYWORDS, checkup)
+    found = await _search(site, [chosen, *titles] if chosen else titles or SAMPLE_KEYWORDS, diagnosis)
     if titles and not found:
         raise HubError("its own titles find nothing; run `hex-site-hub index --rebuild` where it runs")
-    if keyword and found and checkup.keyword != keyword:
-        checkup.warnings.append(f"{keyword!r} finds nothing here, so a title's words were used")
+    if keyword and found and diagnosis.keyword != keyword:
+        diagnosis.warnings.append(f"{keyword!r} finds nothing here, so a title's words were used")
     if not (sample := [*found, *newest]):
-        checkup.warnings.append(_NO_ITEMS if checkup.items == 0 else _NOTHING_TO_READ)
+        diagnosis.warnings.append(_NO_ITEMS if diagnosis.items == 0 else _NOTHING_TO_READ)
         return
-    checkup.warnings += _doubts(asker.site, sample, checkup.warnings)
+    diagnosis.warnings += _doubts(site.config, sample, diagnosis.warnings)
     if mapping and not getattr(settings, "get", None):
         return  # The owner has mapped no tool that reads.
     started = time.monotonic()
-    outcome = await asker.read(ReadRequest(sample[0]["id"]), CallMeta())
+    outcome = await site.read(ReadRequest(sample[0]["id"]), CallMeta())
     _results(outcome, "reading a result", ("content", "total_len"))
-    checkup.read_ms = _ms_since(started)
+    diagnosis.read_ms = _ms_since(started)
 
 
-async def _search(asker: Asker, keywords: Sequence[str], checkup: Checkup) -> list[Result]:
+async def _search(site: CachedSite, keywords: Sequence[str], diagnosis: SiteDiagnosis) -> list[Result]:
     """The results of the first keyword that has any. A server may refuse one, as too short."""
     outcome = None
     for words in filter(None, keywords):
         started = time.monotonic()
-        tried = await asker.search(SearchRequest(words, limit=3), CallMeta())
-        if tried.answer:
-            checkup.keyword, checkup.search_ms = words, _ms_since(started)
-        outcome = tried if tried.answer else outcome or tried
-        if tried.answer and tried.answer.results:
+        tried = await site.search(SearchRequest(words, limit=3), CallMeta())
+        if tried.response:
+            diagnosis.keyword, diagnosis.search_ms = words, _ms_since(started)
+        outcome = tried if tried.response else outcome or tried
+        if tried.response and tried.response.results:
             break
     return _results(outcome, "a search") if outcome else []
 
@@ -140,17 +150,19 @@ def _title_words(results: Sequence[Result]) -> Iterator[str]:
             yield words
 
 
-def _results(outcome: Outcome, doing: str, more_keys: Sequence[str] = ()) -> list[Result]:
-    if not outcome.answer:
+def _results(outcome: SiteResult, doing: str, more_keys: Sequence[str] = ()) -> list[Result]:
+    if not outcome.response:
         raise HubError(f"{doing} failed: {_with_next_step(str(outcome.error))}")
-    if stale := [notice["error"] for notice in outcome.answer.errors if notice.get("stale")]:
+    stale = [notice["error"] for notice in outcome.response.errors if notice.get("stale")]
+    if stale:
         raise HubError(f"{doing} got only an old copy: {_with_next_step(stale[0])}")
-    for result in outcome.answer.results:
-        if missing := [key for key in (*_SHAPE, *more_keys) if key not in result]:
+    for result in outcome.response.results:
+        missing = [key for key in (*_SHAPE, *more_keys) if key not in result]
+        if missing:
             raise HubError(
                 f"{doing} gave no {', '.join(missing)}; check that the server is a site of this hub"
             )
-    return outcome.answer.results
+    return outcome.response.results
 
 
 def _with_next_step(problem: str) -> str:
@@ -165,7 +177,8 @@ def _doubts(site: SiteConfig, sample: Sequence[Result], known: Sequence[str]) ->
     if not any(result["url"] for result in sample):
         yield f"its results have no links to cite; {_way_to_links(site)}"
     garbled = (r for r in sample if _looks_misencoded(r["title"]) or _looks_misencoded(r["summary"]))
-    if (result := next(garbled, None)) and not any("latin1" in warning for warning in known):
+    result = next(garbled, None)
+    if result and not any("latin1" in warning for warning in known):
         yield (
             f"the text of {result['id']} looks mis-encoded; save the source as UTF-8, "
             "or for a database check its character set and try `repair_latin1 = true`"

@@ -18,7 +18,9 @@ Text = Annotated[str, Parameter(show_default=False)]
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Where:
+class ConfigOptions:
+    """The options that say which settings to load."""
+
     config: Path | None = None
     """The settings file. Default: HUB_CONFIG, else hub.toml here or in your config folder."""
     demo: Flag = False
@@ -29,14 +31,14 @@ class Where:
         site: str | None = None,
         *,
         least_level: str = "info",
-        mistakes: dict[str, str] | None = None,
+        errors: dict[str, str] | None = None,
         own_tools: bool = False,
     ) -> "Config":
         """Read the settings and set up logging. Unless that is set to debug, it starts at `least_level`."""
-        from sitehub_core.logs import configure_logging
+        from sitehub_core.serving.logs import configure_logging
         from sitehub_gateway.config import load_config
 
-        config = load_config(self.config, demo=self.demo, site=site, mistakes=mistakes, own_tools=own_tools)
+        config = load_config(self.config, demo=self.demo, site=site, errors=errors, own_tools=own_tools)
         if config.hub.log_level != "debug":
             level = max(config.hub.log_level, least_level, key=("info", "warning", "error").index)
             config = replace(config, hub=config.hub.model_copy(update={"log_level": level}))
@@ -44,7 +46,7 @@ class Where:
         return config
 
 
-DEFAULT_WHERE = Where()
+DEFAULTS = ConfigOptions()
 
 
 def print_json(value: object) -> None:

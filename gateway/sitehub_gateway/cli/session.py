@@ -6,13 +6,14 @@ from typing import TypeVar
 
 import anyio
 
-from sitehub_core.errors import HubError
+from sitehub_core.model.deadline import Deadline
+from sitehub_core.model.errors import HubError
 from sitehub_core.search.query import parse_query
-from sitehub_gateway.asking import Asker
-from sitehub_gateway.cli.output.progress import Report, showing_progress
+from sitehub_gateway.cli.output.terminal import Report, showing_progress
+from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
 from sitehub_gateway.config import Config
 from sitehub_gateway.hub import Hub
-from sitehub_gateway.links.link import Link
+from sitehub_gateway.hub.cache import CachedSite
 
 T = TypeVar("T")
 
@@ -35,29 +36,31 @@ def run(work: Callable[[], Awaitable[T]]) -> T:
 
 
 @asynccontextmanager
-async def ready_hub(config: Config, wait_for: Callable[[Hub], Iterable[Asker]]) -> AsyncIterator[Hub]:
+async def ready_hub(config: Config, wait_for: Callable[[Hub], Iterable[CachedSite]]) -> AsyncIterator[Hub]:
     """`wait_for` picks the sites whose first build must end first."""
     # Loading the dictionaries would otherwise eat into the first call's deadline.
     parse_query("字典 words")
     hub = Hub.of(config)
-    askers = wait_for(hub)
+    sites = wait_for(hub)
     async with hub.running():
         with showing_progress() as report:
-            async with anyio.create_task_group() as tasks:
-                for asker in askers:
-                    tasks.start_soon(_wait_for_index, asker.link, report)
+            await anyio.gather(*(_wait_for_index(site.breaker, report) for site in sites))
         yield hub
 
 
-async def _wait_for_index(link: Link, report: Report) -> None:
+async def _wait_for_index(breaker: CircuitBreaker, report: Report) -> None:
     """Waits while the build moves. A site that has an index, and whose source is silent, gets one deadline."""
     seen: tuple[tuple[int, int] | None, bool] = (None, False)
-    with anyio.move_on_after(max(link.timeout_s, _PATIENCE_TO_START_S)) as patience:
-        while (status := await link.status(timeout_s=max(link.timeout_s, 5))).state == "building":
-            report(link.site.code, status.progress)
-            if (now := (status.progress, status.items is not None)) != seen:
+    with anyio.move_on_after(max(breaker.timeout_s, _PATIENCE_TO_START_S)) as patience:
+        while True:
+            status = await breaker.status(Deadline.for_command(breaker.timeout_s))
+            if status.state != "building":
+                break
+            report(breaker.site.code, status.progress)
+            now = (status.progress, status.items is not None)
+            if now != seen:
                 seen = now
-                wait_s = link.timeout_s if now == (None, True) else _PATIENCE_MID_BUILD_S
+                wait_s = breaker.timeout_s if now == (None, True) else _PATIENCE_MID_BUILD_S
                 patience.deadline = anyio.current_time() + wait_s
             await anyio.sleep(_POLL_S)
-    report(link.site.code, None)
+    report(breaker.site.code, None)

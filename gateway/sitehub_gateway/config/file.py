@@ -10,7 +10,7 @@ from typing import Any
 
 import platformdirs
 
-from sitehub_core.errors import ConfigError
+from sitehub_core.model.errors import ConfigError
 from sitehub_core.text.decoding import decode
 from sitehub_gateway.config.model import APP_NAME
 
@@ -52,7 +52,7 @@ def find_file(given: Path | None) -> Path | None:
 def read_file(path: Path) -> dict[str, Any]:
     """As it is written: see `expanded`."""
     try:
-        text = decode(path.read_bytes())
+        text = decode(path.read_bytes(), "gb18030")  # One word of GBK is too easily taken for Big5.
         table = _parsed(_WINDOWS_PATH.sub(_as_pasted, text))
     except OSError as error:
         raise ConfigError(

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sitehub_core.errors import ConfigError
-from sitehub_core.kinds import installed_kinds, load_kind
-from sitehub_core.settings import SiteSettings
+from sitehub_core.model.errors import ConfigError
+from sitehub_core.model.kinds import installed_kinds, load_kind
+from sitehub_core.model.settings import SiteSettings
+from sitehub_gateway.config.errors import naming_the_key, refuse_unknown, refuse_unset
 from sitehub_gateway.config.file import FILE_NAME, expanded, find_file, has_unset, read_file
-from sitehub_gateway.config.mistakes import naming_the_key, refuse_unknown, refuse_unset
 from sitehub_gateway.config.model import Config, HubSettings, RemoteSettings, SiteConfig
 from sitehub_gateway.config.outside import OutsideSettings
 from sitehub_gateway.config.overrides import KeyPath, comparable, overridden, structured
@@ -26,12 +26,12 @@ def load_config(
     *,
     demo: bool = False,
     site: str | None = None,
-    mistakes: dict[str, str] | None = None,
+    errors: dict[str, str] | None = None,
     own_tools: bool = False,
 ) -> Config:
     """With `site`, only that site's table has to be in order.
 
-    With `mistakes`, a site whose table is wrong is left out, and what is wrong is put there under its code.
+    With `errors`, a site whose table is wrong is left out, and what is wrong is put there under its code.
     With `own_tools`, the variables that only a site's own tools read must be set too.
     """
     if demo and file:
@@ -40,7 +40,7 @@ def load_config(
     base_dir, written = (path.parent, read_file(path)) if path else (Path.cwd(), {})
     variables = list(variables_in_use(written, demo=demo))
     with _naming_the_variable(variables):
-        hub = _hub_settings(expanded(written), base_dir, demo)
+        hub = hub_settings(expanded(written), base_dir, demo)
     if not hub.sites:
         raise ConfigError(f"sites: none is configured; {_first_step(path)}")
     sites = {}
@@ -52,13 +52,13 @@ def load_config(
                     code, hub.sites[code], base_dir, own_tools=own_tools, other_kinds=others
                 )
         except ConfigError as error:
-            if mistakes is None:
+            if errors is None:
                 raise
-            mistakes[code] = str(error)
+            errors[code] = str(error)
     return Config(hub, sites, base_dir, path)
 
 
-def _hub_settings(table: dict[str, Any], base_dir: Path, demo: bool) -> HubSettings:
+def hub_settings(table: dict[str, Any], base_dir: Path, demo: bool) -> HubSettings:
     refuse_unknown(table)
     for key, value in table.items():
         if key != "sites" and not os.environ.get(f"HUB_{key.upper()}"):
@@ -102,9 +102,10 @@ def _chosen_codes(hub: HubSettings, site: str | None) -> list[str]:
     if len(by_lower_case) < len(hub.sites):
         raise ConfigError("sites: two codes differ only in case; rename one")
     only = {code.lower() for part in hub.only for code in re.findall(r"[\w-]+", part)}
-    if unknown := sorted(
-        only - by_lower_case.keys() - set(BUILT_IN_KINDS) if only & by_lower_case.keys() else only
-    ):
+    unknown = sorted(only - by_lower_case.keys())
+    if only & by_lower_case.keys():
+        unknown = [code for code in unknown if code not in BUILT_IN_KINDS]
+    if unknown:
         raise ConfigError(
             f"only (HUB_ONLY): no site is called {unknown[0]!r}; the sites are {', '.join(hub.sites)}"
         )
@@ -135,7 +136,8 @@ def site_config(
         table = {key: value for key, value in table.items() if not (key in unused and has_unset(value))}
     refuse_unset(table, where)
     # Python reads an empty path as the config file's whole folder, and raises for an unknown `~user`.
-    if isinstance(path := table.get("path"), str) and os.path.expanduser(path).strip()[:1] in ("", "~"):
+    path = table.get("path")
+    if isinstance(path, str) and os.path.expanduser(path).strip()[:1] in ("", "~"):
         raise ConfigError(f"{where}.path: is empty, or names a home folder that is not there; write the path")
     settings_class: type[SiteSettings]
     if kind == "mcp":
@@ -151,7 +153,10 @@ def site_config(
     with naming_the_key(where, settings_class):
         values = {key: structured(value) for key, value in table.items()} | {"kind": kind}
         settings = settings_class.model_validate(values, context={"base_dir": base_dir})
-    if source_class and not settings.name and code.lower() != kind and kind in other_kinds:
+    is_unnamed = source_class and not settings.name and code.lower() != kind
+    if is_unnamed and code.lower() in BUILT_IN_KINDS:
+        settings = settings.model_copy(update={"name": load_kind(code.lower()).default_name})
+    elif source_class and is_unnamed and kind in other_kinds:
         # A model must tell the two apart. The site that is named for its kind keeps the plain name.
         settings = settings.model_copy(update={"name": f"{source_class.default_name} ({code})"})
     return SiteConfig(

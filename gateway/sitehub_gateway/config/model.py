@@ -10,10 +10,10 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from sitehub_core.model.settings import CommaSeparated, SiteSettings, is_web_address
+from sitehub_core.model.source import Source
 from sitehub_core.search.query import Synonyms
 from sitehub_core.serving.settings import ApiKey, AuthSettings, HttpSettings, key_hash
-from sitehub_core.settings import CommaSeparated, SiteSettings, is_web_address
-from sitehub_core.source import Source
 
 APP_NAME = "hex-site-hub"
 
@@ -88,7 +88,7 @@ class HubSettings(BaseSettings):
     @property
     def all_auth(self) -> AuthSettings:
         """`auth` with the plain keys added. A key that is also in `auth.keys` keeps the limits it has there."""
-        plain = {key_hash(text) for key in self.api_keys if (text := key.get_secret_value())}
+        plain = {key_hash(key.get_secret_value()) for key in self.api_keys if key.get_secret_value()}
         added = plain - {key.sha256 for key in self.auth.keys}
         keys = (*self.auth.keys, *(ApiKey(name="HUB_API_KEYS", sha256=digest) for digest in sorted(added)))
         return self.auth.model_copy(update={"keys": keys})
@@ -122,6 +122,8 @@ class HubSettings(BaseSettings):
 
 @dataclass(frozen=True, slots=True)
 class SiteConfig:
+    """One site's checked settings, and the kind that serves it."""
+
     code: str
     settings: SiteSettings
     source_class: type[Source[Any]] | None
@@ -137,6 +139,8 @@ class SiteConfig:
 
 @dataclass(frozen=True, slots=True)
 class Config:
+    """All the settings of one gateway, loaded and checked."""
+
     hub: HubSettings
     sites: Mapping[str, SiteConfig]
     base_dir: Path

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, ValidationInfo, field_validator, model_validator
 
-from sitehub_core.settings import SiteSettings, Table
+from sitehub_core.model.settings import SiteSettings, Table
 from sitehub_gateway.config.model import HeaderValue, WebAddress
 
 _Variable = Annotated[
@@ -15,7 +15,7 @@ _Variable = Annotated[
 ]
 
 
-class Fields(Table):
+class FieldPaths(Table):
     """Dotted paths into one hit. A key that is left out is looked for under its own name."""
 
     id: str = Field(default="id", description="The id that the `get` tool takes.")
@@ -27,12 +27,18 @@ class Fields(Table):
 
 
 class ToolSettings(Table):
+    """What the `search` and `get` tables share."""
+
     tool: str = Field(min_length=1, description="The tool's name.")
     arguments: dict[str, Any] = Field(default={}, repr=False, description="Fixed arguments for every call.")
-    fields: Fields = Field(default_factory=Fields, description="Where the result's keys are in the reply.")
+    fields: FieldPaths = Field(
+        default_factory=FieldPaths, description="Where the result's keys are in the reply."
+    )
 
 
 class SearchTool(ToolSettings):
+    """The `search` table: which tool searches, and how to read its hits."""
+
     keyword: str = Field(default="query", min_length=1, description="The argument that takes the keyword.")
     limit: str = Field(default="", description="The argument that takes the number of hits, if there is one.")
     items: str = Field(default="", description="The path to the list of hits, unless the reply is the list.")
@@ -40,6 +46,8 @@ class SearchTool(ToolSettings):
 
 
 class GetTool(ToolSettings):
+    """The `get` table: which tool reads an item, and where its text is."""
+
     item_id: str = Field(default="id", min_length=1, description="The argument that takes the id.")
     content: str = Field(default="", description="The path to the text, unless the reply is the text.")
     offset: str = Field(

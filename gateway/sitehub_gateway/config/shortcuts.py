@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sitehub_core.kinds import load_kind
+from sitehub_core.model.kinds import load_kind
 from sitehub_gateway.config.overrides import overridden
 
 BUILT_IN_KINDS = ("blog", "docs", "qa", "res", "weekly", "gallery")

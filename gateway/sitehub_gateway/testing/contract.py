@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from sitehub_core.limits import MAX_KEYWORD_CHARS, MAX_PAGE_CHARS, MAX_RESULTS
+from sitehub_core.model.limits import MAX_KEYWORD_CHARS, MAX_PAGE_CHARS, MAX_RESULTS
 from sitehub_gateway.testing.driver import CODE, WAYS, Gateway, open_gateway
 
 _SEVEN_KEYS = ["site", "type", "id", "title", "summary", "url", "updated_at"]
@@ -65,7 +65,7 @@ class SiteContract:
         reply = gateway.search(limit=MAX_RESULTS)
         site, results = reply["sites"][CODE], reply["results"]
         assert set(reply) == {"results", "sites", "hint"}
-        assert set(site) == {"name", "items", "updated_at"}
+        assert set(site) - {"tags"} == {"name", "items", "updated_at"}
         assert 0 < len(results) <= site["items"]
         assert site["updated_at"] == results[0]["updated_at"]
         for result in results:

@@ -14,11 +14,13 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client
 from mcp.types import TextContent
 
-from sitehub_core.limits import MAX_REPLY_CHARS
+from sitehub_core.model.deadline import Deadline
+from sitehub_core.model.limits import MAX_REPLY_CHARS
+from sitehub_core.serving.fastmcp_private import sdk_server
+from sitehub_gateway.clients.factory import child_command
 from sitehub_gateway.config import Config, HubSettings
 from sitehub_gateway.config.loading import site_config
 from sitehub_gateway.hub import Hub
-from sitehub_gateway.local import child_command
 from sitehub_gateway.server import build_gateway
 
 CODE = "sample"
@@ -81,9 +83,9 @@ def _config(table: Mapping[str, Any], folder: Path) -> Config:
 @asynccontextmanager
 async def _connected(config: Config) -> AsyncIterator[Client]:
     hub = Hub.of(config)
-    async with Client(build_gateway(hub)._mcp_server) as client:
+    async with Client(sdk_server(build_gateway(hub))) as client:
         with anyio.fail_after(_PATIENCE_S):
-            while (await hub.askers[CODE].link.status()).state == "building":
+            while (await hub.sites[CODE].breaker.status()).state == "building":
                 await anyio.sleep(_POLL_S)
         yield client
 
@@ -99,11 +101,9 @@ def _served(config: Config) -> Iterator[str]:
         [*command, "--http", f"--port={port}"], env=environment, stdin=subprocess.PIPE
     ) as server:
         try:
-            deadline = time.monotonic() + _PATIENCE_S
+            deadline = Deadline.after(_PATIENCE_S)
             while not _listens(port):
-                assert server.poll() is None and time.monotonic() < deadline, (
-                    "the site's server did not start"
-                )
+                assert server.poll() is None and deadline.remaining_s, "the site's server did not start"
                 time.sleep(_POLL_S)
             yield f"http://127.0.0.1:{port}/mcp"
         finally:

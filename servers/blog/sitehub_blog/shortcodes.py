@@ -2,13 +2,7 @@
 
 import html
 import re
-from collections.abc import Sequence
 
-HIDING = (
-    *("hide", "hidden", "reply", "reply2view", "login", "members", "private"),
-    *("vip", "pay", "erphpdown", "wppay", "rihide"),
-)
-"""Names under which reply-to-view and paywall plugins keep text from the public."""
 _CAPTION = r"/?(?:wp_)?caption"
 _MEDIA = r"/?embed|gallery|playlist|/?audio|/?video"
 # A search for the closing mark stops at the next opening one, or unclosed ones would take quadratic time.
@@ -25,30 +19,14 @@ _LANGUAGE_OPTION = re.compile(r"\blang(?:uage)?=\W?([\w+#-]+)")
 _EDITOR_BREAK = re.compile(r"(?:<br ?/?>|</p>|<p>)\n?")
 
 
-def without_hidden(body: str, names: Sequence[str]) -> str:
-    """Drop each of these shortcodes with all that it encloses, nested ones included."""
-    for name in names:
-        kept, resume, depth = [], 0, 0
-        # Some Typecho themes write them in braces.
-        for tag in re.finditer(rf"[\[{{](/?){re.escape(name)}(?:\s[^\[\]{{}}]*)?[\]}}]", body, re.IGNORECASE):
-            if not tag[1]:
-                if not depth:
-                    start = tag.start()
-                depth += 1
-            elif depth:
-                depth -= 1
-                kept.append(body[resume:start])
-                resume = start = tag.end()
-        body = "".join([*kept, body[resume:]])
-    return body
-
-
 def without_layout(body: str, *, media: bool) -> str:
     """Drop WordPress's own shortcodes outside code, and keep what they enclose.
 
     On another engine `[video]` may be the author's own word, hence `media`.
     """
     names = f"{_CAPTION}|{_MEDIA}" if media else _CAPTION
+    if not re.search(rf"\[(?:{names})", body):
+        return body
     pattern = re.compile(rf"({_CODE})|(?<!\[)\[(?:{names})(?: [^\[\]]*)?\]", re.DOTALL)
     return pattern.sub(lambda found: found[1] or "", body)
 

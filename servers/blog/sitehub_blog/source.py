@@ -1,61 +1,67 @@
 """What is true of a blog alone: its table, and how a row becomes an article."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from pydantic import Field
 
 from sitehub_blog import shortcodes
+from sitehub_blog.blocks import as_shown
+from sitehub_blog.proposal import find_posts, propose_posts
 from sitehub_blog.typecho import typecho_path
-from sitehub_core.items import Item
-from sitehub_core.sql import Row, RowsByTable, Select, Shape, SqlSettings, SqlSource
+from sitehub_core.markup.hidden import without_comments
+from sitehub_core.markup.rewriting import with_spaced_headings
+from sitehub_core.model.items import Item
+from sitehub_core.model.recognition import Match, Origin
+from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
+from sitehub_core.sources.sql.recognition import recognise_database
 
 _TYPECHO_MARKDOWN = "<!--markdown-->"
 
 
 class BlogSettings(SqlSettings):
+    """The settings of a blog."""
+
     package = "sitehub_blog"
 
     query: Select = Field(
         "", description="A SELECT that yields the columns of `posts`, for public posts only."
-    )
-    hidden_shortcodes: tuple[str, ...] | None = Field(
-        None,
-        description="Shortcodes whose text is not public, such as `hide`. With a preset, the common ones.",
     )
 
     @property
     def queries(self) -> Mapping[str, str]:
         return {"posts": self.query} if self.query else {}
 
-    def to_markdown(self, body: str) -> str:
-        usual = shortcodes.HIDING if self.preset else ()
-        body = shortcodes.without_hidden(
-            body, usual if self.hidden_shortcodes is None else self.hidden_shortcodes
-        )
+    def converted(self, body: str) -> str:
         if body.startswith(_TYPECHO_MARKDOWN):
-            return body.removeprefix(_TYPECHO_MARKDOWN).replace("<!--more-->", "").strip()
-        return super().to_markdown(body)
+            return with_spaced_headings(
+                body.removeprefix(_TYPECHO_MARKDOWN).replace("<!--more-->", "").strip()
+            )
+        return super().converted(body)
 
     def expanded(self, body: str) -> str:
         return shortcodes.without_layout(shortcodes.with_code_blocks(body), media=self.preset == "wordpress")
 
 
 class BlogSource(SqlSource[BlogSettings]):
+    """Reads a blog's posts from its database."""
+
     settings_class = BlogSettings
     default_name = "技术博客"
     content_type = "article"
+    type_words = ("文章", "博客", "博文")
     shapes = (
-        Shape(
+        TableSpec(
             "posts",
             key="id",
-            required=("id", "title", "summary", "content", "url", "updated_at"),
-            optional=("tags", "post_type", "slug", "published_at"),
+            required=("id", "title", "content"),
+            optional=("summary", "url", "updated_at", "tags", "post_type", "slug", "published_at"),
             body="content",
             searched=("title", "summary", "content"),
             tag_lists=("tags",),
         ),
         # Applications keep tags in tables, and no way of joining them into a list works on every engine.
-        Shape(
+        TableSpec(
             "terms",
             key="post_id",
             required=("post_id", "name", "is_tag"),
@@ -63,19 +69,34 @@ class BlogSource(SqlSource[BlogSettings]):
             tag_names=("name",),
             preset_only=True,
         ),
+        TableSpec(
+            "patterns", key="post_id", required=("post_id", "ref", "body"), body="body", preset_only=True
+        ),
     )
 
     def to_item(self, item_id: str, row: Row, parts: RowsByTable) -> Item:
         term_rows = parts.get("terms", ())
         terms = sorted((term.line("name"), term.flag("is_tag")) for term in term_rows)
         link = typecho_path(row, term_rows) if self.settings.preset == "typecho" else row.line("url")
+        url = row.under_site(link)
+        patterns = {pattern.line("ref"): pattern.text("body") for pattern in parts.get("patterns", ())}
+        body = row.text("content")
+        summary = without_comments(self.settings.without_hidden(row.text("summary"), body))
+        row = replace(row, values={**row.values, "content": as_shown(body, patterns), "summary": summary})
         return Item(
             id=item_id,
             title=row.line("title"),
-            content=row.markdown("content"),
+            content=without_comments(row.markdown("content", url)),
             summary=row.plain("summary"),
-            url=row.under_site(link),
+            url=url,
             updated_at=row.date("updated_at"),
+            published_at=row.date("published_at"),
             tags=row.labels("tags") + tuple(name for name, is_tag in terms if is_tag),
             categories=tuple(name for name, is_tag in terms if not is_tag),
+        )
+
+    @classmethod
+    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+        return await recognise_database(
+            origin, cls.settings_class.package, "a blog", find_posts, propose_posts
         )

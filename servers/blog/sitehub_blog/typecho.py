@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-from sitehub_core.sql import Row
+from sitehub_core.sources.sql import Row
 
 _DEFAULT_ROUTES = {"post": "/archives/[cid:digital]/", "page": "/[slug].html"}
 _DEFAULT_OFFSET_S = 8 * 3600
@@ -30,6 +30,7 @@ def typecho_path(post: Row, terms: Sequence[Row]) -> str:
     }
     route = _route(options.get("routingTable", ""), post_type)
     path = re.sub(r"\[(\w+)[^\]]*\]", lambda token: quote(values.get(token[1], ""), safe=""), route)
+    path = re.sub("//+", "/", path)  # A post with no category would make the next part a host.
     return f"/index.php{path}" if options.get("rewrite") == "0" else path
 
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from sitehub_core.items import Item, Section
-from sitehub_core.markdown.lines import Line, tidy
-from sitehub_core.markdown.page import Page, heading_section
+from sitehub_core.markup.reader import Line, tidy
+from sitehub_core.model.items import Item, Section
+from sitehub_core.sources.folder.page import Page, heading_section
 
 _NAMES = re.compile(
     r"change.?log|changes$|release.?notes|releases$|history$|(?:更新|变更|版本|发布|发行)(?:日志|记录|历史|说明)",

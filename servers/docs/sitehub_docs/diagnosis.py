@@ -1,37 +1,37 @@
-"""Signs in a site's own configuration that the hub's settings do not fit it. Its scripts are never run."""
+"""Signs in a site's own configuration that the hub's links do not fit it."""
 
 import re
-from contextlib import suppress
-from pathlib import Path
 
-from sitehub_core.markdown.folder import read_bounded
-from sitehub_core.markdown.settings import MarkdownSettings
+from sitehub_core.sources.folder.routes import is_applied
+from sitehub_core.sources.folder.settings import MarkdownSettings
+from sitehub_core.sources.folder.site_config import find_configs, scripts_in
+from sitehub_core.sources.project import script_value
 
-_SCRIPTS = (".js", ".ts", ".mjs", ".mts", ".cjs")
 # What the site's script says, the setting that must then be given, and why.
 _SIGNS = (
-    (rb"\bencrypt\s*[:,]", "exclude", "the theme locks some pages, which the hub cannot tell from the rest"),
-    (rb"\bsrcExclude\s*:", "exclude", "the site leaves out some files"),
-    (rb"\bcleanUrls\s*:\s*true", "clean_urls", "the site's links have no .html"),
-    (rb"\brewrites\s*[:(]", "rewrites", "the site rewrites some paths"),
-    (rb"\bpermalinkPattern\s*:", "permalink_pattern", "the site has a permalink pattern"),
+    (r"\bcleanUrls\s*:\s*true", "clean_urls", "the site's links have no .html"),
+    (r"\brewrites\s*[:(]", "rewrites", "the site rewrites some paths"),
+    (r"\bpermalinkPattern\s*:", "permalink_pattern", "the site has a permalink pattern"),
 )
 
 
 def mismatches(settings: MarkdownSettings) -> list[str]:
-    scripts = _scripts(settings.path / ".vuepress") + _scripts(settings.path / ".vitepress")
+    configs = find_configs(settings.path)
+    scripts = "\n".join(map(scripts_in, configs))
     warnings = [
         f"{reason}; set `{name}` to match"
         for sign, name, reason in _SIGNS
         if not getattr(settings, name) and re.search(sign, scripts)
     ]
-    if settings.generator != "vitepress" and (settings.path / ".vitepress").is_dir():
-        warnings.append('this is a VitePress site, so its links may be wrong; set generator = "vitepress"')
+    for config in (config for config in configs if config.name == ".vitepress"):
+        if settings.generator != "vitepress":
+            warnings.append(
+                'this is a VitePress site, so its links may be wrong; set generator = "vitepress"'
+            )
+        if config.parent == settings.path and script_value(scripts, "srcDir").strip("./"):
+            warnings.append(
+                "the site's pages are in its `srcDir`, so its links are wrong; set `path` to that folder"
+            )
+    for rewrite in (rewrite for rewrite in settings.rewrites if not is_applied(rewrite)):
+        warnings.append(f"the rewrite {rewrite!r} is not applied; write it with parameters such as :rest*")
     return warnings
-
-
-def _scripts(folder: Path) -> bytes:
-    with suppress(OSError):
-        files = (file for file in folder.iterdir() if file.suffix in _SCRIPTS and file.is_file())
-        return b"\n".join(map(read_bounded, files))
-    return b""

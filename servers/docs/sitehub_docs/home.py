@@ -2,8 +2,8 @@
 
 import re
 
-from sitehub_core.markdown.bounds import excess
-from sitehub_core.markdown.front_matter import FrontMatter
+from sitehub_core.markup.events import excess
+from sitehub_core.sources.folder.front_matter import FrontMatter
 
 _SHOWN = re.compile(
     r"herotext|tagline|hero\.(?:name|text|tagline)"
@@ -18,10 +18,11 @@ def home_title(front: FrontMatter) -> str:
 
 def home_text(front: FrontMatter) -> str:
     """A paragraph for each text. None is a heading, because the site gives it no anchor."""
-    shown = (front.text(name) for name in front.fields if _is_home(front) and _SHOWN.fullmatch(name))
-    # With no tagline, the theme shows the description.
-    fallback = _is_home(front) and not front.text("tagline", "hero.tagline")
-    texts = [*shown, front.text("description") if fallback else ""]
+    if not _is_home(front):
+        return ""
+    texts = [front.text(name) for name in front.fields if _SHOWN.fullmatch(name)]
+    if not front.text("tagline", "hero.tagline"):  # The theme then shows the description.
+        texts.append(front.text("description"))
     text = "".join(_BLOCK_MARK.sub(r"\\", each) + "\n\n" for each in texts if each not in ("", "false"))
     return "" if excess(text) else text
 

@@ -7,20 +7,25 @@ from typing import Any
 
 from anyio import to_thread
 
-from sitehub_core.items import Item
-from sitehub_core.markdown.front_matter import FrontMatter
-from sitehub_core.markdown.page import Page
-from sitehub_core.markdown.settings import MarkdownSettings
-from sitehub_core.markdown.source import MarkdownSource
+from sitehub_core.model.items import Item
+from sitehub_core.model.recognition import Fit, Match, Origin
+from sitehub_core.sources.folder.front_matter import FrontMatter
+from sitehub_core.sources.folder.page import Page
+from sitehub_core.sources.folder.recognition import find_markdown
+from sitehub_core.sources.folder.settings import MarkdownSettings
+from sitehub_core.sources.folder.source import MarkdownSource
 from sitehub_docs.changelog import as_changelog
 from sitehub_docs.diagnosis import mismatches
 from sitehub_docs.home import home_text, home_title
 
 
 class DocsSource(MarkdownSource[MarkdownSettings]):
+    """A folder of documentation pages."""
+
     settings_class = MarkdownSettings
     default_name = "产品文档"
     content_type = "doc"
+    type_words = ("文档", "手册")
 
     def prepare(self, front: FrontMatter, body: str) -> str:
         return home_text(front) + body
@@ -34,8 +39,14 @@ class DocsSource(MarkdownSource[MarkdownSettings]):
         return as_changelog(item, page)
 
     async def diagnose(self) -> Sequence[str]:
-        return await to_thread.run_sync(mismatches, self.settings, abandon_on_cancel=True)
+        found = await to_thread.run_sync(mismatches, self.settings, abandon_on_cancel=True)
+        return [*found, *await super().diagnose()]
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any]:
         return {"path": str(Path(__file__).with_name("demo")), "base_url": "https://docs.example.com/"}
+
+    @classmethod
+    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+        folder = find_markdown(origin)
+        return [Match(Fit.POSSIBLE, folder.description, folder.settings)] if folder else []

@@ -1,17 +1,20 @@
 """What is true of a gallery alone: its table, and how a row becomes an image's caption and links."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
-from sitehub_core.items import Item
-from sitehub_core.source import Link
-from sitehub_core.sql import Row, RowsByTable, Select, Shape, SqlSettings, SqlSource
-from sitehub_core.sql.rows import under_base
-from sitehub_core.storage import Storage, StorageSettings
+from sitehub_core.model.items import Item
+from sitehub_core.model.recognition import Match, Origin
+from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
+from sitehub_core.sources.sql.recognition import recognise_database
+from sitehub_core.sources.storage import Storage, StorageSettings, StorageSource
+from sitehub_gallery.proposal import find_images, propose_images
 
 
 class GallerySettings(SqlSettings):
+    """The settings of a gallery."""
+
     package = "sitehub_gallery"
     # The index holds locations as they are stored, so a new secret or CDN needs no rebuild.
     serving_keys = SqlSettings.serving_keys | {"storage", "base_url"}
@@ -28,16 +31,19 @@ class GallerySettings(SqlSettings):
         return {"images": self.query} if self.query else {}
 
 
-class GallerySource(SqlSource[GallerySettings]):
+class GallerySource(SqlSource[GallerySettings], StorageSource[GallerySettings]):
+    """Reads images' captions and links from a gallery's database."""
+
     settings_class = GallerySettings
     default_name = "图片素材"
     content_type = "image"
+    type_words = ("图片", "照片", "壁纸", "素材", "图", "配图", "风景")
     shapes = (
-        Shape(
+        TableSpec(
             "images",
             key="id",
-            required=("id", "title", "tags", "category", "thumbnail_url", "url", "updated_at"),
-            optional=("description",),
+            required=("id", "title", "url"),
+            optional=("tags", "category", "thumbnail_url", "updated_at", "published_at", "description"),
             body="description",
             searched=("title", "description"),
             tag_lists=("tags",),
@@ -47,7 +53,7 @@ class GallerySource(SqlSource[GallerySettings]):
 
     def __init__(self, settings: GallerySettings) -> None:
         super().__init__(settings)
-        self._storage = Storage(settings.storage)
+        self.storage = Storage(settings.storage, settings.base_url)
 
     def to_item(self, item_id: str, row: Row, parts: RowsByTable) -> Item:
         category = row.line("category")
@@ -55,18 +61,20 @@ class GallerySource(SqlSource[GallerySettings]):
         return Item(
             id=item_id,
             title=row.line("title"),
-            content=row.markdown("description"),
+            content=row.markdown("description", row.line("url")),
             url=row.line("url") or None,
             updated_at=row.date("updated_at"),
+            published_at=row.date("published_at"),
             tags=row.labels("tags"),
             categories=(category,) if category else (),
             extra={name: value for name, value in extra.items() if value},
         )
 
-    def link(self, stored: str) -> Link:
-        if not self.settings.storage:
-            stored = under_base(self.settings.base_url, stored)
-        return self._storage.link(stored)
-
     async def prepare(self) -> None:
-        await self._storage.prepare()
+        await self.storage.prepare()
+
+    @classmethod
+    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+        return await recognise_database(
+            origin, cls.settings_class.package, "a gallery", find_images, propose_images
+        )

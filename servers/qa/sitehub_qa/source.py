@@ -1,17 +1,20 @@
 """What is true of a Q&A site alone: its three tables, and how their rows become one thread."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
-from sitehub_core.items import Item
-from sitehub_core.settings import Table
-from sitehub_core.sql import Row, RowsByTable, Select, Shape, SqlSettings, SqlSource
-from sitehub_qa.thread import Answer, join_thread
+from sitehub_core.model.items import Item
+from sitehub_core.model.recognition import Match, Origin
+from sitehub_core.model.settings import Table
+from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
+from sitehub_core.sources.sql.recognition import recognise_database
+from sitehub_qa.proposal import find_questions, propose_threads
+from sitehub_qa.thread import ForumAnswer, join_thread
 
 
 class QaQueries(Table):
-    """One that is left out reads the default table."""
+    """The owner's SELECT for each table. One that is left out reads the default table."""
 
     questions: Select | None = Field(
         default=None,
@@ -25,6 +28,8 @@ class QaQueries(Table):
 
 
 class QaSettings(SqlSettings):
+    """The settings of a Q&A site."""
+
     package = "sitehub_qa"
 
     query: QaQueries = Field(
@@ -44,44 +49,60 @@ class QaSettings(SqlSettings):
 
 
 class QaSource(SqlSource[QaSettings]):
+    """Reads each question, with its answers, from a forum's database."""
+
     settings_class = QaSettings
     default_name = "社区问答"
     content_type = "qa"
+    type_words = ("问答", "帖子", "问题", "回答")
     shapes = (
-        Shape(
+        TableSpec(
             "questions",
             key="id",
-            required=("id", "title", "body", "url", "updated_at"),
-            optional=("category",),
+            required=("id", "title", "body"),
+            optional=("url", "updated_at", "published_at", "category"),
             body="body",
             searched=("title", "body"),
             tag_names=("category",),
         ),
-        Shape(
+        TableSpec(
             "answers",
             key="question_id",
-            required=("id", "question_id", "body", "accepted", "score"),
+            required=("id", "question_id", "body"),
+            optional=("accepted", "score"),
             body="body",
             searched=("body",),
         ),
-        Shape("tags", key="question_id", required=("question_id", "name"), tag_names=("name",)),
+        TableSpec("tags", key="question_id", required=("question_id", "name"), tag_names=("name",)),
     )
 
     def to_item(self, item_id: str, row: Row, parts: RowsByTable) -> Item:
+        url = row.url("url")
         answers = [
-            Answer(each.line("id"), each.markdown("body"), each.flag("accepted"), each.number("score"))
+            ForumAnswer(
+                each.line("id"), each.markdown("body", url), each.flag("accepted"), each.number("score")
+            )
             for each in parts.get("answers", ())
         ]
-        content, sections = join_thread(row.markdown("body"), answers)
+        content, sections = join_thread(row.markdown("body", url), answers)
+        category = row.line("category")
         accepted = {"accepted": True} if any(answer.accepted for answer in answers) else {}
         return Item(
             id=item_id,
             title=row.line("title"),
             content=content,
-            url=row.url("url"),
+            url=url,
             updated_at=row.date("updated_at"),
             tags=tuple(sorted({tag.line("name") for tag in parts.get("tags", ())} - {""})),
-            categories=(category,) if (category := row.line("category")) else (),
+            categories=(category,) if category else (),
             extra={"answers": len(answers), **accepted},
             sections=sections,
+            unanswered="answers" in parts and not answers,
+            published_at=row.date("published_at"),
+        )
+
+    @classmethod
+    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+        return await recognise_database(
+            origin, cls.settings_class.package, "a forum", find_questions, propose_threads
         )

@@ -4,19 +4,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sitehub_core.items import Section
-from sitehub_core.markdown.blocks import blocks, heading_sections
+from sitehub_core.markup.reader import blocks, heading_sections
+from sitehub_core.model.items import Section
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ForumAnswer:
+    """One answer to a question, in Markdown."""
+
     id: str
     text: str
     accepted: bool
     score: float
 
 
-def join_thread(question: str, answers: Sequence[Answer]) -> tuple[str, tuple[Section, ...]]:
+def join_thread(question: str, answers: Sequence[ForumAnswer]) -> tuple[str, tuple[Section, ...]]:
     """The question, then the accepted answer, then the others by score, and the older first among equals."""
     ordered = sorted(answers, key=lambda each: (not each.accepted, -each.score, len(each.id), each.id))
     content = _trimmed(question)

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
-from sitehub_core import limits
-from sitehub_core.items import Item
-from sitehub_core.storage import Storage
-from sitehub_res.entries import EntryReader, is_withheld
+from sitehub_core.model import limits
+from sitehub_core.model.items import Item
+from sitehub_core.sources.storage import Storage
+from sitehub_core.text.decoding import decode_with_warning
+from sitehub_res.entries import DownloadReader, is_withheld
 from sitehub_res.parsing import BadIndexError, BadLine, parse_entries
 from sitehub_res.settings import ResSettings
 
@@ -19,6 +20,8 @@ _MAX_WARNINGS = 20
 
 @dataclass(frozen=True, slots=True)
 class Catalogue:
+    """The items of one revision of the index, with their versions and warnings."""
+
     items: Mapping[str, Item]
     versions: Mapping[str, str]
     warnings: tuple[str, ...]
@@ -26,16 +29,22 @@ class Catalogue:
 
 def read_catalogue(data: bytes, settings: ResSettings) -> Catalogue:
     """Raises `BadIndexError`."""
-    reader = EntryReader(settings)
+    try:
+        text, misread = decode_with_warning(data, settings.encoding)
+    except UnicodeError as error:
+        raise BadIndexError("is cut short or is not text; save it as UTF-8") from error
+    reader = DownloadReader(settings)
     items: list[Item] = []
     warnings: list[str] = []
-    entries = parse_entries(data, settings.items, reader.is_entry)
+    entries = parse_entries(text, settings.items, reader.is_entry)
     for number, entry in enumerate(entries, 1):
-        if is_withheld(entry):
+        if is_withheld(entry, settings.encoding):
             continue
         if not reader.is_entry(entry):
             warnings.append(f"{_fault(entry, number)}, so it was skipped")
-        elif len((item := reader.item(entry)).content.encode()) > limits.MAX_DOCUMENT_BYTES:
+            continue
+        item = reader.item(entry)
+        if len(item.content.encode()) > limits.MAX_DOCUMENT_BYTES:
             warnings.append(
                 f"entry {number} is over {limits.MAX_DOCUMENT_BYTES // 2**20} MB, so it was skipped"
             )
@@ -46,10 +55,14 @@ def read_catalogue(data: bytes, settings: ResSettings) -> Catalogue:
     by_id = _identify(items, warnings)
     if len(warnings) > _MAX_WARNINGS:
         warnings[_MAX_WARNINGS:] = [f"{len(warnings) - _MAX_WARNINGS} more entries have faults"]
+    if misread:
+        warnings.append(misread)
     warnings += reader.unused_renames(entries)
-    if not settings.storage and (keys := sum(Storage.is_key(item.url) for item in items if item.url)):
+    keys = sum(Storage.is_key(item.url) for item in items if item.url)
+    if keys and not settings.storage:
         warnings.append(f"object keys give no link until `storage` is set ({keys} of {len(items)} entries)")
-    return Catalogue(by_id, {key: _hash(repr(item)) for key, item in by_id.items()}, tuple(warnings))
+    newest_first = sorted(by_id.values(), key=lambda item: str(item.updated_at or ""), reverse=True)
+    return Catalogue(by_id, {item.id: _hash(repr(item)) for item in newest_first}, tuple(warnings))
 
 
 def _fault(entry: Any, number: int) -> str:
@@ -80,7 +93,8 @@ def _identify(items: list[Item], warnings: list[str]) -> dict[str, Item]:
             rivals.sort(key=lambda item: (item.title, item.categories, repr(item)))
             if rivals[0].id:
                 warnings.append(f"{len(rivals)} entries have the id {wanted[:40]!r}; give each its own")
-        spare_ids = (spare for number in count(2) if (spare := f"{wanted}-{number}") not in claims)
+        numbered = (f"{wanted}-{number}" for number in count(2))
+        spare_ids = (spare for spare in numbered if spare not in claims)
         for place, item in enumerate(rivals):
             given = next(spare_ids) if place else wanted
             by_id[given] = replace(item, id=given)

@@ -1,15 +1,17 @@
 """One entry of the index becomes an item."""
 
 import re
+import unicodedata
+from functools import cache
 from types import MappingProxyType
 from typing import Any
 from urllib.parse import unquote
 
-from sitehub_core.items import Item
+from sitehub_core.markup.rewriting import quotable
+from sitehub_core.model.items import Item
 from sitehub_core.text.dates import parse_date
 from sitehub_res.parsing import pick
 from sitehub_res.settings import ResSettings
-from sitehub_res.sizes import show_size
 
 _USUAL_KEYS = MappingProxyType(
     {
@@ -22,6 +24,7 @@ _USUAL_KEYS = MappingProxyType(
         "category": ("category", "categories", "分类"),
         "tags": ("tags", "tag", "标签"),
         "updated_at": ("updated_at", "updatedat", "updated", "date", "created_at", "更新时间", "日期"),
+        "published_at": ("published_at", "publishedat", "created_at", "createdat", "发布时间"),
     }
 )
 _FLAG_PREFIXES = ("", "is_", "is")
@@ -36,9 +39,17 @@ _YES = frozenset({"true", "yes", "1", "是"})
 _NO = frozenset({"false", "no", "0", "否"})
 # Colour codes, control characters, and half of an emoji that a script cut in two.
 _NOT_TEXT = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+_SIZE = re.compile(
+    r"(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?(?:e\+?\d\d?)?) ?(?:([kmgt])(i?)b?|b|bytes?|字节)?",
+    re.IGNORECASE | re.ASCII,
+)
+_UNKNOWN = re.compile(r"-+\d*|n/?a|null|none|unknown|未知", re.IGNORECASE)
+_MAX_SIZE_CHARS = 40
 
 
-class EntryReader:
+class DownloadReader:
+    """Makes an item of an entry, whatever the index calls its keys."""
+
     def __init__(self, settings: ResSettings) -> None:
         self._zone = settings.zone
         self._renamed = {field: (key.strip().lower(),) for field, key in settings.fields if key}
@@ -67,9 +78,10 @@ class EntryReader:
         return Item(
             id=self._text(entry, "id"),
             title=" ".join((self._text(entry, "name") or _file_name(url)).split()),
-            content="\n\n".join(filter(None, [self._text(entry, "description"), facts])),
+            content="\n\n".join(filter(None, [quotable(self._text(entry, "description")), facts])),
             url=url or None,
             updated_at=updated_at,
+            published_at=parse_date(self._text(entry, "published_at"), self._zone),
             tags=_labels(self._value(entry, "tags")),
             categories=categories,
             extra={"size": size} if size else {},
@@ -88,16 +100,27 @@ class EntryReader:
         return _clean(self._value(entry, field))
 
 
-def is_withheld(entry: Any) -> bool:
+def is_withheld(entry: Any, encoding: str) -> bool:
+    def flag(key: str) -> str:
+        word = str(entry.get(key)).strip().lower()
+        return _misread(encoding).get(word, word) if encoding else word
+
     return isinstance(entry, dict) and (
-        any(_flag(entry[key]) in _YES for key in _HIDING_KEYS if key in entry)
-        or any(_flag(entry[key]) in _NO for key in _SHOWING_KEYS if key in entry)
-        or any(_flag(entry.get(key)) in _HIDING_STATES for key in ("status", "visibility"))
+        any(flag(key) in _YES for key in _HIDING_KEYS if key in entry)
+        or any(flag(key) in _NO for key in _SHOWING_KEYS if key in entry)
+        or any(flag(key) in _HIDING_STATES for key in ("status", "visibility"))
     )
 
 
-def _flag(value: Any) -> str:
-    return str(value).strip().lower() if isinstance(value, bool | str) else ""
+@cache
+def _misread(encoding: str) -> dict[str, str]:
+    """How each word of a GBK or damaged UTF-8 index looks under a wrong `encoding`, which must not publish a draft."""
+    words = _YES | _NO | _HIDING_STATES
+    return {
+        word.encode(saved).decode(encoding, "replace").lower(): word
+        for word in words
+        for saved in ("gbk", "utf-8")
+    }
 
 
 def _clean(value: Any) -> str:
@@ -117,3 +140,22 @@ def _labels(value: Any) -> tuple[str, ...]:
 
 def _file_name(url: str) -> str:
     return unquote(url.partition("?")[0].rstrip("/").rpartition("/")[2]) or url
+
+
+def show_size(text: str) -> str:
+    """`1572864` and `1.5mb` are both `1.5 MB`. Other text stays as its author wrote it."""
+    text = text[:_MAX_SIZE_CHARS]
+    found = _SIZE.fullmatch(unicodedata.normalize("NFKC", text))
+    if not found:
+        return "" if _UNKNOWN.fullmatch(text) else text
+    amount = found[1].replace(",", "")
+    if found[2]:
+        return f"{amount} {found[2].upper()}{found[3].lower()}B"
+    return _from_bytes(float(amount))
+
+
+def _from_bytes(amount: float) -> str:
+    units = ["B", "KB", "MB", "GB", "TB"]
+    while round(amount, 1) >= 1024 and len(units) > 1:
+        amount, units = amount / 1024, units[1:]
+    return f"{amount:.1f}".removesuffix(".0") + f" {units[0]}"

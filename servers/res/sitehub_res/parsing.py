@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sitehub_core.text.decoding import decode
-
 _USUAL_LISTS = frozenset({"data", "downloads", "entries", "files", "items", "list", "resources", "results"})
 _MAX_WRAPPERS = 4
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
@@ -23,15 +21,13 @@ class BadIndexError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class BadLine:
+    """Stands for a line of JSON Lines that is not valid JSON."""
+
     number: int
 
 
-def parse_entries(data: bytes, items: str, is_entry: Callable[[Any], bool]) -> list[Any]:
+def parse_entries(text: str, items: str, is_entry: Callable[[Any], bool]) -> list[Any]:
     """Keys come in lower case and numbers as written, so that version 1.10 is not 1.1."""
-    try:
-        text = decode(data)
-    except UnicodeError as error:
-        raise BadIndexError("is cut short or is not text; save it as UTF-8") from error
     if not text or text.isspace():
         raise BadIndexError(
             "is empty; if it is not being written now, restore it, or write [] for no entries"

@@ -5,12 +5,13 @@ from typing import Any, ClassVar
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
-from sitehub_core.settings import SiteSettings, Table, is_web_address, resolve_path
-from sitehub_core.storage import StorageSettings
+from sitehub_core.model.settings import SiteSettings, Table, is_web_address, resolve_path
+from sitehub_core.sources.storage import StorageSettings
+from sitehub_core.text.decoding import Encoding
 
 
-class Fields(Table):
-    """Our name for each of an entry's keys, set to the index's own. A dot leads into a nested object."""
+class FieldNames(Table):
+    """The index's own name for each of an entry's keys. A dot leads into a nested object."""
 
     id: str = Field(default="", description="The key of an id that never changes.")
     name: str = Field(default="", description="The key of the title.")
@@ -21,9 +22,12 @@ class Fields(Table):
     category: str = Field(default="", description="The key of the category, or of a list of them.")
     tags: str = Field(default="", description="The key of the tags: a list, or text with commas.")
     updated_at: str = Field(default="", description="The key of the date.")
+    published_at: str = Field(default="", description="The key of the date on which it first appeared.")
 
 
 class ResSettings(SiteSettings):
+    """The settings of a downloads site."""
+
     # The index holds object keys, so a new secret or CDN needs no rebuild.
     serving_keys: ClassVar[frozenset[str]] = SiteSettings.serving_keys | {"storage"}
 
@@ -31,7 +35,10 @@ class ResSettings(SiteSettings):
     items: str = Field(
         default="", description="Where the list is in a wrapping object, such as `data.files`."
     )
-    fields: Fields = Field(default_factory=Fields, description="The index's own names for an entry's keys.")
+    fields: FieldNames = Field(
+        default_factory=FieldNames, description="The index's own names for an entry's keys."
+    )
+    encoding: Encoding = Field(default="", description="Its encoding if not Unicode, such as `windows-1252`.")
     storage: StorageSettings | None = Field(default=None, description="How object keys become links.")
 
     @field_validator("path", mode="before")

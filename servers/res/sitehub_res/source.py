@@ -4,29 +4,33 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import anyio.to_thread
 
-from sitehub_core.errors import SourceError
-from sitehub_core.items import Item
-from sitehub_core.source import Link, Source
-from sitehub_core.storage import Storage
+from sitehub_core.model.errors import SourceError
+from sitehub_core.model.items import Item
+from sitehub_core.model.recognition import Fit, Match, Origin
+from sitehub_core.model.source import Record
+from sitehub_core.sources.storage import Storage, StorageSource
 from sitehub_res.catalogue import Catalogue, read_catalogue
-from sitehub_res.index_file import IndexFile, LocalFile, Snapshot, digest_of
+from sitehub_res.index_file import IndexRevision, LocalFile, RemoteFile, digest_of
 from sitehub_res.parsing import BadIndexError
-from sitehub_res.remote_file import RemoteFile
 from sitehub_res.settings import ResSettings
 
 
-class ResSource(Source[ResSettings]):
+class ResSource(StorageSource[ResSettings]):
+    """Reads downloads from a JSON index."""
+
     settings_class = ResSettings
     default_name = "资源下载"
     content_type = "file"
+    type_words = ("下载", "软件", "工具", "资源", "应用", "库", "安装包")
 
     def __init__(self, settings: ResSettings) -> None:
         super().__init__(settings)
-        self._storage = Storage(settings.storage)
-        self._file: IndexFile = (
+        self.storage = Storage(settings.storage)
+        self._file = (
             LocalFile(settings.path)
             if isinstance(settings.path, Path)
             else RemoteFile(settings.path.get_secret_value(), settings.timeout_s)
@@ -37,7 +41,7 @@ class ResSource(Source[ResSettings]):
 
     async def fingerprint(self) -> str:
         # `storage` changes no item, but it ends the warning about keys that give no link.
-        return f"{(await self._snapshot()).digest}:{bool(self.settings.storage)}"
+        return f"{(await self._revision()).digest}:{bool(self.settings.storage)}"
 
     async def versions(self) -> Mapping[str, str]:
         catalogue = await self._catalogue()
@@ -48,37 +52,51 @@ class ResSource(Source[ResSettings]):
         items = (await self._catalogue()).items
         return [items[item_id] for item_id in ids if item_id in items]
 
-    def link(self, stored: str) -> Link:
-        return self._storage.link(stored)
+    async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
+        catalogue = await self._catalogue()
+        return [
+            Record.of(catalogue.items[key], catalogue.versions[key]) for key in ids if key in catalogue.items
+        ]
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any]:
         index = Path(__file__).with_name("demo.json")
         return {"path": str(index), "storage": {"public_base": "https://downloads.example.com/"}}
 
+    @classmethod
+    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+        index = origin.path / "index.json" if origin.path and origin.path.is_dir() else origin.path
+        name = index.name if index and index.is_file() else urlsplit(origin.address).path
+        if not name.lower().endswith((".json", ".jsonl", ".ndjson")):
+            return []
+        storage = {"public_base": origin.base_url} if origin.base_url else None
+        # A site's folder may hold an index.json for its own search box.
+        fit = Fit.CERTAIN if index == origin.path else Fit.POSSIBLE
+        return [Match(fit, "an index of downloads", {"path": index or origin.address, "storage": storage})]
+
     async def aclose(self) -> None:
         await self._file.aclose()
 
-    async def _snapshot(self) -> Snapshot:
-        await self._storage.prepare()
-        return await self._file.snapshot()
+    async def _revision(self) -> IndexRevision:
+        await self.storage.prepare()
+        return await self._file.revision()
 
     async def _catalogue(self) -> Catalogue:
-        snapshot = await self._snapshot()
-        parsed = self._parsed.get(snapshot.digest) or await anyio.to_thread.run_sync(
-            self._parse, snapshot, abandon_on_cancel=True
+        revision = await self._revision()
+        parsed = self._parsed.get(revision.digest) or await anyio.to_thread.run_sync(
+            self._parse, revision, abandon_on_cancel=True
         )
         if isinstance(parsed, str):
             raise SourceError(f"{self._file.label} {parsed}")
         return parsed
 
-    def _parse(self, snapshot: Snapshot) -> Catalogue | str:
+    def _parse(self, revision: IndexRevision) -> Catalogue | str:
         """Keeps its own result, so that a parse that outlasts one call's deadline serves the next."""
         with self._parsing:
-            if parsed := self._parsed.get(snapshot.digest):
+            if parsed := self._parsed.get(revision.digest):
                 return parsed
             self._parsed = {}
-            data = snapshot.read()
+            data = revision.read()
             try:
                 parsed = read_catalogue(data, self.settings)
             except BadIndexError as error:

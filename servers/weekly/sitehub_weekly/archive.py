@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from sitehub_core.markdown.page import Page, is_index, page_name
+from sitehub_core.sources.folder.page import Page, is_index, page_name
 from sitehub_weekly.masthead import number_in_front_matter, number_in_name, stated_number
-from sitehub_weekly.shapes import web_links
+from sitehub_weekly.shapes import ShapedLine
 
 _ISSUE_WORD = re.compile(
     r"(?:(?<![a-z])(?:issue|no|vol|ep)|weekly|newsletter|[周月]刊|[周月]报|第|#)[\W_]*$", re.I
@@ -19,6 +19,8 @@ _FEWEST_RECOMMENDED = 3
 
 
 class Archive:
+    """A folder's file names, and the issue numbers that they give."""
+
     def __init__(self, paths: Collection[str]) -> None:
         self.paths = frozenset(paths)
         self.numbers = _numbers(paths)
@@ -29,7 +31,7 @@ class Archive:
         """Whether it is the index of a folder of other pages."""
         return is_index(path) and self._pages_under[posixpath.dirname(path)] > 1
 
-    def is_furniture(self, page: Page) -> bool:
+    def is_navigation(self, page: Page) -> bool:
         """Whether it is a list of the issues, or the site's error page."""
         if page.path in self.numbers:
             return False
@@ -44,13 +46,14 @@ def _is_issue(index: Page) -> bool:
     else:
         is_named = stated_number(index, in_headings=False) is not None or bool(_DAY.search(index.name))
     links = [link for line in index.lines for link in line.links]
-    recommended = sum(len(web_links(line)) for line in index.lines)
+    recommended = sum(len(ShapedLine(**vars(line)).urls) for line in index.lines)
     return is_named or (recommended >= _FEWEST_RECOMMENDED and 2 * recommended > len(links))
 
 
 def _numbers(paths: Collection[str]) -> dict[str, int]:
     """A number in a name is the issue's, unless the other names show it to be a stray, such as `top-100`."""
-    named = {path: found for path in paths if (found := number_in_name(page_name(path)))}
+    parsed = {path: number_in_name(page_name(path)) for path in paths}
+    named = {path: found for path, found in parsed.items() if found}
     taken = set(named.values())
     steps = [step for step in range(-_MOST_MISSING, _MOST_MISSING + 1) if step]
     sure = {

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import date
 
-from sitehub_core.items import Section
-from sitehub_core.markdown.lines import tidy
-from sitehub_core.markdown.page import Page
+from sitehub_core.markup.reader import tidy
+from sitehub_core.model.items import Section
+from sitehub_core.sources.folder.page import Page
 from sitehub_core.text.dates import find_date
 
 _DIGITS = {char: value for digits in ("零一二三四五六七八九", "〇一两") for value, char in enumerate(digits)}
@@ -80,7 +80,9 @@ def theme(page: Page) -> str:
 
 def _printed_theme(page: Page) -> str:
     for index, line in enumerate(page.lines):
-        if (index < _TOP_LINES or line.kind == "heading") and (found := _THEME.match(tidy(line.text))):
+        if index >= _TOP_LINES and line.kind != "heading":
+            continue
+        if found := _THEME.match(tidy(line.text)):
             return found[1]
         if line.kind == "heading" and _THEME_HEADING.fullmatch(line.text):
             return "".join(after.text for after in page.lines[index + 1 : index + 2] if len(after.text) < 40)

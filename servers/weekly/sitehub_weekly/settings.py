@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from sitehub_core.markdown.anchors import Generator
-from sitehub_core.markdown.settings import MarkdownSettings
-from sitehub_core.settings import Table
+from sitehub_core.markup.anchors import Generator
+from sitehub_core.model.settings import Table
+from sitehub_core.sources.folder.settings import MarkdownSettings
 
 URL_FIELDS = (
     "base_url",
@@ -28,6 +28,8 @@ URL_FIELDS = (
 
 
 class DraftSettings(Table):
+    """Where drafts of the next issue go."""
+
     repo: str = Field(description="The one GitHub repository that drafts go to, as `owner/name`.")
     token: SecretStr = Field(
         description="A token that may write that repository's contents and pull requests."
@@ -68,6 +70,8 @@ class DraftSettings(Table):
 
 
 class WeeklySettings(MarkdownSettings):
+    """The settings of a newsletter's archive."""
+
     own_tool_keys: ClassVar[frozenset[str]] = frozenset({"drafts"})
     serving_keys: ClassVar[frozenset[str]] = MarkdownSettings.serving_keys | own_tool_keys
 

@@ -1,17 +1,20 @@
-"""What one line of a round-up looks like, and the title and link that it offers."""
+"""What one line of an issue looks like, and the title and address that it offers."""
 
 import re
 import unicodedata
+from dataclasses import dataclass
+from itertools import pairwise
 
-from sitehub_core.markdown.blocks import outside_code
-from sitehub_core.markdown.lines import Line, LinkSpan, tidy
+from sitehub_core.markup.events import outside_code
+from sitehub_core.markup.reader import Line, LinkSpan, tidy
 
 _CIRCLED = "①-⑳㉑-㉟㊱-㊿❶-❿➀-➓⑴-⒛"
 _BULLETS = "•·・●○▪■◆◇▶►★"
-_CHINESE_NUMBER = re.compile(r"[一二三四五六七八九十]{1,3}[、.．]")
+# Each group is a way of numbering: `1、` and `2.` are alike, and unlike `（1）`.
 _NUMBER = re.compile(
-    rf"(?:\*\*)?(?:\d{{1,3}} ?(?:[、)）]|[.．](?!\d))|[(（【\[]\d{{1,3}}[)）】\]]"
-    rf"|[{_CIRCLED}][、.]?|\d\ufe0f?\u20e3|{_CHINESE_NUMBER.pattern})\s*"
+    r"(?:\*\*)?(?:(?P<plain>\d{1,3} ?(?:、|[.．](?!\d))|\d\ufe0f?\u20e3)"
+    r"|(?P<bracketed>\d{1,3} ?[)）]|[(（【\[]\d{1,3}[)）】\]])"
+    rf"|(?P<circled>[{_CIRCLED}][、.]?)|(?P<chinese>[一二三四五六七八九十]{{1,3}}[、.．]))\s*"
 )
 _MARKER = re.compile(
     rf"(?<!\S)(?:(?P<circled>[{_CIRCLED}])|(?P<digits>[0-9]{{1,3}})、(?= ?\[))"
@@ -48,17 +51,91 @@ _MAX_TITLE_CHARS = 60
 _MAX_LINKED_TITLE_CHARS = 200
 
 
-def is_paragraph(line: Line) -> bool:
-    return is_unlisted(line) and not line.quoted
+@dataclass
+class ShapedLine(Line):
+    """A line with the traits by which the styles tell where an entry begins."""
 
+    def __post_init__(self) -> None:
+        text = self.text
+        number = _NUMBER.match(text)
+        self.numbering = number.lastgroup if number else None
+        self._after_number = number.end() if number else 0
+        self.is_listed = self.kind in ("item", "row")
+        self.is_unlisted = self.kind == "text" and not self.level
+        self.is_paragraph = self.is_unlisted and not self.quoted
+        self.is_title = self.is_unlisted and not self.links and _is_name(text)
+        self.starts_bold = bool(self.bold) and self._is_first(text.find(self.bold))
+        self.is_all_bold = self.starts_bold and len(tidy(text)) - len(self.bold) <= 4
+        self.starts_with_link = self.is_only_a_link = False
+        if self.links:
+            link = self.links[0]
+            self.starts_with_link = self._is_first(link.start) and not self._is_nameless(link)
+            self.is_only_a_link = self.is_unlisted and not re.search(
+                r"\w", text[: link.start] + text[link.end :]
+            )
+        # `一、` more often numbers groups of entries, so it counts only before a link.
+        self.is_numbered = bool(number) and (self.numbering != "chinese" or self.starts_with_link)
+        self.is_address = False  # A bare address, or `链接：https://…`
+        self.starts_with_address = False  # `https://… 点评`
+        self.names_address = False  # `名称：https://…`
+        self.ends_in_address = False
+        self.address = ""  # The one that the line is, starts with or ends in.
+        self.own_url = ""  # The one that the line's own words are the title of.
+        web_links = [link for link in self.links if link.url.lower().startswith(("http://", "https://"))]
+        self.urls = [link.url for link in web_links]
+        if web_links:
+            self._read_addresses(web_links[0], web_links[-1])
 
-def is_unlisted(line: Line) -> bool:
-    return line.kind == "text" and not line.level
+    def _read_addresses(self, first: LinkSpan, last: LinkSpan) -> None:
+        before, after = self.text[: first.start], self.text[first.end :]
+        is_nameless = self._is_nameless(first)
+        is_bare = is_nameless and bool(_REMARK.fullmatch(after))
+        self.is_address = bool(_LABELLED.fullmatch(before)) and (is_bare or any(map(str.isalpha, before)))
+        self.ends_in_address = self._is_nameless(last) and len(self.text) - last.end < 3
+        if is_nameless and not self.is_address:
+            self.starts_with_address = not before
+            # With text after it, only a colon or a bullet tells it from an address in a sentence.
+            is_marked = before.rstrip().endswith(("：", ":")) or before.startswith(tuple(_BULLETS))
+            is_apart = is_marked or (before.endswith((" ", "（", "(")) and self.ends_in_address)
+            self.names_address = is_apart and _is_name(before.rstrip(" ：:（("))
+        if self.is_address or self.starts_with_address:
+            self.address = first.url
+        elif self.ends_in_address:
+            self.address = last.url
+        if self.starts_with_link or self.names_address or self.starts_with_address:
+            self.own_url = first.url
 
+    def _is_first(self, start: int) -> bool:
+        return bool(_ORNAMENT.fullmatch(self.text[self._after_number : start]))
 
-def is_title(line: Line) -> bool:
-    """Whether a line with no markup reads like a name, and not like a sentence."""
-    return is_unlisted(line) and not line.links and _is_name(line.text)
+    def _is_nameless(self, link: LinkSpan) -> bool:
+        return link.end - link.start < 2000 and bool(_NAMELESS.fullmatch(self.text[link.start : link.end]))
+
+    def is_sign_off(self) -> bool:
+        return bool(_SIGN_OFF.match(self.text))
+
+    def adds_address(self, above: "ShapedLine") -> bool:
+        """Whether both lines say where one thing is, as `文档：…` does under `官网：…`."""
+        has_new_label = self.is_address and _label(self) not in ("", _label(above))
+        return bool(above.address and (has_new_label or _ACCESS_CODE.match(self.text)))
+
+    def title(self) -> str:
+        text, link = self.text, next(iter(self.links), None)
+        if link and self.starts_with_link:
+            return tidy(text[link.start : link.end])[:_MAX_LINKED_TITLE_CHARS]
+        if link and self.starts_with_address:
+            text = text[link.end :]
+        elif self.kind != "heading" and self.starts_bold and not _NUMBER.fullmatch(self.bold):
+            text = self.bold
+        elif link and link.start > self._after_number and self._is_nameless(link):
+            text = text[: link.start]
+        text = tidy(text[:400])
+        if number := _NUMBER.match(text):
+            text = text[number.end() :]
+        text = text.strip(f" ：:-–—|(（{_BULLETS}")
+        if len(text) > _MAX_TITLE_CHARS or "。" in text:
+            text = _CLAUSE_END.split(text, maxsplit=1)[0] or text
+        return text if len(text) <= _MAX_TITLE_CHARS else text[:_MAX_TITLE_CHARS] + "…"
 
 
 def _is_name(text: str) -> bool:
@@ -66,145 +143,8 @@ def _is_name(text: str) -> bool:
     return is_short and not (_NOT_IN_A_TITLE.search(text) or _ASIDE.search(text))
 
 
-def is_sign_off(line: Line) -> bool:
-    return bool(_SIGN_OFF.match(line.text))
-
-
-def is_numbered(line: Line) -> bool:
-    """`一、` more often numbers groups of entries, so it counts only before a link."""
-    return bool(_NUMBER.match(line.text)) and (not has_chinese_number(line) or bool(leading_link(line)))
-
-
-def has_chinese_number(line: Line) -> bool:
-    return bool(_CHINESE_NUMBER.match(line.text))
-
-
-def numbering(line: Line) -> str:
-    """The style of a line's number, so that `1、` and `2.` are alike, and unlike `（1）` and `①`."""
-    if has_chinese_number(line):
-        return "chinese"
-    number = line.text[: _after_number(line)].strip("* ")
-    if not number[:1].isdecimal():
-        return "circled" if number[:1].isnumeric() else "bracketed"
-    return "bracketed" if number.endswith((")", "）")) else "plain"
-
-
-def web_links(line: Line) -> list[LinkSpan]:
-    return [link for link in line.links if link.url.lower().startswith(("http://", "https://"))]
-
-
-def leading_link(line: Line) -> LinkSpan | None:
-    """The link whose text is the line's title."""
-    for link in line.links[:1]:
-        if _ORNAMENT.fullmatch(line.text[_after_number(line) : link.start]) and not _is_nameless(line, link):
-            return link
-    return None
-
-
-def is_only_a_link(line: Line) -> bool:
-    beside = (line.text[: link.start] + line.text[link.end :] for link in line.links[:1])
-    return is_unlisted(line) and any(not re.search(r"\w", text) for text in beside)
-
-
-def starts_bold(line: Line) -> bool:
-    before = line.text[: max(line.text.find(line.bold), 0)]
-    return bool(line.bold and _ORNAMENT.fullmatch(before[_after_number(line) :]))
-
-
-def is_all_bold(line: Line) -> bool:
-    return starts_bold(line) and len(tidy(line.text)) - len(line.bold) <= 4
-
-
-def is_address(line: Line) -> bool:
-    """Whether the line only says where the thing above it is: a bare address, or `链接：…`."""
-    for link in web_links(line)[:1]:
-        before, after = line.text[: link.start], line.text[link.end :]
-        labelled = any(map(str.isalpha, before))
-        return bool(_LABELLED.fullmatch(before)) and (
-            labelled or (_is_nameless(line, link) and bool(_REMARK.fullmatch(after)))
-        )
-    return False
-
-
-def ends_in_address(line: Line) -> bool:
-    return any(_is_nameless(line, link) and len(line.text) - link.end < 3 for link in web_links(line)[-1:])
-
-
-def starts_with_address(line: Line) -> bool:
-    """`https://… 点评`."""
-    return any(
-        not link.start and _is_nameless(line, link) for link in web_links(line)[:1]
-    ) and not is_address(line)
-
-
-def address_in(line: Line) -> str:
-    """The address that the line is, starts with or ends in."""
-    if is_address(line) or starts_with_address(line):
-        return web_links(line)[0].url
-    return web_links(line)[-1].url if ends_in_address(line) else ""
-
-
-def adds_address(above: Line, line: Line) -> bool:
-    """Whether both lines say where one thing is, as `文档：…` does under `官网：…`."""
-    adds = _ACCESS_CODE.match(line.text) or (is_address(line) and _label(line) not in ("", _label(above)))
-    return bool(adds and address_in(above))
-
-
 def _label(line: Line) -> str:
     return re.sub(r"https?://\S+|\W", "", line.text)
-
-
-def names_address(line: Line) -> bool:
-    """`名称：https://…`, or the same after a bullet that Markdown does not know."""
-    for link in web_links(line)[:1]:
-        before = line.text[: link.start]
-        # With text after it, only a colon or a bullet tells it from an address in a sentence.
-        is_marked = before.rstrip().endswith(("：", ":")) or before.startswith(tuple(_BULLETS))
-        is_apart = is_marked or (before.endswith((" ", "（", "(")) and ends_in_address(line))
-        return (
-            is_apart
-            and not is_address(line)
-            and _is_nameless(line, link)
-            and _is_name(before.rstrip(" ：:（("))
-        )
-    return False
-
-
-def gives_own_link(line: Line) -> bool:
-    return bool(web_links(line)) and bool(
-        leading_link(line) or names_address(line) or starts_with_address(line)
-    )
-
-
-def title_of(line: Line) -> str:
-    if link := leading_link(line):
-        return tidy(line.text[link.start : link.end])[:_MAX_LINKED_TITLE_CHARS]
-    is_bold = line.kind != "heading" and starts_bold(line) and not _NUMBER.fullmatch(line.bold)
-    text = line.bold if is_bold else line.text
-    for link in line.links[:1]:
-        if not is_bold and link.start > _after_number(line) and _is_nameless(line, link):
-            text = text[: link.start]
-    if starts_with_address(line):
-        text = line.text[web_links(line)[0].end :]
-    text = tidy(text[:400])
-    number = _NUMBER.match(text)
-    return _shortened(text[number.end() if number else 0 :])
-
-
-def _shortened(text: str) -> str:
-    text = text.strip(f" ：:-–—|(（{_BULLETS}")
-    if len(text) > _MAX_TITLE_CHARS or "。" in text:
-        text = _CLAUSE_END.split(text, maxsplit=1)[0] or text
-    return text if len(text) <= _MAX_TITLE_CHARS else text[:_MAX_TITLE_CHARS] + "…"
-
-
-def _after_number(line: Line) -> int:
-    number = _NUMBER.match(line.text)
-    return number.end() if number else 0
-
-
-def _is_nameless(line: Line, link: LinkSpan) -> bool:
-    return link.end - link.start < 2000 and bool(_NAMELESS.fullmatch(line.text[link.start : link.end]))
 
 
 def one_entry_a_line(body: str) -> str:
@@ -214,9 +154,7 @@ def one_entry_a_line(body: str) -> str:
         return body
     for index, prose in enumerate(outside_code(body).split("\n")):
         if starts := _run_on_starts(prose):
-            parts = (
-                lines[index][start:end] for start, end in zip([0, *starts], [*starts, None], strict=True)
-            )
+            parts = (lines[index][start:end] for start, end in pairwise([0, *starts, None]))
             lines[index] = "\n".join(part.rstrip() for part in parts)
     return "\n".join(lines)
 

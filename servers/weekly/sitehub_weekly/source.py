@@ -1,44 +1,66 @@
 """Newsletter issues as items."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sitehub_core.items import Item, Skipped
-from sitehub_core.markdown.front_matter import FrontMatter
-from sitehub_core.markdown.page import Page
-from sitehub_core.markdown.source import MarkdownSource
+from sitehub_core.markup.reader import read_lines
+from sitehub_core.model.items import Item
+from sitehub_core.model.recognition import Fit, Match, Origin
+from sitehub_core.model.source import Record
+from sitehub_core.sources.folder.front_matter import FrontMatter
+from sitehub_core.sources.folder.page import Page
+from sitehub_core.sources.folder.recognition import find_markdown
+from sitehub_core.sources.folder.source import MarkdownSource
 from sitehub_weekly.archive import Archive
 from sitehub_weekly.drafts.numbering import Series
 from sitehub_weekly.entries import sections_with_entries
-from sitehub_weekly.links import templated_url
+from sitehub_weekly.links import templated_url, with_whole_links
 from sitehub_weekly.masthead import introduction, printed_date, stated_number, theme
-from sitehub_weekly.relative import with_whole_links
+from sitehub_weekly.recognition import is_newsletter
 from sitehub_weekly.settings import WeeklySettings
 from sitehub_weekly.shapes import one_entry_a_line
 
 if TYPE_CHECKING:
     from fastmcp import FastMCP
 
+_MASTHEAD_CHARS = 2000
+
 
 class WeeklySource(MarkdownSource[WeeklySettings]):
+    """A folder of newsletter issues, whose entries are found one by one."""
+
     settings_class = WeeklySettings
     default_name = "周刊归档"
     content_type = "newsletter"
+    type_words = ("周刊", "周报", "期", "一期", "原文", "链接")
+
+    dates_edits = False
 
     _archive = Archive(())
 
     def is_item(self, page: Page) -> bool:
-        return not self._archive.is_furniture(page)
+        return not self._archive.is_navigation(page)
 
     def prepare(self, front: FrontMatter, body: str) -> str:
         return one_entry_a_line(body)
 
+    def address(self, page: Page) -> str | None:
+        page.content = page.content.lstrip("\n")[:_MASTHEAD_CHARS]
+        page.lines = read_lines(page.content)
+        page.published = page.published or printed_date(page)
+        if self.settings.url_template:
+            return templated_url(self.settings, page, self._number(page))
+        return super().address(page)
+
+    def _number(self, page: Page) -> int | None:
+        stated = stated_number(page)
+        return self._archive.numbers.get(page.path) if stated is None else stated
+
     def to_item(self, page: Page) -> Item:
         page.published = page.published or printed_date(page)
-        stated = stated_number(page)
-        number = self._archive.numbers.get(page.path) if stated is None else stated
+        number = self._number(page)
         item = super().to_item(page)
         url = templated_url(self.settings, page, number) if self.settings.url_template else item.url
         sections = sections_with_entries(with_whole_links(self.settings, page, url))
@@ -51,22 +73,21 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
             summary=item.summary or introduction(page, sections),
             sections=sections,
             extra=extra,
-            warnings=tuple(page.warnings),
+            warnings=tuple(page.warnings) if self.settings.url_template else item.warnings,
+            aliases=() if number is None else (f"第 {number} 期",),
         )
 
-    def _scan(self) -> Mapping[str, str]:
-        versions = super()._scan()
-        archive = self._archive = Archive(versions)
-        # Another file can change what this one's name means.
-        return {
-            path: f"{version}:{archive.numbers.get(path, '')}:{archive.is_contents(path):d}"
-            for path, version in versions.items()
-        }
+    def _note_paths(self, paths: Collection[str]) -> None:
+        self._archive = Archive(sorted(paths))
 
-    def _load(self, ids: Sequence[str]) -> list[Item | Skipped]:
+    def _whole_version(self, path: str, of_files: str, commits: Mapping[str, tuple[int, int]]) -> str:
+        meaning = f"{self._archive.numbers.get(path, '')}:{self._archive.is_contents(path):d}"
+        return f"{super()._whole_version(path, of_files, commits)}:{meaning}"
+
+    def _records(self, ids: Sequence[str]) -> list[Record]:
         if any(path not in self._archive.paths and self._folder.page(path) for path in ids):
-            self._archive = Archive([path for path, _ in self._folder.pages([])])
-        return super()._load(ids)
+            self._note_paths([path for path, _ in self._folder.pages([])])
+        return super()._records(ids)
 
     async def series(self) -> Series:
         ids = list(await self.versions())
@@ -78,6 +99,10 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
         # A draft with no text yet is no item, but has a name.
         named = [self._archive.numbers.get(path, 0) for path in unpublished]
         return Series.of(issues, taken=max([Series.of(drafts).last_number, *named]))
+
+    async def homes(self) -> Sequence[str]:
+        template = self.settings.url_template
+        return [self.settings.base_url, template if "://" in template else ""]
 
     def add_own_tools(self, server: "FastMCP[Any]") -> None:
         if self.settings.drafts:
@@ -91,6 +116,13 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
             "path": str(Path(__file__).with_name("demo")),
             "url_template": "https://weekly.example.com/issues/{issue}",
         }
+
+    @classmethod
+    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+        folder = find_markdown(origin)
+        if not folder or not is_newsletter(folder):
+            return []
+        return [Match(Fit.LIKELY, f"a newsletter, as {folder.description}", folder.settings)]
 
 
 class _WithDrafts(WeeklySource):

@@ -1,58 +1,124 @@
-"""The way of a request: Host and Origin, who is calling, their rate limit, then their own view."""
+"""The HTTP server: its routes, and running it until a signal ends it."""
 
 import logging
+import os
 import re
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+import signal
+import socket
+import sys
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from types import FrameType
+from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
+import anyio
+import uvicorn
+from fastmcp import FastMCP
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
+from mcp.server.sse import SseServerTransport
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from opentelemetry import trace
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sitehub_core.serving.auth import ANONYMOUS, Caller, Sites, acting_for
-from sitehub_core.serving.http.gate import Gate
-from sitehub_core.serving.http.guard import Guard
-from sitehub_core.serving.http.oauth import METADATA_PATH
-from sitehub_core.serving.http.rates import RateLimiter
-from sitehub_core.serving.http.refusal import RefusalError
-from sitehub_core.serving.http.view import View
+from sitehub_core.model.wire import SiteStatus
+from sitehub_core.serving.caller import ANONYMOUS, Caller, Sites, acting_for
+from sitehub_core.serving.fastmcp_private import sdk_server
+from sitehub_core.serving.http.auth import METADATA_PATH, RESEARCH_PATH, Authenticator
+from sitehub_core.serving.http.guards import HostGuard, HttpError, RateLimiter
+from sitehub_core.serving.http.listener import local_url
+from sitehub_core.serving.http.writes import refusing_calls
 from sitehub_core.serving.settings import AuthSettings, HttpSettings
 
 logger = logging.getLogger(__name__)
 
-ViewOf = Callable[[Sites], View | None]
-"""Gives the view of only those sites, or None if none of them is here. The view of all runs the sites."""
+Health = Callable[[], Awaitable[Mapping[str, SiteStatus]]]
+EndpointsFor = Callable[[Sites], "Endpoints | None"]
+"""Gives the endpoints for only those sites, or None if none of them is here. Those for all run the sites."""
 
+_DRAIN_S = 3
+_EXIT_S = 4
+# Longer than clients and proxies keep an idle connection, so that they never reuse one as we close it.
+_KEEP_ALIVE_S = 75
+_READINESS_FIELDS = {"state", "items", "progress", "error", "as_of"}
 _PREFIX = re.compile(r"(/[\w~-][\w.~-]*)+")
 _METHODS = {
     "/mcp": ("POST", "/mcp is streamable HTTP and takes POST; a client of type SSE needs /sse"),
+    RESEARCH_PATH: ("POST", f"{RESEARCH_PATH} is streamable HTTP and takes POST"),
     "/sse": ("GET", "/sse is SSE and takes GET; a client of type streamable HTTP needs /mcp"),
     "/messages": ("POST", "/messages takes an SSE client's POSTs; connect to /sse"),
     "/readyz": ("GET, HEAD", "/readyz takes GET"),
 }
 
 
+class Endpoints:
+    """What one group of callers is served: an MCP server on both transports, and its sites' readiness."""
+
+    def __init__(self, server: FastMCP[Any], health: Health, research: FastMCP[Any] | None = None) -> None:
+        self._server, self._health, self._list_tools = sdk_server(server), health, server.list_tools
+        self.streamable = _streamable(server)
+        self.research = _streamable(research) if research else None
+        self.sse = SseServerTransport("/messages/")
+        self.writing_tools: list[str] = []
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self.streamable.run(), self.research.run() if self.research else nullcontext():
+            hinted = ((tool.name, tool.annotations) for tool in await self._list_tools())
+            self.writing_tools = [name for name, hints in hinted if hints and hints.read_only_hint is False]
+            yield
+
+    async def open_sse(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self.sse.connect_sse(scope, receive, send) as (reader, writer):
+            await self._server.run(reader, writer, self._server.create_initialization_options())
+
+    async def readiness(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """503 only when no site can answer: one site's outage must not take every replica out of service."""
+        sites = await self._health()
+        states = {site.state for site in sites.values()}
+        status = "ready" if states == {"ready"} else "degraded" if states & {"ready", "stale"} else "down"
+        report = {
+            code: site.model_dump(mode="json", include=_READINESS_FIELDS, exclude_none=True)
+            for code, site in sites.items()
+        }
+        response = JSONResponse({"status": status, "sites": report}, 503 if status == "down" else 200)
+        await response(scope, receive, send)
+
+
+def _streamable(server: FastMCP[Any]) -> StreamableHTTPSessionManager:
+    # With no sessions, any replica can take any request, and a restart loses nothing.
+    return StreamableHTTPSessionManager(
+        sdk_server(server), stateless=True, json_response=True, json_cancel_on_disconnect=True
+    )
+
+
 class HttpApp:
-    def __init__(self, view_of: ViewOf, http: HttpSettings, auth: AuthSettings) -> None:
-        self._guard, self._gate = Guard(http), Gate(auth, http.public_url)
+    """The ASGI app: checks Host and Origin, the caller and their rate limit, then routes to their endpoints."""
+
+    def __init__(self, endpoints_for: EndpointsFor, http: HttpSettings, auth: AuthSettings) -> None:
+        self._guard, self._authenticator = HostGuard(http), Authenticator(auth, http.public_url)
         self._rates = RateLimiter(auth.rate_per_minute or 0)
-        self._views = {sites: view_of(sites) for sites in dict.fromkeys([None, *self._gate.site_sets])}
+        self._endpoints = {
+            sites: endpoints_for(sites) for sites in dict.fromkeys([None, *self._authenticator.site_sets])
+        }
         self._public_prefix = urlsplit(http.public_url).path
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            for view in dict.fromkeys(filter(None, self._views.values())):
-                await stack.enter_async_context(view.running())
+            for endpoints in dict.fromkeys(filter(None, self._endpoints.values())):
+                await stack.enter_async_context(endpoints.running())
             yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             caller, respond = await self._route(Request(scope))
-        except RefusalError as refusal:
+        except HttpError as refusal:
             # Neither the path nor a header is logged: either may hold a key.
             level = logging.DEBUG if refusal.status in (404, 405, 429) else logging.INFO
             logger.log(level, "HTTP %d to %s: %s", refusal.status, (scope["client"] or "?")[0], refusal)
@@ -67,43 +133,116 @@ class HttpApp:
     async def _route(self, request: Request) -> tuple[Caller, ASGIApp]:
         prefix = self._prefix(request)
         path = request.scope["path"].rstrip("/")
-        if path not in _METHODS and path.startswith(f"{prefix}/"):  # Proxies may strip it or pass it on.
+        if path.startswith(f"{prefix}/"):  # Proxies may strip it or pass it on.
             path = path.removeprefix(prefix)
         if path == "/healthz":
             return ANONYMOUS, JSONResponse({"status": "ok"})
         self._guard.check(request)
-        if self._gate.oauth and path.startswith(METADATA_PATH):
-            endpoint = next((end for end in ("/mcp", "/sse") if path.endswith(end)), "")
-            return ANONYMOUS, JSONResponse(self._gate.oauth.metadata(endpoint))
-        if path not in _METHODS:
-            raise RefusalError(404, "not_found", "use /mcp for streamable HTTP, or /sse for SSE")
-        caller = await self._gate.identify(request, "/sse" if path in ("/sse", "/messages") else "/mcp")
-        view = self._admit(caller, path, request.method)
+        whole = self._endpoints[None]
+        is_absent = path.endswith(RESEARCH_PATH) and not (whole and whole.research)
+        if self._authenticator.oauth and path.startswith(METADATA_PATH):
+            resource = path.removeprefix(METADATA_PATH).removeprefix(prefix)
+            ends = ("/mcp", "/sse") if is_absent else (RESEARCH_PATH, "/mcp", "/sse")
+            endpoint = next((end for end in ends if (resource or path).endswith(end)), "")
+            writes = bool(whole and whole.writing_tools)
+            return ANONYMOUS, JSONResponse(self._authenticator.oauth.metadata(endpoint, writes=writes))
+        if path not in _METHODS or is_absent:
+            raise HttpError(404, "not_found", "use /mcp for streamable HTTP, or /sse for SSE")
+        endpoint = {"/messages": "/sse", "/readyz": "/mcp"}.get(path, path)
+        caller = await self._authenticator.identify(request, endpoint)
+        endpoints = self._admit(caller, path, request.method)
         # The SSE transport lets only the user who opened a session post to it.
         owner = AccessToken(token="", client_id=f"{caller.id} {caller.may_write}", scopes=[])
         request.scope["user"] = AuthenticatedUser(owner)
         if path == "/sse":
             # A relative address for messages keeps even a prefix that we were never told of.
             request.scope["root_path"] = prefix or (".." if request.scope["path"].endswith("/") else ".")
-        handlers = {"/mcp": view.streamable, "/sse": view.sse, "/messages": view.sse_message}
-        return caller, handlers.get(path, view.readiness)
-
-    def _admit(self, caller: Caller, path: str, method: str) -> View:
-        if not (view := self._views[caller.sites]):
-            raise RefusalError(
-                403, "forbidden", "this key is for other sites; use one that covers this server"
+        handlers: dict[str, ASGIApp] = {
+            "/mcp": endpoints.streamable.handle_request,
+            "/sse": endpoints.open_sse,
+            "/messages": endpoints.sse.handle_post_message,
+        }
+        if endpoints.research:
+            handlers[RESEARCH_PATH] = endpoints.research.handle_request
+        handler, oauth = handlers.get(path, endpoints.readiness), self._authenticator.oauth
+        if oauth and caller.is_oauth and not caller.may_write and endpoints.writing_tools:
+            handler = refusing_calls(
+                endpoints.writing_tools, oauth.refusal_to_write(endpoint).response(), handler
             )
+        return caller, handler
+
+    def _admit(self, caller: Caller, path: str, method: str) -> Endpoints:
+        if not (endpoints := self._endpoints[caller.sites]):
+            raise HttpError(403, "forbidden", "this key is for other sites; use one that covers this server")
         if path == "/readyz" and caller is ANONYMOUS:
             advice = "/readyz needs a key, and none is set; make one with `hex-site-hub key new NAME`"
-            raise RefusalError(
-                401, "unauthorized", advice, {"WWW-Authenticate": 'Bearer realm="hex-site-hub"'}
-            )
+            raise HttpError(401, "unauthorized", advice, {"WWW-Authenticate": 'Bearer realm="hex-site-hub"'})
         allowed, advice = _METHODS[path]
         if method not in allowed.split(", "):
-            raise RefusalError(405, "method_not_allowed", advice, {"Allow": allowed})
+            raise HttpError(405, "method_not_allowed", advice, {"Allow": allowed})
         self._rates.spend(caller)
-        return view
+        return endpoints
 
     def _prefix(self, request: Request) -> str:
         forwarded = request.headers.get("x-forwarded-prefix", "").rstrip("/")
         return forwarded if _PREFIX.fullmatch(forwarded) else self._public_prefix
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Calls under way may finish, but a stuck source cannot hold the process."""
+        threading.Timer(_EXIT_S, _exit).start()
+        super().handle_exit(sig, frame)
+
+
+def serve_http(
+    listener: socket.socket, endpoints_for: EndpointsFor, http: HttpSettings, auth: AuthSettings
+) -> NoReturn:
+    url = local_url(listener)
+    app = HttpApp(endpoints_for, http.model_copy(update={"public_url": http.public_url or url}), auth)
+    config = uvicorn.Config(
+        _with_cors(app, http),
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_S,
+        timeout_graceful_shutdown=_DRAIN_S,
+    )
+    server = _Server(config)
+
+    async def serve() -> None:
+        async with app.running():
+            access = "a key is needed" if auth.keys or auth.oauth else "no key is needed"
+            logger.info("serving %s/mcp and %s/sse on %s; %s", url, url, http.host, access)
+            await server.serve([listener])
+
+    # uvicorn passes a signal on to the earlier handler when it is done, which must leave the sites to close.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
+    with acting_for(ANONYMOUS):  # No background task inherits the owner's right to write.
+        anyio.run(serve)
+    # Ending at once skips the exit hook that sends the last spans.
+    if flush_spans := getattr(trace.get_tracer_provider(), "force_flush", None):
+        flush_spans()
+    _exit()
+
+
+def _with_cors(app: ASGIApp, http: HttpSettings) -> ASGIApp:
+    if not http.allowed_origins:
+        return app
+    return CORSMiddleware(
+        app,
+        allow_origins=http.allowed_origins,
+        allow_methods=["GET", "POST"],
+        allow_headers=["*"],
+        expose_headers=["WWW-Authenticate", "Retry-After"],
+    )
+
+
+def _exit() -> NoReturn:
+    """A thread that is blocked on a dead source would keep a normal exit waiting."""
+    sys.stderr.flush()
+    os._exit(0)

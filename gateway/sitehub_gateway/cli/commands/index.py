@@ -3,15 +3,20 @@
 import time
 from typing import TYPE_CHECKING, Any
 
-from sitehub_gateway.cli.options import DEFAULT_WHERE, Flag, Where, print_json
+from sitehub_gateway.cli.options import DEFAULTS, ConfigOptions, Flag, print_json
 
 if TYPE_CHECKING:
-    from sitehub_core.site import Site
-    from sitehub_gateway.cli.output.progress import Report
+    from sitehub_core.site.site import Site
+    from sitehub_gateway.cli.output.terminal import Report
 
 
 def index(
-    code: str | None = None, /, *, rebuild: Flag = False, json: Flag = False, where: Where = DEFAULT_WHERE
+    code: str | None = None,
+    /,
+    *,
+    rebuild: Flag = False,
+    json: Flag = False,
+    options: ConfigOptions = DEFAULTS,
 ) -> None:
     """Bring local sites' indexes up to date now.
 
@@ -24,31 +29,27 @@ def index(
     json
         Print the outcome as JSON.
     """
-    config = where.load(code, least_level="error")
+    config = options.load(code, least_level="error")
 
     import anyio
 
-    from sitehub_gateway.cli.output.progress import showing_progress
+    from sitehub_gateway.cli.output.terminal import showing_progress
     from sitehub_gateway.cli.session import run
-    from sitehub_gateway.local import open_site
+    from sitehub_gateway.clients.factory import open_site
 
     outcomes: dict[str, dict[str, Any]] = {name: {"note": "it runs elsewhere"} for name in config.sites}
 
-    async def update(site: "Site", report: "Report") -> None:
-        outcomes[site.code] = await _update(site, report, rebuild)
-
     async def update_all() -> None:
+        local = {code: open_site(config, site) for code, site in config.sites.items() if site.source_class}
         with showing_progress() as report:
-            async with anyio.create_task_group() as tasks:
-                for entry in config.sites.values():
-                    if entry.source_class:
-                        tasks.start_soon(update, open_site(config, entry), report)
+            done = await anyio.gather(*(_update(site, report, rebuild) for site in local.values()))
+        outcomes.update(zip(local, done, strict=True))
 
     run(update_all)
     if json:
         print_json({"sites": outcomes})
     else:
-        from sitehub_gateway.cli.output.findings import show_indexing
+        from sitehub_gateway.cli.output.reports import show_indexing
 
         show_indexing(outcomes)
     if any("error" in outcome for outcome in outcomes.values()):
@@ -58,23 +59,25 @@ def index(
 async def _update(site: "Site", report: "Report", rebuild: bool) -> dict[str, Any]:
     import anyio
 
-    if not (keeper := site.keeper):
+    if not (refresher := site.refresher):
+        await site.remove_old_indexes(at_once=True)
         return {"note": "it keeps no index"}
 
     async def follow() -> None:
         while True:
-            report(site.code, keeper.progress)
+            report(site.code, refresher.progress)
             await anyio.sleep(0.1)
 
     started = time.monotonic()
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(follow)
-        await keeper.refresh(rebuild=rebuild)
+        await refresher.refresh(rebuild=rebuild)
+        await refresher.tidy(at_once=True)
         tasks.cancel_scope.cancel()
     report(site.code, None)
     await site.source.aclose()
-    if keeper.failure or keeper.storage_warning or not keeper.snapshot:
-        return {"error": keeper.failure or keeper.storage_warning}
-    skipped, warnings = keeper.notes()
+    if refresher.failure or refresher.storage_warning or not refresher.snapshot:
+        return {"error": refresher.failure or refresher.storage_warning}
+    skipped, warnings = refresher.notes()
     seconds = round(time.monotonic() - started, 2)
-    return {"items": keeper.snapshot.items, "seconds": seconds, "skipped": skipped, "warnings": warnings}
+    return {"items": refresher.snapshot.items, "seconds": seconds, "skipped": skipped, "warnings": warnings}

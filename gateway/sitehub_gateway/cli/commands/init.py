@@ -8,7 +8,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from sitehub_core.errors import ConfigError, HubError
+from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_core.text.terminal import printable
 from sitehub_gateway.cli.options import Flag
 

@@ -6,8 +6,8 @@ import sys
 
 from cyclopts import App
 
-from sitehub_core.errors import ConfigError
-from sitehub_gateway.cli.options import DEFAULT_WHERE, Flag, Where
+from sitehub_core.model.errors import ConfigError
+from sitehub_gateway.cli.options import DEFAULTS, ConfigOptions, Flag
 
 _PREFIX = "hub_"
 _RANDOM_BYTES = 32
@@ -19,7 +19,14 @@ def key_commands() -> App:
     return app
 
 
-def new(name: str, /, *, sites: str | None = None, write: Flag = False, where: Where = DEFAULT_WHERE) -> None:
+def new(
+    name: str,
+    /,
+    *,
+    sites: str | None = None,
+    write: Flag = False,
+    options: ConfigOptions = DEFAULTS,
+) -> None:
     """Make an API key, and print the lines for hub.toml that hold its hash. Nothing is saved.
 
     Parameters
@@ -38,7 +45,7 @@ def new(name: str, /, *, sites: str | None = None, write: Flag = False, where: W
     key = _PREFIX + secrets.token_urlsafe(_RANDOM_BYTES)
     entry: dict[str, object] = {"name": name, "sha256": key_hash(key)}
     if sites is not None:
-        entry["sites"] = _codes(sites, where)
+        entry["sites"] = _codes(sites, options)
     if write:
         entry["write"] = True
     # The key and the lines go to different streams, so that `>> hub.toml` never puts the key in the file.
@@ -49,23 +56,23 @@ def new(name: str, /, *, sites: str | None = None, write: Flag = False, where: W
         print(f"{setting} = {json.dumps(value, ensure_ascii=False)}")
 
 
-def _codes(sites: str, where: Where) -> list[str]:
-    from sitehub_core.settings import comma_list
+def _codes(sites: str, options: ConfigOptions) -> list[str]:
+    from sitehub_core.model.settings import comma_list
 
     if not (codes := list(dict.fromkeys(comma_list(sites)))):
         raise ConfigError("--sites is empty; name some sites, or leave it out to allow all")
-    known = _configured_sites(where)
+    known = _configured_sites(options)
     for code in codes:
         if known and code.lower() not in map(str.lower, known):
             raise ConfigError(f"--sites: no site is called {code!r}; the sites are {', '.join(known)}")
     return codes
 
 
-def _configured_sites(where: Where) -> list[str]:
+def _configured_sites(options: ConfigOptions) -> list[str]:
     """Empty if unknown: a key may be made far from the server. A site whose password is not set still counts."""
     from sitehub_gateway.config import load_config
 
     try:
-        return list(load_config(where.config, demo=where.demo, mistakes={}).hub.sites)
+        return list(load_config(options.config, demo=options.demo, errors={}).hub.sites)
     except ConfigError:
         return []

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from sitehub_core import outage
-from sitehub_core.errors import RequestError
-from sitehub_core.serving.arguments import Arguments
-from sitehub_gateway.cli.options import DEFAULT_WHERE, Flag, Text, Where, print_json
+from sitehub_core.model import outage
+from sitehub_core.model.errors import RequestError
+from sitehub_core.model.requests import Arguments
+from sitehub_gateway.cli.options import DEFAULTS, ConfigOptions, Flag, Text, print_json
 
 if TYPE_CHECKING:
-    from sitehub_gateway.asking import Asker
     from sitehub_gateway.config import Config
     from sitehub_gateway.hub import Hub
+    from sitehub_gateway.hub.cache import CachedSite
 
 
 def search(
@@ -26,9 +26,11 @@ def search(
     offset: int | None = None,
     tag: Text = "",
     since: Text = "",
+    until: Text = "",
     sort: Text = "",
+    also: Text = "",
     json: Flag = False,
-    where: Where = DEFAULT_WHERE,
+    options: ConfigOptions = DEFAULTS,
 ) -> None:
     """Search the sites through the gateway. With no keyword, show each site's size and newest items.
 
@@ -45,19 +47,23 @@ def search(
     offset
         Results to skip. Needs --site.
     tag
-        Only this tag or category. Needs --site.
+        Only this tag or category.
     since
         Only items updated since a date, or within a span such as 7d.
+    until
+        The last day, month or year to include. With it, both go by the date of publication.
     sort
-        relevance or newest.
+        relevance, newest or oldest.
+    also
+        Other wordings of the same need, separated by |.
     json
         Print the tool's reply as it is.
     """
-    if not site and (tag or offset):
-        raise RequestError("--tag and --offset work on one site; add --site CODE")
+    if not site and offset:
+        raise RequestError("--offset works on one site; add --site CODE")
     if site and sites:
         raise RequestError("--site and --sites cannot be used together; choose one")
-    config, words = where.load(site or None, least_level="warning"), " ".join(keyword)
+    config, words = options.load(site or None, least_level="warning"), " ".join(keyword)
     arguments = {
         "site": site,
         "sites": sites,
@@ -66,7 +72,9 @@ def search(
         "offset": offset,
         "tag": tag,
         "since": since,
+        "until": until,
         "sort": sort,
+        "also": also,
     }
     given = Arguments(arguments, list(arguments))
     given.search_request(1)  # A mistake need not wait for a first build.
@@ -94,7 +102,7 @@ def get(
     section: Text = "",
     keyword: Text = "",
     json: Flag = False,
-    where: Where = DEFAULT_WHERE,
+    options: ConfigOptions = DEFAULTS,
 ) -> None:
     """Read one item.
 
@@ -115,7 +123,7 @@ def get(
     json
         Print the tool's reply as it is.
     """
-    config = where.load(code, least_level="warning")
+    config = options.load(code, least_level="warning")
     arguments = {
         "site": code,
         "item_id": item_id,
@@ -130,7 +138,7 @@ def get(
         for name, entry in config.sites.items()
         if entry.settings.transport == "stdio" or not entry.source_class
     ]
-    reply = _call(config, "get_content", arguments, lambda hub: [hub.askers[name] for name in starting])
+    reply = _call(config, "get_content", arguments, lambda hub: [hub.sites[name] for name in starting])
     if json:
         print_json(reply)
     else:
@@ -140,17 +148,22 @@ def get(
 
 
 def _call(
-    config: "Config", tool: str, arguments: dict[str, Any], wait_for: "Callable[[Hub], Iterable[Asker]]"
+    config: "Config", tool: str, arguments: dict[str, Any], wait_for: "Callable[[Hub], Iterable[CachedSite]]"
 ) -> dict[str, Any]:
+    from sitehub_core.model.wire import CallMeta
+    from sitehub_core.text.decoding import UNENCODABLE
     from sitehub_gateway.cli.session import ready_hub, run
     from sitehub_gateway.server import gateway_tools
 
+    for name, value in arguments.items():
+        if UNENCODABLE.search(str(value)):  # How Python hands over bytes that it could not decode.
+            raise RequestError(f"{name} is not in the locale's encoding; set the terminal and LANG to UTF-8")
     for handler in logging.root.handlers:  # The reply says which sites are down, so the log need not.
         handler.addFilter(lambda record: record.name != outage.__name__)
 
     async def call() -> str:
         async with ready_hub(config, wait_for) as hub:
-            return (await gateway_tools(hub)[tool].answer(arguments)).text
+            return (await gateway_tools(hub)[tool].answer(arguments, CallMeta())).text
 
     reply: dict[str, Any] = loads(run(call))
     return reply

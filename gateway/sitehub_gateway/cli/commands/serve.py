@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
 
-from sitehub_core.errors import ConfigError
-from sitehub_gateway.cli.options import DEFAULT_WHERE, Flag, Where
+from sitehub_core.model.errors import ConfigError
+from sitehub_gateway.cli.options import DEFAULTS, ConfigOptions, Flag
 
 if TYPE_CHECKING:
     from socket import socket
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Listening:
+class HttpOptions:
+    """The options for serving over HTTP."""
+
     http: Flag = False
     """Serve /mcp (streamable HTTP) and /sse, in place of stdio."""
     host: str | None = None
@@ -36,20 +38,20 @@ class Listening:
                 raise ConfigError(f"--{next(iter(given)).replace('_', '-')} is for HTTP; add --http")
             return None
 
-        from sitehub_core.serving.http.listening import listen
+        from sitehub_core.serving.http.listener import listen
 
         http = config.hub.http.model_copy(update=given)
         return listen(http, config.hub.all_auth), http
 
 
-STDIO = Listening()
+STDIO = HttpOptions()
 
 
-def serve(*, listening: Listening = STDIO, where: Where = DEFAULT_WHERE) -> None:
+def serve(*, listening: HttpOptions = STDIO, options: ConfigOptions = DEFAULTS) -> None:
     """Run the gateway: on stdio, for a client to start, or over HTTP."""
-    config = where.load()
+    config = options.load()
     if opened := listening.open(config):
-        from sitehub_gateway.http_server import serve_gateway
+        from sitehub_gateway.cli.http_server import serve_gateway
 
         serve_gateway(*opened, config)
 
@@ -60,7 +62,7 @@ def serve(*, listening: Listening = STDIO, where: Where = DEFAULT_WHERE) -> None
     serve_stdio(build_gateway(Hub.of(config)))
 
 
-def site(code: str, /, *, listening: Listening = STDIO, where: Where = DEFAULT_WHERE) -> None:
+def site(code: str, /, *, listening: HttpOptions = STDIO, options: ConfigOptions = DEFAULTS) -> None:
     """Run one site's own server, to debug it or to serve it from another machine.
 
     Parameters
@@ -68,15 +70,15 @@ def site(code: str, /, *, listening: Listening = STDIO, where: Where = DEFAULT_W
     code
         The site's code, such as blog.
     """
-    from sitehub_core.logs import configure_logging
-    from sitehub_gateway.local import config_from_parent, open_site
+    from sitehub_core.serving.logs import configure_logging
+    from sitehub_gateway.clients.factory import config_from_parent, open_site
 
     if inherited := config_from_parent():
         configure_logging(inherited.hub.log_level, as_json=inherited.hub.log_format == "json")
-    config = inherited or where.load(code, own_tools=True)
+    config = inherited or options.load(code, own_tools=True)
     local_site = open_site(config, next(iter(config.sites.values())))
     if opened := listening.open(config):
-        from sitehub_gateway.http_server import serve_site
+        from sitehub_gateway.cli.http_server import serve_site
 
         serve_site(*opened, config, local_site)
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from rich.text import Text
 
-from sitehub_core.search.excerpt import match_spans
 from sitehub_core.search.query import Query, Synonyms, parse_query
+from sitehub_core.search.summaries import match_spans
 from sitehub_core.text.terminal import printable
 from sitehub_gateway.cli.output.terminal import counted, open_console
 
@@ -25,6 +25,10 @@ def show_search(reply: dict[str, Any], keyword: str, synonyms: Synonyms) -> None
                 )
             )
         console.print()
+    for typed, correction in reply.get("corrected", {}).items():
+        console.print(
+            printable(f"No site has {typed}, so {correction} was searched for.\n", keep="\n"), style="dim"
+        )
     for number, result in enumerate(reply["results"], 1):
         console.print(Text.assemble(f"{number}. ", _headline(result, query)))
         for line in (_highlighted(result["summary"], query), *_facts(result)):
@@ -63,7 +67,9 @@ def _headline(result: dict[str, Any], query: Query) -> Text:
     title.stylize_before("bold")
     if "section" in result:
         title = Text.assemble(title, " › ", _highlighted(str(result["section"]), query))
-    return title.append(" (partial)", "dim") if result.get("partial") else title
+    lacks = f"lacks {', '.join(map(str, result['missing']))}" if result.get("missing") else ""
+    mark = f" (partial: {lacks})" if lacks else " (partial)"
+    return title.append(printable(mark), "dim") if result.get("partial") else title
 
 
 def _facts(result: dict[str, Any]) -> list[Text]:

@@ -1,6 +1,14 @@
-"""Writing for people. Sites' text is never taken as markup."""
+"""The console that commands print to, and progress bars for indexing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
+
+Report = Callable[[str, tuple[int, int] | None], None]
+
+_WORTH_TELLING = 200
 
 
 class _Console(Console):
@@ -14,3 +22,23 @@ def open_console(*, stderr: bool = False) -> Console:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def showing_progress() -> Iterator[Report]:
+    """Bars on a terminal; elsewhere, one line for each long build. Both go to stderr."""
+    console = open_console(stderr=True)
+    columns = TextColumn("Indexing {task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    bars: dict[str, TaskID] = {}
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as display:
+
+        def report(code: str, progress: tuple[int, int] | None) -> None:
+            if progress and code not in bars:
+                bars[code] = display.add_task(code)
+                if not console.is_terminal and progress[1] >= _WORTH_TELLING:
+                    console.print(f"Indexing {code}: {progress[1]} items")
+            if code in bars:
+                done, total = progress or (1, 1)
+                display.update(bars[code], completed=done, total=total, visible=progress is not None)
+
+        yield report

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from sitehub_core.errors import RequestError
+from sitehub_core.model.errors import RequestError
 from sitehub_weekly.masthead import number_in_title
 
 MAX_ITEMS = 50
@@ -28,6 +28,8 @@ _DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
 
 @dataclass(frozen=True, slots=True)
 class Pick:
+    """One recommendation in a draft."""
+
     title: str
     link: str
     comment: str
@@ -35,6 +37,8 @@ class Pick:
 
 @dataclass(frozen=True, slots=True)
 class Draft:
+    """The checked text of a proposed issue."""
+
     title: str
     intro: str
     picks: tuple[Pick, ...]

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from sitehub_core.errors import SourceError
+from sitehub_core.model.errors import SourceError
 from sitehub_weekly.settings import DraftSettings
 
 T = TypeVar("T")
@@ -20,24 +20,30 @@ _PERMISSIONS = "it needs read and write access to Contents and Pull requests"
 
 
 class Repository(BaseModel):
+    """The repository that drafts go to."""
+
     default_branch: str
     full_name: str
     archived: bool = False
 
 
-class Head(BaseModel):
+class _Head(BaseModel):
     ref: str
 
 
 class PullRequest(BaseModel):
+    """A pull request, open or not."""
+
     html_url: str
     title: str
     state: str
-    head: Head
+    head: _Head
     merged_at: str | None = None
 
 
 class File(BaseModel):
+    """A file in the repository."""
+
     name: str
     sha: str
 
@@ -51,6 +57,8 @@ class _Reference(BaseModel):
 
 
 class GitHub:
+    """A client of GitHub's API for one repository."""
+
     def __init__(self, settings: DraftSettings) -> None:
         self._repo = settings.repo
         self._token = settings.token

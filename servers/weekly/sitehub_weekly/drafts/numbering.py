@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sitehub_core.items import Item
+from sitehub_core.model.items import Item
 
 
 @dataclass(frozen=True, slots=True)
 class Series:
+    """How far the newsletter's numbering has got."""
+
     last_number: int = 0
     last_title: str = ""
     taken: int = 0

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sitehub_core.errors import RequestError, SourceError
+from sitehub_core.model.errors import RequestError, SourceError
 from sitehub_weekly.drafts.draft import Draft
 from sitehub_weekly.drafts.github import RETRY, File, GitHub, PullRequest
 from sitehub_weekly.drafts.numbering import Series
@@ -25,6 +25,8 @@ def draft_path(folder: str, number: int) -> str:
 
 
 class Submission:
+    """One attempt to open a draft's pull request."""
+
     def __init__(self, github: GitHub, folder: str, draft: Draft, series: Series) -> None:
         self._github = github
         self._folder = folder

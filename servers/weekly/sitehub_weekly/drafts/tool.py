@@ -7,11 +7,12 @@ from typing import Any
 import anyio
 from mcp.types import ToolAnnotations
 
-from sitehub_core.errors import RequestError, SourceError
-from sitehub_core.replies import dumps
-from sitehub_core.serving.arguments import Arguments, Schema, text_property
-from sitehub_core.serving.auth import caller_may_write
-from sitehub_core.serving.tools import FlatTool, Reply
+from sitehub_core.model.errors import RequestError, SourceError
+from sitehub_core.model.replies import Reply, dumps
+from sitehub_core.model.requests import Arguments, Schema, text_property
+from sitehub_core.model.wire import CallMeta
+from sitehub_core.serving.caller import caller_may_write
+from sitehub_core.serving.tools import TextTool
 from sitehub_weekly.drafts.draft import MAX_COMMENT_CHARS, MAX_INTRO_CHARS, MAX_ITEMS, MAX_TITLE_CHARS, Draft
 from sitehub_weekly.drafts.github import RETRY, GitHub
 from sitehub_weekly.drafts.numbering import Series
@@ -42,13 +43,14 @@ _ANNOTATIONS = ToolAnnotations(
 )
 # Under the minute after which most clients give up.
 _DEADLINE_S = 50
-_PREVIEW = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
 
 
-def draft_tool(read_series: Callable[[], Awaitable[Series]], settings: DraftSettings) -> FlatTool:
+def draft_tool(read_series: Callable[[], Awaitable[Series]], settings: DraftSettings) -> TextTool:
     handler = _Drafter(read_series, settings).create
     required = ("title", "intro", "items")
-    return FlatTool.of("create_weekly_draft", _DESCRIPTION, _PROPERTIES, required, handler, _ANNOTATIONS)
+    return TextTool.of(
+        "create_weekly_draft", _DESCRIPTION, _PROPERTIES, required, handler, annotations=_ANNOTATIONS
+    )
 
 
 class _Drafter:
@@ -57,12 +59,10 @@ class _Drafter:
         self._settings = settings
         self._one_at_a_time = anyio.Lock()
 
-    async def create(self, arguments: Arguments) -> Reply:
+    async def create(self, arguments: Arguments, _: CallMeta) -> Reply:
         if not caller_may_write():
             raise RequestError("drafting over HTTP needs a key that may write; set write = true on the key")
-        preview = _PREVIEW.get(arguments.option("preview").lower())
-        if preview is None:
-            raise RequestError("preview must be true or false")
+        preview = arguments.flag("preview")
         draft = Draft.of(
             arguments.text("title", MAX_TITLE_CHARS),
             arguments.text("intro", MAX_INTRO_CHARS),

@@ -1,0 +1,119 @@
+"""Requests over the six sites, as a person typed them and as an assistant would ask."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+from benchmarks.corpus import Corpus
+from benchmarks.measuring import NEVER_S, gateway, timed
+from benchmarks.relevance import label_of, reciprocal_rank, rows_of
+from tests.support.hub import Caller
+
+Ask = dict[str, Any]
+
+_TITLE = re.compile(r"^(?:title:|#) +(.*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class AskScores:
+    """How well one way of asking did."""
+
+    ranks: list[float]
+    """The reciprocal rank for each request that has an answer."""
+    halves: tuple[float, float]
+    """The MRR of the requests on even lines, which were tuned on, and of the others."""
+    by_kind: dict[str, float]
+    unmarked: int
+    """How many requests with no answer got a result that is not marked `partial`."""
+    unanswerable: int
+
+    @property
+    def mrr(self) -> float:
+        return fmean(self.ranks)
+
+    @property
+    def in_first_five(self) -> float:
+        return fmean(rank >= 1 / 5 for rank in self.ranks)
+
+
+@dataclass(frozen=True)
+class AskResults:
+    """Both ways of asking, and the median milliseconds of a search in one wording and in four."""
+
+    reworded: AskScores
+    as_typed: AskScores
+    one_ms: float
+    four_ms: float
+
+
+def read_asks(source: Path) -> list[Ask]:
+    return rows_of(source / "relevance/six-sites/asks.jsonl")
+
+
+def wordings_of(ask: Ask, *, as_typed: bool) -> list[str]:
+    return [ask["text"]] if as_typed else [ask["keyword"], *ask["also"]]
+
+
+async def measure(corpus: Corpus, asks: list[Ask]) -> AskResults:
+    config = corpus.write_config("asks.toml", refresh_s=NEVER_S, timeout_s=60)
+    async with gateway(config) as hub:
+        scores = [await _score(hub, asks, as_typed=as_typed) for as_typed in (False, True)]
+    # A new gateway, so that no reply comes from its cache.
+    async with gateway(config) as hub:
+        return AskResults(scores[0], scores[1], *await _times(hub, asks))
+
+
+async def _score(hub: Caller, asks: list[Ask], *, as_typed: bool) -> AskScores:
+    ranks: dict[int, float] = {}
+    by_kind, unmarked = defaultdict(list), []
+    for line, ask in enumerate(asks):
+        keyword, *also = wordings_of(ask, as_typed=as_typed)
+        results = (await hub.call("search_all", keyword=keyword, also=also))["results"]
+        if ask["relevant"]:
+            ranks[line] = reciprocal_rank(map(label_of, results), set(ask["relevant"]))
+            by_kind[ask["kind"]].append(ranks[line])
+        else:
+            unmarked.append(any(not hit.get("partial") for hit in results))
+    even, odd = (fmean(rank for line, rank in ranks.items() if line % 2 == half) for half in (0, 1))
+    kinds = {kind: fmean(values) for kind, values in by_kind.items()}
+    return AskScores(list(ranks.values()), (even, odd), kinds, sum(unmarked), len(unmarked))
+
+
+async def _times(hub: Caller, asks: list[Ask]) -> tuple[float, float]:
+    """They take turns to go first, since the second finds the keyword already read."""
+    times: dict[int, list[float]] = {0: [], 3: []}
+    for turn, ask in enumerate(ask for ask in asks if len(ask["also"]) >= 3):
+        for others in sorted(times, reverse=bool(turn % 2)):
+            also = ask["also"][:others]
+            times[others].append(await timed(hub, "search_all", keyword=ask["keyword"], also=also))
+    return median(times[0]), median(times[3])
+
+
+def documents(source: Path) -> Iterator[dict[str, str]]:
+    """The six sites' items for another engine, each under its label."""
+
+    def document(site: str, name: object, title: str, *texts: str | list[str] | None) -> dict[str, str]:
+        lines = (" ".join(text) if isinstance(text, list) else text or "" for text in texts)
+        return {"id": f"{site}:{name}", "title": title, "text": "\n".join(lines)}
+
+    answers = defaultdict(list)
+    for row in rows_of(source / "qa/answers.jsonl"):
+        answers[row["question_id"]].append(row["body"])
+    for row in rows_of(source / "qa/questions.jsonl"):
+        yield document("qa", row["id"], row["title"], row["tags"], row["body"], answers[row["id"]])
+    for row in rows_of(source / "blog/posts.jsonl"):
+        yield document("blog", row["id"], row["title"], row["tags"], row["content"])
+    for row in rows_of(source / "gallery/images.jsonl"):
+        yield document("gallery", row["id"], row["title"], row["tags"], row["description"])
+    for row in json.loads((source / "res/index.json").read_bytes()):
+        yield document("res", row["name"], row["name"], row["category"], row["description"])
+    for site in ("docs", "weekly"):
+        for file in sorted((source / site).rglob("*.md")):
+            text = file.read_text(encoding="utf-8")
+            title = _TITLE.search(text)
+            yield document(site, file.relative_to(source / site).as_posix(), title[1] if title else "", text)

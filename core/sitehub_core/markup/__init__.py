@@ -1,0 +1,1 @@
+"""Markup with no I/O: reading Markdown, and turning HTML into it."""

@@ -1,0 +1,1 @@
+"""What several kinds of site share: databases, folders of Markdown and object storage."""

@@ -1,0 +1,1 @@
+"""What the sites that are a folder of Markdown share."""

@@ -1,0 +1,164 @@
+"""A page's body as its site shows it: includes filled in, and scripts, styles and comments gone."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sitehub_core.markup.events import excess, outside_code, with_mentions_masked
+from sitehub_core.sources.folder.files import Folder, read_bounded
+from sitehub_core.sources.folder.front_matter import detected_front_matter, split_front_matter
+from sitehub_core.text.decoding import decode_with_warning
+
+MAX_INCLUDES = 200
+MAX_INCLUDE_DEPTH = 8
+MAX_INCLUDED_BYTES = 2 * 1024 * 1024
+
+_TOO_MUCH = "its includes are too many, too large or too deep, so some were left out"
+_INCLUDE = (
+    r"<!--\s*+@include:\s*+(?P<markdown>[^\n]{1,500}?)\s*-->"
+    r"|^ {0,8}<<< +(?P<code>[^\s<][^\n]{0,500})$"
+    r"|^ {0,8}@\[code(?P<lines>\{[\d,-]+\})?[^\]\n]{0,100}\]\((?P<imported>[^)\n]{1,500})\) *$"
+)
+_INCLUDES = re.compile(_INCLUDE, re.M)
+_DIRECTIVES = re.compile(
+    _INCLUDE + r"|(?<!\\)(?P<comment><!--)|^ {0,3}<(?P<element>script|style)(?=[\s>])"
+    # The generators end a block at a lone component or a container's fence. CommonMark needs a blank line.
+    r"|^(?P<block><[A-Z][^<>\n]{0,500}/>(?= *\n[^<\s])|:{3,}+(?= *\n[-=]{3}))",
+    re.M,
+)
+_TARGET = re.compile(r"(?P<path>[^#{\[]*)(?:#(?P<region>[\w-]+))?(?P<lines>\{[\d,-]+\})?")
+_LINE_RANGE = re.compile(r"\{(\d{0,9})([,-]?)(\d{0,9})\}")
+
+
+@dataclass(frozen=True, slots=True)
+class _Include:
+    path: str
+    region: str
+    lines: str
+    is_code: bool
+
+    @classmethod
+    def of(cls, directive: re.Match[str]) -> "_Include":
+        target = _TARGET.match(directive["markdown"] or directive["code"] or directive["imported"])
+        assert target  # Every part of the pattern is optional.
+        # After `<<<`, braces only say which lines to highlight.
+        lines = target["lines"] if directive["markdown"] else directive["lines"]
+        return cls(target["path"].strip(), target["region"] or "", lines or "", not directive["markdown"])
+
+    def candidates(self, includer: str) -> list[str]:
+        """Where it may be. What `@` stands for is in the site's own script, so the usual places are tried."""
+        if not self.path.startswith(("@", "/")):
+            return [posixpath.normpath(posixpath.join(posixpath.dirname(includer), self.path))]
+        name = self.path.lstrip("@/")
+        return [
+            posixpath.normpath(path) for path in (name, f"snippets/{name}", name.partition("/")[2]) if path
+        ]
+
+
+def included_paths(path: str, text: str) -> Iterator[str]:
+    """Every path whose file could become part of this one."""
+    if "@include" in text or "<<<" in text or "@[code" in text:
+        for directive in _INCLUDES.finditer(text):
+            yield from _Include.of(directive).candidates(path)
+
+
+class IncludeExpander:
+    """Fills in the includes of one page, which all share its limits."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.warnings: list[str] = []
+        self._folder = folder
+        self._includes_left = MAX_INCLUDES
+        self._bytes_left = MAX_INCLUDED_BYTES
+
+    def expand(self, body: str, trail: tuple[str, ...]) -> str:
+        """`trail` is the page, then the files through which it includes `body`."""
+        if not _DIRECTIVES.search(body):
+            return body
+        parts, done = [], 0
+        for directive, end in _directives(body):
+            start, filling = directive.start(), ""
+            if directive["block"]:
+                filling = body[start:end] + "\n"
+            elif not (directive["comment"] or directive["element"]):
+                filling = self._include(_Include.of(directive), trail)
+            parts += [body[done:start], filling]
+            leaves_gap = not filling and body.endswith("\n\n", 0, start) and body.startswith("\n\n", end)
+            done = end + 2 * leaves_gap
+        return "".join(parts) + body[done:]
+
+    def _include(self, include: _Include, trail: tuple[str, ...]) -> str:
+        self._includes_left -= 1
+        if self._includes_left < 0 or self._bytes_left < 0 or len(trail) > MAX_INCLUDE_DEPTH:
+            return self._warn(_TOO_MUCH)
+        candidates = include.candidates(trail[-1])
+        found = ((path, file) for path in candidates if (file := self._folder.file(path)))
+        path, file = next(found, ("", None))
+        if not file:  # The name may be that of something withheld, so the warning does not give it.
+            return self._warn("an include was left out: its file is missing, excluded or outside the folder")
+        if path in trail and not include.is_code:
+            return self._warn("an include was left out because it includes itself")
+        try:
+            data = read_bounded(file)
+            self._bytes_left -= len(data)
+            if self._bytes_left < 0:
+                return self._warn(_TOO_MUCH)
+            text, misread = decode_with_warning(data, self._folder.encoding)
+        except (OSError, UnicodeError):
+            return self._warn("an include was left out because its file cannot be read as text")
+        if excess(text):
+            return self._warn(_TOO_MUCH)
+        front, body = split_front_matter(text)
+        if front.hidden or (self._folder.encoding and detected_front_matter(data).hidden):
+            return ""
+        if misread:
+            self._warn(f"{path}: {misread}")
+        part = _part(text if include.is_code or include.lines else body, include)
+        if part is None:
+            return self._warn(f"an include was left out because {path} has no region {include.region}")
+        return _fenced(part, path) if include.is_code else self.expand(part, (*trail, path)).strip("\n")
+
+    def _warn(self, warning: str) -> str:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+        return ""
+
+
+def _directives(body: str) -> Iterator[tuple[re.Match[str], int]]:
+    """Each one that is not in code, and where it ends."""
+    prose, at = outside_code(with_mentions_masked(body)), 0
+    closers: dict[str, int] = {}  # Where each was last found, so that no text is searched twice.
+    while directive := _DIRECTIVES.search(prose, at):
+        at = directive.end()
+        if directive["comment"] or directive["element"]:
+            closer = "-->" if directive["comment"] else f"</{directive['element']}>"
+            if 0 <= closers.get(closer, 0) < at:
+                closers[closer] = body.find(closer, at)
+            if (end := closers[closer]) < 0:
+                continue
+            before = body[max(directive.start() - 20, 0) : directive.start()].rpartition("\n")[2]
+            if before.strip() and (gap := body.find("\n\n", at, end)) >= 0:
+                at = gap  # One that opens in a sentence ends in that paragraph, or it is just text.
+                continue
+            at = end + len(closer)
+        yield directive, at
+
+
+def _part(text: str, include: _Include) -> str | None:
+    if include.region:
+        name = re.escape(include.region)
+        opening = re.search(rf"(?m)^\W{{0,20}}region {name}(?![\w-]).*\n", text)
+        if not opening:
+            return None
+        text = text[opening.end() :]
+        text = re.split(rf"(?m)^\W{{0,20}}endregion(?: {name}(?![\w-])|\W{{0,20}}$)", text, maxsplit=1)[0]
+    if lines := _LINE_RANGE.fullmatch(include.lines):
+        last = lines[3] if lines[2] else lines[1]
+        text = "\n".join(text.split("\n")[max(int(lines[1] or 1) - 1, 0) : int(last) if last else None])
+    return text
+
+
+def _fenced(code: str, path: str) -> str:
+    fence = "`" * max((len(run) + 1 for run in re.findall("`{3,}", code)), default=3)
+    return f"{fence}{posixpath.splitext(path)[1][1:]}\n{code.rstrip()}\n{fence}"

@@ -1,0 +1,63 @@
+"""The settings of a site that is a folder of Markdown."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from sitehub_core.markup.anchors import Generator
+from sitehub_core.model.settings import CommaSeparated, LocalPath, SiteSettings, is_web_address
+from sitehub_core.sources.folder.files import matcher
+from sitehub_core.text.decoding import Encoding
+
+
+def _web_folder(address: str) -> str:
+    if not (address := address.strip()):
+        return ""
+    if not is_web_address(address):
+        raise ValueError("must be an address such as https://docs.example.com/")
+    return address.rstrip("/") + "/"
+
+
+def _valid_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        matcher(patterns)
+    except ValueError:
+        raise ValueError("write each pattern as in .gitignore, such as internal/**") from None
+    return patterns
+
+
+def _distinct_parameters(rewrites: dict[str, str]) -> dict[str, str]:
+    for names in (re.findall(r":(\w+)", source) for source in rewrites):
+        if len(set(names)) < len(names) or not all(map(str.isidentifier, names)):
+            raise ValueError("give each :parameter of a rewrite a name of its own, as in :folder/:rest*")
+    return rewrites
+
+
+Patterns = Annotated[CommaSeparated[tuple[str, ...]], AfterValidator(_valid_patterns)]
+
+
+class MarkdownSettings(SiteSettings):
+    """The settings that every folder of Markdown has."""
+
+    path: LocalPath = Field(description="The folder of Markdown files.")
+    base_url: Annotated[str, AfterValidator(_web_folder)] = Field(
+        "", description="The site's address, with its `base`. Without it, results have no link."
+    )
+    generator: Generator = Field(
+        "vuepress2", description="What builds the site. It decides links and anchors."
+    )
+    exclude: Patterns = Field((), description="Files and folders that stay out, written as in .gitignore.")
+    snippets: Patterns = Field(
+        ("*.snippet.md",), description="Files that pages may include, but that are not pages themselves."
+    )
+    encoding: Encoding = Field(
+        "", description="The encoding of files that are not Unicode, such as `windows-1252`."
+    )
+    permalink_pattern: str = Field(
+        "", description="VuePress's site-wide pattern, such as `/:year/:slug.html`."
+    )
+    clean_urls: bool = Field(False, description="VitePress's `cleanUrls`: links have no `.html`.")
+    rewrites: Annotated[dict[str, str], AfterValidator(_distinct_parameters)] = Field(
+        {}, description="VitePress's `rewrites`, from a file's path to its page's."
+    )

@@ -1,0 +1,127 @@
+"""The settings that every SQL site has."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator, model_validator
+
+from sitehub_core.markup.from_html import html_to_markdown
+from sitehub_core.markup.hidden import HIDING_SHORTCODES, without_shortcodes
+from sitehub_core.markup.html_detection import is_html
+from sitehub_core.model.settings import SiteSettings, is_web_address, resolve_path
+from sitehub_core.sources.sql.dsn import parse_dsn
+from sitehub_core.sources.sql.presets import Preset, preset_names, read_preset
+
+_LEADING_COMMENTS = re.compile(r"(?:\s|\(|(?:--|#).*|/\*[\s\S]*?\*/)*+")
+
+
+def _one_select(sql: str) -> str:
+    """Ready to be a subquery: without the semicolon that ends it in a database client."""
+    if sql.strip() and not re.match(r"(?i)(select|with|table)\b", _LEADING_COMMENTS.sub("", sql, count=1)):
+        raise ValueError("must be a SELECT")
+    return re.sub(r";[;\s]*(--[^\n']*\s*)*\Z", "", sql).strip()
+
+
+Select = Annotated[str, AfterValidator(_one_select)]
+
+
+class SqlSettings(SiteSettings):
+    """The settings of a site in a database. A kind adds `query`, and maps it to tables in `queries`."""
+
+    package: ClassVar[str]
+    """The site package that holds the kind's `presets` folder and `demo.sql`."""
+
+    dsn: SecretStr = Field(description="The database: `mysql://…`, `postgresql://…` or `sqlite:///…`.")
+    preset: str = Field("", description="The application whose tables these are, instead of a `query`.")
+    table_prefix: str | None = Field(
+        None, pattern=r"^\w*$", description="What the tables' names start with. A preset knows the usual one."
+    )
+    base_url: str = Field("", description="The site's address, put before every `url` that is only a path.")
+    index: bool = Field(True, description="Set it to false to keep no copy, and ask the database each time.")
+    body_format: Literal["auto", "markdown", "html"] = Field(
+        "auto", description="What bodies are written in. `auto` follows the preset, or else looks at each."
+    )
+    hidden_shortcodes: tuple[str, ...] | None = Field(
+        None, description="Shortcodes whose text is not public. By default the common ones, such as `hide`."
+    )
+    repair_latin1: bool = Field(
+        False, description="Repair UTF-8 text that was stored through a latin1 connection."
+    )
+
+    @field_validator("dsn")
+    @classmethod
+    def _canonical_dsn(cls, dsn: SecretStr, info: ValidationInfo) -> SecretStr:
+        parsed = parse_dsn(dsn.get_secret_value())
+        return SecretStr(parsed.with_paths(lambda path: resolve_path(path, info)).url())
+
+    @field_validator("preset")
+    @classmethod
+    def _known_preset(cls, name: str) -> str:
+        if name and name.lower() not in (known := preset_names(cls.package)):
+            raise ValueError(f"must be {' or '.join(known)}" if known else "this kind has none; use `query`")
+        return name.lower()
+
+    @field_validator("base_url")
+    @classmethod
+    def _web_address(cls, url: str) -> str:
+        if url and not is_web_address(url):
+            raise ValueError("must start with https:// or http://")
+        return url
+
+    @model_validator(mode="after")
+    def _preset_fits(self) -> Self:
+        if self.application is None:
+            return self
+        if self.queries:
+            raise ValueError("`preset` and `query` cannot both be set; keep one")
+        if parse_dsn(self.dsn.get_secret_value()).engine not in self.application.engines:
+            schemes = " or ".join(f"{engine}://" for engine in self.application.engines)
+            raise ValueError(f"`preset` {self.preset} needs a `dsn` that starts with {schemes}")
+        return self
+
+    @property
+    def queries(self) -> Mapping[str, str]:
+        """The owner's SELECTs by table. An empty one means that the site has no such table."""
+        return {}
+
+    @property
+    def application(self) -> Preset | None:
+        return read_preset(self.package, self.preset) if self.preset else None
+
+    @property
+    def prefix(self) -> str:
+        if self.table_prefix is None:
+            return self.application.table_prefix if self.application else ""
+        return self.table_prefix
+
+    @property
+    def preset_pieces(self) -> Mapping[str, str]:
+        """The pieces of a preset's SQL that settings decide."""
+        return {"prefix": self.prefix}
+
+    @property
+    def escapes_titles(self) -> bool:
+        return self.application is not None and self.application.escapes_titles
+
+    def to_markdown(self, body: str) -> str:
+        """What a visitor sees of a body."""
+        return self.converted(self.without_hidden(body))
+
+    def without_hidden(self, text: str, whole: str = "") -> str:
+        """`text` may be an excerpt of `whole`."""
+        hiding = HIDING_SHORTCODES if self.hidden_shortcodes is None else self.hidden_shortcodes
+        return without_shortcodes(text, hiding, whole)
+
+    def converted(self, body: str) -> str:
+        written_in: str = self.body_format
+        if written_in == "auto" and self.application:
+            written_in = self.application.body_format
+        if written_in == "markdown":
+            return body
+        html = self.expanded(body)
+        return html_to_markdown(html) if written_in == "html" or is_html(html) else body
+
+    def expanded(self, body: str) -> str:
+        """The body as the site would show it, supposing that it is HTML."""
+        return body

@@ -1,0 +1,1 @@
+"""Reaching one site: a circuit breaker, around a client, on a kept connection, over a transport."""

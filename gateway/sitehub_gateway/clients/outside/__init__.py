@@ -1,0 +1,1 @@
+"""Any MCP server with a tool that searches, as a site (`kind = "mcp"`)."""

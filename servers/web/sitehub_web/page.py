@@ -1,0 +1,121 @@
+"""What can be told about one page without knowing the rest of its site."""
+
+import hashlib
+import re
+from typing import Literal, NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from sitehub_web.paths import HOME, Scope, key_of, may_be_a_page
+
+State = Literal["page", "blank", "shell", "redirect", "locked", "noindex", "gone", "unreadable"]
+"""A blank page shows next to nothing until a script has run. A shell is docsify's."""
+BARE = "bare"
+"""The gist of a short page with no link into the site, as a challenge or a notice of maintenance is."""
+
+_NEVER_TEXT = "script:not([type^='math/']), style, template, noscript, svg, button, select, textarea, dialog"
+_LOCKS = (
+    "#hexo-blog-encrypt, #hbe-security, .post-password-form, .staticrypt-body, #staticrypt-form,"
+    " #mkdocs-encrypted-content, .hugo-encryptor-container, .hugo-encrypt, .vp-decrypt-layer, form.protected"
+)
+_ROBOT_NAMES = ("robots", "hex-site-hub")
+_NOINDEX = re.compile(r"(?:^|[,\s])(?:noindex|none)\b", re.I)
+_PAGE_NUMBER = re.compile(r"(?!replytocom)\w{1,10}=\d{1,10}")
+_LEAST_TEXT, _LEAST_WITHOUT_SCRIPT = 300, 20
+_MOST_LINKS = 5000
+
+
+class Facts(NamedTuple):
+    """What a crawl needs to know of a page."""
+
+    state: State
+    links: tuple[str, ...] = ()
+    """The paths that it links to."""
+    gist: str = ""
+    """A digest of its paragraphs without their digits, which the pages of a calendar share."""
+    feed: str = ""
+    """The path of the feed that it names."""
+    problem: str = ""
+
+
+def parse(html: str) -> LexborHTMLParser:
+    return LexborHTMLParser(html)
+
+
+def text_of(node: LexborNode) -> str:
+    return " ".join(node.text().replace("\u200b", "").split())
+
+
+def attribute(node: LexborNode | None, name: str) -> str:
+    return node.attrs.sget(name).strip() if node and node.is_element_node else ""
+
+
+def drop(root: LexborNode, selector: str) -> None:
+    # Not recursively, which would free the nodes that are still to come.
+    for node in root.css(selector):
+        if node.mem_id != root.mem_id:
+            node.decompose(recursive=False)
+
+
+def visible_body(tree: LexborHTMLParser) -> LexborNode:
+    body = tree.body or tree.create_node("body")  # A frameset has none.
+    drop(body, _NEVER_TEXT)
+    return body
+
+
+def says_noindex(directives: str) -> bool:
+    return bool(_NOINDEX.search(directives))
+
+
+def read_facts(html: str, path: str, scope: Scope) -> Facts:
+    tree = parse(html)
+    if "$docsify" in html and tree.scripts_contain("$docsify"):
+        return Facts("shell")
+    metas = tree.css("meta[content]")
+    if targets := [found for meta in metas if (found := _refresh_target(meta))]:
+        target = scope.path_of(targets[0], path)
+        if not target or key_of(target) != key_of(path):
+            return Facts("redirect", (target,) if target else ())
+    if tree.css_first(_LOCKS):
+        return Facts("locked")
+    directives = ",".join(
+        attribute(m, "content") for m in metas if attribute(m, "name").lower() in _ROBOT_NAMES
+    )
+    feed = tree.css_first("link[type*='atom+xml'][href], link[type*='rss+xml'][href]")
+    feed_path = _feed_path(attribute(feed, "href"), path, scope) if feed else ""
+    has_script = bool(tree.css_first("script"))
+    body, links = visible_body(tree), _links(tree, path, scope)
+    length = len(text_of(body))
+    if not links and length < _LEAST_TEXT:
+        if body.css_first("input[type=password]"):
+            return Facts("locked")
+        if not length or (has_script and (path == HOME or length < _LEAST_WITHOUT_SCRIPT)):
+            return Facts("blank", feed=feed_path)
+        return Facts("noindex" if says_noindex(directives) else "page", gist=BARE, feed=feed_path)
+    paragraphs = re.sub(r"[\d\s]", "", "".join(node.text() for node in body.css("p, pre")))
+    gist = hashlib.blake2b(paragraphs.encode(errors="replace"), digest_size=6).hexdigest()
+    return Facts("noindex" if says_noindex(directives) else "page", links, gist, feed_path)
+
+
+def _refresh_target(meta: LexborNode) -> str:
+    is_refresh = attribute(meta, "http-equiv").lower() == "refresh"
+    found = re.search(r"url\s*=\s*['\"]?([^'\"]+)", attribute(meta, "content"), re.I) if is_refresh else None
+    return found[1] if found else ""
+
+
+def _feed_path(link: str, path: str, scope: Scope) -> str:
+    """It may be named on the host that the site was built for."""
+    return scope.path_of(link, path) or scope.path_of(re.sub(r"^(?:https?:)?//[^/]*", "", link), path) or ""
+
+
+def _links(tree: LexborHTMLParser, path: str, scope: Scope) -> tuple[str, ...]:
+    written = dict.fromkeys(attribute(link, "href").partition("#")[0] for link in tree.css("a[href]"))
+    found: dict[str, None] = {}
+    for link in filter(None, list(written)[:_MOST_LINKS]):
+        target = scope.path_of(link, path) or ""
+        page, mark, query = target.partition("?")
+        if mark and not _PAGE_NUMBER.fullmatch(query):  # Sorting, searching and sharing make no new page.
+            target = page
+        if target and may_be_a_page(page):
+            found[target] = None
+    return tuple(found)

@@ -1,0 +1,114 @@
+"""A first build that is cut short is searchable as far as it got, and goes on from there."""
+
+import re
+from datetime import date, timedelta
+
+import anyio
+import pytest
+
+from sitehub_core.index import stored, writer
+from tests.faults.sites import Pages, Posts
+from tests.faults.watching import all_end, errors, eventually, indexed, paused_worker, search
+from tests.support.hub import open_hub, open_stdio
+from tests.support.kinds import KINDS
+from tests.support.processes import suspend
+
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
+
+FIRST_COMMIT_S = 2
+PARTLY = r"the index is being built \((\d+) of 2000 items done\); only the newest items were searched"
+
+
+def day(number):
+    return date(2015, 1, 1) + timedelta(number)
+
+
+async def run_until(worker, data_dir, done):
+    """A few milliseconds at a time, so that it cannot get to the end unseen."""
+    while max((int(file.read_text().split()[0]) for file in data_dir.glob("*/progress")), default=0) < done:
+        worker.resume()
+        await anyio.sleep(0.005)
+        suspend(worker)
+
+
+async def test_a_build_goes_on_where_a_closed_client_left_it(tmp_path, config_with):
+    pages = Pages(tmp_path / "large", 0)
+    for number in range(2000):
+        pages.put(number, "缓存", front=f"---\ndate: {day(number)}\n---\n")
+    config = config_with({"docs": pages.table(timeout_s=2)})
+    async with open_stdio("serve", "--config", config):
+        worker = await paused_worker()
+        await run_until(worker, tmp_path / "data", 100)
+        await anyio.sleep(FIRST_COMMIT_S)
+        await run_until(worker, tmp_path / "data", 500)
+        worker.resume()
+    await all_end([worker])
+    async with open_hub(config) as hub:
+        worker = await paused_worker()
+        reply = await hub.call("search_content", site="docs", keyword="缓存", sort="oldest", limit=1)
+        done = int(re.fullmatch(PARTLY, errors(reply)["docs"])[1])
+        assert reply["sites"]["docs"]["matches"] == done >= 100
+        assert [result["id"] for result in reply["results"]] == [pages.id(2000 - done)]
+        worker.resume()
+        reply = await hub.until(lambda reply: "errors" not in reply, keyword="缓存")
+        assert reply["sites"]["docs"]["matches"] == 2000
+
+
+@pytest.fixture
+def posts(postgres, monkeypatch):
+    """They are indexed in this process, where a test can step in."""
+
+    async def cannot_start(*_):
+        raise stored.WorkerUnavailableError
+
+    monkeypatch.setattr(stored, "write_in_worker", cannot_start)
+    posts = Posts(postgres.create_database(), 500)
+    posts.database.script("UPDATE posts SET updated_at = DATE '2015-01-01' + id::int")
+    return posts
+
+
+async def test_a_build_goes_on_after_an_outage(hub_with, postgres, posts, monkeypatch):
+    records, batches = KINDS["blog"].records, []
+
+    async def until_the_outage(source, ids, **options):
+        batches.append(ids)
+        if len(batches) == 4:  # After the sample, and two batches.
+            postgres.stop()
+        return await records(source, ids, **options)
+
+    monkeypatch.setattr(KINDS["blog"], "records", until_the_outage)
+    async with hub_with({"blog": posts.table()}) as hub:
+        await eventually(lambda: batches[3:])
+        try:
+            reply = await search(hub, sites=["blog"], sort="oldest", limit=1)
+        finally:
+            postgres.start()
+        assert errors(reply)["blog"].endswith("; only the newest items were searched")
+        assert (reply["sites"]["blog"]["matches"], reply["results"][0]["id"]) == (200, "301")
+        batches[:] = [[]] * 4
+        await indexed(hub)
+        assert sorted(int(item_id) for ids in batches for item_id in ids) == list(range(1, 301))
+        assert (await search(hub))["sites"]["blog"]["matches"] == 500
+
+
+async def test_what_is_built_answers_for_a_database_that_is_too_slow_to_search(hub_with, posts, monkeypatch):
+    records, batches = KINDS["blog"].records, []
+
+    async def until_the_second_batch(source, ids, **options):
+        batches.append(ids)
+        if len(batches) == 3:
+            await anyio.sleep_forever()
+        return await records(source, ids, **options)
+
+    async def slowly(*_):
+        await anyio.sleep(3)
+        return []
+
+    monkeypatch.setattr(writer, "_FIRST_COMMIT_S", 0)
+    monkeypatch.setattr(KINDS["blog"], "records", until_the_second_batch)
+    monkeypatch.setattr(KINDS["blog"], "candidates", slowly)
+    async with hub_with({"blog": posts.table(timeout_s=2)}) as hub:
+        await eventually(lambda: batches[2:])
+        reply = await search(hub, sites=["blog"])
+    partly = "the index is being built (100 of 500 items done); only the newest items were searched"
+    assert (reply["sites"], errors(reply)) == ({"blog": {"matches": 100}}, {"blog": partly})
