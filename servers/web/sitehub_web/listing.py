@@ -113,8 +113,9 @@ async def _read_sitemaps(read: Read, scope: Scope, robots: Protego) -> tuple[lis
         *(scope.base_url + name for name in USUAL_SITEMAPS),
         urljoin(scope.base_url, "/sitemap.xml"),
     ]:
-        if not _by_key(scope, entries[:1000]):
-            await follow(address)
+        if _by_key(scope, entries[:1000]):
+            break
+        await follow(address)
     return found, entries
 
 

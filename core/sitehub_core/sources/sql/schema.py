@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from sitehub_core.model.errors import SourceError
 from sitehub_core.model.limits import MAX_DOCUMENT_BYTES
@@ -131,7 +132,7 @@ def is_storable(text: str) -> bool:
     return not UNENCODABLE.search(text)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Schema:
     """All of a site's tables as they are today, with what its preset read from the application."""
 
@@ -143,7 +144,7 @@ class Schema:
     """A preset's warnings, each with the SQL condition under which it applies."""
     site_options: Mapping[str, str]
 
-    @property
+    @cached_property
     def options_version(self) -> str:
         """Part of every item's version, since the site's options shape its links."""
         return (

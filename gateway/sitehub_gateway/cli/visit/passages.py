@@ -97,7 +97,8 @@ def passages_of(markdown: str) -> list[Passage]:
 def lacking(passages: Sequence[Passage], page: bytes) -> list[Passage]:
     """Those with a stretch that the page's letters lack. The page may add to them, such as a footnote's number."""
     unseen = {run for passage in passages for run in _runs(passage.letters)}
-    unseen.difference_update(_runs(page))
+    if unseen:
+        unseen.difference_update(_runs(page))
     return [passage for passage in passages if _is_lacking(passage, unseen, page)]
 
 
