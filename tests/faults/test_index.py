@@ -10,13 +10,13 @@ from contextlib import AsyncExitStack, contextmanager
 import pytest
 from filelock import FileLock
 
-from sitehub_core.index.store import DiskStore
 from tests.faults.sites import LARGE, Pages, Posts, noise
 from tests.faults.watching import (
     WORKER,
     all_end,
     errors,
     eventually,
+    fail_the_last_save,
     found,
     healed,
     health,
@@ -97,18 +97,11 @@ async def test_a_damaged_index_is_rebuilt(tmp_path, hub_with, pages, damage, in_
 
 
 async def test_a_write_that_is_cut_short_after_its_commit_leaves_no_duplicate(hub_with, pages, monkeypatch):
-    save = DiskStore.save
-
-    def die_before_the_last_step(store, state):
-        if state.is_settled:
-            raise RuntimeError
-        save(store, state)
-
     async with hub_with({"docs": pages.table()}) as hub:
         await healed(hub)
         pages.put(2, "缓存")
         with monkeypatch.context() as patch:
-            patch.setattr(DiskStore, "save", die_before_the_last_step)
+            fail_the_last_save(patch)
             assert list(errors(await search(hub))) == ["docs"]
         reply = await search(hub)
     assert (found(reply), reply["sites"]["docs"]) == (EDITED, {"matches": 2})

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from sitehub_core.index.store import DiskStore
 from sitehub_core.model.items import Skipped
 from sitehub_core.model.source import Record, Source, converted
 from sitehub_core.sources.folder import source as folder_source
 from tests.faults.sites import Downloads, Pages, moved_away, site_in
-from tests.faults.watching import errors, healed, indexed, search
+from tests.faults.watching import errors, fail_the_last_save, healed, indexed, search
 from tests.support.kinds import KINDS
 
 pytestmark = pytest.mark.anyio
@@ -100,7 +99,7 @@ async def test_a_draft_that_a_plain_source_lists_is_not_read_again(tmp_path, hub
 
 async def test_a_change_that_was_committed_and_never_saved_can_be_undone(tmp_path, hub_with, monkeypatch):
     site, kind = Downloads(tmp_path / "index.json", count=2), KINDS["res"]
-    records, save = kind.records, DiskStore.save
+    records = kind.records
 
     async def skipping(source, ids, **options):
         return [
@@ -108,18 +107,13 @@ async def test_a_change_that_was_committed_and_never_saved_can_be_undone(tmp_pat
             for each in await records(source, ids, **options)
         ]
 
-    def die_before_the_last_step(store, state):
-        if state.is_settled:
-            raise RuntimeError
-        save(store, state)
-
     monkeypatch.setattr(kind, "records", skipping)
     site.put(2, "作废")
     async with hub_with({"site": site.table()}) as hub:
         await healed(hub)
         site.put(2, "缓存")
         with monkeypatch.context() as patch:
-            patch.setattr(DiskStore, "save", die_before_the_last_step)
+            fail_the_last_save(patch)
             assert list(errors(await search(hub))) == ["site"]
         site.put(2, "作废")
         assert await hub.ids("site", "缓存") == ["file1"]

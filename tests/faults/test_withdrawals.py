@@ -9,7 +9,17 @@ import pytest
 from sitehub_core.index.store import DiskStore
 from sitehub_core.index.writer import Write
 from tests.faults.sites import LARGE, Posts, site_in
-from tests.faults.watching import errors, eventually, found, healed, indexed, paused_worker, search, stale
+from tests.faults.watching import (
+    errors,
+    eventually,
+    fail_the_last_save,
+    found,
+    healed,
+    indexed,
+    paused_worker,
+    search,
+    stale,
+)
 from tests.support.hub import open_hub
 from tests.support.kinds import KINDS
 from tests.support.processes import descendants, suspend
@@ -176,18 +186,13 @@ async def test_what_one_gateway_finds_gone_no_other_serves_until_it_is_back(two_
 async def test_a_removal_that_was_committed_and_never_saved_reaches_other_gateways(
     config_with, posts, monkeypatch
 ):
-    config, save = config_with({"blog": posts.table()}), DiskStore.save
-
-    def die_before_the_last_step(store, state):
-        if state.is_settled:
-            raise RuntimeError
-        save(store, state)
+    config = config_with({"blog": posts.table()})
 
     async with open_hub(config) as first, open_hub(config) as second:
         await indexed(first)
         await indexed(second)
         posts.delete(1)
-        monkeypatch.setattr(DiskStore, "save", die_before_the_last_step)
+        fail_the_last_save(monkeypatch)
         assert stale(await search(first)) == ["blog"]
         with posts.away():
             assert await first.ids("blog", "缓存") == await second.ids("blog", "缓存") == ["2"]

@@ -1,10 +1,11 @@
-"""Reading what a hub answers, and seeing the processes that it starts."""
+"""Reading what a hub answers, seeing the processes that it starts, and cutting its writes short."""
 
 import inspect
 import json
 
 import anyio
 
+from sitehub_core.index.store import DiskStore
 from tests.support.processes import descendants, is_alive, suspend
 
 WORKER = "sitehub_core.index.worker"
@@ -97,3 +98,14 @@ def cache_states(caplog, site):
 
 def _logged(caplog, module):
     return [record.getMessage() for record in caplog.records if record.module == module]
+
+
+def fail_the_last_save(patch):
+    save = DiskStore.save
+
+    def die_before_the_last_step(store, state):
+        if state.is_settled:
+            raise RuntimeError
+        save(store, state)
+
+    patch.setattr(DiskStore, "save", die_before_the_last_step)

@@ -2,14 +2,11 @@
 
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from filelock import FileLock
-
-from tests.support.programs import UnavailableError, find_program, sibling, tools_folder
+from tests.support.programs import UnavailableError, filled_once, find_program, sibling, tools_folder
 
 NODE_PACKAGES = ("@modelcontextprotocol/conformance@0.1.16", "@modelcontextprotocol/sdk@1.32.3")
 
@@ -35,15 +32,12 @@ def python_folder(*packages):
 
 def _installed(identity, steps, env=None):
     folder = tools_folder() / f"peers-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not (folder / ".complete").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            for program, *arguments in steps:
-                command = [folder / program, *arguments]
-                done = subprocess.run(command, cwd=folder, env=env, capture_output=True, errors="replace")
-                if done.returncode:
-                    raise UnavailableError(f"{identity[0]} could not be installed: {done.stderr[-500:]}")
-            (folder / ".complete").touch()
-    return folder
+
+    def install(folder):
+        for program, *arguments in steps:
+            command = [folder / program, *arguments]
+            done = subprocess.run(command, cwd=folder, env=env, capture_output=True, errors="replace")
+            if done.returncode:
+                raise UnavailableError(f"{identity[0]} could not be installed: {done.stderr[-500:]}")
+
+    return filled_once(folder, install)

@@ -2,15 +2,12 @@
 
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
-from tests.support.programs import UnavailableError, find_program, sibling, tools_folder
+from tests.support.programs import UnavailableError, filled_once, find_program, sibling, tools_folder
 
 _NPM_PACKAGES = {
     "hexo": (
@@ -89,18 +86,10 @@ def mkdocs_environment() -> Path:
 
 def installed_once(name: str, packages: Sequence[str], install: Callable[[Path], None]) -> Path:
     folder = tools_folder() / f"{name}-{hashlib.sha256(' '.join(packages).encode()).hexdigest()[:8]}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    complete = folder / ".complete"
-    with FileLock(f"{folder}.lock"):
-        if not complete.exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            try:
-                install(folder)
-            except RuntimeError as error:
-                raise UnavailableError(f"{name} could not be installed: {error}") from error
-            complete.touch()
-    return folder
+    try:
+        return filled_once(folder, install)
+    except RuntimeError as error:
+        raise UnavailableError(f"{name} could not be installed: {error}") from error
 
 
 def _node_command(generator: str, script: str, project: Path) -> list[Path]:

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -125,6 +125,19 @@ def _installed(name: str, package: str) -> Path:
     if not program:
         raise FileNotFoundError(f"it holds no {name}")
     return program
+
+
+def filled_once(folder: Path, install: Callable[[Path], None]) -> Path:
+    """The folder, after one test process has run `install` in it to the end."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    complete = folder / ".complete"
+    with FileLock(f"{folder}.lock"):
+        if not complete.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            install(folder)
+            complete.touch()
+    return folder
 
 
 def install_package(package: str, prefix: Path, platform: str | None = None) -> None:

@@ -5,10 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from filelock import FileLock
-
 from tests.support.daemon import Daemon
-from tests.support.programs import UnavailableError, find_program, tools_folder
+from tests.support.programs import UnavailableError, filled_once, find_program, tools_folder
 
 _THEME = "twentytwentythree"
 _CONFIG = """<?php
@@ -87,18 +85,13 @@ class WordPress(Daemon):
 def _unpacked() -> Path:
     """Unpacked and not installed, since the package would bring a web server with it, and start that."""
     folder = tools_folder() / f"wordpress-{_THEME}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not (folder / ".complete").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            command = [find_program("apt-get"), "download", "wordpress", f"wordpress-theme-{_THEME}"]
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-            if done.returncode:
-                raise UnavailableError(
-                    f"WordPress could not be downloaded; run apt-get update: {done.stderr}"
-                )
-            for package in folder.glob("*.deb"):
-                subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
-            (folder / ".complete").touch()
-    return folder
+
+    def unpack(folder):
+        command = [find_program("apt-get"), "download", "wordpress", f"wordpress-theme-{_THEME}"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise UnavailableError(f"WordPress could not be downloaded; run apt-get update: {done.stderr}")
+        for package in folder.glob("*.deb"):
+            subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
+
+    return filled_once(folder, unpack)
