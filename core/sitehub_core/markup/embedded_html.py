@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from sitehub_core.markup.edits import Edit
 from sitehub_core.markup.from_html import html_to_markdown
 from sitehub_core.markup.inline import (
     BLOCK_ELEMENTS,
@@ -21,17 +22,16 @@ _TAG = re.compile(r"<(?<!\\<)(/?)([A-Za-z][\w-]*+)(?:\s[^<>]*+)?>")
 _FORMULA = re.compile(r"""<(?:span|div|p)\s.*?class=["']katex(?:-display)?["' ]|<script\s.*?math/tex""", re.I)
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
-_Change = tuple[int, int, str]
 _Tag = re.Match[str]
 
 
-def plainer_elements(markdown: str) -> Iterator[_Change]:
+def plainer_elements(markdown: str) -> Iterator[Edit]:
     """Each stretch to replace, and its Markdown. They may overlap, and may be in code."""
     if not (_MISLEADING_END.search(markdown) or any(word in markdown for word in _MISLEADING_WORDS)):
         return
     for marked in MARKED_TEXT.finditer(markdown):
         if (text := written_out(marked)) != marked["text"]:
-            yield *marked.span(), text
+            yield Edit(*marked.span(), text)
     # Only the outermost of each sort is read, so that no text is read more than a few times.
     done = {_formula: 0, _raised: 0, _struck: 0}
     for opening, closing in _elements(markdown):
@@ -60,28 +60,28 @@ def _elements(markdown: str) -> list[tuple[_Tag, _Tag]]:
     return sorted(pairs, key=lambda pair: pair[0].start())
 
 
-def _formula(opening: _Tag, inner: str, closing: _Tag) -> Iterator[_Change]:
+def _formula(opening: _Tag, inner: str, closing: _Tag) -> Iterator[Edit]:
     tex = html_to_markdown(opening[0] + inner + closing[0])
     if tex.startswith("$"):
-        yield opening.start(), closing.end(), tex
+        yield Edit(opening.start(), closing.end(), tex)
 
 
-def _raised(opening: _Tag, inner: str, closing: _Tag) -> Iterator[_Change]:
+def _raised(opening: _Tag, inner: str, closing: _Tag) -> Iterator[Edit]:
     text = _TAG.sub("", inner)
     is_footnote = "<a " in inner or "](" in inner
     if _is_one_run(inner) and not is_footnote and superscript(text) != text:
-        yield opening.start(), closing.end(), superscript(text)
+        yield Edit(opening.start(), closing.end(), superscript(text))
 
 
-def _struck(opening: _Tag, inner: str, closing: _Tag) -> Iterator[_Change]:
+def _struck(opening: _Tag, inner: str, closing: _Tag) -> Iterator[Edit]:
     """Only its ends change, so the links in it can still be made whole."""
     if not _is_one_run(inner) or "~~" in inner or "`" in inner:
         return
     first = opening.end() + len(inner) - len(inner.lstrip())
     last = opening.end() + len(inner.rstrip())
     # With the `>` or `<` beside it, so that a mark is known to be in code when its tag is.
-    yield opening.end() - 1, first, opening.string[opening.end() - 1 : first] + "~~"
-    yield last, closing.start() + 1, "~~" + closing.string[last : closing.start() + 1]
+    yield Edit(opening.end() - 1, first, opening.string[opening.end() - 1 : first] + "~~")
+    yield Edit(last, closing.start() + 1, "~~" + closing.string[last : closing.start() + 1])
 
 
 def _is_one_run(inner: str) -> bool:

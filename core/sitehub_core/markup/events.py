@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import pyromark
 
+from sitehub_core.markup.edits import Edit, edited
+
 MAX_NESTING = 100
 MAX_MARKS = 1_000_000
 
@@ -79,24 +81,22 @@ def with_mentions_masked(source: str) -> str:
         if tag[1]:
             unclosed += [] if opened is None else [opened]
             last_opened[tag[1].lower()] = tag.start()
-    parts, done = [], 0
+    edits = []
     for start in sorted([*unclosed, *last_opened.values()]):
         if _LINE_OPENING.fullmatch(source[max(start - _MOST_INDENT, 0) : start].rpartition("\n")[2]):
-            parts.append(source[done:start])
-            done = start + 1
-    return _STAND_IN.join([*parts, source[done:]])
+            edits.append(Edit(start, start + 1, _STAND_IN))
+    return edited(source, edits)
 
 
 def outside_code(source: str, *, spans: bool = True) -> str:
     """The source with its code blanked out, so that offsets and line breaks stay as they are."""
-    chars, parts, done = CharOffsets(source), [], 0
+    chars, edits = CharOffsets(source), []
     for name, tag, _, start, end in events(source):
         if (spans and name == "Code") or (name == "Start" and tag == "CodeBlock"):
             first, last = chars(start), chars(end)
             blanked = ("`" * len(line) for line in source[first:last].split("\n"))
-            parts += [source[done:first], "\n".join(blanked)]
-            done = last
-    return "".join(parts) + source[done:]
+            edits.append(Edit(first, last, "\n".join(blanked)))
+    return edited(source, edits)
 
 
 class Fence(NamedTuple):
@@ -113,12 +113,11 @@ def without_fences(source: str) -> tuple[str, list[Fence]]:
     if ":::" not in source:
         return source, []
     fences: list[Fence] = []
-    parts, done, depth, count = [], 0, 0, 0
+    edits, depth, count = [], 0, 0
     for fence in _FENCE.finditer(outside_code(source)):
         count += not depth
         depth = depth + 1 if fence["name"] else max(depth - 1, 0)
         title = source[fence.start("title") : fence.end()].strip()
         fences.append(Fence(fence.start(), title, count if depth else 0))
-        parts += [source[done : fence.start()], " " * len(fence[0])]
-        done = fence.end()
-    return "".join(parts) + source[done:], fences
+        edits.append(Edit(*fence.span(), " " * len(fence[0])))
+    return edited(source, edits), fences

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from sitehub_core.markup.edits import Edit, edited
 from sitehub_core.markup.events import CharOffsets, events, excess, outside_code
-from sitehub_core.markup.rewriting import Edit, edited
 
 HIDING_SHORTCODES = (
     *("hide", "hidden", "hidecontent", "reply", "reply2view", "replyview", "login", "members", "private"),

@@ -8,8 +8,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import NamedTuple
 
+from sitehub_core.markup.edits import Edit, edited
 from sitehub_core.markup.embedded_html import plainer_elements
 from sitehub_core.markup.events import outside_code
 from sitehub_core.markup.inline import EMBEDDED_IMAGE, absolute, is_relative
@@ -39,14 +39,6 @@ Resolver = Callable[[str], str]
 """Takes a relative address as written, and gives the one to put in its place."""
 
 
-class Edit(NamedTuple):
-    """A stretch of a text, and what takes its place."""
-
-    start: int
-    end: int
-    text: str
-
-
 def quotable(markdown: str, base_url: str = "") -> str:
     """With addresses as a browser on the page at `base_url` would follow them."""
     resolve = (lambda address: absolute(address, base_url)) if base_url else str
@@ -66,14 +58,6 @@ def with_spaced_headings(markdown: str) -> str:
     """For the dialects in which `##Title` is a heading."""
     spaced = [Edit(*marks.span(), marks[0] + " ") for marks in _CRAMPED_HEADING.finditer(markdown)]
     return edited(markdown, _outside_code(markdown, spaced))
-
-
-def edited(text: str, edits: Sequence[Edit]) -> str:
-    parts, done = [], 0
-    for edit in edits:
-        parts += [text[done : edit.start], edit.text]
-        done = edit.end
-    return "".join(parts) + text[done:]
 
 
 def shifted(sections: Sequence[Section], edits: Sequence[Edit]) -> tuple[Section, ...]:
@@ -106,4 +90,4 @@ def _edits(markdown: str, resolve: Resolver) -> Iterator[Edit]:
                     yield Edit(*link.span(group), address)
     for embedded in _EMBEDDED_BYTES.finditer(markdown):
         yield Edit(*embedded.span(), EMBEDDED_IMAGE)
-    yield from map(Edit._make, plainer_elements(markdown))
+    yield from plainer_elements(markdown)

@@ -31,6 +31,16 @@ def is_web_address(text: str) -> bool:
         return False
 
 
+def _web_address_or_empty(url: str) -> str:
+    if url and not is_web_address(url):
+        raise ValueError("must start with https:// or http://")
+    return url
+
+
+BaseUrl = Annotated[str, AfterValidator(_web_address_or_empty)]
+"""A setting that gives a site's address, and may be empty."""
+
+
 def resolve_path(path: str | Path, info: ValidationInfo) -> Path:
     """Resolve against the config file's folder, because clients start us from anywhere."""
     base: Path = (info.context or {}).get("base_dir") or Path.cwd()

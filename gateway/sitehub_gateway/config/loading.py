@@ -101,7 +101,7 @@ def _chosen_codes(hub: HubSettings, site: str | None) -> list[str]:
     by_lower_case = {code.lower(): code for code in hub.sites}
     if len(by_lower_case) < len(hub.sites):
         raise ConfigError("sites: two codes differ only in case; rename one")
-    only = {code.lower() for part in hub.only for code in re.findall(r"[\w-]+", part)}
+    only = hub.only_codes
     unknown = sorted(only - by_lower_case.keys())
     if only & by_lower_case.keys():
         unknown = [code for code in unknown if code not in BUILT_IN_KINDS]

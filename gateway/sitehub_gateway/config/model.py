@@ -1,5 +1,6 @@
 """The settings that the gateway knows."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,6 +85,11 @@ class HubSettings(BaseSettings):
     sites: dict[str, Any] = Field(
         default={}, repr=False, description="One table for each site, named by its code."
     )
+
+    @property
+    def only_codes(self) -> set[str]:
+        """The codes that `only` names, in lower case."""
+        return {code.lower() for part in self.only for code in re.findall(r"[\w-]+", part)}
 
     @property
     def all_auth(self) -> AuthSettings:

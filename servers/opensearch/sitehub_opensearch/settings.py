@@ -8,7 +8,14 @@ from urllib.parse import urlsplit
 from pydantic import Field, JsonValue, SecretStr, field_validator, model_validator
 
 from sitehub_core.markup.hidden import HIDING_SHORTCODES
-from sitehub_core.model.settings import CommaSeparated, LocalPath, SiteSettings, Table, is_web_address
+from sitehub_core.model.settings import (
+    BaseUrl,
+    CommaSeparated,
+    LocalPath,
+    SiteSettings,
+    Table,
+    is_web_address,
+)
 
 
 class Fields(Table):
@@ -45,7 +52,7 @@ class OpenSearchSettings(SiteSettings):
     filter: tuple[dict[str, JsonValue], ...] = Field(
         default=(), description="A query that every public document matches, or a list of them."
     )
-    base_url: str = Field(default="", description="Put before every `url` that is only a path.")
+    base_url: BaseUrl = Field(default="", description="Put before every `url` that is only a path.")
     body_format: Literal["auto", "markdown", "html"] = Field(
         default="auto", description="What bodies are written in. `auto` looks at each."
     )
@@ -88,13 +95,6 @@ class OpenSearchSettings(SiteSettings):
         if any(len(query) != 1 for query in queries):
             raise ValueError('must be one query, such as { term = { state = "public" } }, or a list of them')
         return queries
-
-    @field_validator("base_url")
-    @classmethod
-    def _web_address(cls, url: str) -> str:
-        if url and not is_web_address(url):
-            raise ValueError("must start with https:// or http://")
-        return url
 
     @field_validator("api_key", "token")
     @classmethod

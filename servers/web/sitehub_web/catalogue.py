@@ -48,7 +48,7 @@ class Catalogue:
     def survey(self) -> Survey:
         with self._surveying:
             pages = [page for page in self._store.pages().values() if page.state != "gone"]
-            wanted = [page for page in pages if page.mark != UNLISTED and self._scope.wants(page.path)]
+            wanted = [page for page in pages if self._is_wanted(page)]
             layout = self._learn([page for page in wanted if page.state == "page"])
             survey = Survey({}, Counter(), [f"{page.path}: {page.problem}" for page in pages if page.problem])
             seen = set()
@@ -68,11 +68,17 @@ class Catalogue:
         layout = self._store.note("layout")
         found = []
         for page, text in filter(None, map(self._store.copy, paths if layout else ())):
-            is_wanted = page.state == "page" and page.mark != UNLISTED and self._scope.wants(page.path)
-            if is_wanted and self._verdict(page, layout, text) == "article":
+            if (
+                page.state == "page"
+                and self._is_wanted(page)
+                and self._verdict(page, layout, text) == "article"
+            ):
                 convert = partial(self._item, page, text, layout)
                 found.append(Record(page.path, _version(page, layout), len(text) // 4, convert))
         return found
+
+    def _is_wanted(self, page: Page) -> bool:
+        return page.mark != UNLISTED and self._scope.wants(page.path)
 
     def _learn(self, pages: Sequence[Page]) -> str:
         """The layout as JSON. The sample depends only on which pages there are, so every process agrees."""

@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from anyio import to_thread
 
 from sitehub_core.model.errors import SourceError
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE
-from sitehub_core.sources.folder.files import Folder, is_oversized, read_bounded
+from sitehub_core.sources.folder.files import Folder, is_oversized, is_settled, read_bounded
 from sitehub_core.text.decoding import decode
 from sitehub_web import docsify
 from sitehub_web.catalogue import facts_of
@@ -20,9 +19,6 @@ from sitehub_web.listing import MAX_LISTING_BYTES, MAX_PAGES, Entry, Listing, re
 from sitehub_web.page import Facts
 from sitehub_web.paths import HOME, Scope, key_of
 from sitehub_web.store import UNLISTED, Page, PageStore
-
-# Some file systems keep times to two seconds, so a file this young can change again and look the same.
-_SETTLES_AFTER_S = 2.0
 
 
 class BuiltFolder:
@@ -115,8 +111,7 @@ class BuiltFolder:
         stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         if known and known.conditions == stamp:
             return known
-        is_settled = abs(time.time() - max(status.st_mtime, status.st_ctime)) > _SETTLES_AFTER_S
-        page = (known or Page(path, mark=UNLISTED))._replace(conditions=stamp if is_settled else "")
+        page = (known or Page(path, mark=UNLISTED))._replace(conditions=stamp if is_settled(status) else "")
         try:
             data = read_bounded(self._folder.root / name)
             if is_oversized(data):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,8 @@ from sitehub_core.model.limits import MAX_DOCUMENT_BYTES
 from sitehub_core.text.decoding import UNENCODABLE
 
 _NEVER_PUBLISHED = frozenset({"node_modules", "_drafts", "__macosx"})
+# Some file systems keep times to two seconds, so a file this young can change again and look the same.
+_SETTLES_AFTER_S = 2.0
 
 
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
@@ -22,6 +25,10 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     lines = (re.sub(r"^\./", "/", _folded(pattern).replace("\\", "/")) for pattern in patterns)
     spec = GitIgnoreSpec.from_lines(lines)
     return lambda path: spec.match_file(_folded(path))
+
+
+def is_settled(status: os.stat_result) -> bool:
+    return abs(time.time() - max(status.st_mtime, status.st_ctime)) > _SETTLES_AFTER_S
 
 
 def _folded(path: str) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sitehub_core.markup.edits import Edit, edited
 from sitehub_core.markup.events import excess, outside_code, with_mentions_masked
 from sitehub_core.sources.folder.files import Folder, read_bounded
 from sitehub_core.sources.folder.front_matter import detected_front_matter, split_front_matter
@@ -76,17 +77,16 @@ class IncludeExpander:
         """`trail` is the page, then the files through which it includes `body`."""
         if not _DIRECTIVES.search(body):
             return body
-        parts, done = [], 0
+        edits = []
         for directive, end in _directives(body):
             start, filling = directive.start(), ""
             if directive["block"]:
                 filling = body[start:end] + "\n"
             elif not (directive["comment"] or directive["element"]):
                 filling = self._include(_Include.of(directive), trail)
-            parts += [body[done:start], filling]
             leaves_gap = not filling and body.endswith("\n\n", 0, start) and body.startswith("\n\n", end)
-            done = end + 2 * leaves_gap
-        return "".join(parts) + body[done:]
+            edits.append(Edit(start, end + 2 * leaves_gap, filling))
+        return edited(body, edits)
 
     def _include(self, include: _Include, trail: tuple[str, ...]) -> str:
         self._includes_left -= 1

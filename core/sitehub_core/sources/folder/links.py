@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
+from sitehub_core.markup.edits import Edit
 from sitehub_core.markup.inline import absolute, is_relative
-from sitehub_core.markup.rewriting import Edit
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.settings import MarkdownSettings
 
@@ -51,7 +51,7 @@ def template_edits(markdown: str, front: FrontMatter) -> Iterator[Edit]:
 
 
 def _shown(template: re.Match[str], front: FrontMatter) -> str:
-    return " ".join(front.text(template[1].lower()).split())[:1000] or template[0]
+    return front.text(template[1].lower())[:1000] or template[0]
 
 
 def _target(path: str, written: str) -> str:

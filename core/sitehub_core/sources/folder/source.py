@@ -11,10 +11,11 @@ from typing import ClassVar, TypeVar
 from anyio import to_thread
 
 from sitehub_core.markup.anchors import name_headings
+from sitehub_core.markup.edits import edited
 from sitehub_core.markup.events import excess
 from sitehub_core.markup.hidden import without_encrypted
 from sitehub_core.markup.reader import read_lines
-from sitehub_core.markup.rewriting import edited, quoting_edits, shifted
+from sitehub_core.markup.rewriting import quoting_edits, shifted
 from sitehub_core.model.errors import ChangedError, SourceError
 from sitehub_core.model.items import FileTime, Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE
@@ -202,9 +203,7 @@ class MarkdownSource(Source[SettingsT]):
         except (OSError, UnicodeError):
             return None
         front, body = split_front_matter(text)
-        if self._is_withheld(front) or (
-            self.settings.encoding and self._is_withheld(detected_front_matter(data))
-        ):
+        if self._is_file_withheld(front, data):
             return None
         page = Page(path, front, body, [])
         page.read_dates(self.settings.zone)
@@ -218,9 +217,7 @@ class MarkdownSource(Source[SettingsT]):
         except UnicodeError:
             return self._skip(path, data, "it is not text in a known encoding; save it as UTF-8")
         front, body = split_front_matter(text)
-        if self._is_withheld(front):
-            return None
-        if self.settings.encoding and self._is_withheld(detected_front_matter(data)):
+        if self._is_file_withheld(front, data):
             return None
         if reason := excess(body):
             return Skipped(path, reason)
@@ -243,6 +240,12 @@ class MarkdownSource(Source[SettingsT]):
     def _skip(self, path: str, data: bytes, reason: str) -> Skipped | None:
         """Not even a warning may name a draft."""
         return None if self._is_withheld(detected_front_matter(data)) else Skipped(path, reason)
+
+    def _is_file_withheld(self, front: FrontMatter, data: bytes) -> bool:
+        """`encoding` may be wrong for this file, and garble the front matter that hides it."""
+        if self._is_withheld(front):
+            return True
+        return bool(self.settings.encoding) and self._is_withheld(detected_front_matter(data))
 
     def _is_withheld(self, front: FrontMatter) -> bool:
         # In VuePress the same field only hides the search box.

@@ -13,14 +13,12 @@ from datetime import UTC
 from itertools import islice
 from pathlib import Path
 
-from sitehub_core.sources.folder.files import Folder, read_bounded
+from sitehub_core.sources.folder.files import Folder, is_settled, read_bounded
 from sitehub_core.sources.folder.includes import MAX_INCLUDES, included_paths
 from sitehub_core.sources.folder.links import linked_pages
 from sitehub_core.text.dates import find_date, parse_date
 from sitehub_core.text.decoding import decode
 
-# Some file systems keep times to two seconds, so a file this young can change again and look the same.
-_SETTLES_AFTER_S = 2.0
 _FRONT_MATTER = re.compile(r"\s*+(---|\+\+\+).*?\n\1", re.S)
 _HEAD_BYTES = 1 << 18
 _SIGNS_OF_OTHER_FILES = (b".md", b".MD", b".markdown", b"@include", b"<<<", b"@[code", b"\0")
@@ -98,7 +96,7 @@ class VersionScanner:
         stamp = f"{status.st_size:x}:{status.st_mtime_ns:x}:{status.st_ctime_ns:x}"
         if (known := self._known.get(path)) and known.stamp == stamp and known.settled:
             return known
-        settled = abs(time.time() - max(status.st_mtime, status.st_ctime)) > _SETTLES_AFTER_S
+        settled = is_settled(status)
         try:
             data = read_bounded(self._folder.root / path)
             # Reading a huge page as text holds up every other call, and is needed only if it names other files.

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_val
 from sitehub_core.markup.from_html import html_to_markdown
 from sitehub_core.markup.hidden import HIDING_SHORTCODES, without_shortcodes
 from sitehub_core.markup.html_detection import is_html
-from sitehub_core.model.settings import SiteSettings, is_web_address, resolve_path
+from sitehub_core.model.settings import BaseUrl, SiteSettings, resolve_path
 from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.presets import Preset, preset_names, read_preset
 
@@ -37,7 +37,9 @@ class SqlSettings(SiteSettings):
     table_prefix: str | None = Field(
         None, pattern=r"^\w*$", description="What the tables' names start with. A preset knows the usual one."
     )
-    base_url: str = Field("", description="The site's address, put before every `url` that is only a path.")
+    base_url: BaseUrl = Field(
+        "", description="The site's address, put before every `url` that is only a path."
+    )
     index: bool = Field(True, description="Set it to false to keep no copy, and ask the database each time.")
     body_format: Literal["auto", "markdown", "html"] = Field(
         "auto", description="What bodies are written in. `auto` follows the preset, or else looks at each."
@@ -61,13 +63,6 @@ class SqlSettings(SiteSettings):
         if name and name.lower() not in (known := preset_names(cls.package)):
             raise ValueError(f"must be {' or '.join(known)}" if known else "this kind has none; use `query`")
         return name.lower()
-
-    @field_validator("base_url")
-    @classmethod
-    def _web_address(cls, url: str) -> str:
-        if url and not is_web_address(url):
-            raise ValueError("must start with https:// or http://")
-        return url
 
     @model_validator(mode="after")
     def _preset_fits(self) -> Self:

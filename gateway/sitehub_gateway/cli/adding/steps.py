@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -149,7 +148,7 @@ def _cautions(
         yield f"the file refers to {name}, so whatever starts the hub must set it"
     if not variables and _shown(table) != table and os.name == "posix" and path.stat().st_mode & 0o044:
         yield f"{path} now holds a password, and others can read it; run chmod 600 on it"
-    if hub.only and code.lower() not in re.findall(r"[\w-]+", " ".join(hub.only).lower()):
+    if hub.only and code.lower() not in hub.only_codes:
         yield f"`only` leaves the site off; add {code} to it"
     if is_first and (replaced := sites_from_environment()):
         yield f"a file with sites turns off those that variables alone gave: {', '.join(replaced)}; add them too"
