@@ -14,7 +14,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["sitehub_core", "sitehub_docs", "sitehub_weekly"]):
-    from sitehub_core.markup.reader import blocks
+    from sitehub_core.content.reader import blocks
     from sitehub_core.model.items import Item
     from sitehub_core.sources.folder.front_matter import detected_front_matter, split_front_matter
     from sitehub_core.text.dates import find_date, moment, parse_date

@@ -1,6 +1,6 @@
 """What every site shares. The names here are the public API for a new kind of site: see docs/extending.md."""
 
-from sitehub_core.markup.from_html import html_to_markdown
+from sitehub_core.content.from_html import html_to_markdown
 from sitehub_core.model.errors import RefusedError, SourceError
 from sitehub_core.model.items import Item, Section, Skipped
 from sitehub_core.model.settings import LocalPath, SiteSettings

@@ -1,6 +1,6 @@
 import pytest
 
-from sitehub_core.markup.reader import Block, blocks, plain_text
+from sitehub_core.content.reader import Block, blocks, plain_text
 
 pytestmark = pytest.mark.anyio
 

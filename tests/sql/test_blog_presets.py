@@ -7,6 +7,7 @@ import pytest
 
 from sitehub_blog import BlogSource
 from sitehub_core import Item
+from sitehub_core.content.inline import PLACEHOLDER
 from tests.sql.sites import MYSQLS, SECRET, assert_serves_only, found, insert, load_all, on, schema
 
 pytestmark = pytest.mark.anyio
@@ -43,7 +44,7 @@ async def test_wordpress_serves_only_what_a_visitor_sees(database, connect):
         INSERT INTO site_options VALUES ('home', 'https://a.example/blog')""")
     source = connect(BlogSource, database, preset="wordpress", table_prefix="site_")
     await assert_serves_only(source, ["1", "2"], range(30))
-    content, url = "先看`[gallery]`\n\n图注\n\n结尾", "https://a.example/blog/?p=1"
+    content, url = f"先看`[gallery]`\n\n图注\n\n{PLACEHOLDER}结尾", "https://a.example/blog/?p=1"
     assert await load_all(source) == [
         Item("1", "R&D", content, "摘要", url, WHEN, ("a, b & c",), ("后端",), published_at=WHEN),
         Item("2", "", url="https://a.example/blog/?page_id=2"),
@@ -129,7 +130,15 @@ async def test_typecho_serves_only_what_a_visitor_sees(typecho, connect):
     url = "https://a.example/archives/1/"
     assert await load_all(source) == [
         Item(
-            "1", '"池"', "## 甲\n\n<b>乙</b>", "", url, WHEN, ("MySQL",), ("后端", "杂谈"), published_at=WHEN
+            "1",
+            '"池"',
+            f"## 甲\n\n<b>乙</b>{PLACEHOLDER}",
+            "",
+            url,
+            WHEN,
+            ("MySQL",),
+            ("后端", "杂谈"),
+            published_at=WHEN,
         ),
         Item("2", "", "丙", url="https://a.example/about.html"),
     ]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sitehub_core.markup.reader import plain_text
-from sitehub_core.markup.rewriting import quotable
+from sitehub_core.content.reader import plain_text
+from sitehub_core.content.rewriting import quotable
 from tests.sql.test_html import KATEX
 from tests.support.blogs import hub_of, post
 

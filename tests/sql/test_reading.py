@@ -7,6 +7,7 @@ import pytest
 
 from sitehub_blog import BlogSource
 from sitehub_core import Item, Link, Section, Skipped, SourceError
+from sitehub_core.content.inline import PLACEHOLDER
 from sitehub_gallery import GallerySource
 from sitehub_qa import QaSource
 from tests.sql.sites import MYSQLS, SERVERS, THREADS, create_posts, engine_of, found, insert, load_all, on
@@ -325,12 +326,13 @@ async def test_an_image_keeps_its_keys_until_a_link_is_asked_for(database, conne
     ("body", "settings"),
     [
         ('甲[hidecontent type="payshow"]藏[/hidecontent]乙', {}),
-        ("甲[hide]藏[/hide]乙[hide=50]藏[/hide]", {}),
+        ("甲[hide]藏[/hide][hide=50]藏[/hide]乙", {}),
         ('甲[hidecontent type="payshow" desc="[VIP] {a}"]藏[/hidecontent]乙', {}),
         ('甲[hide&nbsp;type="a"]藏[/hide][hide:1a2b]藏[/hide:1a2b]{HIDE}藏{/hide}乙', {}),
         ("甲[hide]藏[reply]藏[/hide]藏[/reply]乙", {}),
         ("甲[hide]藏[hide]藏[/hide]藏[/hide]乙", {}),
-        ("甲[inner]藏[/inner]乙", {"hidden_shortcodes": ["inner"]}),
+        ("甲[inner]藏[/inner]乙", {}),
+        ("甲[tab]藏[/tab][vip]藏[/vip]乙", {"hidden_shortcodes": ["tab"]}),
     ],
 )
 async def test_every_kind_hides_what_a_shortcode_hides(database, connect, kind, body, settings):
@@ -339,7 +341,7 @@ async def test_every_kind_hides_what_a_shortcode_hides(database, connect, kind, 
     select = "SELECT id, title, body, body AS content, body AS description, '' AS url FROM t"
     query = {"questions": select, "answers": "", "tags": ""} if kind is QaSource else select
     assert [item.content for item in await load_all(connect(kind, database, query=query, **settings))] == [
-        "甲乙"
+        f"甲{PLACEHOLDER}乙"
     ]
 
 

@@ -16,7 +16,7 @@ from sitehub_core.index.tantivy.engine import Index
 from sitehub_core.model.errors import StoreError
 from sitehub_core.model.settings import SiteSettings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Raise it whenever tokens, fields or stored values change. It is part of the folder's name."""
 UNUSED_FOR_S = 7 * 86400
 EVERY_ITEM = "all"

@@ -16,6 +16,7 @@ from typing import Any
 
 import anyio
 
+from sitehub_core.content.visible import screened
 from sitehub_core.index.store import IndexState, Store
 from sitehub_core.index.tantivy.documents import EncodedItem, digest, encode
 from sitehub_core.index.tantivy.engine import Writer
@@ -281,6 +282,7 @@ def storing() -> Iterator[None]:
 
 def _converted(record: Record) -> _Loaded:
     version, item = record.read()
+    item = screened(item)
     is_long = isinstance(item, Item) and len(item.content) > MAX_DOCUMENT_BYTES // 4
     if isinstance(item, Item) and is_long and len(item.content.encode(errors="replace")) > MAX_DOCUMENT_BYTES:
         item = Skipped(item.id, DOCUMENT_TOO_LARGE)

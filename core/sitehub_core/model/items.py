@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 class FileTime(datetime):
@@ -30,6 +30,14 @@ class Section:
     @property
     def is_part(self) -> bool:
         return self.role == "entry"
+
+
+class Withheld(NamedTuple):
+    """A shortcode, a block or a pair of comments whose text was kept out of an item."""
+
+    name: str
+    is_unknown: bool = False
+    """Whether that was only because nothing says that it is public, so `shown_shortcodes` would let it in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +67,10 @@ class Item:
     """It only asks, so it follows an item that matches as well and has something to say."""
     published_at: date | None = None
     """When it first appeared, if that is known."""
+    withheld: tuple[Withheld, ...] = field(default=(), kw_only=True, compare=False)
+    """One for each placeholder's cause. `doctor` counts them."""
+    is_screened: bool = field(default=False, kw_only=True, compare=False, repr=False)
+    """Whether its text came from `visible_text`. If not, the hub passes it through that as Markdown."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,8 @@ class Origin:
     base_url: str = ""
     seen: list[str] = field(default_factory=list)
     """What the kinds that cannot read it saw there. It is shown if none can."""
+    covering_ids: list[str] = field(default_factory=list)
+    """Items that between them have every value of the chosen match's flags. `add` opens their pages first."""
 
 
 class Owner(Protocol):

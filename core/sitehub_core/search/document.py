@@ -8,7 +8,7 @@ from datetime import date, tzinfo
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from sitehub_core.markup.reader import Block, blocks, heading_sections, plain_text
+from sitehub_core.content.reader import Block, blocks, heading_sections, plain_text
 from sitehub_core.model.items import FileTime, Item, Section
 from sitehub_core.search.card import LONGEST_NAME, bounded_link, card_of, encodable, one_line, shorten
 from sitehub_core.search.passages import Passages, cut, split

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from zlib import crc32
 
-from sitehub_core.markup.reader import Block
+from sitehub_core.content.reader import Block
 from sitehub_core.model.items import Section
 
 _SHORTEST, _LONGEST = 80, 240

@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 from anyio import from_thread
 
+from sitehub_core.content.visible import screened
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.source import NO_VERSION, Record
 from sitehub_core.search.document import Document, prepare
@@ -39,13 +40,14 @@ class RecentDocuments:
     def convert(self, record: Record) -> Document | Skipped | None:
         """Runs in a worker thread. One that has begun ends and is kept, for a caller who tries again."""
         if record.size < LONG_BYTES:
-            item = record.read()[1]
+            item = screened(record.read()[1])
             return prepare(item, self._zone) if isinstance(item, Item) else item
         with self._converting:
             from_thread.check_cancelled()
             if document := self.get(record):
                 return document
             version, item = record.read()
+            item = screened(item)
             if not isinstance(item, Item):
                 return item
             # A source that gives no version gives the item at once, which then stands for its version.

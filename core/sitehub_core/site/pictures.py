@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
-from sitehub_core.markup.events import events
+from sitehub_core.content.events import events
 from sitehub_core.model.deadline import LONGEST_WAIT_S, Deadline
 from sitehub_core.model.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, PICTURE_BYTES, PICTURE_SIDE
 from sitehub_core.model.settings import is_web_address

@@ -10,6 +10,7 @@ from typing import Any
 import anyio
 from pydantic import SecretStr
 
+from sitehub_core.discovery.visit.visit import Visit, visit_site
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.limits import MAX_RESULTS
@@ -19,7 +20,6 @@ from sitehub_core.search.query import parse_query
 from sitehub_core.sources.sql import latin1
 from sitehub_gateway.cli.locations import with_unread_path
 from sitehub_gateway.cli.session import ready_hub
-from sitehub_gateway.cli.visit.visit import Visit, visit_site
 from sitehub_gateway.clients.outside.client import SAMPLE_KEYWORDS
 from sitehub_gateway.config import Config, SiteConfig
 from sitehub_gateway.config.outside import OutsideSettings

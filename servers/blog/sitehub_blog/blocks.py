@@ -1,46 +1,28 @@
-"""WordPress's blocks, which are comments in a post: hidden ones go, and synced patterns are filled in."""
+"""WordPress's synced patterns, which a post names in a block's comment and the site fills in."""
 
-import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
 
-_DELIMITER = re.compile(
-    r"<!--\s+(?P<closes>/)?wp:(?P<name>[\w/-]++)\s++(?P<settings>(?:(?!-->|<!--).)*+)-->", re.S
-)
+_REFERENCE = re.compile(r"<!--\s+wp:(?:core/)?block\s++(?P<settings>(?:(?!/?-->|<!--).)*+)/?-->", re.S)
+_REF = re.compile(r'"ref"\s*:\s*"?(\d+)')
 _MOST_PATTERNS = 200
 
 
-def as_shown(body: str, patterns: Mapping[str, str]) -> str:
-    """`patterns` has the public ones' bodies, by id."""
-    return _shown(body, patterns, (), [_MOST_PATTERNS]) if "wp:" in body else body
+def with_patterns(body: str, patterns: Mapping[str, str]) -> str:
+    """Fill in the synced patterns. `patterns` has the public ones' bodies, by id."""
+    allowance = _MOST_PATTERNS
 
+    def filled(text: str, trail: tuple[str, ...]) -> str:
+        def pattern_for(reference: re.Match[str]) -> str:
+            nonlocal allowance
+            ref = _REF.search(reference["settings"])
+            if not ref or ref[1] not in patterns or ref[1] in trail or not allowance:
+                return reference[0]
+            allowance -= 1
+            # The block keeps its settings, which may hide it.
+            inside = filled(patterns[ref[1]], (*trail, ref[1]))
+            return f"<!-- wp:block {reference['settings']} -->{inside}<!-- /wp:block -->"
 
-def _shown(body: str, patterns: Mapping[str, str], trail: tuple[str, ...], allowance: list[int]) -> str:
-    kept, resume, depth = [], 0, 0
-    for delimiter in _DELIMITER.finditer(body):
-        step = -1 if delimiter["closes"] else 0 if delimiter["settings"].endswith("/") else 1
-        if depth:
-            depth, resume = depth + step, delimiter.end()
-            continue
-        settings = _settings(delimiter["settings"])
-        metadata, ref = settings.get("metadata"), str(settings.get("ref"))
-        if isinstance(metadata, dict) and metadata.get("blockVisibility") is False:
-            kept.append(body[resume : delimiter.start()])
-            depth, resume = max(step, 0), delimiter.end()
-        elif delimiter["name"] == "block" and ref in patterns and ref not in trail and allowance[0]:
-            allowance[0] -= 1
-            kept += [
-                body[resume : delimiter.start()],
-                _shown(patterns[ref], patterns, (*trail, ref), allowance),
-            ]
-            resume = delimiter.end()
-    return "".join(kept) + ("" if depth else body[resume:])
+        return _REFERENCE.sub(pattern_for, text)
 
-
-def _settings(text: str) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        if text.startswith("{"):
-            return dict(json.loads(text.removesuffix("/")))
-    return {}
+    return filled(body, ()) if patterns else body

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from sitehub_core.discovery.sql.proposal import BODY, TITLE, Candidate, QueryWriter, candidates
 from sitehub_core.sources.sql.catalogue import FoundTable
-from sitehub_core.sources.sql.proposal import BODY, TITLE, Candidate, QueryWriter, candidates
 
 _NOUNS = ("post", "blogpost", "article", "entry", "blog", "news", "story", "note", "文章")
 _SUMMARY = "summary excerpt abstract description intro digest 摘要"

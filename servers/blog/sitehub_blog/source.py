@@ -5,18 +5,13 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from sitehub_blog import shortcodes
-from sitehub_blog.blocks import as_shown
+from sitehub_blog.blocks import with_patterns
 from sitehub_blog.proposal import find_posts, propose_posts
 from sitehub_blog.typecho import typecho_path
-from sitehub_core.markup.hidden import without_comments
-from sitehub_core.markup.rewriting import with_spaced_headings
+from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Match, Origin
 from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
-from sitehub_core.sources.sql.recognition import recognise_database
-
-_TYPECHO_MARKDOWN = "<!--markdown-->"
 
 
 class BlogSettings(SqlSettings):
@@ -31,16 +26,6 @@ class BlogSettings(SqlSettings):
     @property
     def queries(self) -> Mapping[str, str]:
         return {"posts": self.query} if self.query else {}
-
-    def converted(self, body: str) -> str:
-        if body.startswith(_TYPECHO_MARKDOWN):
-            return with_spaced_headings(
-                body.removeprefix(_TYPECHO_MARKDOWN).replace("<!--more-->", "").strip()
-            )
-        return super().converted(body)
-
-    def expanded(self, body: str) -> str:
-        return shortcodes.without_layout(shortcodes.with_code_blocks(body), media=self.preset == "wordpress")
 
 
 class BlogSource(SqlSource[BlogSettings]):
@@ -80,14 +65,12 @@ class BlogSource(SqlSource[BlogSettings]):
         link = typecho_path(row, term_rows) if self.settings.preset == "typecho" else row.line("url")
         url = row.under_site(link)
         patterns = {pattern.line("ref"): pattern.text("body") for pattern in parts.get("patterns", ())}
-        body = row.text("content")
-        summary = without_comments(self.settings.without_hidden(row.text("summary"), body))
-        row = replace(row, values={**row.values, "content": as_shown(body, patterns), "summary": summary})
+        row = replace(row, values={**row.values, "content": with_patterns(row.text("content"), patterns)})
         return Item(
             id=item_id,
             title=row.line("title"),
-            content=without_comments(row.markdown("content", url)),
-            summary=row.plain("summary"),
+            content=row.markdown("content", url),
+            summary=row.summary("summary", "content"),
             url=url,
             updated_at=row.date("updated_at"),
             published_at=row.date("published_at"),

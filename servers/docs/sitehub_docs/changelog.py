@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from sitehub_core.markup.reader import Line, tidy
+from sitehub_core.content.reader import Line, tidy
 from sitehub_core.model.items import Item, Section
 from sitehub_core.sources.folder.page import Page, heading_section
 

@@ -2,7 +2,7 @@
 
 import re
 
-from sitehub_core.markup.events import excess
+from sitehub_core.content.events import excess
 from sitehub_core.sources.folder.front_matter import FrontMatter
 
 _SHOWN = re.compile(

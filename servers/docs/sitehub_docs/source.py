@@ -7,11 +7,11 @@ from typing import Any
 
 from anyio import to_thread
 
+from sitehub_core.discovery.folders import find_markdown
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Fit, Match, Origin
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import Page
-from sitehub_core.sources.folder.recognition import find_markdown
 from sitehub_core.sources.folder.settings import MarkdownSettings
 from sitehub_core.sources.folder.source import MarkdownSource
 from sitehub_docs.changelog import as_changelog

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
+from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Match, Origin
 from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
-from sitehub_core.sources.sql.recognition import recognise_database
 from sitehub_core.sources.storage import Storage, StorageSettings, StorageSource
 from sitehub_gallery.proposal import find_images, propose_images
 

@@ -3,14 +3,10 @@
 from collections.abc import Iterator
 from datetime import date, datetime
 
-from sitehub_core.markup.from_html import html_to_markdown
-from sitehub_core.markup.hidden import without_shortcodes
-from sitehub_core.markup.html_detection import is_html
-from sitehub_core.markup.reader import plain_text
-from sitehub_core.markup.rewriting import quotable
+from sitehub_core.content.reader import plain_text
+from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE, MAX_DOCUMENT_BYTES
-from sitehub_core.model.settings import is_web_address
 from sitehub_core.sources.storage.links import under_base
 from sitehub_core.text.dates import moment, parse_date
 from sitehub_core.text.decoding import normalised
@@ -47,15 +43,20 @@ class Hit:
             return Skipped(self.id, DOCUMENT_TOO_LARGE)
         url = under_base(self._settings.base_url, self._first(fields.url))
         tags = (tag.strip() for tag in self._texts(fields.tags))
+        written_in, rules = self._settings.body_format, self._settings.rules
+        content = visible_text(body, written_in, rules, url)
+        summary = visible_text(self._first(fields.summary), written_in, rules, excerpt_of=body)
         return Item(
             self.id,
             " ".join(self._first(fields.title).split()),
-            quotable(self._markdown(body), url if is_web_address(url) else ""),
-            plain_text(self._markdown(self._first(fields.summary), body)),
+            content.markdown,
+            plain_text(summary.markdown),
             url or None,
             self.time(fields.updated_at),
             tuple(dict.fromkeys(filter(None, tags))),
             published_at=self.time(fields.published_at),
+            withheld=tuple(content.withheld),
+            is_screened=True,
         )
 
     def time(self, name: str) -> date | None:
@@ -67,17 +68,6 @@ class Hit:
         if not (found and EARLIEST <= moment(found, zone) < LATEST):
             return None
         return found.astimezone(zone) if isinstance(found, datetime) else found
-
-    def _markdown(self, text: str, whole: str = "") -> str:
-        text, written_in = (
-            without_shortcodes(text, self._settings.hidden_shortcodes, whole),
-            self._settings.body_format,
-        )
-        return (
-            html_to_markdown(text)
-            if written_in == "html" or (written_in == "auto" and is_html(text))
-            else text
-        )
 
     def _first(self, name: str) -> str:
         return next(self._texts(name), "").strip()

@@ -7,12 +7,11 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, SecretStr, field_validator, model_validator
 
-from sitehub_core.markup.hidden import HIDING_SHORTCODES
+from sitehub_core.content.settings import ShortcodeSettings
 from sitehub_core.model.settings import (
     BaseUrl,
     CommaSeparated,
     LocalPath,
-    SiteSettings,
     Table,
     is_web_address,
 )
@@ -41,7 +40,7 @@ class Fields(Table):
         return {part: name for part, name in self if name}
 
 
-class OpenSearchSettings(SiteSettings):
+class OpenSearchSettings(ShortcodeSettings):
     """`[sites.CODE]` with `kind = "opensearch"`."""
 
     hosts: CommaSeparated[tuple[str, ...]] = Field(min_length=1, description="The nodes' addresses.")
@@ -55,9 +54,6 @@ class OpenSearchSettings(SiteSettings):
     base_url: BaseUrl = Field(default="", description="Put before every `url` that is only a path.")
     body_format: Literal["auto", "markdown", "html"] = Field(
         default="auto", description="What bodies are written in. `auto` looks at each."
-    )
-    hidden_shortcodes: tuple[str, ...] = Field(
-        default=tuple(HIDING_SHORTCODES), description="Shortcodes whose text is not public."
     )
     username: str = Field(default="", description="For basic authentication.")
     password: SecretStr = Field(default=SecretStr(""), description="Goes with `username`.")

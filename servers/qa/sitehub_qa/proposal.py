@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from sitehub_core.discovery.sql.proposal import BODY, TITLE, Candidate, QueryWriter, candidates
 from sitehub_core.model.recognition import Fit
 from sitehub_core.sources.sql.catalogue import FoundTable
-from sitehub_core.sources.sql.proposal import BODY, TITLE, Candidate, QueryWriter, candidates
 
 _NOUNS = ("question", "topic", "thread", "discussion")
 _REPLIES = ("answer", "reply", "post", "response", "comment")

@@ -1,14 +1,16 @@
 """What is true of a Q&A site alone: its three tables, and how their rows become one thread."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from pydantic import Field
 
+from sitehub_core.content.rules import Rules
+from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Match, Origin
 from sitehub_core.model.settings import Table
 from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
-from sitehub_core.sources.sql.recognition import recognise_database
 from sitehub_qa.proposal import find_questions, propose_threads
 from sitehub_qa.thread import ForumAnswer, join_thread
 
@@ -42,6 +44,10 @@ class QaSettings(SqlSettings):
     @property
     def queries(self) -> Mapping[str, str]:
         return self.query.model_dump(exclude_none=True)
+
+    @property
+    def application_rules(self) -> Rules:
+        return replace(super().application_rules, scripts_are_text=True)
 
     @property
     def preset_pieces(self) -> Mapping[str, str]:

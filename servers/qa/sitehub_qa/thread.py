@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sitehub_core.markup.reader import blocks, heading_sections
+from sitehub_core.content.reader import blocks, heading_sections
 from sitehub_core.model.items import Section
 
 

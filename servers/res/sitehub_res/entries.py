@@ -7,7 +7,8 @@ from types import MappingProxyType
 from typing import Any
 from urllib.parse import unquote
 
-from sitehub_core.markup.rewriting import quotable
+from sitehub_core.content.rules import Rules
+from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item
 from sitehub_core.text.dates import parse_date
 from sitehub_res.parsing import pick
@@ -75,10 +76,11 @@ class DownloadReader:
         updated_at = parse_date(written_date.removeprefix("/Date(").removesuffix(")/"), self._zone)
         # No captions: every entry would match a search for "size".
         facts = " · ".join(filter(None, [*categories, self._text(entry, "version"), size]))
+        description = visible_text(self._text(entry, "description"), "markdown", Rules(), page_url="")
         return Item(
             id=self._text(entry, "id"),
             title=" ".join((self._text(entry, "name") or _file_name(url)).split()),
-            content="\n\n".join(filter(None, [quotable(self._text(entry, "description")), facts])),
+            content="\n\n".join(filter(None, [description.markdown, facts])),
             url=url or None,
             updated_at=updated_at,
             published_at=parse_date(self._text(entry, "published_at"), self._zone),
@@ -88,6 +90,7 @@ class DownloadReader:
             warnings=(f"{written_date[:40]!r} is not a clear date; write it as 2024-03-05",)
             if written_date and not updated_at
             else (),
+            is_screened=True,
         )
 
     def _value(self, entry: dict[str, Any], field: str) -> Any:

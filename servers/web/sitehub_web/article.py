@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitehub_core.markup.from_html import html_to_markdown
-from sitehub_core.markup.reader import blocks, heading_sections
+from sitehub_core.content.reader import blocks, heading_sections
+from sitehub_core.content.rules import Rules
+from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item, Section
 from sitehub_core.text.dates import find_date, moment
 from sitehub_web.layout import Layout, is_comments, opening_h1, own_container
@@ -83,6 +84,7 @@ class PageReader:
             categories=categories,
             sections=sections,
             published_at=published,
+            is_screened=True,
         )
 
     def _container(self) -> LexborNode:
@@ -195,7 +197,8 @@ def _converted(parts: list[LexborNode], url: str) -> tuple[str, tuple[Section, .
             if _heading_text(heading):
                 anchors.append(_anchor(heading))
                 heading.insert_child(chr(_FIRST_MARK + len(anchors) - 1))
-    marked = html_to_markdown("".join(f"<div>{part.inner_html}</div>" for part in parts), url)
+    html = "".join(f"<div>{part.inner_html}</div>" for part in parts)
+    marked = visible_text(html, "page", Rules(), url).markdown
     lines, by_start, start = [], {}, 0
     for line in marked.split("\n"):
         if mark := _MARK.search(line):

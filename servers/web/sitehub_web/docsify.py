@@ -6,7 +6,9 @@ from dataclasses import replace
 from datetime import tzinfo
 from urllib.parse import quote
 
-from sitehub_core.markup.reader import blocks, heading_sections
+from sitehub_core.content.reader import blocks, heading_sections
+from sitehub_core.content.rules import Rules
+from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item
 from sitehub_core.sources.folder.front_matter import split_front_matter
 from sitehub_core.text.dates import parse_date
@@ -32,7 +34,7 @@ def read_facts(text: str, scope: Scope) -> Facts:
         return Facts("gone")
     if split_front_matter(text)[0].hidden:
         return Facts("gone")
-    links = dict.fromkeys(filter(None, (_file_of(link, scope) for link in _LINK.findall(text))))
+    links = dict.fromkeys(filter(None, (_file_of(link, scope) for link in _LINK.findall(_visible(text)))))
     return Facts("page", tuple(links), gist=f"{len(text)}")
 
 
@@ -48,8 +50,9 @@ def _file_of(link: str, scope: Scope) -> str | None:
 
 
 def item_of(text: str, path: str, scope: Scope, zone: tzinfo) -> Item:
-    front, content = split_front_matter(text)
-    content, seen, sections = content.strip(), Counter[str](), []
+    front, body = split_front_matter(text)
+    content = _visible(body).strip()
+    seen, sections = Counter[str](), []
     for section in heading_sections(blocks(content)):
         chosen = _OPTIONS.search(section.heading)
         heading = _OPTIONS.sub("", section.heading)
@@ -72,7 +75,12 @@ def item_of(text: str, path: str, scope: Scope, zone: tzinfo) -> Item:
         tags=front.labels("tag", "tags"),
         sections=tuple(sections),
         published_at=published,
+        is_screened=True,
     )
+
+
+def _visible(markdown: str) -> str:
+    return visible_text(markdown, "markdown", Rules()).markdown
 
 
 def _slug(heading: str) -> str:

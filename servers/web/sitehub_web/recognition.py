@@ -9,10 +9,10 @@ from urllib.parse import unquote, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser
 
+from sitehub_core.discovery.folders import has_generator
 from sitehub_core.model.errors import HubError, SourceError
 from sitehub_core.model.recognition import Fit, Match, Origin, Owner
 from sitehub_core.sources.folder.files import Folder
-from sitehub_core.sources.folder.recognition import has_generator
 from sitehub_core.sources.project import named_address, public_address, read_text
 from sitehub_web.paths import HOME
 from sitehub_web.projects import Project, find_project

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from sitehub_core.markup.reader import Line
+from sitehub_core.content.reader import Line
 from sitehub_core.model.items import Section
 from sitehub_core.sources.folder.page import heading_section
 from sitehub_weekly.shapes import ShapedLine

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from urllib.parse import quote, unquote, urljoin
 
-from sitehub_core.markup.reader import Line, LinkSpan
+from sitehub_core.content.reader import Line, LinkSpan
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import Page
 from sitehub_core.sources.folder.routes import encode_path, page_url, undated

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import date
 
-from sitehub_core.markup.reader import tidy
+from sitehub_core.content.reader import tidy
 from sitehub_core.model.items import Section
 from sitehub_core.sources.folder.page import Page
 from sitehub_core.text.dates import find_date

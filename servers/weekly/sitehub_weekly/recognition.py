@@ -2,8 +2,8 @@
 
 import re
 
+from sitehub_core.discovery.folders import MarkdownFolder
 from sitehub_core.sources.folder.page import is_index
-from sitehub_core.sources.folder.recognition import MarkdownFolder
 from sitehub_core.sources.project import read_text
 
 # A bare number will not do, since chapters have them too.

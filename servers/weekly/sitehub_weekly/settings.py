@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from sitehub_core.markup.anchors import Generator
+from sitehub_core.content.anchors import Generator
 from sitehub_core.model.settings import Table
 from sitehub_core.sources.folder.settings import MarkdownSettings
 

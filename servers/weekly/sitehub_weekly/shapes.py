@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sitehub_core.markup.events import outside_code
-from sitehub_core.markup.reader import Line, LinkSpan, tidy
+from sitehub_core.content.events import outside_code
+from sitehub_core.content.reader import Line, LinkSpan, tidy
 
 _CIRCLED = "①-⑳㉑-㉟㊱-㊿❶-❿➀-➓⑴-⒛"
 _BULLETS = "•·・●○▪■◆◇▶►★"

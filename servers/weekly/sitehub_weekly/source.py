@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sitehub_core.markup.reader import read_lines
+from sitehub_core.content.reader import read_lines
+from sitehub_core.discovery.folders import find_markdown
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Fit, Match, Origin
 from sitehub_core.model.source import Record
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import Page
-from sitehub_core.sources.folder.recognition import find_markdown
 from sitehub_core.sources.folder.source import MarkdownSource
 from sitehub_weekly.archive import Archive
 from sitehub_weekly.drafts.numbering import Series

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
 from typing import Any
 
-from sitehub_core.markup.events import outside_code
+from sitehub_core.content.events import outside_code
 from sitehub_core.text.decoding import decode, normalised
 
 _FieldList = list[tuple[str, tuple[str, ...]]]

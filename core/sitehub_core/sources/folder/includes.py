@@ -1,12 +1,14 @@
-"""A page's body as its site shows it: includes filled in, and scripts, styles and comments gone."""
+"""A page's body as its site shows it: what a visitor sees of it, with its includes filled in."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sitehub_core.markup.edits import Edit, edited
-from sitehub_core.markup.events import excess, outside_code, with_mentions_masked
+from sitehub_core.content.edits import Edit, edited, moved
+from sitehub_core.content.events import excess, outside_code, with_mentions_masked
+from sitehub_core.content.rules import Rules
+from sitehub_core.content.visible import visible_text
 from sitehub_core.sources.folder.files import Folder, read_bounded
 from sitehub_core.sources.folder.front_matter import detected_front_matter, split_front_matter
 from sitehub_core.text.decoding import decode_with_warning
@@ -15,17 +17,19 @@ MAX_INCLUDES = 200
 MAX_INCLUDE_DEPTH = 8
 MAX_INCLUDED_BYTES = 2 * 1024 * 1024
 
+_MARKDOWN = Rules(has_includes=True)
+_MARKDOWN_AS_CODE = Rules(html_is_text=True)
 _TOO_MUCH = "its includes are too many, too large or too deep, so some were left out"
 _INCLUDE = (
-    r"<!--\s*+@include:\s*+(?P<markdown>[^\n]{1,500}?)\s*-->"
+    r"(?<!\\)<!--\s*+@include:\s*+(?P<markdown>[^\n]{1,500}?)\s*-->"
     r"|^ {0,8}<<< +(?P<code>[^\s<][^\n]{0,500})$"
     r"|^ {0,8}@\[code(?P<lines>\{[\d,-]+\})?[^\]\n]{0,100}\]\((?P<imported>[^)\n]{1,500})\) *$"
 )
 _INCLUDES = re.compile(_INCLUDE, re.M)
 _DIRECTIVES = re.compile(
-    _INCLUDE + r"|(?<!\\)(?P<comment><!--)|^ {0,3}<(?P<element>script|style)(?=[\s>])"
+    _INCLUDE
     # The generators end a block at a lone component or a container's fence. CommonMark needs a blank line.
-    r"|^(?P<block><[A-Z][^<>\n]{0,500}/>(?= *\n[^<\s])|:{3,}+(?= *\n[-=]{3}))",
+    + r"|^(?P<block><[A-Z][^<>\n]{0,500}/>(?= *\n[^<\s])|:{3,}+(?= *\n[-=]{3}))",
     re.M,
 )
 _TARGET = re.compile(r"(?P<path>[^#{\[]*)(?:#(?P<region>[\w-]+))?(?P<lines>\{[\d,-]+\})?")
@@ -73,20 +77,26 @@ class IncludeExpander:
         self._includes_left = MAX_INCLUDES
         self._bytes_left = MAX_INCLUDED_BYTES
 
-    def expand(self, body: str, trail: tuple[str, ...]) -> str:
-        """`trail` is the page, then the files through which it includes `body`."""
-        if not _DIRECTIVES.search(body):
-            return body
+    def page(self, body: str, path: str) -> str:
+        """What a visitor sees of the page at `path`."""
+        return self._expand(visible_text(body, "markdown", _MARKDOWN).markdown, (path,))
+
+    def _expand(self, visible: str, trail: tuple[str, ...]) -> str:
+        """`trail` is the page, then the files through which it includes this text."""
+        if not _DIRECTIVES.search(visible):
+            return visible
         edits = []
-        for directive, end in _directives(body):
-            start, filling = directive.start(), ""
+        for directive in _DIRECTIVES.finditer(outside_code(with_mentions_masked(visible))):
+            start, end = directive.span()
             if directive["block"]:
-                filling = body[start:end] + "\n"
-            elif not (directive["comment"] or directive["element"]):
-                filling = self._include(_Include.of(directive), trail)
-            leaves_gap = not filling and body.endswith("\n\n", 0, start) and body.startswith("\n\n", end)
+                edits.append(Edit(end, end, "\n"))
+                continue
+            filling = self._include(_Include.of(directive), trail)
+            leaves_gap = (
+                not filling and visible.endswith("\n\n", 0, start) and visible.startswith("\n\n", end)
+            )
             edits.append(Edit(start, end + 2 * leaves_gap, filling))
-        return edited(body, edits)
+        return edited(visible, edits)
 
     def _include(self, include: _Include, trail: tuple[str, ...]) -> str:
         self._includes_left -= 1
@@ -114,10 +124,10 @@ class IncludeExpander:
             return ""
         if misread:
             self._warn(f"{path}: {misread}")
-        part = _part(text if include.is_code or include.lines else body, include)
+        part = _visible_part(text if include.is_code or include.lines else body, path, include)
         if part is None:
             return self._warn(f"an include was left out because {path} has no region {include.region}")
-        return _fenced(part, path) if include.is_code else self.expand(part, (*trail, path)).strip("\n")
+        return _fenced(part, path) if include.is_code else self._expand(part, (*trail, path)).strip("\n")
 
     def _warn(self, warning: str) -> str:
         if warning not in self.warnings:
@@ -125,38 +135,37 @@ class IncludeExpander:
         return ""
 
 
-def _directives(body: str) -> Iterator[tuple[re.Match[str], int]]:
-    """Each one that is not in code, and where it ends."""
-    prose, at = outside_code(with_mentions_masked(body)), 0
-    closers: dict[str, int] = {}  # Where each was last found, so that no text is searched twice.
-    while directive := _DIRECTIVES.search(prose, at):
-        at = directive.end()
-        if directive["comment"] or directive["element"]:
-            closer = "-->" if directive["comment"] else f"</{directive['element']}>"
-            if 0 <= closers.get(closer, 0) < at:
-                closers[closer] = body.find(closer, at)
-            if (end := closers[closer]) < 0:
-                continue
-            before = body[max(directive.start() - 20, 0) : directive.start()].rpartition("\n")[2]
-            if before.strip() and (gap := body.find("\n\n", at, end)) >= 0:
-                at = gap  # One that opens in a sentence ends in that paragraph, or it is just text.
-                continue
-            at = end + len(closer)
-        yield directive, at
+def _visible_part(text: str, path: str, include: _Include) -> str | None:
+    """The whole file is judged before it is cut, since a part does not show what hides it."""
+    span = _span(text, include)
+    if span is None:
+        return None
+    start, end = span
+    if include.is_code and not path.lower().endswith((".md", ".markdown")):
+        return text[start:end]
+    visible = visible_text(text, "markdown", _MARKDOWN_AS_CODE if include.is_code else _MARKDOWN)
+    return visible.markdown[moved(start, visible.edits) : moved(end, visible.edits)]
 
 
-def _part(text: str, include: _Include) -> str | None:
+def _span(text: str, include: _Include) -> tuple[int, int] | None:
+    """Where the region and the lines that are asked for are. None if there is no such region."""
+    start, end = 0, len(text)
     if include.region:
         name = re.escape(include.region)
         opening = re.search(rf"(?m)^\W{{0,20}}region {name}(?![\w-]).*\n", text)
         if not opening:
             return None
-        text = text[opening.end() :]
-        text = re.split(rf"(?m)^\W{{0,20}}endregion(?: {name}(?![\w-])|\W{{0,20}}$)", text, maxsplit=1)[0]
-    if lines := _LINE_RANGE.fullmatch(include.lines):
-        last = lines[3] if lines[2] else lines[1]
-        text = "\n".join(text.split("\n")[max(int(lines[1] or 1) - 1, 0) : int(last) if last else None])
-    return text
+        start = opening.end()
+        closing = re.compile(rf"(?m)^\W{{0,20}}endregion(?: {name}(?![\w-])|\W{{0,20}}$)").search(text, start)
+        if closing:
+            end = closing.start()
+    if wanted := _LINE_RANGE.fullmatch(include.lines):
+        first = max(int(wanted[1] or 1) - 1, 0)
+        last = wanted[3] if wanted[2] else wanted[1]
+        lines = text[start:end].split("\n")
+        start += sum(len(line) + 1 for line in lines[:first])
+        end = start + len("\n".join(lines[first : int(last) if last else None]))
+    return start, end
 
 
 def _fenced(code: str, path: str) -> str:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
-from sitehub_core.markup.edits import Edit
-from sitehub_core.markup.inline import absolute, is_relative
+from sitehub_core.content.edits import Edit
+from sitehub_core.content.inline import absolute, is_relative
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.settings import MarkdownSettings
 

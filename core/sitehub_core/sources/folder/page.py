@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import date, tzinfo
 from functools import cached_property
 
-from sitehub_core.markup.events import outside_code
-from sitehub_core.markup.reader import Line, plain_text
+from sitehub_core.content.events import outside_code
+from sitehub_core.content.reader import Line, plain_text
 from sitehub_core.model.items import Section
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.text.dates import find_date, parse_date

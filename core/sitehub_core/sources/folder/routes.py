@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from itertools import count
 from urllib.parse import quote, unquote
 
-from sitehub_core.markup.anchors import slugify
+from sitehub_core.content.anchors import slugify
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import page_name
 from sitehub_core.sources.folder.settings import MarkdownSettings

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from sitehub_core.markup.anchors import Generator
+from sitehub_core.content.anchors import Generator
 from sitehub_core.model.settings import CommaSeparated, LocalPath, SiteSettings, is_web_address
 from sitehub_core.sources.folder.files import matcher
 from sitehub_core.text.decoding import Encoding

@@ -10,12 +10,13 @@ from typing import ClassVar, TypeVar
 
 from anyio import to_thread
 
-from sitehub_core.markup.anchors import name_headings
-from sitehub_core.markup.edits import edited
-from sitehub_core.markup.events import excess
-from sitehub_core.markup.hidden import without_encrypted
-from sitehub_core.markup.reader import read_lines
-from sitehub_core.markup.rewriting import quoting_edits, shifted
+from sitehub_core.content.anchors import name_headings
+from sitehub_core.content.edits import edited
+from sitehub_core.content.events import excess
+from sitehub_core.content.reader import read_lines
+from sitehub_core.content.rewriting import quoting_edits, shifted
+from sitehub_core.content.rules import Rules
+from sitehub_core.content.visible import visible_text
 from sitehub_core.model.errors import ChangedError, SourceError
 from sitehub_core.model.items import FileTime, Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE
@@ -184,7 +185,9 @@ class MarkdownSource(Source[SettingsT]):
         resolve = partial(published_address, self.settings, page.path, item.url or "", self._linked_address)
         edits = quoting_edits(item.content, resolve, template_edits(item.content, page.front))
         sections = item.sections and shifted(item.sections, edits)
-        return replace(item, content=edited(item.content, edits), sections=sections)
+        summary = visible_text(item.summary, "markdown", Rules()).markdown
+        content = edited(item.content, edits)
+        return replace(item, content=content, summary=summary, sections=sections, is_screened=True)
 
     def _linked_address(self, path: str) -> str | None:
         known = self._linked_addresses
@@ -222,7 +225,7 @@ class MarkdownSource(Source[SettingsT]):
         if reason := excess(body):
             return Skipped(path, reason)
         expander = IncludeExpander(self._folder)
-        content = self.prepare(front, without_encrypted(expander.expand(body, (path,)))).lstrip("\n").rstrip()
+        content = self.prepare(front, expander.page(body, path)).lstrip("\n").rstrip()
         if not content and not front.text("title", "description", "herotext", "layout", "home"):
             return Skipped(path, "it is empty")
         page = Page(path, front, content, read_lines(content), expander.warnings)

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from string import Template
-from typing import Literal
 
+from sitehub_core.content.formats import BodyFormat
+from sitehub_core.content.rules import Rules
 from sitehub_core.model.settings import Table
 from sitehub_core.sources.sql.database import Database, as_text
 from sitehub_core.sources.sql.dsn import Engine
@@ -50,7 +51,9 @@ class Preset(Table):
     engines: tuple[Engine, ...]
     signature: Signature | None = None
     table_prefix: str = ""
-    body_format: Literal["html", "markdown"]
+    body_format: BodyFormat
+    rules: Rules = Rules()
+    """How the application treats what authors write."""
     escapes_titles: bool = False
     options: str = ""
     """A SELECT of the site's own settings, as names and values. `home` stands in for `base_url`."""

@@ -5,11 +5,12 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
-from sitehub_core.markup.reader import plain_text
-from sitehub_core.markup.rewriting import quotable
+from sitehub_core.content.reader import plain_text
+from sitehub_core.content.visible import visible_text
+from sitehub_core.model.items import Withheld
 from sitehub_core.sources.sql import latin1
 from sitehub_core.sources.sql.database import as_text
 from sitehub_core.sources.sql.settings import SqlSettings
@@ -29,6 +30,8 @@ class Row:
     settings: SqlSettings
     site_options: Mapping[str, str]
     """What a preset read from the application's own settings."""
+    withheld: list[Withheld] = field(default_factory=list)
+    """What `markdown` has kept out so far."""
 
     def text(self, column: str) -> str:
         text = as_text(self.values.get(column))
@@ -42,13 +45,21 @@ class Row:
         return re.sub(r"\s*\n\s*", " ", html.unescape(text) if self.settings.escapes_titles else text).strip()
 
     def markdown(self, column: str, page_url: str | None = None) -> str:
-        """A body. Its links and images are resolved against the address of the page that shows it."""
-        base_url = page_url if page_url and page_url.startswith(("http://", "https://")) else ""
-        return quotable(self.settings.to_markdown(self.text(column)), base_url)
+        """What a visitor sees of a body. Its links are resolved against the address of the page that shows it."""
+        visible = visible_text(
+            self.text(column), self.settings.written_in, self.settings.rules, page_url or ""
+        )
+        self.withheld.extend(visible.withheld)
+        return visible.markdown
 
-    def plain(self, column: str) -> str:
-        """A summary, without the markup that an HTML one has."""
-        text, markdown = self.text(column), self.markdown(column)
+    def summary(self, column: str, body_column: str) -> str:
+        """What a visitor sees of a body's summary, without the markup that an HTML one has."""
+        text = self.text(column)
+        settings = self.settings
+        body = self.text(body_column)
+        markdown = visible_text(
+            text, settings.written_in, settings.rules, page_url="", excerpt_of=body
+        ).markdown
         return text.strip() if markdown == text and not _END_TAG.search(text) else plain_text(markdown)
 
     def labels(self, column: str) -> tuple[str, ...]:

@@ -3,19 +3,18 @@
 import re
 import zlib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from sitehub_core.model.errors import SourceError
 from sitehub_core.model.limits import MAX_DOCUMENT_BYTES
-from sitehub_core.sources.sql.catalogue import FoundTable, read_catalogue, table_names
+from sitehub_core.sources.sql.catalogue import read_catalogue, table_names
 from sitehub_core.sources.sql.database import Database
+from sitehub_core.sources.sql.default_tables import default_select
 from sitehub_core.sources.sql.dialect import Column, Dialect
 from sitehub_core.sources.sql.errors import MissingError, MissingTableError
-from sitehub_core.sources.sql.flags import flag_columns
 from sitehub_core.sources.sql.presets import filled
 from sitehub_core.sources.sql.settings import SqlSettings
+from sitehub_core.sources.sql.table_spec import TableSpec
 from sitehub_core.text.decoding import UNENCODABLE
 
 SIZE = "size"
@@ -23,27 +22,7 @@ SIZE = "size"
 CHECKSUM = "checksum"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_WHOLE_TABLE = re.compile(r'(?is)\s*select\b(?:(?!\bfrom\b).)*+from\s+([\w."`]+)[\w\s]*')
-_FILTERS = re.compile(r"(?i)\b(?:where|join|having)\b")
 _LONGEST_ID = 1_000
-
-
-@dataclass(frozen=True, slots=True)
-class TableSpec:
-    """The columns that a kind of site reads from one table."""
-
-    name: str
-    key: str
-    """The column that holds the item's id."""
-    required: tuple[str, ...]
-    optional: tuple[str, ...] = ()
-    body: str = ""
-    """The column that may be too large to fetch."""
-    searched: tuple[str, ...] = ()
-    tag_lists: tuple[str, ...] = ()
-    """Columns with several tags in each value. They are searched too, as are `tag_names`."""
-    tag_names: tuple[str, ...] = ()
-    preset_only: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,8 +144,10 @@ async def read_schema(
         checks = {check.warning: filled(check.when, pieces) for check in preset.checks}
         options = await preset.site_options(database, pieces, seconds)
     else:
-        tables = [spec.name for spec in table_specs if not spec.preset_only]
-        selects = {name: f"SELECT * FROM {settings.prefix}{name}" for name in tables} | dict(settings.queries)
+        selects = dict(settings.queries)
+        for spec in table_specs:
+            if not spec.preset_only and spec.name not in selects:
+                selects[spec.name] = await default_select(database, settings, spec, seconds)
         checks, options = {}, {}
     main, *parts = [
         await MappedTable.describe(database, spec, selects[spec.name], seconds)
@@ -174,22 +155,3 @@ async def read_schema(
         if selects.get(spec.name)
     ]
     return Schema(main, parts, checks, options)
-
-
-async def unfiltered_flags(database: Database, schema: Schema, settings: SqlSettings) -> list[str]:
-    """A warning for each table that is served whole, though it seems to hold rows that are not public."""
-    warnings = []
-    for table in () if settings.application else schema.tables:
-        name, columns = settings.prefix + table.spec.name, table.unread
-        if query := settings.queries.get(table.spec.name):
-            if not (whole := _WHOLE_TABLE.fullmatch(query)) or _FILTERS.search(query):
-                continue
-            name = whole[1]
-            with suppress(SourceError):  # The account may be granted only the columns that it reads.
-                columns = tuple(await database.describe(f"SELECT * FROM {name}"))
-        if flags := flag_columns(FoundTable(table.spec.name, columns)):
-            warnings.append(
-                f"every row of `{name}` is served, whatever its "
-                f"{', '.join(f'`{flag}`' for flag in flags)}; keep drafts and private rows out with a `query`"
-            )
-    return warnings

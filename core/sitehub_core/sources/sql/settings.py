@@ -6,10 +6,10 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator, model_validator
 
-from sitehub_core.markup.from_html import html_to_markdown
-from sitehub_core.markup.hidden import HIDING_SHORTCODES, without_shortcodes
-from sitehub_core.markup.html_detection import is_html
-from sitehub_core.model.settings import BaseUrl, SiteSettings, resolve_path
+from sitehub_core.content.formats import BodyFormat
+from sitehub_core.content.rules import Rules
+from sitehub_core.content.settings import ShortcodeSettings
+from sitehub_core.model.settings import BaseUrl, resolve_path
 from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.presets import Preset, preset_names, read_preset
 
@@ -26,7 +26,7 @@ def _one_select(sql: str) -> str:
 Select = Annotated[str, AfterValidator(_one_select)]
 
 
-class SqlSettings(SiteSettings):
+class SqlSettings(ShortcodeSettings):
     """The settings of a site in a database. A kind adds `query`, and maps it to tables in `queries`."""
 
     package: ClassVar[str]
@@ -43,9 +43,6 @@ class SqlSettings(SiteSettings):
     index: bool = Field(True, description="Set it to false to keep no copy, and ask the database each time.")
     body_format: Literal["auto", "markdown", "html"] = Field(
         "auto", description="What bodies are written in. `auto` follows the preset, or else looks at each."
-    )
-    hidden_shortcodes: tuple[str, ...] | None = Field(
-        None, description="Shortcodes whose text is not public. By default the common ones, such as `hide`."
     )
     repair_latin1: bool = Field(
         False, description="Repair UTF-8 text that was stored through a latin1 connection."
@@ -99,24 +96,12 @@ class SqlSettings(SiteSettings):
     def escapes_titles(self) -> bool:
         return self.application is not None and self.application.escapes_titles
 
-    def to_markdown(self, body: str) -> str:
-        """What a visitor sees of a body."""
-        return self.converted(self.without_hidden(body))
+    @property
+    def written_in(self) -> BodyFormat:
+        if self.body_format == "auto" and self.application:
+            return self.application.body_format
+        return self.body_format
 
-    def without_hidden(self, text: str, whole: str = "") -> str:
-        """`text` may be an excerpt of `whole`."""
-        hiding = HIDING_SHORTCODES if self.hidden_shortcodes is None else self.hidden_shortcodes
-        return without_shortcodes(text, hiding, whole)
-
-    def converted(self, body: str) -> str:
-        written_in: str = self.body_format
-        if written_in == "auto" and self.application:
-            written_in = self.application.body_format
-        if written_in == "markdown":
-            return body
-        html = self.expanded(body)
-        return html_to_markdown(html) if written_in == "html" or is_html(html) else body
-
-    def expanded(self, body: str) -> str:
-        """The body as the site would show it, supposing that it is HTML."""
-        return body
+    @property
+    def application_rules(self) -> Rules:
+        return self.application.rules if self.application else Rules()

@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -20,6 +21,7 @@ from sitehub_core.model.limits import DOCUMENT_TOO_LARGE, MAX_DOCUMENT_BYTES
 from sitehub_core.model.source import CandidateQuery, Listing, LiveSource, Record, converted
 from sitehub_core.sources.sql import latin1
 from sitehub_core.sources.sql.changes import id_text, read_checksums, read_listing, version_of
+from sitehub_core.sources.sql.default_tables import unfiltered_flags
 from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.engines import database_for
 from sitehub_core.sources.sql.errors import BadValueError
@@ -30,11 +32,10 @@ from sitehub_core.sources.sql.schema import (
     SIZE,
     MappedTable,
     Schema,
-    TableSpec,
     read_schema,
-    unfiltered_flags,
 )
 from sitehub_core.sources.sql.settings import SqlSettings
+from sitehub_core.sources.sql.table_spec import TableSpec
 from sitehub_core.sources.storage.links import is_absolute
 
 SqlSettingsT = TypeVar("SqlSettingsT", bound=SqlSettings)
@@ -115,7 +116,7 @@ class SqlSource(LiveSource[SqlSettingsT]):
             for warning, condition in schema.checks.items():
                 if (await self._database.fetch(f"SELECT CASE WHEN {condition} THEN 1 ELSE 0 END"))[0][0]:
                     warnings.append(warning)
-            warnings += await unfiltered_flags(self._database, schema, self.settings)
+            warnings += await unfiltered_flags(self._database, self.settings)
         sample = await self.candidates(CandidateQuery((), _SAMPLE_ITEMS))
         if any(latin1.repaired(item.title) != item.title for item in sample):
             warnings.append(
@@ -207,11 +208,13 @@ class SqlSource(LiveSource[SqlSettingsT]):
         if size > MAX_DOCUMENT_BYTES:
             return Skipped(item_id, DOCUMENT_TOO_LARGE)
         try:
-            return self.to_item(item_id, row, parts)
+            item = self.to_item(item_id, row, parts)
         except UnicodeError:
             return Skipped(item_id, "it holds bytes that are not text; save it again as UTF-8")
         except Exception as error:  # One row must not stop a build, whatever a parser makes of it.
             return Skipped(item_id, f"its content cannot be converted ({type(error).__name__})")
+        rows = chain([row], *parts.values())
+        return replace(item, withheld=tuple(each for row in rows for each in row.withheld), is_screened=True)
 
 
 def _demo_database(package: str, folder: Path) -> Path:

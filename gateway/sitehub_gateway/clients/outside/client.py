@@ -5,9 +5,9 @@ from typing import Any
 
 import anyio
 
-from sitehub_core.markup.from_html import html_to_markdown
-from sitehub_core.markup.html_detection import is_html
-from sitehub_core.markup.reader import blocks, heading_sections
+from sitehub_core.content.reader import blocks, heading_sections
+from sitehub_core.content.rules import Rules
+from sitehub_core.content.visible import visible_text
 from sitehub_core.model.errors import RequestError, SourceError
 from sitehub_core.model.items import Item
 from sitehub_core.model.requests import ReadRequest, SearchRequest
@@ -133,7 +133,7 @@ class OutsideClient:
         return [self._labelled(result_of(item, query, self._settings.zone)) for item in items]
 
     def _page(self, item: Item, request: ReadRequest, call: CallMeta) -> dict[str, Any]:
-        content = html_to_markdown(item.content) if is_html(item.content) else item.content
+        content = visible_text(item.content, "auto", Rules()).markdown
         # An outside site's anchors are unknown, and a guessed one would make a wrong link.
         sections = tuple(replace(section, anchor="") for section in heading_sections(blocks(content)))
         title = item.title or next((section.heading for section in sections if section.level == 1), item.id)

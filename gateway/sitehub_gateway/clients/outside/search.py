@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any
 
+from sitehub_core.content.visible import screened
 from sitehub_core.model.errors import RequestError, SourceError
 from sitehub_core.model.items import Item
 from sitehub_core.model.requests import SearchRequest, parse_since, parse_until
@@ -174,7 +175,7 @@ def narrowed(items: Sequence[Item], request: SearchRequest, fields: FieldPaths, 
 
 
 def result_of(item: Item, query: Query, zone: tzinfo) -> dict[str, Any]:
-    document = prepare(replace(item, title=item.title or item.id), zone)
+    document = prepare(screened(replace(item, title=item.title or item.id)), zone)
     scorer = Scorer(query, Statistics(0, {}))
     result = result_for(scorer.match(document.searchable), document.readable, scorer)
     # The other words may be in text that the hit does not show.

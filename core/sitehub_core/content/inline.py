@@ -1,10 +1,15 @@
 """How what Markdown has no syntax for is written, whether it came in HTML or in Markdown."""
 
 import re
+from collections.abc import Mapping
 from urllib.parse import quote, urljoin
 
 EMBEDDED_IMAGE = "embedded-image"
 """Stands for the address of an image whose bytes are in the text."""
+PLACEHOLDER = "[withheld: the page has more]"
+"""Stands for text that a visitor may not be able to read. It is not searched."""
+WITHHELD_MARK = "\ufdef"
+"""Stands for the placeholder while a body is converted. It is a Unicode noncharacter, which no reader escapes."""
 STRUCK_ELEMENTS = frozenset({"del", "s", "strike"})
 STRUCK_STYLE = re.compile(r"text-decoration[\w-]*\s*:[^;\"']*line-through", re.I)
 RAISED_STYLE = re.compile(r"vertical-align\s*:\s*super", re.I)
@@ -15,6 +20,9 @@ BLOCK_ELEMENTS = frozenset(
     | {"header", "hgroup", "hr", "legend", "li", "main", "menu", "nav", "ol", "p", "pre", "section"}
     | {"summary", "table", "td", "th", "tr", "ul"}
 )
+VOID_ELEMENTS = frozenset(
+    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"}
+)
 MARKED_TEXT = re.compile(
     r"<(?<!\\<)(?P<tag>sup|del|s|strike|(?:span|font)(?=\s[^<>]*?line-through))(?:\s[^<>]*+)?>"
     r"(?P<text>[^<\n]++)</(?P=tag)>",
@@ -22,10 +30,23 @@ MARKED_TEXT = re.compile(
 )
 """Raised or struck text, which reads as something else once its tags are gone."""
 
+# Not `visibility: hidden`: WeChat wraps a whole article in it, until a script has run.
+_HIDING_STYLE = re.compile(r"(?<![\w-])display\s*:\s*none", re.I)
+_OPENS_ON_CLICK = re.compile(
+    r"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:tab(?!le)|pane(?!l)|collaps|accordion|toggle|spoiler|fold(?!er))"
+)
 _NO_POWER = re.compile(r"st|nd|rd|th|TM|\W*|\[.*\]")
 _ONE_TERM = re.compile(r"[-+−]?[\w.]+|\([^()]*\)")
 _BREAKS_A_LINK = re.compile(r'[\s<>"\\|]')
 _NOT_A_PATH = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|www\.")
+
+
+def is_hidden(attributes: Mapping[str, str | None]) -> bool:
+    """Whether an element's attributes hide it. A closed tab or fold is not hidden, since anyone can open it."""
+    if _HIDING_STYLE.search(attributes.get("style") or ""):
+        return not _OPENS_ON_CLICK.search(f"{attributes.get('class')} {attributes.get('role')}")
+    is_shown_later = attributes.get("role") == "tabpanel" or attributes.get("hidden") == "until-found"
+    return "hidden" in attributes and not is_shown_later
 
 
 def superscript(text: str) -> str:

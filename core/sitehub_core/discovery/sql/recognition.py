@@ -1,18 +1,18 @@
 """What `add` finds in a database: an application that has a preset, or tables that a kind can propose a query for."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC
 from functools import partial
 from typing import Any
 
-from sitehub_core.model.recognition import Fit, Match, Origin, Owner
+from sitehub_core.discovery.sql.applications import applications
+from sitehub_core.discovery.sql.proposal import Candidate, QueryWriter
+from sitehub_core.model.recognition import Match, Origin, Owner
 from sitehub_core.sources.sql.catalogue import FoundTable, read_catalogue, table_names
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.engines import database_for
-from sitehub_core.sources.sql.presets import preset_names, read_preset
-from sitehub_core.sources.sql.proposal import Candidate, QueryWriter
 
 Find = Callable[[Sequence[FoundTable]], Iterable[Candidate]]
 Propose = Callable[[QueryWriter, FoundTable], Awaitable[str | dict[str, str]]]
@@ -45,23 +45,7 @@ async def recognise_database(
         Match(each.fit, f"{noun} in the table `{each.table.name}`", partial(settings, each.table))
         for each in find(tables)
     ]
-    return [*_applications(origin, package, tables), *proposed]
-
-
-def _applications(origin: Origin, package: str, tables: Sequence[FoundTable]) -> Iterator[Match]:
-    for name in preset_names(package):
-        preset = read_preset(package, name)
-        if not preset.signature or parse_dsn(origin.dsn).engine not in preset.engines:
-            continue
-        for table in tables:
-            if table.name.endswith(preset.signature.table) and set(preset.signature.columns) <= set(
-                table.columns
-            ):
-                prefix = table.name.removesuffix(preset.signature.table)
-                settings = {"dsn": origin.dsn, "preset": name, "base_url": origin.base_url}
-                if prefix != preset.table_prefix:
-                    settings["table_prefix"] = prefix
-                yield Match(Fit.CERTAIN, f"{preset.signature.name}, with the table `{table.name}`", settings)
+    return [*applications(origin, package, tables), *proposed]
 
 
 @asynccontextmanager

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from selectolax.lexbor import LexborNode
 
-from sitehub_core.markup.inline import BLOCK_STYLE, superscript
+from sitehub_core.content.inline import BLOCK_STYLE, superscript
 
 _LANGUAGE = re.compile(r"(?:language-|\blang[-:]|brush: ?|^hljs (?=[\w+#-]+$)|^(?=mermaid$))([\w+#-]+)")
 _WRAPPER_LANGUAGE = re.compile(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pyromark
 
-from sitehub_core.markup.edits import Edit, edited
+from sitehub_core.content.edits import Edit, edited
 
 MAX_NESTING = 100
 MAX_MARKS = 1_000_000

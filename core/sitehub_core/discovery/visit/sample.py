@@ -7,11 +7,11 @@ from typing import Any
 
 import anyio
 
+from sitehub_core.discovery.visit.passages import shortcodes_in
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.limits import MAX_OFFSET, MAX_PAGE_CHARS, MAX_RESULTS
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta
-from sitehub_gateway.cli.visit.passages import shortcodes_in
 from sitehub_gateway.hub.cache import CachedSite
 
 Result = dict[str, Any]

@@ -5,6 +5,8 @@ from collections import Counter
 from contextlib import suppress
 from html.parser import HTMLParser
 
+from sitehub_core.content.inline import VOID_ELEMENTS
+
 # What stands for markup in a body's outline. Private-use characters, which no pattern takes for text.
 _BLOCK, _INLINE, _OTHER, _UNCLOSED = _MARKS = "\ue000\ue001\ue002\ue003"
 _ANY_MARK = re.compile(f"[{_MARKS}]")
@@ -14,9 +16,6 @@ _INLINE_TAGS = re.compile(
     r"a|b|i|u|s|em|strong|span|font|code|del|ins|strike|mark|small|big|center|iframe|video|audio"
 )
 _CODE_MARKS = re.compile(r"\A\s*\Z|[({=;]")
-_VOID = frozenset(
-    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"}
-)
 _VERBATIM = ("pre", "code", "script", "style")
 _OPENS_WITH_MARKUP = re.compile(r"\s*<(?:!--|!doctype|(?:p|br|hr|img|a|span|strong|b|em|font)[\s/>])", re.I)
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,2})(?:[^`\n]|\n(?!\n))++\1")
@@ -80,7 +79,7 @@ class _Outliner(HTMLParser):
         self._depths: Counter[str] = Counter()
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _VOID:
+        if tag in VOID_ELEMENTS:
             self.pieces.append(_INLINE if tag == "br" and self._is_flush(len(self.pieces)) else _OTHER)
             return
         self._open.append((tag, len(self.pieces)))

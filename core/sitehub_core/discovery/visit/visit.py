@@ -8,10 +8,9 @@ from urllib.parse import unquote, urldefrag
 
 import anyio
 
-from sitehub_core.model.errors import HubError
-from sitehub_gateway.cli.visit.page import VisitedPage, is_later_page
-from sitehub_gateway.cli.visit.passages import Passage, lacking, letters_of, passages_of
-from sitehub_gateway.cli.visit.sample import (
+from sitehub_core.discovery.visit.page import VisitedPage, is_later_page
+from sitehub_core.discovery.visit.passages import Passage, lacking, letters_of, passages_of
+from sitehub_core.discovery.visit.sample import (
     MAX_COMPARED_CHARS,
     Result,
     chosen,
@@ -19,7 +18,8 @@ from sitehub_gateway.cli.visit.sample import (
     listed,
     section_links,
 )
-from sitehub_gateway.cli.visit.visitor import DeadLinkError, UndecidedError, Visitor
+from sitehub_core.discovery.visit.visitor import DeadLinkError, UndecidedError, Visitor
+from sitehub_core.model.errors import HubError
 from sitehub_gateway.hub.cache import CachedSite
 
 Problem = Literal["dead_link", "hidden_text", "missing_anchor", "not_compared"]

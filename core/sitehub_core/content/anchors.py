@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal
 
-from sitehub_core.markup.reader import Line, tidy
+from sitehub_core.content.reader import Line, tidy
 
 Generator = Literal["vuepress1", "vuepress2", "vitepress", "plain"]
 """`plain` is any other site: links are file paths, and anchors are made as GitHub, Astro and Hugo do."""

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sitehub_core.markup.edits import Edit
-from sitehub_core.markup.from_html import html_to_markdown
-from sitehub_core.markup.inline import (
+from sitehub_core.content.edits import Edit
+from sitehub_core.content.from_html import html_to_markdown
+from sitehub_core.content.inline import (
     BLOCK_ELEMENTS,
     MARKED_TEXT,
     RAISED_STYLE,

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
+from sitehub_core.discovery.visit.page import VisitedPage
 from sitehub_core.sources.fetcher import (
     Fetched,
     Fetcher,
@@ -15,7 +16,6 @@ from sitehub_core.sources.fetcher import (
     UnreachableError,
     on_same_host,
 )
-from sitehub_gateway.cli.visit.page import VisitedPage
 
 _MAX_PAGE_BYTES = 5 << 20
 _SILENCE_S, _TOTAL_S = 10, 20

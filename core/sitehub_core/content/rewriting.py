@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from sitehub_core.markup.edits import Edit, edited
-from sitehub_core.markup.embedded_html import plainer_elements
-from sitehub_core.markup.events import outside_code
-from sitehub_core.markup.inline import EMBEDDED_IMAGE, absolute, is_relative
+from sitehub_core.content.edits import Edit, edited
+from sitehub_core.content.embedded_html import plainer_elements
+from sitehub_core.content.events import outside_code
+from sitehub_core.content.inline import EMBEDDED_IMAGE, absolute, is_relative
 from sitehub_core.model.items import Section
 
 _MAY_HOLD_CODE = re.compile(r"`|~~~|    |\t")
@@ -61,12 +61,16 @@ def with_spaced_headings(markdown: str) -> str:
 
 
 def shifted(sections: Sequence[Section], edits: Sequence[Edit]) -> tuple[Section, ...]:
-    """The sections, where they start once the edits are made."""
+    """The sections, where they start once the edits are made. One that starts inside an edit is gone."""
     ends = [edit.end for edit in edits]
     growth = [0, *accumulate(len(edit.text) - (edit.end - edit.start) for edit in edits)]
-    return tuple(
-        replace(each, start=each.start + growth[bisect_right(ends, each.start)]) for each in sections
-    )
+    kept = []
+    for section in sections:
+        done = bisect_right(ends, section.start)
+        is_removed = done < len(edits) and edits[done].start < section.start
+        if not is_removed:
+            kept.append(replace(section, start=section.start + growth[done]))
+    return tuple(kept)
 
 
 def _outside_code(markdown: str, edits: list[Edit]) -> list[Edit]:

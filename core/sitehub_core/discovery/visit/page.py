@@ -6,9 +6,9 @@ from urllib.parse import unquote, urldefrag, urljoin
 
 from selectolax.lexbor import LexborHTMLParser
 
+from sitehub_core.discovery.visit.passages import letters_of
 from sitehub_core.sources.fetcher import Fetched
 from sitehub_core.text.decoding import decode
-from sitehub_gateway.cli.visit.passages import letters_of
 
 _LITTLE_TEXT = 200
 _CHALLENGE = re.compile(

@@ -10,8 +10,8 @@ from html import unescape
 from html.parser import HTMLParser
 from typing import Any, Literal, NamedTuple
 
-from sitehub_core.markup.events import CharOffsets, events, without_fences
-from sitehub_core.markup.inline import BLOCK_ELEMENTS, BLOCK_STYLE, MARKED_TEXT, written_out
+from sitehub_core.content.events import CharOffsets, events, without_fences
+from sitehub_core.content.inline import BLOCK_ELEMENTS, BLOCK_STYLE, MARKED_TEXT, PLACEHOLDER, written_out
 from sitehub_core.model.items import Section
 from sitehub_core.text.addresses import written_addresses
 from sitehub_core.text.folding import UNSPACED
@@ -324,7 +324,7 @@ class _MarkdownReader:
             if "**" in text:
                 text = _LEFTOVER_BOLD.sub(r"\1", text)
             text = text.replace("\0", "")
-        if text := " ".join(text.split()):
+        if text := " ".join(text.replace(PLACEHOLDER, " ").split()):
             start, end = self._chars(self._start), self._chars(max(self._start, self._end))
             if self._tag == "Heading":
                 self.blocks.append(Block(start, end, text, "heading", self._level))

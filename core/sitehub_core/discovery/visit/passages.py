@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from sitehub_core.markup.events import events
-from sitehub_core.markup.reader import blocks
+from sitehub_core.content.events import events
+from sitehub_core.content.reader import blocks
 from sitehub_core.text.folding import fold
 
 # Lengths count UTF-8 bytes, in which a Chinese character weighs as much as three letters.

@@ -5,13 +5,11 @@ from collections import Counter
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitehub_core.markup.html_code import drop_code_controls
+from sitehub_core.content.html_code import drop_code_controls
+from sitehub_core.content.inline import is_hidden
 
 _UNSEEN = 'script:not([type^="math/tex"]), style, template, noscript, title, svg, select, rp'
 _DRAWN_FORMULAS = ".MathJax_Preview, .MathJax, .MathJax_Display, .MathJax_SVG, .MathJax_CHTML"
-# Not `visibility: hidden`: WeChat wraps a whole article in it, until a script has run.
-_HIDING_STYLE = re.compile(r"(?<![\w-])display\s*:\s*none", re.I)
-_OPENS_ON_CLICK = re.compile(r"tab(?!le)|pane|collaps|accordion|toggle|spoiler|fold", re.I)
 
 _MAX_OPEN_ELEMENTS = 512
 _TAG = re.compile(r"<(/?)([A-Za-z][^\s/<>]*+)[^<>]*+>")
@@ -26,7 +24,9 @@ def visible_body(html: str) -> LexborNode:
     tree = LexborHTMLParser("<body>" + _shallow(html))
     body = tree.body
     assert body is not None
-    unseen = body.css(_UNSEEN) + [each for each in body.css("[hidden], [style]") if _is_hidden(each)]
+    unseen = body.css(_UNSEEN) + [
+        each for each in body.css("[hidden], [style]") if is_hidden(each.attributes)
+    ]
     if body.css_first('script[type^="math/tex"]'):
         unseen += body.css(_DRAWN_FORMULAS)
     for element in unseen:
@@ -34,14 +34,6 @@ def visible_body(html: str) -> LexborNode:
             element.decompose(recursive=False)
     drop_code_controls(body)
     return body
-
-
-def _is_hidden(element: LexborNode) -> bool:
-    attributes = element.attributes
-    if _HIDING_STYLE.search(attributes.get("style") or ""):
-        return not _OPENS_ON_CLICK.search(f"{attributes.get('class')} {attributes.get('role')}")
-    is_shown_later = attributes.get("role") == "tabpanel" or attributes.get("hidden") == "until-found"
-    return "hidden" in attributes and not is_shown_later
 
 
 def _shallow(html: str) -> str:

@@ -9,10 +9,10 @@ from html import escape
 
 from selectolax.lexbor import LexborNode
 
-from sitehub_core.markup.html_code import classes_of, code_in, language_of, listing
-from sitehub_core.markup.html_escaping import LINE_BREAK, as_text, escaped
-from sitehub_core.markup.html_tables import grid, rows_of
-from sitehub_core.markup.inline import (
+from sitehub_core.content.html_code import classes_of, code_in, language_of, listing
+from sitehub_core.content.html_escaping import LINE_BREAK, as_text, escaped
+from sitehub_core.content.html_tables import grid, rows_of
+from sitehub_core.content.inline import (
     BLOCK_ELEMENTS,
     EMBEDDED_IMAGE,
     RAISED_STYLE,

@@ -1,0 +1,1 @@
+"""Recognising the application in a database, or proposing a `query` for its tables."""

@@ -1,1 +1,0 @@
-"""Markup with no I/O: reading Markdown, and turning HTML into it."""
