@@ -128,6 +128,7 @@ async def test_typecho_serves_only_what_a_visitor_sees(typecho, connect):
     source = connect(BlogSource, typecho, preset="typecho", base_url="https://a.example")
     await assert_serves_only(source, ["1", "2"], range(20))
     url = "https://a.example/archives/1/"
+    content = f"## 甲\n\n<b>乙</b>{PLACEHOLDER}"
     assert await load_all(source) == [
         Item(
             "1",
