@@ -5,10 +5,11 @@ Refreshes run in one task that outlives its callers: at the start, when a call f
 while that works, and in memory while it does not.
 """
 
+import json
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from sitehub_core.index.tantivy.documents import digest
 from sitehub_core.index.tantivy.retriever import Snapshot
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import DamagedIndexError, RefusedError, SourceError, StoreError
+from sitehub_core.model.items import Withheld
 from sitehub_core.model.outage import Outage
 from sitehub_core.model.source import Source
 
@@ -130,6 +132,12 @@ class Refresher:
         return list(state.skipped.values()), warnings + [
             note for notes in state.warnings.values() for note in notes
         ]
+
+    def withheld(self) -> Iterator[list[Withheld]]:
+        """What was withheld from each item that has lost something."""
+        state = self._serving.state
+        for saved in state.withheld.values() if state else ():
+            yield [Withheld(*each) for each in json.loads(saved)]
 
     async def run(self) -> None:
         with anyio.move_on_after(_START_DELAY_S):  # The client's handshake goes first.

@@ -47,6 +47,8 @@ class IndexState(BaseModel):
     skipped: dict[str, str] = {}
     warnings: dict[str, list[str]] = {}
     """All three by key. The source's own warnings are under the empty key."""
+    withheld: dict[str, str] = {}
+    """`Item.withheld` by key, as JSON. A forum may have one for every thread, and strings are quick to copy."""
     files: dict[str, str] = {}
     """The size and time of each of the engine's files, which never change once they are written."""
     boilerplate: list[int] | None = None

@@ -4,6 +4,7 @@ A long write commits as it goes, newest items first. The stamps in the index say
 short is resumed like any other update.
 """
 
+import json
 import logging
 import secrets
 import time
@@ -248,11 +249,13 @@ class _Run:
             self._state.skipped[key] = _naming(item_id, outcome.reason)
         elif isinstance(item, Item) and item.warnings:
             self._state.warnings[key] = [_naming(item_id, warning) for warning in item.warnings]
+        if isinstance(item, Item) and item.withheld:
+            self._state.withheld[key] = json.dumps(item.withheld)
 
     def _remove(self, key: str, *, is_replaced: bool) -> None:
         state = self._state
         self._writer.remove(key)
-        for notes in (state.passed, state.skipped, state.warnings):
+        for notes in (state.passed, state.skipped, state.warnings, state.withheld):
             notes.pop(key, None)
         self._has_withdrawn |= key in self._changes.indexed and not is_replaced
 

@@ -81,6 +81,18 @@ class ReplyMeta(_Message):
     """Unix time at which the first of the reply's signed links stops working."""
 
 
+class WithheldCount(_Message):
+    """How often a site withholds the text of one shortcode, block or pair of comments."""
+
+    name: str
+    times: int
+    items: int
+    is_unknown: bool
+    """Whether `shown_shortcodes` would let it in."""
+    description: str
+    """All of that as a sentence, with the line that lets it in."""
+
+
 class SiteStatus(_Message):
     """The resource `site://status`."""
 
@@ -94,5 +106,7 @@ class SiteStatus(_Message):
     as_of: str | None = None
     skipped: list[str] = []
     warnings: list[str] = []
+    withheld: list[WithheldCount] = []
+    """With the slow checks."""
     homes: list[str] = []
     """With the slow checks: the addresses that the site gives as its own. `doctor --visit` opens no others."""

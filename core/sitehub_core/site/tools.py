@@ -16,6 +16,7 @@ from sitehub_core.search.ranking import Candidate
 from sitehub_core.search.slips import corrected, corrections, doubtful
 from sitehub_core.site.pictures import NoPictureError
 from sitehub_core.site.site import Served, Site
+from sitehub_core.site.withheld import count_withheld
 
 
 class SiteTools:
@@ -101,6 +102,7 @@ class SiteTools:
                     ).value.statistics.items
                 if call.diagnose and status.state == "ready":
                     status.warnings = [*status.warnings, *await site.source.diagnose()]
+                    status.withheld = await count_withheld(site)
                     status.homes = [home for home in await site.source.homes() if home]
         except SourceError as error:
             status.state, status.error = "down", str(error)

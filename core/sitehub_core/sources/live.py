@@ -149,7 +149,11 @@ class _LiveCandidates:
 
     def count(self) -> int:
         seen = sum(self._is_complete(each) for documents in self._pages for each in documents)
-        return seen if self._has_all else max(seen, self._retriever.count(self._wanted))
+        if self._has_all:
+            return seen
+        # The source also counts words in markup and in withheld text, as the candidates show how often.
+        fetched = sum(map(len, self._pages))
+        return max(seen, round(self._retriever.count(self._wanted) * seen / fetched))
 
     def _is_complete(self, document: Document) -> bool:
         return any(holds_all(document.searchable, query) for query in self.wordings)
@@ -160,6 +164,8 @@ class _LiveCandidates:
         words = [word for query in self.wordings for word in query.subject[:_MOST_WORDS]]
         spellings = [forms for query in self.wordings for forms in self._retriever.spellings(query.subject)]
         if exact := from_thread.run(self._retriever.source.frequencies, spellings):
+            # A word that no candidate shows may be only in withheld text, which a count would give away.
+            exact = [count if counts[word.key] else 0 for word, count in zip(words, exact, strict=True)]
             # The lesser terms are scaled as the words are, so that they do not pass for rare.
             scale = max(sum(exact) / max(sum(counts[word.key] for word in words), 1), 1)
             counts = {key: round(scale * count) for key, count in counts.items()}

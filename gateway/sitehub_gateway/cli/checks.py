@@ -55,6 +55,7 @@ class SiteDiagnosis:
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    withheld: list[dict[str, Any]] = field(default_factory=list)
     visit: Visit | None = None
 
 
@@ -95,6 +96,7 @@ async def _check_status(site: CachedSite, diagnosis: SiteDiagnosis) -> list[str]
     if status.state == "ready":  # Only a site that answers is given the time that the slow checks may need.
         status = await breaker.status(Deadline.for_command(breaker.timeout_s, diagnose=True), diagnose=True)
     diagnosis.items, diagnosis.skipped = status.items, status.skipped
+    diagnosis.withheld = [count.model_dump() for count in status.withheld]
     diagnosis.warnings = list(dict.fromkeys(status.warnings))
     # A site that has an index and is checking its source is judged by the search that follows.
     if status.state != "ready" and not (status.state == "building" and status.items is not None):

@@ -10,7 +10,14 @@ from sitehub_core.text.terminal import printable
 from sitehub_gateway.cli.output.terminal import counted, open_console
 
 _NOTES_SHOWN = 20
-_COLOURS = {"ok": "green", "warning": "yellow", "skipped": "yellow", "failed": "bold red", "visited": "green"}
+_COLOURS = {
+    "ok": "green",
+    "warning": "yellow",
+    "skipped": "yellow",
+    "failed": "bold red",
+    "visited": "green",
+    "withheld": "yellow",
+}
 _PROBLEMS = {
     "hidden_text": "failed",
     "dead_link": "failed",
@@ -67,9 +74,14 @@ def _table(sites: Mapping[str, Mapping[str, Any]]) -> Table:
 
 
 def _notes_on(code: str, site: Mapping[str, Any]) -> list[Text]:
-    """A line for the site's failure, for each warning and for each skipped file."""
+    """A line for the site's failure, for each warning, for each skipped file and for each withheld name."""
     lines = [_note(code, "failed", site["error"])] if site.get("error") else []
-    for label, notes in (("warning", site.get("warnings", [])), ("skipped", site.get("skipped", []))):
+    notes_by_label = {
+        "warning": site.get("warnings", []),
+        "skipped": site.get("skipped", []),
+        "withheld": [count["description"] for count in site.get("withheld", [])],
+    }
+    for label, notes in notes_by_label.items():
         lines += [_note(code, label, note) for note in notes[:_NOTES_SHOWN]]
         if len(notes) > _NOTES_SHOWN:
             lines.append(_note(code, label, f"{len(notes) - _NOTES_SHOWN} more, which --json lists"))
