@@ -2,11 +2,13 @@ import contextvars
 import json
 import logging
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pytest
 
 from sitehub_gateway.cli import main
+from tests.support.daemon import free_port
 from tests.support.home import move_home
 from tests.support.hub import write_config
 
@@ -20,6 +22,19 @@ class Done:
     @property
     def json(self):
         return json.loads(self.out)
+
+
+@contextmanager
+def only_loopback():
+    """`add` opens a site's pages. A proxy that is down keeps it from resolving or reaching a made-up host."""
+    proxy = f"http://127.0.0.1:{free_port()}"
+    variables = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), proxy)
+    variables["no_proxy"] = "127.0.0.1,localhost"
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, value)
+            patch.setenv(name.upper(), value)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +53,8 @@ def command(monkeypatch, capfd):
         monkeypatch.setattr(sys, "argv", ["hex-site-hub", *map(str, arguments)])
         status = 0
         try:
-            contextvars.Context().run(main)
+            with only_loopback():
+                contextvars.Context().run(main)
         except SystemExit as stop:
             status = stop.code or 0
         return Done(status, *capfd.readouterr())

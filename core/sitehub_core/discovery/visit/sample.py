@@ -8,11 +8,11 @@ from typing import Any
 import anyio
 
 from sitehub_core.discovery.visit.passages import shortcodes_in
+from sitehub_core.discovery.visit.served import ServedSite
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.limits import MAX_OFFSET, MAX_PAGE_CHARS, MAX_RESULTS
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta
-from sitehub_gateway.hub.cache import CachedSite
 
 Result = dict[str, Any]
 
@@ -24,7 +24,7 @@ _HIDING_WORDS = ("可见", "隐藏", "提取码", "密码", "付费", "会员", 
 _HIDING = re.compile("|".join(_HIDING_WORDS), re.IGNORECASE)
 
 
-async def listed(site: CachedSite) -> list[Result]:
+async def listed(site: ServedSite) -> list[Result]:
     """The newest items. If the site has more than a listing reaches, first those that speak of hiding."""
     newest: list[Result] = []
     for offset in range(0, MAX_OFFSET + 1, MAX_RESULTS):
@@ -38,7 +38,7 @@ async def listed(site: CachedSite) -> list[Result]:
     return list({result["id"]: result for result in newest}.values())
 
 
-async def chosen(site: CachedSite, results: Sequence[Result]) -> list[Result]:
+async def chosen(site: ServedSite, results: Sequence[Result]) -> list[Result]:
     """All of a small site. Of a large one, the likeliest to hide something, and the rest evenly spread."""
     if len(results) <= SAMPLE_SIZE:
         return list(results)
@@ -68,7 +68,7 @@ def _by_turns(results: Sequence[Result], signs: dict[str, set[str]]) -> list[Res
     return sorted(results, key=lambda result: turns[result["id"]])
 
 
-async def content_of(site: CachedSite, item_id: str) -> tuple[str, bool]:
+async def content_of(site: ServedSite, item_id: str) -> tuple[str, bool]:
     """The text that is served, up to the limit, and whether that is all of it."""
     content, offset = "", 0
     while len(content) < MAX_COMPARED_CHARS:
@@ -80,7 +80,7 @@ async def content_of(site: CachedSite, item_id: str) -> tuple[str, bool]:
     return content.rpartition("\n\n")[0], False
 
 
-async def section_links(site: CachedSite, item_id: str) -> list[str]:
+async def section_links(site: ServedSite, item_id: str) -> list[str]:
     """The links of its sections. Headings with punctuation come first, since their anchors go wrong most."""
     outline = (await _read(site, ReadRequest(item_id, max_len=1))).get("outline", [])
     headings = sorted(outline, key=str.isalnum)[:_MOST_ANCHORS]
@@ -88,14 +88,14 @@ async def section_links(site: CachedSite, item_id: str) -> list[str]:
     return [section["url"] for section in sections if section["url"]]
 
 
-async def _found(site: CachedSite, request: SearchRequest) -> list[Result]:
+async def _found(site: ServedSite, request: SearchRequest) -> list[Result]:
     outcome = await site.search(request, CallMeta())
     if not outcome.response:
         raise HubError(f"listing its items failed: {outcome.error}")
     return outcome.response.results
 
 
-async def _read(site: CachedSite, request: ReadRequest) -> Result:
+async def _read(site: ServedSite, request: ReadRequest) -> Result:
     outcome = await site.read(request, CallMeta())
     if not outcome.response:
         raise HubError(str(outcome.error))

@@ -18,9 +18,9 @@ from sitehub_core.discovery.visit.sample import (
     listed,
     section_links,
 )
+from sitehub_core.discovery.visit.served import ServedSite
 from sitehub_core.discovery.visit.visitor import DeadLinkError, UndecidedError, Visitor
 from sitehub_core.model.errors import HubError
-from sitehub_gateway.hub.cache import CachedSite
 
 Problem = Literal["dead_link", "hidden_text", "missing_anchor", "not_compared"]
 
@@ -63,7 +63,7 @@ class Visit:
         return f"a visitor found {', and '.join(clauses)}" if clauses else None
 
 
-async def visit_site(site: CachedSite, homes: Sequence[str]) -> Visit:
+async def visit_site(site: ServedSite, homes: Sequence[str]) -> Visit:
     """`homes` are the addresses that the site gives as its own. No other host is contacted."""
     visit = Visit()
     if not homes:
@@ -87,7 +87,7 @@ async def visit_site(site: CachedSite, homes: Sequence[str]) -> Visit:
     return visit
 
 
-async def _findings(site: CachedSite, visitor: Visitor, result: Result) -> list[Finding]:
+async def _findings(site: ServedSite, visitor: Visitor, result: Result) -> list[Finding]:
     problems: list[tuple[Problem, str]] = []
     try:
         if result["type"] in _FILE_TYPES:
@@ -103,7 +103,7 @@ async def _findings(site: CachedSite, visitor: Visitor, result: Result) -> list[
     return [Finding(result["id"], result["url"], *problem) for problem in problems]
 
 
-async def _compare(site: CachedSite, visitor: Visitor, result: Result) -> list[tuple[Problem, str]]:
+async def _compare(site: ServedSite, visitor: Visitor, result: Result) -> list[tuple[Problem, str]]:
     url, page = await visitor.open(result["url"])
     content, is_whole = await content_of(site, result["id"])
     passages = passages_of(content)
