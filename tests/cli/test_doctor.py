@@ -8,6 +8,7 @@ from unittest.mock import ANY
 import pytest
 
 from tests.outside.scripting import GET, SEARCH, News, says
+from tests.support.blogs import blog_site, post
 from tests.support.servers import Redis
 
 POSTS = "CREATE TABLE posts (id INT PRIMARY KEY, title TEXT, summary TEXT, content TEXT, url TEXT, updated_at DATE)"
@@ -40,7 +41,15 @@ def test_a_healthy_site_is_counted_searched_and_read(command, configure, docs, t
         "ok": True,
         "config": str(config),
         "data_dir": str(tmp_path / "data"),
-        "sites": {"docs": site | {"error": None, "warnings": [], "skipped": []}},
+        "sites": {
+            "docs": site
+            | {
+                "error": None,
+                "warnings": [],
+                "skipped": [],
+                "withheld": [],
+            }
+        },
         "warnings": [],
     }
     assert done.json["sites"]["docs"]["read_ms"] >= 0
@@ -183,3 +192,20 @@ def test_the_advice_on_links_names_settings_that_the_site_has(command, docs, tmp
         "docs": ["base_url"],
         "res": ["storage", "fields.url"],
     }
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_each_withheld_name_is_listed_with_the_line_that_lets_it_in(command, configure, tmp_path, index):
+    bodies = ["甲[tip]藏[/tip][tip]藏[/tip][tab]藏[/tab]", "乙[tip]藏[/tip][note]丙[/note]"]
+    posts = [post("连接池", body, url="https://example.com/1") for body in bodies]
+    table = blog_site(tmp_path / "blog.db", posts, index=index, hidden_shortcodes=["tab"])
+    configure({"blog": table | {"shown_shortcodes": ["note"]}})
+    done = command("doctor")
+    assert done.status == 0
+    assert [line for line in done.out.splitlines() if line.startswith("blog:")] == [
+        "blog: withheld: `tip`, 3 times in 2 items; "
+        'if every visitor sees that text, set shown_shortcodes = ["note", "tip"]',
+        "blog: withheld: `tab`, 1 time in 1 item; it is in `hidden_shortcodes`",
+    ]
+    configure({"blog": table | {"shown_shortcodes": ["note", "[Tip]", "tab"]}})
+    assert [each["name"] for each in command("doctor", "--json").json["sites"]["blog"]["withheld"]] == ["tab"]

@@ -24,13 +24,7 @@ _SHORTCODES: dict[Syntax, re.Pattern[str]] = {
     "{%": re.compile(rf"\{{%-?\s*+(?P<closes>end[_ ]?)?{_NAME}(?P<attributes>[^{{}}]*+)(?P<end>\}})?"),
     "{{": re.compile(rf"\{{\{{[<%]\s*+(?P<closes>/\s*+)?{_NAME}(?P<attributes>[^{{}}]*+)(?P<end>\}}\}})?"),
 }
-_CLOSING_SIGNS: dict[Syntax, tuple[str, ...]] = {
-    "[": ("[/",),
-    "{": ("{/",),
-    "【": ("【/",),
-    "{%": ("{%",),
-    "{{": ("{{<", "{{%"),
-}
+_CLOSING_SIGNS: dict[Syntax, str] = {"[": "[/", "{": "{/", "【": "【/", "{%": "{%", "{{": "{{"}
 _COMMENT = re.compile(r"<!--(?P<text>(?:(?!-->|<!--).)*+)-->", re.S)
 _BLOCK = re.compile(r"(?P<closes>/)?wp:(?P<name>[\w/-]++)\s*+(?P<attributes>.*)", re.S)
 _OPENING_WORDS = frozenset({"start", "starts", "begin", "begins", "开始"})
@@ -65,7 +59,7 @@ class Enclosure(NamedTuple):
 def find_tags(text: str, syntaxes: Collection[Syntax] = ()) -> Iterator[Tag]:
     """Find the tags of every syntax that closes something in the text, and those of `syntaxes` in any case."""
     for syntax, pattern in _SHORTCODES.items():
-        if syntax in syntaxes or any(sign in text for sign in _CLOSING_SIGNS[syntax]):
+        if syntax in syntaxes or _CLOSING_SIGNS[syntax] in text:
             yield from _shortcode_tags(text, syntax, pattern)
     for comment in _COMMENT.finditer(text):
         if tag := _comment_tag(comment):

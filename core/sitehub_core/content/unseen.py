@@ -12,7 +12,7 @@ from sitehub_core.content.events import CharOffsets, events, excess, with_mentio
 from sitehub_core.content.inline import BLOCK_ELEMENTS, VOID_ELEMENTS, is_hidden
 from sitehub_core.content.rules import KNOWN_TO_HIDE, Rules
 
-_MAY_HIDE = re.compile(r"hidden|display|<script|<style", re.I)
+_MAY_HIDE = re.compile(r"hidden|display", re.I)
 _ATTRIBUTES = r"""(?:[^<>"']|"[^"<]*+"|'[^'<]*+'|["'])*+"""
 _MARKUP = re.compile(
     rf"(?<!\\)<(?:(?P<comment>!--)|(?P<closes>/)?(?P<element>[A-Za-z][\w-]*+)(?P<attributes>{_ATTRIBUTES})>)"
@@ -21,6 +21,7 @@ _ATTRIBUTE = re.compile(r"""(?P<name>[^\s"'=/]++)(?:\s*+=\s*+(?P<value>"[^"]*+"|
 _INVISIBLE_STYLE = re.compile(r"(?<![\w-])visibility\s*:\s*hidden", re.I)
 _INCLUDE = re.compile(r"<!--\s*+@include:[^\n]{1,510}?-->")
 _BLANK_LINE = re.compile(r"\n[ \t>]*+\n")
+_SCRIPTS = ("script", "style")
 _LONGEST_INDENT = 40
 
 _LINE_OPENING = r"(?:[ \t>]|(?:[-*+]|\d{1,9}[.)])[ \t])*+"
@@ -33,6 +34,7 @@ _NOTE = re.compile(
     r"(?:[ \t\n]?+[^\n(\"']*+(?:\([^()]*+\)|\"[^\"]*+\"|'[^']*+'))?.*+(?:\n(?: {2}|\t).*+)*+)",
     re.M | re.I,
 )
+_NOTE_SIGN = re.compile(r"\]:(?:[ \t]*+(?:#|<>)|(?<=[/#t^]\]:))", re.I)
 _REFERENCE = re.compile(r"\[([^\[\]\n]++)\](?!:)")
 
 
@@ -42,11 +44,23 @@ def unseen_edits(markdown: str, rules: Rules) -> list[Edit]:
     edits: list[Edit] = []
     if ":::" in markdown and any(name in markdown for name in _locked_names(rules)):
         edits += _locked_containers(source, _locked_names(rules))
-    if "]:" in markdown and _NOTE.search(markdown):
+    if _NOTE_SIGN.search(markdown):
         edits += _notes(source)
-    if not rules.html_is_text and ("<!--" in markdown or ("<" in markdown and _MAY_HIDE.search(markdown))):
+    if not rules.html_is_text and _has_unseen_markup(markdown):
         edits += _HtmlScanner(source, rules).edits()
     return [_without_gap(markdown, edit) for edit in merged(edits)]
+
+
+def may_have_unseen(body: str) -> bool:
+    """A quick test, for a body of any format, that spares most of them a parse."""
+    return ":::" in body or bool(_NOTE_SIGN.search(body)) or _has_unseen_markup(body)
+
+
+def _has_unseen_markup(body: str) -> bool:
+    for markup in _MARKUP.finditer(body):
+        if markup["comment"] or markup["element"].lower() in _SCRIPTS or _hides(markup["attributes"]):
+            return True
+    return False
 
 
 def _without_gap(markdown: str, edit: Edit) -> Edit:
@@ -186,7 +200,7 @@ class _HtmlScanner:
 
     def _is_script(self, tag: re.Match[str]) -> bool:
         """Whether a script or a style opens a line. In a sentence, it is only mentioned."""
-        if self._rules.scripts_are_text or tag["closes"] or tag["element"].lower() not in ("script", "style"):
+        if self._rules.scripts_are_text or tag["closes"] or tag["element"].lower() not in _SCRIPTS:
             return False
         before = self._prose[max(tag.start() - _LONGEST_INDENT, 0) : tag.start()].rpartition("\n")[2]
         return not before.strip() and "math/tex" not in tag["attributes"]

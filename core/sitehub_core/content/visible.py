@@ -11,7 +11,7 @@ from sitehub_core.content.inline import PLACEHOLDER, WITHHELD_MARK
 from sitehub_core.content.rewriting import quotable, shifted
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.shortcodes import ShortcodeJudge, Verdict, closed_names
-from sitehub_core.content.unseen import unseen_edits
+from sitehub_core.content.unseen import may_have_unseen, unseen_edits
 from sitehub_core.model.items import Item, Skipped, Withheld
 from sitehub_core.model.settings import is_web_address
 
@@ -19,7 +19,6 @@ _Read = TypeVar("_Read", Item, Item | Skipped | None)
 
 _MOST_PASSES = 5
 _MARKS = re.compile(rf"{WITHHELD_MARK}(?:\s*+{WITHHELD_MARK})*+(?P<link_syntax>(?=[(\[:]))?")
-_MAY_HIDE = re.compile(r"[\[{【]/|\{%|\{\{[<%]|<!--|hidden|display|:::|\]: *(?:#|<>)", re.I)
 _NOT_LETTERS = re.compile(r"</?[A-Za-z][^<>]*+>|[\W_]")
 # In UTF-8 bytes: twelve letters, or four Chinese characters.
 _QUOTED_RUN = 12
@@ -83,7 +82,8 @@ def visible_text(
         markdown = quotable(markdown, base_url)
         if text != body:  # What went may leave blank lines at the ends.
             markdown = markdown.lstrip("\n").rstrip()
-    if excerpt_of and _quotes_hidden_text(markdown, excerpt_of, body_format, rules):
+    may_quote = markdown and (closed_later or may_have_unseen(excerpt_of))
+    if may_quote and _quotes_hidden_text(markdown, excerpt_of, body_format, rules):
         markdown = ""
     return VisibleText(markdown, withheld, edits, secrets)
 
@@ -108,8 +108,6 @@ def _placeholder(marks: re.Match[str]) -> str:
 def _quotes_hidden_text(summary: str, body: str, body_format: BodyFormat, rules: Rules) -> bool:
     """Whether the summary holds text that the body has only in its hidden parts."""
     said = _letters(summary.replace(PLACEHOLDER, ""))
-    if not said or not _MAY_HIDE.search(body):
-        return False
     visible = visible_text(body, body_format, rules)
     if visible.markdown == body:
         return False

@@ -6,5 +6,6 @@ pytest.register_assert_rewrite(f"{__name__}.contract", f"{__name__}.driver")
 
 from sitehub_gateway.testing.contract import Sample, SiteContract  # noqa: E402
 from sitehub_gateway.testing.driver import Gateway, open_gateway  # noqa: E402
+from sitehub_gateway.testing.hidden_text import HIDDEN_TEXT  # noqa: E402
 
-__all__ = ["Gateway", "Sample", "SiteContract", "open_gateway"]
+__all__ = ["HIDDEN_TEXT", "Gateway", "Sample", "SiteContract", "open_gateway"]

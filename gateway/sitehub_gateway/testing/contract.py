@@ -9,6 +9,7 @@ import pytest
 
 from sitehub_core.model.limits import MAX_KEYWORD_CHARS, MAX_PAGE_CHARS, MAX_RESULTS
 from sitehub_gateway.testing.driver import CODE, WAYS, Gateway, open_gateway
+from sitehub_gateway.testing.hidden_text import PUBLIC_PARTS, SECRET
 
 _SEVEN_KEYS = ["site", "type", "id", "title", "summary", "url", "updated_at"]
 _UNKNOWN_IDS = ("41abc", "../x.md", "/x.md", "..\\x.md", "1 OR 1=1", "'", "%", "-1", "9" * 30, "甲🚀", "a\0b")
@@ -27,6 +28,8 @@ class Sample:
     """Words that the item holds, and that at most 20 items do."""
     hidden_ids: Sequence[str] = ()
     """Drafts and private items that the source holds, which must not be readable."""
+    hidden_text_id: str = ""
+    """A public item whose body is `HIDDEN_TEXT`."""
 
 
 class SiteContract:
@@ -114,6 +117,19 @@ class SiteContract:
         for item_id in (*_UNKNOWN_IDS, f"{sample.item_id}abc", *sample.hidden_ids):
             assert "not found" in gateway.refusal("get_content", site=CODE, item_id=item_id)
         assert not set(sample.hidden_ids) & set(_ids(gateway.search(limit=MAX_RESULTS)))
+
+    def test_hidden_text_is_served_by_no_route(self, gateway: Gateway, sample: Sample) -> None:
+        if not sample.hidden_text_id:
+            pytest.skip("the sample has no `hidden_text_id`")
+        page = gateway.read(sample.hidden_text_id)
+        found = gateway.search(PUBLIC_PARTS[0])
+        assert [part for part in PUBLIC_PARTS if part not in page["content"]] == []
+        assert sample.hidden_text_id in _ids(found)
+        assert SECRET not in str([page, found, gateway.search(limit=MAX_RESULTS)])
+        for keyword in (SECRET, f"{SECRET}t", f"https://example.com/{SECRET}"):
+            reply = gateway.search(keyword)
+            assert (reply["results"], reply["sites"][CODE]["matches"]) == ([], 0)
+            assert "corrected" not in reply
 
     def test_arguments_are_taken_as_models_send_them(self, gateway: Gateway, sample: Sample) -> None:
         usual = _ids(gateway.search(sample.keyword))
