@@ -138,45 +138,9 @@ async def test_the_date_is_from_front_matter_then_the_name_then_git_then_the_fil
     }
 
 
-async def test_doctor_hears_of_what_only_the_sites_own_script_knows(docs):
-    docs.write({".vitepress/config.mts": "export default { cleanUrls: true, encrypt: { '/a/': 'x' } }"})
-    warnings = await docs.source().diagnose()
-    assert [warning.partition("; ")[2] for warning in warnings] == [
-        "set `clean_urls` to match",
-        'set generator = "vitepress"',
-        "set `exclude` to match",
-    ]
-    [still] = await docs.source(generator="vitepress", clean_urls=True, exclude="a").diagnose()
-    assert "`encrypt`" in still  # Nothing shows that `exclude` covers the locked pages.
-
-
-@pytest.mark.parametrize(
-    ("file", "script", "settings", "named"),
-    [
-        (".vuepress/config.ts", "pagePatterns: ['**/*.md', '!inner/**']", {}, "`pagePatterns`"),
-        (".vitepress/config/index.ts", "srcExclude: ['inner/**']", {"exclude": "b"}, "`srcExclude`"),
-        ("../.vitepress/config.js", "srcDir: 'docs', srcExclude: ['inner/**']", {}, "`srcExclude`"),
-        ("../vuepress.config.ts", "pagePatterns: ['**/*.md', '!inner/**']", {}, "`pagePatterns`"),
-        (".vitepress/config.js", "'srcExclude': ['inner/**']", {}, "`srcExclude`"),
-        (".vitepress/config.js", "srcExclude, title", {}, "`srcExclude`"),
-        (".vuepress/theme.ts", "title, encrypt", {}, "`encrypt`"),
-        ("../.vitepress/config.js", "srcDir: 'docs'", {}, 'generator = "vitepress"'),
-        (".vitepress/config.js", "srcDir: './src'", {"generator": "vitepress"}, "`srcDir`"),
-        (".vitepress/config.js", "", {"generator": "vitepress", "rewrites": {"a{/b}?": "c"}}, "not applied"),
-    ],
-)
-async def test_doctor_names_the_setting_that_the_hub_does_not_follow(docs, file, script, settings, named):
-    docs.write({file: f"export default {{ {script} }}"})
-    assert named in str(await docs.source(**settings).diagnose())
-
-
-async def test_doctor_names_what_a_newsletters_site_withholds(weekly):
-    weekly.write({"../.vuepress/theme.ts": "export default { encrypt: { config: { '/9.html': 'x' } } }"})
-    assert "`encrypt`" in str(await weekly.source().diagnose())
-
-
 async def test_doctor_is_quiet_once_exclude_has_the_sites_own_patterns(docs):
     docs.write({".vuepress/config.ts": "export default { pagePatterns: ['**/*.md', '!inner/**'] }"})
+    docs.write({"a.md": "甲", "inner/a.md": "乙"})
     assert await docs.source(exclude=["inner/**"]).diagnose() == []
 
 

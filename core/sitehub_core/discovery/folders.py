@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,14 @@ from urllib.parse import urlsplit
 
 from sitehub_core.model.errors import SourceError
 from sitehub_core.model.recognition import Origin
+from sitehub_core.sources.folder.config.files import ConfigFiles
+from sitehub_core.sources.folder.config.finder import ConfigFinder
+from sitehub_core.sources.folder.config.site import read_site_config
 from sitehub_core.sources.folder.files import Folder
-from sitehub_core.sources.project import named_address, public_address, read_text, script_value
+from sitehub_core.sources.project import named_address, public_address, read_text
 
-_SCRIPTS = (".js", ".ts", ".mjs", ".mts", ".cjs")
+_WHOLE_FOLDER = re.compile(r"[\w/-]+/\*\*")
+_BASE_CONSTANT = re.compile(r"""^(?:export )?const base\s*=\s*["'`](/[^"'`$]*)["'`]""", re.M)
 _NAMES = {"vitepress": "VitePress", "vuepress1": "VuePress 1", "vuepress2": "VuePress 2"}
 
 
@@ -34,6 +37,9 @@ def find_markdown(origin: Origin) -> MarkdownFolder | None:
     if config := next(_config_folders(origin.path), None):
         settings = _generator_settings(config, origin)
         description = f"a {_NAMES[settings['generator']]} site"
+    elif generator := _generator_around(origin.path):
+        settings["generator"] = generator
+        description = f"the pages of a {_NAMES[generator]} site"
     try:
         pages = [path for path, _ in Folder(settings["path"]).pages([])]
     except SourceError:
@@ -52,50 +58,47 @@ def _config_folders(folder: Path) -> Iterator[Path]:
         yield from (root / name for name in (".vitepress", ".vuepress") if (root / name).is_dir())
 
 
-def _generator_settings(config: Path, origin: Origin) -> dict[str, Any]:
-    root, script = config.parent, _scripts(config)
-    settings: dict[str, Any] = {"path": root, "generator": "vitepress"}
-    if config.name == ".vuepress":
-        settings["generator"] = _vuepress_version(root, script)
-        pattern = "permalink" if settings["generator"] == "vuepress1" else "permalinkPattern"
-        settings["permalink_pattern"] = script_value(script, pattern)
-    else:
-        settings["path"] = root / script_value(script, "srcDir")
-        settings["clean_urls"] = bool(re.search(r"\bcleanUrls\s*:\s*true", script))
-        if excluded := re.search(r"\bsrcExclude\s*:\s*\[([^\]]*)\]", script):
-            settings["exclude"] = re.findall(r"""["'`]([^"'`]+)["'`]""", excluded[1])
-    address = origin.base_url or public_address(script_value(script, "hostname"))
-    address = address or named_address(config / "public", root / "public", root, root.parent)
+def _generator_around(pages: Path) -> str:
+    """The generator of the site that a folder is part of, if there is one."""
+    finder = ConfigFinder()
+    for folder in (pages, *pages.parents):
+        for config in finder.configs_in(str(folder), pages):
+            if config.generator != "plain" and pages.is_relative_to(config.root):
+                return config.generator
+    return ""
+
+
+def _generator_settings(location: Path, origin: Origin) -> dict[str, Any]:
+    project = location.parent
+    files = ConfigFiles(location)
+    config = read_site_config(files, project)
+    settings: dict[str, Any] = {"path": config.root, "generator": config.generator}
+    if config.permalink_pattern:
+        settings["permalink_pattern"] = config.permalink_pattern
+    if config.clean_urls:
+        settings["clean_urls"] = True
+    # Any `exclude` lets a site start, so none is written for one that waits for the owner's.
+    if not config.unread:
+        settings["exclude"] = _excluded(files)
+    hostnames = (public_address(name) for name in files.values("hostname") if isinstance(name, str))
+    address = origin.base_url or next(filter(None, hostnames), "")
+    address = address or named_address(location / "public", project / "public", project, project.parent)
     if address and not urlsplit(address).path.strip("/"):
-        address = f"{address.rstrip('/')}/{_base(script)}"
+        address = f"{address.rstrip('/')}/{_base(files).lstrip('/')}"
     return settings | {"base_url": address}
 
 
-def _base(script: str) -> str:
-    """VitePress's sidebars have a `base` too, but the site's comes before them or is the least indented."""
-    found = re.findall(
-        r"""^([ \t]*).*?\bbase\s*[:=]\s*["'`](/[^"'`$]*)["'`]""", _without_sidebars(script), re.M
-    )
-    base: str = min(found, key=lambda each: len(each[0]))[1] if found else ""
-    return base.lstrip("/")
+def _excluded(files: ConfigFiles) -> list[str]:
+    """The whole folders that `srcExclude` names, whose globs mean the same in `exclude`."""
+    listed = (each for value in files.values("srcExclude") if isinstance(value, list) for each in value)
+    return [each for each in listed if isinstance(each, str) and _WHOLE_FOLDER.fullmatch(each)]
 
 
-def _without_sidebars(script: str) -> str:
-    return re.sub(r"""\bbase\s*:\s*["'`][^"'`]*["'`]\s*,\s*items\b""", "", script)
-
-
-def _scripts(config: Path) -> str:
-    files: list[Path] = []
-    with suppress(OSError):
-        files = (
-            sorted(config.glob("config.*")) + sorted(config.glob("config/*")) + sorted(config.glob("theme.*"))
-        )
-    text = "\n".join(read_text(file) for file in files if file.suffix in _SCRIPTS)
-    return re.sub(r"^\s*//.*", "", text, flags=re.M)
-
-
-def _vuepress_version(root: Path, script: str) -> str:
-    packages = read_text(root / "package.json") + read_text(root.parent / "package.json")
-    if version := re.search(r'"vuepress"\s*:\s*"\D{0,2}(\d)', packages):
-        return "vuepress2" if int(version[1]) >= 2 else "vuepress1"
-    return "vuepress1" if "module.exports" in script and "defineUserConfig" not in script else "vuepress2"
+def _base(files: ConfigFiles) -> str:
+    """The site's `base`, which is often a constant of that name."""
+    if base := files.site_text("base"):
+        return base if base.startswith("/") else ""
+    for file in files.files:
+        if constant := _BASE_CONSTANT.search(read_text(file.path)):
+            return constant[1]
+    return ""

@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from anyio import to_thread
-
 from sitehub_core.discovery.folders import find_markdown
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Fit, Match, Origin
@@ -15,7 +13,6 @@ from sitehub_core.sources.folder.page import Page
 from sitehub_core.sources.folder.settings import MarkdownSettings
 from sitehub_core.sources.folder.source import MarkdownSource
 from sitehub_docs.changelog import as_changelog
-from sitehub_docs.diagnosis import mismatches
 from sitehub_docs.home import home_text, home_title
 
 
@@ -37,10 +34,6 @@ class DocsSource(MarkdownSource[MarkdownSettings]):
         if not item.content:  # A layout draws it from its front matter alone.
             item = replace(item, content=page.front.text("tagline", "description"))
         return as_changelog(item, page)
-
-    async def diagnose(self) -> Sequence[str]:
-        found = await to_thread.run_sync(mismatches, self.settings, abandon_on_cancel=True)
-        return [*found, *await super().diagnose()]
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any]:

@@ -1,7 +1,7 @@
 """A whole index as items, each with an id that does not depend on its place in the list."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
@@ -11,8 +11,9 @@ from sitehub_core.model import limits
 from sitehub_core.model.items import Item
 from sitehub_core.sources.storage import Storage
 from sitehub_core.text.decoding import decode_with_warning
-from sitehub_res.entries import DownloadReader, is_withheld
+from sitehub_res.entries import DownloadReader
 from sitehub_res.parsing import BadIndexError, BadLine, parse_entries
+from sitehub_res.publication import EntryJudge
 from sitehub_res.settings import ResSettings
 
 _MAX_WARNINGS = 20
@@ -25,6 +26,10 @@ class Catalogue:
     items: Mapping[str, Item]
     versions: Mapping[str, str]
     warnings: tuple[str, ...]
+    withheld: Mapping[str, int]
+    """How many entries were left out for each reason."""
+    valid_until: float
+    """The Unix time at which an entry's date lets it in or takes it out."""
 
 
 def read_catalogue(data: bytes, settings: ResSettings) -> Catalogue:
@@ -34,11 +39,14 @@ def read_catalogue(data: bytes, settings: ResSettings) -> Catalogue:
     except UnicodeError as error:
         raise BadIndexError("is cut short or is not text; save it as UTF-8") from error
     reader = DownloadReader(settings)
+    judge = EntryJudge(settings)
+    withheld: Counter[str] = Counter()
     items: list[Item] = []
     warnings: list[str] = []
     entries = parse_entries(text, settings.items, reader.is_entry)
     for number, entry in enumerate(entries, 1):
-        if is_withheld(entry, settings.encoding):
+        if reason := judge.withheld_by(entry):
+            withheld[reason] += 1
             continue
         if not reader.is_entry(entry):
             warnings.append(f"{_fault(entry, number)}, so it was skipped")
@@ -62,7 +70,8 @@ def read_catalogue(data: bytes, settings: ResSettings) -> Catalogue:
     if keys and not settings.storage:
         warnings.append(f"object keys give no link until `storage` is set ({keys} of {len(items)} entries)")
     newest_first = sorted(by_id.values(), key=lambda item: str(item.updated_at or ""), reverse=True)
-    return Catalogue(by_id, {item.id: _hash(repr(item)) for item in newest_first}, tuple(warnings))
+    versions = {item.id: _hash(repr(item)) for item in newest_first}
+    return Catalogue(by_id, versions, tuple(warnings), withheld, judge.valid_until)
 
 
 def _fault(entry: Any, number: int) -> str:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import cache
 from types import MappingProxyType
 from typing import Any
 from urllib.parse import unquote
@@ -28,16 +27,6 @@ _USUAL_KEYS = MappingProxyType(
         "published_at": ("published_at", "publishedat", "created_at", "createdat", "发布时间"),
     }
 )
-_FLAG_PREFIXES = ("", "is_", "is")
-_HIDING_KEYS = tuple(
-    prefix + key for key in ("draft", "hidden", "private", "deleted") for prefix in _FLAG_PREFIXES
-)
-_SHOWING_KEYS = tuple(prefix + key for key in ("published", "public") for prefix in _FLAG_PREFIXES)
-_HIDING_STATES = frozenset(
-    {"draft", "hidden", "private", "pending", "deleted", "unpublished", "草稿", "下架"}
-)
-_YES = frozenset({"true", "yes", "1", "是"})
-_NO = frozenset({"false", "no", "0", "否"})
 # Colour codes, control characters, and half of an emoji that a script cut in two.
 _NOT_TEXT = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 _SIZE = re.compile(
@@ -101,29 +90,6 @@ class DownloadReader:
 
     def _text(self, entry: dict[str, Any], field: str) -> str:
         return _clean(self._value(entry, field))
-
-
-def is_withheld(entry: Any, encoding: str) -> bool:
-    def flag(key: str) -> str:
-        word = str(entry.get(key)).strip().lower()
-        return _misread(encoding).get(word, word) if encoding else word
-
-    return isinstance(entry, dict) and (
-        any(flag(key) in _YES for key in _HIDING_KEYS if key in entry)
-        or any(flag(key) in _NO for key in _SHOWING_KEYS if key in entry)
-        or any(flag(key) in _HIDING_STATES for key in ("status", "visibility"))
-    )
-
-
-@cache
-def _misread(encoding: str) -> dict[str, str]:
-    """How each word of a GBK or damaged UTF-8 index looks under a wrong `encoding`, which must not publish a draft."""
-    words = _YES | _NO | _HIDING_STATES
-    return {
-        word.encode(saved).decode(encoding, "replace").lower(): word
-        for word in words
-        for saved in ("gbk", "utf-8")
-    }
 
 
 def _clean(value: Any) -> str:

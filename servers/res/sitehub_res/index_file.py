@@ -21,6 +21,7 @@ from sitehub_core.sources.fetcher import (
     TooLargeError,
     UnreachableError,
 )
+from sitehub_res.publication import may_hold_a_schedule
 
 _NEXT_STEPS: dict[type[FetchError], str] = {
     RedirectLoopError: "; check `path`",
@@ -40,6 +41,11 @@ class IndexRevision:
     digest: str
     read: Callable[[], bytes]
     """Blocks. A file may have changed again since `digest` was taken."""
+    may_hold_a_schedule: bool
+
+    @classmethod
+    def of(cls, data: bytes, read: Callable[[], bytes]) -> "IndexRevision":
+        return cls(digest_of(data), read, may_hold_a_schedule(data))
 
 
 def digest_of(data: bytes) -> str:
@@ -79,7 +85,7 @@ class LocalFile:
             return known[1]
         # A file written this moment could be written again with no change to its times.
         settled = abs(time.time() - status.st_mtime) > _COARSEST_FILE_CLOCK_S
-        revision = IndexRevision(digest_of(self._read()), self._read)
+        revision = IndexRevision.of(self._read(), self._read)
         self._known = (stamp, revision) if settled else None
         return revision
 
@@ -116,9 +122,7 @@ class RemoteFile:
         if fetched.status != 200:
             failure = RefusedError if fetched.status in (401, 403) else SourceError
             raise failure(f"{self.label} answered HTTP {fetched.status}; check the server and `path`")
-        revision = IndexRevision(
-            await anyio.to_thread.run_sync(digest_of, fetched.body), lambda: fetched.body
-        )
+        revision = await anyio.to_thread.run_sync(IndexRevision.of, fetched.body, lambda: fetched.body)
         self._known = (fetched.conditions, revision)
         return revision
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
-from sitehub_core.model.settings import SiteSettings, Table, is_web_address, resolve_path
+from sitehub_core.model.settings import CommaSeparated, SiteSettings, Table, is_web_address, resolve_path
 from sitehub_core.sources.storage import StorageSettings
 from sitehub_core.text.decoding import Encoding
 
@@ -37,6 +37,10 @@ class ResSettings(SiteSettings):
     )
     fields: FieldNames = Field(
         default_factory=FieldNames, description="The index's own names for an entry's keys."
+    )
+    public_statuses: CommaSeparated[tuple[str, ...]] = Field(
+        default=(),
+        description="Further values of an entry's `status` or `visibility` that mean it is public.",
     )
     encoding: Encoding = Field(default="", description="Its encoding if not Unicode, such as `windows-1252`.")
     storage: StorageSettings | None = Field(default=None, description="How object keys become links.")

@@ -1,6 +1,9 @@
 """The downloads site. Every call looks at the index as it is now, and parses it only if it has changed."""
 
+import math
 import threading
+import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +20,8 @@ from sitehub_res.catalogue import Catalogue, read_catalogue
 from sitehub_res.index_file import IndexRevision, LocalFile, RemoteFile, digest_of
 from sitehub_res.parsing import BadIndexError
 from sitehub_res.settings import ResSettings
+
+_MOST_REASONS = 20
 
 
 class ResSource(StorageSource[ResSettings]):
@@ -40,8 +45,12 @@ class ResSource(StorageSource[ResSettings]):
         """The last digest that was parsed, with its items or with what is wrong."""
 
     async def fingerprint(self) -> str:
+        revision = await self._revision()
+        valid_until = math.inf
+        if revision.may_hold_a_schedule or self.settings.fields.published_at:
+            valid_until = (await self._catalogue_of(revision)).valid_until
         # `storage` changes no item, but it ends the warning about keys that give no link.
-        return f"{(await self._revision()).digest}:{bool(self.settings.storage)}"
+        return f"{revision.digest}:{bool(self.settings.storage)}:{valid_until}"
 
     async def versions(self) -> Mapping[str, str]:
         catalogue = await self._catalogue()
@@ -57,6 +66,14 @@ class ResSource(StorageSource[ResSettings]):
         return [
             Record.of(catalogue.items[key], catalogue.versions[key]) for key in ids if key in catalogue.items
         ]
+
+    async def diagnose(self) -> Sequence[str]:
+        withheld = Counter((await self._catalogue()).withheld)
+        counts = [
+            f"left out: {count} {'entry' if count == 1 else 'entries'}, {reason}"
+            for reason, count in withheld.most_common(_MOST_REASONS)
+        ]
+        return [*counts, *await super().diagnose()]
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any]:
@@ -82,18 +99,25 @@ class ResSource(StorageSource[ResSettings]):
         return await self._file.revision()
 
     async def _catalogue(self) -> Catalogue:
-        revision = await self._revision()
-        parsed = self._parsed.get(revision.digest) or await anyio.to_thread.run_sync(
+        return await self._catalogue_of(await self._revision())
+
+    async def _catalogue_of(self, revision: IndexRevision) -> Catalogue:
+        parsed = self._kept(revision) or await anyio.to_thread.run_sync(
             self._parse, revision, abandon_on_cancel=True
         )
         if isinstance(parsed, str):
             raise SourceError(f"{self._file.label} {parsed}")
         return parsed
 
+    def _kept(self, revision: IndexRevision) -> Catalogue | str | None:
+        parsed = self._parsed.get(revision.digest)
+        is_outdated = isinstance(parsed, Catalogue) and parsed.valid_until <= time.time()
+        return None if is_outdated else parsed
+
     def _parse(self, revision: IndexRevision) -> Catalogue | str:
         """Keeps its own result, so that a parse that outlasts one call's deadline serves the next."""
         with self._parsing:
-            if parsed := self._parsed.get(revision.digest):
+            if parsed := self._kept(revision):
                 return parsed
             self._parsed = {}
             data = revision.read()

@@ -2,20 +2,23 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 from dataclasses import replace
-from urllib.parse import quote, unquote, urljoin
+from urllib.parse import quote, urljoin
 
 from sitehub_core.content.reader import Line, LinkSpan
-from sitehub_core.sources.folder.front_matter import FrontMatter
+from sitehub_core.sources.folder.links import linked_file
 from sitehub_core.sources.folder.page import Page
-from sitehub_core.sources.folder.routes import encode_path, page_url, undated
+from sitehub_core.sources.folder.routes import encode_path, undated
 from sitehub_weekly.settings import WeeklySettings
 
 _NOT_A_PATH = re.compile(r"[a-z][a-z0-9+.-]*:|www\.|[#?]|$", re.I)
 _NAVIGATION = re.compile(
     r"\W*(?:[上下前后]一?[期篇页]|返回|回到|(?:首页|目录|归档|home|prev|previous|next)\W*$)", re.I
 )
-_MARKDOWN_FILE = re.compile(r"([^#?]*\.(?:md|markdown))(#.*)?", re.I)
+_MARKDOWN_FILE = re.compile(r"([^#?]*\.(?:md|markdown))([#?].*)?", re.I)
+
+_FileAddress = Callable[[str], str | None]
 
 
 def templated_url(settings: WeeklySettings, page: Page, number: int | None) -> str | None:
@@ -40,32 +43,30 @@ def templated_url(settings: WeeklySettings, page: Page, number: int | None) -> s
     return quote(url, safe="%/;,:@&=+$!*'()?#[]")
 
 
-def with_whole_links(settings: WeeklySettings, page: Page, page_address: str | None) -> list[Line]:
+def with_whole_links(page: Page, page_address: str | None, file_address: _FileAddress) -> list[Line]:
     """The page's lines. A link stays as it is if it only turns the page, or its address cannot be known."""
-    if not (settings.base_url and page_address):
-        return page.lines
 
     def whole(line: Line, link: LinkSpan) -> LinkSpan:
         turns_page = _NAVIGATION.match(line.text) or _NAVIGATION.match(line.text[link.start : link.end])
         if turns_page or _NOT_A_PATH.match(link.url):
             return link
         try:
-            return link._replace(url=_address(settings, page.path, page_address, link.url) or link.url)
+            return link._replace(url=_address(page, page_address, link.url, file_address) or link.url)
         except ValueError:
             return link
 
     return [replace(line, links=[whole(line, link) for link in line.links]) for line in page.lines]
 
 
-def _address(settings: WeeklySettings, path: str, page_address: str, target: str) -> str | None:
-    if target.startswith("//"):
-        return urljoin(page_address, target)
-    if file := _MARKDOWN_FILE.fullmatch(target):
-        name = posixpath.normpath(posixpath.join(posixpath.dirname(path), unquote(file[1])))
-        # A template is filled from the other file, whose changes this issue does not follow.
-        if settings.url_template or settings.permalink_pattern or name.startswith("../"):
-            return None
-        return f"{page_url(settings, name, FrontMatter(), None)}{file[2] or ''}"
-    if target.startswith("/") and settings.generator != "plain":  # These generators put `base` before it.
-        return settings.base_url + target[1:]
+def _address(page: Page, page_address: str | None, target: str, file_address: _FileAddress) -> str | None:
+    routing = page.routing
+    file = _MARKDOWN_FILE.fullmatch(target)
+    if file and not target.startswith("//"):
+        address = file_address(linked_file(page.path, file[1]))
+        return address and address + (file[2] or "")
+    if not (routing.base_url and page_address):
+        return None
+    is_from_the_root = target.startswith("/") and not target.startswith("//")
+    if is_from_the_root and routing.generator != "plain":  # These generators put `base` before it.
+        return routing.base_url + target[1:]
     return urljoin(page_address, target)

@@ -1,17 +1,23 @@
 """Newsletter issues as items."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sitehub_core.content.reader import read_lines
+from sitehub_core.content.rules import Rules
+from sitehub_core.content.visible import visible_text
 from sitehub_core.discovery.folders import find_markdown
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Fit, Match, Origin
 from sitehub_core.model.source import Record
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import Page
+from sitehub_core.sources.folder.publication import Publication
+from sitehub_core.sources.folder.routes import page_url
 from sitehub_core.sources.folder.source import MarkdownSource
 from sitehub_weekly.archive import Archive
 from sitehub_weekly.drafts.numbering import Series
@@ -47,7 +53,8 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
         return one_entry_a_line(body)
 
     def address(self, page: Page) -> str | None:
-        page.content = page.content.lstrip("\n")[:_MASTHEAD_CHARS]
+        visible = visible_text(page.content, "markdown", Rules()).markdown
+        page.content = visible.lstrip("\n")[:_MASTHEAD_CHARS]
         page.lines = read_lines(page.content)
         page.published = page.published or printed_date(page)
         if self.settings.url_template:
@@ -63,7 +70,7 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
         number = self._number(page)
         item = super().to_item(page)
         url = templated_url(self.settings, page, number) if self.settings.url_template else item.url
-        sections = sections_with_entries(with_whole_links(self.settings, page, url))
+        sections = sections_with_entries(with_whole_links(page, url, partial(self._entry_address, page)))
         extra: dict[str, str | int] = {} if number is None else {"issue": number}
         if subject := theme(page):
             extra["theme"] = subject
@@ -76,6 +83,14 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
             warnings=tuple(page.warnings) if self.settings.url_template else item.warnings,
             aliases=() if number is None else (f"第 {number} 期",),
         )
+
+    def _entry_address(self, page: Page, path: str) -> str | None:
+        """The address of a file that an entry links to. A file that is not in the folder has its usual one."""
+        if self._folder.withholds(path) or os.path.lexists(self._folder.root / path):
+            return page.address_of(path)
+        if self.settings.url_template or page.routing.permalink_pattern:
+            return None
+        return page_url(page.routing, path, FrontMatter(), None)
 
     def _note_paths(self, paths: Collection[str]) -> None:
         self._archive = Archive(sorted(paths))
@@ -128,5 +143,5 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
 class _WithDrafts(WeeklySource):
     """Only for the numbers that drafts have taken. Nothing else of them is shown."""
 
-    def _is_withheld(self, front: FrontMatter) -> bool:
+    def _is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
         return False

@@ -53,12 +53,18 @@ class Folder:
         self._is_excluded = matcher(exclude)
         self._is_snippet = matcher(snippets)
 
-    def pages(self, warnings: list[str]) -> Iterator[tuple[str, os.stat_result]]:
-        """Raises `SourceError` if there are none: that is how an unmounted folder looks."""
+    def pages(
+        self, warnings: list[str], may_name: Callable[[str], bool] = lambda path: True
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        """Raises `SourceError` if there are none: that is how an unmounted folder looks.
+
+        `may_name` says whether a warning may give a path.
+        """
         found = False
-        for path, entry in self._files(warnings):
+        for path, entry in self._files(warnings, may_name):
             if UNENCODABLE.search(path):
-                warnings.append(f"{path!a}: its name is not UTF-8; rename it")
+                if may_name(path):
+                    warnings.append(f"{path!a}: its name is not UTF-8; rename it")
             elif entry.is_file(follow_symlinks=False) or self.page(path):
                 try:
                     status = entry.stat()
@@ -71,11 +77,13 @@ class Folder:
                 f"the folder holds no {self._holds}; check that it is mounted, `path` and `exclude`"
             )
 
-    def _files(self, warnings: list[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def _files(
+        self, warnings: list[str], may_name: Callable[[str], bool]
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
         waiting = [""]
         while waiting:
             prefix = waiting.pop()
-            for entry in self._listing(prefix, warnings):
+            for entry in self._listing(prefix, warnings, may_name):
                 path = prefix + entry.name
                 if entry.is_dir(follow_symlinks=False):
                     if not _is_hidden(entry.name) and not self._is_excluded(path + "/"):
@@ -83,7 +91,9 @@ class Folder:
                 elif self._is_page_name(path) and not _is_hidden(entry.name) and not self._is_excluded(path):
                     yield path, entry
 
-    def _listing(self, prefix: str, warnings: list[str]) -> list[os.DirEntry[str]]:
+    def _listing(
+        self, prefix: str, warnings: list[str], may_name: Callable[[str], bool]
+    ) -> list[os.DirEntry[str]]:
         try:
             with os.scandir(self.root / prefix) as entries:
                 return list(entries)
@@ -91,7 +101,8 @@ class Folder:
             if not prefix:
                 advice = "check `path`, and that the folder is mounted and readable"
                 raise SourceError(f"the folder cannot be read ({error.strerror}); {advice}") from error
-            warnings.append(f"{prefix}: the folder cannot be read ({error.strerror})")
+            if may_name(f"{prefix}index.md"):
+                warnings.append(f"{prefix}: the folder cannot be read ({error.strerror})")
             return []
 
     def page(self, path: str) -> Path | None:

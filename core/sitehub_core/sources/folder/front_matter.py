@@ -37,9 +37,15 @@ _DRAFT_IN_HEAD = re.compile(f'(?:^|[{{]|",){_DRAFT}', re.M | re.I)
 _SEPARATORS = re.compile(r"[,，、;；]")
 _MISPLACED_WITHIN = 4096
 _NO = frozenset({"false", "no", "off", "0", "n", "否"})
-_HIDING_FLAGS = ("draft", "isdraft", "草稿", "private", "encrypt", "encrypted")
-_SHOWING_FLAGS = ("published", "publish")
-_LOCKS = ("keys", "password")
+_YES = frozenset({"true", "yes", "on", "1", "y", "是"})
+_HIDING_FLAGS = ("draft", "isdraft", "草稿", "private", "isprivate", "encrypt", "encrypted")
+# These hide a page only if they say yes: MkDocs's `hide: [toc]` hides a part of the layout.
+_HIDING_SWITCHES = frozenset(
+    {"hidden", "ishidden", "hide", "unlisted", "headless", "secret", "locked", "protected", "internal"}
+    | {"confidential", "unpublished", "deleted", "membersonly", "paid", "premium", "隐藏", "私密", "加密"}
+)
+_SHOWING_FLAGS = ("published", "ispublished", "publish", "public", "ispublic", "visible", "发布", "公开")
+_LOCKS = ("keys", "password", "passwords", "passwd", "密码")
 _MAX_DEPTH = 20
 _MAX_VALUES = 200
 _MAX_PATH_CHARS = 80
@@ -85,6 +91,11 @@ def split_front_matter(text: str) -> tuple[FrontMatter, str]:
         or ("draft" if _DRAFT_IN_HEAD.search(head) else "")
     )
     return FrontMatter(dict(fields), hidden, problem or fault), body.lstrip("\n")
+
+
+def front_matter_text(text: str) -> str:
+    """The front matter as it is written, without parsing it."""
+    return _locate(text)[0]
 
 
 def detected_front_matter(data: bytes) -> FrontMatter:
@@ -168,6 +179,8 @@ def _hides(fields: _FieldList) -> str:
         said = " ".join(values).strip("\"'“” \ufffd").lower()
         if (
             (name in _HIDING_FLAGS and said and said not in _NO)
+            or (name in _HIDING_SWITCHES and said in _YES)
+            or (name == "build.render" and said in ("never", "link", "false"))  # Hugo's.
             or (name in _SHOWING_FLAGS and said in _NO)
             or (name in _LOCKS and said and said != "false")
             or (name == "status" and said in ("draft", "private", "草稿"))
@@ -268,6 +281,9 @@ def _read_toml(text: str) -> _FieldList:
         table = tomllib.loads(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+    for key, value in list(table.items()):
+        if isinstance(value, dict):
+            table |= {f"{key}.{inner}": each for inner, each in value.items()}
     lists = ((key, value if isinstance(value, list) else [value]) for key, value in table.items())
     return [
         (_field_name(key), tuple(str(each) for each in values if not isinstance(each, list | dict)))

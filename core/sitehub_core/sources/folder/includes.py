@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from sitehub_core.content.edits import Edit, edited, moved
 from sitehub_core.content.events import excess, outside_code, with_mentions_masked
@@ -11,6 +12,7 @@ from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.sources.folder.files import Folder, read_bounded
 from sitehub_core.sources.folder.front_matter import detected_front_matter, split_front_matter
+from sitehub_core.sources.folder.publication import Publication
 from sitehub_core.text.decoding import decode_with_warning
 
 MAX_INCLUDES = 200
@@ -19,6 +21,7 @@ MAX_INCLUDED_BYTES = 2 * 1024 * 1024
 
 _MARKDOWN = Rules(has_includes=True)
 _MARKDOWN_AS_CODE = Rules(html_is_text=True)
+_FOLLOWING_TEXT = "The page goes on."
 _TOO_MUCH = "its includes are too many, too large or too deep, so some were left out"
 _INCLUDE = (
     r"(?<!\\)<!--\s*+@include:\s*+(?P<markdown>[^\n]{1,500}?)\s*-->"
@@ -71,15 +74,22 @@ def included_paths(path: str, text: str) -> Iterator[str]:
 class IncludeExpander:
     """Fills in the includes of one page, which all share its limits."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, publication: Publication) -> None:
         self.warnings: list[str] = []
         self._folder = folder
+        self._publication = publication
+        self._hides_the_rest = False
         self._includes_left = MAX_INCLUDES
         self._bytes_left = MAX_INCLUDED_BYTES
 
     def page(self, body: str, path: str) -> str:
         """What a visitor sees of the page at `path`."""
-        return self._expand(visible_text(body, "markdown", _MARKDOWN).markdown, (path,))
+        visible = visible_text(body, "markdown", _MARKDOWN).markdown
+        whole = self._expand(visible, (path,))
+        if self._includes_left == MAX_INCLUDES:
+            return whole
+        # Lines that were code in their own file may hide something here.
+        return visible_text(whole, "markdown", _MARKDOWN).markdown
 
     def _expand(self, visible: str, trail: tuple[str, ...]) -> str:
         """`trail` is the page, then the files through which it includes this text."""
@@ -92,6 +102,9 @@ class IncludeExpander:
                 edits.append(Edit(end, end, "\n"))
                 continue
             filling = self._include(_Include.of(directive), trail)
+            if self._hides_the_rest:
+                edits.append(Edit(start, len(visible), filling))
+                break
             leaves_gap = (
                 not filling and visible.endswith("\n\n", 0, start) and visible.startswith("\n\n", end)
             )
@@ -120,14 +133,23 @@ class IncludeExpander:
         if excess(text):
             return self._warn(_TOO_MUCH)
         front, body = split_front_matter(text)
-        if front.hidden or (self._folder.encoding and detected_front_matter(data).hidden):
+        fronts = [front, detected_front_matter(data)] if self._folder.encoding else [front]
+        if any(self._publication.hidden_by(path, each) for each in fronts):
             return ""
+        if self._publication.holds_passwords(file):
+            return self._warn("an include was left out because its file may hold the site's passwords")
         if misread:
             self._warn(f"{path}: {misread}")
-        part = _visible_part(text if include.is_code or include.lines else body, path, include)
+        part = _visible_part(text, body, file, include)
         if part is None:
             return self._warn(f"an include was left out because {path} has no region {include.region}")
-        return _fenced(part, path) if include.is_code else self._expand(part, (*trail, path)).strip("\n")
+        if include.is_code:
+            return _fenced(part, path)
+        filling = self._expand(part, (*trail, path)).strip("\n")
+        if not (include.region or include.lines) and _hides_what_follows(body):
+            self._hides_the_rest = True
+            self._warn("the text after an include was left out, because the include opens a hidden part")
+        return filling
 
     def _warn(self, warning: str) -> str:
         if warning not in self.warnings:
@@ -135,16 +157,29 @@ class IncludeExpander:
         return ""
 
 
-def _visible_part(text: str, path: str, include: _Include) -> str | None:
-    """The whole file is judged before it is cut, since a part does not show what hides it."""
+def _visible_part(text: str, body: str, file: Path, include: _Include) -> str | None:
+    """The whole body is judged before it is cut, since a part does not show what hides it.
+
+    Lines count from the top of the file, but only a code import shows the front matter.
+    """
     span = _span(text, include)
     if span is None:
         return None
     start, end = span
-    if include.is_code and not path.lower().endswith((".md", ".markdown")):
+    if include.is_code and file.suffix.lower() not in (".md", ".markdown"):
         return text[start:end]
-    visible = visible_text(text, "markdown", _MARKDOWN_AS_CODE if include.is_code else _MARKDOWN)
-    return visible.markdown[moved(start, visible.edits) : moved(end, visible.edits)]
+    body_start = len(text) - len(body)
+    visible = visible_text(body, "markdown", _MARKDOWN_AS_CODE if include.is_code else _MARKDOWN)
+    first = moved(max(start - body_start, 0), visible.edits)
+    last = moved(max(end - body_start, 0), visible.edits)
+    front_matter = text[start : min(end, body_start)] if include.is_code else ""
+    return front_matter + visible.markdown[first:last]
+
+
+def _hides_what_follows(body: str) -> bool:
+    """Whether the body leaves a locked container, a comment or a hidden element open."""
+    followed = f"{body}\n\n{_FOLLOWING_TEXT}"
+    return not visible_text(followed, "markdown", _MARKDOWN).markdown.endswith(_FOLLOWING_TEXT)
 
 
 def _span(text: str, include: _Include) -> tuple[int, int] | None:

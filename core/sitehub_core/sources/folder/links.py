@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from urllib.parse import unquote
 
 from sitehub_core.content.edits import Edit
 from sitehub_core.content.inline import absolute, is_relative
 from sitehub_core.sources.folder.front_matter import FrontMatter
-from sitehub_core.sources.folder.settings import MarkdownSettings
+from sitehub_core.sources.folder.page import Page
 
 _PAGE_LINK = re.compile(r"([^#?]*\.(?:md|markdown))([#?].*)?", re.I)
 _WRITTEN_PAGE_LINK = re.compile(
@@ -21,21 +21,20 @@ _FRONT_VALUE = re.compile(r"\{\{ *\$(?:page\.)?frontmatter\.(\w+) *\}\}")
 def linked_pages(path: str, text: str) -> tuple[str, ...]:
     """The files that the page may link to, found without parsing it."""
     targets = (link[1] for link in _WRITTEN_PAGE_LINK.finditer(text))
-    return tuple(dict.fromkeys(_target(path, target) for target in targets if is_relative(target)))
+    return tuple(dict.fromkeys(linked_file(path, target) for target in targets if is_relative(target)))
 
 
-def published_address(
-    settings: MarkdownSettings, path: str, url: str, address_of: Callable[[str], str | None], written: str
-) -> str:
-    """Of a link on the page at `path`, which is published at `url`. As written, if it cannot be known."""
+def published_address(page: Page, url: str, written: str) -> str:
+    """The address of a link on a page that is published at `url`. As written, if it cannot be known."""
+    routing = page.routing
     if written.startswith("//"):
         return absolute(written, url)
-    if page := _PAGE_LINK.fullmatch(written):
-        address = address_of(_target(path, page[1]))
-        return absolute(address + (page[2] or ""), "") if address else written
-    if settings.generator != "plain":
-        if written.startswith("/") and settings.base_url:  # These generators put `base` before it.
-            return absolute(settings.base_url + written[1:], "")
+    if link := _PAGE_LINK.fullmatch(written):
+        address = page.address_of(linked_file(page.path, link[1]))
+        return absolute(address + (link[2] or ""), "") if address else written
+    if routing.generator != "plain":
+        if written.startswith("/") and routing.base_url:  # These generators put `base` before it.
+            return absolute(routing.base_url + written[1:], "")
         if _ASSET.search(written):  # And they bundle it under a name that only the build knows.
             return written
     return absolute(written, url) if url else written
@@ -54,5 +53,6 @@ def _shown(template: re.Match[str], front: FrontMatter) -> str:
     return front.text(template[1].lower())[:1000] or template[0]
 
 
-def _target(path: str, written: str) -> str:
+def linked_file(path: str, written: str) -> str:
+    """The path of the file that a link on the page at `path` names."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(path), unquote(written))).lstrip("/")

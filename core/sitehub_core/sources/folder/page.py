@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, tzinfo
 from functools import cached_property
@@ -10,6 +11,7 @@ from sitehub_core.content.events import outside_code
 from sitehub_core.content.reader import Line, plain_text
 from sitehub_core.model.items import Section
 from sitehub_core.sources.folder.front_matter import FrontMatter
+from sitehub_core.sources.folder.routing import Routing
 from sitehub_core.text.dates import find_date, parse_date
 
 _UPDATED_FIELDS = ("updated", "updatedat", "updateddate", "updatetime", "lastupdated", "lastmod", "modified")
@@ -41,6 +43,9 @@ class Page:
     published: date | None = None
     updated: date | None = None
     has_bad_date: bool = False
+    routing: Routing = field(default_factory=Routing)
+    address_of: Callable[[str], str | None] = field(default=lambda path: None, repr=False)
+    """Gives another file's address, or None unless that file is a published page."""
 
     @property
     def name(self) -> str:

@@ -3,14 +3,15 @@
 import posixpath
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from itertools import count
 from urllib.parse import quote, unquote
 
-from sitehub_core.content.anchors import slugify
+from sitehub_core.content.anchors import Generator, slugify
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import page_name
-from sitehub_core.sources.folder.settings import MarkdownSettings
+from sitehub_core.sources.folder.routing import Routing
 
 _DATE_PREFIX = re.compile(r"^\d{4}-\d{1,2}(?:-\d{1,2})?-(?=.)")
 _UNSAFE_IN_VUEPRESS2 = re.compile(r"""[\0-\x1f\x7f"#$%&*+,:;<=>?\[\]^`{|}]""")
@@ -18,23 +19,58 @@ _WITH_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?[+-]\d\d?(?::?\d\d)?$")
 _PARAMETER = re.compile(r":(\w+)(\*/|\*|\+|\(\.\*\))?")
 
 
-def page_url(settings: MarkdownSettings, path: str, front: FrontMatter, published: date | None) -> str | None:
-    if not settings.base_url:
+def page_url(routing: Routing, path: str, front: FrontMatter, published: date | None) -> str | None:
+    """The page's address, or None if it cannot be known."""
+    if not routing.base_url:
         return None
-    stem, pattern = posixpath.splitext(path)[0], settings.permalink_pattern
-    route: str | None
-    if settings.generator == "vuepress1":
-        route = _vuepress1(stem, front, pattern, published)
-    elif settings.generator == "vuepress2":
-        route = _vuepress2(stem, front, pattern, published)
-    elif settings.generator == "vitepress":
-        stem = posixpath.splitext(_rewritten(path, settings.rewrites))[0]
-        route = _route(stem, "index", "" if settings.clean_urls else ".html")
-    elif (permalink := front.text("permalink")) or not pattern:
-        route = unquote(permalink) or _route(stem, "(?i:readme|index)", "")
-    else:
-        route = _fill(pattern, _date_tokens(published) if published else {}, stem, front)
-    return None if route is None else settings.base_url + encode_path(route.lstrip("/"))
+    route = _page_route(routing, routing.site_path(path), front, published)
+    return None if route is None else routing.base_url + encode_path(route.lstrip("/"))
+
+
+def possible_routes(routing: Routing, path: str, front: FrontMatter, published: date | None) -> set[str]:
+    """Every path under the site's base by which a theme's lock may know the page.
+
+    The version of VuePress may have been guessed, so the routes of both count.
+    """
+    generators: set[Generator] = {routing.generator}
+    if routing.generator.startswith("vuepress"):
+        generators = {"vuepress1", "vuepress2"}
+    routes = {_page_route(replace(routing, generator=each), path, front, published) for each in generators}
+    has_own_route = front.text("permalink") and not front.problem and routing.generator != "vitepress"
+    if not has_own_route:
+        stem = posixpath.splitext(path)[0]
+        routes |= {f"{stem}.html", _route(stem, "(?i:readme|index)", ".html")}
+        routes.add(_vuepress2(Routing(), stem, FrontMatter(), None))
+    known = {route for route in routes if route is not None}
+    return known | {f"{route}index.html" if route.endswith("/") else f"{route}.html" for route in known}
+
+
+def _page_route(routing: Routing, path: str, front: FrontMatter, published: date | None) -> str | None:
+    stem = posixpath.splitext(path)[0]
+    if routing.generator == "vitepress":
+        return _vitepress(routing, path)
+    if routing.permalink_pattern is None and not front.text("permalink"):
+        return None
+    if routing.generator == "vuepress1":
+        return _vuepress1(routing, stem, front, published)
+    if routing.generator == "vuepress2":
+        return _vuepress2(routing, stem, front, published)
+    if (permalink := front.text("permalink")) or not routing.permalink_pattern:
+        return unquote(permalink) or _route(stem, "(?i:readme|index)", "")
+    return _fill(routing.permalink_pattern, _date_tokens(published) if published else {}, stem, front)
+
+
+def _vitepress(routing: Routing, path: str) -> str | None:
+    rewritten = None if routing.rewrites is None else _rewritten(path, routing.rewrites)
+    if rewritten is None:
+        return None
+    return _route(posixpath.splitext(rewritten)[0], "index", "" if routing.clean_urls else ".html")
+
+
+def _in_locale(routing: Routing, stem: str, route: str | None) -> str | None:
+    """VuePress puts the folder of a page's language before a route that it makes from a pattern."""
+    locale = max((folder for folder in routing.locales if stem.startswith(folder)), key=len, default="")
+    return route and locale + route.lstrip("/")
 
 
 def encode_path(path: str) -> str:
@@ -51,7 +87,8 @@ def _route(stem: str, index_names: str, suffix: str) -> str:
     return stem.removesuffix(name) if re.fullmatch(index_names, name) else stem + suffix
 
 
-def _vuepress1(stem: str, front: FrontMatter, site_pattern: str, published: date | None) -> str | None:
+def _vuepress1(routing: Routing, stem: str, front: FrontMatter, published: date | None) -> str | None:
+    site_pattern = routing.permalink_pattern or ""
     regular, own = _route(stem, "(?i:readme|index)", ".html"), front.text("permalink")
     if not (own or site_pattern):
         return regular
@@ -59,15 +96,16 @@ def _vuepress1(stem: str, front: FrontMatter, site_pattern: str, published: date
     day = published or date(1970, 1, 1)
     tokens = _date_tokens(day) | {"regular": regular, "slug": slugify(undated(name), "vuepress1")}
     route = _fill(unquote(own or site_pattern), tokens, stem, None if own else front)
-    return route if route is None or route.endswith((".html", "/")) else route + "/"
+    route = _in_locale(routing, stem, route)
+    return route if not route or route.endswith((".html", "/")) else route + "/"
 
 
-def _vuepress2(stem: str, front: FrontMatter, site_pattern: str, published: date | None) -> str | None:
+def _vuepress2(routing: Routing, stem: str, front: FrontMatter, published: date | None) -> str | None:
     route: str | None = (regular := _route(stem, "(?i:readme)|index", ".html"))
     turned_off = any(front.fields.get(name) == () for name in ("permalink", "permalinkpattern"))
     if permalink := front.text("permalink"):
         route = unquote(permalink)
-    elif not turned_off and (pattern := front.text("permalinkpattern") or site_pattern):
+    elif not turned_off and (pattern := front.text("permalinkpattern") or routing.permalink_pattern):
         # It takes the day in UTC, and a time with no zone to be in UTC.
         if isinstance(published, datetime) and _WITH_OFFSET.search(front.text("date")):
             published = published.astimezone(UTC)
@@ -75,6 +113,7 @@ def _vuepress2(stem: str, front: FrontMatter, site_pattern: str, published: date
         route = _fill(
             pattern, tokens | {"slug": undated(posixpath.basename(stem)), "raw": regular}, stem, front
         )
+        route = _in_locale(routing, stem, route)
     segments = (_UNSAFE_IN_VUEPRESS2.sub("_", segment).lstrip("_") for segment in (route or "").split("/"))
     return None if route is None else "/".join(segments)
 
@@ -109,9 +148,15 @@ def _fill(pattern: str, tokens: Mapping[str, str], stem: str, front: FrontMatter
     return None if lacking else route
 
 
-def _rewritten(path: str, rewrites: Mapping[str, str]) -> str:
-    for source, target in (map(_with_named_groups, pair) for pair in rewrites.items()):
-        if found := re.fullmatch(_rewrite_regex(source), path):
+def _rewritten(path: str, rewrites: Mapping[str, str]) -> str | None:
+    """None if a rewrite that is not understood may apply."""
+    for written, written_target in rewrites.items():
+        source = _with_named_groups(written)
+        target = _with_named_groups(written_target)
+        if not is_applied(written):
+            if path.startswith(re.split(r"[:(){}*+?]", written)[0].rstrip("/")):
+                return None
+        elif found := re.fullmatch(_rewrite_regex(source), path):
             values = found.groupdict("")
             filled = _PARAMETER.sub(lambda p: values.get(p[1], "") + "/" * (p[2] == "*/"), target)  # noqa: B023
             return posixpath.normpath(filled).lstrip("/")

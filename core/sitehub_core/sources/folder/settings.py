@@ -27,10 +27,14 @@ def _valid_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return patterns
 
 
+def has_distinct_parameters(rewrite: str) -> bool:
+    names = re.findall(r":(\w+)", rewrite)
+    return len(set(names)) == len(names) and all(map(str.isidentifier, names))
+
+
 def _distinct_parameters(rewrites: dict[str, str]) -> dict[str, str]:
-    for names in (re.findall(r":(\w+)", source) for source in rewrites):
-        if len(set(names)) < len(names) or not all(map(str.isidentifier, names)):
-            raise ValueError("give each :parameter of a rewrite a name of its own, as in :folder/:rest*")
+    if not all(map(has_distinct_parameters, rewrites)):
+        raise ValueError("give each :parameter of a rewrite a name of its own, as in :folder/:rest*")
     return rewrites
 
 
@@ -50,6 +54,9 @@ class MarkdownSettings(SiteSettings):
     exclude: Patterns = Field((), description="Files and folders that stay out, written as in .gitignore.")
     snippets: Patterns = Field(
         ("*.snippet.md",), description="Files that pages may include, but that are not pages themselves."
+    )
+    public_statuses: CommaSeparated[tuple[str, ...]] = Field(
+        (), description="Further values of a page's `status` or `visibility` that mean it is public."
     )
     encoding: Encoding = Field(
         "", description="The encoding of files that are not Unicode, such as `windows-1252`."

@@ -15,20 +15,21 @@ from sitehub_core.content.edits import edited
 from sitehub_core.content.events import excess
 from sitehub_core.content.reader import read_lines
 from sitehub_core.content.rewriting import quoting_edits, shifted
-from sitehub_core.content.rules import Rules
-from sitehub_core.content.visible import visible_text
 from sitehub_core.model.errors import ChangedError, SourceError
 from sitehub_core.model.items import FileTime, Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE
 from sitehub_core.model.source import Record, Source, converted
+from sitehub_core.sources.folder.config.finder import ConfigFinder
+from sitehub_core.sources.folder.diagnosis import config_warnings, withheld_counts
 from sitehub_core.sources.folder.files import Folder, is_oversized, read_bounded
 from sitehub_core.sources.folder.front_matter import FrontMatter, detected_front_matter, split_front_matter
 from sitehub_core.sources.folder.includes import IncludeExpander
 from sitehub_core.sources.folder.links import filled, published_address, template_edits
 from sitehub_core.sources.folder.page import Page
+from sitehub_core.sources.folder.publication import Publication
 from sitehub_core.sources.folder.routes import page_url
+from sitehub_core.sources.folder.screening import screened_front_matter
 from sitehub_core.sources.folder.settings import MarkdownSettings
-from sitehub_core.sources.folder.site_config import unpublished_pages
 from sitehub_core.sources.folder.versions import GitHistory, VersionScanner
 from sitehub_core.text.dates import parse_date
 from sitehub_core.text.decoding import decode_with_warning
@@ -47,6 +48,7 @@ class MarkdownSource(Source[SettingsT]):
 
     def __init__(self, settings: SettingsT) -> None:
         super().__init__(settings)
+        self._configs = ConfigFinder()
         self._history = GitHistory(settings.path)
         self._linked_addresses: dict[str, tuple[str, str | None]] = {}  # By path, each with its version.
 
@@ -61,12 +63,7 @@ class MarkdownSource(Source[SettingsT]):
         return await to_thread.run_sync(self._records, ids, abandon_on_cancel=True)
 
     async def diagnose(self) -> Sequence[str]:
-        counts = await to_thread.run_sync(self._withheld, abandon_on_cancel=True)
-        unpublished = await to_thread.run_sync(unpublished_pages, self.settings, abandon_on_cancel=True)
-        return unpublished + [
-            f"left out: {count} {'page' if count == 1 else 'pages'}, by `{rule}` in the front matter"
-            for rule, count in sorted(counts.items())
-        ]
+        return await to_thread.run_sync(self._diagnose, abandon_on_cancel=True)
 
     def prepare(self, front: FrontMatter, body: str) -> str:
         """Optional: change a page's Markdown before it is parsed."""
@@ -77,12 +74,13 @@ class MarkdownSource(Source[SettingsT]):
         return True
 
     def address(self, page: Page) -> str | None:
-        """Where a page that another links to is published. Its lines have not been read."""
-        return page_url(self.settings, page.path, page.front, page.published)
+        """Where a page that another links to is published. Its body is as written, and unparsed."""
+        return page_url(page.routing, page.path, page.front, page.published)
 
     def to_item(self, page: Page) -> Item:
         """Leave `updated_at` empty to have it taken from git or from the file."""
-        url = page_url(self.settings, page.path, page.front, page.published)
+        url = page_url(page.routing, page.path, page.front, page.published)
+        lacks_a_value = page.routing.base_url and page.routing.permalink_pattern and not url
         return Item(
             id=page.path,
             title=page.title,
@@ -93,7 +91,7 @@ class MarkdownSource(Source[SettingsT]):
             tags=page.front.labels("tag", "tags"),
             categories=page.front.labels("category", "categories"),
             sections=page.headings,
-            warnings=(*page.warnings, *([_NO_LINK] if self.settings.base_url and not url else [])),
+            warnings=(*page.warnings, *([_NO_LINK] if lacks_a_value else [])),
             published_at=page.published,
         )
 
@@ -110,11 +108,18 @@ class MarkdownSource(Source[SettingsT]):
 
     @cached_property
     def _versions(self) -> VersionScanner:
-        return VersionScanner(self._folder)
+        return VersionScanner(self._folder, self.settings.zone)
+
+    def _publication(self) -> Publication:
+        """Raises `RefusedError` if the site's own configuration lets nothing be served."""
+        publication = Publication(self.settings, self._configs)
+        publication.check()
+        return publication
 
     def _scan(self) -> Mapping[str, str]:
         warnings: list[str] = []
-        commits, versions = self._history.commit_times(), self._versions.scan(warnings)
+        commits = self._history.commit_times()
+        versions = self._versions.scan(warnings, self._publication())
         self.warnings = tuple(warnings)
         self._note_paths(versions)
         self._linked_addresses = {}
@@ -127,18 +132,19 @@ class MarkdownSource(Source[SettingsT]):
         return f"{of_files}:{commits.get(path, '')}"
 
     def _records(self, ids: Sequence[str]) -> list[Record]:
+        publication = self._publication()
         files = {path: self._folder.page(path) for path in ids}
         if not all(files.values()):
             next(self._folder.pages([]))  # Raises if the whole folder is gone, which is not a deletion.
         commits = self._history.commit_times() if any(files.values()) else {}
-        return [self._record(path, file, commits) for path, file in files.items() if file]
+        return [self._record(path, file, commits, publication) for path, file in files.items() if file]
 
-    def _record(self, path: str, file: Path, commits: _Commits) -> Record:
+    def _record(self, path: str, file: Path, commits: _Commits, publication: Publication) -> Record:
         def version() -> str:
-            return self._whole_version(path, self._versions.version(path), commits)
+            return self._whole_version(path, self._versions.version(path, publication), commits)
 
         def convert() -> Item | Skipped | None:
-            item = self._load_file(path, file, commits)
+            item = self._load_file(path, file, commits, publication)
             if version() != before:
                 raise ChangedError(item)
             return item
@@ -148,14 +154,16 @@ class MarkdownSource(Source[SettingsT]):
             size = file.stat().st_size
         return Record(path, before, size, convert)
 
-    def _load_file(self, path: str, file: Path, commits: _Commits) -> Item | Skipped | None:
+    def _load_file(
+        self, path: str, file: Path, commits: _Commits, publication: Publication
+    ) -> Item | Skipped | None:
         try:
             modified = file.stat().st_mtime
-            page = self._read_page(path, read_bounded(file))
+            page = self._read_page(path, read_bounded(file), publication)
         except OSError as error:
             skipped = Skipped(path, f"it cannot be read ({error.strerror}); check its permissions")
             if isinstance(error, PermissionError):
-                return skipped
+                return skipped if publication.may_name(path) else None
             raise ChangedError(skipped) from error  # It may be back in a moment, with the same version.
         if not isinstance(page, Page):
             return page
@@ -170,33 +178,35 @@ class MarkdownSource(Source[SettingsT]):
         saved = parse_date(int(modified), zone)
         return replace(item, updated_at=saved and FileTime.fromisoformat(saved.isoformat()))
 
-    def _withheld(self) -> Counter[str]:
-        """Only counts: not even a warning may name a draft."""
-        counts: Counter[str] = Counter()
+    def _diagnose(self) -> list[str]:
+        publication = self._publication()
+        reasons: Counter[str] = Counter()
         with suppress(SourceError):  # A refresh reports that.
             for path, _ in self._folder.pages([]):
                 with suppress(OSError):
                     front = detected_front_matter(read_bounded(self._folder.root / path))
-                    counts.update([front.hidden_by or "search"] if self._is_withheld(front) else [])
-        return counts
+                    if reason := publication.withheld_by(path, front):
+                        reasons[reason] += 1
+        return [*config_warnings(publication, self.settings), *withheld_counts(reasons)]
 
     def _quotable(self, item: Item, page: Page) -> Item:
         """Done last, because anchors and a newsletter's entries depend on the text as it was written."""
-        resolve = partial(published_address, self.settings, page.path, item.url or "", self._linked_address)
+        resolve = partial(published_address, page, item.url or "")
         edits = quoting_edits(item.content, resolve, template_edits(item.content, page.front))
         sections = item.sections and shifted(item.sections, edits)
-        summary = visible_text(item.summary, "markdown", Rules()).markdown
         content = edited(item.content, edits)
-        return replace(item, content=content, summary=summary, sections=sections, is_screened=True)
+        return replace(item, content=content, sections=sections, is_screened=True)
 
-    def _linked_address(self, path: str) -> str | None:
+    def _linked_address(self, publication: Publication, path: str) -> str | None:
+        if self._folder.withholds(path):
+            return None
         known = self._linked_addresses
-        version = self._versions.stamp(path)
+        version = f"{self._versions.stamp(path)} {publication.digest(path)}"
         if known.get(path, ("", None))[0] != version:
-            known[path] = version, self._read_address(path)
+            known[path] = version, self._read_address(path, publication)
         return known[path][1]
 
-    def _read_address(self, path: str) -> str | None:
+    def _read_address(self, path: str, publication: Publication) -> str | None:
         """None unless the page is published: a draft's address is as private as its text."""
         if not (file := self._folder.page(path)):
             return None
@@ -206,50 +216,56 @@ class MarkdownSource(Source[SettingsT]):
         except (OSError, UnicodeError):
             return None
         front, body = split_front_matter(text)
-        if self._is_file_withheld(front, data):
+        if self._is_file_withheld(path, front, data, publication):
             return None
-        page = Page(path, front, body, [])
+        page = Page(path, screened_front_matter(front), body, [], routing=publication.routing(path))
         page.read_dates(self.settings.zone)
         return self.address(page)
 
-    def _read_page(self, path: str, data: bytes) -> Page | Skipped | None:
+    def _read_page(self, path: str, data: bytes, publication: Publication) -> Page | Skipped | None:
         if is_oversized(data):
-            return self._skip(path, data, DOCUMENT_TOO_LARGE)
+            return self._skip(path, data, publication, DOCUMENT_TOO_LARGE)
         try:
             text, misread = decode_with_warning(data, self.settings.encoding)
         except UnicodeError:
-            return self._skip(path, data, "it is not text in a known encoding; save it as UTF-8")
+            return self._skip(path, data, publication, "it is not text in a known encoding; save it as UTF-8")
         front, body = split_front_matter(text)
-        if self._is_file_withheld(front, data):
+        if self._is_file_withheld(path, front, data, publication):
             return None
         if reason := excess(body):
             return Skipped(path, reason)
-        expander = IncludeExpander(self._folder)
+        front = screened_front_matter(front, body)
+        expander = IncludeExpander(self._folder, publication)
         content = self.prepare(front, expander.page(body, path)).lstrip("\n").rstrip()
         if not content and not front.text("title", "description", "herotext", "layout", "home"):
             return Skipped(path, "it is empty")
         page = Page(path, front, content, read_lines(content), expander.warnings)
+        page.routing = publication.routing(path)
+        page.address_of = partial(self._linked_address, publication)
         if front.problem:
             page.warnings.insert(0, front.problem)
         if misread:
             page.warnings.append(misread)
-        name_headings(page.lines, self.settings.generator)
+        name_headings(page.lines, page.routing.generator)
         if "frontmatter." in content:
             for line in page.lines:
                 line.text = line.text if line.links else filled(line.text, front)
         page.read_dates(self.settings.zone)
         return page
 
-    def _skip(self, path: str, data: bytes, reason: str) -> Skipped | None:
+    def _skip(self, path: str, data: bytes, publication: Publication, reason: str) -> Skipped | None:
         """Not even a warning may name a draft."""
-        return None if self._is_withheld(detected_front_matter(data)) else Skipped(path, reason)
+        is_withheld = self._is_withheld(path, detected_front_matter(data), publication)
+        return None if is_withheld else Skipped(path, reason)
 
-    def _is_file_withheld(self, front: FrontMatter, data: bytes) -> bool:
+    def _is_file_withheld(self, path: str, front: FrontMatter, data: bytes, publication: Publication) -> bool:
         """`encoding` may be wrong for this file, and garble the front matter that hides it."""
-        if self._is_withheld(front):
+        if self._is_withheld(path, front, publication):
             return True
-        return bool(self.settings.encoding) and self._is_withheld(detected_front_matter(data))
+        if not self.settings.encoding:
+            return False
+        detected = detected_front_matter(data)
+        return detected != front and self._is_withheld(path, detected, publication)
 
-    def _is_withheld(self, front: FrontMatter) -> bool:
-        # In VuePress the same field only hides the search box.
-        return front.hidden or (self.settings.generator == "vitepress" and front.denies("search"))
+    def _is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
+        return bool(publication.withheld_by(path, front))

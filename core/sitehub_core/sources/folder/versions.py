@@ -9,17 +9,21 @@ import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, tzinfo
 from itertools import islice
 from pathlib import Path
 
 from sitehub_core.sources.folder.files import Folder, is_settled, read_bounded
+from sitehub_core.sources.folder.front_matter import front_matter_text, split_front_matter
 from sitehub_core.sources.folder.includes import MAX_INCLUDES, included_paths
 from sitehub_core.sources.folder.links import linked_pages
+from sitehub_core.sources.folder.publication import Publication
+from sitehub_core.sources.folder.schedule import Schedule, may_name_the_future, read_schedule
 from sitehub_core.text.dates import find_date, parse_date
 from sitehub_core.text.decoding import decode
 
-_FRONT_MATTER = re.compile(r"\s*+(---|\+\+\+).*?\n\1", re.S)
+_FIRST_HEADING = re.compile(r"^#.*", re.M)
+_TOP_CHARS = 4096
 _HEAD_BYTES = 1 << 18
 _SIGNS_OF_OTHER_FILES = (b".md", b".MD", b".markdown", b"@include", b"<<<", b"@[code", b"\0")
 _GIT_TIMEOUT_S = 30
@@ -33,52 +37,73 @@ class _Seen:
     includes: tuple[str, ...] = ()
     settled: bool = False
     links: tuple[str, ...] = ()
-    head: int = 0  # A checksum of the front matter, which decides the page's address.
+    head: int = 0  # A checksum of the front matter and the title, which decide the page's address.
     day: str = ""  # Roughly when it is from.
+    schedule: Schedule | None = None  # Only if one of its dates may be ahead.
+
+    @property
+    def phase(self) -> str:
+        return self.schedule.phase() if self.schedule else ""
+
+
+_ABSENT = _Seen("absent")
 
 
 class VersionScanner:
     """Gives each page's version. It reads a file once, and after that a check costs one `stat`."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, zone: tzinfo) -> None:
         self._folder = folder
+        self._zone = zone
         self._known: dict[str, _Seen] = {}
 
-    def scan(self, warnings: list[str]) -> dict[str, str]:
+    def scan(self, warnings: list[str], publication: Publication) -> dict[str, str]:
         """Newest first."""
-        seen = {path: self._look(path, status) for path, status in self._folder.pages(warnings)}
+        listed = self._folder.pages(warnings, publication.may_name)
+        seen = {path: self._look(path, status) for path, status in listed}
         pages = dict.fromkeys(sorted(sorted(seen), key=lambda path: seen[path].day, reverse=True), True)
-        versions = {path: self._version(path, seen, pages) for path in list(pages)}
+        versions = {path: self._version(path, seen, pages, publication) for path in list(pages)}
         self._known = seen
         return versions
 
     def stamp(self, path: str) -> str:
         """Of the file alone, as `version` last saw it."""
         seen = self._known.get(path)
-        return f"{seen.stamp} {seen.checksum}" if seen and self._folder.page(path) else str(time.time_ns())
+        return (
+            f"{seen.stamp} {seen.checksum} {seen.phase}"
+            if seen and self._folder.page(path)
+            else str(time.time_ns())
+        )
 
-    def version(self, path: str) -> str:
+    def version(self, path: str, publication: Publication) -> str:
         """Of one page, as it is now."""
         seen: dict[str, _Seen] = {}
-        version = self._version(path, seen, {})
+        version = self._version(path, seen, {}, publication)
         self._known.update(seen)
         return version
 
-    def _version(self, page: str, seen: dict[str, _Seen], pages: dict[str, bool]) -> str:
+    def _version(
+        self, page: str, seen: dict[str, _Seen], pages: dict[str, bool], publication: Publication
+    ) -> str:
         """`seen` and `pages` hold what is known of the folder, and grow."""
 
-        def head(path: str) -> int | None:
+        def head(path: str) -> str | None:
             if path not in pages:
                 pages[path] = bool(self._folder.page(path))
             if pages[path] and path not in seen:
                 seen[path] = self._look_up(path)
-            return seen[path].head if pages[path] else None
+            return f"{seen[path].head} {circumstances(path)}" if pages[path] else None
+
+        def circumstances(path: str) -> str:
+            """What decides, besides the file itself, whether it is published and where."""
+            return "" if seen[path] is _ABSENT else f"{seen[path].phase} {publication.digest(path)}"
 
         reached, checksum = [page], 0
         for path in reached:
             if path not in seen:
                 seen[path] = self._look_up(path)
-            checksum = zlib.crc32(f"{seen[path].stamp} {seen[path].checksum}".encode(), checksum)
+            state = f"{seen[path].stamp} {seen[path].checksum} {circumstances(path)}"
+            checksum = zlib.crc32(state.encode(errors="replace"), checksum)
             if len(reached) < _MAX_FOLLOWED:
                 reached += [other for other in seen[path].includes if other not in reached]
             # Its links hold the addresses of the pages that they lead to.
@@ -90,7 +115,7 @@ class VersionScanner:
         with suppress(OSError):
             if file := self._folder.file(path):
                 return self._look(path, file.stat())
-        return _Seen("absent")
+        return _ABSENT
 
     def _look(self, path: str, status: os.stat_result) -> _Seen:
         stamp = f"{status.st_size:x}:{status.st_mtime_ns:x}:{status.st_ctime_ns:x}"
@@ -107,12 +132,15 @@ class VersionScanner:
         except UnicodeError:
             text = ""
         includes = tuple(dict.fromkeys(islice(included_paths(path, text), _MAX_FOLLOWED)))
-        front = _FRONT_MATTER.match(text)
-        head = zlib.crc32(front[0].encode(errors="replace")) if front else 0
-        day = find_date(f"{front[0][:1000] if front else ''} {path}") or parse_date(int(status.st_mtime), UTC)
-        return _Seen(
-            stamp, zlib.crc32(data), includes, settled, linked_pages(path, text), head, str(day or "")
-        )
+        front = front_matter_text(text)
+        heading = _FIRST_HEADING.search(text, len(front), len(front) + _TOP_CHARS)
+        head = zlib.crc32(f"{front} {heading and heading[0]}".encode(errors="replace"))
+        day = find_date(f"{front[:1000]} {path}") or parse_date(int(status.st_mtime), UTC)
+        schedule = None
+        if may_name_the_future(f"{front} {path}"):
+            schedule = read_schedule(path, split_front_matter(text)[0], self._zone)
+        links = linked_pages(path, text)
+        return _Seen(stamp, zlib.crc32(data), includes, settled, links, head, str(day or ""), schedule)
 
 
 class GitHistory:
