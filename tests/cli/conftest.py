@@ -2,12 +2,13 @@ import contextvars
 import json
 import logging
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import pytest
 
 from sitehub_gateway.cli import main
+from tests.cli.pages import serving
 from tests.support.daemon import free_port
 from tests.support.home import move_home
 from tests.support.hub import write_config
@@ -60,6 +61,13 @@ def command(monkeypatch, capfd):
         return Done(status, *capfd.readouterr())
 
     return command
+
+
+@pytest.fixture
+def serve():
+    """Starts a site on loopback from its pages by path."""
+    with ExitStack() as stack:
+        yield lambda pages: stack.enter_context(serving(pages))
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import stat
 import tomllib
 
 import pytest
@@ -21,12 +23,14 @@ def sites(file):
     return tomllib.loads(file.read_text("utf-8"))["sites"]
 
 
-def test_a_folder_is_previewed_and_added_and_its_index_is_kept(command, docs, tmp_path, home):
-    done = command("add", "docs", "--base-url", "https://docs.test/", "--yes")
+def test_a_folder_is_previewed_and_added_and_its_index_is_kept(command, docs, serve, tmp_path, home):
+    site = serve({"/pool": "连接池 先看上限。调优 把 -Xmx 调大。", "/cache": "缓存 先读 Redis。"})
+
+    done = command("add", "docs", "--base-url", site.url, "--yes")
 
     assert (done.status, done.err) == (0, "")
-    assert "It has 2 items. The newest:\n  连接池\n    https://docs.test/pool\n" in done.out
-    table = {"kind": "docs", "path": "docs", "generator": "plain", "base_url": "https://docs.test/"}
+    assert f"It has 2 items. The newest:\n  连接池\n    {site.url}pool\n" in done.out
+    table = {"kind": "docs", "path": "docs", "generator": "plain", "base_url": site.url}
     assert sites(tmp_path / "hub.toml") == {"docs": table}
     folders = {path for path in home.rglob("*") if path.is_dir()}
     assert command("doctor").status == 0
@@ -76,13 +80,14 @@ def test_a_failure_says_why_and_writes_nothing(command, docs, tmp_path, text, ar
 
 
 @pytest.mark.parametrize(("typed", "message"), [("", "pass --yes"), ("n\n", "not yes"), ("Y\n", "")])
-def test_only_a_yes_writes(command, docs, tmp_path, monkeypatch, typed, message):
+def test_only_a_yes_writes_or_leaves_an_index(command, docs, tmp_path, home, monkeypatch, typed, message):
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
 
     done = command("add", "docs")
 
     assert message in done.err
     assert (done.status, (tmp_path / "hub.toml").exists()) == ((1, False) if message else (0, True))
+    assert any(home.rglob("state.json")) == (not message)
 
 
 def test_a_path_is_found_from_a_settings_file_elsewhere(command, docs, tmp_path):
@@ -135,6 +140,39 @@ def test_files_are_recognised(command, write, tmp_path, files, source, table):
     assert command("add", source, "--yes").status == 0
 
     assert sites(tmp_path / "hub.toml") == {table["kind"]: table}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such modes")
+@pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.parametrize(
+    ("query", "is_secret"),
+    [("?token=hunter2", True), ("?token=${UNSET:-hunter2}", True), ("?${TOKEN}", False), ("", False)],
+)
+def test_a_file_that_gets_a_secret_is_never_readable_by_others(
+    command, serve, tmp_path, monkeypatch, query, is_secret, exists
+):
+    index = json.dumps([{"name": "工具", "url": "https://d.test/a.zip"}])
+    site = serve({"/files.json?token=hunter2": index, "/files.json": index})
+    file = tmp_path / "hub.toml"
+    if exists:
+        file.touch()
+        file.chmod(0o644)
+    monkeypatch.setenv("TOKEN", "token=hunter2")
+    modes_when_renamed = []
+    replace = os.replace
+
+    def watched(source, target):
+        if target == file:
+            modes_when_renamed.append(stat.S_IMODE(os.stat(source).st_mode))
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", watched)
+
+    done = command("add", f"{site.url}files.json{query}", "--yes")
+
+    mode = 0o644 if exists and not is_secret else 0o600
+    assert (done.status, modes_when_renamed, stat.S_IMODE(file.stat().st_mode)) == (0, [mode], mode)
+    assert ("its mode is now 600" in done.out) == (exists and is_secret)
 
 
 def test_doctor_prints_the_path_that_a_reply_does_not(command, configure, tmp_path):

@@ -1,52 +1,18 @@
 """`doctor --visit`, against pages that a server on loopback gives."""
 
 import sqlite3
-import threading
-from contextlib import ExitStack, closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import closing
 from urllib.parse import unquote
 
 import pytest
 
+from sitehub_core.model.errors import HubError
+from tests.cli.pages import PICTURE
 from tests.support.daemon import free_port
 
 TEXT = "连接池的上限取决于数据库能承受多少并发。"
 SECRET = "内部价格是每年九百九十元"
 POSTS = "CREATE TABLE posts (id INT PRIMARY KEY, title, summary, content, url, updated_at)"
-
-
-class Pages(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.asked.append(unquote(self.path))
-        self.server.headers.update(name.lower() for name in self.headers)
-        page = self.server.pages.get(unquote(self.path), (404, {}))
-        page = page.pop(0) if isinstance(page, list) else page
-        status, headers = page if isinstance(page, tuple) else (200, {"Content-Type": "text/html"})
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-        if not isinstance(page, tuple):
-            self.wfile.write(page if isinstance(page, bytes) else page.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def serve():
-    """A page is its HTML, a status with headers, or a list of those to give in turn."""
-    with ExitStack() as stack:
-
-        def serve(pages):
-            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Pages))
-            server.pages, server.asked, server.headers = pages, [], set()
-            server.url = f"http://127.0.0.1:{server.server_port}/"
-            threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-            stack.callback(server.shutdown)
-            return server
-
-        yield serve
 
 
 @pytest.fixture
@@ -95,6 +61,7 @@ def test_each_way_of_hiding_is_found(command, blog, serve):
         f"{SECRET}。",
         "The staging password is kept under the blue mat.",
         "[only_fans]x7k9[/only_fans]",
+        "[spoiler]x7k9[/spoiler]",
         "{% lock %}8848{% endlock %}",
         "[box]https://pan.example.com/s/1aBcD3fGh[/box]",
         "[box][连接池](https://pan.example.com/s/1aBcD3fGh)[/box]",
@@ -102,8 +69,19 @@ def test_each_way_of_hiding_is_found(command, blog, serve):
         f"\n\n| 套餐 | 价格 |\n|---|---|\n| 年付 | {SECRET} |",
     ]
     site = serve({f"/{key}/": TEXT for key in range(len(hidden))})
-    blog({key: TEXT + text for key, text in enumerate(hidden)}, site.url)
-    assert visit(command)[:2] == (1, {str(key): "hidden_text" for key in range(len(hidden))})
+    shown = ["only_fans", "lock", "box"]
+    blog({key: TEXT + text for key, text in enumerate(hidden)}, site.url, shown_shortcodes=shown)
+    status, problems, report = visit(command)
+    assert (status, problems) == (1, {str(key): "hidden_text" for key in range(len(hidden))})
+    advice = {finding["id"]: finding["detail"].partition("; ")[2] for finding in report["findings"]}
+    assert advice["2"] == 'take "only_fans" out of `shown_shortcodes`'
+    assert advice["3"].startswith('in a database, add "spoiler" to `hidden_shortcodes`')
+
+
+def test_withheld_text_and_its_placeholder_are_not_compared(command, blog, serve):
+    site = serve({"/1/": f"{TEXT}提取码<i>请先登录</i>勿外传"})
+    blog({1: f"{TEXT}\n\n提取码[only_fans]{SECRET}[/only_fans]勿外传"}, site.url)
+    assert visit(command)[:2] == (0, {})
 
 
 def test_formatting_and_folded_text_are_not_leaks(command, blog, serve):
@@ -130,7 +108,8 @@ def test_formatting_and_folded_text_are_not_leaks(command, blog, serve):
     ]
     pages = {f"/{key}/": f"<p>{TEXT}</p>{html}" for key, (_, html) in enumerate(cases)}
     site = serve(pages | {"/99/": f"<meta charset=gbk>{TEXT}".encode("gbk")})
-    blog({key: f"{TEXT}\n\n{text}" for key, (text, _) in enumerate(cases)} | {99: TEXT}, site.url)
+    bodies = {key: f"{TEXT}\n\n{text}" for key, (text, _) in enumerate(cases)}
+    blog(bodies | {99: TEXT}, site.url, shown_shortcodes=["bili"])
     status, problems, report = visit(command)
     assert (status, problems, report["opened"]) == (0, {}, len(cases) + 1)
 
@@ -209,9 +188,110 @@ def test_a_download_only_has_to_be_there(command, configure, serve, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_large_sites_sample_holds_the_item_with_a_rare_shortcode(command, blog, serve):
+def test_a_large_sites_sample_holds_the_item_with_a_rare_shown_shortcode(command, blog, serve):
     site = serve({f"/{key}/": f"{TEXT}请先备份数据" for key in range(200)})
     bodies = dict.fromkeys(range(200), f"{TEXT}[note]请先备份数据[/note]")
-    blog(bodies | {173: f"{TEXT}[zz]{SECRET}[/zz]"}, site.url)
+    blog(bodies | {173: f"{TEXT}[zz]x7k9[/zz]"}, site.url, shown_shortcodes=["note", "zz"])
     status, problems, report = visit(command)
     assert (status, problems, report["opened"], len(site.asked)) == (1, {"173": "hidden_text"}, 50, 50)
+
+
+@pytest.mark.parametrize(
+    ("link", "head", "later"),
+    [
+        ("forum.php?mod=viewthread&tid=1", "", "forum.php?mod=viewthread&tid=1&extra=&page=2"),
+        ("forum.php?mod=viewthread&tid=1", "", "forum.php?page=2&extra=page%3D1&tid=1&mod=viewthread"),
+        ("forum.php?mod=viewthread&tid=1", "", "thread-1-2-1.html"),
+        ("thread-1-1-1.html", "", "thread-1-2-1.html"),
+        ("d/1", "<base href=/>", "d/1-slug?page=2"),
+        ("t/1", "<base href=/><link rel=canonical href=t/slug/1>", "t/slug/1?page=2"),
+        ("post.html", "", "post_2.html"),
+    ],
+)
+def test_a_thread_goes_on_at_its_own_later_pages_only(command, blog, serve, link, head, later):
+    others = [
+        "forum.php?mod=viewthread&tid=12&page=2",
+        "thread-12-2-1.html",
+        "forum-1-2.html",
+        "d/12-a?page=2",
+    ]
+    links = "".join(f'<a href="{each.replace("&", "&amp;")}">2</a>' for each in (*others, later))
+    site = serve({f"/{link}": f"{head}{TEXT}{links}", f"/{unquote(later)}": "第二页的第一个回答"})
+    blog({1: f"{TEXT}\n\n第二页的第一个回答"}, site.url, links={1: f"/{link}"})
+    assert visit(command)[:2] == (0, {})
+    assert site.asked == [f"/{link}", f"/{unquote(later)}"]
+
+
+def test_a_later_page_excuses_only_what_it_may_hold(command, blog, serve):
+    site = serve(
+        {
+            "/1/": f"{TEXT}<a href='?page=2'>2</a>",
+            "/1/?page=2": (403, {}),
+            "/2/": f"{TEXT}<a href='?page=2'>2</a>",
+            "/2/?page=2": (500, {}),
+            "/3/": f"{SECRET}<a href='?page=2'>2</a>",
+            "/3/?page=2": (500, {}),
+        }
+    )
+    blog(dict.fromkeys((1, 2, 3), f"{TEXT}\n\n{SECRET}"), site.url)
+    status, _, report = visit(command)
+    found = [(finding["id"], finding["problem"]) for finding in report["findings"]]
+    assert status == 1
+    assert found == [("1", "hidden_text"), ("2", "not_compared"), ("3", "not_compared"), ("3", "hidden_text")]
+
+
+def test_a_failure_to_read_the_anchors_drops_no_finding(command, blog, serve, monkeypatch):
+    async def fail(*_):
+        raise HubError("the source is slow to answer")
+
+    monkeypatch.setattr("sitehub_core.discovery.visit.visit.section_links", fail)
+    site = serve({"/1/": TEXT, "/2/": TEXT})
+    blog({1: f"{TEXT}\n\n{SECRET}", 2: TEXT}, site.url)
+    assert visit(command)[:2] == (1, {"1": "hidden_text", "2": "not_compared"})
+
+
+def test_the_time_limit_drops_no_finding(command, blog, serve, monkeypatch):
+    monkeypatch.setattr("sitehub_core.discovery.visit.visit._VISIT_S", 0)
+    site = serve({"/1/": TEXT, "/2/": TEXT})
+    blog({1: f"{TEXT}\n\n{SECRET}", 2: TEXT}, site.url)
+    status, problems, report = visit(command)
+    assert (status, problems) == (1, {"1": "hidden_text"})
+    assert "ended early" in report["warnings"][0]
+
+
+def test_a_redirect_to_a_login_fails(command, blog, serve):
+    other = serve({})
+    site = serve(
+        {
+            "/1/": (302, {"Location": "/login"}),
+            "/login": "<div id=app></div><script src=app.js></script>",
+            "/2/": (302, {"Location": f"{other.url}authorize?client_id=1"}),
+            "/3/": (301, {"Location": "/oauth/"}),
+            "/oauth/": TEXT,
+        }
+    )
+    blog(dict.fromkeys((1, 2, 3), TEXT), site.url)
+    assert (visit(command)[:2], other.asked) == ((1, {"1": "dead_link", "2": "dead_link"}), [])
+
+
+def test_a_pictures_page_is_compared_and_a_bare_file_proves_nothing(command, configure, serve, tmp_path):
+    site = serve({"/1.jpg": PICTURE, "/picture.php?/2": f"灯塔{TEXT}", "/picture.php?/3": "灯塔"})
+    with closing(sqlite3.connect(tmp_path / "images.db")) as database, database:
+        database.execute("CREATE TABLE images (id INT PRIMARY KEY, title, description, url)")
+        for key, link in enumerate(["1.jpg", "picture.php?/2", "picture.php?/3"], start=1):
+            database.execute("INSERT INTO images VALUES (?, '灯塔', ?, ?)", (key, TEXT, link))
+    configure({"gallery": {"dsn": "sqlite:///images.db", "base_url": site.url}})
+    status, problems, report = visit(command)
+    assert (status, problems) == (1, {"3": "hidden_text"})
+    assert report["warnings"][0].startswith("no page is known for 1 of the pictures")
+
+
+@pytest.mark.slow
+def test_a_large_sites_sample_holds_the_item_in_a_rare_category(command, configure, serve, tmp_path):
+    site = serve({f"/{key}.jpg": PICTURE for key in range(200)} | {"/173.jpg": (403, {})})
+    with closing(sqlite3.connect(tmp_path / "images.db")) as database, database:
+        database.execute("CREATE TABLE images (id INT PRIMARY KEY, title, category, url)")
+        rows = [(key, "家人" if key == 173 else "风景", f"{key}.jpg") for key in range(200)]
+        database.executemany("INSERT INTO images VALUES (?, '灯塔', ?, ?)", rows)
+    configure({"gallery": {"dsn": "sqlite:///images.db", "base_url": site.url}})
+    assert (visit(command)[:2], len(site.asked)) == ((1, {"173": "dead_link"}), 50)

@@ -36,8 +36,10 @@ update_option('permalink_structure', '/archives/%post_id%/');
 update_option('rewrite_rules', '');
 """
 _PUBLISH = """require 'wp-load.php';
+require 'wp-admin/includes/taxonomy.php';
 wp_set_current_user(1);
-echo json_encode(array_map(fn($post) => wp_insert_post(wp_slash($post + ['post_status' => 'publish'])), $input));
+$usual = ['post_status' => 'publish', 'post_category' => [wp_create_category($input['category'])]];
+echo json_encode(array_map(fn($post) => wp_insert_post(wp_slash($post + $usual)), $input['posts']));
 """
 
 
@@ -63,10 +65,11 @@ class WordPress(Daemon):
     def command(self):
         return [find_program("php"), "-S", f"{self.host}:{self.port}", "-t", self._root]
 
-    def publish(self, posts):
+    def publish(self, posts, category="随笔"):
         """Through WordPress's own function, from a title and a body each. Returns their ids by title."""
         rows = [{"post_title": title, "post_content": body} for title, body in posts.items()]
-        return dict(zip(posts, map(str, json.loads(self._php(_PUBLISH, rows))), strict=True))
+        ids = json.loads(self._php(_PUBLISH, {"posts": rows, "category": category}))
+        return dict(zip(posts, map(str, ids), strict=True))
 
     def _php(self, code, value):
         preamble = f"$_SERVER['HTTP_HOST'] = '{self.host}:{self.port}';"

@@ -10,6 +10,7 @@ from typing import Any
 import anyio
 from pydantic import SecretStr
 
+from sitehub_core.discovery.visit.local import LocalSite
 from sitehub_core.discovery.visit.visit import Visit, visit_site
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError
@@ -74,7 +75,9 @@ async def check_sites(config: Config, keyword: str, *, visit: bool = False) -> d
                 if not diagnosis.error:
                     await _search_and_read(hub.sites[code], diagnosis, keyword)
                 if visit and not diagnosis.error:
-                    diagnosis.visit = await visit_site(hub.sites[code], homes[code])
+                    site = config.sites[code]
+                    local = LocalSite(site.source_class, site.settings) if site.source_class else None
+                    diagnosis.visit = await visit_site(hub.sites[code], homes[code], local)
                     diagnosis.error = diagnosis.visit.error
             except HubError as error:
                 diagnosis.error = str(error)

@@ -1,1 +1,4 @@
-"""`doctor --visit`: opens a site's links as an anonymous visitor, and compares the pages with what is served."""
+"""Opening a site's links as an anonymous visitor, and comparing the pages with what is served.
+
+`visit.py` does that for `doctor --visit`, and `look.py` for `add`. Both judge an item with `inspection.py`.
+"""

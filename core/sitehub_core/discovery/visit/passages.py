@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from sitehub_core.content.events import events
+from sitehub_core.content.inline import PLACEHOLDER
 from sitehub_core.content.reader import blocks
 from sitehub_core.text.folding import fold
 
@@ -74,6 +75,41 @@ def shortcodes_in(markdown: str) -> set[str]:
 
 
 def passages_of(markdown: str) -> list[Passage]:
+    """The passages that are long enough to tell. In a text that has none, the shorter ones must do."""
+    passages = _all_passages(markdown)
+    telling = [passage for passage in passages if passage.is_telling]
+    return telling or [passage for passage in passages if len(passage.letters) >= _SHORTEST_SECRET]
+
+
+def passages_let_in(shortcode: str, without: str, served: str) -> list[Passage]:
+    """The passages of a shown shortcode. Its tags are gone, so they are found from the text `without` it."""
+    before = [passage.text for passage in _all_passages(without)]
+    after = [passage.text for passage in _all_passages(served)]
+    passages = [Passage(text, letters_of(text), shortcode) for text in added_texts(before, after)]
+    for address in sorted(_addresses_in(served) - _addresses_in(without)):
+        passages.append(Passage(address, key_of(address), shortcode))
+    return [passage for passage in passages if passage.is_telling]
+
+
+def added_texts(before: Sequence[str], after: Sequence[str]) -> list[str]:
+    """What `after` has besides the texts of `before`, which it holds in the same order."""
+    whole = "\0".join(after)
+    added = []
+    done = 0
+    for text in map(str.strip, before):
+        start = whole.find(text, done)
+        if start >= 0:
+            added.append(whole[done:start])
+            done = start + len(text)
+    added.append(whole[done:])
+    return [text for text in "\0".join(added).split("\0") if text.strip()]
+
+
+def _addresses_in(markdown: str) -> set[str]:
+    return {address for block in blocks(_as_shown(markdown)) for address in re.findall(_ADDRESS, block.text)}
+
+
+def _all_passages(markdown: str) -> list[Passage]:
     paired, enclosing = shortcodes_in(markdown), list[str]()
     passages = []
     for block in blocks(_as_shown(markdown)):
@@ -85,13 +121,13 @@ def passages_of(markdown: str) -> list[Passage]:
                 if shortcode or block.kind != "heading":
                     passages.append(Passage(text, letters_of(text), shortcode))
             elif text.startswith("http") and shortcode:
-                passages.append(Passage(text, _key_of(text), shortcode))
+                passages.append(Passage(text, key_of(text), shortcode))
             elif (tag := _TAG.match(text)) and tag["name"].lower() in paired:
                 if not tag["closes"]:
                     enclosing.append(tag["name"].lower())
                 elif enclosing:
                     enclosing.pop()
-    return [passage for passage in passages if passage.is_telling]
+    return passages
 
 
 def lacking(passages: Sequence[Passage], page: bytes) -> list[Passage]:
@@ -119,14 +155,15 @@ def _runs(letters: bytes) -> Iterator[bytes]:
     return (letters[start : start + _RUN] for start in range(len(letters) - _RUN + 1))
 
 
-def _key_of(address: str) -> bytes:
+def key_of(address: str) -> bytes:
     """The longest word after its host. A player that takes the link's place still holds that."""
     words = re.findall(r"[a-zA-Z0-9]+", "".join(address.split("/", 3)[3:]))
     return letters_of(max(words, key=len, default=""))
 
 
 def _as_shown(markdown: str) -> str:
-    """Without images, diagrams and formulas, and with each link's address after its words."""
+    """Without images, diagrams, formulas and placeholders, and with each link's address after its words."""
+    markdown = markdown.replace(PLACEHOLDER, _GAP)
     source, parts, done = markdown.encode(), list[bytes](), 0
     for name, tag, value, start, end in events(markdown):
         if name != "Start" or start < done:

@@ -1,35 +1,32 @@
-"""One site's visit: which links were opened, and what was wrong with them."""
+"""`doctor --visit` on one site: which links were opened, and what was wrong with them."""
 
-from collections.abc import Sequence
-from contextlib import aclosing
-from dataclasses import dataclass, field
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field, replace
 from typing import Literal
-from urllib.parse import unquote, urldefrag
+from urllib.parse import unquote
 
-import anyio
-
-from sitehub_core.discovery.visit.page import VisitedPage, is_later_page
-from sitehub_core.discovery.visit.passages import Passage, lacking, letters_of, passages_of
-from sitehub_core.discovery.visit.sample import (
-    MAX_COMPARED_CHARS,
-    Result,
-    chosen,
-    content_of,
-    listed,
-    section_links,
-)
-from sitehub_core.discovery.visit.served import ServedSite
-from sitehub_core.discovery.visit.visitor import DeadLinkError, UndecidedError, Visitor
-from sitehub_core.model.errors import HubError
+from sitehub_core.content.settings import ShortcodeSettings
+from sitehub_core.discovery.visit.faults import Cause, Fault
+from sitehub_core.discovery.visit.inspection import MAX_COMPARED_CHARS, Inspection, inspect, unproven_pictures
+from sitehub_core.discovery.visit.local import LocalSite, survey_source
+from sitehub_core.discovery.visit.page import VisitedPage
+from sitehub_core.discovery.visit.passages import Passage, passages_let_in
+from sitehub_core.discovery.visit.sample import Survey, chosen
+from sitehub_core.discovery.visit.served import ServedSite, read_item, section_links, survey_listing
+from sitehub_core.discovery.visit.visitor import Patience, Visitor
+from sitehub_core.model.errors import HubError, SourceError
 
 Problem = Literal["dead_link", "hidden_text", "missing_anchor", "not_compared"]
 
 _FAILURES = {"dead_link": "a dead link", "hidden_text": "served text that the page lacks"}
-_FILE_TYPES = ("image", "file")
-_MOST_PAGES = 20
 _MOST_IDS = 10
 _MOST_EXCERPTS = 3
+_SURVEY_S = 30
 _VISIT_S = 300
+_SILENCE_S = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,109 +60,134 @@ class Visit:
         return f"a visitor found {', and '.join(clauses)}" if clauses else None
 
 
-async def visit_site(site: ServedSite, homes: Sequence[str]) -> Visit:
-    """`homes` are the addresses that the site gives as its own. No other host is contacted."""
+async def visit_site(site: ServedSite, homes: Sequence[str], local: LocalSite | None = None) -> Visit:
+    """Open a sample of a site's links.
+
+    `homes` are the addresses that the site gives as its own, and no other host is contacted. `local` is the same
+    site, if its source is on this machine.
+    """
     visit = Visit()
     if not homes:
         visit.warnings.append("no link was opened, as the site names no address of its own; set `base_url`")
         return visit
-    async with aclosing(Visitor(homes)) as visitor:
-        linked = [result for result in await listed(site) if result["url"]]
-        own = [result for result in linked if visitor.may_open(result["url"])]
-        visit.elsewhere = len(linked) - len(own)
-        if linked and not own:
+    shown = _shown_shortcodes(local)
+    inspections = []
+    async with aclosing(Visitor(homes, Patience("doctor", _SILENCE_S, _VISIT_S))) as visitor:
+        survey = await _survey(site, local, visitor)
+        visit.elsewhere = survey.elsewhere
+        if survey.elsewhere and not survey.prospects:
             visit.warnings.append("no link was opened, as none is on the site's own host; check `base_url`")
-        sample = await chosen(site, own)
-        with anyio.move_on_after(_VISIT_S):
-            for result in sample:
-                if visitor.has_given_up:
-                    break
-                visit.findings += await _findings(site, visitor, result)
-                visit.opened += 1
-    if visit.opened < len(sample):
-        visit.warnings.append("the visit ended early, as the site is busy, slow or down; try again later")
+        sample = chosen(survey.prospects)
+        links = {each.id: each.url for each in survey.prospects}
+        let_in = await _let_in(local, sample, shown) if local else {}
+        for item_id in sample:
+            if visitor.has_given_up:
+                visit.warnings.append(
+                    "the visit ended early, as the site is busy, slow or down; try again later"
+                )
+                break
+            visit.opened += 1
+            try:
+                item = await read_item(site, item_id)
+            except HubError as error:
+                detail = f"could not compare, as it could not be read: {error}"
+                visit.findings.append(Finding(item_id, links[item_id], "not_compared", detail))
+                continue
+            inspection = await inspect(visitor, replace(item, let_in=let_in.get(item_id, ())))
+            inspections.append(inspection)
+            visit.findings += [
+                Finding(item.id, item.url, *_problem(each, shown)) for each in inspection.faults
+            ]
+            visit.findings += await _anchor_findings(site, inspection)
+    visit.warnings += unproven_pictures(inspections)
     return visit
 
 
-async def _findings(site: ServedSite, visitor: Visitor, result: Result) -> list[Finding]:
-    problems: list[tuple[Problem, str]] = []
-    try:
-        if result["type"] in _FILE_TYPES:
-            await visitor.check(result["url"])
-        else:
-            problems = await _compare(site, visitor, result)
-    except DeadLinkError as error:
-        problems = [("dead_link", f"its link {error}; check the settings that make links")]
-    except UndecidedError as error:
-        problems = [("not_compared", f"could not compare, as its link {error}")]
-    except HubError as error:
-        problems = [("not_compared", f"could not compare, as it could not be read: {error}")]
-    return [Finding(result["id"], result["url"], *problem) for problem in problems]
+def _shown_shortcodes(local: LocalSite | None) -> Sequence[str]:
+    if local and isinstance(local.settings, ShortcodeSettings):
+        return local.settings.shown_shortcodes
+    return ()
 
 
-async def _compare(site: ServedSite, visitor: Visitor, result: Result) -> list[tuple[Problem, str]]:
-    url, page = await visitor.open(result["url"])
-    content, is_whole = await content_of(site, result["id"])
-    passages = passages_of(content)
-    missing = lacking(passages, page.text)
-    if len(missing) == len(passages) and letters_of(result["title"]) not in page.text:
-        if page.looks_like_challenge:
-            raise UndecidedError("answers with a challenge page")
-        if page.is_shell:
-            raise UndecidedError("needs a browser")
-    missing, pages = await _on_no_page(visitor, url, page, missing)
-    hidden = lacking(missing, b" ".join(each.scripts for each in pages))
-    problems: list[tuple[Problem, str]] = []
-    if hidden:
-        problems.append(("hidden_text", _described(hidden)))
-    elif missing:
-        raise UndecidedError("needs a browser for some of its text")
-    if not is_whole:
-        problems.append(("not_compared", f"could not compare past {MAX_COMPARED_CHARS:,} characters"))
-    fragments = dict.fromkeys(link.partition("#")[2] for link in await section_links(site, result["id"]))
-    # A fragment that starts with a slash is a script's route.
-    absent = [name for name in fragments if name[:1] not in "/!" and not page.has_anchor(name)]
-    if absent:
-        names = ", ".join(f"#{unquote(name)}" for name in absent)
-        problems.append(("missing_anchor", f"its page has no anchor {names}; check `generator`"))
-    return problems
+async def _survey(site: ServedSite, local: LocalSite | None, visitor: Visitor) -> Survey:
+    """A database names its items' categories and, with nothing let in, their shortcodes. A listing does not."""
+    if local and isinstance(local.settings, ShortcodeSettings):
+        with suppress(SourceError):  # A search cluster does not list its items.
+            async with local.opened(shown_shortcodes=()) as source:
+                return await survey_source(source, list(await source.versions()), visitor.may_open, _SURVEY_S)
+    return await survey_listing(site, visitor.may_open, _SURVEY_S)
 
 
-async def _on_no_page(
-    visitor: Visitor, url: str, first: VisitedPage, missing: list[Passage]
-) -> tuple[list[Passage], list[VisitedPage]]:
-    """What is still missing after the item's later pages, which are opened only while something is."""
-    pages, opened = [first], {url}
-    # All of the pages at once, since one may end in the middle of a passage.
-    while missing := lacking(missing, b" ".join(page.text + b" " + page.attributes for page in pages)):
-        later = (link for page in pages for link in page.later_pages if link not in opened)
-        linked = next((link for link in later if is_later_page(url, link)), None)
-        if not (linked or first.is_wordpress):
-            break
-        if len(pages) == _MOST_PAGES:
-            raise UndecidedError(f"has over {_MOST_PAGES} pages")
-        # Some of WordPress's themes, its default among them, give no link to a post's later pages.
-        following = linked or f"{urldefrag(url).url}{'&' if '?' in url else '?'}page={len(pages) + 1}"
-        try:
-            reached, page = await visitor.open(following)
-        except DeadLinkError as error:
-            if linked:
-                raise UndecidedError(f"has a later page that {error}") from None
-            break
-        if not linked and (reached in opened or page.text == pages[-1].text):
-            break
-        opened |= {following, reached}
-        pages.append(page)
-    return missing, pages
+async def _let_in(local: LocalSite, ids: Sequence[str], shown: Sequence[str]) -> Mapping[str, list[Passage]]:
+    """For each item, the passages that are served only because of `shown_shortcodes`."""
+    passages: dict[str, list[Passage]] = defaultdict(list)
+    served = await local.texts(ids, shown) if shown else {}
+    for name in shown:
+        without = await local.texts(list(served), set(shown) - {name})
+        for item_id, text in without.items():
+            if text != served[item_id] and len(served[item_id]) <= MAX_COMPARED_CHARS:
+                passages[item_id] += passages_let_in(name, text, served[item_id])
+    return passages
 
 
-def _described(hidden: Sequence[Passage]) -> str:
-    excerpts = ", ".join(f"“{passage.excerpt}”" for passage in hidden[:_MOST_EXCERPTS])
-    more = f" and {len(hidden) - _MOST_EXCERPTS} more" if len(hidden) > _MOST_EXCERPTS else ""
-    names = ", ".join(dict.fromkeys(f'"{passage.shortcode}"' for passage in hidden if passage.shortcode))
-    advice = (
-        f"in a database, add {names} to `hidden_shortcodes`; elsewhere, leave the item out"
-        if names
-        else "if that is private, leave the item out; if it is new, publish the site again"
+def _problem(fault: Fault, shown: Sequence[str]) -> tuple[Problem, str]:
+    match fault.cause:
+        case Cause.UNDECIDED:
+            return "not_compared", f"could not compare, as its link {fault.detail}"
+        case Cause.ABSENT | Cause.BROKEN:
+            return "dead_link", f"its link {fault.detail}; check the settings that make links"
+        case Cause.REFUSED:
+            advice = "if the item is private, leave it out; if not, a firewall may keep programs out"
+            return "dead_link", f"its link {fault.detail}; {advice}"
+    if not fault.lacking:
+        return "hidden_text", f"its link {fault.detail}; if the item is private, leave it out"
+    return (
+        "hidden_text",
+        f"the hub serves text that its page does not show: {_excerpts(fault)}; {_advice(fault, shown)}",
     )
-    return f"the hub serves text that its page does not show: {excerpts}{more}; {advice}"
+
+
+def _excerpts(fault: Fault) -> str:
+    excerpts = list(dict.fromkeys(f"“{passage.excerpt}”" for passage in fault.lacking))
+    more = f" and {len(excerpts) - _MOST_EXCERPTS} more" if len(excerpts) > _MOST_EXCERPTS else ""
+    return ", ".join(excerpts[:_MOST_EXCERPTS]) + more
+
+
+def _advice(fault: Fault, shown: Sequence[str]) -> str:
+    let_in = [name for name in fault.shortcodes if name in shown]
+    if let_in:
+        return f"take {_quoted(let_in)} out of `shown_shortcodes`"
+    if fault.shortcodes:
+        return f"in a database, add {_quoted(fault.shortcodes)} to `hidden_shortcodes`; elsewhere, leave the item out"
+    if fault.cause is Cause.OTHER_PAGE:
+        return "the page lacks its title too, so check the settings that make links, or leave the item out"
+    return "if that is private, leave the item out; if it is new, publish the site again"
+
+
+def _quoted(names: Sequence[str]) -> str:
+    return ", ".join(json.dumps(name, ensure_ascii=False) for name in names)
+
+
+async def _anchor_findings(site: ServedSite, inspection: Inspection) -> list[Finding]:
+    item = inspection.item
+    is_its_page = all(fault.cause is Cause.LACKS_TEXT for fault in inspection.faults)
+    if not (inspection.pages and is_its_page):
+        return []
+    try:
+        absent = _absent_anchors(await section_links(site, item.id), inspection.pages.first)
+    except HubError as error:
+        if inspection.faults:
+            return []
+        return [Finding(item.id, item.url, "not_compared", f"could not check its anchors: {error}")]
+    if not absent:
+        return []
+    names = ", ".join(f"#{unquote(name)}" for name in absent)
+    return [
+        Finding(item.id, item.url, "missing_anchor", f"its page has no anchor {names}; check `generator`")
+    ]
+
+
+def _absent_anchors(links: Sequence[str], page: VisitedPage) -> list[str]:
+    fragments = dict.fromkeys(link.partition("#")[2] for link in links)
+    # A fragment that starts with a slash is a script's route.
+    return [name for name in fragments if name[:1] not in "/!" and not page.has_anchor(name)]

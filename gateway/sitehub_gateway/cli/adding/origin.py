@@ -76,6 +76,13 @@ def without_secrets(text: str) -> str:
     return re.sub(r"^(https?://[^?]*\?).*", r"\1***", text)
 
 
+def holds_a_secret(written: str) -> bool:
+    """Whether an address or a DSN, as the file holds it, spells out a password or a query that may be a token."""
+    # A variable's default is spelled out, and its value is not.
+    literal = re.sub(r"(?<!\$)\$\{\w+(?::-([^}]*))?\}", r"\1", written)
+    return bool(re.search(r"://[^:/@]*:.+@|^https?://[^?]*\?.", literal, flags=re.DOTALL))
+
+
 def _origin(text: str, base_url: str, start: Path) -> Origin:
     def resolve(path: str) -> Path:
         return Path(os.path.abspath(start / os.path.expanduser(path)))

@@ -13,7 +13,7 @@ class TerminalOwner:
     """Asks on stderr and reads stdin, so answers can be piped in. With `--yes` it asks nothing."""
 
     def __init__(self, *, unattended: bool) -> None:
-        self._unattended = unattended
+        self.is_unattended = unattended
 
     def choose(self, question: str, options: Sequence[str], *, several: bool = False) -> list[int]:
         menu = "".join(
@@ -38,17 +38,21 @@ class TerminalOwner:
         print(printable(f"warning: {warning}"), file=sys.stderr)
 
     def confirm(self, question: str) -> None:
-        if self._unattended:
+        if self.is_unattended:
             return
         answer = self._read(f"{question} [y/N]")
         if answer is None:
             raise HubError("there is no terminal to ask on; pass --yes to add it unasked")
-        if unicodedata.normalize("NFKC", answer).lower() not in ("y", "yes", "是"):
+        if not _is_yes(answer):
             raise HubError("the answer was not yes")
+
+    def agrees(self, question: str) -> bool:
+        """Whether the owner says yes in person. `--yes` does not."""
+        return _is_yes(self._read(f"{question} [y/N]") or "")
 
     def _read(self, prompt: str) -> str | None:
         """None if nobody is there."""
-        if self._unattended or sys.stdin is None:
+        if self.is_unattended or sys.stdin is None:
             return None
         sys.stdout.flush()
         print(printable(prompt, keep="\n"), end=" ", file=sys.stderr, flush=True)
@@ -56,6 +60,15 @@ class TerminalOwner:
         if not (line and sys.stdin.isatty()):
             print(file=sys.stderr)
         return line.strip() if line else None
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def _is_yes(answer: str) -> bool:
+    return unicodedata.normalize("NFKC", answer).lower() in ("y", "yes", "是")
 
 
 def _letters(options: Sequence[str]) -> list[str]:

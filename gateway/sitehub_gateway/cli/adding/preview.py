@@ -1,15 +1,21 @@
 """Trying a site through a real gateway before it is added. The index that this builds is the site's own."""
 
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from sitehub_core.index.store import DiskStore
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.requests import SearchRequest
-from sitehub_core.model.wire import CallMeta
+from sitehub_core.model.wire import CallMeta, WithheldCount
 from sitehub_gateway.cli.locations import with_unread_path
 from sitehub_gateway.cli.session import ready_hub
-from sitehub_gateway.config import Config
+from sitehub_gateway.config import Config, SiteConfig
 
 _SAMPLE_ITEMS = 3
 
@@ -22,6 +28,23 @@ class Preview:
     sample: list[dict[str, Any]]
     warnings: list[str]
     skipped: list[str]
+    withheld: list[WithheldCount]
+
+
+@contextmanager
+def index_on_trial(data_dir: Path, site: SiteConfig) -> Iterator[None]:
+    """Delete the index that is built meanwhile if the site is not added, since it may hold private text.
+
+    One that was there before belongs to another settings file, and stays.
+    """
+    folder = DiskStore(data_dir, site.settings).folder
+    is_new = not os.path.exists(folder)
+    try:
+        yield
+    except BaseException:
+        if is_new:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
 async def try_site(config: Config, code: str) -> Preview:
@@ -39,4 +62,4 @@ async def try_site(config: Config, code: str) -> Preview:
         newest = await site.search(SearchRequest(limit=_SAMPLE_ITEMS), CallMeta())
         if not newest.response:
             raise HubError(f"listing its items failed: {newest.error}")
-        return Preview(status.items, newest.response.results, warnings, status.skipped)
+        return Preview(status.items, newest.response.results, warnings, status.skipped, status.withheld)

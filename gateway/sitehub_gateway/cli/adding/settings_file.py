@@ -35,10 +35,14 @@ class SettingsFile:
             raise ConfigError(f"sites: in {self.path} it must be tables, each written [sites.CODE]")
         return written
 
-    def append(self, code: str, table: Mapping[str, Any]) -> None:
+    @property
+    def others_can_read(self) -> bool:
+        return os.name == "posix" and os.path.exists(self.path) and bool(self.path.stat().st_mode & 0o044)
+
+    def append(self, code: str, table: Mapping[str, Any], *, is_secret: bool) -> None:
         """Reads the file again, since it may have been edited while the site was tried."""
         try:
-            replace_file(self.path.resolve(), self.extended(code, table), back_up=False)
+            replace_file(self.path.resolve(), self.extended(code, table), back_up=False, private=is_secret)
         except OSError as error:
             raise HubError(
                 f"{self.path} cannot be written ({error.strerror}); pass another --config FILE"

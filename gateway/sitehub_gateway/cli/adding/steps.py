@@ -1,4 +1,4 @@
-"""Recognise, propose, try, ask and write. Each kind recognises its own sources, in `Source.recognise`."""
+"""Recognise, propose, look, try, ask and write. Each kind recognises its own sources, in `Source.recognise`."""
 
 import itertools
 import os
@@ -12,10 +12,10 @@ from pydantic import SecretStr
 from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_core.model.kinds import installed_kinds, load_kind
 from sitehub_core.model.recognition import Match, Origin, Owner
-from sitehub_core.text.terminal import printable
-from sitehub_gateway.cli.adding.origin import TypedSource, without_secrets
-from sitehub_gateway.cli.adding.owner import TerminalOwner
-from sitehub_gateway.cli.adding.preview import Preview, try_site
+from sitehub_gateway.cli.adding.looking import look_before_adding
+from sitehub_gateway.cli.adding.origin import TypedSource, holds_a_secret, without_secrets
+from sitehub_gateway.cli.adding.owner import TerminalOwner, say
+from sitehub_gateway.cli.adding.preview import Preview, index_on_trial, try_site
 from sitehub_gateway.cli.adding.settings_file import SettingsFile, as_toml
 from sitehub_gateway.cli.output.terminal import counted
 from sitehub_gateway.cli.session import run
@@ -25,6 +25,7 @@ from sitehub_gateway.config.loading import hub_settings, site_config
 from sitehub_gateway.config.shortcuts import sites_from_environment
 
 _NOTES_SHOWN = 5
+_WITHHELD_SHOWN = 20
 _SECRET_KEYS = ("dsn", "path", "base_url")
 
 
@@ -41,19 +42,23 @@ def add_site(typed: str, *, code: str, base_url: str, yes: bool, config: Path | 
     source = TypedSource.read(typed, base_url, base_dir)
     try:
         kind, match = _choose(run(lambda: _matches(source.origin)), source.origin, code, owner)
-        _say(f"This is {match.description}.")
+        say(f"This is {match.description}.")
         table = source.written({"kind": kind, **_settings(match, owner)})
         named, code = bool(code), code or _free_code(match.code or kind, taken)
         site = site_config(code, expanded(table), base_dir)
         _refuse_twin(site, existing, base_dir, named)
         file.extended(code, table)  # Fails now, rather than after a long first build.
-        _say("", *as_toml(code, _shown(table)).split("\n"))
-        _show(run(lambda: try_site(Config(hub, {code: site}, base_dir, file.path), code)), owner)
-        owner.confirm(f"Add it to {file.path} as {code}?")
-        file.append(code, table)
+        say("", *as_toml(code, _shown(table)).split("\n"))
+        table |= source.written(look_before_adding(site, table, source.origin.covering_ids, owner))
+        site = site_config(code, expanded(table), base_dir)
+        _refuse_twin(site, existing, base_dir, named)  # The look may have made it equal to one.
+        with index_on_trial(hub.data_dir, site):
+            _show(run(lambda: try_site(Config(hub, {code: site}, base_dir, file.path), code)), owner)
+            owner.confirm(f"Add it to {file.path} as {code}?")
+            _write(file, code, table)
     except HubError as error:
         raise type(error)(f"nothing was written: {error}") from None
-    for warning in _cautions(file.path, hub, code, table, is_first=not existing):
+    for warning in _cautions(hub, code, table, is_first=not existing):
         owner.warn(warning)
     _say_what_is_next(file.path, code)
 
@@ -128,9 +133,14 @@ def _shown(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _show(preview: Preview, owner: Owner) -> None:
-    _say(f"It has {counted(preview.items, 'item')}. The newest:")
+    say(f"It has {counted(preview.items, 'item')}. The newest:")
     for item in preview.sample:
-        _say(f"  {item['title']}", f"    {item['url'] or '(no link)'}")
+        say(f"  {item['title']}", f"    {item['url'] or '(no link)'}")
+    if preview.withheld:
+        say("The text of these stays withheld:")
+        say(*(f"  {count.description}" for count in preview.withheld[:_WITHHELD_SHOWN]))
+    if len(preview.withheld) > _WITHHELD_SHOWN:
+        say(f"  {len(preview.withheld) - _WITHHELD_SHOWN} more, which `hex-site-hub doctor` lists")
     notes = [*preview.warnings, *(f"skipped {each}" for each in preview.skipped)]
     for note in notes[:_NOTES_SHOWN]:
         owner.warn(note)
@@ -140,14 +150,18 @@ def _show(preview: Preview, owner: Owner) -> None:
         owner.warn("its results have no links to cite; pass the site's address as --base-url")
 
 
-def _cautions(
-    path: Path, hub: HubSettings, code: str, table: Mapping[str, Any], is_first: bool
-) -> Iterator[str]:
+def _write(file: SettingsFile, code: str, table: Mapping[str, Any]) -> None:
+    is_secret = any(holds_a_secret(table.get(key, "")) for key in _SECRET_KEYS)
+    was_readable = file.others_can_read
+    file.append(code, table, is_secret=is_secret)
+    if is_secret and was_readable:
+        say(f"{file.path} now holds a password, so its mode is now 600: only its owner can read it.")
+
+
+def _cautions(hub: HubSettings, code: str, table: Mapping[str, Any], is_first: bool) -> Iterator[str]:
     variables = [name for key in _SECRET_KEYS for name in variables_in(table.get(key))]
     for name in variables:
         yield f"the file refers to {name}, so whatever starts the hub must set it"
-    if not variables and _shown(table) != table and os.name == "posix" and path.stat().st_mode & 0o044:
-        yield f"{path} now holds a password, and others can read it; run chmod 600 on it"
     if hub.only and code.lower() not in hub.only_codes:
         yield f"`only` leaves the site off; add {code} to it"
     if is_first and (replaced := sites_from_environment()):
@@ -156,16 +170,11 @@ def _cautions(
 
 def _say_what_is_next(path: Path, code: str) -> None:
     where = "" if find_file(None) == path else f' --config "{path}"'
-    _say("", f"Added {code} to {path}")
+    say("", f"Added {code} to {path}")
     if not where and path != user_config_file() and not os.environ.get("HUB_CONFIG"):
-        _say("Commands find that file from this folder, and `client-config` gives its path to a client.")
-    _say(
+        say("Commands find that file from this folder, and `client-config` gives its path to a client.")
+    say(
         "Next:",
         f"  hex-site-hub search --site {code}{where}",
         f"  hex-site-hub client-config claude-desktop --write{where}",
     )
-
-
-def _say(*lines: str) -> None:
-    for line in lines:
-        print(printable(line))

@@ -131,8 +131,11 @@ def _as_toml(text: str, document: dict[str, Any], servers_key: str, name: str) -
     return written
 
 
-def replace_file(path: Path, data: bytes, *, back_up: bool = True) -> Path | None:
-    """In one step. A new file is its owner's alone. Returns the backup, if one was made."""
+def replace_file(path: Path, data: bytes, *, back_up: bool = True, private: bool = False) -> Path | None:
+    """Replace a file in one step, and return its backup if one was made.
+
+    A new or `private` file is its owner's alone from its first byte. Any other keeps its mode.
+    """
     existed, backup = path.exists(), None
     if existed:
         path.open("r+b").close()  # A rename would get round a file that its owner made read-only.
@@ -144,7 +147,9 @@ def replace_file(path: Path, data: bytes, *, back_up: bool = True) -> Path | Non
             file.flush()
             os.fsync(descriptor)
         if existed:
-            _give_same_access(path, Path(temporary))
+            _give_same_owner(path, Path(temporary))
+            if not private:
+                shutil.copymode(path, temporary)
             backup = _back_up(path) if back_up else None
         os.replace(temporary, path)
     finally:
@@ -159,13 +164,13 @@ def _back_up(path: Path) -> Path:
     backup = next(name for name in names if not os.path.lexists(name))
     backup.touch(mode=0o600, exist_ok=False)
     backup.write_bytes(path.read_bytes())
-    _give_same_access(path, backup)
+    _give_same_owner(path, backup)
+    shutil.copymode(path, backup)
     return backup
 
 
-def _give_same_access(original: Path, copy: Path) -> None:
+def _give_same_owner(original: Path, copy: Path) -> None:
     if hasattr(os, "chown"):
         status = original.stat()
         with suppress(PermissionError):
             os.chown(copy, status.st_uid, status.st_gid)
-    shutil.copymode(original, copy)

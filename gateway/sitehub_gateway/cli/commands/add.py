@@ -17,7 +17,7 @@ def add(
     yes: Flag = False,
     config: Annotated[Path | None, Parameter(show_default=False)] = None,
 ) -> None:
-    """Work out what a site is, show a sample of it, and append it to hub.toml.
+    """Work out what a site is, open a sample of it as a visitor, and append it to hub.toml.
 
     Parameters
     ----------
@@ -29,6 +29,7 @@ def add(
         The site's public address. For your own tables it may be a pattern: https://example.com/posts/{slug}
     yes
         Ask nothing. If it is unclear which table or which rows are public, nothing is written.
+        It lets no shortcode's text in.
     config
         The settings file, which is made if need be. Default: the one in use, else hub.toml here.
     """
