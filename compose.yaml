@@ -41,6 +41,7 @@ services:
       HUB_DATA_DIR: /tmp/hub # It keeps no index.
       HUB_API_KEYS: ${HUB_API_KEYS:-}
       HUB_HTTP__ALLOWED_HOSTS: gateway
+      HUB_HTTP__DIRECT_ONLY: "true" # The port is published on loopback alone. Behind a proxy, it needs a key.
       HUB_HTTP__PUBLIC_URL: ${PUBLIC_URL:-}
       REDIS_URL: redis://redis:6379/0
       HUB_SITES__BLOG__URL: http://blog:8090/mcp

@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-from fastmcp import FastMCP
-
 from sitehub_core.model.errors import RequestError, SourceError
 from sitehub_core.model.limits import MAX_KEYWORD_CHARS, MAX_PAGE_CHARS
 from sitehub_core.model.replies import Reply, dumps
@@ -42,7 +40,7 @@ _FOUND = _object(
 _FETCHED = _object(_CITATION | {"text": _TEXT}, metadata={"type": "object", "additionalProperties": _TEXT})
 
 
-def build_research(hub: Hub) -> FastMCP[Any]:
+def build_research(hub: Hub) -> ToolServer:
     """It works while the hub runs."""
 
     async def search(given: Arguments, call: CallMeta) -> Reply:

@@ -57,7 +57,7 @@ newsletter's own server: `hex-site-hub client-config CLIENT --site {code}`. If y
 me this, and give me the draft as Markdown."""
 
 
-def build_gateway(hub: Hub, *, runs_hub: bool = True) -> FastMCP[Any]:
+def build_gateway(hub: Hub, *, runs_hub: bool = True) -> ToolServer:
     @asynccontextmanager
     async def lifespan(_: FastMCP[Any]) -> AsyncIterator[None]:
         async with hub.running():

@@ -84,6 +84,12 @@ def test_each_service_answers_to_its_name_on_the_compose_network(stack):
     ] * 7
 
 
+def test_a_proxy_in_front_of_the_gateway_needs_a_key(stack):
+    reply = post(stack["gateway"].url, headers={"X-Forwarded-For": "192.0.2.1"})
+    assert reply.status_code == 403
+    assert "HUB_API_KEYS" in reply.json()["error_description"]
+
+
 async def test_the_reader_can_only_select(stack):
     login = {"host": "127.0.0.1", "user": "reader", "password": "reader"}
     with pymysql.connect(port=stack["mysql"].port, database="sites", **login) as mysql:

@@ -92,7 +92,7 @@ async def test_a_client_outlives_a_replica(deployed):
 
 async def test_sse_keeps_a_prefix_that_the_server_was_never_told_of(tmp_path):
     port = free_port()
-    with HttpServer("site", "manual", "--config", write_hub(tmp_path)) as site:
+    with HttpServer("site", "manual", "--allow-anonymous", "--config", write_hub(tmp_path)) as site:
         location = f"location /a/b/ {{ proxy_pass {site.base_url}/; }}"
         with Nginx(f"server {{ listen 127.0.0.1:{port}; {location} }}", port):
             async with open_http(f"http://127.0.0.1:{port}/a/b/sse") as caller:

@@ -3,6 +3,7 @@
 import hashlib
 
 import pytest
+from mcp import MCPError
 
 from tests.drafts.conftest import ARGUMENTS
 from tests.drafts.stand_in import REPO, TOKEN
@@ -51,7 +52,8 @@ async def test_over_http_it_needs_a_key_that_may_write(tmp_path, sites, github):
         "site", "weekly", "--config", write_config(tmp_path, sites, auth={"keys": keys})
     ) as server:
         async with open_http(server.url, "reader") as site:
-            assert "needs a key that may write" in await site.error("create_weekly_draft", **ARGUMENTS)
+            with pytest.raises(MCPError, match="needs a key that may write"):
+                await site.call("create_weekly_draft", **ARGUMENTS)
         assert github.requests == []
         async with open_http(server.url, "editor") as site:
             assert (await site.call("create_weekly_draft", **ARGUMENTS))["created"]

@@ -47,11 +47,22 @@ def test_a_public_address_needs_authentication_even_on_loopback():
         listen(HttpSettings(port=0, public_url="https://hub.example.com/"), AuthSettings())
 
 
+def test_further_host_names_need_authentication_even_on_loopback():
+    with pytest.raises(ConfigError, match=r"hub\.internal \(http\.allowed_hosts\).*--allow-anonymous"):
+        listen(HttpSettings(port=0, allowed_hosts=["hub.internal"]), AuthSettings())
+
+
+def test_direct_only_takes_a_public_address_out_of_what_the_flag_allows():
+    http = HttpSettings(port=0, public_url="https://hub.example.com/", allow_anonymous=True, direct_only=True)
+    with pytest.raises(ConfigError, match=r"add a key .* or turn http\.direct_only off"):
+        listen(http, AuthSettings())
+
+
 @pytest.mark.parametrize(("anonymous", "keys"), [(True, []), (False, [entry("owner")])])
 def test_a_key_or_the_flag_allows_every_address(anonymous, keys):
-    with listen(
-        HttpSettings(host="0.0.0.0", port=0, allow_anonymous=anonymous), AuthSettings(keys=keys)
-    ) as opened:
+    names = {"allowed_hosts": ["hub.internal"], "public_url": "https://hub.example.com/"}
+    http = HttpSettings(host="0.0.0.0", port=0, allow_anonymous=anonymous, **names)
+    with listen(http, AuthSettings(keys=keys)) as opened:
         assert opened.getsockname()[0] == "0.0.0.0"
 
 

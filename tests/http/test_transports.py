@@ -61,13 +61,14 @@ def test_the_wrong_path_for_a_transport_names_the_right_one(open_gateway, method
     ("prefix", "advertised"),
     [("/hub/", "/hub/messages/"), ("", "./messages/"), ("//other.example.com", "./messages/")],
 )
-def test_the_address_for_messages_keeps_a_prefix_and_never_leaves_the_host(open_gateway, prefix, advertised):
-    with sse_stream(open_gateway.sse_url, headers={"X-Forwarded-Prefix": prefix}) as events:
+def test_the_address_for_messages_keeps_a_prefix_and_never_leaves_the_host(gateway, prefix, advertised):
+    with sse_stream(gateway.sse_url, "owner-key", headers={"X-Forwarded-Prefix": prefix}) as events:
         assert next(events).partition("?")[0] == advertised
 
 
-def test_a_prefix_that_the_proxy_passes_on_is_served(open_gateway):
-    assert post(f"{open_gateway.base_url}/hub/mcp", headers={"X-Forwarded-Prefix": "/hub"}).status_code == 200
+def test_a_prefix_that_the_proxy_passes_on_is_served(gateway):
+    reply = post(f"{gateway.base_url}/hub/mcp", "owner-key", headers={"X-Forwarded-Prefix": "/hub"})
+    assert reply.status_code == 200
 
 
 def test_an_sse_session_takes_messages_only_from_its_own_key(gateway):

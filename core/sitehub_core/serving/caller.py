@@ -1,4 +1,4 @@
-"""Who is calling. A tool can ask this without loading any HTTP code."""
+"""Who is calling. The gate for writing can ask this without loading any HTTP code."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -31,9 +31,9 @@ _OWNER = Caller("owner", may_write=True)
 _current: ContextVar[Caller] = ContextVar("caller", default=_OWNER)
 
 
-def caller_may_write() -> bool:
-    """True on stdio. Over HTTP, only for a key with `write = true` or an OAuth token with the write scope."""
-    return _current.get().may_write
+def current_caller() -> Caller:
+    """The sender of the HTTP request that is being served. On stdio it is the owner, who may write."""
+    return _current.get()
 
 
 @contextmanager

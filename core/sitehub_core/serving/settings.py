@@ -74,7 +74,10 @@ class HttpSettings(Table):
     host: str = Field(default="127.0.0.1", description="The address that `--http` listens on.")
     port: int = Field(default=8090, ge=0, le=65535, description="The port that `--http` listens on.")
     allow_anonymous: bool = Field(
-        default=False, description="Listen beyond loopback although no key and no OAuth is set."
+        default=False, description="Serve beyond loopback, or behind a proxy, with no key and no OAuth."
+    )
+    direct_only: bool = Field(
+        default=False, description="With `allow_anonymous`, still serve nobody who comes through a proxy."
     )
     public_url: Annotated[str, AfterValidator(_address)] = Field(
         default="", description="The address that clients use, with any path prefix, without `/mcp`."
@@ -92,6 +95,16 @@ class HttpSettings(Table):
         parts = urlsplit(url)
         return parts._replace(path=re.sub(r"(/mcp|/sse)?/*$", "", parts.path), query="").geturl()
 
+    @property
+    def allows_anonymous_proxies(self) -> bool:
+        return self.allow_anonymous and not self.direct_only
+
+    @property
+    def how_to_allow_proxies(self) -> str:
+        """The next step for an owner whose server has no key, and is reached through a proxy."""
+        to_open = "turn http.direct_only off" if self.direct_only else "pass --allow-anonymous"
+        return f"add a key (`hex-site-hub key new NAME`, or HUB_API_KEYS), or {to_open}"
+
 
 class ApiKey(Table):
     """One API key, and what its holder may do."""
@@ -99,7 +112,7 @@ class ApiKey(Table):
     name: str = Field(min_length=1, description="Whose key it is.")
     sha256: str = Field(repr=False, description="The key's SHA-256, in hex.")
     sites: SiteCodes = Field(default=None, description="The only sites that it sees. Default: all.")
-    write: bool = Field(default=False, description="Whether it may call a site's tools that write.")
+    write: bool = Field(default=False, description="Whether it may call tools that are not marked read-only.")
     rate_per_minute: int | None = Field(default=None, ge=0, description="Its own rate limit; 0 is none.")
 
     @field_validator("sha256")

@@ -10,6 +10,7 @@ import fastmcp.exceptions
 from fastmcp import FastMCP
 from fastmcp.server.dependencies import fastmcp_request_ctx
 from fastmcp.tools import Tool, ToolResult
+from fastmcp.utilities.versions import VersionSpec
 from mcp import MCPError
 from mcp.server import ServerRequestContext
 from mcp.types import (
@@ -27,6 +28,8 @@ from sitehub_core.model.errors import HubError, NotFoundError, RefusedError, Req
 from sitehub_core.model.replies import Reply
 from sitehub_core.model.requests import Arguments, Schema
 from sitehub_core.model.wire import CallMeta, ReplyMeta
+from sitehub_core.serving.caller import current_caller
+from sitehub_core.serving.gate import NEEDS_WRITE_KEY, may_call
 from sitehub_core.serving.logs import logged_call
 
 logger = logging.getLogger(__name__)
@@ -100,18 +103,30 @@ class TextTool(Tool):
 
 
 class ToolServer(FastMCP[Any]):
-    """The MCP server for stdio and HTTP."""
+    """The MCP server for stdio and HTTP. Every call passes the gate for writing, whoever added its tool."""
 
     def __init__(self, name: str, instructions: str, **options: Any) -> None:
         options |= {"mask_error_details": True, "dereference_schemas": False}
         super().__init__(name, instructions, version=version("hex-site-hub"), **options)
 
     async def call_tool(self, name: str, *arguments: Any, **options: Any) -> ToolResult:
+        """FastMCP calls this again after its middleware, so the gate also sees a call that was redirected."""
         try:
+            await self._pass_gate(name, options.get("version"))
             return await super().call_tool(name, *arguments, **options)
         except fastmcp.exceptions.NotFoundError:
             names = ", ".join(tool.name for tool in await self.list_tools())
             raise MCPError(INVALID_PARAMS, f"unknown tool {name[:40]!r}; the tools are {names}") from None
+
+    async def _pass_gate(self, name: str, wanted_version: VersionSpec | None) -> None:
+        caller = current_caller()
+        if caller.may_write:
+            return
+        tool = await self.get_tool(name, wanted_version)
+        if tool is None:  # FastMCP has other ways to reach a tool, and nothing says that this one only reads.
+            raise fastmcp.exceptions.NotFoundError(name)
+        if not may_call(caller, tool):
+            raise fastmcp.exceptions.ToolError(NEEDS_WRITE_KEY)
 
 
 def fastmcp_call_meta() -> CallMeta:

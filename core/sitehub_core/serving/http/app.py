@@ -10,12 +10,11 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from types import FrameType
-from typing import Any, NoReturn
+from typing import NoReturn
 from urllib.parse import urlsplit
 
 import anyio
 import uvicorn
-from fastmcp import FastMCP
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
 from mcp.server.sse import SseServerTransport
@@ -29,11 +28,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from sitehub_core.model.wire import SiteStatus
 from sitehub_core.serving.caller import ANONYMOUS, Caller, Sites, acting_for
 from sitehub_core.serving.fastmcp_private import sdk_server
+from sitehub_core.serving.gate import writes
 from sitehub_core.serving.http.auth import METADATA_PATH, RESEARCH_PATH, Authenticator
 from sitehub_core.serving.http.guards import HostGuard, HttpError, RateLimiter
 from sitehub_core.serving.http.listener import local_url
-from sitehub_core.serving.http.writes import refusing_calls
+from sitehub_core.serving.http.proxies import refuse_proxied
+from sitehub_core.serving.http.writes import refusal_of_key, refusing_writes
 from sitehub_core.serving.settings import AuthSettings, HttpSettings
+from sitehub_core.serving.tools import ToolServer
 
 logger = logging.getLogger(__name__)
 
@@ -59,19 +61,27 @@ _METHODS = {
 class Endpoints:
     """What one group of callers is served: an MCP server on both transports, and its sites' readiness."""
 
-    def __init__(self, server: FastMCP[Any], health: Health, research: FastMCP[Any] | None = None) -> None:
-        self._server, self._health, self._list_tools = sdk_server(server), health, server.list_tools
+    def __init__(self, server: ToolServer, health: Health, research: ToolServer | None = None) -> None:
+        self._tool_server = server
+        self._research_server = research
+        self._server = sdk_server(server)
+        self._health = health
         self.streamable = _streamable(server)
         self.research = _streamable(research) if research else None
         self.sse = SseServerTransport("/messages/")
-        self.writing_tools: list[str] = []
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with self.streamable.run(), self.research.run() if self.research else nullcontext():
-            hinted = ((tool.name, tool.annotations) for tool in await self._list_tools())
-            self.writing_tools = [name for name, hints in hinted if hints and hints.read_only_hint is False]
             yield
+
+    def server_at(self, path: str) -> ToolServer:
+        if path == RESEARCH_PATH and self._research_server:
+            return self._research_server
+        return self._tool_server
+
+    async def has_tool_that_writes(self) -> bool:
+        return any(map(writes, await self._tool_server.list_tools()))
 
     async def open_sse(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with self.sse.connect_sse(scope, receive, send) as (reader, writer):
@@ -90,7 +100,7 @@ class Endpoints:
         await response(scope, receive, send)
 
 
-def _streamable(server: FastMCP[Any]) -> StreamableHTTPSessionManager:
+def _streamable(server: ToolServer) -> StreamableHTTPSessionManager:
     # With no sessions, any replica can take any request, and a restart loses nothing.
     return StreamableHTTPSessionManager(
         sdk_server(server), stateless=True, json_response=True, json_cancel_on_disconnect=True
@@ -107,6 +117,8 @@ class HttpApp:
             sites: endpoints_for(sites) for sites in dict.fromkeys([None, *self._authenticator.site_sets])
         }
         self._public_prefix = urlsplit(http.public_url).path
+        self._http = http
+        self._serves_proxies = bool(auth.keys or auth.oauth or http.allows_anonymous_proxies)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -137,6 +149,8 @@ class HttpApp:
             path = path.removeprefix(prefix)
         if path == "/healthz":
             return ANONYMOUS, JSONResponse({"status": "ok"})
+        if not self._serves_proxies:
+            refuse_proxied(request, self._http)
         self._guard.check(request)
         whole = self._endpoints[None]
         is_absent = path.endswith(RESEARCH_PATH) and not (whole and whole.research)
@@ -144,8 +158,8 @@ class HttpApp:
             resource = path.removeprefix(METADATA_PATH).removeprefix(prefix)
             ends = ("/mcp", "/sse") if is_absent else (RESEARCH_PATH, "/mcp", "/sse")
             endpoint = next((end for end in ends if (resource or path).endswith(end)), "")
-            writes = bool(whole and whole.writing_tools)
-            return ANONYMOUS, JSONResponse(self._authenticator.oauth.metadata(endpoint, writes=writes))
+            can_write = bool(whole and await whole.has_tool_that_writes())
+            return ANONYMOUS, JSONResponse(self._authenticator.oauth.metadata(endpoint, writes=can_write))
         if path not in _METHODS or is_absent:
             raise HttpError(404, "not_found", "use /mcp for streamable HTTP, or /sse for SSE")
         endpoint = {"/messages": "/sse", "/readyz": "/mcp"}.get(path, path)
@@ -164,12 +178,17 @@ class HttpApp:
         }
         if endpoints.research:
             handlers[RESEARCH_PATH] = endpoints.research.handle_request
-        handler, oauth = handlers.get(path, endpoints.readiness), self._authenticator.oauth
-        if oauth and caller.is_oauth and not caller.may_write and endpoints.writing_tools:
-            handler = refusing_calls(
-                endpoints.writing_tools, oauth.refusal_to_write(endpoint).response(), handler
-            )
+        handler = handlers.get(path, endpoints.readiness)
+        if request.method == "POST" and not caller.may_write:
+            refusal = self._refusal_to_write(caller, endpoint)
+            handler = refusing_writes(endpoints.server_at(path), caller, refusal, handler)
         return caller, handler
+
+    def _refusal_to_write(self, caller: Caller, endpoint: str) -> ASGIApp:
+        oauth = self._authenticator.oauth
+        if oauth and caller.is_oauth:
+            return oauth.refusal_to_write(endpoint).response()
+        return refusal_of_key()
 
     def _admit(self, caller: Caller, path: str, method: str) -> Endpoints:
         if not (endpoints := self._endpoints[caller.sites]):

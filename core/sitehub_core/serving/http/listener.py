@@ -8,6 +8,7 @@ from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_core.serving.settings import AuthSettings, HttpSettings, host_name, is_loopback
 
 _BACKLOG = 2048
+_HOW_TO_ALLOW = "add a key (`hex-site-hub key new NAME`, or HUB_API_KEYS), or pass --allow-anonymous"
 
 
 def listen(http: HttpSettings, auth: AuthSettings) -> socket.socket:
@@ -43,11 +44,20 @@ def _bad_host(host: str) -> str:
 
 
 def _refuse_open_access(address: str, http: HttpSettings, auth: AuthSettings) -> None:
-    if auth.keys or auth.oauth or http.allow_anonymous:
+    if auth.keys or auth.oauth:
         return
-    for name in (address, host_name(http.public_url)):
-        if name and not is_loopback(name):
-            raise ConfigError(
-                f"anyone who reaches {name} could read every site, since no authentication is set; "
-                "add a key (`hex-site-hub key new NAME`, or HUB_API_KEYS), or pass --allow-anonymous"
-            )
+    public_host = host_name(http.public_url)
+    if public_host and not is_loopback(public_host) and not http.allows_anonymous_proxies:
+        raise _open_to_anyone(f"{public_host} (http.public_url)", http.how_to_allow_proxies)
+    if http.allow_anonymous:
+        return
+    if not is_loopback(address):
+        raise _open_to_anyone(address, _HOW_TO_ALLOW)
+    if http.allowed_hosts:
+        raise _open_to_anyone(f"{http.allowed_hosts[0]} (http.allowed_hosts)", _HOW_TO_ALLOW)
+
+
+def _open_to_anyone(place: str, next_step: str) -> ConfigError:
+    return ConfigError(
+        f"anyone who reaches {place} could read every site, since no authentication is set; {next_step}"
+    )

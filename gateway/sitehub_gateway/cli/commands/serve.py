@@ -27,7 +27,7 @@ class HttpOptions:
     port: int | None = None
     """The port to listen on. Default: 8090."""
     allow_anonymous: Flag = False
-    """Listen beyond loopback although no key is set."""
+    """Serve beyond loopback, or behind a proxy, although no key is set."""
 
     def open(self, config: "Config") -> "tuple[socket, HttpSettings] | None":
         """The open port and its settings, or None for stdio."""

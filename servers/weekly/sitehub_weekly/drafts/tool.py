@@ -7,11 +7,10 @@ from typing import Any
 import anyio
 from mcp.types import ToolAnnotations
 
-from sitehub_core.model.errors import RequestError, SourceError
+from sitehub_core.model.errors import SourceError
 from sitehub_core.model.replies import Reply, dumps
 from sitehub_core.model.requests import Arguments, Schema, text_property
 from sitehub_core.model.wire import CallMeta
-from sitehub_core.serving.caller import caller_may_write
 from sitehub_core.serving.tools import TextTool
 from sitehub_weekly.drafts.draft import MAX_COMMENT_CHARS, MAX_INTRO_CHARS, MAX_ITEMS, MAX_TITLE_CHARS, Draft
 from sitehub_weekly.drafts.github import RETRY, GitHub
@@ -60,8 +59,6 @@ class _Drafter:
         self._one_at_a_time = anyio.Lock()
 
     async def create(self, arguments: Arguments, _: CallMeta) -> Reply:
-        if not caller_may_write():
-            raise RequestError("drafting over HTTP needs a key that may write; set write = true on the key")
         preview = arguments.flag("preview")
         draft = Draft.of(
             arguments.text("title", MAX_TITLE_CHARS),
