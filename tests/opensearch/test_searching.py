@@ -1,6 +1,7 @@
 import pytest
 
-from sitehub_gateway.testing.driver import CODE
+from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_gateway.testing.driver import CODE, open_gateway
 from tests.opensearch.forum import FIELDS, MAPPING, SECRET, THREADS, filled, ids, table, thread
 from tests.support.hub import open_hub, write_config
 
@@ -20,7 +21,9 @@ def test_an_item_is_made_of_the_named_fields_alone(forum, serve):
     }
     assert "[连接池](https://forum.example.com/t/2)" in first["content"]
     assert SECRET not in str(first)
-    assert site.read("2")["content"] == "连接池的**大小**与缓存无关。\n\nTwo studies of pooling."
+    assert (
+        site.read("2")["content"] == f"连接池的**大小**与缓存无关。{PLACEHOLDER}\n\nTwo studies of pooling."
+    )
 
 
 def test_the_filter_holds_for_searches_reads_counts_and_tags(forum, serve):
@@ -34,6 +37,22 @@ def test_the_filter_holds_for_searches_reads_counts_and_tags(forum, serve):
     for item_id in ("9", f"{forum.name}/9", private):
         assert "not found" in site.refusal("get_content", site=CODE, item_id=item_id)
     assert serve(forum, filter=[]).read("9")["id"] == "9"
+
+
+def test_with_no_filter_an_index_that_has_a_flag_waits_for_one(opensearch, forum, tmp_path):
+    def unfiltered(index):
+        return {key: value for key, value in table(index).items() if key != "filter"}
+
+    with open_gateway(unfiltered(forum), tmp_path) as site:
+        refusals = [
+            site.refusal("search_content", site=CODE),
+            site.refusal("get_content", site=CODE, item_id="9"),
+        ]
+    assert all("`visibility` may decide" in refusal and "`filter`" in refusal for refusal in refusals)
+    mapping = {name: MAPPING[name] for name in FIELDS.values()}
+    plain = filled(opensearch, {"1": {"subject": "缓存", "views": 3, "published": "2024-03-05"}}, mapping)
+    with open_gateway(unfiltered(plain), tmp_path) as site:
+        assert ids(site.search()) == ["1"]
 
 
 def test_an_id_cannot_name_an_index_outside_the_settings(opensearch, forum, serve):

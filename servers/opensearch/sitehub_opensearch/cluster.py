@@ -37,7 +37,7 @@ class Cluster:
     async def search(self, query: Json, problems: list[str], preference: str = "", **options: Any) -> Json:
         """Adds to `problems` if the answer is incomplete. One `preference` always asks the same replicas."""
         body = {
-            "query": {"bool": {"must": query, "filter": self._settings.filter}},
+            "query": {"bool": {"must": query, "filter": self._settings.filter or ()}},
             "timeout": f"{max(round(self._settings.timeout_s * 1000), 1)}ms",
             "track_total_hits": False,
             **options,
@@ -60,6 +60,8 @@ class Cluster:
     async def field_capabilities(self) -> Json:
         """Unlike the mapping, they are open to an account that may only read."""
         names = ",".join(f"{name},{name}.*" for name in self._settings.fields.named.values())
+        if self._settings.filter is None:  # Any other field may then mark a document as private.
+            names = "*"
         reply = await self._ask(
             lambda client: client.field_caps(index=self._indices, params={"fields": names})
         )

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from sitehub_core.model.errors import SourceError
+from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.flags import role_of
 from sitehub_opensearch.cluster import Json
 from sitehub_opensearch.settings import Fields
 
@@ -58,6 +60,23 @@ class Schema:
         return [
             name for name in dict.fromkeys(names[::-1] if published_first else names) if name in self._types
         ]
+
+    def flags(self) -> list[str]:
+        """The fields beside the title whose names say that some documents may not be public."""
+        parent = self.fields.title.rpartition(".")[0]
+        beside = {}
+        for path in self._types:
+            folder, _, name = path.rpartition(".")
+            if folder in ("", parent) and not name.startswith("_") and path not in self.fields.named.values():
+                beside[name] = path
+        document = FoundTable("document", tuple(beside))
+        flags = []
+        for name, path in sorted(beside.items()):
+            role = role_of(document, name)
+            is_date_of_publication = role == "shows" and self.is_date(path)
+            if role not in (None, "type") and not is_date_of_publication:
+                flags.append(path)
+        return flags
 
     def doubts(self) -> Iterator[str]:
         for part, name in self.fields.named.items():

@@ -16,6 +16,8 @@ from sitehub_core.model.settings import (
     is_web_address,
 )
 
+_Queries = tuple[dict[str, JsonValue], ...]
+
 
 class Fields(Table):
     """Which field of a document holds each part of an item. No other field is fetched or searched."""
@@ -48,8 +50,9 @@ class OpenSearchSettings(ShortcodeSettings):
         min_length=1, description="Indices, aliases or patterns."
     )
     fields: Fields = Field(default=Fields(), description="Which field holds each part of an item.")
-    filter: tuple[dict[str, JsonValue], ...] = Field(
-        default=(), description="A query that every public document matches, or a list of them."
+    filter: _Queries | None = Field(
+        default=None,
+        description="A query that every public document matches, or a list of them. `[]` for all.",
     )
     base_url: BaseUrl = Field(default="", description="Put before every `url` that is only a path.")
     body_format: Literal["auto", "markdown", "html"] = Field(
@@ -87,8 +90,8 @@ class OpenSearchSettings(ShortcodeSettings):
 
     @field_validator("filter")
     @classmethod
-    def _whole_queries(cls, queries: tuple[dict[str, JsonValue], ...]) -> tuple[dict[str, JsonValue], ...]:
-        if any(len(query) != 1 for query in queries):
+    def _whole_queries(cls, queries: _Queries | None) -> _Queries | None:
+        if any(len(query) != 1 for query in queries or ()):
             raise ValueError('must be one query, such as { term = { state = "public" } }, or a list of them')
         return queries
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import anyio
 
-from sitehub_core.model.errors import SourceError
+from sitehub_core.model.errors import RefusedError, SourceError
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.source import CandidateQuery, LiveSource
 from sitehub_core.text.dates import moment
@@ -107,7 +107,13 @@ class OpenSearchSource(LiveSource[OpenSearchSettings]):
 
     async def _schema(self) -> Schema:
         if not self._known_schema or time.monotonic() >= self._schema_expires:
-            self._known_schema = Schema(self.settings.fields, await self._cluster.field_capabilities())
+            schema = Schema(self.settings.fields, await self._cluster.field_capabilities())
+            if self.settings.filter is None and (flags := schema.flags()):
+                raise RefusedError(
+                    f"nothing is served, because {', '.join(f'`{flag}`' for flag in flags)} may decide which "
+                    "documents are public; say which are in `filter`, or set filter = [] if all are"
+                )
+            self._known_schema = schema
             self._schema_expires = time.monotonic() + self.settings.refresh_s
         return self._known_schema
 
