@@ -169,6 +169,21 @@ def test_a_rare_shortcode_of_a_large_site_is_opened(add_blog, serve):
     assert (table, len(site.asked)) == (None, 50) and "Item 173" in done.err
 
 
+@pytest.mark.slow
+def test_a_rare_value_of_a_flag_is_opened(add, serve, tmp_path):
+    site = serve({f"/{key}/": TEXT for key in range(1, 300)} | {"/173/": (403, {})})
+    with closing(sqlite3.connect(tmp_path / "blog.db")) as database, database:
+        database.execute(
+            "CREATE TABLE articles (id INTEGER PRIMARY KEY, title TEXT, content TEXT, status TEXT)"
+        )
+        rows = [(key, TEXT, "public" if key == 173 else "published") for key in range(1, 300)]
+        database.executemany("INSERT INTO articles VALUES (?, '笔记', ?, ?)", rows)
+
+    done, table = add("blog.db", site.url + "{id}/")
+
+    assert table is None and "Item 173" in done.err
+
+
 def test_the_sample_covers_flags_shortcodes_categories_and_tags_and_spreads_the_rest():
     prospects = [
         Prospect(str(key), "", groups=frozenset({"common"}), shortcodes=frozenset({"note"}))

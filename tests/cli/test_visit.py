@@ -85,6 +85,7 @@ def test_withheld_text_and_its_placeholder_are_not_compared(command, blog, serve
 
 
 def test_formatting_and_folded_text_are_not_leaks(command, blog, serve):
+    ruby = "<ruby>冗余<rt>backup</rt></ruby><ruby>扩展<rt>scaling</rt></ruby><ruby>管辖<rt>law</rt></ruby>"
     cases = [
         ('It\'s "fine" -- use Redis做缓存... :tada:', "It’s “fine” – use Redis 做缓存… <img alt=🎉>"),
         (
@@ -104,6 +105,7 @@ def test_formatting_and_folded_text_are_not_leaks(command, blog, serve):
         ("这个结论[^a]早已有人证明过\n\n[^a]: 见第三章", "这个结论<sup>1</sup>早已有人证明过<li>见第三章"),
         ("请写信到 someone.special@example.com", "请写信到 [email protected]"),
         ("[bili]BV1GJ411x7h7[/bili]", "<iframe src='/player?bvid=BV1GJ411x7h7'></iframe>"),
+        (ruby, ruby),
         ("# 回答 1（已采纳）\n\n这个问题很简单", "這個問題很簡單"),
     ]
     pages = {f"/{key}/": f"<p>{TEXT}</p>{html}" for key, (_, html) in enumerate(cases)}

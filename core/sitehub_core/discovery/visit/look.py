@@ -11,7 +11,7 @@ from sitehub_core.discovery.visit.inspection import Inspection, ServedItem, insp
 from sitehub_core.discovery.visit.local import LocalSite, as_served, load, survey_source
 from sitehub_core.discovery.visit.offers import Offer, WithheldOnPage, find_offers
 from sitehub_core.discovery.visit.plain_sight import PlainSight
-from sitehub_core.discovery.visit.sample import chosen
+from sitehub_core.discovery.visit.sample import SAMPLE_SIZE, chosen
 from sitehub_core.discovery.visit.times import zone_shown
 from sitehub_core.discovery.visit.visitor import Patience, Visitor
 from sitehub_core.model.items import Item
@@ -49,31 +49,50 @@ async def look_at(site: LocalSite, covering_ids: Sequence[str]) -> Look:
         if not homes:
             return Look(has_address=False)
         async with aclosing(Visitor(homes, _PATIENCE)) as visitor:
-            survey = await survey_source(
-                source, await _ids(source), visitor.may_open, _SURVEY_S, covering_ids
-            )
-            items = await load(source, chosen(survey.prospects, covering_ids))
-            opened: list[tuple[Item, Inspection]] = []
-            for item in items:
-                if visitor.has_given_up:
-                    break
-                opened.append((item, await inspect(visitor, as_served(source, item))))
+            opened, warnings = await _open_sample(source, visitor, covering_ids)
             look = _summary([inspection for _, inspection in opened])
+            look.warnings += warnings
             if not look.unreadable:
                 look.offers = await find_offers(site, _with_unknown_names(opened), PlainSight(visitor))
                 look.timezone = await _timezone(site, opened)
-
-    if survey.elsewhere and not survey.prospects:
-        look.warnings.append("no page was opened, as no link is on the site's own host; check --base-url")
-    if not survey.is_whole:
-        look.warnings.append(
-            "the site is too large to read in time, so a rare category may not have been opened"
-        )
-    if look.compared and len(opened) < len(items):
-        look.warnings.append(
-            f"only {len(opened)} of {len(items)} pages were opened, as the site is busy or slow"
-        )
     return look
+
+
+async def _open_sample(
+    source: Source[Any], visitor: Visitor, covering_ids: Sequence[str]
+) -> tuple[list[tuple[Item, Inspection]], list[str]]:
+    """The items that were opened, and warnings about those that were not."""
+    ids = await _ids(source)
+    # Two go first, so that a site that is down is given up before all of its source is read.
+    scouts = list(dict.fromkeys([*covering_ids, *ids]))[: _PATIENCE.first_tries]
+    opened = await _open(source, visitor, scouts)
+    if visitor.has_given_up:
+        return opened, []
+
+    survey = await survey_source(source, ids, visitor.may_open, _SURVEY_S, [*scouts, *covering_ids])
+    sample = chosen(survey.prospects, [*scouts, *covering_ids])
+    others = [item_id for item_id in sample if item_id not in scouts]
+    opened += await _open(source, visitor, others[: SAMPLE_SIZE - len(opened)])
+
+    warnings = []
+    if survey.elsewhere and not survey.prospects:
+        warnings.append("no page was opened, as no link is on the site's own host; check --base-url")
+    if not survey.is_whole:
+        warnings.append("the site is too large to read in time, so a rare category may not have been opened")
+    if visitor.has_given_up and len(opened) < len(sample):
+        warnings.append(f"only {len(opened)} of {len(sample)} links were opened, as the site is busy or slow")
+    return opened, warnings
+
+
+async def _open(source: Source[Any], visitor: Visitor, ids: Sequence[str]) -> list[tuple[Item, Inspection]]:
+    opened = []
+    for item in await load(source, ids):
+        served = as_served(source, item)
+        if visitor.has_given_up:
+            break
+        if visitor.may_open(served.url) or visitor.may_open(served.page_url):
+            opened.append((item, await inspect(visitor, served)))
+    return opened
 
 
 async def _ids(source: Source[Any]) -> list[str]:

@@ -86,7 +86,7 @@ class VisitedPage:
         return cls(
             url=fetched.url,
             html=html,
-            text=text,
+            text=text + _ruby_apart(tree),
             attributes=attributes,
             scripts=letters_of(_JSON_ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), scripts)),
             anchors=anchors,
@@ -135,6 +135,15 @@ def _forwards(tree: LexborHTMLParser) -> Iterator[str]:
     for node in tree.css("script"):
         if found := _SCRIPT_TARGET.match(node.text()):
             yield found[1]
+
+
+def _ruby_apart(tree: LexborHTMLParser) -> bytes:
+    """The text without its ruby readings, and then those. The hub puts them after a whole word."""
+    readings = "".join(node.text() for node in tree.css("rt"))
+    if not readings:
+        return b""
+    tree.strip_tags(["rt"])
+    return b" ".join([b"", letters_of(body_text(tree)), letters_of(readings)])
 
 
 def _drop_hidden_elements(tree: LexborHTMLParser) -> None:

@@ -42,6 +42,7 @@ class Patience:
     silence_s: float
     """The longest pause in an answer, and the longest `Retry-After` that is waited for."""
     visit_s: float
+    """The time that all requests together may take."""
     first_tries: int = _MOST_UNANSWERED
     """How many requests are made to a site that has not answered once."""
 
@@ -59,12 +60,11 @@ class Visitor:
             silence_s=patience.silence_s, total_s=_REQUEST_S, user_agent=f"hex-site-hub ({patience.command})"
         )
         self._tries_left = patience.first_tries
-        self._ends_at: float | None = None
+        self._seconds_left = patience.visit_s
 
     @property
     def has_given_up(self) -> bool:
-        is_late = self._ends_at is not None and time.monotonic() >= self._ends_at
-        return is_late or self._tries_left <= 0
+        return self._seconds_left < 0 or self._tries_left <= 0
 
     def may_open(self, url: str) -> bool:
         return _host_of(url) in self._hosts
@@ -99,8 +99,7 @@ class Visitor:
             raise LinkError(Cause.UNDECIDED, "is not on the site's own host")
         if self.has_given_up:
             raise LinkError(Cause.UNDECIDED, "was not opened, as the visit had ended")
-        if self._ends_at is None:
-            self._ends_at = time.monotonic() + self._patience.visit_s
+        started = time.perf_counter()
         self._tries_left -= 1
         try:
             fetched = await self._patiently(url, max_bytes)
@@ -116,6 +115,8 @@ class Visitor:
             raise LinkError(Cause.UNDECIDED, str(error)) from None
         except (ValueError, ImportError):  # httpx raises these for a proxy that it cannot use.
             raise LinkError(Cause.UNDECIDED, "cannot be opened; check it, and any proxy variables") from None
+        finally:
+            self._seconds_left -= time.perf_counter() - started
         if fetched.status not in _BUSY:
             self._note_answer()
         _check_status(url, fetched)

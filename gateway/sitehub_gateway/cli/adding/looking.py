@@ -13,6 +13,7 @@ from sitehub_core.discovery.visit.local import LocalSite
 from sitehub_core.discovery.visit.look import Look, look_at
 from sitehub_core.discovery.visit.offers import Offer
 from sitehub_core.model.errors import HubError, SourceError
+from sitehub_core.sources.sql.settings import SqlSettings
 from sitehub_gateway.cli.adding.owner import TerminalOwner, say
 from sitehub_gateway.cli.locations import with_unread_path
 from sitehub_gateway.cli.output.terminal import counted
@@ -50,7 +51,7 @@ def look_before_adding(
     _report(look, owner)
 
     settings: dict[str, Any] = {}
-    if look.timezone and not _has_timezone(site, table):
+    if look.timezone and _zone_is_open(site, table):
         settings["timezone"] = look.timezone
         say(f"Its pages show that its times are in {look.timezone}, so `timezone` is set to that.")
     if accepted := _accepted(look.offers, owner):
@@ -58,10 +59,12 @@ def look_before_adding(
     return settings
 
 
-def _has_timezone(site: SiteConfig, table: Mapping[str, Any]) -> bool:
-    """Whether a proposal or a preset has named the zone."""
-    preset = getattr(site.settings, "application", None)
-    return "timezone" in table or bool(getattr(preset, "timezone", ""))
+def _zone_is_open(site: SiteConfig, table: Mapping[str, Any]) -> bool:
+    """Whether it is a database whose time zone no proposal and no preset has named."""
+    settings = site.settings
+    if not isinstance(settings, SqlSettings):
+        return False
+    return "timezone" not in table and settings.stored_zone == settings.zone
 
 
 def _report(look: Look, owner: TerminalOwner) -> None:
@@ -70,8 +73,9 @@ def _report(look: Look, owner: TerminalOwner) -> None:
     if look.compared:
         say(f"A visitor can read {look.compared} of the {counted(look.opened, 'item')} that were opened.")
     for detail, items in _by_detail(look.faults).items():
+        reason = detail.partition(";")[0]
         owner.warn(
-            f"could not compare {_named(items)} with what a visitor sees, as the link {detail}; "
+            f"could not compare {_named(items)} with what a visitor sees, as the link {reason}; "
             "run `hex-site-hub doctor --visit` later"
         )
     for warning in look.warnings:
