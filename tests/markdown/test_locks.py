@@ -66,6 +66,12 @@ async def test_a_config_is_read_however_it_was_saved(docs, encoding):
     assert await served(docs, {THEME: script, "a.md": "甲", "日记/b.md": "乙"}) == ["a.md"]
 
 
+@pytest.mark.parametrize(("folder", "encoding"), [("私", "gbk"), ("私", "big5"), ("privé", "cp1252")])
+async def test_one_character_is_read_right_in_a_legacy_encoding(docs, folder, encoding):
+    script = hope(f"encrypt: {{ config: {{ '/{folder}/': 'x' }} }}").encode(encoding)
+    assert await served(docs, {THEME: script, "a.md": "甲", f"{folder}/b.md": "乙"}) == ["a.md"]
+
+
 @pytest.mark.parametrize(
     ("site", "key", "path", "front", "is_locked"),
     [
@@ -187,6 +193,7 @@ async def test_the_mere_word_stops_nothing(docs, script):
         (THEME, hope("...options", "const options = JSON.parse(text)"), "encrypt"),
         (THEME, hope("...o", "const o = {}\no.encrypt.config['/diary/'] = 'hunter2'"), "encrypt"),
         (THEME, hope(DIARY)[:-12], "theme.ts"),
+        (THEME, "", "theme.ts"),
         (".vuepress/config.ts", "import theme from './gone.js'\nexport default { theme }", "encrypt"),
         (".vuepress/config.ts", "export default { pagePatterns: ['**/*.md', ...drafts] }", "pagePatterns"),
         (".vuepress/config.js", "module.exports = { patterns: list }", "patterns"),

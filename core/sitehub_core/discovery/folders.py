@@ -11,12 +11,12 @@ from sitehub_core.model.errors import SourceError
 from sitehub_core.model.recognition import Origin
 from sitehub_core.sources.folder.config.files import ConfigFiles
 from sitehub_core.sources.folder.config.finder import ConfigFinder
+from sitehub_core.sources.folder.config.script import Value
 from sitehub_core.sources.folder.config.site import read_site_config
 from sitehub_core.sources.folder.files import Folder
 from sitehub_core.sources.project import named_address, public_address, read_text
 
 _WHOLE_FOLDER = re.compile(r"[\w/-]+/\*\*")
-_BASE_CONSTANT = re.compile(r"""^(?:export )?const base\s*=\s*["'`](/[^"'`$]*)["'`]""", re.M)
 _NAMES = {"vitepress": "VitePress", "vuepress1": "VuePress 1", "vuepress2": "VuePress 2"}
 
 
@@ -80,11 +80,12 @@ def _generator_settings(location: Path, origin: Origin) -> dict[str, Any]:
     # Any `exclude` lets a site start, so none is written for one that waits for the owner's.
     if not config.unread:
         settings["exclude"] = _excluded(files)
-    hostnames = (public_address(name) for name in files.values("hostname") if isinstance(name, str))
-    address = origin.base_url or next(filter(None, hostnames), "")
+    hostname = _text(files, "hostname", files.values("hostname"))
+    address = origin.base_url or public_address(hostname)
     address = address or named_address(location / "public", project / "public", project, project.parent)
     if address and not urlsplit(address).path.strip("/"):
-        address = f"{address.rstrip('/')}/{_base(files).lstrip('/')}"
+        base = _text(files, "base", files.site_values("base"))
+        address = address.rstrip("/") + (base if base.startswith("/") else "/")
     return settings | {"base_url": address}
 
 
@@ -94,11 +95,13 @@ def _excluded(files: ConfigFiles) -> list[str]:
     return [each for each in listed if isinstance(each, str) and _WHOLE_FOLDER.fullmatch(each)]
 
 
-def _base(files: ConfigFiles) -> str:
-    """The site's `base`, which is often a constant of that name."""
-    if base := files.site_text("base"):
-        return base if base.startswith("/") else ""
+def _text(files: ConfigFiles, name: str, values: list[Value]) -> str:
+    """The first plain string among a setting's values, or else that of a constant of its name."""
+    for value in values:
+        if isinstance(value, str):
+            return value
+    constant = re.compile(rf"""^(?:export )?const {name}\s*=\s*["'`]([^"'`$]*)["'`]""", re.M)
     for file in files.files:
-        if constant := _BASE_CONSTANT.search(read_text(file.path)):
-            return constant[1]
+        if found := constant.search(read_text(file.path)):
+            return found[1]
     return ""

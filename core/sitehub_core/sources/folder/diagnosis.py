@@ -19,7 +19,7 @@ def config_warnings(publication: Publication, settings: MarkdownSettings) -> Ite
     for config in publication.configs():
         if unread := unread_settings(config, settings):
             yield (
-                f"{unread} in the site's config cannot be read without running it, so `exclude` stands in for "
+                f"{unread} in the site's config cannot be read, so `exclude` stands in for "
                 "it; keep the two alike"
             )
         names_another = "generator" in settings.model_fields_set and settings.generator != "vitepress"

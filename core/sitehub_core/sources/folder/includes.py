@@ -76,6 +76,8 @@ class IncludeExpander:
 
     def __init__(self, folder: Folder, publication: Publication) -> None:
         self.warnings: list[str] = []
+        self.hidden_text = ""
+        """What was taken out of the page's own body. It must never be served."""
         self._folder = folder
         self._publication = publication
         self._hides_the_rest = False
@@ -84,8 +86,9 @@ class IncludeExpander:
 
     def page(self, body: str, path: str) -> str:
         """What a visitor sees of the page at `path`."""
-        visible = visible_text(body, "markdown", _MARKDOWN).markdown
-        whole = self._expand(visible, (path,))
+        visible = visible_text(body, "markdown", _MARKDOWN)
+        self.hidden_text = "".join(body[edit.start : edit.end] for edit in visible.edits)
+        whole = self._expand(visible.markdown, (path,))
         if self._includes_left == MAX_INCLUDES:
             return whole
         # Lines that were code in their own file may hide something here.

@@ -273,9 +273,9 @@ class Publication:
         unread = unread_settings(config, self._settings)
         if unread and not self._settings.exclude:
             raise RefusedError(
-                f"{unread} in the site's config cannot be read without running it, and may keep pages from "
-                "visitors, so nothing is served; list those pages in the site's `exclude` in hub.toml, "
-                "or write that setting out in plain values"
+                f"{unread} in the site's config may keep pages from visitors, and cannot be read, so nothing "
+                "is served; list those pages in `exclude`, in the site's table in hub.toml, or write that part "
+                "of the config in plain values, since the hub never runs it"
             )
 
 

@@ -234,9 +234,10 @@ class MarkdownSource(Source[SettingsT]):
             return None
         if reason := excess(body):
             return Skipped(path, reason)
-        front = screened_front_matter(front, body)
         expander = IncludeExpander(self._folder, publication)
-        content = self.prepare(front, expander.page(body, path)).lstrip("\n").rstrip()
+        visible = expander.page(body, path)
+        front = screened_front_matter(front, body, expander.hidden_text)
+        content = self.prepare(front, visible).lstrip("\n").rstrip()
         if not content and not front.text("title", "description", "herotext", "layout", "home"):
             return Skipped(path, "it is empty")
         page = Page(path, front, content, read_lines(content), expander.warnings)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from sitehub_core.text.decoding import UNENCODABLE, decode
 SCRIPT_SUFFIXES = (".ts", ".js", ".mts", ".mjs", ".cts", ".cjs")
 _SUFFIXES = (*SCRIPT_SUFFIXES, ".json", ".yml", ".yaml", ".toml")
 # The generators and the themes load these by name.
-_ENTRY_STEMS = ("config", "vuepress.config", "plume.config", "theme", "themeConfig")
+_THEME_STEMS = ("plume.config", "theme", "themeConfig")
+_ENTRY_STEMS = ("config", "vuepress.config", *_THEME_STEMS)
+_LEGACY_ENCODINGS = ("gb18030", "big5", "cp1252")
 _MOST_FILES = 300
 _SITE_WRAPPER = re.compile(r".*[cC]onfig\w*|with[A-Z]\w*|default|exports")
 _SITE_KEYS = frozenset(
@@ -33,6 +36,8 @@ class ConfigFile:
     script: Script
     found_modules: frozenset[str]
     """Those of its imports that were read too."""
+    other_readings: tuple[Script, ...]
+    """For a file that is not UTF-8, whose few other characters may not tell its encoding."""
 
     def is_written_out(self, value: Value) -> bool:
         """Whether the objects behind a value are in the files that were read."""
@@ -143,16 +148,17 @@ class ConfigFiles:
         """Read one file, and return those that it imports."""
         self.watch.add(path)
         try:
-            script = read_script(self._text(path), path.suffix)
+            data = self._bytes(path)
+            script = read_script(decode(data), path.suffix)
         except (OSError, ValueError):
             self.unreadable.append(path.name)
             return []
         located = {module: self._locate(module, path) for module in script.modules}
         found = {module: file for module, file in located.items() if file}
-        self.files.append(ConfigFile(path, script, frozenset(found)))
+        self.files.append(ConfigFile(path, script, frozenset(found), _other_readings(data, path.suffix)))
         return list(found.values())
 
-    def _text(self, path: Path) -> str:
+    def _bytes(self, path: Path) -> bytes:
         if not path.is_file():
             raise ValueError("it is not a regular file")
         data = read_bounded(path)
@@ -160,7 +166,9 @@ class ConfigFiles:
             raise ValueError("it is too large")
         if not data and not is_settled(path.stat()):
             self.is_being_saved = True
-        return decode(data)
+        if not data and path.stem in _THEME_STEMS:
+            raise ValueError("a theme's file is empty only if saving it failed")
+        return data
 
     def _locate(self, module: str, importer: Path) -> Path | None:
         """The file behind a relative import. TypeScript writes `./theme.js` for `theme.ts`."""
@@ -174,6 +182,17 @@ class ConfigFiles:
         self.watch.add(target.parent)
         self.watch.add(target)
         return next(filter(os.path.isfile, candidates), None)
+
+
+def _other_readings(data: bytes, suffix: str) -> tuple[Script, ...]:
+    with suppress(UnicodeError):
+        data.decode()
+        return ()
+    scripts = []
+    for encoding in _LEGACY_ENCODINGS:
+        with suppress(ValueError):
+            scripts.append(read_script(data.decode(encoding), suffix))
+    return tuple(scripts)
 
 
 def _is_top_level(found: Object) -> bool:

@@ -57,9 +57,10 @@ def comparable(route: str) -> str:
 def read_locks(config: ConfigFiles) -> Locks:
     locks = Locks()
     base = config.site_text("base")
-    for file in config.files:
-        for owner in file.script.objects:
-            _read_encrypt(owner, file.script, base, locks)
+    scripts = (script for file in config.files for script in (file.script, *file.other_readings))
+    for script in scripts:
+        for owner in script.objects:
+            _read_encrypt(owner, script, base, locks)
             _read_site_password(owner, locks)
     if config.changes("encrypt") or _has_unseen_options(config):
         locks.unread.append("encrypt")

@@ -74,14 +74,15 @@ class Script:
 def read_script(text: str, suffix: str) -> Script:
     """Read a script, or a file of JSON, YAML or TOML. Raises `ValueError`."""
     script = Script()
-    if suffix in (".yml", ".yaml", ".toml"):
-        try:
-            data = tomllib.loads(text) if suffix == ".toml" else _read_yaml(text)
-            _from_data(data, (), script, {})
-        except RecursionError:
-            raise ScriptSyntaxError from None
-    else:
-        _ScriptReader(script).walk(read_nodes(text), ())
+    try:
+        if suffix == ".toml":
+            _from_data(tomllib.loads(text), (), script, {})
+        elif suffix in (".yml", ".yaml"):
+            _from_data(_read_yaml(text), (), script, {})
+        else:
+            _ScriptReader(script).walk(read_nodes(text), ())
+    except RecursionError:
+        raise ScriptSyntaxError from None
     return script
 
 
