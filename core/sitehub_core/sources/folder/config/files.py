@@ -37,7 +37,7 @@ class ConfigFile:
     found_modules: frozenset[str]
     """Those of its imports that were read too."""
     other_readings: tuple[Script, ...]
-    """For a file that is not UTF-8, whose few other characters may not tell its encoding."""
+    """For a file that is not surely UTF-8, whose few other characters may not tell its encoding."""
 
     def is_written_out(self, value: Value) -> bool:
         """Whether the objects behind a value are in the files that were read."""
@@ -186,8 +186,9 @@ class ConfigFiles:
 
 def _other_readings(data: bytes, suffix: str) -> tuple[Script, ...]:
     with suppress(UnicodeError):
-        data.decode()
-        return ()
+        # A character of GBK may pass for one of UTF-8 that takes two bytes, but hardly for a longer one.
+        if data.isascii() or max(data.decode()) > "\u07ff":
+            return ()
     scripts = []
     for encoding in _LEGACY_ENCODINGS:
         with suppress(ValueError):
