@@ -28,6 +28,7 @@ def summary_of(body, summary):
     [
         '[passster password="藏"]藏[/passster]',
         '[passster password="藏" area="7"]',
+        "[lock pwd=藏]",
         "[Restrict]藏[/RESTRICT ]",
         "[回复可见]藏[/回复可见]",
         "[a.b-c_d]藏[/a.b-c_d]",
@@ -73,6 +74,8 @@ def test_what_is_not_known_to_be_public_gives_way_to_the_placeholder(hidden, bod
         "{% raw %}{% if a %}文{% endif %}{% endraw %}",
         '<!-- wp:group {"lock":{"move":true}} -->文<!-- /wp:group -->',
         "<!-- wp:kadence/rowlayout -->文<!-- /wp:kadence/rowlayout -->",
+        "<!-- wp:core-embed/youtube -->文<!-- /wp:core-embed/youtube -->",
+        "[main id=3] 文",
         "<!--StartFragment-->文<!--EndFragment-->",
         "<!--kg-card-begin: html-->文<!--kg-card-end: html-->",
         "<!-- TOC -->文<!-- /TOC -->",

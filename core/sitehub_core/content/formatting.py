@@ -44,7 +44,7 @@ _LAYOUT_WORDS = _names(
     "pullquote testimonial dropcap highlight label note message notice alert callout info infobox blurb card cta "
     "button buttons btn advancedbtn singlebtn tta tab tabs tour pane accordion accordions toggle toggles spoiler "
     "expand faq child image images imageframe single gallery slider slide slideshow video media frame divider "
-    "separator spacer element shape tiled markdown"
+    "separator spacer element shape tiled markdown content fullwidth header"
 )
 _BUILDER_SHORTCODE = re.compile(r"(?:vc|et_pb|fusion_builder|fusion|av|su|ux|cs|mk|nectar)_(?P<part>.+)")
 _BUILDER_BLOCK = re.compile(
@@ -60,7 +60,7 @@ _BLOCKS = _names(
 # Formatting can be switched off, or kept for some visitors, by an attribute that a builder or a plugin adds.
 _RESTRICTION = re.compile(
     r"visib|condition|restrict|member|logged|login|(?<![a-z])roles?(?![a-z])|user_?(?:role|state|level)|capabilit"
-    r"|access(?!ib)|passw|protect|subscri|contentcontrol|disable(?:d$|_element)",
+    r"|access(?!ib)|passw|pwd|protect|subscri|contentcontrol|disable(?:d$|_element)",
     re.I,
 )
 _ATTRIBUTE = re.compile(r"""(?<=\s)(?P<key>[\w-]++)=(?:"(?P<quoted>[^"]*+)"|(?P<bare>\S*+))""")
@@ -73,7 +73,7 @@ def is_formatting(tag: Tag) -> bool:
     if tag.syntax == "comment":
         return tag.name in _COMMENTS
     if tag.syntax == "block":
-        is_wordpress_own = "/" not in tag.name
+        is_wordpress_own = "/" not in tag.name or tag.name.startswith("core-embed/")
         return is_wordpress_own or tag.name in _BLOCKS or _is_layout(_BUILDER_BLOCK, tag.name)
     if tag.syntax in ("{", "{%") and tag.name in _TEMPLATE_WORDS:
         return True

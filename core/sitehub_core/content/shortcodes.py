@@ -97,7 +97,7 @@ class ShortcodeJudge:
         if first.name in self._rules.media or is_scaffolding(first):
             self._drop(self._by_place(tags)[0])
             return
-        suspects = [tag for tag in tags if _QUOTED_ATTRIBUTE.match(tag.attributes) and not tag.is_link]
+        suspects = [tag for tag in tags if _has_settings(tag) and not tag.is_link]
         for tag in self._by_place(suspects)[0]:
             if reason := self._reason(tag):
                 self._withhold(reason, tag.start, tag.end)
@@ -167,6 +167,11 @@ class ShortcodeJudge:
 def closed_names(text: str) -> frozenset[_Key]:
     """The syntax and name of each tag that the text closes."""
     return frozenset((tag.syntax, tag.name) for tag in find_tags(text) if tag.closes)
+
+
+def _has_settings(tag: Tag) -> bool:
+    """Whether a lone tag is written as a shortcode is. `[main id=3]` may as well be a line of a log."""
+    return bool(_QUOTED_ATTRIBUTE.match(tag.attributes)) or is_restricted(tag)
 
 
 def _by_name(tags: Iterator[Tag]) -> dict[_Key, list[Tag]]:
