@@ -1,6 +1,7 @@
 """`add` on databases: presets, and the queries that it proposes for made-up schemas in each framework's style."""
 
 import io
+import re
 import stat
 import tomllib
 from urllib.parse import urlsplit
@@ -74,7 +75,7 @@ def test_a_django_blog_gets_its_public_posts_with_tags_and_links(hub, database):
 
     done = hub.add("--base-url", "https://blog.test/posts/{slug}/")
 
-    assert (done.status, done.err) == (0, "")
+    assert done.status == 0 and "the link is unreachable" in done.err and done.err.count("warning") == 1
     assert "It has 1 item." in done.out and "https://blog.test/posts/pool/" in done.out
     assert stat.S_IMODE(hub.file.stat().st_mode) == 0o600
     served = hub.served("blog")
@@ -245,17 +246,32 @@ def test_a_database_with_no_site_and_a_missing_table_list_the_tables(hub, databa
 
 
 @THREE
-def test_doctor_names_flags_that_no_query_filters(hub, database):
-    hub.create(
-        "CREATE TABLE posts (<id>, title TEXT, content TEXT, is_draft BOOLEAN, deleted_at DATE, views INT)"
-    )
-    insert(database, "posts", post(1, True, content="正文", is_draft=False))
-    site = f"[sites.blog]\ndsn = '{database.reader_dsn}'\nindex = false\n"
-
+def test_a_default_table_with_a_status_waits_for_the_query_that_doctor_gives(hub, database):
+    hub.create("CREATE TABLE posts (<id>, title TEXT, content TEXT, is_draft BOOLEAN, views INT)")
+    insert(database, "posts", post(1, True), post(2, True), post(3, is_draft=True))
+    site = f"[sites.blog]\ndsn = '{database.reader_dsn}'\nrefresh_s = 0\n"
     hub.file.write_text(site, encoding="utf-8")
-    assert "whatever its `is_draft`, `deleted_at`;" in hub.run("doctor").out
-    assert hub.run("search", "--site", "blog", "--since", "2020", "--json").json["results"] == []
+    assert set(hub.served("blog")) == {"1", "2"}
 
-    hub.file.write_text(site + "query = 'SELECT * FROM posts WHERE NOT is_draft'", encoding="utf-8")
+    hub.create("""ALTER TABLE posts ADD status VARCHAR(9) DEFAULT 'published';
+                  UPDATE posts SET status = 'draft' WHERE id = 2""")
     checked = hub.run("doctor")
-    assert checked.status == 0 and "is_draft" not in checked.out
+    assert checked.status == 1
+    assert "连接池" not in hub.run("search", "连接池 2").out + hub.run("get", "blog", "2").out
+
+    pasted = re.search(r"query = '''.*'''", checked.out)[0]
+    hub.file.write_text(site + pasted, encoding="utf-8")
+    assert set(hub.served("blog")) == {"1"}
+
+
+@on("sqlite")
+def test_with_yes_one_message_names_every_doubt(hub, database):
+    hub.create("""
+        CREATE TABLE posts (<id>, title TEXT, content TEXT, staff_only BOOLEAN, ring INT, view_password TEXT);
+        CREATE TABLE roles (<id>, name TEXT); CREATE TABLE post_roles (post_id INT, role_id INT)""")
+    insert(database, "posts", post(1, True, staff_only=False, ring=0), post(2, view_password=SECRET))
+
+    done = hub.add()
+
+    assert (done.status, hub.file.exists()) == (1, False)
+    assert all(f"`{name}`" in done.err for name in ("posts.staff_only", "posts.ring", "post_roles"))

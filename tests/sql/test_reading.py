@@ -354,9 +354,8 @@ async def test_an_excerpt_that_is_cut_inside_a_shortcode_hides_it_too(database, 
 
 
 @pytest.mark.parametrize("flag", ["status", "is_draft", "deleted_at"])
-async def test_doctor_names_a_flag_that_no_query_filters(database, connect, flag):
+async def test_doctor_names_a_flag_that_a_query_does_not_filter(database, connect, flag):
     database.script(f"CREATE TABLE posts (id INT, title TEXT, content TEXT, {flag} TEXT)")
-    assert f"`{flag}`" in str(await connect(BlogSource, database).diagnose())
     for whole in ("SELECT * FROM posts", "SELECT p.id, title, content\nFROM posts AS p"):
         assert f"`{flag}`" in str(await connect(BlogSource, database, query=whole).diagnose())
     query = f"SELECT id, title, content FROM posts WHERE {flag} IS NULL"

@@ -34,7 +34,8 @@ async def recognise_database(
         async with _opened(origin) as database:
             writer = QueryWriter(database, tables, owner, origin.base_url)
             query = await propose(writer, table)
-        return {"dsn": origin.dsn, "base_url": writer.base_url, "query": query}
+            origin.covering_ids[:] = await writer.covering_ids()
+        return {"dsn": origin.dsn, "base_url": writer.base_url, "timezone": writer.timezone, "query": query}
 
     origin.seen.append(
         f"no table has an id with a title and a text, or with an image ({table_names(tables)})"

@@ -8,7 +8,9 @@ from typing import ClassVar, Literal
 
 from sitehub_core.text.dates import MILLISECONDS_FROM
 
-ColumnType = Literal["text", "padded", "number", "local_time", "instant", "binary", "uuid", "other", "any"]
+ColumnType = Literal[
+    "text", "padded", "number", "boolean", "local_time", "instant", "binary", "uuid", "other", "any"
+]
 """What a column holds. Padded text is filled up with spaces. A local time has no zone. SQLite's columns hold any."""
 
 
@@ -28,7 +30,12 @@ class Dialect(ABC):
     """With nulls last."""
     all_columns: ClassVar[str]
     """A SELECT of the name of every table and column that the account sees, in the columns' order."""
+    all_keys: ClassVar[str]
+    """A SELECT of every column in a declared key: its table, its name, and the table and column that it refers to.
+    The last two are null for a primary key."""
     comma_list: ClassVar[str] = "GROUP_CONCAT({})"
+    json_member: ClassVar[str]
+    """The text of one member of a JSON object. It takes the column and the member's name."""
 
     def __init__(self) -> None:
         self.parameters: list[object] = []
@@ -39,8 +46,8 @@ class Dialect(ABC):
 
     @staticmethod
     @abstractmethod
-    def has_passed(column: Column) -> str:
-        """Whether a time has come. One with no zone is taken for UTC, which in China is late and never early."""
+    def has_passed(column: Column, offset_minutes: int = 0) -> str:
+        """Whether a time has come. One with no zone is taken to be that far ahead of UTC."""
 
     @abstractmethod
     def bind(self, value: object) -> str:

@@ -30,7 +30,7 @@ from sitehub_core.sources.sql.errors import ErrorCatalog
 # GROUP_CONCAT would cut a query's tags, or its body, at 1,024 bytes.
 _SESSION = "SET NAMES utf8mb4, SESSION group_concat_max_len = 33554432; SET SESSION TRANSACTION READ ONLY"
 _COLUMN_TYPES: Mapping[int, ColumnType] = {
-    **dict.fromkeys((0, 1, 2, 3, 4, 5, 8, 9, 246), "number"),
+    **dict.fromkeys((0, 1, 2, 3, 4, 5, 8, 9, 16, 246), "number"),
     **dict.fromkeys((10, 12, 14), "local_time"),
     7: "instant",
 }
@@ -46,11 +46,22 @@ class MySqlDialect(Dialect):
         "SELECT table_name, column_name FROM information_schema.columns "
         "WHERE table_schema = DATABASE() ORDER BY ordinal_position"
     )
+    all_keys = (
+        "SELECT table_name, column_name, referenced_table_name, referenced_column_name "
+        "FROM information_schema.key_column_usage WHERE table_schema = DATABASE() "
+        "AND (constraint_name = 'PRIMARY' OR referenced_table_name IS NOT NULL)"
+    )
+    json_member = "JSON_UNQUOTE(JSON_EXTRACT({0}, '$.{1}'))"
 
     @staticmethod
-    def has_passed(column: Column) -> str:
+    def has_passed(column: Column, offset_minutes: int = 0) -> str:
+        now = "UTC_TIMESTAMP()"
+        if column.type == "instant":
+            now = "NOW()"
+        elif offset_minutes:
+            now = f"DATE_ADD({now}, INTERVAL {offset_minutes} MINUTE)"
         # A zero date stands for none.
-        return f"{column.sql} BETWEEN '1000-01-01' AND {'NOW()' if column.type == 'instant' else 'UTC_TIMESTAMP()'}"
+        return f"{column.sql} BETWEEN '1000-01-01' AND {now}"
 
     @staticmethod
     def quoted(name: str) -> str:

@@ -29,6 +29,7 @@ _COLUMN_TYPES: Mapping[str, ColumnType] = {
     **dict.fromkeys(("int2", "int4", "int8", "numeric", "float4", "float8"), "number"),
     **dict.fromkeys(("text", "varchar"), "text"),
     "bpchar": "padded",
+    "bool": "boolean",
     "timestamp": "local_time",
     "timestamptz": "instant",
     "bytea": "binary",
@@ -54,13 +55,31 @@ class PostgreSqlDialect(Dialect):
         "SELECT table_name::text, column_name::text FROM information_schema.columns "
         "WHERE table_schema = ANY (current_schemas(false)) ORDER BY ordinal_position"
     )
+    # information_schema shows an account that can only SELECT no constraints.
+    all_keys = (
+        "SELECT t.relname::text, c.attname::text, ft.relname::text, fc.attname::text "
+        "FROM pg_constraint k CROSS JOIN LATERAL unnest(k.conkey, k.confkey) AS pair(own, other) "
+        "JOIN pg_class t ON t.oid = k.conrelid "
+        "JOIN pg_attribute c ON c.attrelid = k.conrelid AND c.attnum = pair.own "
+        "LEFT JOIN pg_class ft ON ft.oid = k.confrelid "
+        "LEFT JOIN pg_attribute fc ON fc.attrelid = k.confrelid AND fc.attnum = pair.other "
+        "WHERE k.contype IN ('p', 'f') AND pg_table_is_visible(t.oid)"
+    )
     comma_list = "string_agg({0}, ',' ORDER BY {0})"
+    json_member = "({0}::json ->> '{1}')"
 
     @staticmethod
-    def has_passed(column: Column) -> str:
+    def has_passed(column: Column, offset_minutes: int = 0) -> str:
         if column.type == "instant":
             return f"{column.sql} <= now()"
-        return f"{column.sql}::timestamp <= now() AT TIME ZONE 'UTC'"
+        now = "now() AT TIME ZONE 'UTC'"
+        if offset_minutes:
+            now += f" + INTERVAL '{offset_minutes} minutes'"
+        if column.type == "local_time":
+            return f"{column.sql} <= {now}"
+        # As text, because casting one value that is no date would fail the whole statement.
+        text = f"REPLACE({column.sql}::text, 'T', ' ') COLLATE \"C\""
+        return f"{text} BETWEEN '1000' AND to_char({now}, 'YYYY-MM-DD HH24:MI:SS')"
 
     def bind(self, value: object) -> str:
         self.parameters.append(value)

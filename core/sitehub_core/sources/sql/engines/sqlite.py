@@ -31,10 +31,18 @@ class SqliteDialect(Dialect):
         "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c "
         "WHERE t.type = 'table' AND t.rootpage > 0 AND t.name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY c.cid"
     )
+    all_keys = (
+        "SELECT t.name, c.name, NULL, NULL FROM sqlite_master t, pragma_table_info(t.name) c "
+        "WHERE t.type = 'table' AND t.rootpage > 0 AND c.pk > 0 UNION ALL "
+        'SELECT t.name, k."from", k."table", k."to" FROM sqlite_master t, pragma_foreign_key_list(t.name) k '
+        "WHERE t.type = 'table' AND t.rootpage > 0"
+    )
+    json_member = "json_extract({0}, '$.{1}')"
 
     @staticmethod
-    def has_passed(column: Column) -> str:
-        return f"datetime({column.sql}) <= datetime('now')"
+    def has_passed(column: Column, offset_minutes: int = 0) -> str:
+        shift = f", '{offset_minutes:+} minutes'" if offset_minutes else ""
+        return f"datetime({column.sql}) <= datetime('now'{shift})"
 
     def bind(self, value: object) -> str:
         self.parameters.append(value)

@@ -1,0 +1,57 @@
+"""Splitting the name of a table or a column into English words, however it is spelled."""
+
+import re
+from collections.abc import Collection
+
+_IN_CHINESE = """
+是否:is 的: 表: 编号:id 主键:id 序号:order 排序:order 顺序:order 标题:title 副标题:subtitle 名称:name 名字:name 名:name
+内容:content 正文:content 摘要:summary 简介:summary 描述:description 说明:description 备注:remark 别名:slug
+标签:tag 关键词:keywords 关键字:keywords 分类:category 类别:category 栏目:category 专栏:series 版块:board 板块:board
+相册:album 文章:article 博客:blog 博文:article 新闻:news 问题:question 主题:topic 帖子:post 回答:answer 答案:answer
+回复:reply 评论:comment 图片:image 照片:photo 封面:cover 缩略图:thumbnail 图:image 图标:icon 文件:file 路径:path
+链接:url 地址:url 网址:url 作者:author 用户:user 人:by 者:by 来源:source 原创:original 转载:repost 语言:language
+时间:time 日期:date 创建:created 添加:created 上传:uploaded 更新:updated 修改:updated 编辑:edited 最后:last
+阅读:read 浏览:view 查看:view 点击:click 点赞:like 收藏:favorite 分享:share 下载:download 访问量:view_count 字:word
+次数:count 数量:count 数:count 量:count 置顶:top 推荐:recommend 热门:hot 精华:featured 采纳:accepted 得分:score
+宽度:width 高度:height 大小:size 颜色:color 格式:format 父级:parent 上级:parent 父:parent 所属: 关联:relation
+允许:allow 开启:enable 启用:enabled 禁用:disabled 禁止:disable 关闭:closed 锁定:locked 显示:show 可见:visible
+发布:publish 发表:publish 公开:public 上线:online 下线:offline 下架:offline 草稿:draft 隐藏:hidden 删除:deleted 已:is
+私密:private 私有:private 保密:secret 内部:internal 加密:encrypted 密码:password 口令:password 提取码:password
+状态:status 类型:type 标记:flag 标志:flag 权限:permission 访问:access 级别:level 等级:level 角色:role 组:group
+会员:member 登录:login 仅:only 付费:paid 收费:paid 价格:price 积分:points 审核:audit 定时:scheduled 过期:expires
+"""
+_ENGLISH = dict(pair.split(":") for pair in _IN_CHINESE.split())
+_CHINESE_WORD = re.compile("|".join(sorted(_ENGLISH, key=len, reverse=True)))
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_UNCHANGED_IN_PLURAL = ("news", "series", "status", "alias")
+
+
+def word_set(text: str) -> frozenset[str]:
+    """The words of a list that spaces separate."""
+    return frozenset(text.split())
+
+
+def words(name: str) -> list[str]:
+    """The words of a name. `isDraft`, `is_draft` and `是否草稿` have the same two."""
+    english = _CHINESE_WORD.sub(lambda found: f"_{_ENGLISH[found[0]]}_", name)
+    return re.findall(r"[^\W_]+", _HUMP.sub("_", english).lower())
+
+
+def singular(word: str) -> str:
+    if word in _UNCHANGED_IN_PLURAL:
+        return word
+    if word.endswith(("statuses", "sses")):
+        return word.removesuffix("es")
+    return re.sub(r"(?<!s)s$", "", re.sub("ies$", "y", word))
+
+
+def split_joined(word: str, vocabulary: Collection[str]) -> list[str]:
+    """Split a word such as `viewcount` into the fewest words of the vocabulary. If there are none, keep it whole."""
+    splits: dict[int, list[str]] = {0: []}
+    for end in range(1, len(word) + 1):
+        ways = [
+            [*before, word[start:end]] for start, before in splits.items() if word[start:end] in vocabulary
+        ]
+        if ways:
+            splits[end] = min(ways, key=len)
+    return splits.get(len(word), [word])
