@@ -167,3 +167,11 @@ async def test_an_answer_site_that_requires_a_login_is_private(database, connect
     insert(database, "question", {"id": 1, "original_text": "问"})
     insert(database, "site_info", {"type": "security", "content": '{"login_required":true}'})
     await assert_needs_members_only(connect, database, "answer")
+
+
+@on("sqlite")
+async def test_answer_keeps_utc_in_sqlite(database, connect):
+    database.script(schema("answer"))
+    insert(database, "question", {"id": 1, "original_text": "问", "created_at": "2024-03-05 17:00:00"})
+    (item,) = await load_all(connect(QaSource, database, preset="answer"))
+    assert item.published_at.isoformat() == "2024-03-06T01:00:00+08:00"

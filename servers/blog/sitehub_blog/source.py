@@ -7,7 +7,7 @@ from pydantic import Field
 
 from sitehub_blog.blocks import with_patterns
 from sitehub_blog.proposal import find_posts, propose_posts
-from sitehub_blog.typecho import typecho_path
+from sitehub_blog.routes import routed_path
 from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Match, Origin
@@ -44,6 +44,7 @@ class BlogSource(SqlSource[BlogSettings]):
             body="content",
             searched=("title", "summary", "content"),
             tag_lists=("tags",),
+            preset_columns=("route",),
         ),
         # Applications keep tags in tables, and no way of joining them into a list works on every engine.
         TableSpec(
@@ -62,7 +63,7 @@ class BlogSource(SqlSource[BlogSettings]):
     def to_item(self, item_id: str, row: Row, parts: RowsByTable) -> Item:
         term_rows = parts.get("terms", ())
         terms = sorted((term.line("name"), term.flag("is_tag")) for term in term_rows)
-        link = typecho_path(row, term_rows) if self.settings.preset == "typecho" else row.line("url")
+        link = routed_path(row, term_rows) if row.line("route") else row.line("url")
         url = row.under_site(link)
         patterns = {pattern.line("ref"): pattern.text("body") for pattern in parts.get("patterns", ())}
         row = replace(row, values={**row.values, "content": with_patterns(row.text("content"), patterns)})

@@ -49,6 +49,14 @@ class GallerySource(SqlSource[GallerySettings], StorageSource[GallerySettings]):
             tag_lists=("tags",),
             tag_names=("category",),
         ),
+        # An application keeps an image's tags and albums in tables, and a name may hold a comma.
+        TableSpec(
+            "terms",
+            key="image_id",
+            required=("image_id", "name", "is_tag"),
+            tag_names=("name",),
+            preset_only=True,
+        ),
     )
 
     def __init__(self, settings: GallerySettings) -> None:
@@ -56,17 +64,20 @@ class GallerySource(SqlSource[GallerySettings], StorageSource[GallerySettings]):
         self.storage = Storage(settings.storage, settings.base_url)
 
     def to_item(self, item_id: str, row: Row, parts: RowsByTable) -> Item:
-        category = row.line("category")
+        terms = parts.get("terms", ())
+        tags = sorted({term.name("name") for term in terms if term.flag("is_tag")} - {""})
+        albums = sorted(term.name("name") for term in terms if not term.flag("is_tag"))
+        category = row.name("category")
         extra = {"thumbnail_url": row.line("thumbnail_url"), "category": category}
         return Item(
             id=item_id,
-            title=row.line("title"),
+            title=row.name("title"),
             content=row.markdown("description", row.line("url")),
             url=row.line("url") or None,
             updated_at=row.date("updated_at"),
             published_at=row.date("published_at"),
-            tags=row.labels("tags"),
-            categories=(category,) if category else (),
+            tags=(*row.labels("tags"), *tags),
+            categories=tuple(name for name in dict.fromkeys([category, *albums]) if name),
             extra={name: value for name, value in extra.items() if value},
         )
 

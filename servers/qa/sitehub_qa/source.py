@@ -37,9 +37,6 @@ class QaSettings(SqlSettings):
     query: QaQueries = Field(
         default_factory=QaQueries, description="A SELECT for each of `questions`, `answers` and `tags`."
     )
-    members_only: bool = Field(
-        False, description="With a preset, serve a forum that requires a login, as any member would see it."
-    )
 
     @property
     def queries(self) -> Mapping[str, str]:
@@ -48,10 +45,6 @@ class QaSettings(SqlSettings):
     @property
     def application_rules(self) -> Rules:
         return replace(super().application_rules, scripts_are_text=True)
-
-    @property
-    def preset_pieces(self) -> Mapping[str, str]:
-        return {**super().preset_pieces, **({"needs_login": "1 = 0"} if self.members_only else {})}
 
 
 class QaSource(SqlSource[QaSettings]):
@@ -70,6 +63,7 @@ class QaSource(SqlSource[QaSettings]):
             body="body",
             searched=("title", "body"),
             tag_names=("category",),
+            preset_columns=("treatment",),
         ),
         TableSpec(
             "answers",
@@ -78,6 +72,7 @@ class QaSource(SqlSource[QaSettings]):
             optional=("accepted", "score"),
             body="body",
             searched=("body",),
+            preset_columns=("treatment",),
         ),
         TableSpec("tags", key="question_id", required=("question_id", "name"), tag_names=("name",)),
     )
@@ -91,7 +86,7 @@ class QaSource(SqlSource[QaSettings]):
             for each in parts.get("answers", ())
         ]
         content, sections = join_thread(row.markdown("body", url), answers)
-        category = row.line("category")
+        category = row.name("category")
         accepted = {"accepted": True} if any(answer.accepted for answer in answers) else {}
         return Item(
             id=item_id,
@@ -99,7 +94,7 @@ class QaSource(SqlSource[QaSettings]):
             content=content,
             url=url,
             updated_at=row.date("updated_at"),
-            tags=tuple(sorted({tag.line("name") for tag in parts.get("tags", ())} - {""})),
+            tags=tuple(sorted({tag.name("name") for tag in parts.get("tags", ())} - {""})),
             categories=(category,) if category else (),
             extra={"answers": len(answers), **accepted},
             sections=sections,

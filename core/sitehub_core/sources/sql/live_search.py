@@ -95,8 +95,10 @@ class SearchStatement:
         return f"CASE {' '.join(cases)} ELSE {_NEVER} END" if cases else _NEVER
 
     def _from(self, column: Column, when: datetime) -> str:
-        zone = self._settings.zone
-        return f"{self._dialect.time_order(column)} >= {self._dialect.time_bound(column, moment(when, zone), zone)}"
+        bound = self._dialect.time_bound(
+            column, moment(when, self._settings.zone), self._settings.stored_zone
+        )
+        return f"{self._dialect.time_order(column)} >= {bound}"
 
     def _anywhere(self, word: Sequence[str]) -> str:
         conditions, addresses = [], ("url",) if self._wanted.in_addresses else ()

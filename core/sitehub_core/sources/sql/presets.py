@@ -4,14 +4,11 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from string import Template
 
 from sitehub_core.content.formats import BodyFormat
 from sitehub_core.content.rules import Rules
 from sitehub_core.model.settings import Table
-from sitehub_core.sources.sql.database import Database, as_text
 from sitehub_core.sources.sql.dsn import Engine
-from sitehub_core.sources.sql.errors import DeniedError, MissingError
 
 
 class SqlVariant(Table):
@@ -23,7 +20,7 @@ class SqlVariant(Table):
     guards_privacy: bool = False
     """If so, being denied `needs` is an error rather than a reason to take the next choice."""
     required_when: str = ""
-    """A condition under which the same holds, such as a plugin being on."""
+    """A condition, such as a plugin being on, under which it is an error if `needs` cannot run."""
 
 
 class PresetCheck(Table):
@@ -39,50 +36,63 @@ class Signature(Table):
     name: str
     table: str
     columns: tuple[str, ...]
+    beside: Mapping[str, tuple[str, ...]] = {}
+    """Other tables that must have the same prefix, with their columns."""
+
+
+class LockingPlugins(Table):
+    """How to tell that a plugin may lock whole items, by rules of its own that no preset can read."""
+
+    lists: tuple[str, ...]
+    """SELECTs of texts that list the active plugins. One that cannot run is passed over."""
+    name: str
+    """A regular expression whose group is a plugin's name in such a text."""
+    words: tuple[str, ...]
+    """A plugin is taken for a lock if its name holds one of these."""
+
+
+class Treatment(Table):
+    """How the application treats some bodies, and not others. A row names it in its column `treatment`."""
+
+    body_format: BodyFormat | None = None
+    preview: str = ""
+    """If set, only the text inside this shortcode is public."""
+    is_locked: bool = False
+    """Whether none of the body is public, though its title and its replies are."""
 
 
 class Preset(Table):
     """The SELECTs that read one application's database, such as WordPress's.
 
-    In them `${prefix}` is the table prefix, `${now}` is Unix time, and other names are `choices`.
-    Backticks quote a name on every engine.
+    In them `${prefix}` is the table prefix, `${network_prefix}` is that prefix without a site's number, `${now}` is
+    Unix time, and `${members_only}` is a condition that holds if that setting is on. Other names are `fragments`,
+    `choices` or `split_tables`. Backticks quote a name on every engine.
     """
 
     engines: tuple[Engine, ...]
     signature: Signature | None = None
     table_prefix: str = ""
     body_format: BodyFormat
+    utc_on: tuple[Engine, ...] = ()
+    """The engines on which the application stores its times in UTC, with no offset."""
     rules: Rules = Rules()
     """How the application treats what authors write."""
+    treatments: Mapping[str, Treatment] = {}
     escapes_titles: bool = False
     options: str = ""
     """A SELECT of the site's own settings, as names and values. `home` stands in for `base_url`."""
+    locking_plugins: LockingPlugins | None = None
     queries: Mapping[str, str]
+    fragments: Mapping[str, str] = {}
+    """Pieces of SQL that have a name."""
     choices: Mapping[str, tuple[SqlVariant, ...]] = {}
+    """Pieces of SQL that depend on the database. The first that applies is taken."""
+    split_tables: tuple[str, ...] = ()
+    """Tables that may go on in `NAME_1`, `NAME_2` and so on.
+
+    A query that holds `${NAME}` runs on each part, whose number is `${NAME_number}`. `${NAME_numbers}` lists them all.
+    """
     checks: tuple[PresetCheck, ...] = ()
-
-    async def pieces(self, database: Database, given: Mapping[str, str], seconds: float) -> Mapping[str, str]:
-        """What each name in the SQL stands for in this database, besides those `given` by settings."""
-        pieces = {"now": database.dialect.unix_now, "quote": database.dialect.quoted("")[0], **given}
-        for name, choices in self.choices.items():
-            for choice in choices:
-                if name not in pieces and await _applies(choice, database, pieces, seconds):
-                    pieces[name] = filled(choice.sql, pieces)
-        return pieces
-
-    async def site_options(
-        self, database: Database, pieces: Mapping[str, str], seconds: float
-    ) -> dict[str, str]:
-        """Empty if they cannot be read: their table holds secrets too, and an owner may not grant it."""
-        try:
-            rows = await database.fetch(filled(self.options, pieces), seconds=seconds) if self.options else ()
-        except (MissingError, DeniedError):
-            return {}
-        return {as_text(name): as_text(value) for name, value in rows}
-
-
-def filled(sql: str, pieces: Mapping[str, str]) -> str:
-    return Template(sql).substitute(pieces).replace("`", pieces["quote"])
 
 
 @cache
@@ -95,24 +105,3 @@ def read_preset(package: str, name: str) -> Preset:
 def preset_names(package: str) -> list[str]:
     folder = files(package) / "presets"
     return sorted(file.name.removesuffix(".toml") for file in folder.iterdir()) if folder.is_dir() else []
-
-
-async def _applies(choice: SqlVariant, database: Database, pieces: Mapping[str, str], seconds: float) -> bool:
-    try:
-        if choice.needs:
-            await database.describe(filled(choice.needs, pieces), seconds=seconds)
-    except MissingError:
-        return False
-    except DeniedError:
-        if choice.guards_privacy or await _holds(choice.required_when, database, pieces, seconds):
-            raise
-        return False
-    return True
-
-
-async def _holds(condition: str, database: Database, pieces: Mapping[str, str], seconds: float) -> bool:
-    try:
-        sql = f"SELECT CASE WHEN {filled(condition, pieces)} THEN 1 ELSE 0 END"
-        return bool(condition) and bool((await database.fetch(sql, seconds=seconds))[0][0])
-    except (MissingError, DeniedError):
-        return False

@@ -5,20 +5,24 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 
+from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.content.previews import with_plain_previews
 from sitehub_core.content.reader import plain_text
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Withheld
 from sitehub_core.sources.sql import latin1
 from sitehub_core.sources.sql.database import as_text
+from sitehub_core.sources.sql.presets import Treatment
 from sitehub_core.sources.sql.settings import SqlSettings
 from sitehub_core.sources.storage.links import under_base
 from sitehub_core.text.dates import parse_date
 from sitehub_core.text.decoding import normalised
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_STYLING_TAG = re.compile(r"</?(?:a|b|br|em|font|i|img|span|strong|u)(?:[\s/][^<>]*+)?>", re.I)
 _END_TAG = re.compile(r"</(?!script|style)[a-z]\w*>")
 
 
@@ -41,16 +45,41 @@ class Row:
 
     def line(self, column: str) -> str:
         """A title or a name."""
+        return self._one_line(self.text(column))
+
+    def name(self, column: str) -> str:
+        """A name that the application lets its owner colour with HTML, as a board's or an album's."""
         text = self.text(column)
-        return re.sub(r"\s*\n\s*", " ", html.unescape(text) if self.settings.escapes_titles else text).strip()
+        return self._one_line(_STYLING_TAG.sub("", text) if self.settings.escapes_titles else text)
+
+    def _one_line(self, text: str) -> str:
+        if self.settings.escapes_titles:
+            text = html.unescape(text)
+        return re.sub(r"\s*\n\s*", " ", text).strip()
 
     def markdown(self, column: str, page_url: str | None = None) -> str:
         """What a visitor sees of a body. Its links are resolved against the address of the page that shows it."""
-        visible = visible_text(
-            self.text(column), self.settings.written_in, self.settings.rules, page_url or ""
-        )
+        body = self.text(column)
+        body_format = self.settings.written_in
+        rules = self.settings.rules
+        for name, treatment in self._treatments().items():
+            if treatment.is_locked:
+                self.withheld.append(Withheld(name))
+                return PLACEHOLDER
+            body_format = treatment.body_format or body_format
+            if treatment.preview:
+                body = with_plain_previews(body, treatment.preview)
+                rules = replace(rules, preview=treatment.preview)
+        visible = visible_text(body, body_format, rules, page_url or "")
         self.withheld.extend(visible.withheld)
         return visible.markdown
+
+    def _treatments(self) -> dict[str, Treatment]:
+        """The preset's treatments that this row names, with commas between them."""
+        preset = self.settings.application
+        if preset is None:
+            return {}
+        return {name: preset.treatments[name] for name in self.labels("treatment")}
 
     def summary(self, column: str, body_column: str) -> str:
         """What a visitor sees of a body's summary, without the markup that an HTML one has."""
@@ -74,7 +103,10 @@ class Row:
         return tuple(dict.fromkeys(name.encode(errors="replace").decode() for name in stripped if name))
 
     def date(self, column: str) -> date | None:
-        return parse_date(self.values.get(column), self.settings.zone)
+        zone = self.settings.zone
+        stored_zone = self.settings.stored_zone
+        when = parse_date(self.values.get(column), stored_zone)
+        return when.astimezone(zone) if isinstance(when, datetime) and stored_zone != zone else when
 
     def number(self, column: str) -> float:
         text = self.line(column)

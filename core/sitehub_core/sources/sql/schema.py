@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sitehub_core.model.limits import MAX_DOCUMENT_BYTES
@@ -12,7 +12,8 @@ from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.default_tables import default_select
 from sitehub_core.sources.sql.dialect import Column, Dialect
 from sitehub_core.sources.sql.errors import MissingError, MissingTableError
-from sitehub_core.sources.sql.presets import filled
+from sitehub_core.sources.sql.preset_sql import PresetSql
+from sitehub_core.sources.sql.presets import Preset
 from sitehub_core.sources.sql.settings import SqlSettings
 from sitehub_core.sources.sql.table_spec import TableSpec
 from sitehub_core.text.decoding import UNENCODABLE
@@ -119,9 +120,11 @@ class Schema:
     """One row for each item."""
     parts: Sequence[MappedTable]
     """Any number of rows for each item, such as its answers."""
-    checks: Mapping[str, str]
+    checks: Mapping[str, str] = field(default_factory=dict)
     """A preset's warnings, each with the SQL condition under which it applies."""
-    site_options: Mapping[str, str]
+    site_options: Mapping[str, str] = field(default_factory=dict)
+    plugin_lists: Sequence[str] = ()
+    """SELECTs of the active plugins, where one of those may lock items."""
 
     @cached_property
     def options_version(self) -> str:
@@ -139,19 +142,41 @@ async def read_schema(
     database: Database, settings: SqlSettings, table_specs: Sequence[TableSpec], seconds: float
 ) -> Schema:
     if preset := settings.application:
-        pieces = await preset.pieces(database, settings.preset_pieces, seconds)
-        selects = {name: filled(sql, pieces) for name, sql in preset.queries.items()}
-        checks = {check.warning: filled(check.when, pieces) for check in preset.checks}
-        options = await preset.site_options(database, pieces, seconds)
-    else:
-        selects = dict(settings.queries)
-        for spec in table_specs:
-            if not spec.preset_only and spec.name not in selects:
-                selects[spec.name] = await default_select(database, settings, spec, seconds)
-        checks, options = {}, {}
-    main, *parts = [
+        return await _preset_schema(database, settings, preset, table_specs, seconds)
+    selects = dict(settings.queries)
+    for spec in table_specs:
+        if not spec.preset_only and spec.name not in selects:
+            selects[spec.name] = await default_select(database, settings, spec, seconds)
+    main, *parts = await _mapped_tables(database, table_specs, selects, seconds)
+    return Schema(main, parts)
+
+
+async def _preset_schema(
+    database: Database,
+    settings: SqlSettings,
+    preset: Preset,
+    table_specs: Sequence[TableSpec],
+    seconds: float,
+) -> Schema:
+    sql = PresetSql(preset, database, settings.preset_pieces, seconds)
+    await sql.fit()
+    selects = {name: sql.filled(select) for name, select in preset.queries.items()}
+    specs = [replace(spec, optional=spec.optional + spec.preset_columns) for spec in table_specs]
+    main, *parts = await _mapped_tables(database, specs, selects, seconds)
+    return Schema(
+        main,
+        parts,
+        checks={check.warning: sql.filled(check.when) for check in preset.checks},
+        site_options=await sql.site_options(),
+        plugin_lists=() if settings.members_only else await sql.plugin_lists(),
+    )
+
+
+async def _mapped_tables(
+    database: Database, table_specs: Sequence[TableSpec], selects: Mapping[str, str], seconds: float
+) -> list[MappedTable]:
+    return [
         await MappedTable.describe(database, spec, selects[spec.name], seconds)
         for spec in table_specs
         if selects.get(spec.name)
     ]
-    return Schema(main, parts, checks, options)

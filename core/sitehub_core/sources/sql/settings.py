@@ -1,7 +1,10 @@
 """The settings that every SQL site has."""
 
+import hashlib
 import re
 from collections.abc import Mapping
+from datetime import UTC, tzinfo
+from functools import cached_property
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator, model_validator
@@ -41,8 +44,12 @@ class SqlSettings(ShortcodeSettings):
         "", description="The site's address, put before every `url` that is only a path."
     )
     index: bool = Field(True, description="Set it to false to keep no copy, and ask the database each time.")
-    body_format: Literal["auto", "markdown", "html"] = Field(
+    body_format: Literal["auto", "markdown", "html", "bbcode", "flarum"] = Field(
         "auto", description="What bodies are written in. `auto` follows the preset, or else looks at each."
+    )
+    members_only: bool = Field(
+        False,
+        description="With a preset, serve a site that requires a login, or whose plugins may lock posts.",
     )
     repair_latin1: bool = Field(
         False, description="Repair UTF-8 text that was stored through a latin1 connection."
@@ -90,7 +97,34 @@ class SqlSettings(ShortcodeSettings):
     @property
     def preset_pieces(self) -> Mapping[str, str]:
         """The pieces of a preset's SQL that settings decide."""
-        return {"prefix": self.prefix}
+        pieces = {
+            "prefix": self.prefix,
+            "network_prefix": re.sub(r"(?<=_)\d+_$", "", self.prefix),
+            "members_only": "1 = 1" if self.members_only else "1 = 0",
+        }
+        if self.members_only:
+            pieces["needs_login"] = "1 = 0"
+        return pieces
+
+    @property
+    def stored_zone(self) -> tzinfo:
+        """The time zone of stored times that have no offset."""
+        return UTC if self._stores_utc else self.zone
+
+    @cached_property
+    def _stores_utc(self) -> bool:
+        if self.application is None or "timezone" in self.model_fields_set:
+            return False
+        return parse_dsn(self.dsn.get_secret_value()).engine in self.application.utc_on
+
+    def digest(self, *, exclude: frozenset[str] = frozenset()) -> str:
+        """Setting `timezone` to its default changes no value, and yet changes how a preset's times are read."""
+        digest = super().digest(exclude=exclude)
+        return (
+            hashlib.sha256(f"{digest} UTC".encode()).hexdigest()[: len(digest)]
+            if self._stores_utc
+            else digest
+        )
 
     @property
     def escapes_titles(self) -> bool:

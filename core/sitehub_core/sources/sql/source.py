@@ -26,6 +26,7 @@ from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.engines import database_for
 from sitehub_core.sources.sql.errors import BadValueError
 from sitehub_core.sources.sql.live_search import SearchStatement
+from sitehub_core.sources.sql.locking_plugins import refuse_if_locked
 from sitehub_core.sources.sql.rows import Row
 from sitehub_core.sources.sql.schema import (
     CHECKSUM,
@@ -57,7 +58,7 @@ class SqlSource(LiveSource[SqlSettingsT]):
     def __init__(self, settings: SqlSettingsT) -> None:
         super().__init__(settings)
         dsn = parse_dsn(settings.dsn.get_secret_value())
-        self._database = database_for(dsn, settings.timeout_s, settings.zone)
+        self._database = database_for(dsn, settings.timeout_s, settings.stored_zone)
         self._scan_s = settings.timeout_s * _SCAN_DEADLINES
         self._known_schema: Schema | None = None
         self._schema_expires = 0.0
@@ -147,7 +148,10 @@ class SqlSource(LiveSource[SqlSettingsT]):
             await self.prepare()
             schema = await read_schema(self._database, self.settings, self.shapes, seconds)
             self._known_schema, self._schema_expires = schema, now + self.settings.refresh_s
+        preset = self.settings.application
         try:
+            if preset and preset.locking_plugins:
+                await refuse_if_locked(self._database, preset.locking_plugins, schema.plugin_lists, seconds)
             yield schema
         except SourceError:
             self._known_schema = None

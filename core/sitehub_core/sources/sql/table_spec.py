@@ -19,3 +19,5 @@ class TableSpec:
     """Columns with several tags in each value. They are searched too, as are `tag_names`."""
     tag_names: tuple[str, ...] = ()
     preset_only: bool = False
+    preset_columns: tuple[str, ...] = ()
+    """Optional columns that only a preset gives."""

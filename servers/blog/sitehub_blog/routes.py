@@ -1,4 +1,4 @@
-"""Typecho's links. It has no address that works on every site, so they follow the site's own routes."""
+"""Links that follow a site's own routes, for an application such as Typecho that has no address for every site."""
 
 import re
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 from sitehub_core.sources.sql import Row
 
-_DEFAULT_ROUTES = {"post": "/archives/[cid:digital]/", "page": "/[slug].html"}
 _DEFAULT_OFFSET_S = 8 * 3600
 
 
-def typecho_path(post: Row, terms: Sequence[Row]) -> str:
+def routed_path(post: Row, terms: Sequence[Row]) -> str:
+    """The post's path. Its column `route` applies unless the site's options have another."""
     options, post_type, slug = post.site_options, post.line("post_type"), post.line("slug")
     offset_s = int(options.get("timezone") or _DEFAULT_OFFSET_S)
     published = datetime.fromtimestamp(post.number("published_at") + offset_s, UTC)
@@ -28,13 +28,13 @@ def typecho_path(post: Row, terms: Sequence[Row]) -> str:
         "month": f"{published:%m}",
         "day": f"{published:%d}",
     }
-    route = _route(options.get("routingTable", ""), post_type)
+    route = _own_route(options.get("routingTable", ""), post_type) or post.line("route")
     path = re.sub(r"\[(\w+)[^\]]*\]", lambda token: quote(values.get(token[1], ""), safe=""), route)
     path = re.sub("//+", "/", path)  # A post with no category would make the next part a host.
     return f"/index.php{path}" if options.get("rewrite") == "0" else path
 
 
-def _route(table: str, post_type: str) -> str:
+def _own_route(table: str, post_type: str) -> str:
     """The table is JSON from version 1.3 on, and PHP's own serialisation before."""
     found = re.search(rf'"{post_type}"(?::|;a:\d+:)\{{(?:s:3:)?"url"(?::|;s:\d+:)"([^"]+)"', table)
-    return found[1].replace("\\/", "/") if found else _DEFAULT_ROUTES[post_type]
+    return found[1].replace("\\/", "/") if found else ""
