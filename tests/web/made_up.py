@@ -63,6 +63,8 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.root, self.url = root, f"http://127.0.0.1:{self.server_port}/"
         self.answer = lambda path: None
+        self.last_modified = ""
+        """If set, every file has this date and no ETag."""
         self.asked, self.times, self.statuses = [], [], []
 
     def __enter__(self):
@@ -95,6 +97,9 @@ class _Handler(BaseHTTPRequestHandler):
         file = file / "index.html" if file.is_dir() else file
         if not file.is_file():
             return 404, {}, "no"
+        if changed := self.server.last_modified:
+            is_known = self.headers.get("If-Modified-Since") == changed
+            return (304, {}, "") if is_known else (200, {"Last-Modified": changed}, file.read_bytes())
         etag = f'"{zlib.crc32(file.read_bytes())}"'
         if self.headers.get("If-None-Match") == etag:
             return 304, {}, ""

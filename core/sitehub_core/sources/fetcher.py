@@ -1,9 +1,11 @@
 """The one way in which sources fetch over HTTP: bounded, conditional, and only where the caller allows."""
 
+import hashlib
 import logging
 import ssl
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 
 _MAX_REDIRECTS = 5
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+_GIVEN_BY = "given by"
+"""The key, among conditions, of the digest of the address that they hold for. It is never sent."""
+_MOST_FORBIDDEN_BYTES = 1 << 20
 
 
 class FetchError(Exception):
@@ -50,7 +55,7 @@ class TooLargeError(FetchError):
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
-    """The last reply to a request. Only one with status 200 has a body."""
+    """The last reply to a request. Only one with status 200 has a body, unless that of a 403 was asked for."""
 
     url: str
     status: int
@@ -60,13 +65,14 @@ class Fetched:
 
     @property
     def conditions(self) -> dict[str, str]:
-        """The headers with which a later request gets 304 if nothing has changed."""
+        """What to pass to a later `Fetcher.get`, which then gets 304 if this very address has not changed."""
+        given_by = {_GIVEN_BY: _digest(self.url)}
         etag, changed = self.headers.get("etag", ""), self.headers.get("last-modified", "")
         if etag and etag.isascii():
-            return {"If-None-Match": etag}
+            return {"If-None-Match": etag} | given_by
         # A file changed in this very second could change again and keep its time.
         if changed and changed.isascii() and changed != self.headers.get("date"):
-            return {"If-Modified-Since": changed}
+            return {"If-Modified-Since": changed} | given_by
         return {}
 
 
@@ -93,7 +99,10 @@ def inflate(data: bytes, max_bytes: int) -> bytes:
 class Fetcher:
     """Makes GET requests on kept connections. `silence_s` bounds a pause, and `total_s` a whole request."""
 
-    def __init__(self, *, silence_s: float, total_s: float, user_agent: str = "") -> None:
+    def __init__(
+        self, *, silence_s: float, total_s: float, user_agent: str = "", reads_forbidden: bool = False
+    ) -> None:
+        self._reads_forbidden = reads_forbidden
         self._silence_s, self._total_s = silence_s, total_s
         self._headers = {"Accept-Encoding": "gzip"} | ({"User-Agent": user_agent} if user_agent else {})
         self._client: httpx.AsyncClient | None = None
@@ -115,10 +124,13 @@ class Fetcher:
         client = self._client
         try:
             with anyio.fail_after(self._total_s):
-                request = client.build_request("GET", url, headers=conditions)
+                request = client.build_request("GET", url)
                 for _ in range(_MAX_REDIRECTS + 1):
+                    _set_conditions(request, conditions or {})
                     response = await client.send(request, stream=True)
                     try:
+                        if response.status_code == 403 and self._reads_forbidden:
+                            return await _forbidden(response)
                         if not response.next_request:
                             return await _received(response, max_bytes)
                         if not may_follow(str(request.url), str(response.next_request.url)):
@@ -143,12 +155,41 @@ class Fetcher:
         return httpx.AsyncClient(timeout=self._silence_s, limits=limits, headers=self._headers)
 
 
+def _digest(url: str) -> str:
+    """Conditions may be saved, and an address may hold a secret."""
+    return hashlib.blake2b(url.encode(), digest_size=10).hexdigest()
+
+
+def _set_conditions(request: "httpx.Request", conditions: Mapping[str, str]) -> None:
+    """Only the address that gave them is asked. A redirect's target could answer 304 for a text that is not its own."""
+    headers = {name: value for name, value in conditions.items() if name != _GIVEN_BY}
+    if conditions.get(_GIVEN_BY) == _digest(str(request.url)):
+        request.headers.update(headers)
+        return
+    for name in headers:  # A redirect copies the headers of the request before it.
+        request.headers.pop(name, None)
+
+
+async def _forbidden(response: "httpx.Response") -> Fetched:
+    """A 403, with its body if that can be had. The status stands without it."""
+    import httpx
+
+    body = b""
+    with suppress(FetchError, httpx.HTTPError):
+        body = await _body(response, _MOST_FORBIDDEN_BYTES)
+    return Fetched(str(response.url), response.status_code, dict(response.headers), body)
+
+
 async def _received(response: "httpx.Response", max_bytes: int) -> Fetched:
     url, headers = str(response.url), dict(response.headers)
     if response.status_code not in (200, 304):
         return Fetched(url, response.status_code, headers)
     if response.status_code == 200 and int(headers.get("content-length", 0)) > max_bytes:
         raise TooLargeError(max_bytes)
+    return Fetched(url, response.status_code, headers, await _body(response, max_bytes))
+
+
+async def _body(response: "httpx.Response", max_bytes: int) -> bytes:
     received = bytearray()
     # As sent, since httpx would decompress a chunk whole, whatever it grows to.
     async for chunk in response.aiter_raw():
@@ -156,9 +197,9 @@ async def _received(response: "httpx.Response", max_bytes: int) -> Fetched:
         if len(received) > max_bytes:
             raise TooLargeError(max_bytes)
     body = bytes(received)
-    if body and headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate"):
+    if body and response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate"):
         body = await anyio.to_thread.run_sync(inflate, body, max_bytes)
-    return Fetched(url, response.status_code, headers, body)
+    return body
 
 
 def _hide_secrets(record: logging.LogRecord) -> bool:

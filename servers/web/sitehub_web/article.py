@@ -18,6 +18,7 @@ from sitehub_web.layout import Layout, is_comments, opening_h1, own_container
 from sitehub_web.metadata import Dates, declared_dates, declared_tags, linked_labels, local_date, shown_dates
 from sitehub_web.page import attribute, drop, parse, text_of, visible_body
 from sitehub_web.paths import Scope, key_of, looks_like_a_list
+from sitehub_web.walls import has_password_form
 
 Verdict = Literal["article", "list", "locked", "empty"]
 
@@ -51,7 +52,7 @@ class PageReader:
             return "list" if looks_like_a_list(self._path) else "empty"
         container = self._container()
         prose, linked = self._measured(container)
-        if prose < _LEAST_PROSE and container.css_first("input[type=password]"):
+        if prose < _LEAST_PROSE and has_password_form(container):
             return "locked"
         if self._has_teasers(container):
             return "list"

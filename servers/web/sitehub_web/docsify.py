@@ -12,6 +12,7 @@ from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item
 from sitehub_core.sources.folder.front_matter import split_front_matter
 from sitehub_core.text.dates import parse_date
+from sitehub_web import page
 from sitehub_web.page import Facts
 from sitehub_web.paths import HOME, Scope
 
@@ -30,12 +31,16 @@ def is_page(path: str) -> bool:
 
 
 def read_facts(text: str, scope: Scope) -> Facts:
-    if text.lstrip()[:14].lower().startswith(("<!doctype", "<html")):  # The shell again, for a missing file.
+    if text.lstrip()[:14].lower().startswith(("<!doctype", "<html")):
+        # A login page, or the shell again for a missing file.
+        sent = page.read_facts(text, HOME, scope)
+        return sent._replace(state="locked" if sent.state == "locked" else "gone", links=(), feed="")
+    front, body = split_front_matter(text)
+    if front.hidden:
         return Facts("gone")
-    if split_front_matter(text)[0].hidden:
-        return Facts("gone")
-    links = dict.fromkeys(filter(None, (_file_of(link, scope) for link in _LINK.findall(_visible(text)))))
-    return Facts("page", tuple(links), gist=f"{len(text)}")
+    shown = _visible(body).strip()
+    links = dict.fromkeys(filter(None, (_file_of(link, scope) for link in _LINK.findall(shown))))
+    return Facts("page", tuple(links), gist=f"{len(shown)}")
 
 
 def _file_of(link: str, scope: Scope) -> str | None:

@@ -23,7 +23,9 @@ class Guest:
     """Makes every request to one site, and keeps its `Crawl-delay` and `Retry-After`."""
 
     def __init__(self) -> None:
-        self._fetcher = Fetcher(silence_s=_SILENCE_S, total_s=_REQUEST_S, user_agent=AGENT)
+        self._fetcher = Fetcher(
+            silence_s=_SILENCE_S, total_s=_REQUEST_S, user_agent=AGENT, reads_forbidden=True
+        )
         self._slots = anyio.Semaphore(AT_ONCE)
         self._turn = anyio.Lock()
         self._last_asked = self._paused_until = -float("inf")

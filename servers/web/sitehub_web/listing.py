@@ -55,6 +55,8 @@ class Listing:
     """By key."""
     sitemaps: tuple[str, ...] = ()
     """The addresses of those that list any page."""
+    is_remembered: bool = False
+    """Whether the sitemap is missing, so that the entries are those of the last one."""
 
     def forbids(self, path: str) -> bool:
         return not self.robots.can_fetch(self.scope.url_of(path), AGENT)

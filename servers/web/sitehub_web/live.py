@@ -5,14 +5,14 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from functools import partial
 from urllib.parse import urlsplit
 
 import anyio
 from anyio import to_thread
+from protego import Protego
 
-from sitehub_core.model.errors import SourceError
+from sitehub_core.model.errors import RefusedError, SourceError
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE, MAX_DOCUMENT_BYTES
 from sitehub_core.sources.fetcher import (
     Fetched,
@@ -24,10 +24,11 @@ from sitehub_core.sources.fetcher import (
     on_same_host,
 )
 from sitehub_core.text.decoding import decode
-from sitehub_web import docsify
+from sitehub_web import docsify, walls
 from sitehub_web.catalogue import facts_of
 from sitehub_web.frontier import Frontier
 from sitehub_web.guest import AT_ONCE, Guest
+from sitehub_web.last_sitemap import MISSING_SITEMAP, with_last_sitemap
 from sitehub_web.listing import (
     AGENT,
     MAX_LISTING_BYTES,
@@ -40,20 +41,26 @@ from sitehub_web.listing import (
 from sitehub_web.page import BARE, Facts, says_noindex
 from sitehub_web.paths import HOME, Scope, key_of
 from sitehub_web.settings import WebSettings
-from sitehub_web.store import UNLISTED, Page, PageStore, digest_of
+from sitehub_web.store import UNLISTED, Page, PageStore
+from sitehub_web.witnesses import GOOD_STATES, Probe, compare, condition_of_site
 
 logger = logging.getLogger(__name__)
 
 _CHANGED_AT_ONCE = 8
 """Of the pages that the listing says have changed, how many a survey fetches. The rest wait their turn."""
+_BATCH = 4 * AT_ONCE
 _EARLY_RECHECKS = 3
 """How many pages are rechecked after each survey before their time, so that a site in use is kept fresher."""
 _RECHECK_PAUSE_S = 0.5
 _RETRY_S = 60
 _ABSENT_S = 600
 _FAILURES_IN_A_ROW = 12
-_WITNESSES = 3
-_GOOD = ("page", "shell")
+_LOCKED_RETRIES = 3
+"""Of the articles that have gone behind a login, how many a survey tries again."""
+_REFUSED_AT = "refused at"
+"""The store's note of when the site was last seen closed. It is empty once every page has been fetched again."""
+_HOW_TO_REOPEN = "open it to visitors, or set `path` to its built folder"
+_CLOSED = f"the site turns visitors away, so nothing is served; {_HOW_TO_REOPEN}"
 _CHALLENGE = (
     "the site shows a challenge or an empty page; let this machine through, or set `path` to its folder"
 )
@@ -61,6 +68,10 @@ _CHALLENGE = (
 
 class _PageError(SourceError):
     """One page cannot be had just now."""
+
+
+class _ListingError(SourceError):
+    """The home page answers, but the sitemap or the feed does not."""
 
 
 class LiveSite:
@@ -86,7 +97,8 @@ class LiveSite:
 
     async def survey(self) -> None:
         # Under a Crawl-delay even a survey outlasts a call, so the next call gets what it finds.
-        if self._guest.delay_s >= 1 and self._is_running and self._listing:
+        is_slow = self._guest.delay_s >= 1 and self._is_running and self._listing
+        if is_slow and not await self._refused_at():
             self._wants_survey = True
             self._wake.set()
             if self._survey_error:
@@ -98,15 +110,20 @@ class LiveSite:
         """Fetch these pages again. An id that the site never announced causes no request for it."""
         is_old = time.monotonic() - self._listed_at > self._settings.refresh_s
         listing = self._listing
-        if not listing or (is_old and self._guest.delay_s < 1):
-            listing = await self._read_listing()
+        if not listing or (is_old and self._guest.delay_s < 1) or await self._refused_at():
+            try:
+                listing = await self._read_listing()
+            except _ListingError:
+                if await self._lock_if_walled(paths):
+                    return
+                raise
         for path in paths:
             page = await to_thread.run_sync(self._store.page, path)
             entry = listing.entries.get(key_of(path))
             if not page and entry and entry.path == path:
                 page = Page(path, mark=entry.mark, published=entry.published)
             if page and self._is_welcome(page.path, listing):
-                await self._visit(page)
+                await self._visit(page, is_read=True)
             elif page and path != HOME:
                 await to_thread.run_sync(self._store.remove, [path])
 
@@ -127,6 +144,18 @@ class LiveSite:
     async def aclose(self) -> None:
         await self._guest.aclose()
 
+    async def _refused_at(self) -> float:
+        return float(await to_thread.run_sync(self._store.note, _REFUSED_AT) or 0)
+
+    async def _lock_if_walled(self, paths: Sequence[str]) -> bool:
+        """Returns whether all of these pages are behind a login, so that no old copy may stand in for them."""
+        for path in paths:
+            page = await to_thread.run_sync(self._store.page, path)
+            if not page or (await self._probe(page)).answer != "walled":
+                return False
+            await self._put_without_text(page, Facts("locked"))
+        return True
+
     async def _recheck_one(self) -> float:
         """Returns how long there is nothing to do."""
         if self._wants_survey:
@@ -146,7 +175,9 @@ class LiveSite:
     async def _survey(self) -> None:
         async with self._surveying:
             try:
-                await self._crawl(await self._read_listing())
+                listing = await self._read_listing()
+                await self._reopen(listing)
+                await self._crawl(listing)
             except SourceError as error:
                 self._survey_error = str(error)
                 raise
@@ -166,15 +197,22 @@ class LiveSite:
             known = await to_thread.run_sync(self._store.page, HOME)
             home = await self._visit(known or Page(HOME))
         may_read_feed = home and home.feed and robots.can_fetch(self._scope.url_of(home.feed), AGENT)
-        listing = await read_listing(
-            self._read_file, self._scope, robots, home.feed if home and may_read_feed else ""
-        )
-        had_sitemap = await to_thread.run_sync(self._store.note, "sitemap")
-        if had_sitemap and not listing.sitemaps and had_sitemap not in self._absent:
-            raise SourceError(_CHALLENGE)
-        await to_thread.run_sync(self._store.set_note, "sitemap", "".join(listing.sitemaps[:1]))
+        try:
+            listing = await self._read_sitemaps(robots, home.feed if home and may_read_feed else "")
+        except SourceError as error:
+            # The home page may be the only one that has stayed open.
+            await self._confirm_site_is_open(Page(HOME), Probe("failing"), outage=str(error))
+            raise _ListingError(str(error)) from error
         self._listing, self._listed_at = listing, began
         return listing
+
+    async def _read_sitemaps(self, robots: Protego, feed: str) -> Listing:
+        listing = await read_listing(self._read_file, self._scope, robots, feed)
+        had_sitemap = await to_thread.run_sync(self._store.note, "sitemap")
+        if had_sitemap and not listing.sitemaps and had_sitemap not in self._absent:
+            raise SourceError(f"the sitemap lists no page now, and needs building again; or {_CHALLENGE}")
+        await to_thread.run_sync(self._store.set_note, "sitemap", "".join(listing.sitemaps[:1]))
+        return await to_thread.run_sync(with_last_sitemap, listing, self._store)
 
     async def _read_file(self, address: str) -> bytes | None:
         """robots.txt, a sitemap or the feed."""
@@ -201,7 +239,23 @@ class LiveSite:
             self._files[address] = fetched
         elif fetched.status in (404, 410):
             self._absent[address] = time.monotonic() + _ABSENT_S
-        return fetched.body or None
+        return fetched.body if fetched.status == 200 else None
+
+    async def _reopen(self, listing: Listing) -> None:
+        """After a refusal, fetch every page again before any is served: not all of them may be public now."""
+        refused_at = await self._refused_at()
+        if not refused_at:
+            return
+        known = await to_thread.run_sync(self._store.pages)
+        waiting = [
+            page
+            for page in known.values()
+            if page.checked_at < refused_at and self._is_welcome(page.path, listing)
+        ]
+        for done in range(0, len(waiting), _BATCH):
+            self.progress = done, len(waiting)
+            await self._try_all(waiting[done : done + _BATCH])
+        await to_thread.run_sync(self._store.set_note, _REFUSED_AT, "")
 
     async def _crawl(self, listing: Listing) -> None:
         known = await to_thread.run_sync(self._store.pages)
@@ -215,14 +269,16 @@ class LiveSite:
         if len(frontier) + len(known) > MAX_PAGES:
             raise SourceError(f"the site has over {MAX_PAGES:,} pages; narrow it with `include` or `exclude`")
         follows_links = is_docsify or not listing.sitemaps
-        arrived = await self._try_all(changed[:_CHANGED_AT_ONCE])
+        locked = [page for page in known.values() if page.state == "locked" and page.verdict == "article"]
+        locked.sort(key=lambda page: page.checked_at)
+        arrived = await self._try_all(changed[:_CHANGED_AT_ONCE] + locked[:_LOCKED_RETRIES])
         waiting, done = [*(known | {page.path: page for page in arrived}).values()], 0
         while True:
             for page in waiting if follows_links else ():
                 if page.path + page.digest not in self._followed:
                     frontier.follow(page, await to_thread.run_sync(self._store.links, page.path))
             followed = [page.path + page.digest for page in waiting]
-            if not (batch := frontier.take(4 * AT_ONCE)):
+            if not (batch := frontier.take(_BATCH)):
                 break
             self.progress = done, done + len(batch) + len(frontier)
             waiting = await self._try_all(batch)
@@ -230,6 +286,8 @@ class LiveSite:
             done += len(batch)
         self._followed = set(followed) if follows_links and not done else set()
         self.warnings = [frontier.cut_short] if frontier.cut_short else []
+        if listing.is_remembered:
+            self.warnings.append(MISSING_SITEMAP)
         await to_thread.run_sync(self._count_left_out, listing, frontier.refused)
 
     def _drop_and_mark(self, known: dict[str, Page], listing: Listing) -> list[Page]:
@@ -294,14 +352,12 @@ class LiveSite:
             self._failures = 0
         return page
 
-    async def _visit(self, page: Page) -> Page:
-        """Fetch a page, and store what it is now."""
+    async def _visit(self, page: Page, *, is_read: bool = False) -> Page:
+        """Fetch a page, and store what it is now. `is_read` says that a caller is waiting for it."""
         try:
             fetched = await self._fetch(page)
         except RedirectRefusedError as error:
-            if page.path == HOME and not self._scope.is_on_host(error.target):
-                raise SourceError(f"the site {error}; set `base_url` to the final address") from error
-            return await self._replace(page, Facts("redirect"))
+            return await self._led_away(page, error, is_read)
         except RedirectLoopError as error:
             return await self._replace(page, Facts("unreadable", problem=f"it {error}"))
         except TooLargeError:
@@ -313,82 +369,133 @@ class LiveSite:
                 partial(self._store.update, page.path, checked_at=time.time(), problem="")
             )
             return page
-        if fetched.status in (401, 402, 403, 404, 410, 451):
-            state = Facts("locked" if fetched.status < 404 else "gone")
+        if await to_thread.run_sync(walls.is_refusal, fetched):
+            return await self._lock(page, Facts("locked"), f"answers HTTP {fetched.status}", is_read)
+        if fetched.status in (403, 404, 410):  # A 403 that is no refusal is a challenge.
+            state = Facts("locked" if fetched.status == 403 else "gone")
             return await self._replace(
                 page, state, f"the site answers HTTP {fetched.status}; check the server"
             )
         if fetched.status != 200:
             raise _PageError(f"{page.path} answered HTTP {fetched.status}; check the server")
+        facts, text = await to_thread.run_sync(self._read, page, fetched)
+        if facts.state == "locked":
+            return await self._lock(page, facts, "asks for a password", is_read)
         path = self._scope.path_of(fetched.url) or page.path
-        if path != page.path:
-            return await self._moved(page, path, fetched)
-        return await self._keep(page, fetched)
-
-    async def _moved(self, page: Page, path: str, fetched: Fetched) -> Page:
-        """Most often a server has only added the closing slash."""
-        is_same = key_of(path) == key_of(page.path)
-        if is_same and page.path == HOME:
-            return await self._keep(page, fetched)
-        if is_same:
+        if not self._stands_for(page, path):
+            return await self._replace(page, facts._replace(state="redirect", links=(path,), feed=""))
+        if key_of(path) == key_of(page.path) and page.path not in (path, HOME):
+            # Most often a server has only added the closing slash.
             await to_thread.run_sync(self._store.remove, [page.path])
-            return await self._keep(page._replace(path=path), fetched)
+            page = page._replace(path=path)
+        return await self._keep(page._replace(conditions=json.dumps(fetched.conditions)), facts, text)
+
+    def _read(self, page: Page, fetched: Fetched) -> tuple[Facts, str]:
+        """The facts and the text of a reply with status 200. It blocks."""
+        media_type = fetched.headers.get("content-type", "text/html")
+        if "html" not in media_type and not docsify.is_markdown(page.path):
+            return Facts("gone"), ""
+        try:
+            text = decode(fetched.body, self._settings.encoding)
+        except UnicodeError:
+            return Facts("unreadable", problem="it is not text; save it as UTF-8"), ""
+        path = self._scope.path_of(fetched.url) or page.path
+        facts = facts_of(text, path if key_of(path) == key_of(page.path) else page.path, self._scope)
+        is_noindex = facts.state == "page" and says_noindex(fetched.headers.get("x-robots-tag", ""))
+        return facts._replace(state="noindex") if is_noindex else facts, text
+
+    def _stands_for(self, page: Page, path: str) -> bool:
+        """Whether what answered at `path` is that page: it is respelt, or the sitemap has only the old address."""
+        if key_of(path) == key_of(page.path):
+            return True
         listing = self._listing
-        if listing and listing.omits(path) and not listing.omits(page.path):
-            return await self._keep(page, fetched)  # The sitemap knows it only by this address.
-        return await self._replace(page, Facts("redirect", (path,)))
+        return bool(listing and listing.omits(path) and not listing.omits(page.path))
 
-    async def _keep(self, page: Page, fetched: Fetched) -> Page:
-        def read() -> tuple[Facts, str]:
-            media_type = fetched.headers.get("content-type", "text/html")
-            if "html" not in media_type and not docsify.is_markdown(page.path):
-                return Facts("gone"), ""
-            try:
-                text = decode(fetched.body, self._settings.encoding)
-            except UnicodeError:
-                return Facts("unreadable", problem="it is not text; save it as UTF-8"), ""
-            facts = facts_of(text, page.path, self._scope)
-            is_noindex = facts.state == "page" and says_noindex(fetched.headers.get("x-robots-tag", ""))
-            return facts._replace(state="noindex") if is_noindex else facts, text
+    async def _led_away(self, page: Page, error: RedirectRefusedError, is_read: bool) -> Page:
+        """The page redirects to a login, or out of the site."""
+        asked = self._scope.url_of(page.path)
+        if walls.leads_to_login(asked, error.target):
+            return await self._lock(page, Facts("locked"), "redirects to a login", is_read)
+        first = Probe("walled" if walls.turns_away(asked, error.target) else "failing")
+        if page.path == HOME and not self._scope.is_on_host(error.target):
+            moved = f"the site {error}; set `base_url` to the final address"
+            await self._confirm_site_is_open(page, first, outage=moved, refusal=moved)
+            raise SourceError(moved) from error
+        if _speaks_for_site(page):
+            await self._confirm_site_is_open(page, first)
+        return await self._put_without_text(page, Facts("redirect"))
 
-        facts, text = await to_thread.run_sync(read)
-        page = page._replace(conditions=json.dumps(fetched.conditions))
+    async def _keep(self, page: Page, facts: Facts, text: str) -> Page:
         if facts.state == "blank":
             return await self._replace(page, facts)
-        if facts.gist == BARE and page.gist != BARE and await self._is_down(besides=page):
-            raise SourceError(_CHALLENGE)
+        probe = compare(page, facts, text)
+        may_be_a_wall = _speaks_for_site(page) and probe.answer in ("walled", "unsure")
+        if may_be_a_wall or (facts.gist == BARE and page.gist != BARE):
+            await self._confirm_site_is_open(page, probe)
         return await to_thread.run_sync(self._store.put, page, facts, text)
+
+    async def _lock(self, page: Page, facts: Facts, cause: str, is_read: bool) -> Page:
+        """Withdraw a page that is behind a login, or raise `RefusedError` if the whole site is."""
+        refusal = f"the site {cause}, so nothing is served; {_HOW_TO_REOPEN}"
+        # A read that waited for other pages could time out, and be given the old copy. The next survey asks them.
+        if not is_read and _speaks_for_site(page):
+            await self._confirm_site_is_open(page, Probe("walled"), refusal=refusal)
+        if page.state in GOOD_STATES and page.checked_at:  # Pages are often locked together.
+            await to_thread.run_sync(self._store.make_due)
+        if page.path == HOME and not facts.links:
+            facts = facts._replace(problem=f"the home page {cause}; {_HOW_TO_REOPEN}")
+        return await self._put_without_text(page, facts)
 
     async def _replace(self, page: Page, facts: Facts, outage: str = _CHALLENGE) -> Page:
         """A page is believed to be gone only while the rest of the site is still there."""
-        is_news = facts.state != page.state and (page.state in _GOOD or facts.state in ("locked", "blank"))
-        if is_news and await self._is_down(besides=page):
-            raise SourceError(outage)
+        is_news = facts.state != page.state and (
+            page.state in GOOD_STATES or facts.state in ("locked", "blank")
+        )
+        if is_news:
+            is_challenge = facts.state == "locked"
+            first = Probe("failing") if is_challenge else compare(page, facts)
+            await self._confirm_site_is_open(page, first, outage=outage)
         if page.path == HOME and facts.state in ("locked", "gone") and outage != _CHALLENGE:
             facts = facts._replace(problem=outage)
+        return await self._put_without_text(page, facts)
+
+    async def _put_without_text(self, page: Page, facts: Facts) -> Page:
         return await to_thread.run_sync(self._store.put, page._replace(conditions=""), facts)
 
-    async def _is_down(self, besides: Page) -> bool:
-        """Whether pages that were good, the home page first, have changed their nature too."""
+    async def _confirm_site_is_open(
+        self, page: Page, first: Probe, *, outage: str = _CHALLENGE, refusal: str = _CLOSED
+    ) -> None:
+        """Raise unless pages that were good, the home page first, still are. `first` is how `page` answered."""
         home = await to_thread.run_sync(self._store.page, HOME)
-        if home and besides.path != HOME and home.state in _GOOD and await self._is_as_before(home):
-            return False
-        pages = await to_thread.run_sync(self._store.pages)
-        good = [page for page in pages.values() if page.state in _GOOD and page.path != besides.path]
-        for witness in good[:_WITNESSES]:
-            if await self._is_as_before(witness):
-                return False
-        return bool(good) or besides.state in _GOOD
+        asks_home = home and page.path != HOME and home.state in GOOD_STATES
+        if home and asks_home and (await self._probe(home)).answer == "as before":
+            return
+        others = await to_thread.run_sync(self._store.pages)
+        condition = await condition_of_site(page, first, others.values(), self._probe)
+        if condition == "closed":
+            await to_thread.run_sync(self._store.set_note, _REFUSED_AT, str(time.time()))
+            raise RefusedError(refusal)
+        if condition == "down":
+            raise SourceError(outage)
 
-    async def _is_as_before(self, page: Page) -> bool:
-        with suppress(FetchError, UnicodeError):
+    async def _probe(self, page: Page) -> Probe:
+        """Fetch a page to compare it with its copy. Nothing is stored."""
+        try:
             fetched = await self._fetch(page)
-            if fetched.status != 200:
-                return fetched.status == 304
-            text = await to_thread.run_sync(decode, fetched.body, self._settings.encoding)
-            facts = await to_thread.run_sync(facts_of, text, page.path, self._scope)
-            return facts.state == page.state and (facts.gist != BARE or digest_of(text) == page.digest)
-        return False
+        except RedirectRefusedError as error:
+            is_wall = walls.turns_away(self._scope.url_of(page.path), error.target)
+            return Probe("walled" if is_wall else "failing")
+        except (FetchError, SourceError):
+            return Probe("failing")
+        if fetched.status == 304:
+            return Probe("as before")
+        if fetched.status != 200:
+            return Probe("walled" if await to_thread.run_sync(walls.is_refusal, fetched) else "failing")
+        facts, text = await to_thread.run_sync(self._read, page, fetched)
+        has_moved = key_of(self._scope.path_of(fetched.url) or page.path) != key_of(page.path)
+        if has_moved and facts.state != "locked":
+            facts = facts._replace(state="redirect")
+        return compare(page, facts, text)
 
     async def _fetch(self, page: Page) -> Fetched:
         conditions = json.loads(page.conditions or "{}")
@@ -403,6 +510,8 @@ class LiveSite:
         path = self._scope.path_of(new)
         if not path or not on_same_host(old, new) or self._scope.excludes(path):
             return False
+        if walls.leads_to_login(old, new):
+            return False
         return not (self._listing and self._listing.forbids(path))
 
     def _explained(self, name: str, error: FetchError) -> SourceError:
@@ -411,3 +520,8 @@ class LiveSite:
                 f"{urlsplit(self._scope.base_url).hostname} {error}; check the site and `base_url`"
             )
         return _PageError(f"{name} {error}")
+
+
+def _speaks_for_site(page: Page) -> bool:
+    """Whether a wall in front of this page would be news, and a reason to look at the others."""
+    return page.state in GOOD_STATES or page.path == HOME

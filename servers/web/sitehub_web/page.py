@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitehub_core.content.inline import is_hidden
+from sitehub_web import walls
 from sitehub_web.paths import HOME, Scope, key_of, may_be_a_page
 
 State = Literal["page", "blank", "shell", "redirect", "locked", "noindex", "gone", "unreadable"]
@@ -18,6 +20,8 @@ _LOCKS = (
     "#hexo-blog-encrypt, #hbe-security, .post-password-form, .staticrypt-body, #staticrypt-form,"
     " #mkdocs-encrypted-content, .hugo-encryptor-container, .hugo-encrypt, .vp-decrypt-layer, form.protected"
 )
+_STREAMED_PART = re.compile(r"S:[\da-f]+")
+"""The id of a part that React sends hidden, and puts in its place at once."""
 _ROBOT_NAMES = ("robots", "hex-site-hub")
 _NOINDEX = re.compile(r"(?:^|[,\s])(?:noindex|none)\b", re.I)
 _PAGE_NUMBER = re.compile(r"(?!replytocom)\w{1,10}=\d{1,10}")
@@ -36,6 +40,10 @@ class Facts(NamedTuple):
     feed: str = ""
     """The path of the feed that it names."""
     problem: str = ""
+    offers_login: bool = False
+    """Whether it has a password field anywhere, or is headed as a login page or a refusal is."""
+    is_closing_notice: bool = False
+    """Whether it is bare, and its words turn the visitor away."""
 
 
 def parse(html: str) -> LexborHTMLParser:
@@ -58,9 +66,30 @@ def drop(root: LexborNode, selector: str) -> None:
 
 
 def visible_body(tree: LexborHTMLParser) -> LexborNode:
+    """The body, once all that a visitor does not see has been taken out of the tree."""
+    body = _sent_body(tree)
+    _drop_hidden(tree, body)
+    return body
+
+
+def _sent_body(tree: LexborHTMLParser) -> LexborNode:
     body = tree.body or tree.create_node("body")  # A frameset has none.
+    for form in body.css(
+        "form:has(textarea)"
+    ):  # A form for comments may ask for a password, and locks nothing.
+        drop(form, walls.PASSWORD_FIELD)
     drop(body, _NEVER_TEXT)
     return body
+
+
+def _drop_hidden(tree: LexborHTMLParser, body: LexborNode) -> None:
+    """The conversion drops hidden text too, but it sees only the inside of the content's container."""
+    for node in tree.css("html, body, body [hidden], body [style*=none i]"):
+        if not is_hidden(node.attributes) or _STREAMED_PART.fullmatch(attribute(node, "id")):
+            continue
+        is_whole_page = node.tag in ("html", "body")
+        for hidden in list(body.iter(include_text=True)) if is_whole_page else [node]:
+            hidden.decompose(recursive=False)
 
 
 def says_noindex(directives: str) -> bool:
@@ -74,6 +103,8 @@ def read_facts(html: str, path: str, scope: Scope) -> Facts:
     metas = tree.css("meta[content]")
     if targets := [found for meta in metas if (found := _refresh_target(meta))]:
         target = scope.path_of(targets[0], path)
+        if walls.leads_to_login(scope.url_of(path), targets[0]):
+            return Facts("locked")
         if not target or key_of(target) != key_of(path):
             return Facts("redirect", (target,) if target else ())
     if tree.css_first(_LOCKS):
@@ -81,20 +112,32 @@ def read_facts(html: str, path: str, scope: Scope) -> Facts:
     directives = ",".join(
         attribute(m, "content") for m in metas if attribute(m, "name").lower() in _ROBOT_NAMES
     )
+    state: State = "noindex" if says_noindex(directives) else "page"
     feed = tree.css_first("link[type*='atom+xml'][href], link[type*='rss+xml'][href]")
     feed_path = _feed_path(attribute(feed, "href"), path, scope) if feed else ""
     has_script = bool(tree.css_first("script"))
-    body, links = visible_body(tree), _links(tree, path, scope)
+    offers_login = walls.offers_login(tree)
+    jumps_to_login = walls.script_leads_to_login(scope.url_of(path), tree)
+    body = _sent_body(tree)
+    links = _links(tree, path, scope)  # Those of a closed menu too.
+    _drop_hidden(tree, body)
+    if offers_login and walls.is_login_page(tree, body):
+        return Facts("locked", links, feed=feed_path)
     length = len(text_of(body))
     if not links and length < _LEAST_TEXT:
-        if body.css_first("input[type=password]"):
+        if jumps_to_login or (offers_login and walls.has_password_form(body)):
             return Facts("locked")
         if not length or (has_script and (path == HOME or length < _LEAST_WITHOUT_SCRIPT)):
             return Facts("blank", feed=feed_path)
-        return Facts("noindex" if says_noindex(directives) else "page", gist=BARE, feed=feed_path)
+        return Facts(
+            state,
+            gist=BARE,
+            feed=feed_path,
+            is_closing_notice=walls.is_closing_notice(f"{walls.headline(tree)} {text_of(body)}"),
+        )
     paragraphs = re.sub(r"[\d\s]", "", "".join(node.text() for node in body.css("p, pre")))
     gist = hashlib.blake2b(paragraphs.encode(errors="replace"), digest_size=6).hexdigest()
-    return Facts("noindex" if says_noindex(directives) else "page", links, gist, feed_path)
+    return Facts(state, links, gist, feed_path, offers_login=offers_login)
 
 
 def _refresh_target(meta: LexborNode) -> str:

@@ -112,6 +112,10 @@ class PageStore:
         columns = ", ".join(f"{name} = ?" for name in values)
         self._run(f"UPDATE pages SET {columns} WHERE path = ?", *values.values(), path)
 
+    def make_due(self) -> None:
+        """Have every page that is served checked again, before any other."""
+        self._run("UPDATE pages SET checked_at = 0 WHERE state = 'page'")
+
     def remove(self, paths: Iterable[str]) -> None:
         for path in paths:
             self._run("DELETE FROM pages WHERE path = ?", path)

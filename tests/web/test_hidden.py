@@ -1,0 +1,139 @@
+"""What a site builds and does not show: unlisted posts, hidden elements and comments."""
+
+import shutil
+from contextlib import suppress
+
+import pytest
+
+from sitehub_core import SourceError
+from tests.support.hub import open_hub, write_config
+from tests.web.made_up import POSTS, SUBJECTS, listing, post, sitemap, write
+
+pytestmark = pytest.mark.anyio
+
+LISTED, UNLISTED = POSTS[:-1], POSTS[-1]
+SECRET = "不该看到的话"
+INDEX = "<sitemapindex><sitemap><loc>/posts.xml</loc></sitemap></sitemapindex>"
+
+
+async def test_the_last_sitemap_stands_while_it_is_missing_and_new_posts_are_found(open_source, table, root):
+    write(root, "sitemap.xml", sitemap(LISTED))
+    source = open_source(**table)
+    await source.versions()
+
+    (root / "sitemap.xml").unlink()
+    write(root, "notes/new/", post("新文章"))
+    write(root, "notes/new-and-hidden/", post("新草稿"))
+    for on_home_page in ([*POSTS, "notes/new/"], POSTS):
+        write(root, "index.html", listing("首页", on_home_page))
+        assert sorted(await source.versions()) == sorted([*LISTED, "notes/new/"])
+        assert await source.load([UNLISTED]) == []
+    assert "the sitemap is missing" in source.warnings[0]
+
+    write(root, "sitemap.xml", sitemap(POSTS))
+    assert sorted(await source.versions()) == sorted(POSTS)
+    assert source.warnings == []
+
+
+@pytest.mark.parametrize("name", ["sitemap.xml", "posts.xml"])
+@pytest.mark.parametrize(
+    "damaged", [None, "", "<?xml vers", sitemap(LISTED)[:200], sitemap([])], ids=lambda text: f"{text!s:.9}"
+)
+async def test_a_damaged_sitemap_lets_no_unlisted_post_in(open_source, table, root, name, damaged):
+    write(root, "sitemap.xml", INDEX)
+    write(root, "posts.xml", sitemap(LISTED))
+    source = open_source(**table)
+    served = await source.versions()
+
+    (root / name).unlink()
+    if damaged is not None:
+        write(root, name, damaged)
+    with suppress(SourceError):  # The site then answers with what it last served.
+        served = await source.versions()
+
+    assert sorted(served) == sorted(LISTED)
+    assert await source.records([UNLISTED], for_index=True) == []
+
+
+async def test_a_restart_does_not_forget_the_sitemap(table, root, tmp_path):
+    write(root, "sitemap.xml", sitemap(LISTED))
+    config = write_config(tmp_path, {"site": table})
+    for _ in range(2):
+        async with open_hub(config) as hub:
+            assert sorted(await hub.ids("site")) == sorted(LISTED)
+            assert "not found" in await hub.error("get_content", site="site", item_id=UNLISTED)
+        (root / "sitemap.xml").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("selector", ["", ".ink"])
+@pytest.mark.parametrize(
+    ("shown", "hidden"),
+    [
+        ('<div class="ink">', '<div class="ink" hidden>'),
+        ('<div class="leaf">', '<div class="leaf" style="DISPLAY: NONE">'),
+        ("<body>", '<body style="display:none">'),
+    ],
+    ids=["container", "around", "body"],
+)
+async def test_an_article_in_a_hidden_element_is_not_served(open_source, root, shown, hidden, selector):
+    write(root, POSTS[0], post(SUBJECTS[0], SECRET * 50).replace(shown, hidden))
+
+    assert sorted(await open_source(path=root, selector=selector).versions()) == sorted(POSTS[1:])
+
+
+@pytest.mark.parametrize(
+    "wrapper", ['hidden id="S:1"', 'role="tabpanel" hidden', 'style="visibility:hidden"']
+)
+async def test_an_article_that_every_visitor_gets_to_see_is_served(open_source, root, wrapper):
+    write(root, POSTS[0], post(SUBJECTS[0]).replace('<div class="leaf">', f'<div class="leaf" {wrapper}>'))
+
+    [item] = await open_source(path=root).load(POSTS[:1])
+
+    assert "它的代价" in item.content
+
+
+async def test_no_title_or_label_comes_from_a_hidden_element(open_source, root):
+    hidden = (
+        f'<h1 hidden>{SECRET}</h1><h1>真标题<span style="display:none">{SECRET}</span></h1>'
+        f'<div hidden><a rel="tag" href="/tags/a/">{SECRET}</a><a href="/categories/b/">{SECRET}</a></div>'
+    )
+    html = post(SUBJECTS[0]).replace("<title>缓存策略 · ", "<title>")
+    write(root, POSTS[0], html.replace('<div class="leaf">', f'<div class="leaf">{hidden}'))
+
+    [item] = await open_source(path=root).load(POSTS[:1])
+
+    assert (item.title, item.tags, item.categories) == ("真标题", ("缓存策略",), ())
+
+
+async def test_docsify_keeps_options_and_includes_and_follows_no_hidden_link(open_source, server, root):
+    shutil.rmtree(root)
+    write(root, "index.html", "<script>window.$docsify = {}</script>")
+    include = "[part](part.md ':include')"
+    write(
+        root,
+        "README.md",
+        f"---\nsee: '[a](front.md)'\n---\n# 手册 <!-- {{docsify-ignore-all}} -->\n\n"
+        f"<!-- {SECRET} [b](comment.md) -->\n\n"
+        f"## Set up <!-- {{docsify-ignore}} -->\n\n{include}\n\n<div hidden>\n\n## Use\n\n[c](hidden.md)\n\n</div>\n\n"
+        "## 用法 :id=usage\n\n[//]: # ([d](note.md))\n\n## FAQ {docsify-ignore}\n",
+    )
+    for name in ("part", "front", "comment", "hidden", "note"):
+        write(root, f"{name}.md", f"# {name}\n\n正文。")
+    source = open_source(base_url=server.url)
+
+    assert sorted(await source.versions()) == ["README.md", "part.md"]
+    [item] = await source.load(["README.md"])
+    assert [(section.heading, section.anchor) for section in item.sections] == [
+        ("手册", "?id=手册"),
+        ("Set up", "?id=set-up"),
+        ("用法", "?id=usage"),
+        ("FAQ", "?id=faq"),
+    ]
+    assert include in item.content
+    assert SECRET not in item.content
+
+
+async def test_a_link_in_a_comment_of_a_page_is_not_followed(open_source, server, root):
+    write(root, "index.html", listing("首页", LISTED) + f'<!-- <a href="/{UNLISTED}">草稿</a> -->')
+
+    assert sorted(await open_source(base_url=server.url).versions()) == sorted(LISTED)
