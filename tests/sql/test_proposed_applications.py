@@ -126,7 +126,10 @@ async def test_piwigos_shape_keeps_out_private_albums_and_photos_in_none(databas
 async def test_flarums_shape_keeps_out_restricted_tags_and_their_children(database, connect):
     install(database, "flarum")
     answers = {"posts.type": "'comment'", "group_permission": "yes"}
-    assert set(await public_items(await propose(connect, QaSource, database, answers))) == {"1", "2", "3"}
+    items = await public_items(await propose(connect, QaSource, database, answers))
+    assert set(items) == {"1", "2", "3"}
+    assert items["1"].content.startswith("**最大连接数**从一百")
+    assert items["1"].updated_at == datetime(2024, 1, 10, 5, 30, tzinfo=UTC)
 
 
 @on("mysql")
@@ -142,3 +145,4 @@ async def test_discuzs_shape_keeps_out_what_guests_cannot_read(database, connect
     }
     items = await public_items(await propose(connect, QaSource, database, answers))
     assert {key: item.extra["answers"] for key, item in items.items()} == {"10": 2, "37": 1, "39": 0, "40": 0}
+    assert "[b]" not in items["10"].content

@@ -78,6 +78,7 @@ async def _from_two_tables(writer: QueryWriter, questions: FoundTable) -> dict[s
 
     replies = thread.table
     key = name(replies, replies.key)
+    writer.body_format = await _body_format(writer, replies)
     readable = await _without_passwords(writer, replies)
     later = list(readable)
     joins = ""
@@ -165,6 +166,18 @@ def _answers(
         "score": writer.column(replies, _SCORE),
     }
     return writer.select(replies, columns, where=where)
+
+
+async def _body_format(writer: QueryWriter, replies: FoundTable) -> str:
+    """The format of a forum that is built like Discuz! or Flarum. Empty for any other."""
+    if replies.column("bbcodeoff"):
+        return "bbcode"
+    body = await writer.reader.column(replies, replies.column(BODY) or "")
+    text = writer.reader.dialect().text(body)
+    is_xml = f"{text} LIKE '<r>%</r>' OR {text} LIKE '<t>%</t>'"
+    if await writer.reader.has_row(replies, is_xml):
+        return "flarum"
+    return ""
 
 
 async def _without_passwords(writer: QueryWriter, replies: FoundTable) -> list[str]:

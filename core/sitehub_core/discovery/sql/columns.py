@@ -112,7 +112,7 @@ class ColumnJudge:
         values = []
         if flag.holds_times:
             options = self._options_for_times(subject, flag)
-        elif may_show and _can_be_listed(flag.values):
+        elif may_show and can_be_listed(flag.values):
             values = [*flag.values, None] if has_null else list(flag.values)
             options = {_option(subject, value, labels): flag.is_among([value]) for value in values}
         else:
@@ -236,7 +236,7 @@ def _says_published(table: FoundTable, condition: Condition) -> bool:
     return is_chosen_status or is_publishing or "已发布" in condition.sql
 
 
-def _can_be_listed(values: Sequence[Any]) -> bool:
+def can_be_listed(values: Sequence[Any]) -> bool:
     def is_plain(value: object) -> bool:
         text = str(value)
         return not isinstance(value, bytes) and len(text) <= _LONGEST_VALUE_SHOWN and "\\" not in text

@@ -91,6 +91,8 @@ class QueryWriter:
         """Without any pattern of links that came with it."""
         self.timezone = ""
         """The zone of dates that have no offset, if it is known."""
+        self.body_format = ""
+        """What the bodies are written in, if `auto` would not tell."""
         self._owner = owner
         self._public: PublicRows
         self._content: Content
@@ -215,27 +217,23 @@ class QueryWriter:
     async def covering_ids(self) -> list[str]:
         """Public items that between them have every served value of each flag, doubted column and container."""
         items, answers = self._content.items, self._content.answers
-        key = await self.reader.column(items, items.key or "")
-        rows = self._item_rows
+        name = self.reader.name
+        key = name(items, items.key)
         decisive = self._public.judge.decisive
-        traits = [Trait(value_of(flag), key, rows) for flag in decisive[items.name].values()]
-        traits += [Trait(self.reader.name(items, each.column), key, rows) for each in self._public.containers]
-        if category := items.column(_CATEGORY_KEYS):  # Its table may be one that the account does not see.
-            traits.append(Trait(self.reader.name(items, category), key, rows))
-        served = f"SELECT {key.sql} {rows}"
-        filings = self._public.filings
-        parts = [
-            (tie.reference, self.reader.name(tie.table, tie.other.column)) for tie in filings if tie.other
-        ]
+        values = [value_of(flag) for flag in decisive[items.name].values()]
+        values += [name(items, each.column) for each in self._public.containers]
+        if category := self.column(items, _CATEGORY_KEYS):  # The account may not see its table.
+            values.append(category)
+        traits = [Trait(value, key, f"FROM {name(items)}") for value in dict.fromkeys(values)]
+        for tie in self._public.filings:
+            if tie.other:
+                item_id = name(tie.table, tie.reference.column)
+                traits.append(Trait(name(tie.table, tie.other.column), item_id, f"FROM {name(tie.table)}"))
         if answers and (thread := self.references.between(answers, items)):
-            parts += [(thread, value_of(flag)) for flag in decisive[answers.name].values()]
-        for reference, value in parts:
-            item_id = await self.reader.column(reference.table, reference.column)
-            if item_id.type == key.type:
-                conditions = [*self.public(reference.table), f"{item_id.sql} IN ({served})"]
-                source = f"FROM {self.reader.name(reference.table)} WHERE {' AND '.join(conditions)}"
-                traits.append(Trait(value, item_id, source))
-        return await covering_ids(self.reader.database, traits)
+            rows = f"FROM {name(answers)} WHERE {' AND '.join(['1 = 1', *self.public(answers)])}"
+            item_id = name(answers, thread.column)
+            traits += [Trait(value_of(flag), item_id, rows) for flag in decisive[answers.name].values()]
+        return await covering_ids(self.reader.database, f"SELECT {key} {self._item_rows}", traits)
 
     async def _find_public_rows(self, utc_offset: timedelta) -> None:
         self._public = PublicRows(self.reader, self.references, self.interview, self._content, utc_offset)

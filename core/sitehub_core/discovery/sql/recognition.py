@@ -35,7 +35,13 @@ async def recognise_database(
             writer = QueryWriter(database, tables, owner, origin.base_url)
             query = await propose(writer, table)
             origin.covering_ids[:] = await writer.covering_ids()
-        return {"dsn": origin.dsn, "base_url": writer.base_url, "timezone": writer.timezone, "query": query}
+        return {
+            "dsn": origin.dsn,
+            "base_url": writer.base_url,
+            "timezone": writer.timezone,
+            "body_format": writer.body_format,
+            "query": query,
+        }
 
     origin.seen.append(
         f"no table has an id with a title and a text, or with an image ({table_names(tables)})"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import timedelta
 
 from sitehub_core.model.errors import RefusedError, SourceError
 from sitehub_core.sources.sql.catalogue import FoundTable
@@ -54,7 +55,7 @@ async def default_select(database: Database, settings: SqlSettings, spec: TableS
         ):
             conditions.append(condition)
         elif role != "type" or _has_private_value(flag):
-            unclear[column_name] = _guessed_condition(flag)
+            unclear[column_name] = _guessed_condition(flag, offset)
     where = " AND ".join(filter(None, [*conditions, *unclear.values()]))
     select = f"{whole} WHERE {where}" if where else whole
     if unclear:
@@ -114,8 +115,10 @@ def _has_private_value(flag: Flag) -> bool:
     return any(PRIVATE_VALUES.intersection([spelling(value), *words(str(value))]) for value in flag.values)
 
 
-def _guessed_condition(flag: Flag) -> str:
+def _guessed_condition(flag: Flag, utc_offset: timedelta) -> str:
     """A condition for the owner to check. Callers see it too, so it holds no value but a well-known one."""
+    if once_passed := flag.plain_condition("starts", utc_offset):
+        return once_passed
     public = [value for value in flag.values if spelling(value) in PUBLIC_VALUES]
     return flag.is_among(public) if public else f"{flag.column.sql} = {_TO_FILL_IN}"
 
