@@ -44,6 +44,7 @@ async def test_a_photo_has_its_links_its_tags_and_only_its_public_albums(gallery
         f"{BASE}/upload/2024/p2.jpg",
         f"{BASE}/i.php?/upload/2024/p2-th.jpg",
     ]
+    assert source.link(item.extra["page_url"]).url == f"{BASE}/picture.php?/2"
     assert "thumbnail_url" not in items[1].extra
     assert (await found(source, tag="夏天"), await found(source, tag="leak")) == (["2"], [])
 

@@ -48,6 +48,7 @@ class GallerySource(SqlSource[GallerySettings], StorageSource[GallerySettings]):
             searched=("title", "description"),
             tag_lists=("tags",),
             tag_names=("category",),
+            preset_columns=("page_url",),
         ),
         # An application keeps an image's tags and albums in tables, and a name may hold a comma.
         TableSpec(
@@ -68,7 +69,11 @@ class GallerySource(SqlSource[GallerySettings], StorageSource[GallerySettings]):
         tags = sorted({term.name("name") for term in terms if term.flag("is_tag")} - {""})
         albums = sorted(term.name("name") for term in terms if not term.flag("is_tag"))
         category = row.name("category")
-        extra = {"thumbnail_url": row.line("thumbnail_url"), "category": category}
+        extra = {
+            "thumbnail_url": row.line("thumbnail_url"),
+            "page_url": row.line("page_url"),
+            "category": category,
+        }
         return Item(
             id=item_id,
             title=row.name("title"),
