@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
-from functools import cached_property
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator, model_validator
@@ -111,11 +110,12 @@ class SqlSettings(ShortcodeSettings):
         """The time zone of stored times that have no offset."""
         return UTC if self._stores_utc else self.zone
 
-    @cached_property
+    @property
     def _stores_utc(self) -> bool:
-        if self.application is None or "timezone" in self.model_fields_set:
+        engines = self.application.utc_on if self.application else ()
+        if not engines or "timezone" in self.model_fields_set:
             return False
-        return parse_dsn(self.dsn.get_secret_value()).engine in self.application.utc_on
+        return parse_dsn(self.dsn.get_secret_value()).engine in engines
 
     def digest(self, *, exclude: frozenset[str] = frozenset()) -> str:
         """Setting `timezone` to its default changes no value, and yet changes how a preset's times are read."""
