@@ -119,6 +119,11 @@ async def test_a_client_is_told_the_next_step_and_can_go_on_reading(keyed):
         assert (await site.call("search_content"))["results"] == []
 
 
+async def test_an_sse_client_is_answered_and_not_left_waiting(keyed):
+    async with open_http(keyed.sse_url, "owner-key", mode="legacy") as site:
+        assert "set write = true on the key" in await site.error("decorated")
+
+
 async def test_a_write_key_or_the_write_scope_may_write_on_every_transport(keyed, issuer):
     keys = [
         "editor-key",

@@ -33,7 +33,7 @@ from sitehub_core.serving.http.auth import METADATA_PATH, RESEARCH_PATH, Authent
 from sitehub_core.serving.http.guards import HostGuard, HttpError, RateLimiter
 from sitehub_core.serving.http.listener import local_url
 from sitehub_core.serving.http.proxies import refuse_proxied
-from sitehub_core.serving.http.writes import refusal_of_key, refusing_writes
+from sitehub_core.serving.http.writes import answered_on_stream, refusal_of_key, refusing_writes
 from sitehub_core.serving.settings import AuthSettings, HttpSettings
 from sitehub_core.serving.tools import ToolServer
 
@@ -181,6 +181,8 @@ class HttpApp:
         handler = handlers.get(path, endpoints.readiness)
         if request.method == "POST" and not caller.may_write:
             refusal = self._refusal_to_write(caller, endpoint)
+            if path == "/messages":
+                refusal = answered_on_stream(refusal, handler)
             handler = refusing_writes(endpoints.server_at(path), caller, refusal, handler)
         return caller, handler
 

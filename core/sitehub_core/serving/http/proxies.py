@@ -17,7 +17,7 @@ _PROXY_HEADER = re.compile(
 def refuse_proxied(request: Request, http: HttpSettings) -> None:
     """Raise `HttpError` if the request shows any sign of having come through a proxy."""
     has_proxy_header = any(_PROXY_HEADER.search(name.replace("_", "-")) for name in request.headers)
-    # No MCP client speaks HTTP/1.0. An nginx that adds no header does, unless it is told otherwise.
+    # No MCP client speaks HTTP/1.0. An older nginx that adds no header does, unless it is told otherwise.
     is_from_plain_nginx = request.scope["http_version"] == "1.0"
     if has_proxy_header or is_from_plain_nginx:
         advice = (

@@ -38,6 +38,22 @@ def refusing_writes(server: ToolServer, caller: Caller, refusal: ASGIApp, transp
     return route
 
 
+def answered_on_stream(refusal: ASGIApp, sse_messages: ASGIApp) -> ASGIApp:
+    """The refusal for SSE, whose clients wait on their stream for an answer even after a 403.
+
+    The message goes on to the session, where the gate refuses it with an error. Only the transport's 202 is dropped.
+    """
+
+    async def drop(_: Message) -> None:
+        pass
+
+    async def refuse(scope: Scope, receive: Receive, send: Send) -> None:
+        await sse_messages(scope, receive, drop)
+        await refusal(scope, receive, send)
+
+    return refuse
+
+
 def refusal_of_key() -> JSONResponse:
     """The 403 for a key, or for no key. It is also a JSON-RPC error, whose message clients show to the model."""
     error = {"code": INVALID_REQUEST, "message": NEEDS_WRITE_KEY}
