@@ -28,11 +28,11 @@ async def test_the_last_sitemap_stands_while_it_is_missing_and_new_posts_are_fou
         write(root, "index.html", listing("首页", on_home_page))
         assert sorted(await source.versions()) == sorted([*LISTED, "notes/new/"])
         assert await source.load([UNLISTED]) == []
-    assert "the sitemap is missing" in source.warnings[0]
+    assert "the sitemap is missing" in (await source.diagnose())[0]
 
     write(root, "sitemap.xml", sitemap(POSTS))
     assert sorted(await source.versions()) == sorted(POSTS)
-    assert source.warnings == []
+    assert not [note for note in await source.diagnose() if "is missing" in note]
 
 
 @pytest.mark.parametrize("name", ["sitemap.xml", "posts.xml"])

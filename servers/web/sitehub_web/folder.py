@@ -15,7 +15,7 @@ from sitehub_core.sources.folder.files import Folder, is_oversized, is_settled, 
 from sitehub_core.text.decoding import decode
 from sitehub_web import docsify
 from sitehub_web.catalogue import facts_of
-from sitehub_web.last_sitemap import MISSING_SITEMAP, with_last_sitemap
+from sitehub_web.last_sitemap import with_last_sitemap
 from sitehub_web.listing import MAX_LISTING_BYTES, MAX_PAGES, Entry, Listing, read_listing, read_robots
 from sitehub_web.page import Facts
 from sitehub_web.paths import HOME, Scope, key_of
@@ -32,6 +32,7 @@ class BuiltFolder:
         self.left_out: Counter[str] = Counter()
         """How many pages the sitemap `omitted`, and how many robots.txt has `forbidden`."""
         self.warnings: list[str] = []
+        self.has_lost_sitemap = False
         self.progress: tuple[int, int] | None = None
 
     async def survey(self) -> None:
@@ -40,8 +41,7 @@ class BuiltFolder:
         robots = await read_robots(self._read, self._scope)
         listing = await read_listing(self._read, self._scope, robots, home.feed if home else "")
         listing = await to_thread.run_sync(with_last_sitemap, listing, self._store)
-        if listing.is_remembered:
-            self.warnings = [*self.warnings, MISSING_SITEMAP]
+        self.has_lost_sitemap = listing.is_remembered
         await to_thread.run_sync(self._copy_listed, files, listing, abandon_on_cancel=True)
 
     async def check(self, paths: Sequence[str]) -> None:

@@ -28,7 +28,7 @@ from sitehub_web import docsify, walls
 from sitehub_web.catalogue import facts_of
 from sitehub_web.frontier import Frontier
 from sitehub_web.guest import AT_ONCE, Guest
-from sitehub_web.last_sitemap import MISSING_SITEMAP, with_last_sitemap
+from sitehub_web.last_sitemap import with_last_sitemap
 from sitehub_web.listing import (
     AGENT,
     MAX_LISTING_BYTES,
@@ -93,6 +93,7 @@ class LiveSite:
         self.left_out: Counter[str] = Counter()
         """How many pages the sitemap `omitted`, and how many robots.txt has `forbidden`."""
         self.warnings: list[str] = []
+        self.has_lost_sitemap = False
         self.progress: tuple[int, int] | None = None
 
     async def survey(self) -> None:
@@ -286,8 +287,7 @@ class LiveSite:
             done += len(batch)
         self._followed = set(followed) if follows_links and not done else set()
         self.warnings = [frontier.cut_short] if frontier.cut_short else []
-        if listing.is_remembered:
-            self.warnings.append(MISSING_SITEMAP)
+        self.has_lost_sitemap = listing.is_remembered
         await to_thread.run_sync(self._count_left_out, listing, frontier.refused)
 
     def _drop_and_mark(self, known: dict[str, Page], listing: Listing) -> list[Page]:

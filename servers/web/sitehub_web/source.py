@@ -12,6 +12,7 @@ from sitehub_core.model.source import Record, Source, converted
 from sitehub_core.text.decoding import UNENCODABLE
 from sitehub_web.catalogue import Catalogue, Survey
 from sitehub_web.folder import BuiltFolder
+from sitehub_web.last_sitemap import MISSING_SITEMAP
 from sitehub_web.live import LiveSite
 from sitehub_web.paths import HOME, Scope
 from sitehub_web.recognition import find_site
@@ -68,7 +69,8 @@ class WebSource(Source[WebSettings]):
 
     async def diagnose(self) -> Sequence[str]:
         survey = await to_thread.run_sync(self._catalogue.survey, abandon_on_cancel=True)
-        return list(self._left_out(survey))
+        notes = [MISSING_SITEMAP] if self._origin.has_lost_sitemap else []
+        return [*notes, *self._left_out(survey)]
 
     async def run(self) -> None:
         await self._origin.run()
