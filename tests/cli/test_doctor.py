@@ -5,8 +5,10 @@ import sqlite3
 from contextlib import closing
 from unittest.mock import ANY
 
+import anyio
 import pytest
 
+from sitehub_blog import BlogSource
 from tests.outside.scripting import GET, SEARCH, News, says
 from tests.support.blogs import blog_site, post
 from tests.support.servers import Redis
@@ -209,3 +211,17 @@ def test_each_withheld_name_is_listed_with_the_line_that_lets_it_in(command, con
     ]
     configure({"blog": table | {"shown_shortcodes": ["note", "[Tip]", "tab"]}})
     assert [each["name"] for each in command("doctor", "--json").json["sites"]["blog"]["withheld"]] == ["tab"]
+
+
+@pytest.mark.slow
+def test_a_source_that_is_slow_to_check_still_gets_the_slow_checks(command, configure, tmp_path, monkeypatch):
+    configure({"blog": blog_site(tmp_path / "blog.db", [post("连接池", "甲[vip]藏[/vip]")], timeout_s=5)})
+    assert command("index").status == 0
+    checksums = BlogSource.checksums
+
+    async def slowly(source):
+        await anyio.sleep(0.5)
+        return await checksums(source)
+
+    monkeypatch.setattr(BlogSource, "checksums", slowly)
+    assert [each["name"] for each in command("doctor", "--json").json["sites"]["blog"]["withheld"]] == ["vip"]

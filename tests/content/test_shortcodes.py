@@ -144,6 +144,8 @@ def test_code_in_html_is_never_touched():
         "it`s [lock]藏`藏[/lock]",
         "[lock]`[/lock]`藏[/lock]",
         "[a]\n```\n[/a]\n[z]藏[/z]",
+        "[lock](注)藏[/lock](注)",
+        "[lock](https://a.example/)藏[/lock](https://b.example/)",
         "`<pre>` [lock]藏[/lock] `</pre>`",
         "[lock][code]藏[/lock][/code]",
         "文\n\n    [hide]藏[/hide]",
@@ -170,6 +172,7 @@ def test_only_a_preview_is_served_and_not_what_it_hides():
     body = "藏[free]甲[hide]藏[/hide]乙[/free]藏[hide][free]藏[/free][/hide][free]丙[/free]藏"
     assert plain_text(served(body, preview="free")).replace(" ", "") == "甲乙丙"
     assert served("藏", preview="free") == PLACEHOLDER
+    assert served("[free]甲[/free]藏[/free][free=1]藏[/free]", preview="free") == f"甲{PLACEHOLDER}"
 
 
 def test_each_withheld_name_is_given_with_whether_a_setting_would_let_it_in():

@@ -123,7 +123,10 @@ async def test_a_paid_thread_gives_its_free_parts_and_its_replies(forum, source)
     paid = [forum.thread({"message": body, "tags": "1,LEAK\t"}, "答", price=5) for body in bodies]
     reward = forum.thread("[free]甲[/free]乙", price=5, special=3)
     items = await served(source)
-    assert {items[tid].content.replace(" [", "[") for tid in paid} == {f"甲{PLACEHOLDER}\n\n# 回答 1\n\n答"}
+    # Discuz! too shows a stray tag as text.
+    assert {items[tid].content.replace("[free]", "") for tid in paid} == {
+        f"甲{PLACEHOLDER}\n\n# 回答 1\n\n答"
+    }
     assert items[reward].content == "甲乙"
 
 

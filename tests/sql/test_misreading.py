@@ -65,7 +65,8 @@ async def test_a_comment_in_a_markdown_post_is_not_served_unless_a_visitor_sees_
         "> " * 101 + "甲<!-- 藏 -->": "> " * 101 + "甲",
         "```html\n<!-- 例 -->\n```": "```html <!-- 例 --> ```",
         "`<!--` 甲 `-->` \\<!-- 乙 -->": "`<!--` 甲 `-->` \\<!-- 乙 -->",
-        "<!-- 甲": "<!-- 甲",
+        "甲 <!-- 乙": "甲 <!-- 乙",
+        "甲\n\n<!-- 藏": "甲",
     }
     posts = [post("题", written, summary="丁<!-- 藏 -->") for written in seen]
     async with hub_of(tmp_path, {"blog": posts}, site_settings={"body_format": "markdown"}) as hub:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 
-from sitehub_core.content.edits import Edit, merged
+from sitehub_core.content.edits import Edit
 from sitehub_core.content.formatting import (
     attributes_of,
     is_formatting,
@@ -21,7 +21,7 @@ from sitehub_core.content.formatting import (
 from sitehub_core.content.inline import WITHHELD_MARK
 from sitehub_core.content.listings import CodeSpan
 from sitehub_core.content.rules import KNOWN_TO_HIDE, Rules
-from sitehub_core.content.tags import Enclosure, Syntax, Tag, enclosures, find_tags, unclosed_tags
+from sitehub_core.content.tags import Syntax, Tag, enclosures, find_tags, unclosed_tags
 from sitehub_core.model.items import Withheld
 
 _QUOTED_ATTRIBUTE = re.compile(r"""\s+[\w-]+=(?:["']|&quot;)""")
@@ -56,21 +56,20 @@ class ShortcodeJudge:
         syntaxes = {syntax for syntax, _ in closed_later}
         if self._rules.media or _LONE_TAG.search(self._text):
             syntaxes.add("[")
-        previews: list[Enclosure] = []
         for key, tags in _by_name(find_tags(self._text, syntaxes)).items():
             syntax, name = key
             is_closed = any(tag.closes for tag in tags)
             runs_to_the_end = syntax == "block" or key in closed_later
             if is_closed and name in self._rules.locking:
                 self._withhold(Withheld(name), 0, len(self._text))
-            if is_closed and name == self._rules.preview:
-                previews += enclosures(*self._by_place(tags))
-            elif is_closed or runs_to_the_end:
+            if name == self._rules.preview and name not in self._rules.hidden:
+                continue
+            if is_closed or runs_to_the_end:
                 self._judge_enclosures(tags, runs_to_the_end)
             elif syntax == "[":
                 self._judge_lone_tags(tags)
         if self._rules.preview:
-            self._keep_only(previews)
+            self._keep_only_previews(self._rules.preview)
         return self._verdict
 
     def _judge_enclosures(self, tags: Sequence[Tag], runs_to_the_end: bool) -> None:
@@ -133,12 +132,18 @@ class ShortcodeJudge:
             kept = f"{escape(title, quote=False)}\n\n" if title else ""
             self._verdict.edits.append(Edit(tag.start, tag.end, kept))
 
-    def _keep_only(self, previews: Sequence[Enclosure]) -> None:
+    def _keep_only_previews(self, name: str) -> None:
+        """Keep the text from each `[name]` to the first `[/name]` after it: for what shows, the narrowest reading."""
         resume = 0
-        for kept in merged(Edit(opening.end, closing.start, "") for opening, closing in previews):
-            self._verdict.edits.append(Edit(resume, kept.start, "\n\n" if resume else ""))
-            resume = kept.end
-        self._withhold(Withheld(f"outside {self._rules.preview}"), resume, len(self._text))
+        opening = None
+        for tag in re.finditer(rf"\[(?P<closes>/)?{re.escape(name)}\]", self._text, re.I | re.A):
+            if not tag["closes"]:
+                opening = opening or tag
+            elif opening:
+                self._verdict.edits.append(Edit(resume, opening.end(), "\n\n" if resume else ""))
+                resume = tag.start()
+                opening = None
+        self._withhold(Withheld(f"outside {name}"), resume, len(self._text))
 
     def _by_place(self, tags: Sequence[Tag]) -> tuple[list[Tag], list[Tag]]:
         """Split the tags of one name into those outside code and those in it."""

@@ -25,6 +25,7 @@ _SHORTCODES: dict[Syntax, re.Pattern[str]] = {
     "{{": re.compile(rf"\{{\{{[<%]\s*+(?P<closes>/\s*+)?{_NAME}(?P<attributes>[^{{}}]*+)(?P<end>\}}\}})?"),
 }
 _CLOSING_SIGNS: dict[Syntax, str] = {"[": "[/", "{": "{/", "【": "【/", "{%": "{%", "{{": "{{"}
+_LINK_TARGET = re.compile(r"\((?:https?://|[./#])[^\s()\[\]]*+[)\s]")
 _COMMENT = re.compile(r"<!--(?P<text>(?:(?!-->|<!--).)*+)-->", re.S)
 _BLOCK = re.compile(r"(?P<closes>/)?wp:(?P<name>[\w/-]++)\s*+(?P<attributes>.*)", re.S)
 _OPENING_WORDS = frozenset({"start", "starts", "begin", "begins", "开始"})
@@ -113,7 +114,8 @@ def _shortcode_tags(text: str, syntax: Syntax, pattern: re.Pattern[str]) -> Iter
         if closes and (is_path or not found["end"]):
             continue
         name = found["name"].replace("\\", "").casefold()
-        is_link = syntax == "[" and text.startswith("(", found.end())
+        link = _LINK_TARGET.match(text, found.end()) if syntax == "[" else None
+        is_link = link is not None and (not closes or f"/{name}" in link[0].casefold())
         yield Tag(found.start(), found.end(), syntax, name, found["attributes"], closes, is_link)
 
 

@@ -110,3 +110,8 @@ class SiteStatus(_Message):
     """With the slow checks."""
     homes: list[str] = []
     """With the slow checks: the addresses that the site gives as its own. `doctor --visit` opens no others."""
+
+    @property
+    def is_serving(self) -> bool:
+        """Whether it is ready, or has an index and is only checking its source."""
+        return self.state == "ready" or (self.state == "building" and self.items is not None)

@@ -100,7 +100,7 @@ class SiteTools:
                     status.items = (
                         await site.search(SearchRequest(limit=1), diagnosis)
                     ).value.statistics.items
-                if call.diagnose and status.state == "ready":
+                if call.diagnose and status.is_serving:
                     status.warnings = [*status.warnings, *await site.source.diagnose()]
                     status.withheld = await count_withheld(site)
                     status.homes = [home for home in await site.source.homes() if home]

@@ -16,7 +16,7 @@ from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.limits import MAX_RESULTS
 from sitehub_core.model.requests import ReadRequest, SearchRequest
-from sitehub_core.model.wire import CallMeta
+from sitehub_core.model.wire import CallMeta, SiteStatus
 from sitehub_core.search.query import parse_query
 from sitehub_core.sources.sql import latin1
 from sitehub_gateway.cli.locations import with_unread_path
@@ -74,10 +74,12 @@ async def check_sites(config: Config, keyword: str, *, visit: bool = False) -> d
             try:
                 if not diagnosis.error:
                     await _search_and_read(hub.sites[code], diagnosis, keyword)
+                if homes[code] is None and not diagnosis.error:  # Its source has answered by now.
+                    homes[code] = await _run_slow_checks(hub.sites[code], diagnosis)
                 if visit and not diagnosis.error:
                     site = config.sites[code]
                     local = LocalSite(site.source_class, site.settings) if site.source_class else None
-                    diagnosis.visit = await visit_site(hub.sites[code], homes[code], local)
+                    diagnosis.visit = await visit_site(hub.sites[code], homes[code] or [], local)
                     diagnosis.error = diagnosis.visit.error
             except HubError as error:
                 diagnosis.error = str(error)
@@ -92,19 +94,30 @@ def _sampling(site: SiteConfig, keyword: str) -> SiteConfig:
     return replace(site, settings=site.settings.model_copy(update={"search": search}))
 
 
-async def _check_status(site: CachedSite, diagnosis: SiteDiagnosis) -> list[str]:
-    """Returns the addresses that the site gives as its own."""
-    breaker = site.breaker
-    status = await breaker.status(Deadline.for_command(breaker.timeout_s))
+async def _check_status(site: CachedSite, diagnosis: SiteDiagnosis) -> list[str] | None:
+    """Read the site's status. If it is ready, run the slow checks too, and return what they do."""
+    status = await site.breaker.status(Deadline.for_command(site.breaker.timeout_s))
     if status.state == "ready":  # Only a site that answers is given the time that the slow checks may need.
-        status = await breaker.status(Deadline.for_command(breaker.timeout_s, diagnose=True), diagnose=True)
-    diagnosis.items, diagnosis.skipped = status.items, status.skipped
-    diagnosis.withheld = [count.model_dump() for count in status.withheld]
-    diagnosis.warnings = list(dict.fromkeys(status.warnings))
-    # A site that has an index and is checking its source is judged by the search that follows.
-    if status.state != "ready" and not (status.state == "building" and status.items is not None):
-        diagnosis.error = with_unread_path(_with_next_step(status.error or "it is not ready"), site.config)
+        return await _run_slow_checks(site, diagnosis)
+    _note_status(site, status, diagnosis)
+    return None
+
+
+async def _run_slow_checks(site: CachedSite, diagnosis: SiteDiagnosis) -> list[str]:
+    """Add the costly warnings and what is withheld. Returns the addresses that the site gives as its own."""
+    deadline = Deadline.for_command(site.breaker.timeout_s, diagnose=True)
+    status = await site.breaker.status(deadline, diagnose=True)
+    _note_status(site, status, diagnosis)
     return status.homes
+
+
+def _note_status(site: CachedSite, status: SiteStatus, diagnosis: SiteDiagnosis) -> None:
+    diagnosis.items = status.items
+    diagnosis.skipped = status.skipped
+    diagnosis.withheld = [count.model_dump() for count in status.withheld]
+    diagnosis.warnings = list(dict.fromkeys([*diagnosis.warnings, *status.warnings]))
+    if not status.is_serving:  # One that is still checking its source is judged by the search that follows.
+        diagnosis.error = with_unread_path(_with_next_step(status.error or "it is not ready"), site.config)
 
 
 async def _search_and_read(site: CachedSite, diagnosis: SiteDiagnosis, keyword: str) -> None:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
 from sitehub_core.content.inline import PLACEHOLDER
-from sitehub_core.content.previews import with_plain_previews
 from sitehub_core.content.reader import plain_text
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Withheld
@@ -68,7 +67,6 @@ class Row:
                 return PLACEHOLDER
             body_format = treatment.body_format or body_format
             if treatment.preview:
-                body = with_plain_previews(body, treatment.preview)
                 rules = replace(rules, preview=treatment.preview)
         visible = visible_text(body, body_format, rules, page_url or "")
         self.withheld.extend(visible.withheld)
