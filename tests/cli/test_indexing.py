@@ -1,5 +1,9 @@
+import os
 import re
+import sys
 from unittest.mock import ANY
+
+import pytest
 
 
 def test_every_site_gets_a_line_and_skipped_files_are_named(command, configure, docs, tmp_path):
@@ -37,3 +41,12 @@ def test_an_index_that_cannot_be_kept_is_a_failure(command, configure, docs):
     configure({"docs": docs}, data_dir="hub.toml/data")
     done = command("index")
     assert (done.status, "data_dir" in done.out) == (1, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse a name that is not Unicode")
+def test_a_new_warning_is_reported_though_no_item_has_changed(command, configure, docs, tmp_path):
+    configure({"docs": docs})
+    assert command("index", "--json").json["sites"]["docs"]["warnings"] == []
+    (tmp_path / "docs" / os.fsdecode(b"\xff.md")).write_bytes(b"# a")
+    [warning] = command("index", "--json").json["sites"]["docs"]["warnings"]
+    assert "its name is not UTF-8" in warning

@@ -26,8 +26,8 @@ class ShortcodeSettings(SiteSettings):
     shown_shortcodes: ShortcodeNames = Field(
         default=(), description="Enclosing shortcodes whose text visitors see, besides the known formatting."
     )
-    hidden_shortcodes: ShortcodeNames = Field(
-        default=(),
+    hidden_shortcodes: ShortcodeNames | None = Field(
+        default=None,
         description="Shortcodes whose text is withheld even if it is known formatting, or is shown.",
     )
 
@@ -43,5 +43,5 @@ class ShortcodeSettings(SiteSettings):
             known,
             has_plugins=True,
             shown=known.shown.union(self.shown_shortcodes),
-            hidden=known.hidden.union(self.hidden_shortcodes),
+            hidden=known.hidden.union(self.hidden_shortcodes or ()),
         )

@@ -121,7 +121,10 @@ class StoredIndex:
         listing = await self._source.listing(buckets)
         if listing.checksums is not None:
             return listing
-        checksum = await anyio.to_thread.run_sync(lambda: digest(repr(sorted(listing.versions.items()))))
+        warnings = list(self._source.warnings)  # They are saved by a write, so a new one must cause one.
+        checksum = await anyio.to_thread.run_sync(
+            lambda: digest(repr((sorted(listing.versions.items()), warnings)))
+        )
         return Listing(listing.versions, {"": checksum})
 
     async def _wait_for_writer(self) -> None:

@@ -53,7 +53,7 @@ def _advice(withheld: Withheld, settings: ShortcodeSettings) -> str:
     if withheld.is_unknown:
         names = json.dumps([*settings.shown_shortcodes, withheld.name], ensure_ascii=False)
         return f"if every visitor sees that text, set shown_shortcodes = {names}"
-    if withheld.name in settings.hidden_shortcodes:
+    if withheld.name in (settings.hidden_shortcodes or ()):
         return "it is in `hidden_shortcodes`"
     return "the site keeps that text from some visitors"
 
