@@ -50,6 +50,18 @@ def summary_of(body, summary):
         "<!-- BEGIN paid -->藏<!-- END paid -->",
         "<!-- paid_start price=5 -->藏<!-- paid_end -->",
         "<!-- 付费内容开始 -->藏<!-- 付费内容结束 -->",
+        "<!--paidstart-->藏<!--paidend-->",
+        "<!--friend-->藏<!--/friend-->",
+        "<!-- vip start -->藏<!-- end -->",
+        "<!-- vip start -->藏<!-- backend -->藏<!-- end -->",
+        "<!-- start vip level 3 -->藏<!-- end vip -->",
+        "<!-- vip start here -->藏<!-- vip ends here -->",
+        "<!-- member content start -->藏<!-- member_content end -->",
+        "<!-- vip start: ask the front end team -->藏<!-- vip end -->",
+        "<!-- front-end start -->藏<!-- front-end end -->",
+        '[toggle vip="1"]藏[/toggle]',
+        '[expand level="vip"]藏[/expand]',
+        '[et_pb_text disabled_on="on|on|on"]藏[/et_pb_text]',
         "<!--paid-->藏<!--/paid-->",
         '<!--kg-gated-block:begin nonMember:false memberSegment:"x" -->藏<!--kg-gated-block:end-->',
         '<!-- wp:acme/lock {"pw":"藏"} -->藏<!-- /wp:acme/lock -->',
@@ -78,6 +90,9 @@ def test_what_is_not_known_to_be_public_gives_way_to_the_placeholder(hidden, bod
         "[main id=3] 文",
         "<!--StartFragment-->文<!--EndFragment-->",
         "<!--kg-card-begin: html-->文<!--kg-card-end: html-->",
+        "<!-- toc -->文<!-- tocstop -->",
+        "<!-- frontend -->文<!-- backend -->",
+        "<!-- wp:acme/map /-->文",
         "<!-- TOC -->文<!-- /TOC -->",
         "a[i] [mysqld] [hide] 文",
         "[docs](https://a.example/) 文 [/docs](https://a.example/docs)",
@@ -93,8 +108,11 @@ def test_a_page_builder_leaves_its_text_and_titles_alone():
     assert served('[vc_row css="x"][vc_tta_section title="安装"]文[/vc_tta_section][/vc_row]') == "安装\n\n文"
 
 
-def test_an_open_block_of_a_plugin_runs_to_the_end_as_in_wordpress():
-    assert served("甲<!-- wp:acme/lock -->藏", "html") == f"甲{PLACEHOLDER}"
+@pytest.mark.parametrize(
+    "opening", ["<!-- wp:acme/lock -->", "<!-- wp:jetpack/paywall /-->", "<!--members-only-->"]
+)
+def test_an_open_block_of_a_plugin_and_a_paywall_run_to_the_end(opening):
+    assert served(f"甲{opening}藏", "html") == f"甲{PLACEHOLDER}"
 
 
 def test_a_shown_name_keeps_its_text_and_loses_its_attributes():
@@ -213,3 +231,19 @@ def test_a_flood_of_tags_is_read_to_its_end(piece):
 
 def test_a_file_has_no_plugins():
     assert visible_text("[vip]文[/vip]", "markdown", Rules()).markdown == "[vip]文[/vip]"
+
+
+@pytest.mark.parametrize(
+    ("body", "summary"),
+    [
+        ("pub [gate]The Door Code Is 4821[/gate]", "the door code is 4821"),
+        ("pub [gate]4821 opens the side door[/gate]", "pub 4821 opens…"),
+        (
+            "<p>pub</p>[gate]<p>a&amp;b&nbsp;Tom&rsquo;s&nbsp;code&nbsp;4821</p>[/gate]",
+            "pub a&b Tom’s code 4821",
+        ),
+        ("公开 [vip]提取码 ab12[/vip]", "公开 提取码 ab…"),
+    ],
+)
+def test_a_summary_that_is_respelt_or_cut_short_still_counts_as_quoting(body, summary):
+    assert summary_of(body, summary) == ""

@@ -23,6 +23,9 @@ def served(markdown, **rules):
         '<span style="visibility:hidden">藏</span>',
         "<p hidden>藏</p>",
         '<img hidden alt="藏" src="a.png">',
+        '<div v-if="false">藏</div>',
+        "<script>藏</script >",
+        "[//]: # don't 藏",
         "[//]: # (藏)",
         "[//]: # (藏 (藏) 藏)",
         "[//]: # (藏\n藏)",
@@ -46,6 +49,14 @@ def test_what_a_page_does_not_show_is_taken_out(hidden):
         ("甲<span hidden>藏\n\n乙", "甲\n\n乙"),
         ("甲\n\n<!-- 藏\n\n藏", "甲\n\n"),
         ("<div>甲<!-- 藏\n\n藏 --></div>", "<div>甲</div>"),
+        ("<ul><li hidden>藏<ul><li>藏</ul><li>甲</ul>\n\n乙", "<ul><li>甲</ul>\n\n乙"),
+        ("<table><tr><td hidden>藏<td>甲<tr hidden><td>藏</table>", "<table><tr><td>甲</table>"),
+        ("<p hidden>藏\n\n甲", "\n\n甲"),
+        ("<div>甲\\<!-- 藏 --><script>藏</script></div>", "<div>甲\\</div>"),
+        ("!!! note\n\n    甲<!-- 藏 -->\n\n        <!-- 例 -->", "!!! note\n\n    甲\n\n        <!-- 例 -->"),
+        ('=== "A"\n\n    甲<b hidden>藏</b>', '=== "A"\n\n    甲'),
+        ("[//]: # don't\n\n甲 it's", "\n\n甲 it's"),
+        ("- 甲\n\n  [//]: # (藏)\n  乙", "- 甲\n\n  \n  乙"),
         ("> [//]: # (藏)\n> 甲", "> \n> 甲"),
         ("[//]: # (藏)\n甲 (乙)", "\n甲 (乙)"),
         ("[//]: #\n甲 (乙)", "\n甲 (乙)"),
@@ -65,6 +76,10 @@ def test_it_ends_where_a_browser_would_end_it(markdown, expected):
         '<div aria-hidden="true" class="hidden" style="overflow: hidden">文</div>',
         '<Tabs hidden-title="a" :hidden="b">文</Tabs>',
         "[回到顶部][top]\n\n[top]: #",
+        "见[评论][comment]\n\n[comment]: https://a.example/1",
+        "For $i<p$ the hidden size is $h>1$.\n\n文",
+        "If i<n and the hidden size is h>1, 文",
+        "If i<n hidden\n\n> 文",
         "[a]: #section\n[b]: https://a.example/",
         '<script type="math/tex">a*b</script>',
     ],
@@ -90,3 +105,9 @@ def test_an_item_of_another_package_is_screened_and_keeps_its_sections():
     sections = (Section(content.index("藏题"), "藏题"), Section(content.index("乙题"), "乙题"))
     item = screened(Item("1", "题", content, "摘<!-- 藏 -->", sections=sections))
     assert item == Item("1", "题", "甲\n乙题\n乙", "摘", sections=(Section(2, "乙题"),))
+
+
+def test_such_an_item_hides_nothing_in_its_title_headings_or_summary():
+    sections = (Section(0, "节 <!-- 藏 -->"),)
+    item = Item("1", "题 <!-- 藏 -->", "甲<b hidden>内部的口径</b>", "内部的口径", sections=sections)
+    assert screened(item) == Item("1", "题", "甲", sections=(Section(0, "节"),))

@@ -133,7 +133,7 @@ async def test_typecho_serves_only_what_a_visitor_sees(typecho, connect):
         Item(
             "1",
             '"池"',
-            f"## 甲\n\n<b>乙</b>{PLACEHOLDER}",
+            content,
             "",
             url,
             WHEN,

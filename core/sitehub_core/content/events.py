@@ -17,7 +17,7 @@ _TOO_DEEP = re.compile(rf"^(?: *+(?:>|[-+*] |\d{{1,9}}[.)] )){{{MAX_NESTING + 1}
 _MARKS = "[<>*`|&\\"
 _STAND_IN = "\x01"  # For `<`. It is as long, so offsets stay as they are.
 # In quotes, a tag is part of a script's string; between backticks, it is code.
-_HIDING_TAG = re.compile(r"""<(?i:(?<!["'`]<)(script|style)(?=[\s>])|/(script|style)>(?!`))""")
+_HIDING_TAG = re.compile(r"""<(?i:(?<!["'`]<)(script|style)(?=[\s>])|/(script|style)\s*+>(?!`))""")
 _STAR_STAND_IN = "\x02"
 _FORMULA = re.compile(r"\$\$(?:[^$\n`]|\n(?!\n))++\$\$|\$(?=\S)[^$\n`]++(?<=\S)\$(?![\w{(])")
 _LONE_STAR = re.compile(r"(?<![*\\\n])\*(?!\*)")

@@ -63,6 +63,8 @@ _RESTRICTION = re.compile(
     r"|access(?!ib)|passw|pwd|protect|subscri|contentcontrol|disable(?:d$|_element)",
     re.I,
 )
+_PAYMENT = re.compile(r"vip|price|pay|paid|premium|points?|credits")
+_AUDIENCE = re.compile(r"(?:s?vip|member|subscriber|premium|paid|logged[-_]?in)s?\d*", re.I)
 _ATTRIBUTE = re.compile(r"""(?<=\s)(?P<key>[\w-]++)=(?:"(?P<quoted>[^"]*+)"|(?P<bare>\S*+))""")
 _SWITCHED_OFF = re.compile(r'"blockVisibility"\s*:\s*false')
 _UNSET = ("", "no", "off", "false", "0", "all")
@@ -92,8 +94,13 @@ def is_restricted(tag: Tag) -> bool:
     for key, value in attributes_of(tag).items():
         if _RESTRICTION.search(key) and value.lower() not in _UNSET:
             return True
+        if _PAYMENT.fullmatch(key) and value.lower() not in _UNSET:
+            return True
+        if key != "title" and _AUDIENCE.fullmatch(value):
+            return True
+        is_off_on_every_screen = key == "disabled_on" and value == "on|on|on"
         is_avada_draft = tag.name.startswith("fusion_") and key == "status" and value != "published"
-        if is_avada_draft:
+        if is_off_on_every_screen or is_avada_draft:
             return True
     return False
 

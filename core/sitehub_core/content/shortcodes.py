@@ -21,7 +21,7 @@ from sitehub_core.content.formatting import (
 from sitehub_core.content.inline import WITHHELD_MARK
 from sitehub_core.content.listings import CodeSpan
 from sitehub_core.content.rules import KNOWN_TO_HIDE, Rules
-from sitehub_core.content.tags import Syntax, Tag, enclosures, find_tags, unclosed_tags
+from sitehub_core.content.tags import Syntax, Tag, enclosures, find_tags, is_divider, unclosed_tags
 from sitehub_core.model.items import Withheld
 
 _QUOTED_ATTRIBUTE = re.compile(r"""\s+[\w-]+=(?:["']|&quot;)""")
@@ -59,7 +59,9 @@ class ShortcodeJudge:
         for key, tags in _by_name(find_tags(self._text, syntaxes)).items():
             syntax, name = key
             is_closed = any(tag.closes for tag in tags)
-            runs_to_the_end = syntax == "block" or key in closed_later
+            runs_to_the_end = (
+                syntax == "block" or key in closed_later or (syntax == "comment" and is_divider(name))
+            )
             if is_closed and name in self._rules.locking:
                 self._withhold(Withheld(name), 0, len(self._text))
             if name == self._rules.preview and name not in self._rules.hidden:

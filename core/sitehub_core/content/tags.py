@@ -28,10 +28,14 @@ _CLOSING_SIGNS: dict[Syntax, str] = {"[": "[/", "{": "{/", "【": "【/", "{%": 
 _LINK_TARGET = re.compile(r"\((?:https?://|[./#])[^\s()\[\]]*+[)\s]")
 _COMMENT = re.compile(r"<!--(?P<text>(?:(?!-->|<!--).)*+)-->", re.S)
 _BLOCK = re.compile(r"(?P<closes>/)?wp:(?P<name>[\w/-]++)\s*+(?P<attributes>.*)", re.S)
-_OPENING_WORDS = frozenset({"start", "starts", "begin", "begins", "开始"})
-_CLOSING_WORDS = frozenset({"end", "ends", "stop", "结束"})
-_COMMENT_WORD = re.compile(r"开始|结束|[A-Z]?[a-z0-9]+|[A-Z0-9]+(?![a-z])|(?:(?!开始|结束)[^\W_a-zA-Z0-9])+")
+# `start` or `end` stands first or last, and what follows a colon after it is a remark.
+_SIGNAL = r"(?P<signal>(?P<opens>starts?|begins?|开始)|ends?|stop|结束)"
+_SIGNAL_LAST = re.compile(rf"(?P<name>.*?){_SIGNAL}[\W_]*+\Z", re.I | re.S)
+_SIGNAL_FIRST = re.compile(rf"[\W_]*+{_SIGNAL}(?P<name>.*)", re.I | re.S)
+_SIGNAL_WITHIN = re.compile(rf"(?P<name>.*?)(?<![a-z]){_SIGNAL}(?![a-z])", re.I | re.S)
+_REMARK = re.compile(rf"{_SIGNAL}(?P<remark>\s*+[:：])", re.I)
 _COMMENT_HEAD = re.compile(r"(?:(?!\s[\w-]++=)[^=(\[{\"'])*+")
+_DIVIDER = re.compile(r"(?:[\w-]+/[\w-]*)?(?:paywall|members?[-_ ]?only|subscribers?[-_ ]?only)[\w-]*")
 _LONGEST_COMMENT_NAME = 200
 
 
@@ -62,9 +66,12 @@ def find_tags(text: str, syntaxes: Collection[Syntax] = ()) -> Iterator[Tag]:
     for syntax, pattern in _SHORTCODES.items():
         if syntax in syntaxes or _CLOSING_SIGNS[syntax] in text:
             yield from _shortcode_tags(text, syntax, pattern)
-    for comment in _COMMENT.finditer(text):
-        if tag := _comment_tag(comment):
-            yield tag
+    yield from _comment_tags(text)
+
+
+def is_divider(name: str) -> bool:
+    """Whether a block or a comment of this name, standing alone, keeps the rest of the post for members."""
+    return bool(_DIVIDER.fullmatch(name[:_LONGEST_COMMENT_NAME]))
 
 
 def enclosures(outside: Sequence[Tag], in_code: Sequence[Tag]) -> list[Enclosure]:
@@ -119,32 +126,55 @@ def _shortcode_tags(text: str, syntax: Syntax, pattern: re.Pattern[str]) -> Iter
         yield Tag(found.start(), found.end(), syntax, name, found["attributes"], closes, is_link)
 
 
-def _comment_tag(comment: re.Match[str]) -> Tag | None:
-    text = comment["text"].strip()
-    start, end = comment.span()
-    if block := _BLOCK.fullmatch(text):
-        if block["attributes"].endswith("/"):  # It encloses nothing.
-            return None
-        name = block["name"].casefold().removeprefix("core/")
-        return Tag(start, end, "block", name, block["attributes"], bool(block["closes"]))
-    head = _COMMENT_HEAD.match(text[:_LONGEST_COMMENT_NAME])
+def _comment_tags(text: str) -> Iterator[Tag]:
+    """Blocks, and every other comment: any of them opens a pair, if a later one closes its name."""
+    signalled: list[Tag] = []
+    plain: list[Tag] = []
+    for comment in _COMMENT.finditer(text):
+        start, end = comment.span()
+        said = comment["text"].strip()
+        if block := _BLOCK.fullmatch(said):
+            name = block["name"].casefold().removeprefix("core/")
+            encloses_nothing = block["attributes"].endswith("/")
+            if not encloses_nothing or is_divider(name):
+                yield Tag(start, end, "block", name, block["attributes"], bool(block["closes"]))
+            continue
+        head = _head_of(said)
+        tag = Tag(start, end, "comment", _trimmed(head), said[len(head) :], closes=head.startswith("/"))
+        if tag.closes:
+            signalled.append(tag)
+            continue
+        plain.append(tag)
+        signal = _SIGNAL_LAST.match(head) or _SIGNAL_FIRST.match(head) or _SIGNAL_WITHIN.match(head)
+        if signal:
+            signalled.append(tag._replace(name=_trimmed(signal["name"]), closes=not signal["opens"]))
+    tags = [*plain, *_with_matching_names(signalled, plain)]
+    yield from sorted(tag for tag in tags if tag.name)
+
+
+def _head_of(comment: str) -> str:
+    """The comment's words, without any settings or remark after them."""
+    head = _COMMENT_HEAD.match(comment[:_LONGEST_COMMENT_NAME])
     assert head  # The pattern matches an empty text too.
-    name, closes = _comment_name(head[0])
-    if not name:
-        return None
-    return Tag(start, end, "comment", name, text[head.end() :], closes)
+    remark = _REMARK.search(head[0])
+    return head[0][: remark.start("remark")] if remark else head[0]
 
 
-def _comment_name(head: str) -> tuple[str, bool]:
-    """The name in `name start`, `END name` or `/name`, and whether the comment closes it."""
-    words = [(found[0].casefold(), found) for found in _COMMENT_WORD.finditer(head)]
-    signals = [(word, found) for word, found in words if word in _OPENING_WORDS | _CLOSING_WORDS]
-    name = head
-    closes = head.startswith("/")
-    if signals and not closes:
-        word, found = signals[-1]
-        name = head[: found.start()]
-        if not _COMMENT_WORD.search(name):
-            name = head[found.end() :]
-        closes = word in _CLOSING_WORDS
-    return re.sub(r"^[\W_]+|[\W_]+$", "", name).casefold(), closes
+def _trimmed(name: str) -> str:
+    return re.sub(r"^[\W_]+|[\W_]+$", "", name).casefold()
+
+
+def _with_matching_names(signalled: Sequence[Tag], plain: Sequence[Tag]) -> Iterator[Tag]:
+    """An end that names no start, as `<!-- end -->` does, takes the name of the last start that has no end."""
+    opened = {tag.name for tag in (*signalled, *plain) if not tag.closes and tag.name}
+    closed = {tag.name for tag in signalled if tag.closes}
+    waiting: list[str] = []
+    for tag in signalled:
+        if not tag.closes and tag.name not in closed:
+            waiting.append(tag.name)
+        if tag.closes and tag.name not in opened and waiting:
+            yield tag._replace(name=waiting[-1])
+            if len(waiting) > 1:  # The outermost stays, since this may not be its real end.
+                waiting.pop()
+        else:
+            yield tag

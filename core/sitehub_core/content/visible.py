@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from html import unescape
 from typing import TypeVar
 
 from sitehub_core.content.edits import Edit, edited, merged
@@ -19,7 +20,8 @@ _Read = TypeVar("_Read", Item, Item | Skipped | None)
 
 _MOST_PASSES = 5
 _MARKS = re.compile(rf"{WITHHELD_MARK}(?:\s*+{WITHHELD_MARK})*+(?P<link_syntax>(?=[(\[:]))?")
-_NOT_LETTERS = re.compile(r"</?[A-Za-z][^<>]*+>|[\W_]")
+_HTML_TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
+_NOT_LETTERS = re.compile(r"[\W_]++")
 # In UTF-8 bytes: twelve letters, or four Chinese characters.
 _QUOTED_RUN = 12
 _SHORTEST_SECRET = 4
@@ -93,11 +95,24 @@ def screened(item: _Read) -> _Read:
     if not isinstance(item, Item) or item.is_screened:
         return item
     content = visible_text(item.content, "markdown", Rules())
-    summary = visible_text(item.summary, "markdown", Rules())
-    sections = item.sections and shifted(item.sections, content.edits)
+    summary = visible_text(item.summary, "markdown", Rules(), excerpt_of=item.content)
+    sections = item.sections
+    if sections:
+        kept = shifted(sections, content.edits)
+        sections = tuple(replace(section, heading=_visible_line(section.heading)) for section in kept)
     return replace(
-        item, content=content.markdown, summary=summary.markdown, sections=sections, is_screened=True
+        item,
+        title=_visible_line(item.title),
+        content=content.markdown,
+        summary=summary.markdown,
+        sections=sections,
+        is_screened=True,
     )
+
+
+def _visible_line(line: str) -> str:
+    """A title or a heading. One that would vanish whole is about the markup, and stays."""
+    return visible_text(line, "markdown", Rules()).markdown.strip() or line
 
 
 def _placeholder(marks: re.Match[str]) -> str:
@@ -112,10 +127,15 @@ def _quotes_hidden_text(summary: str, body: str, body_format: BodyFormat, rules:
     if visible.markdown == body:
         return False
     public = _letters(visible.markdown)
-    for secret in map(_letters, visible.secrets):
-        is_short = _SHORTEST_SECRET <= len(secret) < _QUOTED_RUN
-        if is_short and secret in said and secret not in public:
-            return True
+    # A secret too short for a run, or one that the summary's end cuts that short.
+    openings = {_letters(secret)[: _QUOTED_RUN - 1] for secret in visible.secrets}
+    quoted = {opening for opening in openings if opening in said}
+    for size in range(_SHORTEST_SECRET, _QUOTED_RUN):
+        ending = said[-size:]
+        if any(opening.startswith(ending) for opening in openings):
+            quoted.add(ending)
+    if any(len(each) >= _SHORTEST_SECRET and each not in public for each in quoted):
+        return True
     copied = set(_runs(said)).intersection(_runs(_letters(body)))
     if copied:
         copied.difference_update(_runs(public))
@@ -123,7 +143,7 @@ def _quotes_hidden_text(summary: str, body: str, body_format: BodyFormat, rules:
 
 
 def _letters(text: str) -> bytes:
-    return _NOT_LETTERS.sub("", text).encode()
+    return _NOT_LETTERS.sub("", unescape(_HTML_TAG.sub("", text))).casefold().encode()
 
 
 def _runs(letters: bytes) -> Iterable[bytes]:
