@@ -199,7 +199,6 @@ async def test_the_mere_word_stops_nothing(docs, script):
         (".vuepress/config.js", "module.exports = { patterns: list }", "patterns"),
         (".vitepress/config.js", "export default { srcExclude, title }", "srcExclude"),
         (".vitepress/config.js", "export default { srcExclude: ['+(a|b)/**'] }", "srcExclude"),
-        (".vitepress/config.js", "export default { srcDir: resolve('src') }", "srcDir"),
     ],
 )
 async def test_a_site_waits_for_an_exclude_if_a_setting_cannot_be_read(docs, file, script, named):

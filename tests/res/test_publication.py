@@ -47,7 +47,8 @@ async def test_an_entry_that_is_not_known_to_be_public_stays_out(site, flag):
         {"status": "✅ 已上架"},
         {"status": "deprecated"},
         {"status": None, "visibility": ""},
-        {"deleted_at": None, "hidden": 0, "paid": True},
+        {"deleted_at": None, "hidden": 0, "paid": False},
+        {"password": "8x2k"},
         {"published": "2024-03-05", "published_at": "2024-03-05", "expires_at": "2999-01-01"},
     ],
 )

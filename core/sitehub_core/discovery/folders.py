@@ -77,9 +77,10 @@ def _generator_settings(location: Path, origin: Origin) -> dict[str, Any]:
         settings["permalink_pattern"] = config.permalink_pattern
     if config.clean_urls:
         settings["clean_urls"] = True
-    # Any `exclude` lets a site start, so none is written for one that waits for the owner's.
-    if not config.unread:
-        settings["exclude"] = _excluded(files)
+    # An empty `exclude` is the owner's word that nothing need stay out, so it is never written for them.
+    excluded = _excluded(files)
+    if excluded and not config.unread:
+        settings["exclude"] = excluded
     hostname = _text(files, "hostname", files.values("hostname"))
     address = origin.base_url or public_address(hostname)
     address = address or named_address(location / "public", project / "public", project, project.parent)

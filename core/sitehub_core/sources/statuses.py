@@ -20,7 +20,7 @@ _PRIVATE = (
 )
 PUBLIC_STATUSES = frozenset(_PUBLIC.split())
 PRIVATE_STATUSES = frozenset(_PRIVATE.split())
-STATUS_KEYS = ("status", "visibility", "access", "publishstatus", "poststatus", "状态", "可见性")
+STATUS_KEYS = ("status", "state", "visibility", "access", "publishstatus", "poststatus", "状态", "可见性")
 """In lower case, without `_` and `-`."""
 _MAX_SHOWN_CHARS = 40
 

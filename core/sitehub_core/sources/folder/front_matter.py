@@ -11,6 +11,7 @@ from itertools import chain, islice, pairwise
 from typing import Any
 
 from sitehub_core.content.events import outside_code
+from sitehub_core.sources.flags import NO, is_hiding_flag, plain_value
 from sitehub_core.text.decoding import decode, normalised
 
 _FieldList = list[tuple[str, tuple[str, ...]]]
@@ -36,15 +37,6 @@ _DRAFT_LINE = re.compile(f"^{_DRAFT}", re.M | re.I)
 _DRAFT_IN_HEAD = re.compile(f'(?:^|[{{]|",){_DRAFT}', re.M | re.I)
 _SEPARATORS = re.compile(r"[,，、;；]")
 _MISPLACED_WITHIN = 4096
-_NO = frozenset({"false", "no", "off", "0", "n", "否"})
-_YES = frozenset({"true", "yes", "on", "1", "y", "是"})
-_HIDING_FLAGS = ("draft", "isdraft", "草稿", "private", "isprivate", "encrypt", "encrypted")
-# These hide a page only if they say yes: MkDocs's `hide: [toc]` hides a part of the layout.
-_HIDING_SWITCHES = frozenset(
-    {"hidden", "ishidden", "hide", "unlisted", "headless", "secret", "locked", "protected", "internal"}
-    | {"confidential", "unpublished", "deleted", "membersonly", "paid", "premium", "隐藏", "私密", "加密"}
-)
-_SHOWING_FLAGS = ("published", "ispublished", "publish", "public", "ispublic", "visible", "发布", "公开")
 _LOCKS = ("keys", "password", "passwords", "passwd", "密码")
 _MAX_DEPTH = 20
 _MAX_VALUES = 200
@@ -78,7 +70,7 @@ class FrontMatter:
         return tuple(dict.fromkeys(filter(None, labels)))
 
     def denies(self, name: str) -> bool:
-        return self.text(name).lower() in _NO
+        return self.text(name).lower() in NO
 
 
 def split_front_matter(text: str) -> tuple[FrontMatter, str]:
@@ -176,12 +168,10 @@ def _lenient_value(value: str) -> tuple[str, ...]:
 def _hides(fields: _FieldList) -> str:
     """The field that does. Any mention counts, so that a key given twice cannot publish a draft."""
     for name, values in fields:
-        said = " ".join(values).strip("\"'“” \ufffd").lower()
+        said = plain_value(values)
         if (
-            (name in _HIDING_FLAGS and said and said not in _NO)
-            or (name in _HIDING_SWITCHES and said in _YES)
+            is_hiding_flag(name, values)
             or (name == "build.render" and said in ("never", "link", "false"))  # Hugo's.
-            or (name in _SHOWING_FLAGS and said in _NO)
             or (name in _LOCKS and said and said != "false")
             or (name == "status" and said in ("draft", "private", "草稿"))
         ):

@@ -5,27 +5,23 @@ import posixpath
 import re
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from sitehub_core.model.errors import RefusedError
+from sitehub_core.model.errors import RefusedError, SourceError
+from sitehub_core.sources.flags import judge
 from sitehub_core.sources.folder.config.finder import ConfigFinder
 from sitehub_core.sources.folder.config.site import SiteConfig
+from sitehub_core.sources.folder.files import Folder
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import Page
 from sitehub_core.sources.folder.routes import possible_routes
 from sitehub_core.sources.folder.routing import Routing
 from sitehub_core.sources.folder.schedule import read_schedule
 from sitehub_core.sources.folder.settings import MarkdownSettings
-from sitehub_core.sources.statuses import (
-    PRIVATE_STATUSES,
-    STATUS_KEYS,
-    plain_status,
-    way_to_let_in,
-    withholding_status,
-)
 
 # VitePress makes many pages from a file such as `[name].md`, and none at its own address.
 _NOT_A_VITEPRESS_PAGE = re.compile(r"(?:^|/)dist/|\[[^/]*\]")
@@ -43,6 +39,18 @@ class _Site:
         """A file's path from the site's folder. None if it is outside that."""
         return self.above + path.removeprefix(self.below) if path.startswith(self.below) else None
 
+    def unbuilt_by(self, path: str) -> str:
+        """Why this site makes no page of a file. Empty if it does."""
+        inner = self.path_of(path)
+        is_vitepress = self.config.generator == "vitepress"
+        if inner is None:
+            setting = "srcDir" if is_vitepress else ""
+        elif is_vitepress and _NOT_A_VITEPRESS_PAGE.search(inner):
+            return "as VitePress's templates or built files"
+        else:
+            setting = self.config.leaves_out(inner)
+        return f"by `{setting}` in the site's config" if setting else ""
+
 
 class Publication:
     """What the site publishes at one moment. Make a new one for each scan and each read.
@@ -51,9 +59,11 @@ class Publication:
     if one of them locks the whole site, or may keep back pages that cannot be told from the rest.
     """
 
-    def __init__(self, settings: MarkdownSettings, finder: ConfigFinder) -> None:
+    def __init__(self, settings: MarkdownSettings, finder: ConfigFinder, answers: dict[Path, str]) -> None:
+        """`answers` outlives this object. For each config that waited, it keeps a page that `exclude` leaves out."""
         self._settings = settings
         self._finder = finder
+        self._answers = answers
         self._real_root = Path(os.path.realpath(settings.path))
         self._sites: dict[str, tuple[_Site, ...]] = {}
         self._routings: dict[str, Routing] = {}
@@ -79,7 +89,9 @@ class Publication:
             return f"by `{front.hidden_by}` in the front matter"
         if any(self._is_locked(each, front) for each in self._names_of(path)):
             return "by `encrypt` in the site's config"
-        return self._by_status(front) or self._by_date(path, front)
+        settings = self._settings
+        verdict = judge(front.fields, settings.public_statuses, settings.zone, " in the front matter")
+        return verdict.reason or self._by_date(path, front)
 
     def may_name(self, path: str) -> bool:
         """Whether a warning may give the path of a file or a folder that could not be read."""
@@ -126,30 +138,24 @@ class Publication:
         return {path, target.relative_to(self._real_root).as_posix()}
 
     def _unbuilt_by(self, path: str) -> str:
-        for site in self._sites_in(posixpath.dirname(path)):
-            inner = site.path_of(path)
-            is_vitepress = site.config.generator == "vitepress"
-            if inner is None:
-                setting = "srcDir" if is_vitepress else ""
-            elif is_vitepress and _NOT_A_VITEPRESS_PAGE.search(inner):
-                return "as VitePress's templates or built files"
-            else:
-                setting = site.config.leaves_out(inner)
-            if setting:
-                return f"by `{setting}` in the site's config"
-        return ""
+        sites = self._sites_in(posixpath.dirname(path))
+        # Jekyll is often told to leave out a folder because another generator builds it.
+        others = [site for site in sites if not site.config.is_hexo_or_jekyll]
+        is_built_by_another = any(site.path_of(path) is not None for site in others)
+        reasons = (site.unbuilt_by(path) for site in (others if is_built_by_another else sites))
+        return next(filter(None, reasons), "")
 
     def _is_locked(self, path: str, front: FrontMatter) -> bool:
-        for site in self._sites_in(posixpath.dirname(path)):
-            locks = site.config.locks
-            if locks.tags and any(tag.casefold() in locks.tags for tag in front.labels("tag", "tags")):
-                return True
-            inner = site.path_of(path)
-            if inner is None or not locks.names_pages:
-                continue
-            if locks.covers(inner, self._possible_routes(site.config, inner, front)):
-                return True
-        return False
+        return any(self._is_locked_by(site, path, front) for site in self._sites_in(posixpath.dirname(path)))
+
+    def _is_locked_by(self, site: _Site, path: str, front: FrontMatter) -> bool:
+        locks = site.config.locks
+        if locks.tags and any(tag.casefold() in locks.tags for tag in front.labels("tag", "tags")):
+            return True
+        inner = site.path_of(path)
+        if inner is None or not locks.names_pages:
+            return False
+        return locks.covers(inner, self._possible_routes(site.config, inner, front))
 
     def _possible_routes(self, config: SiteConfig, inner: str, front: FrontMatter) -> set[str]:
         page = Page(inner, front, "", [])
@@ -163,22 +169,10 @@ class Publication:
             routes |= possible_routes(replace(routing, locales=()), inner, front, page.published)
         return routes
 
-    def _by_status(self, front: FrontMatter) -> str:
-        public = self._settings.public_statuses
-        for key in STATUS_KEYS:
-            if status := withholding_status(front.fields.get(key, ()), public):
-                if plain_status(status) in PRIVATE_STATUSES:
-                    return f"by `{key}` in the front matter"
-                return f"whose `{key}` is {status!r}; {way_to_let_in(status, public)}"
-        return ""
-
     def _by_date(self, path: str, front: FrontMatter) -> str:
-        schedule = read_schedule(path, front, self._settings.zone)
-        now = time.time()
-        if schedule.closes <= now:
-            return "past the expiry date in the front matter"
-        if schedule.opens > now or (schedule.dated > now and not self._ignores_dates(path)):
-            return "scheduled for later; a page comes in when its date has passed"
+        is_ahead = read_schedule(path, front, self._settings.zone).dated > time.time()
+        if is_ahead and not self._ignores_dates(path):
+            return "scheduled for later; each comes in when its date has passed"
         return ""
 
     def _ignores_dates(self, path: str) -> bool:
@@ -260,23 +254,48 @@ class Publication:
         for folder in folders:
             for config in self._finder.configs_in(folder, pages):
                 if site := _placed(config, pages):
-                    self._refuse_if_closed(config)
+                    self._refuse_if_closed(site)
                     sites.append(site)
         return tuple(sites)
 
-    def _refuse_if_closed(self, config: SiteConfig) -> None:
+    def _refuse_if_closed(self, site: _Site) -> None:
+        config = site.config
         if setting := config.locks.whole_site:
             raise RefusedError(
                 f"`{setting}` in the site's config puts the whole site behind a password, so nothing is served; "
                 "lift that lock, or remove the site from the hub"
             )
         unread = unread_settings(config, self._settings)
-        if unread and not self._settings.exclude:
+        if unread and not self._is_answered(site):
             raise RefusedError(
                 f"{unread} in the site's config may keep pages from visitors, and cannot be read, so nothing "
                 "is served; list those pages in `exclude`, in the site's table in hub.toml, or write that part "
-                "of the config in plain values, since the hub never runs it"
+                "of the config in plain values, since the hub never runs it. An `exclude` that leaves out no "
+                "further page does not count; if there is none to leave out, set `exclude = []`"
             )
+
+    def _is_answered(self, site: _Site) -> bool:
+        """Whether `exclude` can be the owner's answer to a config that cannot be read."""
+        settings = self._settings
+        if not settings.exclude:
+            return "exclude" in settings.model_fields_set
+        whole = Folder(settings.path, snippets=settings.snippets)
+        served = Folder(settings.path, settings.exclude)
+
+        def is_further_page(path: str) -> bool:
+            if not served.withholds(path) or site.path_of(path) is None:
+                return False
+            return not (site.unbuilt_by(path) or self._is_locked_by(site, path, FrontMatter()))
+
+        known = self._answers.get(site.config.location)
+        if known and whole.page(known) and is_further_page(known):
+            return True
+        with suppress(SourceError):  # The folder holds no page.
+            for path, _ in whole.pages([]):
+                if is_further_page(path):
+                    self._answers[site.config.location] = path
+                    return True
+        return False
 
 
 def unread_settings(config: SiteConfig, settings: MarkdownSettings) -> str:

@@ -4,15 +4,14 @@ import math
 import posixpath
 import re
 import time
-from datetime import date, tzinfo
+from datetime import tzinfo
 from typing import NamedTuple
 
+from sitehub_core.sources.flags import public_period
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.text.dates import moment, parse_date
 
-_OPENING_FIELDS = ("publishdate", "publishat", "publishedat", "pubdate", "pubdatetime", "scheduled")
 _DATE_FIELDS = ("date", "published", "日期")
-_CLOSING_FIELDS = ("expirydate", "unpublishdate")
 _DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d-")
 _YEAR_OR_UNIX_TIME = re.compile(r"(?<!\d)(?:(?P<unix>\d{9,13})(?!\d)|[2-8]\d{3})")
 _DAY_S = 86400
@@ -33,20 +32,12 @@ class Schedule(NamedTuple):
 
 
 def read_schedule(path: str, front: FrontMatter, zone: tzinfo) -> Schedule:
-    def first(names: tuple[str, ...]) -> date | None:
-        return next(filter(None, (parse_date(front.text(name) or None, zone) for name in names)), None)
-
-    def seconds(day: date | None, otherwise: float) -> float:
-        return moment(day, zone).timestamp() if day else otherwise
-
-    dated = first(_DATE_FIELDS)
+    days = (parse_date(front.text(name) or None, zone) for name in _DATE_FIELDS)
+    dated = next(filter(None, days), None)
     if not dated and (prefix := _DATED_NAME.match(posixpath.basename(path))):
         dated = parse_date(prefix[0].rstrip("-"), zone)
-    return Schedule(
-        seconds(first(_OPENING_FIELDS), -math.inf),
-        seconds(dated, -math.inf),
-        seconds(first(_CLOSING_FIELDS), math.inf),
-    )
+    opens, closes = public_period(front.fields, zone)
+    return Schedule(opens, moment(dated, zone).timestamp() if dated else -math.inf, closes)
 
 
 def may_name_the_future(text: str) -> bool:

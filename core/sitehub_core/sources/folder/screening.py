@@ -19,11 +19,12 @@ def screened_front_matter(front: FrontMatter, body: str = "", hidden_text: str =
     fields = {}
     for name, values in front.fields.items():
         may_quote = name in _SUMMARY_FIELDS and _shares_letters(" ".join(values), hidden_text)
-        fields[name] = tuple(_screened(value, body if may_quote else "") for value in values)
+        fields[name] = tuple(screened(value, body if may_quote else "") for value in values)
     return replace(front, fields=fields)
 
 
-def _screened(value: str, summarised: str) -> str:
+def screened(value: str, summarised: str = "") -> str:
+    """A title or another short value without its hidden parts. `summarised` is a body that it may quote."""
     if not summarised and not any(sign in value for sign in _MARKUP_SIGNS):
         return value
     return visible_text(value, "markdown", Rules(), excerpt_of=summarised).markdown

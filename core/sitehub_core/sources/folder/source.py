@@ -49,6 +49,7 @@ class MarkdownSource(Source[SettingsT]):
     def __init__(self, settings: SettingsT) -> None:
         super().__init__(settings)
         self._configs = ConfigFinder()
+        self._answers: dict[Path, str] = {}
         self._history = GitHistory(settings.path)
         self._linked_addresses: dict[str, tuple[str, str | None]] = {}  # By path, each with its version.
 
@@ -112,7 +113,7 @@ class MarkdownSource(Source[SettingsT]):
 
     def _publication(self) -> Publication:
         """Raises `RefusedError` if the site's own configuration lets nothing be served."""
-        publication = Publication(self.settings, self._configs)
+        publication = Publication(self.settings, self._configs, self._answers)
         publication.check()
         return publication
 

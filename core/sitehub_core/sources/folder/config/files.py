@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from sitehub_core.sources.folder.config.constants import Constants, Module
 from sitehub_core.sources.folder.config.script import Expression, Object, Script, Value, read_script
 from sitehub_core.sources.folder.files import is_oversized, is_settled, read_bounded
 from sitehub_core.text.decoding import UNENCODABLE, decode
@@ -34,10 +35,13 @@ class ConfigFile:
 
     path: Path
     script: Script
-    found_modules: frozenset[str]
-    """Those of its imports that were read too."""
+    found_modules: Mapping[str, Path]
+    """Those of its imports that were read too, each with its file."""
     other_readings: tuple[Script, ...]
     """For a file that is not surely UTF-8, whose few other characters may not tell its encoding."""
+
+    def readings(self) -> list[Module]:
+        return [Module(script, self.found_modules) for script in (self.script, *self.other_readings)]
 
     def is_written_out(self, value: Value) -> bool:
         """Whether the objects behind a value are in the files that were read."""
@@ -104,6 +108,7 @@ class ConfigFiles:
                 self.unreadable.append(path.name)
                 break
             waiting += [imported for imported in self._read(path) if imported not in waiting]
+        Constants({file.path: file.readings() for file in self.files}).fill_in()
 
     def objects(self) -> Iterator[Object]:
         for file in self.files:
@@ -155,7 +160,7 @@ class ConfigFiles:
             return []
         located = {module: self._locate(module, path) for module in script.modules}
         found = {module: file for module, file in located.items() if file}
-        self.files.append(ConfigFile(path, script, frozenset(found), _other_readings(data, path.suffix)))
+        self.files.append(ConfigFile(path, script, found, _other_readings(data, path.suffix)))
         return list(found.values())
 
     def _bytes(self, path: Path) -> bytes:

@@ -1,4 +1,4 @@
-"""The globs with which VuePress and VitePress choose their pages. Unlike .gitignore's, they start at the root."""
+"""The globs with which generators choose their pages. Unlike .gitignore's, they start at the root."""
 
 import re
 import unicodedata
@@ -33,6 +33,29 @@ class PageFilter:
         if any(_matches((*glob, "**"), names) for glob in self.unwanted):
             return True
         return not any(_matches(glob, names) for glob in self.wanted)
+
+
+@dataclass(frozen=True, slots=True)
+class RegexFilter:
+    """One setting's regexes, each of which leaves out the paths whose start it matches."""
+
+    setting: str
+    unwanted: tuple[str, ...]
+    spared: tuple[str, ...] = ()
+    """Paths that stay in all the same."""
+
+    def leaves_out(self, path: str) -> bool:
+        path = unicodedata.normalize("NFC", path)
+        return path not in self.spared and any(re.match(regex, path, re.I) for regex in self.unwanted)
+
+
+def is_followed(pattern: str) -> bool:
+    """Whether `PageFilter` knows a glob's syntax."""
+    try:
+        _globs([pattern.removeprefix("!")])
+    except ValueError:
+        return False
+    return True
 
 
 def _globs(patterns: Iterable[str]) -> tuple[_Glob, ...]:

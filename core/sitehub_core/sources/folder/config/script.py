@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from sitehub_core.sources.folder.config.bindings import DEFAULT, Bindings, read_bindings
 from sitehub_core.sources.folder.config.tokens import (
     Group,
     Node,
@@ -13,6 +14,7 @@ from sitehub_core.sources.folder.config.tokens import (
     expects_value,
     is_word,
     read_nodes,
+    split_at_commas,
 )
 
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
@@ -29,12 +31,14 @@ class Expression:
     name: str = ""
     """The variable or the function that it starts with."""
     is_bare: bool = False
-    """Whether it is that name and no more."""
+    """Whether it is that name, or that `require(…)`, and no more."""
     module: str = ""
     """What it loads, if it starts with `require(…)`."""
     is_function: bool = False
     shows_objects: bool = False
     """Whether it is made of objects that are written out in it, as in `ready ? { … } : {}`."""
+    path: str = ""
+    """The path from the script's folder, if it is `resolve(__dirname, "…")`."""
 
 
 @dataclass(slots=True)
@@ -69,6 +73,9 @@ class Script:
     functions: set[str] = field(default_factory=set)
     changed: set[str] = field(default_factory=set)
     """The members that statements such as `options.encrypt = …` change."""
+    bindings: Bindings = field(default_factory=Bindings)
+    constants: dict[str, Value] = field(default_factory=dict)
+    """The first value of each of `bindings.declared`."""
 
 
 def read_script(text: str, suffix: str) -> Script:
@@ -76,11 +83,12 @@ def read_script(text: str, suffix: str) -> Script:
     script = Script()
     try:
         if suffix == ".toml":
-            _from_data(tomllib.loads(text), (), script, {})
+            _read_data(tomllib.loads(text), script)
         elif suffix in (".yml", ".yaml"):
-            _from_data(_read_yaml(text), (), script, {})
+            _read_data(_read_yaml(text), script)
         else:
-            _ScriptReader(script).walk(read_nodes(text), ())
+            nodes = read_nodes(text)
+            _ScriptReader(script).read(["export", "default", *nodes] if suffix == ".json" else nodes)
     except RecursionError:
         raise ScriptSyntaxError from None
     return script
@@ -94,6 +102,14 @@ def _read_yaml(text: str) -> Any:
         return yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError:
         raise ScriptSyntaxError from None
+
+
+def _read_data(data: Any, script: Script) -> None:
+    """A file of data is its own default export."""
+    whole = _from_data(data, (), script, {})
+    script.constants[DEFAULT] = whole
+    if isinstance(whole, Object):
+        whole.callee = DEFAULT
 
 
 def _from_data(data: Any, parents: tuple[str, ...], script: Script, seen: dict[int, Value]) -> Value:
@@ -122,6 +138,16 @@ class _ScriptReader:
 
     def __init__(self, script: Script) -> None:
         self._script = script
+        self._literals: dict[int, Value] = {}  # By the id of their group.
+
+    def read(self, nodes: list[Node]) -> None:
+        self.walk(nodes, ())
+        self._script.bindings = read_bindings(nodes)
+        for name, node in self._script.bindings.declared.items():
+            if isinstance(node, Group):
+                self._script.constants[name] = self._literals.get(id(node), Expression())
+            else:
+                self._script.constants[name] = self._value([node], ())
 
     def walk(self, nodes: list[Node], parents: tuple[str, ...]) -> None:
         """Find the objects, calls and imports in statements or in an expression."""
@@ -142,7 +168,7 @@ class _ScriptReader:
             if is_block or after in (["="], ["from"]):
                 self.walk(group.nodes, parents)
             else:
-                self._object(group, parents, _taker(before))
+                self._literals[id(group)] = self._object(group, parents, _taker(before))
             return
         are_parameters = after == ["=>"] or (bool(after) and _is_group(after[0], "{"))
         if group.bracket == "(" and are_parameters:
@@ -151,7 +177,9 @@ class _ScriptReader:
         callee = str(before[-1]) if is_call else ""
         if group.bracket == "[":
             parents = (*parents, "[]")
-        values = [self._value(part, parents, callee) for part in _split(group.nodes)]
+        values = [self._value(part, parents, callee) for part in split_at_commas(group.nodes)]
+        if group.bracket == "[":
+            self._literals[id(group)] = values
         if callee and values:
             self._script.arguments.append((callee, values[0]))
             if callee in ("require", "import") and isinstance(values[0], str):
@@ -196,7 +224,7 @@ class _ScriptReader:
                 return self._object(first, parents, callee)
             if first.bracket == "[":
                 parents = (*parents, "[]")
-            values = [self._value(part, parents, callee) for part in _split(first.nodes)]
+            values = [self._value(part, parents, callee) for part in split_at_commas(first.nodes)]
             return values[-1] if first.bracket == "(" and values else values
         self.walk(nodes, parents)
         return _expression(nodes)
@@ -204,7 +232,7 @@ class _ScriptReader:
     def _object(self, group: Group, parents: tuple[str, ...], callee: str) -> Object:
         found = Object(parents, callee)
         self._script.objects.append(found)
-        for member in _split(group.nodes):
+        for member in split_at_commas(group.nodes):
             self._member(member, found)
         return found
 
@@ -259,7 +287,11 @@ def _expression(nodes: list[Node]) -> Expression:
         case ["await", *rest]:
             return _expression(rest)
         case ["require" | "import", Group("(", [Text(module)]), *_]:
-            return Expression(module=module)
+            return Expression(module=module, is_bare=len(nodes) == 2)
+        case ["resolve" | "join", Group("(", ["__dirname", ",", Text(path)])]:
+            return Expression(path=path)
+        case ["path", ".", "resolve" | "join", Group("(", ["__dirname", ",", Text(path)])]:
+            return Expression(path=path)
         case ["function" | "async", *_] | [_, "=>", *_]:
             return Expression(is_function=True)
         case [Group("(", _), ":", *rest] if "=>" in rest:
@@ -291,17 +323,6 @@ def _words(nodes: list[Node]) -> Iterator[str]:
             yield from _words(node.nodes)
         elif is_word(node):
             yield str(node)
-
-
-def _split(nodes: list[Node]) -> list[list[Node]]:
-    """The parts between commas."""
-    parts: list[list[Node]] = [[]]
-    for node in nodes:
-        if node == ",":
-            parts.append([])
-        else:
-            parts[-1].append(node)
-    return [part for part in parts if part]
 
 
 def _is_group(node: Node, bracket: str) -> bool:

@@ -92,6 +92,17 @@ def is_word(node: Node | None) -> bool:
     return isinstance(node, str) and (node[0].isalnum() or node[0] in "_$")
 
 
+def split_at_commas(nodes: list[Node]) -> list[list[Node]]:
+    """The parts between commas."""
+    parts: list[list[Node]] = [[]]
+    for node in nodes:
+        if node == ",":
+            parts.append([])
+        else:
+            parts[-1].append(node)
+    return [part for part in parts if part]
+
+
 def _open(bracket: str, groups: list[Group]) -> None:
     group = Group(bracket)
     groups[-1].nodes.append(group)
