@@ -83,6 +83,15 @@ async def test_a_status_stops_the_site_with_a_query_that_works(database, connect
         ("staff_only", 0),
         ("min_level", 0),
         ("readperm", 0),
+        ("is_open", 0),
+        ("isShared", 0),
+        ("is_personal", 1),
+        ("deleted_by", 1),
+        ("visible_by", 1),
+        ("min_score", 1),
+        ("paid_version", 1),
+        ("author_only", 1),
+        ("read_points", 1),
         ("visible", "all"),
         ("type", "draft"),
     ],
@@ -97,7 +106,9 @@ async def test_an_unclear_flag_stops_the_site(database, connect, column, value):
 @on("sqlite")
 async def test_unrelated_columns_change_nothing(database, connect):
     names = (
-        "views author_id slug zorp is_top comment_status show_toc display_order review_count publisher type"
+        "views author_id slug zorp is_top comment_status show_toc display_order review_count publisher type "
+        "published_by reviewed_by approved_by_id last_reviewed_at review_score spam_score release_version "
+        "reading_level author_role author_team points credit reviewed_at open_graph share_count"
     )
     create(
         database, POSTS.format("".join(f", {name} DEFAULT 'x'" for name in names.split()) + ", published_at")
@@ -125,8 +136,14 @@ async def test_a_date_of_publication_is_in_the_sites_zone_and_beside_created_at_
 async def test_each_of_a_forums_tables_is_filtered(database, connect):
     database.script(THREADS)
     flags = ["questions ADD locked", "questions ADD deleted", "answers ADD is_hidden", "tags ADD is_private"]
+    flags.append("questions ADD is_open")
     database.script(";".join(f"ALTER TABLE {flag} BOOLEAN" for flag in flags))
-    insert(database, "questions", {"id": 1, "locked": True}, {"id": 2, "title": SECRET, "deleted": True})
+    insert(
+        database,
+        "questions",
+        {"id": 1, "locked": True, "is_open": False},
+        {"id": 2, "title": SECRET, "deleted": True},
+    )
     answers = [{"question_id": 1, "is_hidden": True}, {"question_id": 2}]
     insert(database, "answers", *({"id": n, "body": SECRET, **row} for n, row in enumerate(answers)))
     insert(database, "tags", {"question_id": 1, "name": SECRET, "is_private": True})

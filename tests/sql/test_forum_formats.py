@@ -53,6 +53,10 @@ def test_bbcode_becomes_markdown(bbcode, expected):
             "<r><B><s>[b]</s>甲<e>[/b]</e></B><COLOR><s>[color=red]</s>乙<e>[/color]</e></COLOR></r>",
             "**甲**乙",
         ),
+        ("<r><B><s>[b]</s>x <e>[/b]</e></B>y<I><s>[i]</s> <e>[/i]</e></I>z", "**x** y z"),
+        ("<r>w<B><s>[b]</s><I><s>[i]</s> x <e>[/i]</e></I><e>[/b]</e></B>y</r>", "w ***x*** y"),
+        ("<r><QUOTE><s>[quote]</s><B><s>[b]</s>x\n<e>[/b]</e></B>y</QUOTE></r>", "> **x**\n> y"),
+        ("<r>" + "<B><s>[b]</s>" * 5000 + "甲", "**甲**"),
         ('<r><URL url="/a"><s>[url=/a]</s>甲<e>[/url]</e></URL></r>', "[甲](https://a.example/a)"),
         (
             '<r><IMG src="https://b.example/a"><s>[img]</s>x<e>[/img]</e></IMG></r>',

@@ -29,6 +29,10 @@ ORDINARY_COLUMNS = {
     "source_url click_count collect_count open_comment top_flag recommend commentabled first_picture version "
     "author_name read_num sort editor_type tag_ids",
     "assorted": "title_en author_bio page_views menu_order ai_summary seo_score legacy_id has_code gmt_create",
+    "counters": "views_today kudos hearts impressions claps shares replies visitors n_comments unique_views "
+    "likes_7d views_last_30_days view_count_week today_view daily_pv total_reads rating avg_rating page_view",
+    "bookkeeping": "revision external_id external_url disqus_id wp_post_id content_hash cache_key imported_at "
+    "last_crawled_at reviewed_by reading_level pin_order user_name user_agent summary_zh_cn cover_position",
     "joined": "authorid createdat viewcount wordcount istop commentnum addtime catid hits keywords thumb",
     "chinese": "作者 摘要 封面图 阅读量 点赞数 评论数 字数 是否置顶 允许评论 创建时间 更新时间 分类编号 来源 排序 备注",
 }
@@ -85,12 +89,55 @@ async def test_a_column_that_is_not_known_is_a_doubt_though_all_rows_agree(datab
         "价格",
         "圈子",
         "content_type",
+        "pin_hash",
+        "pin_number",
+        "key",
+        "view_key",
+        "user_rank",
+        "user_score",
+        "user_list",
+        "owner_view",
+        "title_locked",
+        "summary_gate",
+        "content_rating",
+        "max_views",
+        "revision_of",
+        "whisper_replies",
+        "is_open",
     ]
     create(database, POSTS.format("".join(f', "{name}" DEFAULT 0' for name in names)))
     insert(database, "posts", {"id": 1})
     with pytest.raises(HubError) as caught:
         await propose(connect, BlogSource, database)
     assert [name for name in names if f"`posts.{name}`" not in str(caught.value)] == []
+
+
+@THREE
+@pytest.mark.parametrize(("kind", "value"), [("TEXT", SECRET), ("INT", 4821)])
+async def test_a_pin_is_a_doubt_unless_it_is_a_switch(database, connect, kind, value):
+    create(database, POSTS.format(f", pin {kind}"))
+    insert(database, "posts", {"id": 1}, {"id": 2, "pin": value})
+    proposed = await propose(connect, BlogSource, database, {"posts.pin": "empty"})
+    assert await proposed.ids() == {"1"}
+    assert str(value) not in repr(proposed.owner.shown)
+
+    create(database, "ALTER TABLE posts DROP COLUMN pin; ALTER TABLE posts ADD pin INT DEFAULT 1")
+    assert await (await propose(connect, BlogSource, database)).ids() == {"1", "2"}
+
+
+@on("sqlite")
+async def test_an_ordinary_gallery_and_forum_need_no_answer(database, connect):
+    create(
+        database,
+        """CREATE TABLE photos (<id>, title, url, f_number, gps_lat, gps_lng, altitude, flash, white_balance,
+            exposure_time, credit, metering_mode, lens_model, color_space, software, file_hash, storage_key);
+        CREATE TABLE threads (<id>, title, body, is_open, replies, tags);
+        CREATE TABLE replies (<id>, thread_id, body, quote_id, quoted_reply_id, thanks);
+        INSERT INTO photos (id) VALUES (1); INSERT INTO threads VALUES (1, '问', '文', 0, 0, '乙, 甲')""",
+    )
+    assert await (await propose(connect, GallerySource, database)).ids() == {"1"}
+    threads = await (await propose(connect, QaSource, database)).items()
+    assert {key: item.tags for key, item in threads.items()} == {"1": ("乙", "甲")}
 
 
 @THREE
@@ -228,6 +275,46 @@ async def test_a_table_that_may_say_who_reads_is_a_doubt(database, connect, tabl
 
 @on("sqlite")
 @pytest.mark.parametrize(
+    ("table", "row", "answer"),
+    [
+        ("category_roles (<id>, category_id, role_id REFERENCES roles, name)", "1, 2, 2, 'x'", UNLISTED),
+        ("category_roles (<id>, category_id, name)", "1, 2, 'staff'", UNLISTED),
+        ("category_groups (category_id, name)", "2, 'staff'", UNLISTED),
+        ("post_groups (post_id, group_id, message)", "2, 2, 'Staff only'", UNLISTED),
+        ("post_notices (post_id, audience REFERENCES roles, message)", "2, 2, 'Staff only'", UNLISTED),
+        ("category_role_links (category_id, role)", "2, 'staff'", UNLISTED),
+        ("category_access_links (category_id, user_id)", "2, 1", UNLISTED),
+        ("category_read (category_id, group_name)", "2, 'staff'", UNLISTED),
+        ("category_views (category_id, role)", "2, 'staff'", UNLISTED),
+        ("staff_roles (<id>, name, category_ids)", "1, 'staff', '2'", "甲"),
+        ("groups (<id>, name, allowed_categories)", "1, 'guest', '1'", "甲"),
+        ("accounts (<id>, name, visibleCategoryIds)", "1, 'bob', '[1]'", "甲"),
+        ("rights (category, role)", "'乙', 'staff'", "甲"),
+    ],
+)
+async def test_a_tie_to_groups_is_a_doubt_whatever_else_its_table_looks_like(
+    database, connect, table, row, answer
+):
+    name = table.split()[0]
+    create(database, f"{SHELVED} CREATE TABLE {table}; INSERT INTO {name} VALUES ({row})")
+    with pytest.raises(HubError, match=name):
+        await propose(connect, BlogSource, database)
+    assert await (await propose(connect, BlogSource, database, {name: answer})).ids() == {"1"}
+
+
+@on("sqlite")
+async def test_a_groups_list_of_items_is_dismissed_or_needs_a_query_by_hand(database, connect):
+    create(database, f"{SHELVED} ALTER TABLE roles ADD post_ids")
+    with pytest.raises(HubError, match="by hand"):
+        await propose(connect, BlogSource, database, {"roles.post_ids": "yes"})
+    assert await (await propose(connect, BlogSource, database, {"roles.post_ids": UNRELATED})).ids() == {
+        "1",
+        "2",
+    }
+
+
+@on("sqlite")
+@pytest.mark.parametrize(
     "change",
     [
         """ALTER TABLE categories ADD hidden; INSERT INTO categories VALUES (4, '丁', NULL, 1);
@@ -260,6 +347,8 @@ async def test_ordinary_tables_around_a_blog_need_no_answer(database, connect):
         pages (<id>, title, category_id, status); category_follows (category_id, user_id);
         django_admin_log (<id>, object_id, content_type_id, user_id); menus (<id>, name, category_id, visible);
         post_shares (<id>, post_id, platform); reading_history (user_id, post_id);
+        groups (<id>, name, max_posts, can_edit_posts, allow_post); members (<id>, role, posts, post_count);
+        guest_comments (<id>, post_id, body, level, author_role);
         featured_posts (post_id); products (<id>, name); product_categories (product_id, category_id)"""
     create(database, SHELVED + "".join(f"CREATE TABLE {table};" for table in tables.split(";")))
     assert await (await propose(connect, BlogSource, database)).ids() == {"1", "2"}

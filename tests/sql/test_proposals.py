@@ -94,8 +94,22 @@ def test_a_flask_blog_with_no_links_only_warns(hub, database):
 
     done = hub.add()
 
-    assert done.status == 0 and "its links are not known" in done.err
+    assert done.status == 0 and "addresses are not known" in done.err
     assert set(hub.served("blog")) == {"1", "2"}
+
+
+@on("sqlite")
+@pytest.mark.parametrize("options", [(), ("--base-url", "http://127.0.0.1:9/base/")])
+def test_unknown_addresses_are_reported_once_with_the_pattern_to_pass(hub, database, options):
+    hub.create("CREATE TABLE articles (<id>, title TEXT, content TEXT, slug TEXT)")
+    insert(database, "articles", post(1, True, content="正文"))
+
+    done = hub.add(*options)
+
+    [warning] = done.err.splitlines()
+    site = options[1] if options else "https://example.com/"
+    assert done.status == 0 and "not known" not in done.out
+    assert "no page is compared" in warning and warning.endswith(f"--base-url '{site}articles/{{slug}}'")
 
 
 @THREE

@@ -94,9 +94,11 @@ async def test_zblog_is_read_through_its_columns_prefix(database, connect):
 @on("mysql", "mariadb")
 async def test_question2answer_has_questions_and_answers_in_one_table(database, connect):
     install(database, "question2answer")
+    database.script("UPDATE qa_posts SET tags = '连接池,mysql' WHERE postid = 100")
     proposed = await propose(connect, QaSource, database)
     items = await public_items(proposed)
     assert {key: item.extra for key, item in items.items()} == {"100": {"answers": 2, "accepted": True}}
+    assert items["100"].tags == ("mysql", "连接池")
     assert "（已采纳）\n\n我们用的是十六" in items["100"].content
     assert sorted(row[0] for row in database.sql(proposed.settings["query"]["answers"])) == [101, 102]
     assert await BlogSource.recognise(Origin(dsn=database.reader_dsn)) == []

@@ -68,18 +68,30 @@ class _Markdown:
     """If set, what every line after this text starts with."""
 
 
-_Step = str | _Element | _Markdown
+@dataclass(frozen=True, slots=True)
+class _Emphasis:
+    """The start or the end of bold, italic or struck text."""
+
+    mark: str
+    closes: bool = False
+
+
+_Step = str | _Element | _Markdown | _Emphasis
 
 
 def flarum_source(xml: str) -> str:
     """The post as Markdown. An extension's elements become shortcodes, to be judged like any others."""
     parts: list[str] = []
     margin = ""
+    starts: dict[str, list[int]] = {}  # For each mark, the places in `parts` at which it was opened.
     pending: list[_Step] = [_parsed(xml)]
     while pending:
         step = pending.pop()
         if isinstance(step, _Element):
             pending += reversed(list(_steps(step, margin)))
+            continue
+        if isinstance(step, _Emphasis):
+            _apply_emphasis(step, starts.setdefault(step.mark, []), parts, margin)
             continue
         if isinstance(step, str):
             step = _Markdown(_escaped(step, follows_bracket=bool(parts) and parts[-1].endswith("]")))
@@ -88,6 +100,20 @@ def flarum_source(xml: str) -> str:
         if step.text:
             parts.append(step.text.replace("\n", f"\n{margin}"))
     return "".join(parts).strip("\n").rstrip()
+
+
+def _apply_emphasis(step: _Emphasis, starts: list[int], parts: list[str], margin: str) -> None:
+    """Put the marks around the text once it ends. Markdown wants them inside any white space."""
+    if not step.closes:
+        starts.append(len(parts))
+        return
+    start = starts.pop()
+    if starts:  # Bold within bold needs no marks.
+        return
+    text = "".join(parts[start:]).replace(f"\n{margin}", "\n")
+    if words := text.strip():
+        marked = text.replace(words, f"{step.mark}{words}{step.mark}", 1)
+        parts[start:] = [marked.replace("\n", f"\n{margin}")]
 
 
 def _parsed(xml: str) -> _Element:
@@ -151,7 +177,7 @@ def _bbcode_steps(element: _Element, margin: str) -> Iterator[_Step]:
     name = element.name
     content = element.content()
     if name in _MARKS:
-        yield from (_Markdown(_MARKS[name]), *content, _Markdown(_MARKS[name]))
+        yield from (_Emphasis(_MARKS[name]), *content, _Emphasis(_MARKS[name], closes=True))
     elif name in ("URL", "EMAIL"):
         attributes = element.attributes
         address = _address(attributes.get("url") or f"mailto:{attributes.get('email', '')}")

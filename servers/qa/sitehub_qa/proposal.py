@@ -146,6 +146,7 @@ async def _questions(
         "url": writer.link(questions),
         "category": await writer.category(questions),
         **await writer.dates(questions),
+        "tags": None if await writer.tag_rows() else await writer.tag_column(questions),
     }
     return writer.select(questions, columns, joins=joins, where=where)
 

@@ -59,9 +59,10 @@ class QaSource(SqlSource[QaSettings]):
             "questions",
             key="id",
             required=("id", "title", "body"),
-            optional=("url", "updated_at", "published_at", "category"),
+            optional=("url", "updated_at", "published_at", "category", "tags"),
             body="body",
             searched=("title", "body"),
+            tag_lists=("tags",),
             tag_names=("category",),
             preset_columns=("treatment",),
         ),
@@ -87,6 +88,7 @@ class QaSource(SqlSource[QaSettings]):
         ]
         content, sections = join_thread(row.markdown("body", url), answers)
         category = row.name("category")
+        tags = {*row.labels("tags"), *(tag.name("name") for tag in parts.get("tags", ()))}
         accepted = {"accepted": True} if any(answer.accepted for answer in answers) else {}
         return Item(
             id=item_id,
@@ -94,7 +96,7 @@ class QaSource(SqlSource[QaSettings]):
             content=content,
             url=url,
             updated_at=row.date("updated_at"),
-            tags=tuple(sorted({tag.name("name") for tag in parts.get("tags", ())} - {""})),
+            tags=tuple(sorted(tags - {""})),
             categories=(category,) if category else (),
             extra={"answers": len(answers), **accepted},
             sections=sections,

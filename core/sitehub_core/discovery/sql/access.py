@@ -6,7 +6,7 @@ from sitehub_core.discovery.sql.columns import ColumnJudge, any_of, fails
 from sitehub_core.discovery.sql.interview import Doubt, Interview
 from sitehub_core.discovery.sql.reader import TableReader
 from sitehub_core.discovery.sql.references import GROUPS, Reference, References
-from sitehub_core.discovery.sql.ties import ACCESS_WORDS, Tie, column_for_any_row, table_words
+from sitehub_core.discovery.sql.ties import ACCESS_WORDS, Tie, column_for_any_row, role_column, table_words
 from sitehub_core.model.errors import HubError
 from sitehub_core.sources.sql.catalogue import FoundTable
 from sitehub_core.sources.sql.conditions import MOST_VALUES, literal
@@ -38,7 +38,7 @@ class AccessTables:
         if guests := await self._guests(tie):
             return f"EXISTS ({its_rows} AND {guests})"
 
-        group_column = tie.other.column if tie.other else table.column(_GROUP_COLUMNS)
+        group_column = tie.other.column if tie.other else _group_column(table)
         groups = await self._groups(tie, group_column) if group_column else {}
         options = ["those that it does not list", *(f"those that it ties to {group}" for group in groups)]
         if not group_column:
@@ -157,3 +157,9 @@ class AccessTables:
         if not is_about:
             return None
         return f"LOWER({self._reader.dialect().text(flag.column)}) LIKE {literal(f'%{target.noun[:-1]}%')}"
+
+
+def _group_column(table: FoundTable) -> str | None:
+    """The column that says which group a row is about. In `category_groups` that may be `name`."""
+    name = table.column("name") if table.noun in GROUPS else None
+    return table.column(_GROUP_COLUMNS) or role_column(table) or name

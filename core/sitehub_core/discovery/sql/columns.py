@@ -132,6 +132,9 @@ class ColumnJudge:
     async def _is_harmless(self, table: FoundTable, column: str) -> bool:
         if not is_harmless(table, column):
             return False
+        if table.bare(column) == ["pin"]:  # A switch pins its row, and anything else may be a PIN.
+            flag = await self._reader.flag(table, column)
+            return flag.column.type == "boolean" or (flag.holds_numbers and set(flag.values) <= {0, 1})
         if stem_of(table, column) in _KINDS:
             flag = await self._reader.flag(table, column)
             return PRIVATE_NAMES.isdisjoint(map(spelling, flag.values))

@@ -1,5 +1,8 @@
 """The columns that are known to have nothing to do with who may read a row. Any other is a flag or a doubt."""
 
+import re
+from collections.abc import Sequence
+
 from sitehub_core.sources.sql.catalogue import FoundTable
 from sitehub_core.sources.sql.flags import TIME_WORDS, describes_flag, is_feature_switch, is_innocent
 from sitehub_core.sources.sql.names import singular, split_joined, word_set
@@ -11,10 +14,21 @@ _HEADS = word_set(
     "excerpt css bio order"
 )
 _COUNTERS = word_set(
-    "views pageviews likes hits clicks visits comments votes bookmarks reactions downloads words"
+    "views pageviews likes hits clicks visits comments votes bookmarks reactions downloads words kudos hearts "
+    "impressions claps thanks cheers applause reads plays listens shares reposts retweets forwards saves stars "
+    "favorites favourites dislikes upvotes downvotes replies answers visitors revisions edits pingbacks "
+    "trackbacks mentions backlinks pv uv"
 )
-# So is a name that starts with one of these: `title_en`, `seo_score`.
-_TOPICS = word_set("seo og twitter title summary excerpt cover thumbnail exif camera copyright sitemap hits")
+_COUNTING = word_set("count cnt num total n nb unique cached today yesterday daily weekly monthly yearly")
+_PERIODS = word_set("this last per all time hour hours day days week month year")
+_SPAN = re.compile(r"\d+[hdw]?")
+_LIMITS = word_set("max limit allow allowed remaining")
+# After a word that is not known, these may be no counts: `whisper_replies`, `invited_visitors`.
+_ALSO_CONTENT = word_set("replies answers visitors shares reads revisions")
+# So is a name that starts with one of these: `seo_score`, `gps_speed`.
+_TOPICS = word_set("seo og twitter copyright exif iptc xmp gps camera lens sitemap hits")
+_TEXTS = word_set("title subtitle summary excerpt description name")
+_LANGUAGES = word_set("en zh cn tw hk ja jp ko fr de es pt ru it nl ar english chinese i18n")
 _ORDERS = word_set("order ordering sort sorting position pos rank weight priority seq sequence ordinal")
 _PEOPLE = word_set(
     "author user username nickname creator owner editor updater modifier poster writer uploader asker "
@@ -26,7 +40,7 @@ _EVENTS = word_set(
     "commented answer answered activity bump bumped take taken shot shoot capture captured read reading view "
     "viewed visit sync synced index indexed import imported pin pinned top sticky featured accepted solved "
     "resolved adopt event original metadata exif estimated "
-    "rendered notified"
+    "rendered notified crawled fetched generated processed cached exported migrated revised saved"
 )
 _THINGS = word_set(
     # The text, and what is derived from it.
@@ -44,11 +58,14 @@ _THINGS = word_set(
     "word char character length minute min second duration time number no com comm of visitor "
     # Where it comes from, and what it is filed under.
     "source origin from copyright license licence language lang locale version tag category cate cat classify "
-    "series list year month day location place city country address latitude longitude lat lng lon agent "
+    "series year month day location place city country address latitude longitude lat lng lon agent "
     # Files and cameras.
-    "file filename key object oss storage bucket disk strategy src ext extension mime mimetype filesize byte "
-    "md5 sha1 sha256 sum hash checksum blurhash dominant ratio aspect orientation rotation resolution "
+    "file filename object oss storage bucket disk strategy src ext extension mime mimetype filesize byte "
+    "md5 sha1 sha256 sum checksum phash etag blurhash dominant ratio aspect orientation rotation resolution "
     "dimension camera make model lens iso aperture exposure shutter speed focal video audio media attachment "
+    "altitude elevation software megapixel dpi fps codec bitrate palette geo x y "
+    # Bookkeeping.
+    "revision rev external legacy old remote upstream wp wordpress disqus notion quote quoted trending pinyin "
     # Pointers and trees.
     "best next prev previous related root depth lft rgt rght tree ancestry ancestor uppercat global floor max"
 )
@@ -66,13 +83,30 @@ _WHOLE_NAMES = word_set(
     "covercontenttype imagecontenttype filecontenttype htmlon "
     "difficulty mood weather tldr githubrepo legacyid wpid oldid translationkey embedding rowversion hascode "
     "pinyin firstletter abbrlink bounty closedreason closereason "
+    "fnumber fstop flash flashfired flashmode whitebalance meteringmode exposuremode exposureprogram "
+    "exposurebias exposurecompensation focallength35mm colorspace colorprofile bitdepth "
+    "publishedby reviewedby lastreviewedat reviewscore releaseversion schemaversion karma "
     "codeinjectionhead codeinjectionfoot replytoid replyto ctime mtime utime"
 )
+_FILES = word_set("file object oss s3 cos storage image img photo cover thumbnail thumb")
+# Each of these ends a harmless name only after the words beside it: `file_key`, but not `key` or `user_key`.
+_QUALIFIERS = {
+    "key": _FILES | {"cache"},
+    "hash": _FILES | word_set("content body source commit ip blur"),
+    "list": _FILES | word_set("tag category keyword attachment"),
+    "rank": word_set("hot search sort trending popularity global"),
+    "rating": word_set("avg average star"),
+    "view": word_set("page last"),
+    "read": word_set("last min minute"),
+}
+_PLAIN_ALONE = word_set("hash rank rating view read")
+_OF_A_PERSON = _PEOPLE | word_set("id uid uuid name display agent address location city country twitter")
+_PICTURES = word_set("image img photo picture pic wallpaper")
 _MEASURES = word_set("minute min duration number sum")
 _THREAD_SWITCHES = word_set("lock locked closed close")
-_NOUNS = _HEADS | _ORDERS | _PEOPLE | _EVENTS | _THINGS | TIME_WORDS
+_NOUNS = _HEADS | _ORDERS | _PEOPLE | _EVENTS | _THINGS | TIME_WORDS | set(_QUALIFIERS)
 _SWITCH_AFFIXES = word_set("is has if flag yn")
-_JOINABLE = _NOUNS | _COUNTERS | _SWITCHES | _SWITCH_AFFIXES
+_JOINABLE = _NOUNS | _COUNTERS | {"today"} | _SWITCHES | _SWITCH_AFFIXES
 _JOINABLE_OR_PLURAL = _JOINABLE | {f"{word}s" for word in _JOINABLE}
 # Alone, these may hold anything: settings as JSON, a list of readers, or a switch.
 _VAGUE = word_set("meta metadata json custom list from no max global full post posted")
@@ -87,7 +121,7 @@ def is_harmless(table: FoundTable, column: str) -> bool:
     if is_feature_switch(table, column) or describes_flag(table, column):
         return True
     stem = "".join(word for word in named if word not in _SWITCH_AFFIXES)
-    if stem in _SWITCHES:
+    if stem in _SWITCHES or _is_counter(named) or _is_of_picture(table, joined):
         return True
     if not named or joined in _VAGUE:
         return False
@@ -97,18 +131,54 @@ def is_harmless(table: FoundTable, column: str) -> bool:
     nouns = [word if word in _NOUNS else singular(word) for word in named if word != "has"]
     if not nouns:
         return False
-    if nouns[-1] in _HEADS or named[-1] in _COUNTERS or named[0] in _TOPICS:
+    if nouns[0] == "pin":  # It may be a PIN, as in `pin_number`.
+        return nouns[-1] in _ORDERS | TIME_WORDS
+    if named[-1] in _COUNTERS:
+        is_plain_count = named[-1] not in _ALSO_CONTENT or set(nouns[:-1]) <= _NOUNS
+        return is_plain_count and _LIMITS.isdisjoint(named)
+    if nouns[-1] in _HEADS or named[0] in _TOPICS:
+        return True
+    if named[0] in _TEXTS and set(named[1:]) <= _LANGUAGES:
         return True
     if nouns[-1] in TIME_WORDS:
-        return set(nouns) <= _EVENTS | TIME_WORDS
-    may_limit_readers = len(nouns) > 1 and nouns[0] in ("view", "read") and nouns[-1] not in _MEASURES
-    return set(nouns) <= _NOUNS and not may_limit_readers
+        return set(nouns) <= _EVENTS | TIME_WORDS or nouns[0] == "exposure"
+    return _is_known_phrase(nouns)
+
+
+def _is_known_phrase(nouns: Sequence[str]) -> bool:
+    """Whether known nouns are harmless together. Those of `user_rank` and `view_user` are not."""
+    *before, head = nouns
+    if head in _QUALIFIERS:
+        return before[-1] in _QUALIFIERS[head] if before else head in _PLAIN_ALONE
+    if not set(nouns) <= _NOUNS or head == "of":  # With `revision_of`, the row is a copy of another.
+        return False
+    if before[:1] in (["view"], ["read"]):
+        return head in _MEASURES
+    is_about_readers = before[:1] in (["user"], ["visitor"])
+    return head in _OF_A_PERSON or not is_about_readers
+
+
+def _is_counter(named: Sequence[str]) -> bool:
+    """Such as `kudos`, `views_today`, `likes_7d` and `view_count_week`."""
+    counted = [word for word in named if word not in _COUNTING | _PERIODS and not _SPAN.fullmatch(word)]
+    if len(counted) != 1:
+        return False
+    return counted[0] in _COUNTERS or (f"{counted[0]}s" in _COUNTERS and not _COUNTING.isdisjoint(named))
+
+
+def _is_of_picture(table: FoundTable, name: str) -> bool:
+    """A picture's `credit` is no price, and beside its store its `key` is no password."""
+    if table.noun not in _PICTURES:
+        return False
+    is_in_store = bool(table.column("strategy_id storage_id bucket"))
+    return name in ("credit", "credits", "creditline") or (name == "key" and is_in_store)
 
 
 def is_lock(table: FoundTable, column: str) -> bool:
     """Whether the column locks or closes its row. In a forum that only stops replies."""
     named = [word for word in table.bare(column) if word not in _SWITCH_AFFIXES | TIME_WORDS]
-    return "".join(named).removeprefix("is") in _THREAD_SWITCHES
+    stem = "".join(named).removeprefix("is")
+    return stem in _THREAD_SWITCHES or (stem == "open" and bool(table.column("title subject")))
 
 
 def is_order(table: FoundTable, column: str) -> bool:

@@ -80,6 +80,13 @@ def holds_whole_threads(table: FoundTable) -> bool:
     return bool(counts_answers and table.column("parent_id") and table.column("type type_id"))
 
 
+def lacks_links(settings: Mapping[str, object]) -> bool:
+    """Whether these settings hold a proposed query that selects no link. `QueryWriter.link` has then said so."""
+    query = settings.get("query")
+    selects = query.values() if isinstance(query, dict) else [query]
+    return bool(query) and not any(" AS url" in str(select) for select in selects)
+
+
 class QueryWriter:
     """Writes the SELECTs of one site. A kind calls `examine` before it asks for any part of them."""
 
@@ -171,7 +178,8 @@ class QueryWriter:
             pattern = self._owner.ask(f"What is an item's address, with columns in braces, as in {example}?")
             if not pattern:
                 self._owner.warn(
-                    f"its links are not known; select a `url` in `query`, or add it with --base-url '{example}'"
+                    "its items' addresses are not known, so its results have no links and no page is compared "
+                    f"with what a visitor sees; pass their pattern, such as --base-url '{example}'"
                 )
                 return None
         site = re.match(r"https?://[^/{]+", pattern)
@@ -207,6 +215,10 @@ class QueryWriter:
         if rows := await self.tag_rows():
             joined = self.reader.dialect.comma_list.format(rows.name)
             return f"(SELECT {joined} {rows.rows} AND {rows.of_item})"
+        return await self.tag_column(table)
+
+    async def tag_column(self, table: FoundTable) -> str | None:
+        """The column that lists each row's tags by name."""
         column = table.column(_TAG_LIST)
         if not column:
             return None

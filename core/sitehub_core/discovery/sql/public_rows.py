@@ -13,8 +13,9 @@ from sitehub_core.discovery.sql.harmless import is_harmless
 from sitehub_core.discovery.sql.interview import Doubt, Interview
 from sitehub_core.discovery.sql.reader import TableReader
 from sitehub_core.discovery.sql.references import CONTAINERS, GROUPS, PEOPLE, TAGS, Reference, References
-from sitehub_core.discovery.sql.ties import Meaning, Tie, is_container, ties_to
+from sitehub_core.discovery.sql.ties import Meaning, Tie, is_container, lists_of, ties_to
 from sitehub_core.discovery.sql.trees import edges_of, public_keys
+from sitehub_core.model.errors import HubError
 from sitehub_core.sources.sql.catalogue import FoundTable
 from sitehub_core.sources.sql.conditions import literal, spelling
 from sitehub_core.sources.sql.flags import DELETED, ENABLED, role_of, stem_of
@@ -89,6 +90,7 @@ class PublicRows:
             conditions = self._conditions[table.name] = []
             conditions += await self._of_columns(table)
             conditions += await self._of_ties(table)
+            conditions += await self._of_lists(table)
             if not self._is_content(table):
                 conditions += await self._of_chosen_rows(table, has_conditions=bool(conditions))
         return self._conditions[table.name]
@@ -155,7 +157,9 @@ class PublicRows:
         flags = (each for each in container.columns if role_of(container, each) not in (None, "type"))
         ties = ties_to(container, self._references, is_item=False)
         has_access_table = any(tie.meaning == Meaning.ACCESS for tie in ties)
-        return has_access_table or any(stem_of(container, each) not in DELETED | ENABLED for each in flags)
+        if has_access_table or lists_of(container, self._references):
+            return True
+        return any(stem_of(container, each) not in DELETED | ENABLED for each in flags)
 
     async def _of_reference(self, reference: Reference) -> list[Condition]:
         table, column, target = reference.table, reference.column, reference.target
@@ -268,8 +272,14 @@ class PublicRows:
         if not is_doubt:
             return []
         question = f"Which rows of `{container.name}` may anyone read, with all that is in them?"
+        return await self._ask_for_rows(container, container.name, question)
+
+    async def _ask_for_rows(self, container: FoundTable, subject: str, question: str) -> list[Condition]:
+        if not container.key:
+            return []
+        labels = await self._reader.labels(container, container.key)
         options = [f"{key} ({label})" for key, label in labels.items()]
-        places = self._interview.choose_or_dismiss(Doubt(container.name, question, options))
+        places = self._interview.choose_or_dismiss(Doubt(subject, question, options))
         if places is None:
             return []
         key = await self._reader.unread_flag(container, container.key)
@@ -290,6 +300,18 @@ class PublicRows:
                 found += await self._of_filing(tie)
         found += await self._access.polymorphic_conditions(table)
         return [Condition(sql) for sql in found if sql]
+
+    async def _of_lists(self, table: FoundTable) -> list[Condition]:
+        """Ask about lists such as `roles.category_ids`. The owner can name containers, but not each item."""
+        conditions = []
+        for subject in lists_of(table, self._references):
+            doubt = f"`{subject}` may say who can read rows of `{table.name}`"
+            if table.key and not self._is_content(table):
+                question = f"{doubt}. Which of them may anyone read?"
+                conditions += await self._ask_for_rows(table, subject, question)
+            elif self._interview.choose_or_dismiss(Doubt(subject, f"{doubt}. Does it?", ["yes"])):
+                raise HubError(f"`{subject}` cannot be followed by a join; write the site's `query` by hand")
+        return conditions
 
     def _files_content(self, tie: Tie) -> bool:
         """Whether a table that refers to a container only says what is in it."""

@@ -24,12 +24,23 @@ _HARMLESS = word_set(
 _COPIES = word_set("draft autosave revision version history embedding index search")
 _SHOWCASES = word_set("featured top pinned sticky hot recommend recommended banner carousel slider")
 _TEXT = "content body message"
-_GROUP_KEYS = " ".join(f"{noun}_id" for noun in sorted(GROUPS - {"tenant", "org", "organization"}))
+_TENANTS = word_set("tenant org organization")
+_GROUP_KEYS = " ".join(f"{noun}_id" for noun in sorted(GROUPS - _TENANTS))
+_ROLES = word_set("role group usergroup")
+_LINKS = word_set("link index")
+_LIST_ENDINGS = word_set("id ids name names slug slugs list csv json")
+_GRANTING = ACCESS_WORDS | word_set("allow accessible readable viewable visible permitted purchased unlocked")
+# With one of these, a group's column is a quota or another right than reading: `max_posts`, `can_edit_posts`.
+_NOT_READING = word_set(
+    "max num total create add edit delete manage moderate approve publish pin move upload"
+)
 _EXTENSIONS = word_set(
     "setting option config meta metadata field forumfield extra ext extension detail info attr attribute property "
     "state status data content body"
 )
-_JOINABLE = ACCESS_WORDS | _HARMLESS | _EXTENSIONS | CONTAINERS | PEOPLE | word_set("post thread article")
+_JOINABLE = (
+    ACCESS_WORDS | _HARMLESS | _EXTENSIONS | CONTAINERS | PEOPLE | word_set("post thread article id name")
+)
 _JOINABLE_OR_PLURAL = _JOINABLE | {f"{word}s" for word in _JOINABLE}
 _ANY_ROW = word_set("object resource entity target item subject model content record")
 
@@ -74,8 +85,26 @@ def ties_to(target: FoundTable, references: References, *, is_item: bool) -> lis
 
 def table_words(table: FoundTable) -> list[str]:
     """The words of a table's name, with those of `forumgroups` taken apart."""
-    parts = (part for word in words(table.name) for part in split_joined(word, _JOINABLE_OR_PLURAL))
-    return [part if part in _JOINABLE else singular(part) for part in parts] or [table.name]
+    return [part if part in _JOINABLE else singular(part) for part in _split(table.name)] or [table.name]
+
+
+def role_column(table: FoundTable) -> str | None:
+    """A column that names a role or a group, such as `role`, `group_name` or `allowed_roles`."""
+    for column in table.columns:
+        named = [singular(word) for word in _split(column)]
+        if not _ROLES.isdisjoint(named) and named[0] != "author":
+            return column
+    return None
+
+
+def lists_of(target: FoundTable, references: References) -> list[str]:
+    """Columns such as `roles.category_ids`, which may grant rows of `target` in a way that no join can follow."""
+    return [
+        f"{table.name}.{column}"
+        for table in references.tables
+        for column in table.columns
+        if table is not target and column not in references.of(table) and _is_list_of(target, table, column)
+    ]
 
 
 def column_for_any_row(table: FoundTable) -> str | None:
@@ -92,6 +121,25 @@ def is_container(table: FoundTable) -> bool:
     return table.noun in CONTAINERS | TAGS
 
 
+def _split(name: str) -> list[str]:
+    return [part for word in words(name) for part in split_joined(word, _JOINABLE_OR_PLURAL)]
+
+
+def _is_list_of(target: FoundTable, table: FoundTable, column: str) -> bool:
+    named = _split(column)
+    nouns = [word for word in named if word not in _LIST_ENDINGS]
+    if not nouns or singular(nouns[-1]) != target.noun or not _NOT_READING.isdisjoint(named):
+        return False
+    is_switch = len(named) > 1 and named[-1] == target.noun  # Such as `allow_post`.
+    if is_switch:
+        return False
+    if table.noun in PEOPLE:  # A user's `posts` is a counter.
+        return not _GRANTING.isdisjoint(named)
+    has_own_text = bool(table.column("title subject") and table.column(_TEXT))
+    is_of_access = not ACCESS_WORDS.isdisjoint(table_words(table)) or bool(role_column(table))
+    return is_of_access and not has_own_text
+
+
 def _classify(reference: Reference, references: References, is_item: bool) -> Tie:
     table, target = reference.table, reference.target
     others = [each for each in references.of(table).values() if each is not reference and not each.is_pointer]
@@ -103,11 +151,15 @@ def _classify(reference: Reference, references: References, is_item: bool) -> Ti
     has_one_row_for_each = table.primary_key == (reference.column,)
     is_thing = _is_thing(table, is_item) and not has_one_row_for_each
 
-    if not is_thing and (group or table.column(_GROUP_KEYS)):
+    # Where a site has tenants, its comments and pages name theirs too.
+    refers_to_group = group is not None and not (is_thing and group.target.noun in _TENANTS)
+    names_group = table.column(_GROUP_KEYS) or role_column(table) or not GROUPS.isdisjoint(own_words)
+    is_access_link = last_word in _LINKS and not ACCESS_WORDS.isdisjoint(own_words)
+    if refers_to_group or names_group or is_access_link:
         return Tie(Meaning.ACCESS, reference, group)
     if len(table.columns) == 1 and last_word not in _SHOWCASES:  # A mere list, such as `draft_posts`.
         return Tie(Meaning.ACCESS, reference)
-    is_plain_link = ACCESS_WORDS.isdisjoint(own_words) and last_word not in _HARMLESS - {"link", "index"}
+    is_plain_link = ACCESS_WORDS.isdisjoint(own_words) and last_word not in _HARMLESS - _LINKS
     if is_item and containers and is_plain_link and not is_container(table) and not table.column(_TEXT):
         return Tie(Meaning.FILING, reference, containers[0])
     if last_word in _HARMLESS | _SHOWCASES or "poll" in own_words:

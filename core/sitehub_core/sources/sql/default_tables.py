@@ -18,7 +18,7 @@ from sitehub_core.sources.sql.conditions import (
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dialect import Column
 from sitehub_core.sources.sql.errors import MissingTableError
-from sitehub_core.sources.sql.flags import Role, is_named_as_time, role_of
+from sitehub_core.sources.sql.flags import Role, is_named_as_time, role_of, stem_of
 from sitehub_core.sources.sql.names import words
 from sitehub_core.sources.sql.settings import SqlSettings
 from sitehub_core.sources.sql.table_spec import TableSpec
@@ -40,7 +40,7 @@ async def default_select(database: Database, settings: SqlSettings, spec: TableS
     except MissingTableError:
         return whole  # Mapping it fails with a fuller message.
     table = FoundTable(spec.name, tuple(types))
-    roles = _flag_roles(table, spec.name in _FORUM_TABLES)
+    roles = _flag_roles(table)
     conditions = []
     unclear = {}
     for column_name, role in roles.items():
@@ -81,15 +81,21 @@ async def unfiltered_flags(database: Database, settings: SqlSettings) -> list[st
     return warnings
 
 
-def _flag_roles(table: FoundTable, is_forum: bool) -> dict[str, Role]:
+def _flag_roles(table: FoundTable) -> dict[str, Role]:
     roles = {}
     for column in table.columns:
         role = role_of(table, column)
-        # A locked thread takes no replies, and can still be read.
-        is_thread_lock = is_forum and bool(table.column("locked is_locked locked_at") == column)
-        if role and not is_thread_lock:
+        if role and not _only_stops_replies(table, column):
             roles[column] = role
     return roles
+
+
+def _only_stops_replies(table: FoundTable, column: str) -> bool:
+    """A thread that is locked, or no longer open, can still be read."""
+    stem = stem_of(table, column)
+    if stem == "open":
+        return table.name == "questions"
+    return stem == "locked" and table.name in _FORUM_TABLES
 
 
 async def _sample(database: Database, name: str, column: Column, role: Role, seconds: float) -> list[object]:

@@ -42,11 +42,21 @@ _WEAK_WORDS = _SHOWS | word_set(
     "points lock locked guest follower followers friend scope ready schedule subscription"
 )
 # With one of these last, a weak word only says what is counted or named: `review_count`, `display_name`.
-_DESCRIBING = word_set("count num total url name order title note notes text image")
+_DESCRIBING = word_set(
+    "count num total url name order position title note notes text summary image style color"
+)
+# As a whole name, each of these may say who can read: `is_open`, but not `open_graph`.
+_SHARING = word_set("open shared personal sharedwith opento")
+_TALLIES = word_set("points credit credits followers review")
+_RECORDED = word_set("by score version")
+# `spam_score` and `drafted_by` record a step of the work, and hide nothing.
+_STEPS = word_set("spam draft drafted moderation moderated scheduled login")
+_READING_RIGHTS = word_set("visible public access permission privacy visibility audience min")
+_STANDINGS = word_set("role level tier staff vip")
 _INNOCENT = word_set(
     "adminid memberid publicid lastactive lastactiveat lastactivetime difficultylevel toclevel headinglevel "
     "lockversion firstpublishedat lastpublishedat imagecredit photocredit covercredit royaltyfree "
-    "allowshare showshare"
+    "allowshare showshare readinglevel skilllevel"
 )
 
 # A switch for a part of the page, such as `comment_status` or `show_toc`, hides no row.
@@ -54,6 +64,7 @@ _SWITCHING = word_set(
     "allow allowed disallow enable enabled disable disabled show hide display status state can open close "
     "closed lock locked off no"
 )
+_LOCKING = word_set("lock locked")
 _REPLIES = word_set("comment reply answer")
 _FEATURES = _REPLIES | word_set(
     "ping pingback trackback toc cover image feature featured thumbnail banner sidebar author title reward "
@@ -67,7 +78,7 @@ _THREADS = word_set("question topic thread discussion")
 _FILLERS = word_set("is has if flag and in on the")
 _KNOWN_WORDS = frozenset().union(
     HIDING_WORDS, _WEAK_WORDS, _PASSWORD, _STATUS, _TYPE, _AFFIXES, _SWITCHING, _FEATURES, _DESCRIBING
-) | word_set("read view post min by id user comments")
+) | word_set("read view post min by id user comments shared personal")
 
 
 def named_words(table: FoundTable, column: str) -> list[str]:
@@ -93,7 +104,10 @@ def role_of(table: FoundTable, column: str) -> Role | None:
         return role
     if is_innocent(table, column) or is_feature_switch(table, column) or describes_flag(table, column):
         return None
-    if HIDING_WORDS.intersection(named) or named[:1] == ["min"]:
+    if _is_record(table, column):
+        return None
+    is_sharing = stem_of(table, column) in _SHARING or named == ["is", "share"]
+    if HIDING_WORDS.intersection(named) or named[:1] == ["min"] or is_sharing:
         return "suspect"
     if _DESCRIBING.intersection(named[-1:]):
         return None
@@ -109,6 +123,24 @@ def is_innocent(table: FoundTable, column: str) -> bool:
     return "".join(table.bare(column)) in _INNOCENT
 
 
+def _is_record(table: FoundTable, column: str) -> bool:
+    """Whether it only records who, when or how much, as `reviewed_by`, `last_reviewed_at` and `points` do."""
+    named = named_words(table, column)
+    if named[-2:] == ["by", "id"]:
+        named.pop()
+    if len(named) < 2:
+        return not _TALLIES.isdisjoint(named)
+    hiding = HIDING_WORDS.intersection(named) - _STEPS
+    if is_named_as_time(table, column):
+        is_deadline = not {"valid", "visible", "public"}.isdisjoint(named)
+        return named[0] in ("last", "review", "reviewed") and not hiding and not is_deadline
+    if _READING_RIGHTS.intersection(named):
+        return False
+    if named[0] == "author":
+        return hiding <= _STANDINGS
+    return named[-1] in _RECORDED and not hiding
+
+
 def is_feature_switch(table: FoundTable, column: str) -> bool:
     """Whether the column turns a part of the page on or off, and leaves the row itself alone."""
     named = {singular(word) for word in named_words(table, column) if word not in _FILLERS}
@@ -118,6 +150,8 @@ def is_feature_switch(table: FoundTable, column: str) -> bool:
         return False
     own_names = next((names for names in _SYNONYMS if table.noun in names), {table.noun})
     if not features.isdisjoint(own_names):  # In a table of photos, `show_image` is a flag.
+        return False
+    if switching & _LOCKING and not features <= _REPLIES:  # What is locked may be locked against readers.
         return False
     if switching & {"status", "state"}:
         return features <= _FEATURES_WITH_STATUS

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sitehub_core.content.settings import ShortcodeSettings
+from sitehub_core.discovery.sql.proposal import lacks_links
 from sitehub_core.discovery.visit.faults import Cause, Fault
 from sitehub_core.discovery.visit.inspection import ServedItem
 from sitehub_core.discovery.visit.local import LocalSite
@@ -35,7 +36,7 @@ def look_before_adding(
     Raises `HubError` if a visitor cannot read an item. No text of an item is printed, since it may be private.
     """
     is_read_as_a_visitor = table["kind"] == "web" and "path" not in table
-    if is_read_as_a_visitor or not site.source_class:
+    if is_read_as_a_visitor or lacks_links(table) or not site.source_class:
         return {}
     local = LocalSite(site.source_class, site.settings)
     try:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from sitehub_core.discovery.sql.proposal import lacks_links
 from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_core.model.kinds import installed_kinds, load_kind
 from sitehub_core.model.recognition import Match, Origin, Owner
@@ -53,7 +54,10 @@ def add_site(typed: str, *, code: str, base_url: str, yes: bool, config: Path | 
         site = site_config(code, expanded(table), base_dir)
         _refuse_twin(site, existing, base_dir, named)  # The look may have made it equal to one.
         with index_on_trial(hub.data_dir, site):
-            _show(run(lambda: try_site(Config(hub, {code: site}, base_dir, file.path), code)), owner)
+            preview = run(lambda: try_site(Config(hub, {code: site}, base_dir, file.path), code))
+            _show(preview, owner)
+            if not lacks_links(table) and not any(item["url"] for item in preview.sample):
+                owner.warn(f"its results have no links to cite; {_way_to_links(base_url)}")
             owner.confirm(f"Add it to {file.path} as {code}?")
             _write(file, code, table)
     except HubError as error:
@@ -146,8 +150,12 @@ def _show(preview: Preview, owner: Owner) -> None:
         owner.warn(note)
     if len(notes) > _NOTES_SHOWN:
         owner.warn(f"{len(notes) - _NOTES_SHOWN} more, which `hex-site-hub doctor` lists")
-    if not any(item["url"] for item in preview.sample):
-        owner.warn("its results have no links to cite; pass the site's address as --base-url")
+
+
+def _way_to_links(base_url: str) -> str:
+    if base_url:
+        return "the source gives its items no addresses, so fill those in"
+    return "pass the site's address as --base-url"
 
 
 def _write(file: SettingsFile, code: str, table: Mapping[str, Any]) -> None:
