@@ -86,6 +86,7 @@ async def test_a_status_stops_the_site_with_a_query_that_works(database, connect
         ("is_open", 0),
         ("isShared", 0),
         ("is_personal", 1),
+        ("withheld", 1),
         ("deleted_by", 1),
         ("visible_by", 1),
         ("min_score", 1),

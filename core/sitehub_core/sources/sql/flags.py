@@ -33,7 +33,7 @@ HIDING_WORDS = (
         "only staff role perm acl level price fee pay paywall paywalled coin require required requires need "
         "needs login auth unlock embargo embargoed scheduled tier restrict restriction gated exclusive free "
         "subscriber subscribers members friends whitelist allowlist blacklist nsfw adult sensitive wip until "
-        "unapproved moderation moderated suspended censored shadow clearance takedown"
+        "unapproved moderation moderated suspended censored shadow clearance takedown withheld"
     )
 )
 """A name with one of these words is never taken for harmless, whatever its other words."""
