@@ -1,11 +1,13 @@
 """What a site builds and does not show: unlisted posts, hidden elements and comments."""
 
+import json
 import shutil
 from contextlib import suppress
 
 import pytest
 
 from sitehub_core import SourceError
+from sitehub_core.content.inline import PLACEHOLDER
 from tests.support.hub import open_hub, write_config
 from tests.web.made_up import POSTS, SUBJECTS, listing, post, sitemap, write
 
@@ -90,6 +92,96 @@ async def test_an_article_that_every_visitor_gets_to_see_is_served(open_source, 
     [item] = await open_source(path=root).load(POSTS[:1])
 
     assert "它的代价" in item.content
+
+
+def rewrite(root, paths, old, new):
+    for path in paths:
+        file = root / path / "index.html"
+        file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+
+
+@pytest.mark.parametrize("element", ["<html", "<body", '<div class="middle"', '<div class="ink"'])
+async def test_a_theme_that_hides_every_page_while_it_loads_is_read(open_source, table, root, element):
+    write(root, POSTS[0], post(SUBJECTS[0], f"看得到的话。<span hidden>{SECRET}</span>"))
+    write(root, POSTS[1], post(SUBJECTS[1], SECRET * 50).replace('class="leaf"', 'class="leaf" hidden'))
+    write(root, "demo/", "<title>演示</title><p>这一页没有用站点的主题。</p>")
+    write(root, "sitemap.xml", sitemap([*POSTS, "demo/"]))
+    before = await open_source(**table).load(POSTS)
+    rewrite(root, ["", *POSTS], element, f'{element} style="display:none"')
+
+    assert await open_source(**table).load(POSTS) == before
+    assert [item.id for item in before] == [POSTS[0], *POSTS[2:]]
+
+
+@pytest.mark.parametrize("element", ["<body", '<div class="ink"'])
+async def test_articles_that_are_hidden_on_all_pages_but_one_stay_out(open_source, root, element):
+    rewrite(root, POSTS[1:], element, f"{element} hidden")
+
+    items = await open_source(path=root).load(POSTS)
+
+    assert [item.id for item in items if "它的代价" in item.content] == POSTS[:1]
+
+
+@pytest.mark.parametrize(
+    "cover", ["<p>{}的开头。</p>", f'<p>{"请先输入口令。" * 9}</p><input type="password">']
+)
+async def test_text_hidden_behind_a_teaser_or_a_lock_on_every_page_stays_out(open_source, root, cover):
+    for subject, path in zip(SUBJECTS, POSTS, strict=True):
+        write(root, path, post(subject, (subject + SECRET) * 50))
+        rewrite(root, [path], '<div class="ink"', f'{cover.format(subject)}<div class="ink" hidden')
+
+    assert SECRET not in str(await open_source(path=root).load(POSTS))
+
+
+def paid_post(declared):
+    text = f'免费的开头。</p><div class="paid"><p>{SECRET}</p></div><p>'
+    data = declared if isinstance(declared, str) else json.dumps(declared)
+    return post(SUBJECTS[0], text, f'<script type="application/ld+json">{data}</script>')
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        {"isAccessibleForFree": False, "hasPart": {"isAccessibleForFree": False, "cssSelector": ".paid"}},
+        {"@graph": [{"isAccessibleForFree": "False", "hasPart": [{"cssSelector": [".paid"]}]}]},
+    ],
+)
+async def test_a_part_that_is_declared_paid_is_withheld(open_source, table, root, declared):
+    write(root, POSTS[0], paid_post(declared))
+
+    [item] = await open_source(**table).load(POSTS[:1])
+
+    assert item.content.startswith(f"免费的开头。\n\n{PLACEHOLDER}\n\n## 怎样做")
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        {"isAccessibleForFree": False},
+        '{"isAccessibleForFree": false,}',
+        *(
+            {"isAccessibleForFree": False, "hasPart": {"cssSelector": selector}}
+            for selector in (".ink", ".leaf", "html", ".absent", "[[", "", 7)
+        ),
+    ],
+)
+async def test_a_paid_page_with_no_known_free_part_is_locked(open_source, root, declared):
+    write(root, POSTS[0], paid_post(declared))
+    source = open_source(path=root)
+
+    assert sorted(await source.versions()) == sorted(POSTS[1:])
+    assert await source.diagnose() == ["left out: 1 page locked"]
+
+
+@pytest.mark.parametrize(
+    "declared", [{"isAccessibleForFree": True}, {"itemListElement": [{"isAccessibleForFree": False}]}]
+)
+async def test_a_free_page_is_served_whole(open_source, root, declared):
+    write(root, POSTS[0], paid_post(declared))
+
+    [item] = await open_source(path=root).load(POSTS[:1])
+
+    assert SECRET in item.content
 
 
 async def test_no_title_or_label_comes_from_a_hidden_element(open_source, root):

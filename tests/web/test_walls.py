@@ -16,6 +16,9 @@ FORM = '<form method="post"><input name="user"><input type="password"><button>�
 TERMS = "<p>本站只对同事开放，账号请向管理员申请，使用时请遵守保密约定。</p>" * 20
 LOGIN = page("登录", FORM)
 CHALLENGE = "<title>Just a moment…</title><p>Checking your browser.</p><script>solve()</script>"
+SHELL = '<title>Sign in</title><div id="app"></div><script src="/app.js"></script>'
+EMAIL_FORM = page("Continue", '<form><input type="email"><button>Send a link</button></form>')
+OAUTH_LINK = '<a href="/oauth2/start">Sign in with Google</a>'
 
 
 def everywhere(status, body="", **headers):
@@ -44,12 +47,30 @@ WALLS = {
     "a button": everywhere(200, page("Sign in", '<p>Use your work account.</p><a href="/go">Go on</a>')),
     "a notice": everywhere(200, "<p>This site is private.</p>"),
 }
+UNRECOGNISED_WALLS = {
+    "a script's shell": everywhere(200, SHELL),
+    "a script's shell with 403": everywhere(403, SHELL.replace("Sign in", "Portal")),
+    "to a form for an email link": redirect("/account/start", EMAIL_FORM),
+    "to a script's shell": redirect("/ui/", SHELL.replace("Sign in", "Portal")),
+    "to the home page": redirect("/", EMAIL_FORM),
+    "in a loop": everywhere(302, Location="/start"),
+    "a link": everywhere(200, OAUTH_LINK),
+    "a link in the theme": everywhere(200, page("你好", OAUTH_LINK)),
+    "words of no list": everywhere(200, "<p>Nur für Freunde.</p>"),
+    "a login with a captcha": everywhere(403, "<title>Login</title><form>captcha <input></form>"),
+    "400": everywhere(400),
+    "401 while robots.txt fails": lambda path: (500 if path == "/robots.txt" else 401, {}, ""),
+    "401 while the home page fails": lambda path: (500 if path == "/" else 401, {}, ""),
+}
+WALLS |= UNRECOGNISED_WALLS
 COMMONEST_WALLS = ["401", "to /login", "to a sign-on host", "a form in the theme"]
 OUTAGES = {
     "503 with a form": everywhere(503, LOGIN),
     "a challenge": everywhere(403, CHALLENGE),
     "a challenge by its header": everywhere(403, "", **{"cf-mitigated": "challenge"}),
     "a wordless challenge": everywhere(403, "<script>document.cookie='a=1'; location.reload()</script>"),
+    "a challenge with 200": everywhere(200, CHALLENGE),
+    "maintenance in the theme": everywhere(200, page("维护中", "<p>请稍后再来。</p>")),
     "maintenance": everywhere(200, "<h1>网站维护中</h1>"),
     "maintenance with the owner's form": everywhere(200, f"<h1>Down for maintenance</h1>{FORM}"),
     "to maintenance": redirect("/later.html", page("维护中", "<p>请稍后再来。</p>")),
@@ -74,7 +95,8 @@ async def source(open_source, server, root, has_sitemap):
 
 
 @pytest.mark.parametrize(
-    ("wall", "has_sitemap"), [*((wall, False) for wall in WALLS), *((wall, True) for wall in COMMONEST_WALLS)]
+    ("wall", "has_sitemap"),
+    [*((wall, False) for wall in WALLS), *((wall, True) for wall in [*COMMONEST_WALLS, *UNRECOGNISED_WALLS])],
 )
 async def test_a_site_behind_a_wall_is_refused_until_it_opens(source, server, wall):
     before = await source.load(POSTS)
@@ -168,6 +190,35 @@ async def test_a_form_for_comments_inside_a_short_post_does_not_lock_it(open_sou
     write(root, POSTS[0], post(SUBJECTS[0], f"很短。</p>{form}<p>"))
 
     assert POSTS[0] in await open_source(**table).versions()
+
+
+async def test_an_edit_of_every_page_withdraws_nothing(source, root):
+    for file in root.rglob("*.html"):
+        edited = file.read_text("utf-8").replace("自我介绍", "新签名").replace("山间小站", "DDoS 笔记")
+        file.write_text(edited, "utf-8")
+
+    assert len(await source.load(POSTS)) == len(POSTS)
+    assert sorted(await source.versions()) == sorted(POSTS)
+
+
+@pytest.mark.parametrize("has_sitemap", [True])
+@pytest.mark.parametrize(("body", "titles"), [(post("鉴权"), ["鉴权"]), (EMAIL_FORM, []), (SHELL, [])])
+async def test_a_redirect_to_an_address_like_a_logins_is_judged_by_its_page(source, server, body, titles):
+    moved = {f"/{POSTS[0]}": (301, {"Location": "/guide/auth/"}, ""), "/guide/auth/": (200, {}, body)}
+    server.answer = moved.get
+
+    for _ in range(2):
+        assert [item.title for item in await source.load(POSTS[:1])] == titles
+
+
+@pytest.mark.parametrize(
+    ("title", "is_served"),
+    [("CSS 登录表单", True), ("A login form in CSS", True), ("用户登录", False), ("Sign in to us", False)],
+)
+async def test_a_short_tutorial_with_a_demo_form_is_no_login_page(open_source, table, root, title, is_served):
+    write(root, POSTS[0], post(title, f"下面是一个简单的例子，可以直接复制使用。</p>{FORM}<p>"))
+
+    assert (POSTS[0] in await open_source(**table).versions()) == is_served
 
 
 async def test_docsify_behind_a_login_form_is_refused(open_source, server, root):

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitehub_core.content.inline import PLACEHOLDER
 from sitehub_core.content.reader import blocks, heading_sections
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
@@ -18,6 +19,7 @@ from sitehub_web.layout import Layout, is_comments, opening_h1, own_container
 from sitehub_web.metadata import Dates, declared_dates, declared_tags, linked_labels, local_date, shown_dates
 from sitehub_web.page import attribute, drop, parse, text_of, visible_body
 from sitehub_web.paths import Scope, key_of, looks_like_a_list
+from sitehub_web.paywall import withhold_paid_parts
 from sitehub_web.walls import has_password_form
 
 Verdict = Literal["article", "list", "locked", "empty"]
@@ -41,18 +43,22 @@ class PageReader:
         self._path, self._scope, self._layout, self._zone = path, scope, layout, zone
         self._tree: LexborHTMLParser = parse(html)
         self._declared = declared_dates(self._tree, zone)
-        self._body = visible_body(self._tree)
+        self._paywall = withhold_paid_parts(self._tree)
+        self._body = visible_body(self._tree, layout.loaders)
         self._found = next(filter(None, map(self._body.css, layout.containers)), [])
 
     def verdict(self, *, is_chosen: bool) -> Verdict:
         """`is_chosen` says that the owner named the container, so no other will do."""
+        if self._is_all_paid():
+            return "locked"
         if len(self._found) > 1 and not self._is_nested() and not (is_chosen and self._is_one_article()):
             return "list"
         if not self._found and is_chosen:
             return "list" if looks_like_a_list(self._path) else "empty"
         container = self._container()
         prose, linked = self._measured(container)
-        if prose < _LEAST_PROSE and has_password_form(container):
+        shows_code = container.css_first("pre")  # A form beside its code is a demo.
+        if prose < _LEAST_PROSE and has_password_form(container) and not shows_code:
             return "locked"
         if self._has_teasers(container):
             return "list"
@@ -90,6 +96,11 @@ class PageReader:
 
     def _container(self) -> LexborNode:
         return self._found[0] if self._found else own_container(self._body)
+
+    def _is_all_paid(self) -> bool:
+        if self._paywall == "part":
+            return not self._found or text_of(self._found[0]) == PLACEHOLDER
+        return self._paywall == "page"
 
     def _is_nested(self) -> bool:
         """Text pasted from a site with the same theme brings its container along."""

@@ -12,10 +12,13 @@ from datetime import tzinfo
 from statistics import mean
 
 from pydantic import BaseModel
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitehub_core.content.inline import is_hidden
 from sitehub_web.metadata import declared_dates, label_names
-from sitehub_web.page import attribute, parse, text_of, visible_body
+from sitehub_web.page import attribute, largest_match, parse, sent_body, text_of, visible_body
+from sitehub_web.paywall import withhold_paid_parts
+from sitehub_web.walls import has_password_form
 
 SAMPLE_SIZE = 40
 _LEAST_SHARE = 0.8
@@ -40,6 +43,8 @@ class Layout(BaseModel, frozen=True):
 
     containers: tuple[str, ...] = ()
     """The CSS selector of each template's content, the commonest first."""
+    loaders: tuple[str, ...] = ()
+    """The selectors of what wraps every article and is sent hidden, for a script to show."""
     title_prefix: str = ""
     title_suffix: str = ""
     content_has_title: bool = False
@@ -68,13 +73,17 @@ def learn(pages: Sequence[str], selector: str, zone: tzinfo) -> Layout:
     trees = [parse(html) for html in pages]
     changed = Counter(str(declared_dates(tree, zone).updated or "")[:10] for tree in trees)
     titles = [text_of(title) for tree in trees if (title := tree.css_first("head > title"))]
-    samples = _weighed([visible_body(tree) for tree in trees])
+    for tree in trees:
+        withhold_paid_parts(tree)
+    loaders = _loaders(trees)
+    samples = _weighed([visible_body(tree, loaders) for tree in trees])
     containers = (selector,) if selector else _containers(samples)
     found = [node for sample in samples if containers and (node := sample.only(containers[0]))]
     labels = Counter(name for sample in samples for name in label_names(sample.body))
     day, count = changed.most_common(1)[0] if changed else ("", 0)
     return Layout(
         containers=containers,
+        loaders=loaders,
         title_prefix=_shared_start(titles),
         title_suffix=_shared_start([title[::-1] for title in titles])[::-1],
         content_has_title=sum(bool(opening_h1(node)) for node in found) > 0.7 * len(found),
@@ -170,6 +179,51 @@ def _selectors(chain: Sequence[LexborNode]) -> list[str]:
             return own + [f"{name} > {step}" for name in above for step in steps]
         steps = [f"{ancestor.tag} > {step}" for step in steps]
     return own
+
+
+def _loaders(trees: Sequence[LexborHTMLParser]) -> tuple[str, ...]:
+    """The selectors of the elements that hide the whole article on every page of the site's theme."""
+    samples = _weighed([sent_body(tree) for tree in trees])
+    wrappers = [set(_hidden_wrappers(sample)) for sample in samples]
+    votes = Counter(selector for selectors in wrappers for selector in selectors)
+    common = sorted(selector for selector, pages in votes.items() if pages > max(1, len(samples) / 2))
+    if not common:
+        return ()
+    # A page that shares no element with these, such as a demo, says nothing about the theme.
+    outlines = [_outline(sample) for sample in samples]
+    theme = {name for outline, hidden in zip(outlines, wrappers, strict=True) if hidden for name in outline}
+    themed = [tree for tree, outline in zip(trees, outlines, strict=True) if outline & theme or not theme]
+    return tuple(selector for selector in common if all(_hides(tree, selector) for tree in themed))
+
+
+def _hidden_wrappers(sample: _Sample) -> Iterator[str]:
+    """The selectors of the hidden elements around a page's article. One beside a teaser or a lock is none."""
+    if sample.body.parent and is_hidden(sample.body.parent.attributes):
+        yield "html"
+    chain = list(_descent(sample))
+    for depth, node in enumerate(chain):
+        if not is_hidden(node.attributes):
+            continue
+        is_whole = node.css_first("h1") or _running_text(sample, node) == _running_text(sample, sample.body)
+        is_locked = has_password_form(sample.body) and not has_password_form(node)
+        if is_whole and not is_locked:
+            yield from _selectors(chain[: depth + 1])
+
+
+def _running_text(sample: _Sample, node: LexborNode) -> int:
+    """How much of the page's own prose is inside an element, without the headings."""
+    return sample.weight(node) - sum(sample.weight(heading) for heading in node.css("h2, h3, h4"))
+
+
+def _outline(sample: _Sample) -> set[str]:
+    """The selectors of the elements between a page's body and its prose."""
+    chain = list(_descent(sample))
+    return {selector for depth in range(1, len(chain)) for selector in _selectors(chain[: depth + 1])}
+
+
+def _hides(tree: LexborHTMLParser, selector: str) -> bool:
+    node = largest_match(tree, selector)
+    return bool(node and is_hidden(node.attributes))
 
 
 def _containers(samples: Sequence[_Sample]) -> tuple[str, ...]:

@@ -38,11 +38,11 @@ from sitehub_web.listing import (
     read_listing,
     read_robots,
 )
-from sitehub_web.page import BARE, Facts, says_noindex
+from sitehub_web.page import Facts, parse, says_noindex, sent_body
 from sitehub_web.paths import HOME, Scope, key_of
 from sitehub_web.settings import WebSettings
 from sitehub_web.store import UNLISTED, Page, PageStore
-from sitehub_web.witnesses import GOOD_STATES, Probe, compare, condition_of_site
+from sitehub_web.witnesses import GOOD_STATES, Probe, compare, condition_of_site, without_a_page
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class _PageError(SourceError):
 
 
 class _ListingError(SourceError):
-    """The home page answers, but the sitemap or the feed does not."""
+    """robots.txt, the home page, the sitemap or the feed does not answer, but other pages may."""
 
 
 class LiveSite:
@@ -189,23 +189,32 @@ class LiveSite:
 
     async def _read_listing(self) -> Listing:
         began = time.monotonic()
-        robots = await read_robots(self._read_file, self._scope)
+        try:
+            robots = await read_robots(self._read_file, self._scope)
+        except SourceError as error:
+            raise await self._listing_error(error) from error
         self._guest.delay_s = float(robots.crawl_delay(AGENT) or 0)
         if not robots.can_fetch(self._scope.base_url, AGENT):
             await to_thread.run_sync(self._store.remove, [HOME])
             home = None
         else:
             known = await to_thread.run_sync(self._store.page, HOME)
-            home = await self._visit(known or Page(HOME))
+            try:
+                home = await self._visit(known or Page(HOME))
+            except _PageError as error:
+                raise await self._listing_error(error) from error
         may_read_feed = home and home.feed and robots.can_fetch(self._scope.url_of(home.feed), AGENT)
         try:
             listing = await self._read_sitemaps(robots, home.feed if home and may_read_feed else "")
         except SourceError as error:
-            # The home page may be the only one that has stayed open.
-            await self._confirm_site_is_open(Page(HOME), Probe("failing"), outage=str(error))
-            raise _ListingError(str(error)) from error
+            raise await self._listing_error(error) from error
         self._listing, self._listed_at = listing, began
         return listing
+
+    async def _listing_error(self, error: SourceError) -> _ListingError:
+        """One address that fails is no outage if the articles are behind a login, so this asks them first."""
+        await self._confirm_site_is_open(Page(HOME), Probe("failing"), outage=str(error))
+        return _ListingError(str(error))
 
     async def _read_sitemaps(self, robots: Protego, feed: str) -> Listing:
         listing = await read_listing(self._read_file, self._scope, robots, feed)
@@ -377,7 +386,11 @@ class LiveSite:
                 page, state, f"the site answers HTTP {fetched.status}; check the server"
             )
         if fetched.status != 200:
-            raise _PageError(f"{page.path} answered HTTP {fetched.status}; check the server")
+            problem = f"{page.path} answered HTTP {fetched.status}; check the server"
+            if not _is_outage(fetched.status) and page.state in GOOD_STATES:
+                first = without_a_page(page, f"HTTP {fetched.status}")
+                await self._confirm_site_is_open(page, first, outage=problem)
+            raise _PageError(problem)
         facts, text = await to_thread.run_sync(self._read, page, fetched)
         if facts.state == "locked":
             return await self._lock(page, facts, "asks for a password", is_read)
@@ -429,8 +442,11 @@ class LiveSite:
         if facts.state == "blank":
             return await self._replace(page, facts)
         probe = compare(page, facts, text)
+        # A counter of views changes the text on every visit, but not the gist.
+        is_rewritten = probe.answer == "edited" and (facts.gist != page.gist or page.path == HOME)
         may_be_a_wall = _speaks_for_site(page) and probe.answer in ("walled", "unsure")
-        if may_be_a_wall or (facts.gist == BARE and page.gist != BARE):
+        may_be_replaced = page.state in GOOD_STATES and (is_rewritten or probe.answer == "replaced")
+        if may_be_a_wall or may_be_replaced:
             await self._confirm_site_is_open(page, probe)
         return await to_thread.run_sync(self._store.put, page, facts, text)
 
@@ -455,6 +471,8 @@ class LiveSite:
             is_challenge = facts.state == "locked"
             first = Probe("failing") if is_challenge else compare(page, facts)
             await self._confirm_site_is_open(page, first, outage=outage)
+            if facts.state in ("redirect", "blank") and page.state in GOOD_STATES and page.checked_at:
+                await to_thread.run_sync(self._store.make_due)  # It may be a login that is not recognised.
         if page.path == HOME and facts.state in ("locked", "gone") and outage != _CHALLENGE:
             facts = facts._replace(problem=outage)
         return await self._put_without_text(page, facts)
@@ -468,7 +486,7 @@ class LiveSite:
         """Raise unless pages that were good, the home page first, still are. `first` is how `page` answered."""
         home = await to_thread.run_sync(self._store.page, HOME)
         asks_home = home and page.path != HOME and home.state in GOOD_STATES
-        if home and asks_home and (await self._probe(home)).answer == "as before":
+        if home and asks_home and (await self._probe(home)).vouches_against(first):
             return
         others = await to_thread.run_sync(self._store.pages)
         condition = await condition_of_site(page, first, others.values(), self._probe)
@@ -485,23 +503,42 @@ class LiveSite:
         except RedirectRefusedError as error:
             is_wall = walls.turns_away(self._scope.url_of(page.path), error.target)
             return Probe("walled" if is_wall else "failing")
+        except RedirectLoopError:
+            return without_a_page(page, "a loop")
         except (FetchError, SourceError):
             return Probe("failing")
         if fetched.status == 304:
             return Probe("as before")
+        if await to_thread.run_sync(walls.is_refusal, fetched):
+            return Probe("walled")
+        if _is_outage(fetched.status):
+            return Probe("failing")
         if fetched.status != 200:
-            return Probe("walled" if await to_thread.run_sync(walls.is_refusal, fetched) else "failing")
+            return without_a_page(page, f"HTTP {fetched.status}")
         facts, text = await to_thread.run_sync(self._read, page, fetched)
-        has_moved = key_of(self._scope.path_of(fetched.url) or page.path) != key_of(page.path)
-        if has_moved and facts.state != "locked":
-            facts = facts._replace(state="redirect")
+        path = self._scope.path_of(fetched.url) or page.path
+        if key_of(path) != key_of(page.path) and facts.state != "locked":
+            facts = facts._replace(state="redirect", links=(path,))
         return compare(page, facts, text)
 
     async def _fetch(self, page: Page) -> Fetched:
+        """Raises `RedirectRefusedError` for a redirect to a login too."""
+        url = self._scope.url_of(page.path)
         conditions = json.loads(page.conditions or "{}")
-        return await self._guest.get(
-            self._scope.url_of(page.path), MAX_DOCUMENT_BYTES, conditions, self._stays_in_scope
-        )
+        fetched = await self._guest.get(url, MAX_DOCUMENT_BYTES, conditions, self._stays_in_scope)
+        if walls.leads_to_login(url, fetched.url) and not await to_thread.run_sync(self._is_article, fetched):
+            raise RedirectRefusedError(fetched.url)
+        return fetched
+
+    def _is_article(self, fetched: Fetched) -> bool:
+        """Whether what answered at an address like a login's is a page to read. It blocks."""
+        if fetched.status != 200:
+            return fetched.status == 304
+        try:
+            tree = parse(decode(fetched.body, self._settings.encoding))
+        except UnicodeError:
+            return False
+        return walls.is_article(tree, sent_body(tree))
 
     def _stays_on_host(self, old: str, new: str) -> bool:
         return on_same_host(old, new) and self._scope.is_on_host(new)
@@ -509,8 +546,6 @@ class LiveSite:
     def _stays_in_scope(self, old: str, new: str) -> bool:
         path = self._scope.path_of(new)
         if not path or not on_same_host(old, new) or self._scope.excludes(path):
-            return False
-        if walls.leads_to_login(old, new):
             return False
         return not (self._listing and self._listing.forbids(path))
 
@@ -520,6 +555,11 @@ class LiveSite:
                 f"{urlsplit(self._scope.base_url).hostname} {error}; check the site and `base_url`"
             )
         return _PageError(f"{name} {error}")
+
+
+def _is_outage(status: int) -> bool:
+    """Whether a status that is no refusal is that of a server in trouble. Such a 403 is a challenge."""
+    return status >= 500 or status in (403, 404, 408)
 
 
 def _speaks_for_site(page: Page) -> bool:

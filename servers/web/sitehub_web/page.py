@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -44,6 +45,10 @@ class Facts(NamedTuple):
     """Whether it has a password field anywhere, or is headed as a login page or a refusal is."""
     is_closing_notice: bool = False
     """Whether it is bare, and its words turn the visitor away."""
+    announces_outage: bool = False
+    """Whether its words are those of a challenge or of a notice of maintenance."""
+    text_hash: str = ""
+    """A digest of all the text in its body."""
 
 
 def parse(html: str) -> LexborHTMLParser:
@@ -65,14 +70,26 @@ def drop(root: LexborNode, selector: str) -> None:
             node.decompose(recursive=False)
 
 
-def visible_body(tree: LexborHTMLParser) -> LexborNode:
-    """The body, once all that a visitor does not see has been taken out of the tree."""
-    body = _sent_body(tree)
+def visible_body(tree: LexborHTMLParser, loaders: Iterable[str] = ()) -> LexborNode:
+    """The body, once all that a visitor does not see has been taken out of the tree.
+
+    `loaders` are the selectors of the elements that the theme sends hidden and then shows.
+    """
+    body = sent_body(tree)
+    for selector in loaders:
+        if loader := largest_match(tree, selector):
+            for name in {"hidden", "style"} & loader.attributes.keys():
+                del loader.attrs[name]
     _drop_hidden(tree, body)
     return body
 
 
-def _sent_body(tree: LexborHTMLParser) -> LexborNode:
+def largest_match(tree: LexborHTMLParser, selector: str) -> LexborNode | None:
+    return max(tree.css(selector), key=lambda node: len(node.text()), default=None)
+
+
+def sent_body(tree: LexborHTMLParser) -> LexborNode:
+    """The body without its scripts and controls, but with its hidden elements."""
     body = tree.body or tree.create_node("body")  # A frameset has none.
     for form in body.css(
         "form:has(textarea)"
@@ -118,26 +135,29 @@ def read_facts(html: str, path: str, scope: Scope) -> Facts:
     has_script = bool(tree.css_first("script"))
     offers_login = walls.offers_login(tree)
     jumps_to_login = walls.script_leads_to_login(scope.url_of(path), tree)
-    body = _sent_body(tree)
+    body = sent_body(tree)
     links = _links(tree, path, scope)  # Those of a closed menu too.
+    # Hidden text counts here, since only the whole site tells whether the theme shows it.
+    text = text_of(body)
+    paragraphs = re.sub(r"[\d\s]", "", "".join(node.text() for node in body.css("p, pre")))
     _drop_hidden(tree, body)
     if offers_login and walls.is_login_page(tree, body):
         return Facts("locked", links, feed=feed_path)
-    length = len(text_of(body))
-    if not links and length < _LEAST_TEXT:
-        if jumps_to_login or (offers_login and walls.has_password_form(body)):
-            return Facts("locked")
-        if not length or (has_script and (path == HOME or length < _LEAST_WITHOUT_SCRIPT)):
-            return Facts("blank", feed=feed_path)
-        return Facts(
-            state,
-            gist=BARE,
-            feed=feed_path,
-            is_closing_notice=walls.is_closing_notice(f"{walls.headline(tree)} {text_of(body)}"),
-        )
-    paragraphs = re.sub(r"[\d\s]", "", "".join(node.text() for node in body.css("p, pre")))
-    gist = hashlib.blake2b(paragraphs.encode(errors="replace"), digest_size=6).hexdigest()
-    return Facts(state, links, gist, feed_path, offers_login=offers_login)
+    facts = Facts(
+        state, feed=feed_path, announces_outage=walls.announces_outage(tree, text), text_hash=_hash(text)
+    )
+    if links or len(text) >= _LEAST_TEXT:
+        return facts._replace(links=links, gist=_hash(paragraphs), offers_login=offers_login)
+    if jumps_to_login or (offers_login and walls.has_password_form(body)):
+        return Facts("locked")
+    if not text or (has_script and (path == HOME or len(text) < _LEAST_WITHOUT_SCRIPT)):
+        return facts._replace(state="blank")
+    is_closing_notice = walls.is_closing_notice(f"{walls.headline(tree)} {text_of(body)}")
+    return facts._replace(gist=BARE, is_closing_notice=is_closing_notice)
+
+
+def _hash(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
 
 
 def _refresh_target(meta: LexborNode) -> str:

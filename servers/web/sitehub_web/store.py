@@ -18,7 +18,7 @@ from sitehub_web.page import Facts, State
 
 UNLISTED = "unlisted"
 """The mark of a home page that is kept only for its links."""
-_FILE = "pages-1.sqlite"
+_FILE = "pages-2.sqlite"
 """Raise the number when the tables, or what `Facts` and verdicts mean, change."""
 _TABLES = """
 PRAGMA secure_delete = ON;
@@ -26,7 +26,8 @@ PRAGMA synchronous = OFF;
 PRAGMA auto_vacuum = FULL;
 CREATE TABLE IF NOT EXISTS pages (
     path TEXT PRIMARY KEY, state TEXT, digest TEXT, conditions TEXT, checked_at REAL, mark TEXT, published TEXT,
-    depth INTEGER, gist TEXT, feed TEXT, problem TEXT, verdict TEXT, judged_as TEXT, links BLOB, text BLOB
+    depth INTEGER, gist TEXT, text_hash TEXT, feed TEXT, problem TEXT, verdict TEXT, judged_as TEXT,
+    links BLOB, text BLOB
 );
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT);
 SELECT count(*) FROM pages;
@@ -48,6 +49,7 @@ class Page(NamedTuple):
     depth: int = 0
     """How many links from the home page or the listing it was found."""
     gist: str = ""
+    text_hash: str = ""
     feed: str = ""
     problem: str = ""
     verdict: str = ""
@@ -98,6 +100,7 @@ class PageStore:
             digest=digest_of(text),
             checked_at=time.time(),
             gist=facts.gist,
+            text_hash=facts.text_hash,
             feed=facts.feed,
             problem=facts.problem,
         )

@@ -11,6 +11,11 @@ from sitehub_web.paths import key_of
 
 PASSWORD_FIELD = "input[type=password i]"
 _LOGIN_WORDS = re.compile(r"\b(?:log|sign)[- ]?(?:in|on)\b|登[录錄入陆]", re.I)
+_LOGIN_TITLE = re.compile(
+    rf"(?:^|[-–—|｜·•:_‹»])\s*(?:\w+ |\w{{1,2}})?(?:{_LOGIN_WORDS.pattern})\s*(?:$|[-–—|｜·•:_‹»]|to |required)",
+    re.I,
+)
+"""A title that is a call to log in, such as `用户登录 - Site`, rather than one that is about logging in."""
 _REFUSAL_WORDS = re.compile(
     r"forbidden|denied|unauthori[sz]ed|permission|private|members|禁止|拒绝|[无無][权權]|权限|私[密有]|会员",
     re.I,
@@ -21,6 +26,7 @@ _CHALLENGE_WORDS = re.compile(
     r"|firewall|ddos|\bwaf\b|(?:人机|安全|滑动)(?:验证|检查|检测)|防火墙|拦截",
     re.I,
 )
+_CHALLENGE_SCRIPT = re.compile(r"document\.cookie|location\.reload")
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-sucuri-block")
 
 _LOGIN_PATH = re.compile(
@@ -94,9 +100,31 @@ def is_login_page(tree: LexborHTMLParser, body: LexborNode) -> bool:
     if not has_password_form(body):
         return False
     prose = _prose_length(body)
-    if _LOGIN_WORDS.search(headline(tree)):
+    if any(_LOGIN_TITLE.search(heading[:_LONGEST_NOTICE]) for heading in _headings(tree)):
         return prose < _MOST_PROSE_ON_A_LOGIN_PAGE
     return prose < _MOST_PROSE_BESIDE_A_BARE_FORM
+
+
+def is_article(tree: LexborHTMLParser, body: LexborNode) -> bool:
+    """Whether a page whose address is like a login's, such as `/guide/auth/`, is there to be read."""
+    has_field = any(not _is_beside_content(field) for field in body.css("input")[:_MOST_FIELDS])
+    if has_field or offers_login(tree):
+        return _prose_length(body) >= _MOST_PROSE_ON_A_LOGIN_PAGE
+    return _prose_length(body) >= _MOST_PROSE_BESIDE_A_BARE_FORM
+
+
+def announces_outage(tree: LexborHTMLParser, text: str) -> bool:
+    """Whether a page's words are those of a challenge or of a notice of maintenance. `text` is its body's."""
+    heading = headline(tree)
+    if _LOGIN_WORDS.search(heading):
+        return False
+    if _MAINTENANCE_WORDS.search(heading):
+        return True
+    if tree.css_first(f"{PASSWORD_FIELD}, input[type=email i]"):  # A login form may have a captcha.
+        return False
+    # On a whole themed page, such words may be the titles of other posts.
+    telling = f"{heading} {text}" if _is_notice(tree, text) else heading
+    return bool(_CHALLENGE_WORDS.search(telling) or _MAINTENANCE_WORDS.search(telling))
 
 
 def has_password_form(root: LexborNode) -> bool:
@@ -113,7 +141,15 @@ def is_closing_notice(text: str) -> bool:
 
 def headline(tree: LexborHTMLParser) -> str:
     """The page's title and first headings."""
-    return " ".join(node.text(separator=" ") for node in tree.css("title, h1")[:3])
+    return " ".join(_headings(tree))
+
+
+def _headings(tree: LexborHTMLParser) -> list[str]:
+    return [" ".join(node.text(separator=" ").split()) for node in tree.css("title, h1")[:3]]
+
+
+def _is_notice(tree: LexborHTMLParser, text: str) -> bool:
+    return len(text) < _LONGEST_NOTICE and not tree.css_first("a[href]")
 
 
 def _is_same_page(asked: str, target: str) -> bool:
@@ -149,15 +185,12 @@ def _is_challenge(fetched: Fetched) -> bool:
         return False
     if tree.css_first(PASSWORD_FIELD) or script_leads_to_login(fetched.url, tree):
         return False
-    has_script = bool(tree.css_first("script"))
+    tests_browser = any(_CHALLENGE_SCRIPT.search(script.text()) for script in tree.css("script"))
     tree.strip_tags(["script", "style"])
     text = " ".join(tree.text(separator=" ").split())
-    is_notice = len(text) < _LONGEST_NOTICE and not tree.css_first("a[href]")
-    # On a whole themed page, such words may be the titles of other posts.
-    telling = text if is_notice else headline(tree)
-    if _CHALLENGE_WORDS.search(telling) or _MAINTENANCE_WORDS.search(telling):
+    if announces_outage(tree, text):
         return True
-    return is_notice and has_script and not is_closing_notice(text)
+    return tests_browser and _is_notice(tree, text) and not is_closing_notice(text)
 
 
 def _is_beside_content(field: LexborNode) -> bool:
