@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.hub import open_hub, write_config
+from tests.support.hub import open_hub, run_command, write_config
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
@@ -44,3 +44,16 @@ async def test_every_kind_withholds_by_the_same_flags_and_screens_titles(tmp_pat
         for site in sites:
             assert sorted(await hub.ids(site, "麒麟")) == public, site
             assert (await hub.call("get_content", site=site, item_id=public[0]))["title"] == "麒麟", site
+
+
+async def test_a_docsify_page_with_an_unknown_status_is_let_in_by_the_line_that_doctor_gives(tmp_path, docs):
+    docs.write({"index.html": "<script>window.$docsify = {}</script>", "a.md": "# 甲\n\n麒麟"})
+    docs.write({"b.md": "---\nstatus: ripe\n---\n# 乙\n\n麒麟"})
+    table = {"kind": "web", "path": docs.root}
+    config = write_config(tmp_path, {"closed": table, "open": table | {"public_statuses": ["ripe"]}})
+    async with open_hub(config) as hub:
+        assert [sorted(await hub.ids(site, "麒麟")) for site in ("closed", "open")] == [
+            ["a.md"],
+            ["a.md", "b.md"],
+        ]
+    assert 'public_statuses = ["ripe"]' in run_command("doctor", "closed", "--config", config).stdout

@@ -255,3 +255,13 @@ async def test_a_lock_takes_effect_while_the_site_is_served(tmp_path, docs):
 
         docs.write({THEME: hope("")})
         assert sorted(await hub.ids("docs", "凤凰")) == ["c.md", "diary/b.md"]
+
+
+async def test_a_locking_theme_whose_config_comes_from_a_package_waits_for_an_exclude(docs):
+    files = PAGES | {
+        ".vuepress/config.ts": "import { site } from '@acme/config'\nexport default site({ title: 'a' })",
+        "package.json": '{"devDependencies": {"vuepress-theme-hope": "2"}}',
+    }
+    with pytest.raises(RefusedError, match="`theme` in the site's config"):
+        await served(docs, files)
+    assert await served(docs, files, exclude=["diary/"]) == ["a.md"]

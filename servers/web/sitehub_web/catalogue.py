@@ -9,6 +9,8 @@ from functools import partial
 
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.source import Record
+from sitehub_core.sources.flags import Fields, judge
+from sitehub_core.sources.folder.front_matter import split_front_matter
 from sitehub_web import docsify
 from sitehub_web.article import PageReader
 from sitehub_web.layout import SAMPLE_SIZE, Layout, learn
@@ -18,6 +20,9 @@ from sitehub_web.settings import WebSettings
 from sitehub_web.store import UNLISTED, Page, PageStore, digest_of
 
 logger = logging.getLogger(__name__)
+
+WITHHELD = "withheld: "
+"""Starts the verdict on a docsify page that its front matter keeps back. The reason follows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +45,7 @@ class Catalogue:
     def __init__(self, store: PageStore, scope: Scope, settings: WebSettings) -> None:
         self._store, self._scope, self._settings = store, scope, settings
         self._surveying = threading.Lock()
+        self._front_matter: dict[str, tuple[str, Fields]] = {}  # By path, each with its page's digest.
 
     @property
     def is_learnt(self) -> bool:
@@ -95,7 +101,8 @@ class Catalogue:
 
     def _verdict(self, page: Page, layout: str, text: str | None = None) -> str:
         if docsify.is_markdown(page.path):
-            return "article" if docsify.is_page(page.path) and page.gist != "0" else "list"
+            is_article = docsify.is_page(page.path) and page.gist != "0"
+            return (self._withheld_by_front_matter(page) or "article") if is_article else "list"
         if page.judged_as == page.digest + digest_of(layout):
             return page.verdict
         if text is None:
@@ -106,6 +113,18 @@ class Catalogue:
             verdict = "article"
         self._store.update(page.path, verdict=verdict, judged_as=page.digest + digest_of(layout))
         return verdict
+
+    def _withheld_by_front_matter(self, page: Page) -> str:
+        """Why a docsify page stays out, if it does. This is judged anew each time, since its dates pass."""
+        digest, fields = self._front_matter.get(page.path, ("", {}))
+        if digest != page.digest:
+            page, text = self._store.copy(page.path) or (page, "")
+            fields = split_front_matter(text)[0].fields
+            self._front_matter[page.path] = page.digest, fields
+        reason = judge(
+            fields, self._settings.public_statuses, self._settings.zone, " in the front matter"
+        ).reason
+        return f"{WITHHELD}{reason}" if reason else ""
 
     def _item(self, page: Page, text: str, layout: str) -> Item | Skipped:
         try:

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from urllib.parse import quote
 
 from sitehub_core.content.reader import blocks, heading_sections
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item
-from sitehub_core.sources.flags import judge
 from sitehub_core.sources.folder.front_matter import split_front_matter
 from sitehub_core.sources.folder.screening import screened_front_matter
 from sitehub_core.text.dates import parse_date
@@ -38,7 +37,7 @@ def read_facts(text: str, scope: Scope) -> Facts:
         sent = page.read_facts(text, HOME, scope)
         return sent._replace(state="locked" if sent.state == "locked" else "gone", links=(), feed="")
     front, body = split_front_matter(text)
-    if front.hidden or judge(front.fields, (), UTC).reason:
+    if front.hidden:
         return Facts("gone")
     shown = _visible(body).strip()
     links = dict.fromkeys(filter(None, (_file_of(link, scope) for link in _LINK.findall(shown))))

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from sitehub_core.model.settings import LocalPath, SiteSettings, is_web_address
+from sitehub_core.model.settings import CommaSeparated, LocalPath, SiteSettings, is_web_address
 from sitehub_core.sources.folder.settings import Patterns
 from sitehub_core.text.decoding import Encoding
 
@@ -22,6 +22,9 @@ class WebSettings(SiteSettings):
     selector: str = Field("", description="The CSS selector of the content, if it is not found by itself.")
     include: Patterns = Field((), description="If set, only these pages are read. Written as in .gitignore.")
     exclude: Patterns = Field((), description="Pages that stay out, written as in .gitignore.")
+    public_statuses: CommaSeparated[tuple[str, ...]] = Field(
+        (), description="For docsify: further values of `status` or `visibility` that mean a page is public."
+    )
     recheck_s: float = Field(21600, ge=1, description="How often each page of a live site is fetched again.")
     encoding: Encoding = Field("", description="That of pages which are neither Unicode, GBK nor Big5.")
 

@@ -10,7 +10,7 @@ from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.recognition import Match, Origin
 from sitehub_core.model.source import Record, Source, converted
 from sitehub_core.text.decoding import UNENCODABLE
-from sitehub_web.catalogue import Catalogue, Survey
+from sitehub_web.catalogue import WITHHELD, Catalogue, Survey
 from sitehub_web.folder import BuiltFolder
 from sitehub_web.last_sitemap import MISSING_SITEMAP
 from sitehub_web.live import LiveSite
@@ -100,7 +100,10 @@ class WebSource(Source[WebSettings]):
     def _left_out(self, survey: Survey) -> Iterator[str]:
         counts = survey.others + self._origin.left_out
         counts["empty"] += counts["blank"]
-        for state, words in _LEFT_OUT.items():
+        reasons = {
+            verdict: verdict.removeprefix(WITHHELD) for verdict in counts if verdict.startswith(WITHHELD)
+        }
+        for state, words in (_LEFT_OUT | reasons).items():
             if count := counts[state]:
                 yield f"left out: {count} {'page' if count == 1 else 'pages'} {words}"
 

@@ -30,6 +30,7 @@ CONFIG_NAMES = (
 )
 _BUILD_COMMAND = re.compile(r"vuepress(?:-vite|-webpack)? +(?:build|dev) +([\w.][\w./-]*)")
 _MAY_KEEP_PAGES_BACK = re.compile(r"encrypt|^[^\w#\n]*+(?:exclude|ignore|skip_render)\b", re.M)
+_LOCKING_THEME = re.compile(r'"vuepress-theme-(?:hope|plume)"')
 _VUEPRESS_VERSION = re.compile(r'"vuepress"\s*:\s*"\D{0,2}(\d)')
 
 
@@ -132,6 +133,8 @@ def _read_vuepress(files: ConfigFiles, config: SiteConfig, pages: Path, command:
         config.root = _vuepress_root(project, packages, pages)
     config.generator = _vuepress_version(files, packages)
     config.locks = read_locks(files)
+    if _is_theme_set_up_elsewhere(files, packages):
+        config.unread.append("theme")
     patterns = files.site_values("permalinkPattern") + files.site_values("permalink")
     config.permalink_pattern = _one_text(patterns)
     config.locales = _locales(files.site_values("locales"))
@@ -139,6 +142,13 @@ def _read_vuepress(files: ConfigFiles, config: SiteConfig, pages: Path, command:
         _add_filter(config, "pagePatterns", value)
     for value in files.site_values("patterns"):
         _add_filter(config, "patterns", value)
+
+
+def _is_theme_set_up_elsewhere(files: ConfigFiles, packages: str) -> bool:
+    """Whether the project has a theme that can lock pages, and no file of its config says a word of a theme."""
+    if not files.files or not _LOCKING_THEME.search(packages):
+        return False
+    return not any("theme" in f"{file.path.name} {read_text(file.path)}".lower() for file in files.files)
 
 
 def _vuepress_root(project: Path, packages: str, pages: Path) -> Path:
