@@ -90,6 +90,25 @@ async def test_a_description_that_quotes_a_locked_part_is_dropped(docs, public):
 
 
 @pytest.mark.parametrize(
+    ("hidden", "description"),
+    [
+        ("behind the bookshelf", "BEHIND THE BOOKSHELF"),
+        ("保险<b>箱在</b>书架<i>后面</i>", "保险箱在书架后面"),
+    ],
+)
+async def test_a_description_that_quotes_a_locked_part_in_another_form_is_dropped(docs, hidden, description):
+    body = "公开的一段。\n\n" + HIDERS["encrypt"].format(hidden)
+    item = await docs.item(f"---\ntitle: 甲\ndescription: {description}\n---\n{body}")
+    assert item.summary == ""
+
+
+async def test_a_description_of_the_public_part_stays_beside_a_locked_part(docs):
+    body = "公开的一段。\n\n" + HIDERS["encrypt"].format("保险箱在书架后面。")
+    item = await docs.item(f"---\ntitle: 甲\ndescription: 公开的一段\n---\n{body}")
+    assert item.summary == "公开的一段"
+
+
+@pytest.mark.parametrize(
     ("field", "is_served"),
     [
         ("hidden: true", False),

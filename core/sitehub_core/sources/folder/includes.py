@@ -76,8 +76,8 @@ class IncludeExpander:
 
     def __init__(self, folder: Folder, publication: Publication) -> None:
         self.warnings: list[str] = []
-        self.hidden_text = ""
-        """What was taken out of the page's own body. It must never be served."""
+        self.has_hidden_parts = False
+        """Whether anything was taken out of the page's own body."""
         self._folder = folder
         self._publication = publication
         self._hides_the_rest = False
@@ -87,7 +87,7 @@ class IncludeExpander:
     def page(self, body: str, path: str) -> str:
         """What a visitor sees of the page at `path`."""
         visible = visible_text(body, "markdown", _MARKDOWN)
-        self.hidden_text = "".join(body[edit.start : edit.end] for edit in visible.edits)
+        self.has_hidden_parts = bool(visible.edits)
         whole = self._expand(visible.markdown, (path,))
         if self._includes_left == MAX_INCLUDES:
             return whole

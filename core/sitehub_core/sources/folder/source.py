@@ -237,7 +237,7 @@ class MarkdownSource(Source[SettingsT]):
             return Skipped(path, reason)
         expander = IncludeExpander(self._folder, publication)
         visible = expander.page(body, path)
-        front = screened_front_matter(front, body, expander.hidden_text)
+        front = screened_front_matter(front, body if expander.has_hidden_parts else "")
         content = self.prepare(front, visible).lstrip("\n").rstrip()
         if not content and not front.text("title", "description", "herotext", "layout", "home"):
             return Skipped(path, "it is empty")
