@@ -88,15 +88,25 @@ def with_mentions_masked(source: str) -> str:
     return edited(source, edits)
 
 
-def outside_code(source: str, *, spans: bool = True) -> str:
+def outside_code(source: str) -> str:
     """The source with its code blanked out, so that offsets and line breaks stay as they are."""
     chars, edits = CharOffsets(source), []
     for name, tag, _, start, end in events(source):
-        if (spans and name == "Code") or (name == "Start" and tag == "CodeBlock"):
-            first, last = chars(start), chars(end)
-            blanked = ("`" * len(line) for line in source[first:last].split("\n"))
-            edits.append(Edit(first, last, "\n".join(blanked)))
+        if name == "Code" or (name == "Start" and tag == "CodeBlock"):
+            edits.append(blanking(source, chars(start), chars(end)))
     return edited(source, edits)
+
+
+def blanking(source: str, start: int, end: int) -> Edit:
+    """The edit that overwrites a piece of code with backticks, and keeps its line breaks."""
+    lines = source[start:end].split("\n")
+    return Edit(start, end, "\n".join("`" * len(line) for line in lines))
+
+
+def fence_for(code: str) -> str:
+    """A fence that no run of backticks in the code can close."""
+    longest = max(map(len, re.findall("`+", code)), default=0)
+    return "`" * max(longest + 1, 3)
 
 
 class Fence(NamedTuple):

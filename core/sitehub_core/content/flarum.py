@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import unescape
 
+from sitehub_core.content.events import fence_for
 from sitehub_core.content.inline import absolute
 
 _XML_TAG = re.compile(r"<(?P<closes>/)?(?P<name>[A-Za-z][\w:.-]*+)(?P<attributes>[^<>]*+)>")
@@ -226,8 +227,7 @@ def _deeper(margin: str, step: str) -> str:
 
 
 def _fenced(code: str, language: str) -> str:
-    longest = max(map(len, re.findall("`+", code)), default=0)
-    fence = "`" * max(longest + 1, 3)
+    fence = fence_for(code)
     lines = code.strip("\n")
     return f"\n{fence}{re.sub(r'[^A-Za-z0-9+#-]', '', language)}\n{lines}\n{fence}\n"
 

@@ -5,39 +5,35 @@ import re
 
 from sitehub_core.content.listings import LISTING_SHORTCODES
 from sitehub_core.content.tags import Tag
+from sitehub_core.text.words import word_set
 
-
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_BBCODE = _names(
+_BBCODE = word_set(
     "b i u s del strike ins mark sub sup color backcolor size font align left center right justify float p indent "
     "h1 h2 h3 h4 h5 h6 url email link img quote list ul ol li table tr td th thead tbody pre noparse fly "
     "media audio video flash youtube attach attachimg"
 )
-_TABS_AND_FOLDS = _names(
+_TABS_AND_FOLDS = word_set(
     "tabs tab tabgroup tab-pane tabs-pane tabby accordion accordion-item toggle toggles collapse collapse-item "
     "expand fold details spoiler"
 )
-_LAYOUT = _names(
+_LAYOUT = word_set(
     "embed gallery playlist blockquote pullquote dropcap highlight button row column columns col grid poll "
     "one_half one_third two_third one_fourth three_fourth one_half_last one_third_last two_third_last one_fourth_last"
 )
-_NOTATION = _names("latex katex tex math mathjax mermaid raw codeblock verbatim")
+_NOTATION = word_set("latex katex tex math mathjax mermaid raw codeblock verbatim")
 # A template that someone pasted without a fence. In square brackets, `if` is a plugin that hides.
-_TEMPLATE_WORDS = _names("if for foreach block with macro loop volist literal")
-_CAPTIONS = _names("caption wp_caption")
+_TEMPLATE_WORDS = word_set("if for foreach block with macro loop volist literal")
+_CAPTIONS = word_set("caption wp_caption")
 _SHORTCODES = _BBCODE | _TABS_AND_FOLDS | _LAYOUT | _NOTATION | LISTING_SHORTCODES
 
 # What editors, formatters and generators of contents write around ordinary text.
-_COMMENTS = _names(
+_COMMENTS = word_set(
     "fragment selection toc markdown-toc doctoc kg-card tabs prettier-ignore all-contributors-list "
     "all-contributors-badge"
 ) | {"doctoc generated toc please keep comment here to allow auto update"}
 
 # A page builder also has parts that hide, such as `su_members`, so each word of a name must be one of these.
-_LAYOUT_WORDS = _names(
+_LAYOUT_WORDS = word_set(
     "section sections container wrapper wrap group row rows rowlayout column columns col grid inner layout block box "
     "one two three half third fourth fifth full text textblock paragraph heading headings headline title advanced "
     "advancedheading custom raw html code list lists item items icon iconlist listitem table quote blockquote "
@@ -51,10 +47,10 @@ _BUILDER_BLOCK = re.compile(
     r"(?:kadence|uagb|generateblocks|stackable|ugb|coblocks|themeisle-blocks|genesis-blocks|atomic-blocks"
     r"|essential-blocks|ub|getwid|greenshift-blocks|divi|jetpack)/(?P<part>.+)"
 )
-_BLOCKS = _names(
-    "syntaxhighlighter/code enlighter/codeblock kevinbatdorf/code-block-pro loos-hcb/code-block codemirror-blocks/"
-    "code-block prismatic/blocks yoast/faq-block yoast/how-to-block yoast-seo/table-of-contents rank-math/faq-block "
-    "rank-math/howto-block rank-math/toc-block"
+_BLOCKS = word_set(
+    "syntaxhighlighter/code enlighter/codeblock kevinbatdorf/code-block-pro loos-hcb/code-block "
+    "codemirror-blocks/code-block prismatic/blocks yoast/faq-block yoast/how-to-block yoast-seo/table-of-contents "
+    "rank-math/faq-block rank-math/howto-block rank-math/toc-block"
 )
 
 # Formatting can be switched off, or kept for some visitors, by an attribute that a builder or a plugin adds.
@@ -92,9 +88,8 @@ def is_restricted(tag: Tag) -> bool:
     if tag.syntax == "block":
         return _is_restricted_block(tag.attributes)
     for key, value in attributes_of(tag).items():
-        if _RESTRICTION.search(key) and value.lower() not in _UNSET:
-            return True
-        if _PAYMENT.fullmatch(key) and value.lower() not in _UNSET:
+        may_restrict = _RESTRICTION.search(key) or _PAYMENT.fullmatch(key)
+        if may_restrict and value.lower() not in _UNSET:
             return True
         if key != "title" and _AUDIENCE.fullmatch(value):
             return True

@@ -161,9 +161,8 @@ class HtmlScanner:
         self._found.clear()
         unclosed = [*filter(_hides, self._open_blocks), *self._hidden_spans.values()]
         for tag in sorted(unclosed, key=lambda each: each.start()):
-            is_in_a_sentence = _name(tag) not in BLOCK_ELEMENTS and not self._source.is_in_html_block(
-                tag.start()
-            )
+            is_inline = _name(tag) not in BLOCK_ELEMENTS
+            is_in_a_sentence = is_inline and not self._source.is_in_html_block(tag.start())
             if is_in_a_sentence or _name(tag) == "p":
                 yield Edit(tag.start(), self._paragraph_end(tag), "")
             else:

@@ -24,9 +24,8 @@ def visible_body(html: str) -> LexborNode:
     tree = LexborHTMLParser("<body>" + _shallow(html))
     body = tree.body
     assert body is not None
-    unseen = body.css(_UNSEEN) + [
-        each for each in body.css("[hidden], [style]") if is_hidden(each.attributes)
-    ]
+    unseen = body.css(_UNSEEN)
+    unseen += [each for each in body.css("[hidden], [style]") if is_hidden(each.attributes)]
     if body.css_first('script[type^="math/tex"]'):
         unseen += body.css(_DRAWN_FORMULAS)
     for element in unseen:

@@ -4,8 +4,8 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
-from sitehub_core.content.edits import Edit, edited
-from sitehub_core.content.events import CharOffsets, events, excess
+from sitehub_core.content.edits import edited
+from sitehub_core.content.events import CharOffsets, blanking, events, excess
 
 _ADMONITION = re.compile(r"^(?P<indent> *+)(?P<marks>(?:!!!|\?\?\?|===)\+? )(?=\S)", re.M)
 
@@ -48,11 +48,7 @@ class MarkdownSource:
         return spans
 
     def _blanked(self, *kinds: str) -> str:
-        edits = []
-        for kind, start, end in self._spans:
-            if kind in kinds:
-                lines = self.text[start:end].split("\n")
-                edits.append(Edit(start, end, "\n".join("`" * len(line) for line in lines)))
+        edits = [blanking(self.text, start, end) for kind, start, end in self._spans if kind in kinds]
         return edited(self.text, edits)
 
 

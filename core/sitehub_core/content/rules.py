@@ -2,20 +2,11 @@
 
 from dataclasses import dataclass
 
-KNOWN_TO_HIDE = frozenset(
-    {
-        "hide",
-        "hidden",
-        "hidecontent",
-        "reply",
-        "reply2view",
-        "replyview",
-        "login",
-        "members",
-        "private",
-        "vip",
-    }
-    | {"pay", "erphpdown", "wppay", "rihide", "ripay", "content_hide", "secret", "sell"}
+from sitehub_core.text.words import word_set
+
+KNOWN_TO_HIDE = word_set(
+    "hide hidden hidecontent reply reply2view replyview login members private vip "
+    "pay erphpdown wppay rihide ripay content_hide secret sell"
 )
 """Common names of reply-to-view and paywall plugins. As shortcodes they are withheld like any unknown name. The
 list settles only what is otherwise served: a `:::` container, and a shortcode that may or may not be in code."""

@@ -29,7 +29,7 @@ _LINK_TARGET = re.compile(r"\((?:https?://|[./#])[^\s()\[\]]*+[)\s]")
 _COMMENT = re.compile(r"<!--(?P<text>(?:(?!-->|<!--).)*+)-->", re.S)
 _BLOCK = re.compile(r"(?P<closes>/)?wp:(?P<name>[\w/-]++)\s*+(?P<attributes>.*)", re.S)
 # `start` or `end` stands first or last, and what follows a colon after it is a remark.
-_SIGNAL = r"(?P<signal>(?P<opens>starts?|begins?|开始)|ends?|stop|结束)"
+_SIGNAL = r"(?:(?P<opens>starts?|begins?|开始)|ends?|stop|结束)"
 _SIGNAL_LAST = re.compile(rf"(?P<name>.*?){_SIGNAL}[\W_]*+\Z", re.I | re.S)
 _SIGNAL_FIRST = re.compile(rf"[\W_]*+{_SIGNAL}(?P<name>.*)", re.I | re.S)
 _SIGNAL_WITHIN = re.compile(rf"(?P<name>.*?)(?<![a-z]){_SIGNAL}(?![a-z])", re.I | re.S)

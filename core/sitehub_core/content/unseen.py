@@ -29,8 +29,10 @@ def unseen_edits(markdown: str, rules: Rules) -> list[Edit]:
     """The edits that take out what no visitor sees. Code is left alone."""
     source = MarkdownSource(markdown)
     edits: list[Edit] = []
-    if ":::" in markdown and any(name in markdown for name in _locked_names(rules)):
-        edits += _locked_containers(source, _locked_names(rules))
+    if ":::" in markdown:
+        locked = _locked_names(rules)
+        if any(name in markdown for name in locked):
+            edits += _locked_containers(source, locked)
     if _NOTE_SIGN.search(markdown):
         edits += _notes(source)
     if not rules.html_is_text and may_have_hidden_html(markdown):

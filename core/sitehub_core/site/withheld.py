@@ -9,6 +9,7 @@ from sitehub_core.model.items import Withheld
 from sitehub_core.model.source import CandidateQuery, LiveSource
 from sitehub_core.model.wire import WithheldCount
 from sitehub_core.site.site import Site
+from sitehub_core.text.words import counted
 
 _SAMPLE_ITEMS = 200
 _MOST_NAMES = 200
@@ -20,14 +21,14 @@ async def count_withheld(site: Site) -> list[WithheldCount]:
     if not isinstance(settings, ShortcodeSettings):
         return []
     if site.refresher:
-        return _counted(site.refresher.withheld(), settings, "")
+        return _tally(site.refresher.withheld(), settings, "")
     assert isinstance(site.source, LiveSource)  # Any other source has an index.
     newest = await site.source.candidates(CandidateQuery((), _SAMPLE_ITEMS, newest_first=True))
     scope = f" of the newest {_SAMPLE_ITEMS}" if len(newest) == _SAMPLE_ITEMS else ""
-    return _counted((item.withheld for item in newest), settings, scope)
+    return _tally((item.withheld for item in newest), settings, scope)
 
 
-def _counted(
+def _tally(
     by_item: Iterable[Sequence[Withheld]], settings: ShortcodeSettings, scope: str
 ) -> list[WithheldCount]:
     times: Counter[Withheld] = Counter()
@@ -37,7 +38,7 @@ def _counted(
         items.update(set(withheld))
     counts = []
     for each in sorted(times, key=lambda each: (-times[each], each))[:_MOST_NAMES]:
-        amount = f"{_plural(times[each], 'time')} in {_plural(items[each], 'item')}{scope}"
+        amount = f"{counted(times[each], 'time')} in {counted(items[each], 'item')}{scope}"
         count = WithheldCount(
             name=each.name,
             times=times[each],
@@ -56,7 +57,3 @@ def _advice(withheld: Withheld, settings: ShortcodeSettings) -> str:
     if withheld.name in (settings.hidden_shortcodes or ()):
         return "it is in `hidden_shortcodes`"
     return "the site keeps that text from some visitors"
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

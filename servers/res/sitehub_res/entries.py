@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item
-from sitehub_core.sources.folder.screening import screened
+from sitehub_core.sources.folder.screening import screened_value
 from sitehub_core.text.dates import parse_date
 from sitehub_res.parsing import pick
 from sitehub_res.settings import ResSettings
@@ -60,14 +60,14 @@ class DownloadReader:
         """Its `id` is empty unless the entry has its own."""
         url = self._text(entry, "url")
         categories = _labels(self._value(entry, "category"))
-        size = show_size(screened(self._text(entry, "size")))
+        size = show_size(screened_value(self._text(entry, "size")))
         written_date = self._text(entry, "updated_at")
         # Windows PowerShell writes `/Date(milliseconds)/`.
         updated_at = parse_date(written_date.removeprefix("/Date(").removesuffix(")/"), self._zone)
         # No captions: every entry would match a search for "size".
-        facts = " · ".join(filter(None, [*categories, screened(self._text(entry, "version")), size]))
+        facts = " · ".join(filter(None, [*categories, screened_value(self._text(entry, "version")), size]))
         description = visible_text(self._text(entry, "description"), "markdown", Rules(), page_url="")
-        name = screened(self._text(entry, "name")).strip()
+        name = screened_value(self._text(entry, "name")).strip()
         return Item(
             id=self._text(entry, "id"),
             title=" ".join((name or _file_name(url)).split()),
@@ -103,10 +103,10 @@ def _clean(value: Any) -> str:
 
 
 def _labels(value: Any) -> tuple[str, ...]:
-    listed = re.split("[,，;；]", screened(value)) if isinstance(value, str) else value
+    listed = re.split("[,，;；]", screened_value(value)) if isinstance(value, str) else value
     labels = listed if isinstance(listed, list) else [listed]
     names = (_clean(label.get("name") if isinstance(label, dict) else label) for label in labels)
-    return tuple(dict.fromkeys(filter(None, (screened(name).strip() for name in names))))
+    return tuple(dict.fromkeys(filter(None, (screened_value(name).strip() for name in names))))
 
 
 def _file_name(url: str) -> str:

@@ -121,9 +121,8 @@ class Catalogue:
             page, text = self._store.copy(page.path) or (page, "")
             fields = split_front_matter(text)[0].fields
             self._front_matter[page.path] = page.digest, fields
-        reason = judge(
-            fields, self._settings.public_statuses, self._settings.zone, " in the front matter"
-        ).reason
+        settings = self._settings
+        reason = judge(fields, settings.public_statuses, settings.zone, " in the front matter").reason
         return f"{WITHHELD}{reason}" if reason else ""
 
     def _item(self, page: Page, text: str, layout: str) -> Item | Skipped:

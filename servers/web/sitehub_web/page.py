@@ -91,9 +91,8 @@ def largest_match(tree: LexborHTMLParser, selector: str) -> LexborNode | None:
 def sent_body(tree: LexborHTMLParser) -> LexborNode:
     """The body without its scripts and controls, but with its hidden elements."""
     body = tree.body or tree.create_node("body")  # A frameset has none.
-    for form in body.css(
-        "form:has(textarea)"
-    ):  # A form for comments may ask for a password, and locks nothing.
+    # A form for comments may ask for a password, and locks nothing.
+    for form in body.css("form:has(textarea)"):
         drop(form, walls.PASSWORD_FIELD)
     drop(body, _NEVER_TEXT)
     return body

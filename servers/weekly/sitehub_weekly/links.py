@@ -7,7 +7,7 @@ from dataclasses import replace
 from urllib.parse import quote, urljoin
 
 from sitehub_core.content.reader import Line, LinkSpan
-from sitehub_core.sources.folder.links import linked_file
+from sitehub_core.sources.folder.links import PAGE_LINK, linked_file
 from sitehub_core.sources.folder.page import Page
 from sitehub_core.sources.folder.routes import encode_path, undated
 from sitehub_weekly.settings import WeeklySettings
@@ -16,7 +16,6 @@ _NOT_A_PATH = re.compile(r"[a-z][a-z0-9+.-]*:|www\.|[#?]|$", re.I)
 _NAVIGATION = re.compile(
     r"\W*(?:[上下前后]一?[期篇页]|返回|回到|(?:首页|目录|归档|home|prev|previous|next)\W*$)", re.I
 )
-_MARKDOWN_FILE = re.compile(r"([^#?]*\.(?:md|markdown))([#?].*)?", re.I)
 
 _FileAddress = Callable[[str], str | None]
 
@@ -60,7 +59,7 @@ def with_whole_links(page: Page, page_address: str | None, file_address: _FileAd
 
 def _address(page: Page, page_address: str | None, target: str, file_address: _FileAddress) -> str | None:
     routing = page.routing
-    file = _MARKDOWN_FILE.fullmatch(target)
+    file = PAGE_LINK.fullmatch(target)
     if file and not target.startswith("//"):
         address = file_address(linked_file(page.path, file[1]))
         return address and address + (file[2] or "")

@@ -19,7 +19,7 @@ from sitehub_core.sources.sql.conditions import (
     spelling,
 )
 from sitehub_core.sources.sql.flags import Role, named_words, role_of, stem_of
-from sitehub_core.sources.sql.names import word_set
+from sitehub_core.text.words import word_set
 
 NO_ROW = "1 = 0"
 PRIVATE_NAMES = PRIVATE_VALUES - word_set(

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from sitehub_core.sources.sql.catalogue import FoundTable
 from sitehub_core.sources.sql.flags import TIME_WORDS, describes_flag, is_feature_switch, is_innocent
-from sitehub_core.sources.sql.names import singular, split_joined, word_set
+from sitehub_core.sources.sql.names import singular, split_joined
+from sitehub_core.text.words import word_set
 
 # Whatever is counted, linked or described, a name that ends in one of these is no flag: `github_url`.
 _HEADS = word_set(

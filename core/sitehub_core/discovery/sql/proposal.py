@@ -17,7 +17,7 @@ from sitehub_core.model.recognition import Fit, Owner
 from sitehub_core.sources.sql.catalogue import FoundTable
 from sitehub_core.sources.sql.conditions import least_offset, literal
 from sitehub_core.sources.sql.database import Database
-from sitehub_core.sources.sql.names import word_set
+from sitehub_core.text.words import word_set
 
 TITLE = "title subject headline"
 BODY = (

@@ -19,7 +19,8 @@ from sitehub_core.model.errors import HubError
 from sitehub_core.sources.sql.catalogue import FoundTable
 from sitehub_core.sources.sql.conditions import literal, spelling
 from sitehub_core.sources.sql.flags import DELETED, ENABLED, role_of, stem_of
-from sitehub_core.sources.sql.names import singular, word_set, words
+from sitehub_core.sources.sql.names import singular, words
+from sitehub_core.text.words import word_set
 
 _TREE_COLUMNS = "depth lft ancestry ancestors uppercats tree_path parent_path"
 _UNLISTING = word_set(
@@ -365,9 +366,8 @@ class PublicRows:
         if not conditions:
             return []
         found: list[str | None] = [f"NOT EXISTS ({its_rows} AND {fails([each.sql for each in conditions])})"]
-        if any(
-            each.role in ("shows", "status") for each in conditions
-        ):  # With no row, nothing says it is public.
+        # With no row, nothing says that it is public.
+        if any(each.role in ("shows", "status") for each in conditions):
             found.append(f"EXISTS ({its_rows})")
         return found
 

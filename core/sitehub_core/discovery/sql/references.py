@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sitehub_core.sources.sql.catalogue import FoundTable
-from sitehub_core.sources.sql.names import singular, split_joined, word_set, words
+from sitehub_core.sources.sql.names import singular, split_joined, words
+from sitehub_core.text.words import word_set
 
 LABEL = "name title display_name label"
 CONTAINERS = word_set(

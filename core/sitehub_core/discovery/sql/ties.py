@@ -7,7 +7,8 @@ from enum import Enum, auto
 from sitehub_core.discovery.sql.references import CONTAINERS, GROUPS, PEOPLE, TAGS, Reference, References
 from sitehub_core.sources.sql.catalogue import FoundTable
 from sitehub_core.sources.sql.flags import HIDING_WORDS, role_of
-from sitehub_core.sources.sql.names import singular, split_joined, word_set, words
+from sitehub_core.sources.sql.names import singular, split_joined, words
+from sitehub_core.text.words import word_set
 
 ACCESS_WORDS = (GROUPS | HIDING_WORDS) - {"draft", "moderation"} | word_set(
     "access permission privilege grant rule policy visibility privacy audience allowed viewer reader member "

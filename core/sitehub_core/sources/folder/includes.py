@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sitehub_core.content.edits import Edit, edited, moved
-from sitehub_core.content.events import excess, outside_code, with_mentions_masked
+from sitehub_core.content.events import excess, fence_for, outside_code, with_mentions_masked
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.sources.folder.files import Folder, read_bounded
@@ -207,5 +207,5 @@ def _span(text: str, include: _Include) -> tuple[int, int] | None:
 
 
 def _fenced(code: str, path: str) -> str:
-    fence = "`" * max((len(run) + 1 for run in re.findall("`{3,}", code)), default=3)
+    fence = fence_for(code)
     return f"{fence}{posixpath.splitext(path)[1][1:]}\n{code.rstrip()}\n{fence}"

@@ -10,7 +10,7 @@ from sitehub_core.content.inline import absolute, is_relative
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import Page
 
-_PAGE_LINK = re.compile(r"([^#?]*\.(?:md|markdown))([#?].*)?", re.I)
+PAGE_LINK = re.compile(r"([^#?]*\.(?:md|markdown))([#?].*)?", re.I)
 _WRITTEN_PAGE_LINK = re.compile(
     r"""(?:\]\(|\]:|href=)\s*+["'<]?((?:[^\n()<>"'#?\]]|\([^()\n]*\)){1,500}\.(?:md|markdown))\b""", re.I
 )
@@ -29,7 +29,7 @@ def published_address(page: Page, url: str, written: str) -> str:
     routing = page.routing
     if written.startswith("//"):
         return absolute(written, url)
-    if link := _PAGE_LINK.fullmatch(written):
+    if link := PAGE_LINK.fullmatch(written):
         address = page.address_of(linked_file(page.path, link[1]))
         return absolute(address + (link[2] or ""), "") if address else written
     if routing.generator != "plain":

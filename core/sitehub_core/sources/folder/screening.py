@@ -16,11 +16,11 @@ def screened_front_matter(front: FrontMatter, body: str = "") -> FrontMatter:
     fields = {}
     for name, values in front.fields.items():
         summarised = body if name in _SUMMARY_FIELDS else ""
-        fields[name] = tuple(screened(value, summarised) for value in values)
+        fields[name] = tuple(screened_value(value, summarised) for value in values)
     return replace(front, fields=fields)
 
 
-def screened(value: str, summarised: str = "") -> str:
+def screened_value(value: str, summarised: str = "") -> str:
     """A title or another short value without its hidden parts. `summarised` is a body that it may quote."""
     if not summarised and not any(sign in value for sign in _MARKUP_SIGNS):
         return value

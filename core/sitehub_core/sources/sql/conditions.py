@@ -11,8 +11,8 @@ from sitehub_core.model.errors import HubError
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dialect import Column, Dialect
 from sitehub_core.sources.sql.flags import HIDES, Role
-from sitehub_core.sources.sql.names import word_set
 from sitehub_core.text.dates import MILLISECONDS_FROM
+from sitehub_core.text.words import word_set
 
 MOST_VALUES = 20
 PUBLIC_VALUES = word_set(

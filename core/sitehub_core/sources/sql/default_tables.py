@@ -41,18 +41,17 @@ async def default_select(database: Database, settings: SqlSettings, spec: TableS
         return whole  # Mapping it fails with a fuller message.
     table = FoundTable(spec.name, tuple(types))
     roles = _flag_roles(table)
+    offset = least_offset(settings.zone)
+    has_switch = _has_switch_for_drafts(table, roles)
     conditions = []
     unclear = {}
     for column_name, role in roles.items():
         column = Column(f"{name}.{database.dialect.quoted(column_name)}", types[column_name])
         values = await _sample(database, name, column, role, seconds)
         flag = Flag(database.dialect, column, values, is_named_as_time(table, column_name))
-        offset = least_offset(settings.zone)
         if column_name.lower() == "published_at" and not _tells_drafts_by_date(table, roles):
             conditions.append(flag.is_not_future(offset))
-        elif condition := flag.plain_condition(
-            role, offset, may_be_unset=_has_switch_for_drafts(table, roles)
-        ):
+        elif condition := flag.plain_condition(role, offset, may_be_unset=has_switch):
             conditions.append(condition)
         elif role != "type" or _has_private_value(flag):
             unclear[column_name] = _guessed_condition(flag, offset)

@@ -3,7 +3,8 @@
 from typing import Literal
 
 from sitehub_core.sources.sql.catalogue import FoundTable
-from sitehub_core.sources.sql.names import singular, split_joined, word_set
+from sitehub_core.sources.sql.names import singular, split_joined
+from sitehub_core.text.words import word_set
 
 Role = Literal["hides", "shows", "starts", "expires", "password", "status", "type", "suspect"]
 """A row is public while a column that `hides` is unset, and once one that `shows` is set. `starts` and `expires`

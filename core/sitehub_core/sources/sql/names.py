@@ -26,11 +26,6 @@ _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _UNCHANGED_IN_PLURAL = ("news", "series", "status", "alias")
 
 
-def word_set(text: str) -> frozenset[str]:
-    """The words of a list that spaces separate."""
-    return frozenset(text.split())
-
-
 def words(name: str) -> list[str]:
     """The words of a name. `isDraft`, `is_draft` and `是否草稿` have the same two."""
     english = _CHINESE_WORD.sub(lambda found: f"_{_ENGLISH[found[0]]}_", name)

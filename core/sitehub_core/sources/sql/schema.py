@@ -34,8 +34,6 @@ class MappedTable:
     source: str
     """What follows FROM."""
     columns: Mapping[str, Column]
-    unread: tuple[str, ...] = ()
-    """The other columns that the SELECT yields."""
 
     @classmethod
     async def describe(
@@ -58,8 +56,7 @@ class MappedTable:
                 f"(it has {', '.join(found)}); use `query` to rename a column with AS"
             )
         columns = {name: found[name] for name in spec.required + spec.optional if name in found}
-        unread = tuple(name for name in described if name.lower() not in columns)
-        return cls(spec, f"(\n{select}\n) AS {alias}", columns, unread)
+        return cls(spec, f"(\n{select}\n) AS {alias}", columns)
 
     @property
     def key(self) -> Column:

@@ -15,9 +15,9 @@ from sitehub_core.discovery.visit.look import Look, look_at
 from sitehub_core.discovery.visit.offers import Offer
 from sitehub_core.model.errors import HubError, SourceError
 from sitehub_core.sources.sql.settings import SqlSettings
+from sitehub_core.text.words import counted
 from sitehub_gateway.cli.adding.owner import TerminalOwner, say
 from sitehub_gateway.cli.locations import with_unread_path
-from sitehub_gateway.cli.output.terminal import counted
 from sitehub_gateway.cli.session import run
 from sitehub_gateway.config import SiteConfig
 

@@ -13,12 +13,12 @@ from sitehub_core.discovery.sql.proposal import lacks_links
 from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_core.model.kinds import installed_kinds, load_kind
 from sitehub_core.model.recognition import Match, Origin, Owner
+from sitehub_core.text.words import counted
 from sitehub_gateway.cli.adding.looking import look_before_adding
 from sitehub_gateway.cli.adding.origin import TypedSource, holds_a_secret, without_secrets
 from sitehub_gateway.cli.adding.owner import TerminalOwner, say
 from sitehub_gateway.cli.adding.preview import Preview, index_on_trial, try_site
 from sitehub_gateway.cli.adding.settings_file import SettingsFile, as_toml
-from sitehub_gateway.cli.output.terminal import counted
 from sitehub_gateway.cli.session import run
 from sitehub_gateway.config import Config, HubSettings, SiteConfig
 from sitehub_gateway.config.file import expanded, find_file, user_config_file, variables_in

@@ -7,7 +7,8 @@ from rich.text import Text
 from sitehub_core.search.query import Query, Synonyms, parse_query
 from sitehub_core.search.summaries import match_spans
 from sitehub_core.text.terminal import printable
-from sitehub_gateway.cli.output.terminal import counted, open_console
+from sitehub_core.text.words import counted
+from sitehub_gateway.cli.output.terminal import open_console
 
 _DETAILS = {"size": "", "category": "", "link": "links to "}
 

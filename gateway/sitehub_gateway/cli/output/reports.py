@@ -7,7 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from sitehub_core.text.terminal import printable
-from sitehub_gateway.cli.output.terminal import counted, open_console
+from sitehub_core.text.words import counted
+from sitehub_gateway.cli.output.terminal import open_console
 
 _NOTES_SHOWN = 20
 _COLOURS = {

@@ -20,10 +20,6 @@ def open_console(*, stderr: bool = False) -> Console:
     return _Console(stderr=stderr, highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 @contextmanager
 def showing_progress() -> Iterator[Report]:
     """Bars on a terminal; elsewhere, one line for each long build. Both go to stderr."""
