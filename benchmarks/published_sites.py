@@ -22,6 +22,7 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitehub_core import Item
+from sitehub_core.model.source import load_items
 from sitehub_web import WebSettings, WebSource
 
 _MEASURES = ("found", "articles", "kept", "own", "code", "anchors", "titles", "dates")
@@ -40,7 +41,11 @@ Mark = tuple[str, float, float, str]
 async def read(root: Path, base_url: str) -> list[Item]:
     source = WebSource(WebSettings(path=root, base_url=base_url))
     try:
-        return [item for item in await source.load(list(await source.versions())) if isinstance(item, Item)]
+        return [
+            item
+            for item in await load_items(source, list((await source.listing()).versions))
+            if isinstance(item, Item)
+        ]
     finally:
         await source.aclose()
 

@@ -9,6 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 from pydantic import ValidationError
 
 from sitehub_core.content.reader import plain_text
+from sitehub_core.model.source import load_items
 from sitehub_weekly import WeeklySource
 from tests.drafts.conftest import ARGUMENTS
 
@@ -34,7 +35,7 @@ async def load(folder, markdown):
     """The items of an archive that holds only this issue."""
     folder.mkdir(exist_ok=True)
     (folder / "1.md").write_text(markdown, encoding="utf-8")
-    return list(await WeeklySource(WeeklySource.settings_class(path=folder)).load(["1.md"]))
+    return list(await load_items(WeeklySource(WeeklySource.settings_class(path=folder)), ["1.md"]))
 
 
 @given(title=TEXTS, intro=TEXTS, name=TEXTS, comment=TEXTS, path=TEXTS)

@@ -42,7 +42,7 @@ async def test_a_withdrawn_item_is_neither_served_nor_denied_while_its_source_is
 
     async with hub_with({"docs": pages.table(refresh_s=3600)}) as hub:
         await healed(hub)
-        monkeypatch.setattr(KINDS["docs"], "versions", never)  # The index keeps its copy.
+        monkeypatch.setattr(KINDS["docs"], "listing", never)  # The index keeps its copy.
         pages.unpublish(1)
         assert "not found" in await hub.error("get_content", site="docs", item_id="1.md")
         pages.put(1, "缓存")

@@ -1,7 +1,9 @@
 import pytest
 
+from sitehub_core.model.source import load_items
 from sitehub_docs import DocsSource
 from sitehub_weekly import WeeklySource
+from tests.support.sources import versions_of
 
 
 class Site:
@@ -22,11 +24,11 @@ class Site:
     async def items(self, files, **settings):
         self.write(files)
         source = self.source(**settings)
-        return {item.id: item for item in await source.load(list(await source.versions()))}
+        return {item.id: item for item in await load_items(source, list(await versions_of(source)))}
 
     async def item(self, content, name="a.md", **settings):
         self.write({name: content})
-        return next(iter(await self.source(**settings).load([name])), None)
+        return next(iter(await load_items(self.source(**settings), [name])), None)
 
 
 @pytest.fixture

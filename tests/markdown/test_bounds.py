@@ -18,12 +18,13 @@ resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 import anyio
 from sitehub_core.content.reader import blocks
+from sitehub_core.model.source import load_items
 from sitehub_weekly import WeeklySource
 
 async def main():
     source = WeeklySource(WeeklySource.settings_class(path=sys.argv[1]))
     notes = {}
-    for item in await source.load(list(await source.versions())):
+    for item in await load_items(source, list((await source.listing()).versions)):
         blocks(getattr(item, "content", ""), [each.start for each in getattr(item, "sections", ())])
         notes[item.id] = getattr(item, "reason", None) or " ".join(item.warnings)
     print(json.dumps(notes))

@@ -6,7 +6,9 @@ from datetime import UTC, date, datetime
 import pytest
 
 from sitehub_core import SourceError
+from sitehub_core.model.source import load_items
 from tests.support.hub import open_hub, write_config
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 
@@ -26,10 +28,10 @@ EXCLUDE = ["./Internal/**", "*.wip.md"]
 async def test_only_published_pages_are_listed_or_read(docs):
     docs.write(dict.fromkeys([*WITHHELD, "a.md", "b/internal/C.MD", "../outside.md"], "正文"))
     source = docs.source(exclude=EXCLUDE)
-    assert list(await source.versions()) == ["a.md", "b/internal/C.MD"]
+    assert list(await versions_of(source)) == ["a.md", "b/internal/C.MD"]
     odd = ["../outside.md", "b/../a.md", "./a.md", "b//internal/C.MD", str(docs.root / "a.md"), "a.md\0.md"]
     odd += ["", "b", "\ud800.md", "长" * 5000 + ".md", "..\\outside.md", "missing.md"]
-    assert [item.id for item in await source.load([*WITHHELD, *odd, "a.md"])] == ["a.md"]
+    assert [item.id for item in await load_items(source, [*WITHHELD, *odd, "a.md"])] == ["a.md"]
 
 
 @posix_only
@@ -40,8 +42,8 @@ async def test_a_symbolic_link_leads_only_to_published_files_of_the_folder(docs,
         (docs.root / name).symlink_to(target)
     os.mkfifo(docs.root / "pipe.md")
     source = docs.source(exclude=EXCLUDE)
-    assert list(await source.versions()) == ["a.md", "alias.md"]
-    assert await source.load(["b.md", "c.md", "out/c.md", "loop.md", "self/a.md", "pipe.md"]) == []
+    assert list(await versions_of(source)) == ["a.md", "alias.md"]
+    assert await load_items(source, ["b.md", "c.md", "out/c.md", "loop.md", "self/a.md", "pipe.md"]) == []
 
 
 @posix_only
@@ -51,7 +53,7 @@ async def test_a_name_that_is_not_utf8_is_left_out_with_a_warning(docs):
     except OSError:
         pytest.skip("this file system allows only UTF-8 names")
     source = docs.source()
-    assert list(await source.versions()) == ["a.md"]
+    assert list(await versions_of(source)) == ["a.md"]
     assert "its name is not UTF-8" in source.warnings[0]
 
 
@@ -59,25 +61,25 @@ async def test_a_name_that_is_not_utf8_is_left_out_with_a_warning(docs):
 async def test_a_vanished_folder_is_a_failure_and_not_a_deletion(docs, comes_back_empty):
     docs.write({"a.md": "正文"})
     source = docs.source()
-    await source.versions()
+    await versions_of(source)
     shutil.rmtree(docs.root)
     if comes_back_empty:
         docs.root.mkdir()
     with pytest.raises(SourceError, match="mounted"):
-        await source.versions()
+        await versions_of(source)
     with pytest.raises(SourceError, match="mounted"):
-        await source.load(["a.md"])
+        await load_items(source, ["a.md"])
 
 
 async def test_an_edit_that_keeps_size_and_time_changes_only_its_own_version(docs):
     docs.write({"a.md": "甲", "b.md": "乙"})
     source, status = docs.source(), (docs.root / "a.md").stat()
-    before = await source.versions()
+    before = await versions_of(source)
     docs.write({"a.md": "丙"})
     os.utime(docs.root / "a.md", ns=(status.st_atime_ns, status.st_mtime_ns))
-    after = await source.versions()
+    after = await versions_of(source)
     assert [path for path in after if after[path] != before[path]] == ["a.md"]
-    assert await docs.source().versions() == after
+    assert await versions_of(docs.source()) == after
 
 
 @pytest.mark.parametrize("changed", ["x.snippet.md", "snippets/y.snippet.md", "later.py"])
@@ -85,9 +87,9 @@ async def test_a_change_in_an_included_file_changes_the_pages_that_include_it(do
     docs.write({"a.md": "<!-- @include: x.snippet.md -->\n<<< ./later.py", "b.md": "乙"})
     docs.write({"x.snippet.md": "<!-- @include: @y.snippet.md -->", "snippets/y.snippet.md": "旧"})
     source = docs.source()
-    before = await source.versions()
+    before = await versions_of(source)
     docs.write({changed: "新"})
-    after = await source.versions()
+    after = await versions_of(source)
     assert [path for path in after if after[path] != before[path]] == ["a.md"]
 
 
@@ -124,9 +126,9 @@ async def test_the_date_is_from_front_matter_then_the_name_then_git_then_the_fil
     commit(docs.root.parent, "2022-01-01T00:00:00Z")
     docs.write({"d.md": "戊"})
     source = docs.source()
-    before = await source.versions()
+    before = await versions_of(source)
     commit(docs.root.parent, "2023-01-01T00:00:00Z")
-    assert (await source.versions())["d.md"] != before["d.md"]
+    assert (await versions_of(source))["d.md"] != before["d.md"]
     docs.write({"e.md": "己"})
     os.utime(docs.root / "e.md", (0, datetime(2024, 1, 1, tzinfo=UTC).timestamp()))
     assert {path: item.updated_at for path, item in (await docs.items({})).items()} == {

@@ -5,6 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from sitehub_core.model.source import load_items
+from tests.support.sources import versions_of
+
 pytestmark = pytest.mark.anyio
 
 REGION = "<!-- #region key -->\nLEAK\n<!-- #endregion key -->"
@@ -151,9 +154,9 @@ async def test_vuepress_publishes_a_page_that_is_dated_in_the_future(docs):
 async def test_a_scheduled_page_comes_in_with_no_edit(weekly, monkeypatch, name, text):
     weekly.write({name: text, "a.md": f"[乙]({name})", "c.md": "丙"})
     source = weekly.source()
-    before = await source.versions()
-    assert await source.load([name]) == []
+    before = await versions_of(source)
+    assert await load_items(source, [name]) == []
     monkeypatch.setattr(time, "time", datetime(2999, 1, 2, tzinfo=UTC).timestamp)
-    after = await source.versions()
+    after = await versions_of(source)
     assert {path for path in after if after[path] != before[path]} == {name, "a.md"}
-    assert [item.id for item in await source.load([name])] == [name]
+    assert [item.id for item in await load_items(source, [name])] == [name]

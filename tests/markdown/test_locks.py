@@ -5,7 +5,9 @@ import os
 import pytest
 
 from sitehub_core.model.errors import RefusedError
+from sitehub_core.model.source import load_items
 from tests.support.hub import open_hub, write_config
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 
@@ -203,7 +205,7 @@ async def test_the_mere_word_stops_nothing(docs, script):
 )
 async def test_a_site_waits_for_an_exclude_if_a_setting_cannot_be_read(docs, file, script, named):
     docs.write(PAGES | {file: script})
-    for call in (docs.source().versions(), docs.source().load(["a.md"])):
+    for call in (docs.source().listing(), docs.source().records(["a.md"])):
         with pytest.raises(RefusedError, match=f"`{named}`.*`exclude`") as refusal:
             await call
         assert "hunter2" not in str(refusal.value)
@@ -230,9 +232,9 @@ async def test_a_site_behind_one_password_serves_nothing(docs, script):
 async def test_a_config_that_is_being_saved_unlocks_nothing(docs):
     docs.write(PAGES | {THEME: hope(DIARY)})
     source = docs.source()
-    await source.versions()
+    await versions_of(source)
     docs.write({THEME: ""})
-    assert await source.load(["diary/b.md"]) == []
+    assert await load_items(source, ["diary/b.md"]) == []
 
 
 @pytest.mark.slow

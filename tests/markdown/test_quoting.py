@@ -4,8 +4,10 @@ import pytest
 
 from sitehub_blog import BlogSettings, BlogSource
 from sitehub_core.content.reader import plain_text
+from sitehub_core.model.source import load_items
 from sitehub_core.sources.sql import Row
 from sitehub_qa import QaSettings, QaSource
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 
@@ -106,11 +108,11 @@ async def test_a_link_to_a_page_becomes_its_published_address_and_sections_follo
 async def test_a_page_follows_the_address_of_the_page_that_it_links_to(docs):
     docs.write({"a.md": "[b](b.md)", "b.md": "乙"})
     source = docs.source(base_url=BASE, generator="vuepress2")
-    before = await source.versions()
-    await source.load(["a.md"])
+    before = await versions_of(source)
+    await load_items(source, ["a.md"])
     docs.write({"b.md": "---\npermalink: /new/\n---\n乙"})
-    assert (await source.versions())["a.md"] != before["a.md"]
-    assert (await source.load(["a.md"]))[0].content == f"[b]({BASE}new/)"
+    assert (await versions_of(source))["a.md"] != before["a.md"]
+    assert (await load_items(source, ["a.md"]))[0].content == f"[b]({BASE}new/)"
 
 
 async def test_an_issue_links_to_another_through_the_template(weekly):

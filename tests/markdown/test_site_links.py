@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.sources import versions_of
+
 pytestmark = pytest.mark.anyio
 
 BASE = "https://a.example/"
@@ -79,6 +81,6 @@ async def test_an_entry_links_to_a_pages_published_address(weekly, post, setting
 async def test_an_entry_follows_a_change_of_address(weekly):
     weekly.write({"7.md": "- [鸽子](post.md)", "post.md": "# 第 3 期"})
     source = weekly.source(base_url=BASE, url_template="{issue}")
-    before = await source.versions()
+    before = await versions_of(source)
     weekly.write({"post.md": "# 第 4 期"})
-    assert (await source.versions())["7.md"] != before["7.md"]
+    assert (await versions_of(source))["7.md"] != before["7.md"]

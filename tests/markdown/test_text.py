@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from sitehub_blog import BlogSettings, BlogSource
 from sitehub_core import Item
+from sitehub_core.model.source import load_items
 
 pytestmark = pytest.mark.anyio
 
@@ -45,7 +46,7 @@ def read_date(docs, empty_database):
             dsn=empty_database.reader_dsn, query=query, timezone="Asia/Shanghai", timeout_s=30
         )
         async with aclosing(BlogSource(settings)) as source:
-            [item] = await source.load(["1"])
+            [item] = await load_items(source, ["1"])
         return item.updated_at
 
     return read
@@ -126,7 +127,7 @@ async def test_a_date_is_found_in_a_name_but_not_in_a_longer_number(docs):
     names = ["周刊20240305.md", "2024/03/05/a.md", "120240305.md"]
     docs.write(dict.fromkeys(names, "正文"))
     os.utime(docs.root / names[2], (0, 1_600_000_000))
-    dates = {item.id: item.updated_at for item in await docs.source().load(names)}
+    dates = {item.id: item.updated_at for item in await load_items(docs.source(), names)}
     assert [dates[name] for name in names] == [date(2024, 3, 5)] * 2 + [
         datetime.fromtimestamp(1_600_000_000, ZONE)
     ]

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from sitehub_core.model.source import load_items
 from sitehub_res import ResSettings, ResSource
+from tests.support.sources import versions_of
 
 
 class Site:
@@ -22,7 +24,7 @@ class Site:
         """The items of that index. Its warnings are left in `warnings`."""
         self.write(index)
         source = self.source(**settings)
-        items = await source.load(list(await source.versions()))
+        items = await load_items(source, list(await versions_of(source)))
         self.warnings = source.warnings
         return items
 

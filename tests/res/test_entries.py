@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitehub_core import Item, SourceError
+from sitehub_core.model.source import load_items
 from sitehub_res import ResSettings, ResSource
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 
@@ -129,7 +131,7 @@ async def test_half_an_emoji_and_control_codes_are_dropped(site):
 async def test_a_withheld_entry_appears_nowhere(site, flag):
     items = await site.read([{"id": 1, "name": "内部", "url": "a.zip", **flag}, {**ENTRY, "draft": False}])
     assert ([item.title for item in items], site.warnings) == (["部署模板"], [])
-    assert await site.source().load(["1"]) == []
+    assert await load_items(site.source(), ["1"]) == []
 
 
 async def test_bad_entries_are_skipped_and_named(site):
@@ -186,7 +188,7 @@ async def test_zero_and_long_numbers_are_ids(site):
 
 async def test_the_demo_has_links_and_covers_the_sample_searches(tmp_path):
     source = ResSource(ResSettings(**ResSource.demo(tmp_path)))
-    items = await source.load(list(await source.versions()))
+    items = await load_items(source, list(await versions_of(source)))
     assert (len(items), source.warnings) == (10, [])
     assert all(source.link(item.url).url.startswith("https://downloads.example.com/") for item in items)
     for words in ["FastAPI 部署", "数据库连接池", "缓存策略"]:

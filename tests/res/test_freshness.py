@@ -5,7 +5,9 @@ from pydantic import ValidationError
 
 import sitehub_res.source
 from sitehub_core import Item, SourceError
+from sitehub_core.model.source import load_items
 from sitehub_res import ResSettings
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 
@@ -15,20 +17,20 @@ FIRST, SECOND = {"id": 1, "name": "甲"}, {"id": 2, "name": "乙"}
 async def test_an_edit_changes_the_fingerprint_and_only_its_own_version(site):
     site.write([FIRST, SECOND])
     source = site.source()
-    fingerprint, before = await source.fingerprint(), await source.versions()
-    assert await source.fingerprint() == fingerprint
+    fingerprint, before = await source.checksums(), await versions_of(source)
+    assert await source.checksums() == fingerprint
     site.write([{**SECOND, "size": 5}, FIRST])
-    after = await source.versions()
-    assert await source.fingerprint() != fingerprint
+    after = await versions_of(source)
+    assert await source.checksums() != fingerprint
     assert [key for key in before if before[key] != after[key]] == ["2"]
 
 
 async def test_a_read_sees_the_file_as_it_is_now(site):
     site.write([FIRST, SECOND])
     source = site.source()
-    await source.versions()
+    await versions_of(source)
     site.write([{**FIRST, "name": "丙"}])
-    assert await source.load(["1", "2", "../index.json"]) == [Item(id="1", title="丙")]
+    assert await load_items(source, ["1", "2", "../index.json"]) == [Item(id="1", title="丙")]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of last change")
@@ -37,7 +39,7 @@ async def test_an_edit_that_keeps_the_size_and_the_date_is_seen(site):
     for name in "甲丙":
         site.write([{"id": 1, "name": name}])
         os.utime(site.path, (1e9, 1e9))
-        assert await source.load(["1"]) == [Item(id="1", title=name)]
+        assert await load_items(source, ["1"]) == [Item(id="1", title=name)]
 
 
 async def test_the_same_bytes_are_parsed_once_and_a_fingerprint_parses_nothing(site, monkeypatch):
@@ -47,11 +49,11 @@ async def test_the_same_bytes_are_parsed_once_and_a_fingerprint_parses_nothing(s
     )
     site.write([FIRST])
     source = site.source()
-    await source.fingerprint()
+    await source.checksums()
     assert parses == []
-    await source.versions()
+    await versions_of(source)
     site.write([FIRST])
-    await source.load(["1"])
+    await load_items(source, ["1"])
     assert parses == [1]
 
 
@@ -66,27 +68,27 @@ async def test_the_same_bytes_are_parsed_once_and_a_fingerprint_parses_nothing(s
 async def test_a_damaged_index_is_an_error_until_it_is_back(site, damage, message):
     site.write([FIRST])
     source = site.source()
-    versions = await source.versions()
+    versions = await versions_of(source)
     damage(site)
     with pytest.raises(SourceError, match=message):
-        await source.versions()
+        await versions_of(source)
     with pytest.raises(SourceError, match=message):
-        await source.load(["1"])
+        await load_items(source, ["1"])
     site.write([FIRST])
-    assert await source.versions() == versions
+    assert await versions_of(source) == versions
 
 
 async def test_a_file_past_the_limit_is_refused(site):
     with site.path.open("wb") as file:
         file.truncate(200 * 2**20 + 1)
     with pytest.raises(SourceError, match="over the limit of 200 MB"):
-        await site.source().versions()
+        await versions_of(site.source())
 
 
 async def test_a_folder_is_not_an_index(site):
     site.path.mkdir()
     with pytest.raises(SourceError, match="set `path` to the JSON index itself"):
-        await site.source().versions()
+        await versions_of(site.source())
 
 
 def test_a_path_is_relative_to_the_config_file(tmp_path):

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.support.sources import versions_of
+
 pytestmark = pytest.mark.anyio
 
 PUBLIC = {"id": 1, "name": "公开"}
@@ -62,7 +64,7 @@ async def test_doctor_gives_the_line_that_lets_a_status_in(site):
         "left out: 1 entry, whose `status` is 'mirrored'; "
         'if every visitor sees those, set public_statuses = ["mirrored"]'
     ]
-    assert list(await site.source(public_statuses=["mirrored"]).versions()) == ["1"]
+    assert list(await versions_of(site.source(public_statuses=["mirrored"]))) == ["1"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
@@ -73,8 +75,8 @@ async def test_a_scheduled_entry_comes_in_with_no_edit(site, monkeypatch, key, f
     index = [PUBLIC, {"id": 2, "name": "明年的版本", key: "2999-01-01"}]
     site.write(json.dumps(index, ensure_ascii=False).encode(encoding))
     source = site.source(fields=fields)
-    before = await source.fingerprint()
-    assert list(await source.versions()) == ["1"]
+    before = await source.checksums()
+    assert list(await versions_of(source)) == ["1"]
     monkeypatch.setattr(time, "time", datetime(2999, 1, 2, tzinfo=UTC).timestamp)
-    assert await source.fingerprint() != before
-    assert sorted(await source.versions()) == ["1", "2"]
+    assert await source.checksums() != before
+    assert sorted(await versions_of(source)) == ["1", "2"]

@@ -9,7 +9,9 @@ import pytest
 import trustme
 
 from sitehub_core import Item, RefusedError, SourceError
+from sitehub_core.model.source import load_items
 from sitehub_res import ResSettings, ResSource
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 
@@ -68,24 +70,24 @@ async def source(web):
 )
 async def test_a_change_is_seen_and_an_unchanged_index_is_not_sent_again(web, source, old, new, statuses):
     web.pages["/index.json"] = page("甲", old)
-    first = await source.fingerprint()
-    assert await source.load(["1"]) == [Item(id="1", title="甲")]
+    first = await source.checksums()
+    assert await load_items(source, ["1"]) == [Item(id="1", title="甲")]
     web.pages["/index.json"] = page("乙", new)
-    assert await source.load(["1"]) == [Item(id="1", title="乙")]
-    assert await source.fingerprint() != first
+    assert await load_items(source, ["1"]) == [Item(id="1", title="乙")]
+    assert await source.checksums() != first
     assert web.statuses == statuses
 
 
 async def test_a_redirect_on_the_same_host_is_followed(web, source):
     web.pages = {"/index.json": (302, {"Location": "/new.json"}, b""), "/new.json": page("乙")}
-    assert await source.load(["1"]) == [Item(id="1", title="乙")]
+    assert await load_items(source, ["1"]) == [Item(id="1", title="乙")]
 
 
 @pytest.mark.parametrize("origin", ["https://localhost", "http://127.0.0.1"])
 async def test_a_redirect_to_another_host_or_out_of_tls_is_not_followed(web, source, origin):
     web.pages["/index.json"] = (302, {"Location": f"{origin}:{web.server_port}/new.json"}, b"")
     with pytest.raises(SourceError, match=f"redirects to {origin}, which the settings do not name"):
-        await source.versions()
+        await versions_of(source)
 
 
 @pytest.mark.parametrize(
@@ -102,16 +104,16 @@ async def test_a_redirect_to_another_host_or_out_of_tls_is_not_followed(web, sou
 async def test_a_bad_reply_is_an_error_until_the_server_is_mended(web, source, reply, message):
     web.pages["/index.json"] = reply
     with pytest.raises(SourceError, match=f"^the index at 127.0.0.1 {message}"):
-        await source.versions()
+        await versions_of(source)
     web.pages["/index.json"] = page("甲")
-    assert list(await source.versions()) == ["1"]
+    assert list(await versions_of(source)) == ["1"]
 
 
 @pytest.mark.parametrize(("status", "is_refusal"), [(401, True), (403, True), (404, False), (503, False)])
 async def test_only_a_server_that_refuses_has_withdrawn_the_index(web, source, status, is_refusal):
     web.pages["/index.json"] = (status, {}, b"")
     with pytest.raises(SourceError) as caught:
-        await source.versions()
+        await versions_of(source)
     assert isinstance(caught.value, RefusedError) == is_refusal
 
 
@@ -119,25 +121,25 @@ async def test_the_limit_counts_bytes_after_decompression(web, source, monkeypat
     monkeypatch.setattr("sitehub_core.model.limits.MAX_JSON_INDEX_BYTES", 2**20)
     web.pages["/index.json"] = (200, {"Content-Encoding": "gzip"}, gzip.compress(b"[]" + b" " * 2**21))
     with pytest.raises(SourceError, match="over the limit of 1 MB"):
-        await source.versions()
+        await versions_of(source)
 
 
 async def test_an_unknown_certificate_is_refused(source, tmp_path):
     trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
     with pytest.raises(SourceError, match="certificate that is not trusted"):
-        await source.versions()
+        await versions_of(source)
 
 
 async def test_a_server_that_is_down_is_named(web, source):
     web.shutdown()
     web.server_close()
     with pytest.raises(SourceError, match=r"^the index at 127\.0\.0\.1 is unreachable"):
-        await source.versions()
+        await versions_of(source)
 
 
 async def test_secrets_in_the_address_reach_no_message_or_log(web, source, caplog):
     caplog.set_level(logging.DEBUG)
     web.pages["/index.json"] = (500, {}, b"")
     with pytest.raises(SourceError) as caught:
-        await source.versions()
+        await versions_of(source)
     assert "hush" not in f"{caught.value} {source.settings!r} {caplog.text}"

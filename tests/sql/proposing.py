@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.recognition import Origin
 from tests.sql.sites import engine_of, load_all
+from tests.support.sources import versions_of
 
 UNRELATED = "nothing to do"
 
@@ -46,7 +47,7 @@ class Proposed:
         return {item.id: item for item in await load_all(self.source)}
 
     async def ids(self):
-        return set(await self.source.versions())
+        return set(await versions_of(self.source))
 
 
 async def propose(connect, kind, database, answers=None, *, zone=""):

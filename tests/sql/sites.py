@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from sitehub_core.model.source import CandidateQuery
+from sitehub_core.model.source import CandidateQuery, load_items
+from tests.support.sources import versions_of
 
 ENGINES = ["mysql", "mariadb", "postgres", "sqlite"]
 SERVERS = ["mysql", "mariadb", "postgres"]
@@ -88,13 +89,13 @@ async def found(source, *words, **filters):
 
 
 async def load_all(source):
-    return await source.load(sorted(await source.versions()))
+    return await load_items(source, sorted(await versions_of(source)))
 
 
 async def assert_serves_only(source, public, every_id):
     """The private rows all say SECRET, and no way of asking finds one."""
-    items = await source.load([str(each) for each in every_id])
-    assert sorted(await source.versions()) == sorted(item.id for item in items) == sorted(public)
+    items = await load_items(source, [str(each) for each in every_id])
+    assert sorted(await versions_of(source)) == sorted(item.id for item in items) == sorted(public)
     assert SECRET not in repr([items, source.warnings, await source.diagnose()])
     assert await found(source, SECRET) == await found(source, tag=SECRET) == []
     assert (await source.count(wanted(SECRET)), await source.count(wanted())) == (0, len(public))

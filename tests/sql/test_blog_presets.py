@@ -8,7 +8,9 @@ import pytest
 from sitehub_blog import BlogSource
 from sitehub_core import Item
 from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.model.source import load_items
 from tests.sql.sites import MYSQLS, SECRET, assert_serves_only, found, insert, load_all, on, schema
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 WHEN = datetime(2024, 3, 5, 16, 30, tzinfo=UTC)
@@ -54,10 +56,10 @@ async def test_wordpress_serves_only_what_a_visitor_sees(database, connect):
     )
     assert await found(source, tag="后端") == ["1"]
 
-    before = await source.fingerprint(), (await source.versions())["1"]
+    before = await source.checksums(), (await versions_of(source))["1"]
     database.script("UPDATE site_options SET option_value = 'https://b.example'")
-    assert await source.fingerprint() not in before
-    assert (await source.versions())["1"] not in before
+    assert await source.checksums() not in before
+    assert (await versions_of(source))["1"] not in before
 
 
 @on(*MYSQLS)
@@ -89,9 +91,9 @@ async def test_wordpress_hides_hidden_blocks_and_fills_in_public_patterns(databa
     )
     source = connect(BlogSource, database, preset="wordpress")
     assert [item.content for item in await load_all(source)] == ["甲\n\n乙\n\n丙"]
-    before = await source.versions()
+    before = await versions_of(source)
     database.script("UPDATE wp_posts SET post_status = 'trash' WHERE ID = 4")
-    assert await source.versions() != before
+    assert await versions_of(source) != before
 
 
 @pytest.fixture
@@ -148,19 +150,19 @@ async def test_typecho_serves_only_what_a_visitor_sees(typecho, connect):
 async def test_typecho_is_served_without_the_columns_that_only_routes_use(typecho, connect):
     typecho.script("DROP TABLE typecho_metas; CREATE TABLE typecho_metas (mid INT, name TEXT, type TEXT)")
     insert(typecho, "typecho_metas", {"mid": 1, "name": "MySQL", "type": "tag"})
-    [item] = await connect(BlogSource, typecho, preset="typecho").load(["1"])
+    [item] = await load_items(connect(BlogSource, typecho, preset="typecho"), ["1"])
     assert (item.url, item.tags) == ("/archives/1/", ("MySQL",))
 
 
 @pytest.mark.slow
 async def test_a_scheduled_post_appears_when_its_time_comes(typecho, connect):
     source = connect(BlogSource, typecho, preset="typecho", refresh_s=600)
-    before = await source.fingerprint()
+    before = await source.checksums()
     insert(typecho, "typecho_contents", {"cid": 3, "created": int(time.time())})
     with anyio.fail_after(30):
-        while await source.fingerprint() == before:
+        while await source.checksums() == before:
             await anyio.sleep(0.1)
-    assert "3" in await source.versions()
+    assert "3" in await versions_of(source)
 
 
 @pytest.mark.parametrize("written_as", ["json", "php"])
@@ -183,5 +185,5 @@ async def test_a_typecho_post_with_no_category_stays_on_its_host(typecho, connec
     table = json.dumps({"post": {"url": "/[category]/[slug].html"}}, separators=(",", ":"))
     options = {"siteUrl": "https://a.example", "rewrite": "1", "routingTable": table}
     insert(typecho, "typecho_options", *({"name": name, "value": value} for name, value in options.items()))
-    [item] = await connect(BlogSource, typecho, preset="typecho").load(["1"])
+    [item] = await load_items(connect(BlogSource, typecho, preset="typecho"), ["1"])
     assert item.url == "https://a.example/%E8%BF%9E%E6%8E%A5%E6%B1%A0.html"

@@ -3,19 +3,21 @@
 import pytest
 
 from sitehub_blog import BlogSource
+from sitehub_core.model.source import load_items
 from sitehub_core.sources.sql import changes
 from sitehub_qa import QaSource
 from tests.sql.sites import THREADS, create_posts, insert
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 
 
 async def changed_by(statement, database, source):
-    fingerprint, before = await source.fingerprint(), await source.versions()
+    fingerprint, before = await source.checksums(), await versions_of(source)
     database.script(statement)
-    after = await source.versions()
+    after = await versions_of(source)
     changed = {key for key in {*before, *after} if before.get(key) != after.get(key)}
-    assert (await source.fingerprint() != fingerprint) == bool(changed), statement
+    assert (await source.checksums() != fingerprint) == bool(changed), statement
     return changed
 
 
@@ -62,10 +64,10 @@ async def test_edits_to_answers_and_tags_change_their_question(database, connect
 async def test_batches_miss_no_row(database, connect, monkeypatch, id_type):
     create_posts(database, *({"id": str(number)} for number in range(-2, 408)), id=id_type)
     source = connect(BlogSource, database)
-    whole = await source.versions()
+    whole = await versions_of(source)
     monkeypatch.setattr(changes, "BATCH_ROWS", 41)
-    assert await source.versions() == whole
-    assert [item.id for item in await source.load(list(whole))] == list(whole)
+    assert await versions_of(source) == whole
+    assert [item.id for item in await load_items(source, list(whole))] == list(whole)
     assert len(whole) == 410
 
 
@@ -73,7 +75,7 @@ async def test_null_and_repeated_ids_are_warned_of(database, connect):
     create_posts(database, {"id": 1}, {"id": 2}, {"id": 3})
     query = "SELECT CASE WHEN id < 3 THEN 7 END AS id, title, summary, content, url, updated_at FROM posts"
     source = connect(BlogSource, database, query=query)
-    assert list(await source.versions()) == [item.id for item in await source.load(["7"])] == ["7"]
+    assert list(await versions_of(source)) == [item.id for item in await load_items(source, ["7"])] == ["7"]
     assert [warning.partition(";")[0] for warning in source.warnings] == [
         "1 ids, such as 7, have several rows, and one of each is used",
         "1 rows were left out: their id is null, empty or binary",
@@ -102,6 +104,6 @@ async def test_a_record_has_the_version_that_is_listed_and_the_newest_come_first
     insert(database, "answers", *({"id": n, "question_id": 1, "body": "答"} for n in (1, 2)))
     insert(database, "tags", {"question_id": 3, "name": "a"})
     source = connect(QaSource, database)
-    versions = await source.versions()
+    versions = await versions_of(source)
     assert list(versions) == ["3", "1", "4", "2"]
     assert {record.id: record.version for record in await source.records(list(versions))} == versions

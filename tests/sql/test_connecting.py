@@ -18,6 +18,7 @@ from tests.sql.sites import SERVERS, create_posts, engine_of, found, on
 from tests.support.daemon import Daemon
 from tests.support.programs import find_program
 from tests.support.servers import MariaDb, MySql, Postgres
+from tests.support.sources import versions_of
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
@@ -56,7 +57,7 @@ async def test_a_refusal_names_its_cause_and_no_password(database, connect):
         ("hunter2", database.name, "does not let this account read `posts`"),
     ]:
         with pytest.raises(SourceError, match=cause) as caught:
-            await connect(BlogSource, database.server.dsn(user, password, name)).versions()
+            await versions_of(connect(BlogSource, database.server.dsn(user, password, name)))
         assert "hunter" not in f"{caught.value} {caught.value.__cause__}"
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from sitehub_blog import BlogSource
 from sitehub_core import RefusedError
+from sitehub_core.model.source import load_items
 from sitehub_gallery import GallerySource
 from sitehub_qa import QaSource
 from tests.sql.proposing import create
@@ -22,6 +23,7 @@ from tests.sql.sites import (
     load_all,
     on,
 )
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 PAST, FUTURE = "2024-03-05 10:00:00", "2137-01-01 00:00:00"
@@ -38,7 +40,7 @@ async def test_plain_flags_filter_from_the_moment_they_are_added(database, conne
     create(database, POSTS.format(""))
     insert(database, "posts", *({"id": number, "title": SECRET} for number in range(1, 9)), {"id": 9})
     source = connect(BlogSource, database)
-    assert len(await source.versions()) == 9
+    assert len(await versions_of(source)) == 9
     flags = [
         ("is_draft BOOLEAN", "TRUE"),
         ("deleted_at <time>", f"'{PAST}'"),
@@ -62,7 +64,7 @@ async def test_a_bit_and_a_latin1_letter_are_switches(database, connect):
         POSTS.format(", deleted BIT(1), published BIT(1), hidden CHAR(1) CHARSET latin1 DEFAULT 'n'"),
     )
     database.script("INSERT INTO posts (id, deleted, published) VALUES (1, 0, 1), (2, 1, 1), (3, 0, 0)")
-    assert list(await connect(BlogSource, database).versions()) == ["1"]
+    assert list(await versions_of(connect(BlogSource, database))) == ["1"]
 
 
 async def test_a_status_stops_the_site_with_a_query_that_works(database, connect):
@@ -70,9 +72,9 @@ async def test_a_status_stops_the_site_with_a_query_that_works(database, connect
     rows = [{"status": "published"}, {"status": SECRET}, {"status": "published", "is_draft": True}]
     insert(database, "posts", *({"id": number, **row} for number, row in enumerate(rows, 1)))
     with pytest.raises(RefusedError, match="`status` of `posts`") as caught:
-        await connect(BlogSource, database).load(["1"])
+        await load_items(connect(BlogSource, database), ["1"])
     assert SECRET not in str(caught.value)
-    assert list(await connect(BlogSource, database, **pasted(caught.value)).versions()) == ["1"]
+    assert list(await versions_of(connect(BlogSource, database, **pasted(caught.value)))) == ["1"]
 
 
 @on("sqlite")
@@ -101,7 +103,7 @@ async def test_an_unclear_flag_stops_the_site(database, connect, column, value):
     database.script(f"CREATE TABLE my_images (id, title, url, {column})")
     insert(database, "my_images", {"id": 1, column: value})
     with pytest.raises(RefusedError, match=f'"{column}" = <its public value>'):
-        await connect(GallerySource, database, table_prefix="my_").versions()
+        await versions_of(connect(GallerySource, database, table_prefix="my_"))
 
 
 @on("sqlite")
@@ -116,7 +118,7 @@ async def test_unrelated_columns_change_nothing(database, connect):
     )
     dates = [None, "2024年3月5日", 20240305, PAST]
     insert(database, "posts", *({"id": number, "published_at": date} for number, date in enumerate(dates)))
-    assert len(await connect(BlogSource, database).versions()) == len(dates)
+    assert len(await versions_of(connect(BlogSource, database))) == len(dates)
 
 
 async def test_a_date_of_publication_is_in_the_sites_zone_and_beside_created_at_null_is_a_draft(
@@ -128,10 +130,10 @@ async def test_a_date_of_publication_is_in_the_sites_zone_and_beside_created_at_
     )
     insert(database, "posts", {"id": 1, "published_at": str(just_now)}, {"id": 2})
     source = connect(BlogSource, database)
-    assert set(await source.versions()) == {"1", "2"}
-    assert set(await connect(BlogSource, database, timezone="UTC").versions()) == {"2"}
+    assert set(await versions_of(source)) == {"1", "2"}
+    assert set(await versions_of(connect(BlogSource, database, timezone="UTC"))) == {"2"}
     create(database, "ALTER TABLE posts ADD created_at <time>")
-    assert set(await source.versions()) == {"1"}
+    assert set(await versions_of(source)) == {"1"}
 
 
 async def test_each_of_a_forums_tables_is_filtered(database, connect):
@@ -153,7 +155,7 @@ async def test_each_of_a_forums_tables_is_filtered(database, connect):
 
     database.script("ALTER TABLE answers ADD state VARCHAR(9) DEFAULT 'visible'")
     with pytest.raises(RefusedError) as caught:
-        await source.versions()
+        await versions_of(source)
     assert [item.id for item in await load_all(connect(QaSource, database, **pasted(caught.value)))] == ["1"]
 
 
@@ -174,6 +176,6 @@ async def test_an_account_that_cannot_see_a_flag_serves_only_through_a_query(dat
     dsn = database.server.dsn(user, "pw", database.name)
 
     with pytest.raises(RefusedError, match="grant SELECT"):
-        await connect(BlogSource, dsn).versions()
+        await versions_of(connect(BlogSource, dsn))
     with_query = connect(BlogSource, dsn, query="SELECT id, title, content FROM posts")
-    assert (list(await with_query.versions()), await with_query.diagnose()) == (["1"], [])
+    assert (list(await versions_of(with_query)), await with_query.diagnose()) == (["1"], [])

@@ -9,6 +9,7 @@ from sitehub_core.model.errors import RefusedError
 from sitehub_qa import QaSource
 from tests.sql.application_sites import BASE, limited_account, load_application, served
 from tests.sql.sites import MYSQLS, found, insert, on
+from tests.support.sources import versions_of
 
 pytestmark = [pytest.mark.anyio, on(*MYSQLS)]
 PUBLIC = {10, 36, 37, 39, 40}
@@ -255,4 +256,4 @@ async def test_nothing_is_served_without_a_table_that_guards_privacy(forum, conn
         tables = {"forum_thread", "forum_post", "forum_forum", *GUARDS} - {withheld}
         dsn = limited_account(forum.database, *(f"pre_{table}" for table in tables))
         with pytest.raises(RefusedError, match=f"read `pre_{withheld}`.*grant SELECT"):
-            await connect(QaSource, dsn, preset="discuz").versions()
+            await versions_of(connect(QaSource, dsn, preset="discuz"))

@@ -10,11 +10,13 @@ import pytest
 
 from sitehub_blog import BlogSource
 from sitehub_core import SourceError
+from sitehub_core.model.source import load_items
 from sitehub_core.sources.sql import database as running
 from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.engines import database_for, mysql, postgresql
 from tests.sql.sites import MYSQLS, SERVERS, create_posts, engine_of, found, on, sessions
 from tests.support.servers import MySql, Postgres
+from tests.support.sources import versions_of
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
@@ -65,7 +67,7 @@ async def test_even_an_administrators_session_cannot_write(database, connect):
     database.script(f"CREATE TABLE log AS SELECT 1 AS n; CREATE FUNCTION wipe() {body}")
     query = "SELECT id, title, wipe() AS summary, content, url, updated_at FROM posts"
     with pytest.raises(SourceError, match="tries to write"):
-        await connect(BlogSource, database.admin_dsn, query=query).load(["1"])
+        await load_items(connect(BlogSource, database.admin_dsn, query=query), ["1"])
     assert database.sql("SELECT n FROM log") == [(1,)]
     assert await connect(BlogSource, database).diagnose() == []
     assert await connect(BlogSource, database.admin_dsn).diagnose() == [
@@ -144,8 +146,8 @@ async def test_a_stopped_or_hung_server_is_reported_and_heals(
         source = connect(BlogSource, database, timeout_s=0.5)
         for _ in ("at the start", "later"):
             with server.stopped(), pytest.raises(SourceError, match="SQL is unreachable"):
-                await source.versions()
-            assert list(await source.versions()) == ["1"]
+                await versions_of(source)
+            assert list(await versions_of(source)) == ["1"]
 
         with server.frozen(), monkeypatch.context() as patch:
             patch.setattr(engine, "CONNECT_TIMEOUT_S", 0.3)
@@ -156,10 +158,10 @@ async def test_a_stopped_or_hung_server_is_reported_and_heals(
         assert await found(source) == ["1"]
 
         patient = connect(BlogSource, database, timeout_s=600)
-        await patient.versions()
+        await versions_of(patient)
         with server.frozen():
             with anyio.move_on_after(0.05) as scope:
-                await patient.versions()
+                await versions_of(patient)
             assert scope.cancelled_caught
             await patient.aclose()
     assert caplog.records == []
@@ -169,15 +171,15 @@ async def test_a_stopped_or_hung_server_is_reported_and_heals(
 async def test_a_sqlite_file_is_never_created_and_its_faults_are_named(database, connect):
     source = connect(BlogSource, database, timeout_s=0.2)
     with pytest.raises(SourceError, match="cannot be opened"):
-        await source.versions()
+        await versions_of(source)
     assert not database.path.exists()
     database.path.write_text("not a database" * 100)
     with pytest.raises(SourceError, match="is not a SQLite database"):
-        await source.versions()
+        await versions_of(source)
     database.path.unlink()
     create_posts(database, {"id": 1})
     with closing(sqlite3.connect(database.path)) as writer:
         writer.execute("BEGIN EXCLUSIVE")
         with pytest.raises(SourceError, match="check its load and locks"):
-            await source.versions()
-    assert list(await source.versions()) == ["1"]
+            await versions_of(source)
+    assert list(await versions_of(source)) == ["1"]

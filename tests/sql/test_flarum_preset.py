@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 
 from sitehub_core.model.errors import RefusedError, SourceError
+from sitehub_core.model.source import load_items
 from sitehub_qa import QaSource
 from tests.sql.application_sites import BASE, limited_account, served
 from tests.sql.sites import MYSQLS, engine_of, found, insert, on
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 PUBLIC = {1, 2, 3}
@@ -84,7 +86,7 @@ async def test_a_closed_forum_serves_only_the_tags_that_admit_guests(forum, sour
     assert set(await served(connect(QaSource, forum, preset="flarum", members_only=True))) == PUBLIC
 
     forum.script("INSERT INTO group_permission VALUES (2, 'tag2.viewForum')")
-    assert list(await source.versions()) == ["20"]
+    assert list(await versions_of(source)) == ["20"]
     assert await source.diagnose() == []
     forum.script("UPDATE settings SET value = '2' WHERE value = '1'")  # The least number of primary tags.
     assert await served(source) == {}
@@ -92,10 +94,10 @@ async def test_a_closed_forum_serves_only_the_tags_that_admit_guests(forum, sour
 
 async def test_tags_restrict_nothing_once_their_extension_is_off(forum, source):
     forum.script(TAGS_OFF)
-    assert sorted(map(int, await source.versions())) == [1, 2, 3, 20, 21]
-    assert [item.tags for item in await source.load(["20"])] == [()]
+    assert sorted(map(int, await versions_of(source))) == [1, 2, 3, 20, 21]
+    assert [item.tags for item in await load_items(source, ["20"])] == [()]
     forum.script("DROP TABLE discussion_tag; DROP TABLE tags")
-    assert len(await source.versions()) == 5
+    assert len(await versions_of(source)) == 5
     forum.script(CLOSE)
     assert await served(source) == {}
 
@@ -123,7 +125,7 @@ async def test_extensions_with_rules_of_their_own_are_respected(forum, source, c
         forum, "settings", {"key": "extensions_enabled", "value": '["flarum-tags","a-see-past-first-post"]'}
     )
     with pytest.raises(RefusedError, match="`a-see-past-first-post`"):
-        await source.load(["1"])
+        await load_items(source, ["1"])
     assert set(await served(connect(QaSource, forum, preset="flarum", members_only=True))) == {1, 3}
 
 
@@ -134,10 +136,10 @@ async def test_nothing_is_served_without_a_table_that_guards_privacy(forum, conn
     for withheld in guards:
         dsn = limited_account(forum, "discussions", "posts", *(guards - {withheld}))
         with pytest.raises(RefusedError, match=f"read `{withheld}`.*grant SELECT"):
-            await connect(QaSource, dsn, preset="flarum").versions()
+            await versions_of(connect(QaSource, dsn, preset="flarum"))
     forum.script("DROP TABLE discussion_tag")
     with pytest.raises(SourceError, match="no table `discussion_tag`"):
-        await connect(QaSource, forum, preset="flarum").versions()
+        await versions_of(connect(QaSource, forum, preset="flarum"))
 
 
 @on(*MYSQLS)
@@ -145,6 +147,6 @@ async def test_tags_that_are_switched_on_later_need_their_grant_at_once(forum, c
     forum.script(TAGS_OFF)
     dsn = limited_account(forum, "discussions", "posts", "group_permission", "settings")
     source = connect(QaSource, dsn, preset="flarum", refresh_s=600)
-    assert len(await source.versions()) == 5
+    assert len(await versions_of(source)) == 5
     forum.script("""UPDATE settings SET value = '["flarum-tags"]' WHERE value = '[]'""")
-    assert await source.load(["20"]) == []
+    assert await load_items(source, ["20"]) == []

@@ -9,6 +9,7 @@ from sitehub_core.content.inline import PLACEHOLDER
 from sitehub_core.content.reader import plain_text
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
+from sitehub_core.model.source import load_items
 from tests.sql.sites import create_posts, on
 
 
@@ -119,5 +120,5 @@ def test_no_bbcode_around_hidden_text_lets_it_out(before, opening, closing, afte
 @on("sqlite")
 async def test_any_sql_site_can_be_written_in_bbcode(database, connect):
     create_posts(database, {"id": 1, "title": "甲", "summary": "[b]摘要[/b]", "content": "[b]乙[/b]"})
-    [item] = await connect(BlogSource, database, body_format="bbcode").load(["1"])
+    [item] = await load_items(connect(BlogSource, database, body_format="bbcode"), ["1"])
     assert (item.summary, item.content) == ("摘要", "**乙**")

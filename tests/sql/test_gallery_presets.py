@@ -6,6 +6,7 @@ from sitehub_core.model.errors import RefusedError
 from sitehub_gallery import GallerySource
 from tests.sql.application_sites import BASE, limited_account, load_application, served
 from tests.sql.sites import MYSQLS, found, on
+from tests.support.sources import versions_of
 
 pytestmark = [pytest.mark.anyio, on(*MYSQLS)]
 
@@ -66,7 +67,7 @@ async def test_guests_see_up_to_their_own_level(gallery, source):
     )
     assert set(await served(source)) == {1, 2}
     gallery.script("UPDATE piwigo_user_infos SET level = 4 WHERE status = 'guest'")
-    assert set(await source.versions()) == {"1", "2", "21"}
+    assert set(await versions_of(source)) == {"1", "2", "21"}
 
 
 @pytest.mark.parametrize(
@@ -88,4 +89,4 @@ async def test_nothing_is_served_without_the_gallerys_settings(gallery, connect)
     tables = ["images", "categories", "image_category", "tags", "image_tag"]
     dsn = limited_account(gallery, *(f"piwigo_{table}" for table in tables))
     with pytest.raises(RefusedError, match=r"read `piwigo_config`.*grant SELECT"):
-        await connect(GallerySource, dsn, preset="piwigo").versions()
+        await versions_of(connect(GallerySource, dsn, preset="piwigo"))

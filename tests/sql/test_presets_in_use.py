@@ -9,11 +9,13 @@ import pytest
 from sitehub_blog import BlogSource
 from sitehub_core.model.errors import RefusedError
 from sitehub_core.model.recognition import Fit, Origin
+from sitehub_core.model.source import load_items
 from sitehub_gallery import GallerySource
 from sitehub_qa import QaSource
 from tests.sql.application_sites import BASE, limited_account, load_application
 from tests.sql.sites import insert, on, schema
 from tests.support.hub import open_hub, run_command, write_config
+from tests.support.sources import versions_of
 
 pytestmark = [pytest.mark.anyio, on("mysql")]
 APPLICATIONS = [("discuz", "qa"), ("flarum", "qa"), ("piwigo", "gallery")]
@@ -108,16 +110,16 @@ async def test_a_locking_plugin_withdraws_a_wordpress_until_it_is_off(wordpress,
 async def test_a_plugin_is_judged_by_its_folder_and_members_only_overrides_it(wordpress, connect):
     source = connect(BlogSource, wordpress, preset="wordpress", refresh_s=600)
     activate(wordpress, "seo/restrict.php", "hello.php")
-    assert list(await source.versions()) == ["1"]
+    assert list(await versions_of(source)) == ["1"]
     for file, name in [("WP-Force-Login/main.php", "WP-Force-Login"), ("erphpdown.php", "erphpdown")]:
         activate(wordpress, file)
         with pytest.raises(RefusedError, match=f"the plugin `{name}`"):
-            await source.load(["1"])
-    assert list(await connect(BlogSource, wordpress, preset="wordpress", members_only=True).versions()) == [
+            await load_items(source, ["1"])
+    assert list(await versions_of(connect(BlogSource, wordpress, preset="wordpress", members_only=True))) == [
         "1"
     ]
     dsn = limited_account(wordpress, *(table for table in tables_of(wordpress) if table != "wp_options"))
-    assert list(await connect(BlogSource, dsn, preset="wordpress").versions()) == ["1"]
+    assert list(await versions_of(connect(BlogSource, dsn, preset="wordpress"))) == ["1"]
 
 
 async def test_a_networks_plugin_locks_each_of_its_sites(database, connect):
@@ -126,4 +128,4 @@ async def test_a_networks_plugin_locks_each_of_its_sites(database, connect):
     listed = 'a:1:{s:19:"members/members.php";i:1700000000;}'
     insert(database, "wp_sitemeta", {"meta_key": "active_sitewide_plugins", "meta_value": listed})
     with pytest.raises(RefusedError, match="the plugin `members`"):
-        await connect(BlogSource, database, preset="wordpress", table_prefix="wp_2_").versions()
+        await versions_of(connect(BlogSource, database, preset="wordpress", table_prefix="wp_2_"))

@@ -5,6 +5,7 @@ import pytest
 from sitehub_core import SourceError
 from sitehub_qa import QaSource
 from tests.sql.sites import SECRET, assert_serves_only, insert, load_all, on, schema
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 BASE = "https://qa.example"
@@ -92,9 +93,9 @@ async def test_discourses_private_topics_and_replies_stay_out(discourse, connect
     await assert_serves_only(connect(QaSource, discourse, preset="discourse"), ["1", "2"], range(5))
     discourse.script("REVOKE SELECT ON category_custom_fields FROM reader")
     with pytest.raises(SourceError, match=r"read `category_custom_fields`.*grant SELECT"):
-        await connect(QaSource, discourse, preset="discourse").versions()
+        await versions_of(connect(QaSource, discourse, preset="discourse"))
     discourse.script("DELETE FROM site_settings")
-    assert len(await connect(QaSource, discourse, preset="discourse").versions()) == 3
+    assert len(await versions_of(connect(QaSource, discourse, preset="discourse"))) == 3
 
 
 @on("postgres")
@@ -124,7 +125,7 @@ async def assert_needs_members_only(connect, database, preset):
     source = connect(QaSource, database, preset=preset)
     await assert_serves_only(source, [], [1])
     assert ["members_only = true" in warning for warning in await source.diagnose()] == [True]
-    assert list(await connect(QaSource, database, preset=preset, members_only=True).versions()) == ["1"]
+    assert list(await versions_of(connect(QaSource, database, preset=preset, members_only=True))) == ["1"]
 
 
 @on("postgres")
@@ -133,7 +134,7 @@ async def test_a_discourse_that_requires_a_login_is_private(discourse, connect):
     await assert_needs_members_only(connect, discourse, "discourse")
     discourse.script("REVOKE SELECT ON site_settings FROM reader")
     with pytest.raises(SourceError, match="does not let this account read `site_settings`"):
-        await connect(QaSource, discourse, preset="discourse").versions()
+        await versions_of(connect(QaSource, discourse, preset="discourse"))
 
 
 async def test_answer_serves_only_what_a_visitor_sees(database, connect):

@@ -8,9 +8,11 @@ import pytest
 from sitehub_blog import BlogSource
 from sitehub_core import Item, Link, Section, Skipped, SourceError
 from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.model.source import load_items
 from sitehub_gallery import GallerySource
 from sitehub_qa import QaSource
 from tests.sql.sites import MYSQLS, SERVERS, THREADS, create_posts, engine_of, found, insert, load_all, on
+from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
 
@@ -59,8 +61,8 @@ async def test_only_the_exact_id_finds_a_row(database, connect):
         "\ud800",
         "10010000000000000",
     ]:
-        assert await source.load([item_id]) == [], item_id
-    assert [item.id for item in await source.load(["10010000000000001", *near, "41", "41"])] == [
+        assert await load_items(source, [item_id]) == [], item_id
+    assert [item.id for item in await load_items(source, ["10010000000000001", *near, "41", "41"])] == [
         "10010000000000001",
         "41",
     ]
@@ -70,7 +72,9 @@ async def test_text_ids_are_exact_whatever_the_collation(database, connect):
     options = "CHARSET utf8mb3" if engine_of(database) == "mysql" else ""
     create_posts(database, {"id": "Post-甲"}, {"id": "007"}, id="VARCHAR(30)", options=options)
     source = connect(BlogSource, database)
-    assert [item.id for item in await source.load(["post-甲", "Post-甲 ", "7", "🚀", "007"])] == ["007"]
+    assert [item.id for item in await load_items(source, ["post-甲", "Post-甲 ", "7", "🚀", "007"])] == [
+        "007"
+    ]
     assert [item.id for item in await load_all(source)] == ["007", "Post-甲"]
 
 
@@ -82,7 +86,7 @@ async def test_uuids_arrays_json_and_infinity_are_read(database, connect):
     )
     source = connect(BlogSource, database)
     expected = [Item(key, "", tags=("甲", "乙 丙"))]
-    assert await source.load(["41", key.upper(), key]) == await load_all(source) == expected
+    assert await load_items(source, ["41", key.upper(), key]) == await load_all(source) == expected
     assert await found(source, tag="乙 丙") == [key]
     database.script("ALTER TABLE posts ALTER tags TYPE jsonb USING to_jsonb(tags)")
     assert await load_all(source) == expected
@@ -95,7 +99,7 @@ async def test_reading_one_item_reads_one_row(database, connect):
     reads = (
         "SELECT count_fetch FROM performance_schema.table_io_waits_summary_by_table WHERE object_schema = %s"
     )
-    await source.load(["41"])
+    await load_items(source, ["41"])
     assert database.sql(reads, database.name) == [(1,)]
 
 
@@ -214,7 +218,7 @@ async def test_bytes_that_are_not_text_cost_one_row(database, connect):
 async def test_a_value_that_the_server_cannot_send_costs_one_row(database, connect):
     create_posts(database, {"id": 1}, {"id": 2}, {"id": 3}, tags="TEXT")
     query = "SELECT id, title, summary, (6 / (id - 2))::text AS content, url, updated_at FROM posts"
-    loaded = await connect(BlogSource, database, query=query).load(["1", "2", "3"])
+    loaded = await load_items(connect(BlogSource, database, query=query), ["1", "2", "3"])
     assert [type(each) for each in loaded] == [Item, Skipped, Item]
 
 
@@ -235,7 +239,7 @@ async def test_a_query_maps_any_schema_and_its_text_stays_text(database, connect
     expected = [
         Item("1", "甲%", "%s %(a)s ? $1 :x @b #c {0} ${d};", url="https://a.example/blog/p/%E7%94%B2%25")
     ]
-    assert await source.load(["1", "2"]) == await load_all(source) == expected
+    assert await load_items(source, ["1", "2"]) == await load_all(source) == expected
     assert await found(source, "%s") == ["1"]
 
 
@@ -243,20 +247,20 @@ async def test_missing_tables_and_columns_are_named_and_heal(database, connect):
     database.script("CREATE TABLE other (id INTEGER)")
     source = connect(BlogSource, database, table_prefix="my_", refresh_s=600)
     with pytest.raises(SourceError, match="has no table `my_posts`"):
-        await source.versions()
+        await versions_of(source)
     database.script("CREATE TABLE my_posts (id INTEGER, title TEXT, summary TEXT, url TEXT, updated_at DATE)")
     with pytest.raises(SourceError, match="`posts` has no column `content`"):
-        await source.versions()
+        await versions_of(source)
     with pytest.raises(SourceError, match="has no column `heading`"):
-        await connect(BlogSource, database, query="SELECT heading FROM my_posts").versions()
+        await versions_of(connect(BlogSource, database, query="SELECT heading FROM my_posts"))
     database.script("ALTER TABLE my_posts ADD content TEXT")
-    assert await source.versions() == {}
+    assert await versions_of(source) == {}
 
 
 async def test_a_syntax_error_shows_no_sql(database, connect):
     create_posts(database)
     with pytest.raises(SourceError, match="rejected the query") as caught:
-        await connect(BlogSource, database, query="SELECT id FROM posts WHERE WHERE hush = 1").versions()
+        await versions_of(connect(BlogSource, database, query="SELECT id FROM posts WHERE WHERE hush = 1"))
     assert "hush" not in str(caught.value)
 
 
@@ -293,7 +297,7 @@ async def test_the_accepted_answer_comes_first_and_an_open_fence_swallows_nothin
 @on("sqlite")
 async def test_a_forum_may_have_no_tags_table(database, connect):
     database.script(THREADS + "; DROP TABLE tags; INSERT INTO questions (id) VALUES (1)")
-    assert list(await connect(QaSource, database, query={"tags": ""}).versions()) == ["1"]
+    assert list(await versions_of(connect(QaSource, database, query={"tags": ""}))) == ["1"]
 
 
 async def test_an_image_keeps_its_keys_until_a_link_is_asked_for(database, connect):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from sitehub_blog import BlogSettings, BlogSource
+from sitehub_core.model.source import load_items
 from sitehub_core.sources.sql.dsn import Dsn, parse_dsn
 from sitehub_qa import QaSettings
 from tests.sql.sites import create_posts, on
@@ -97,7 +98,7 @@ def test_relative_paths_are_resolved_against_the_config_file(tmp_path):
 @on("sqlite")
 async def test_paths_go_under_base_url(database, connect, stored, link):
     create_posts(database, {"id": 1, "title": "甲", "url": stored})
-    [item] = await connect(BlogSource, database, base_url="https://a.example/blog").load(["1"])
+    [item] = await load_items(connect(BlogSource, database, base_url="https://a.example/blog"), ["1"])
     assert item.url == link
 
 

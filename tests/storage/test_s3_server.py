@@ -4,6 +4,7 @@ import time
 import httpx
 import pytest
 
+from sitehub_core.model.source import load_items
 from sitehub_core.sources.storage import Storage, StorageSettings
 from sitehub_res import ResSettings, ResSource
 from tests.storage.seaweed import Seaweed
@@ -63,5 +64,5 @@ def test_a_link_stops_working_after_its_expiry(s3):
 async def test_a_download_keeps_its_key_and_is_signed_only_for_the_reply(s3, tmp_path):
     (tmp_path / "index.json").write_text(json.dumps([{"id": 1, "name": "说明", "key": "public.txt"}]))
     source = ResSource(ResSettings(path=tmp_path / "index.json", storage=s3.settings))
-    [item] = await source.load(["1"])
+    [item] = await load_items(source, ["1"])
     assert (item.url, download(source.link(item.url).url)) == ("public.txt", b"for everyone")

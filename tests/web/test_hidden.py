@@ -8,7 +8,9 @@ import pytest
 
 from sitehub_core import SourceError
 from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.model.source import load_items
 from tests.support.hub import open_hub, write_config
+from tests.support.sources import versions_of
 from tests.web.made_up import POSTS, SUBJECTS, listing, post, sitemap, write
 
 pytestmark = pytest.mark.anyio
@@ -21,19 +23,19 @@ INDEX = "<sitemapindex><sitemap><loc>/posts.xml</loc></sitemap></sitemapindex>"
 async def test_the_last_sitemap_stands_while_it_is_missing_and_new_posts_are_found(open_source, table, root):
     write(root, "sitemap.xml", sitemap(LISTED))
     source = open_source(**table)
-    await source.versions()
+    await versions_of(source)
 
     (root / "sitemap.xml").unlink()
     write(root, "notes/new/", post("新文章"))
     write(root, "notes/new-and-hidden/", post("新草稿"))
     for on_home_page in ([*POSTS, "notes/new/"], POSTS):
         write(root, "index.html", listing("首页", on_home_page))
-        assert sorted(await source.versions()) == sorted([*LISTED, "notes/new/"])
-        assert await source.load([UNLISTED]) == []
+        assert sorted(await versions_of(source)) == sorted([*LISTED, "notes/new/"])
+        assert await load_items(source, [UNLISTED]) == []
     assert "the sitemap is missing" in (await source.diagnose())[0]
 
     write(root, "sitemap.xml", sitemap(POSTS))
-    assert sorted(await source.versions()) == sorted(POSTS)
+    assert sorted(await versions_of(source)) == sorted(POSTS)
     assert not [note for note in await source.diagnose() if "is missing" in note]
 
 
@@ -45,13 +47,13 @@ async def test_a_damaged_sitemap_lets_no_unlisted_post_in(open_source, table, ro
     write(root, "sitemap.xml", INDEX)
     write(root, "posts.xml", sitemap(LISTED))
     source = open_source(**table)
-    served = await source.versions()
+    served = await versions_of(source)
 
     (root / name).unlink()
     if damaged is not None:
         write(root, name, damaged)
     with suppress(SourceError):  # The site then answers with what it last served.
-        served = await source.versions()
+        served = await versions_of(source)
 
     assert sorted(served) == sorted(LISTED)
     assert await source.records([UNLISTED], for_index=True) == []
@@ -80,7 +82,7 @@ async def test_a_restart_does_not_forget_the_sitemap(table, root, tmp_path):
 async def test_an_article_in_a_hidden_element_is_not_served(open_source, root, shown, hidden, selector):
     write(root, POSTS[0], post(SUBJECTS[0], SECRET * 50).replace(shown, hidden))
 
-    assert sorted(await open_source(path=root, selector=selector).versions()) == sorted(POSTS[1:])
+    assert sorted(await versions_of(open_source(path=root, selector=selector))) == sorted(POSTS[1:])
 
 
 @pytest.mark.parametrize(
@@ -89,7 +91,7 @@ async def test_an_article_in_a_hidden_element_is_not_served(open_source, root, s
 async def test_an_article_that_every_visitor_gets_to_see_is_served(open_source, root, wrapper):
     write(root, POSTS[0], post(SUBJECTS[0]).replace('<div class="leaf">', f'<div class="leaf" {wrapper}>'))
 
-    [item] = await open_source(path=root).load(POSTS[:1])
+    [item] = await load_items(open_source(path=root), POSTS[:1])
 
     assert "它的代价" in item.content
 
@@ -106,10 +108,10 @@ async def test_a_theme_that_hides_every_page_while_it_loads_is_read(open_source,
     write(root, POSTS[1], post(SUBJECTS[1], SECRET * 50).replace('class="leaf"', 'class="leaf" hidden'))
     write(root, "demo/", "<title>演示</title><p>这一页没有用站点的主题。</p>")
     write(root, "sitemap.xml", sitemap([*POSTS, "demo/"]))
-    before = await open_source(**table).load(POSTS)
+    before = await load_items(open_source(**table), POSTS)
     rewrite(root, ["", *POSTS], element, f'{element} style="display:none"')
 
-    assert await open_source(**table).load(POSTS) == before
+    assert await load_items(open_source(**table), POSTS) == before
     assert [item.id for item in before] == [POSTS[0], *POSTS[2:]]
 
 
@@ -117,7 +119,7 @@ async def test_a_theme_that_hides_every_page_while_it_loads_is_read(open_source,
 async def test_articles_that_are_hidden_on_all_pages_but_one_stay_out(open_source, root, element):
     rewrite(root, POSTS[1:], element, f"{element} hidden")
 
-    items = await open_source(path=root).load(POSTS)
+    items = await load_items(open_source(path=root), POSTS)
 
     assert [item.id for item in items if "它的代价" in item.content] == POSTS[:1]
 
@@ -130,7 +132,7 @@ async def test_text_hidden_behind_a_teaser_or_a_lock_on_every_page_stays_out(ope
         write(root, path, post(subject, (subject + SECRET) * 50))
         rewrite(root, [path], '<div class="ink"', f'{cover.format(subject)}<div class="ink" hidden')
 
-    assert SECRET not in str(await open_source(path=root).load(POSTS))
+    assert SECRET not in str(await load_items(open_source(path=root), POSTS))
 
 
 def paid_post(declared):
@@ -149,7 +151,7 @@ def paid_post(declared):
 async def test_a_part_that_is_declared_paid_is_withheld(open_source, table, root, declared):
     write(root, POSTS[0], paid_post(declared))
 
-    [item] = await open_source(**table).load(POSTS[:1])
+    [item] = await load_items(open_source(**table), POSTS[:1])
 
     assert item.content.startswith(f"免费的开头。\n\n{PLACEHOLDER}\n\n## 怎样做")
 
@@ -169,7 +171,7 @@ async def test_a_paid_page_with_no_known_free_part_is_locked(open_source, root, 
     write(root, POSTS[0], paid_post(declared))
     source = open_source(path=root)
 
-    assert sorted(await source.versions()) == sorted(POSTS[1:])
+    assert sorted(await versions_of(source)) == sorted(POSTS[1:])
     assert await source.diagnose() == ["left out: 1 page locked"]
 
 
@@ -179,7 +181,7 @@ async def test_a_paid_page_with_no_known_free_part_is_locked(open_source, root, 
 async def test_a_free_page_is_served_whole(open_source, root, declared):
     write(root, POSTS[0], paid_post(declared))
 
-    [item] = await open_source(path=root).load(POSTS[:1])
+    [item] = await load_items(open_source(path=root), POSTS[:1])
 
     assert SECRET in item.content
 
@@ -192,7 +194,7 @@ async def test_no_title_or_label_comes_from_a_hidden_element(open_source, root):
     html = post(SUBJECTS[0]).replace("<title>缓存策略 · ", "<title>")
     write(root, POSTS[0], html.replace('<div class="leaf">', f'<div class="leaf">{hidden}'))
 
-    [item] = await open_source(path=root).load(POSTS[:1])
+    [item] = await load_items(open_source(path=root), POSTS[:1])
 
     assert (item.title, item.tags, item.categories) == ("真标题", ("缓存策略",), ())
 
@@ -213,8 +215,8 @@ async def test_docsify_keeps_options_and_includes_and_follows_no_hidden_link(ope
         write(root, f"{name}.md", f"# {name}\n\n正文。")
     source = open_source(base_url=server.url)
 
-    assert sorted(await source.versions()) == ["README.md", "part.md"]
-    [item] = await source.load(["README.md"])
+    assert sorted(await versions_of(source)) == ["README.md", "part.md"]
+    [item] = await load_items(source, ["README.md"])
     assert [(section.heading, section.anchor) for section in item.sections] == [
         ("手册", "?id=手册"),
         ("Set up", "?id=set-up"),
@@ -228,4 +230,4 @@ async def test_docsify_keeps_options_and_includes_and_follows_no_hidden_link(ope
 async def test_a_link_in_a_comment_of_a_page_is_not_followed(open_source, server, root):
     write(root, "index.html", listing("首页", LISTED) + f'<!-- <a href="/{UNLISTED}">草稿</a> -->')
 
-    assert sorted(await open_source(base_url=server.url).versions()) == sorted(LISTED)
+    assert sorted(await versions_of(open_source(base_url=server.url))) == sorted(LISTED)

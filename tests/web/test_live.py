@@ -7,7 +7,9 @@ import anyio
 import pytest
 
 from sitehub_core import SourceError
+from sitehub_core.model.source import load_items
 from tests.support.hub import open_hub, write_config
+from tests.support.sources import versions_of
 from tests.web.made_up import POSTS, SUBJECTS, Server, listing, page, post, sitemap, write
 
 pytestmark = pytest.mark.anyio
@@ -26,11 +28,11 @@ def pages_asked(server):
 async def test_a_refresh_asks_for_no_page_that_is_unchanged(open_source, server, root):
     write(root, "sitemap.xml", sitemap(POSTS[:5]))
     source = open_source(base_url=server.url)
-    first = await source.versions()
+    first = await versions_of(source)
     server.asked.clear()
     server.statuses.clear()
 
-    assert await source.versions() == first
+    assert await versions_of(source) == first
     assert dict(zip(server.asked, server.statuses, strict=True)) == {
         "/robots.txt": 404,
         "/": 304,
@@ -38,7 +40,7 @@ async def test_a_refresh_asks_for_no_page_that_is_unchanged(open_source, server,
     }
 
     write(root, "sitemap.xml", sitemap(POSTS))
-    assert sorted(await source.versions()) == sorted(POSTS)
+    assert sorted(await versions_of(source)) == sorted(POSTS)
     assert pages_asked(server) == POSTS[5:]
 
 
@@ -50,7 +52,7 @@ async def test_a_post_that_only_the_feed_names_is_found_with_its_date(open_sourc
     )
     write(root, "rss.xml", f'<rss version="2.0"><channel>{entry}</channel></rss>')
 
-    [item] = await open_source(base_url=server.url).load(["notes/new/"])
+    [item] = await load_items(open_source(base_url=server.url), ["notes/new/"])
 
     assert str(item.published_at) == "2024-03-02 02:00:00+08:00"
 
@@ -98,7 +100,7 @@ async def test_one_failing_page_is_named_and_the_rest_are_read(open_source, serv
     server.answer = lambda path: (500, {}, "") if path == f"/{POSTS[0]}" else None
     source = open_source(base_url=server.url)
 
-    assert sorted(await source.versions()) == sorted(POSTS[1:])
+    assert sorted(await versions_of(source)) == sorted(POSTS[1:])
     assert source.warnings == [f"{POSTS[0]}: it answered HTTP 500; check the server"]
 
 
@@ -110,8 +112,8 @@ async def test_nothing_outside_base_url_is_asked_for(open_source, server, root, 
         write(root, "notes/", listing("笔记", [*POSTS, "notes/away/", "notes/up/", "notes/%2e%2e/admin/"]))
         source = open_source(base_url=f"{server.url}notes/")
 
-        assert sorted(await source.versions()) == sorted(f"{subject}/" for subject in SUBJECTS)
-        assert await source.load(["../admin/", "unannounced/", other.url]) == []
+        assert sorted(await versions_of(source)) == sorted(f"{subject}/" for subject in SUBJECTS)
+        assert await load_items(source, ["../admin/", "unannounced/", other.url]) == []
         assert other.asked == []
     assert {path for path in server.asked if not path.startswith("/notes/")} == {
         "/robots.txt",
@@ -133,10 +135,10 @@ async def test_a_calendar_of_endless_links_ends(open_source, server, root, folde
     write(root, "index.html", listing("首页", [*POSTS, f"{folder}/x/"]))
     source = open_source(base_url=server.url)
 
-    assert set(await source.versions()) >= set(POSTS)
+    assert set(await versions_of(source)) >= set(POSTS)
     assert "some links were not followed" in source.warnings[0]
     asked = len(server.asked)
-    await source.versions()
+    await versions_of(source)
     assert asked < 200
     assert not [path for path in server.asked[asked:] if folder in path]
 
@@ -146,7 +148,7 @@ async def test_a_page_that_inflates_past_the_limit_is_refused(open_source, serve
     server.answer = lambda path: bomb if path == f"/{POSTS[0]}" else None
     source = open_source(base_url=server.url)
 
-    assert sorted(await source.versions()) == sorted(POSTS[1:])
+    assert sorted(await versions_of(source)) == sorted(POSTS[1:])
     assert source.warnings == [f"{POSTS[0]}: it is over 20 MB; split it"]
 
 
@@ -154,19 +156,19 @@ async def test_a_page_that_inflates_past_the_limit_is_refused(open_source, serve
 async def test_crawl_delay_spaces_the_requests(open_source, server, root):
     write(root, "robots.txt", "User-agent: *\nCrawl-delay: 0.2")
 
-    await open_source(base_url=server.url).versions()
+    await versions_of(open_source(base_url=server.url))
 
     assert server.times[-1] - server.times[1] >= 0.19 * (len(server.times) - 3)
 
 
 async def test_retry_after_stops_every_request_until_it_is_over(open_source, server):
     source = open_source(base_url=server.url)
-    await source.versions()
+    await versions_of(source)
     server.answer = lambda path: (429, {"Retry-After": "600"}, "")
     server.asked.clear()
 
     for _ in range(2):
         with anyio.fail_after(60), pytest.raises(SourceError, match="asks to be left alone"):
-            await source.versions()
+            await versions_of(source)
 
     assert len(server.asked) == 1

@@ -8,7 +8,9 @@ from urllib.parse import quote
 import pytest
 
 from sitehub_core import Item, Section, SourceError
+from sitehub_core.model.source import load_items
 from tests.support.hub import open_hub, write_config
+from tests.support.sources import versions_of
 from tests.web.made_up import POSTS, SUBJECTS, listing, page, post, sitemap, write
 
 pytestmark = pytest.mark.anyio
@@ -17,12 +19,12 @@ pytestmark = pytest.mark.anyio
 async def test_an_unknown_theme_gives_its_articles_whole_and_nothing_else(open_source, table, server):
     source = open_source(**table)
 
-    assert sorted(await source.versions()) == sorted(POSTS)
+    assert sorted(await versions_of(source)) == sorted(POSTS)
     opening = "关于缓存策略，先要弄清楚它解决什么问题，再看它的代价。\n\n"
     rest = (
         f"## 怎样做缓存策略\n\n```sh\nrun 缓存策略\n  --twice\n```\n\n缓存策略的结论见[首页]({server.url})。"
     )
-    assert await source.load(POSTS[:1]) == [
+    assert await load_items(source, POSTS[:1]) == [
         Item(
             id=POSTS[0],
             title="缓存策略",
@@ -41,7 +43,7 @@ async def test_declared_dates_are_given_in_the_sites_zone(open_source, table, ro
     head = "".join(f'<meta property="article:{name}_time" content="{at}">' for name, at in times.items())
     write(root, POSTS[0], post(SUBJECTS[0], head=head, day="2024-03-02"))
 
-    [item] = await open_source(**table).load(POSTS[:1])
+    [item] = await load_items(open_source(**table), POSTS[:1])
 
     assert [str(item.published_at), str(item.updated_at)] == [
         "2024-03-02 02:00:00+08:00",
@@ -57,8 +59,8 @@ async def test_what_a_visitor_is_not_meant_to_find_stays_out_and_is_counted(open
     write(root, "sitemap.xml", sitemap(["", "tags/运维/", "old", *POSTS[:3], *POSTS[4:]]))
     source = open_source(**table)
 
-    assert sorted(await source.versions()) == sorted(POSTS[4:])
-    assert await source.load([*POSTS[:4], "old.html"]) == []
+    assert sorted(await versions_of(source)) == sorted(POSTS[4:])
+    assert await load_items(source, [*POSTS[:4], "old.html"]) == []
     assert await source.diagnose() == [
         "left out: 1 page locked",
         "left out: 1 page marked noindex",
@@ -73,38 +75,38 @@ async def test_a_sitemap_index_leads_to_gzipped_sitemaps(open_source, table, roo
     write(root, "maps/all.xml", f"\n<sitemapindex>{child}</sitemapindex>")
     write(root, "maps/1.xml.gz", gzip.compress(sitemap([path.rstrip("/") for path in POSTS[:4]]).encode()))
     source = open_source(**table)
-    assert sorted(await source.versions()) == sorted(POSTS[:4])
+    assert sorted(await versions_of(source)) == sorted(POSTS[:4])
 
     (root / "maps/1.xml.gz").unlink()
     with pytest.raises(SourceError, match=r"the sitemap /maps/1\.xml\.gz cannot be read"):
-        await source.versions()
+        await versions_of(source)
 
 
 async def test_a_page_that_the_sitemap_drops_cannot_be_read(open_source, table, root):
     write(root, "sitemap.xml", sitemap(POSTS))
     source = open_source(**table)
-    assert POSTS[0] in await source.versions()
+    assert POSTS[0] in await versions_of(source)
 
     write(root, "sitemap.xml", sitemap(POSTS[1:]))
 
-    assert await source.load(POSTS[:1]) == []
+    assert await load_items(source, POSTS[:1]) == []
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-8-sig"])
 async def test_a_page_in_another_encoding_reads_the_same(open_source, table, root, encoding):
-    before = await open_source(**table).load(POSTS[:1])
+    before = await load_items(open_source(**table), POSTS[:1])
     write(root, POSTS[0], post(SUBJECTS[0]).replace("utf-8", encoding).replace("\n", "\r\n").encode(encoding))
 
-    assert await open_source(**table).load(POSTS[:1]) == before != []
+    assert await load_items(open_source(**table), POSTS[:1]) == before != []
 
 
 async def test_include_exclude_and_selector_narrow_it(open_source, table):
     source = open_source(**table, include=["notes/**"], exclude=[f"{POSTS[1]}**"], selector=".ink pre")
 
-    assert sorted(await source.versions()) == sorted({*POSTS} - {POSTS[1]})
-    assert "代价" not in (await source.load(POSTS[:1]))[0].content
+    assert sorted(await versions_of(source)) == sorted({*POSTS} - {POSTS[1]})
+    assert "代价" not in (await load_items(source, POSTS[:1]))[0].content
     with pytest.raises(SourceError, match="no page has the element that `selector` names"):
-        await open_source(**table, selector=".absent").versions()
+        await versions_of(open_source(**table, selector=".absent"))
 
 
 async def test_a_list_that_shows_one_whole_post_is_no_article(open_source, table, root):
@@ -115,7 +117,7 @@ async def test_a_list_that_shows_one_whole_post_is_no_article(open_source, table
     write(root, "git/tag/", post("打标签", "标签是指向某次提交的名字。" * 20))
     write(root, "index.html", listing("首页", [*POSTS, "page/2/", "git/tag/"]))
 
-    assert sorted(await open_source(**table).versions()) == sorted([*POSTS, "git/tag/"])
+    assert sorted(await versions_of(open_source(**table))) == sorted([*POSTS, "git/tag/"])
 
 
 async def test_docsify_is_read_from_its_markdown(table, root, tmp_path, server):
@@ -138,7 +140,7 @@ async def test_a_site_that_needs_a_browser_says_so(open_source, table, root):
     write(root, "index.html", '<div id="root"></div><script src="/app.js"></script>')
 
     with pytest.raises(SourceError, match="need a browser"):
-        await open_source(**table).versions()
+        await versions_of(open_source(**table))
 
 
 async def test_a_page_that_is_gone_cannot_be_read_and_leaves_the_search(table, root, tmp_path):
@@ -158,7 +160,7 @@ async def test_one_page_that_is_not_text_is_named_and_the_rest_are_read(open_sou
     write(root, POSTS[1], page("深", "<div>" * 3000 + "很深"))
     source = open_source(**table)
 
-    assert sorted(await source.versions()) == sorted(POSTS[2:])
+    assert sorted(await versions_of(source)) == sorted(POSTS[2:])
     assert source.warnings == [f"{POSTS[0]}: it is not text; save it as UTF-8"]
 
 
@@ -169,6 +171,6 @@ async def test_the_day_that_a_page_shows_decides_between_utc_and_the_sites_zone(
     head = '<meta property="article:published_time" content="2024-03-01T23:00:00Z">'
     write(root, POSTS[0], post("缓存策略", head=head, day=shown))
 
-    [item] = await open_source(path=root).load(POSTS[:1])
+    [item] = await load_items(open_source(path=root), POSTS[:1])
 
     assert str(item.published_at)[:10] == day

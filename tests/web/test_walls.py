@@ -7,7 +7,9 @@ import anyio
 import pytest
 
 from sitehub_core import RefusedError, SourceError
+from sitehub_core.model.source import load_items
 from tests.support.hub import open_hub, write_config
+from tests.support.sources import versions_of
 from tests.web.made_up import POSTS, SUBJECTS, listing, page, post, sitemap, write
 
 pytestmark = pytest.mark.anyio
@@ -90,7 +92,7 @@ async def source(open_source, server, root, has_sitemap):
     if has_sitemap:
         write(root, "sitemap.xml", sitemap(POSTS))
     source = open_source(base_url=server.url)
-    assert sorted(await source.versions()) == sorted(POSTS)
+    assert sorted(await versions_of(source)) == sorted(POSTS)
     return source
 
 
@@ -99,17 +101,17 @@ async def source(open_source, server, root, has_sitemap):
     [*((wall, False) for wall in WALLS), *((wall, True) for wall in [*COMMONEST_WALLS, *UNRECOGNISED_WALLS])],
 )
 async def test_a_site_behind_a_wall_is_refused_until_it_opens(source, server, wall):
-    before = await source.load(POSTS)
+    before = await load_items(source, POSTS)
     server.answer = WALLS[wall]
 
     with pytest.raises(RefusedError):
-        await source.load(POSTS[:1])
+        await load_items(source, POSTS[:1])
     with pytest.raises(RefusedError):
-        await source.versions()
+        await versions_of(source)
 
     server.answer = lambda path: None
-    assert sorted(await source.versions()) == sorted(POSTS)
-    assert await source.load(POSTS) == before
+    assert sorted(await versions_of(source)) == sorted(POSTS)
+    assert await load_items(source, POSTS) == before
 
 
 @pytest.mark.parametrize("outage", OUTAGES)
@@ -117,7 +119,7 @@ async def test_an_outage_is_no_refusal(source, server, outage):
     server.answer = OUTAGES[outage]
 
     with pytest.raises(SourceError) as raised:
-        await source.versions()
+        await versions_of(source)
 
     assert not isinstance(raised.value, RefusedError)
 
@@ -127,43 +129,43 @@ async def test_an_outage_is_no_refusal(source, server, outage):
 async def test_one_page_behind_a_wall_is_withdrawn_alone(source, server, wall):
     server.answer = lambda path: WALLS[wall](path) if path in (f"/{POSTS[0]}", "/login") else None
 
-    assert await source.load(POSTS[:1]) == []
-    assert sorted(await source.versions()) == sorted(POSTS[1:])
+    assert await load_items(source, POSTS[:1]) == []
+    assert sorted(await versions_of(source)) == sorted(POSTS[1:])
 
     server.answer = lambda path: None
-    assert [item.title for item in await source.load(POSTS[:1])] == [SUBJECTS[0]]
+    assert [item.title for item in await load_items(source, POSTS[:1])] == [SUBJECTS[0]]
 
 
 async def test_a_page_that_stays_closed_is_not_served_when_the_site_opens(source, server):
     server.answer = WALLS["401"]
     with pytest.raises(RefusedError):
-        await source.versions()
+        await versions_of(source)
 
     server.answer = lambda path: (401, {}, "") if path == f"/{POSTS[0]}" else None
-    assert sorted(await source.versions()) == sorted(POSTS[1:])
+    assert sorted(await versions_of(source)) == sorted(POSTS[1:])
 
     server.answer = lambda path: None
-    assert sorted(await source.versions()) == sorted(POSTS)
+    assert sorted(await versions_of(source)) == sorted(POSTS)
 
 
 async def test_a_home_page_that_alone_stays_open_keeps_nothing_else_open(open_source, server, root):
     write(root, "sitemap.xml", sitemap(POSTS))
     source = open_source(base_url=server.url)
-    await source.versions()
+    await versions_of(source)
     server.answer = lambda path: None if path == "/" else (401, {}, "")
 
     with pytest.raises(RefusedError):
-        await source.versions()
+        await versions_of(source)
 
 
 async def test_a_broken_sitemap_does_not_keep_a_locked_page_readable(open_source, server, root):
     write(root, "sitemap.xml", sitemap(POSTS))
     source = open_source(base_url=server.url)
-    await source.versions()
+    await versions_of(source)
     write(root, "sitemap.xml", sitemap(POSTS)[:200])
     server.answer = lambda path: (401, {}, "") if path == f"/{POSTS[0]}" else None
 
-    assert await source.load(POSTS[:1]) == []
+    assert await load_items(source, POSTS[:1]) == []
 
 
 @pytest.mark.parametrize(
@@ -176,20 +178,20 @@ async def test_a_broken_sitemap_does_not_keep_a_locked_page_readable(open_source
     ids=["sidebar", "unnamed", "comments"],
 )
 async def test_a_login_box_beside_the_content_withdraws_nothing(source, root, box):
-    before = await source.load(POSTS)
+    before = await load_items(source, POSTS)
     for file in root.rglob("*.html"):
         with_box = file.read_text("utf-8").replace("</body>", f"{box}<p>欢迎新同学。</p></body>")
         file.write_text(with_box, "utf-8")
 
-    assert await source.load(POSTS) == before
-    assert sorted(await source.versions()) == sorted(POSTS)
+    assert await load_items(source, POSTS) == before
+    assert sorted(await versions_of(source)) == sorted(POSTS)
 
 
 async def test_a_form_for_comments_inside_a_short_post_does_not_lock_it(open_source, table, root):
     form = '<form><textarea></textarea><input type="password"></form>'
     write(root, POSTS[0], post(SUBJECTS[0], f"很短。</p>{form}<p>"))
 
-    assert POSTS[0] in await open_source(**table).versions()
+    assert POSTS[0] in await versions_of(open_source(**table))
 
 
 async def test_an_edit_of_every_page_withdraws_nothing(source, root):
@@ -197,8 +199,8 @@ async def test_an_edit_of_every_page_withdraws_nothing(source, root):
         edited = file.read_text("utf-8").replace("自我介绍", "新签名").replace("山间小站", "DDoS 笔记")
         file.write_text(edited, "utf-8")
 
-    assert len(await source.load(POSTS)) == len(POSTS)
-    assert sorted(await source.versions()) == sorted(POSTS)
+    assert len(await load_items(source, POSTS)) == len(POSTS)
+    assert sorted(await versions_of(source)) == sorted(POSTS)
 
 
 @pytest.mark.parametrize("has_sitemap", [True])
@@ -208,7 +210,7 @@ async def test_a_redirect_to_an_address_like_a_logins_is_judged_by_its_page(sour
     server.answer = moved.get
 
     for _ in range(2):
-        assert [item.title for item in await source.load(POSTS[:1])] == titles
+        assert [item.title for item in await load_items(source, POSTS[:1])] == titles
 
 
 @pytest.mark.parametrize(
@@ -218,7 +220,7 @@ async def test_a_redirect_to_an_address_like_a_logins_is_judged_by_its_page(sour
 async def test_a_short_tutorial_with_a_demo_form_is_no_login_page(open_source, table, root, title, is_served):
     write(root, POSTS[0], post(title, f"下面是一个简单的例子，可以直接复制使用。</p>{FORM}<p>"))
 
-    assert (POSTS[0] in await open_source(**table).versions()) == is_served
+    assert (POSTS[0] in await versions_of(open_source(**table))) == is_served
 
 
 async def test_docsify_behind_a_login_form_is_refused(open_source, server, root):
@@ -226,38 +228,38 @@ async def test_docsify_behind_a_login_form_is_refused(open_source, server, root)
     write(root, "index.html", "<script>window.$docsify = {}</script>")
     write(root, "README.md", "# 手册\n\n从这里开始。")
     source = open_source(base_url=server.url)
-    assert list(await source.versions()) == ["README.md"]
+    assert list(await versions_of(source)) == ["README.md"]
     server.answer = WALLS["a form in the theme"]
 
     with pytest.raises(RefusedError):
-        await source.versions()
+        await versions_of(source)
 
 
 async def test_a_site_that_was_never_open_says_what_to_do(open_source, server):
     server.answer = WALLS["to a sign-on host"]
 
     with pytest.raises(SourceError, match="redirects to a login; open it to visitors, or set `path`"):
-        await open_source(base_url=server.url).versions()
+        await versions_of(open_source(base_url=server.url))
 
 
 @pytest.mark.parametrize("target", [quote(f"/{POSTS[1]}"), "/"])
 async def test_a_redirects_target_does_not_vouch_for_the_old_text(open_source, server, target):
     server.last_modified = "Fri, 01 Mar 2024 00:00:00 GMT"
     source = open_source(base_url=server.url)
-    await source.versions()
+    await versions_of(source)
     server.answer = lambda path: (301, {"Location": target}, "") if path == f"/{POSTS[0]}" else None
 
-    assert await source.load(POSTS[:1]) == []
-    assert sorted(await source.versions()) == sorted(POSTS[1:])
+    assert await load_items(source, POSTS[:1]) == []
+    assert sorted(await versions_of(source)) == sorted(POSTS[1:])
 
 
 async def test_an_address_that_always_redirected_is_still_asked_conditionally(open_source, server, root):
     write(root, "maps/all.xml", sitemap(POSTS))
     server.answer = lambda path: (301, {"Location": "/maps/all.xml"}, "") if path == "/sitemap.xml" else None
     source = open_source(base_url=server.url)
-    await source.versions()
+    await versions_of(source)
 
-    await source.versions()
+    await versions_of(source)
 
     assert (server.asked[-1], server.statuses[-1]) == ("/maps/all.xml", 304)
 

@@ -23,7 +23,7 @@ from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import DamagedIndexError, RefusedError, SourceError, StoreError
 from sitehub_core.model.items import Withheld
 from sitehub_core.model.outage import Outage
-from sitehub_core.model.source import Source
+from sitehub_core.model.source import BaseSource
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ _IN_MEMORY = (
 )
 
 
-def disk_store(code: str, source: Source[Any], data_dir: Path, config: str) -> DiskStore:
+def disk_store(code: str, source: BaseSource[Any], data_dir: Path, config: str) -> DiskStore:
     return DiskStore(data_dir, source.settings, digest(f"{config}\0{code}"))
 
 
@@ -54,7 +54,7 @@ async def keep_house(tidy: Callable[[], Awaitable[None]]) -> None:
 class Refresher:
     """Decides when one site's index is refreshed, and where it is kept."""
 
-    def __init__(self, code: str, source: Source[Any], data_dir: Path, config: str = "") -> None:
+    def __init__(self, code: str, source: BaseSource[Any], data_dir: Path, config: str = "") -> None:
         self._code, self._source = code, source
         self._disk = disk_store(code, source, data_dir, config)
         source.cache_dir = self._disk.folder

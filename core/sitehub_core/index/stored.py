@@ -16,7 +16,7 @@ from sitehub_core.index.tantivy.retriever import Snapshot
 from sitehub_core.index.worker import WorkerUnavailableError, write_in_worker
 from sitehub_core.index.writer import SAMPLE_SIZE, Changes, TooHeavyError, Write, compare, storing
 from sitehub_core.model.errors import DamagedIndexError, StoreError
-from sitehub_core.model.source import Listing, Source
+from sitehub_core.model.source import BaseSource, Listing
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _MOST_NOTES_LOGGED = 20
 class StoredIndex:
     """One site's index in one store, with the snapshot that is being served."""
 
-    def __init__(self, code: str, source: Source[Any], store: Store) -> None:
+    def __init__(self, code: str, source: BaseSource[Any], store: Store) -> None:
         self._code, self._source, self.store = code, source, store
         self.state: IndexState | None = None
         self.snapshot: Snapshot | None = None

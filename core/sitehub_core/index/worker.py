@@ -18,7 +18,7 @@ import anyio.to_process
 from sitehub_core.index.store import IndexState
 from sitehub_core.index.writer import Write
 from sitehub_core.model.errors import DamagedIndexError, SourceError, StoreError
-from sitehub_core.model.source import Source
+from sitehub_core.model.source import BaseSource
 
 _MOST_HELPERS = 2
 
@@ -27,7 +27,7 @@ class WorkerUnavailableError(Exception):
     """No process could be started for this source, so the caller must do the work itself."""
 
 
-async def write_in_worker(source: Source[Any], write: Write) -> IndexState:
+async def write_in_worker(source: BaseSource[Any], write: Write) -> IndexState:
     try:
         job = pickle.dumps(sys.path) + pickle.dumps((type(source), source.settings, source.cache_dir, write))
         process = await anyio.open_process([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
@@ -47,7 +47,7 @@ async def write_in_worker(source: Source[Any], write: Write) -> IndexState:
     return result
 
 
-async def _work(source: Source[Any], write: Write) -> IndexState | Exception:
+async def _work(source: BaseSource[Any], write: Write) -> IndexState | Exception:
     helpers = [anyio.to_process.run_sync] * min((os.cpu_count() or 1) - 1, _MOST_HELPERS)
     try:
         return await write.run(source, helpers)

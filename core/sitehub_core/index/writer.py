@@ -24,7 +24,7 @@ from sitehub_core.index.tantivy.engine import Writer
 from sitehub_core.model.errors import SourceError, StoreError
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE, MAX_DOCUMENT_BYTES
-from sitehub_core.model.source import NO_VERSION, Listing, Record, Source
+from sitehub_core.model.source import NO_VERSION, BaseSource, Listing, Record
 from sitehub_core.search.document import parse, prepare
 from sitehub_core.search.passages import find_boilerplate
 
@@ -111,13 +111,13 @@ class Write:
         self.store.report(resumed + done, resumed + total)
 
     async def run(
-        self, source: Source[Any], helpers: Sequence[Encoder] = (), most_bytes: float = float("inf")
+        self, source: BaseSource[Any], helpers: Sequence[Encoder] = (), most_bytes: float = float("inf")
     ) -> IndexState:
         """With `helpers`, a long write shares its encoding with them. Past `most_bytes` it is `TooHeavyError`."""
         with self.store.open(self.state.build).writing() as writer:
             return await _Run(self, source, writer, most_bytes).to_the_end(helpers)
 
-    async def after_removals(self, source: Source[Any]) -> "Write":
+    async def after_removals(self, source: BaseSource[Any]) -> "Write":
         """Commits the removals alone, which need nothing more from the source, and gives what is left."""
         with self.store.open(self.state.build).writing() as writer:
             state = await _Run(self, source, writer, 0).removals()
@@ -125,7 +125,7 @@ class Write:
 
 
 class _Run:
-    def __init__(self, write: Write, source: Source[Any], writer: Writer, most_bytes: float) -> None:
+    def __init__(self, write: Write, source: BaseSource[Any], writer: Writer, most_bytes: float) -> None:
         self._store, self._changes, self._is_served = write.store, write.changes, write.is_served
         self._state, self._report = write.state.model_copy(deep=True), write.report
         self._source, self._writer, self._bytes_left = source, writer, most_bytes

@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from sitehub_core.model.errors import ConfigError
-from sitehub_core.model.source import Source
+from sitehub_core.model.source import BaseSource
 
 ENTRY_POINT_GROUP = "hex_site_hub.sites"
 
@@ -15,9 +15,9 @@ def installed_kinds() -> dict[str, EntryPoint]:
     return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
 
 
-def load_kind(name: str) -> type[Source[Any]]:
+def load_kind(name: str) -> type[BaseSource[Any]]:
     try:
-        source_class: type[Source[Any]] = installed_kinds()[name].load()
+        source_class: type[BaseSource[Any]] = installed_kinds()[name].load()
     except Exception as error:
         raise ConfigError(f"the kind {name!r} cannot be loaded ({error}); reinstall its package") from error
     return source_class

@@ -42,7 +42,7 @@ class Fit(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class Recognition:
     """One way in which a kind could read an origin."""
 
     fit: Fit

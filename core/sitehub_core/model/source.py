@@ -12,7 +12,7 @@ from anyio import to_thread
 
 from sitehub_core.model.errors import ChangedError
 from sitehub_core.model.items import Item, Skipped
-from sitehub_core.model.recognition import Match, Origin
+from sitehub_core.model.recognition import Origin, Recognition
 from sitehub_core.model.settings import SiteSettings
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Record:
 
     id: str
     version: str | None
-    """That of what was read, as `versions` would give it. None if the source cannot tell."""
+    """The version of the data that was read. None if the source cannot tell."""
     size: int
     """About how many bytes there are to convert."""
     convert: Callable[[], Item | Skipped | None]
@@ -80,11 +80,11 @@ class Listing:
     """By id."""
 
 
-class Source(ABC, Generic[SettingsT]):
-    """Turns one site's database, folder or feed into items.
+class BaseSource(ABC, Generic[SettingsT]):
+    """Turns one site's database, folder or feed into items. The hub reads every kind of site through this.
 
     The constructor does no I/O, and no method blocks the event loop. A method that cannot reach the source
-    raises `SourceError`. A large build calls `load` on a second instance, in a process of its own.
+    raises `SourceError`. A large build calls `records` on a second instance, in a process of its own.
     """
 
     settings_class: ClassVar[type[SiteSettings]]
@@ -92,7 +92,7 @@ class Source(ABC, Generic[SettingsT]):
     content_type: ClassVar[str]
     """The `type` of this kind's results, such as "article"."""
     type_words: ClassVar[tuple[str, ...]] = ()
-    """Words that ask for this type of item, such as 文章. Every item answers them without holding them."""
+    """Words that ask for this type of item, such as 文章. They match every item of the site."""
 
     cache_dir: Path | None = None
     """A private folder for anything that is costly to get again. It is set before any method is called, may not
@@ -101,43 +101,29 @@ class Source(ABC, Generic[SettingsT]):
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
         self.warnings: Sequence[str] = ()
-        """What the last call of `versions` had to leave out or work around."""
-
-    @abstractmethod
-    async def versions(self) -> Mapping[str, str]:
-        """Every id, with a short text that changes whenever its item does."""
-
-    @abstractmethod
-    async def load(self, ids: Sequence[str]) -> Sequence[Item | Skipped]:
-        """The items as they are now. Ids come from callers too: leave out unknown, draft and private ones."""
-
-    async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
-        """Optional: like `load`, with the versions that were read. `for_index` allows an answer from a copy."""
-        loaded = {item.id: Record.of(item) for item in await self.load(ids)}
-        # An id that is listed and left out is a draft, which need not be read again until its version changes.
-        return [loaded.get(item_id) or Record(item_id, None, 0, lambda: None) for item_id in ids]
+        """What the last listing had to leave out or work around."""
 
     async def checksums(self) -> Mapping[str, str] | None:
-        """Optional: a fingerprint for each bucket of ids, so that an edit costs the listing of one bucket."""
-        fingerprint = await self.fingerprint()
-        return None if fingerprint is None else {"": f"={fingerprint}"}
+        """Return a checksum for each bucket of ids, or None if that would cost as much as a listing."""
+        return None
 
+    @abstractmethod
     async def listing(self, buckets: Collection[str] | None = None) -> Listing:
-        """Goes with `checksums`. By default, of every bucket."""
-        before, versions = await self.checksums(), await self.versions()
-        is_steady = before is None or before == await self.checksums()
-        return Listing(versions, before if is_steady else {"": ""})
+        """List the ids and versions in some buckets, or in all of them."""
+
+    @abstractmethod
+    async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
+        """Read the records with these ids. With `for_index`, they may come from a copy in `cache_dir`.
+
+        Ids come from callers too: an unknown, draft or private one must give no item.
+        """
 
     async def run(self) -> None:
         """Optional: work in the background for as long as the site is served. It must not raise."""
 
     @property
     def progress(self) -> tuple[int, int] | None:
-        """Optional: while `versions` is taking long, how many of how many things it has done."""
-        return None
-
-    async def fingerprint(self) -> str | None:
-        """Optional: a text that changes whenever `versions` would, if that is much cheaper to get."""
+        """Optional: while a listing is taking long, how many of how many things it has done."""
         return None
 
     def link(self, stored: str) -> Link:
@@ -161,12 +147,17 @@ class Source(ABC, Generic[SettingsT]):
         return None
 
     @classmethod
-    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+    async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         """Optional: the ways in which this kind could read what `add` was given. It may block."""
         return ()
 
     async def aclose(self) -> None:
         """Release connections."""
+
+
+async def load_items(source: BaseSource[Any], ids: Sequence[str]) -> list[Item | Skipped]:
+    """Read and convert the items with these ids. Unknown ids and drafts give nothing."""
+    return await converted(await source.records(ids))
 
 
 @dataclass(frozen=True, slots=True)
@@ -192,7 +183,7 @@ class CandidateQuery:
     """The source adds why its answer is incomplete, if it is."""
 
 
-class LiveSource(Source[SettingsT]):
+class LiveSource(BaseSource[SettingsT]):
     """A source that can pick candidates itself, so it is searchable with no index or before one is built."""
 
     matches_substrings: ClassVar[bool] = True

@@ -9,7 +9,7 @@ from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.document import Document, Part, Readable, Searchable
 from sitehub_core.search.query import Query
 from sitehub_core.search.scoring import Statistics
-from sitehub_core.search.slips import Lexicon
+from sitehub_core.search.typos import Lexicon
 
 
 class Filters(NamedTuple):

@@ -17,7 +17,7 @@ from sitehub_core.text.addresses import read_address
 from sitehub_core.text.folding import fold
 from sitehub_core.text.tokens import is_run, mark
 
-Spellings = dict[str, tuple[str, int]]
+SiteSpellings = dict[str, tuple[str, int]]
 """For each doubtful part, how a site writes it, and in how many items."""
 
 _MOST_PARTS = 12
@@ -45,7 +45,7 @@ class Lexicon(Protocol):
         """Some text that holds it, as it was written."""
 
 
-class Doubt(NamedTuple):
+class SuspectWord(NamedTuple):
     """A word that may be a slip, with the neighbour that must go with it, if any."""
 
     before: str
@@ -57,30 +57,30 @@ class Doubt(NamedTuple):
         return self.before + self.word + self.after
 
 
-def doubtful(request: SearchRequest, synonyms: Synonyms) -> Query | None:
+def correctable_query(request: SearchRequest, synonyms: Synonyms) -> Query | None:
     """The keyword, if it has a part that could be corrected."""
     query = None if read_address(request.keyword) else parse_query(request.keyword, synonyms)
-    return query if query and doubts_about(query) else None
+    return query if query and suspect_words(query) else None
 
 
 @lru_cache(maxsize=32)
-def doubts_about(query: Query) -> list[Doubt]:
+def suspect_words(query: Query) -> list[SuspectWord]:
     import rjieba
 
     words = [w.text for w in query.subject if w.weight != COMPOUND_WEIGHT and not w.quoted and not w.synonyms]
-    doubts = [Doubt("", word, "") for word in words if _LETTERS.fullmatch(word) and len(word) > 3]
+    doubts = [SuspectWord("", word, "") for word in words if _LETTERS.fullmatch(word) and len(word) > 3]
     chinese = [word for word in words if is_run(word) and len(word) <= _LONGEST_WORD and word.isalpha()]
-    doubts += [Doubt("", word, "") for word in chinese if len(word) > 1 and not rjieba.has_word(word)]
+    doubts += [SuspectWord("", word, "") for word in chinese if len(word) > 1 and not rjieba.has_word(word)]
     typed = fold(query.typed)
     for first, second in pairwise(chinese):
         if first + second in typed and len(first + second) > 2:
-            doubts += [Doubt(first, second, ""), Doubt("", first, second)]
+            doubts += [SuspectWord(first, second, ""), SuspectWord("", first, second)]
     return doubts[: 2 * _MOST_PARTS]
 
 
-def spellings_in(lexicon: Lexicon, query: Query) -> Spellings:
-    found: Spellings = {}
-    for doubt in doubts_about(query):
+def spellings_in(lexicon: Lexicon, query: Query) -> SiteSpellings:
+    found: SiteSpellings = {}
+    for doubt in suspect_words(query):
         if count := lexicon.holders(mark(doubt.text)):
             found[doubt.text] = doubt.text, count
             continue
@@ -97,7 +97,7 @@ def spellings_in(lexicon: Lexicon, query: Query) -> Spellings:
 
 def corrections(query: Query, answers: Iterable[Mapping[str, tuple[str, int]]]) -> dict[str, str]:
     """From each part as it was typed to its correction. Of parts that overlap, the shortest is taken."""
-    votes: dict[str, dict[str, int]] = {doubt.text: {} for doubt in doubts_about(query)}
+    votes: dict[str, dict[str, int]] = {doubt.text: {} for doubt in suspect_words(query)}
     for answer in answers:
         for text, (spelling, count) in answer.items():
             if text in votes:
@@ -138,7 +138,7 @@ def _respelled_names(name: str, lexicon: Lexicon) -> Iterator[str]:
         yield from [word for word in own if OSA.distance(word, name) <= allowed][:1]
 
 
-def _respelled_words(doubt: Doubt, lexicon: Lexicon) -> Iterator[str]:
+def _respelled_words(doubt: SuspectWord, lexicon: Lexicon) -> Iterator[str]:
     import rjieba
 
     for word in _homophones(doubt.word):

@@ -13,7 +13,7 @@ from sitehub_core.content.events import events
 from sitehub_core.model.deadline import LONGEST_WAIT_S, Deadline
 from sitehub_core.model.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, PICTURE_BYTES, PICTURE_SIDE
 from sitehub_core.model.settings import is_web_address
-from sitehub_core.model.source import Source
+from sitehub_core.model.source import BaseSource
 from sitehub_core.sources.fetcher import Fetcher, FetchError, RedirectRefusedError
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class NoPictureError(Exception):
 class Pictures:
     """Gets the pictures of one site's items."""
 
-    def __init__(self, source: Source[Any]) -> None:
+    def __init__(self, source: BaseSource[Any]) -> None:
         self._source = source
         self._fetcher = Fetcher(silence_s=LONGEST_WAIT_S, total_s=LONGEST_WAIT_S, user_agent="hex-site-hub")
 

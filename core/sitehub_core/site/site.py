@@ -19,14 +19,14 @@ from sitehub_core.model.limits import MAX_CONNECTIONS
 from sitehub_core.model.outage import Outage
 from sitehub_core.model.replies import too_old
 from sitehub_core.model.requests import ReadRequest, SearchRequest, parse_since, parse_until
-from sitehub_core.model.source import LiveSource, Record, Source
+from sitehub_core.model.source import BaseSource, LiveSource, Record
 from sitehub_core.search.document import Document
 from sitehub_core.search.paging import page_of, section_at
 from sitehub_core.search.query import Query, Synonyms, implying, parse_query, parse_wordings
 from sitehub_core.search.ranking import SearchResults, is_at, run_search
 from sitehub_core.search.retriever import Filters, Retriever, Search
 from sitehub_core.search.scoring import Scorer, Statistics
-from sitehub_core.search.slips import Spellings, doubts_about, spellings_in
+from sitehub_core.search.typos import SiteSpellings, spellings_in, suspect_words
 from sitehub_core.site.documents import LONG_BYTES, RecentDocuments
 from sitehub_core.site.pictures import Pictures
 from sitehub_core.sources.live import LiveRetriever
@@ -66,7 +66,7 @@ class Served(Generic[T]):
 class Site:
     """A source with its index, ready to be searched and read."""
 
-    def __init__(self, code: str, source: Source[Any], options: SiteOptions) -> None:
+    def __init__(self, code: str, source: BaseSource[Any], options: SiteOptions) -> None:
         self.code, self.source, self.options = code, source, options
         self.name: str = source.settings.name or source.default_name
         keeps_index = not isinstance(source, LiveSource) or source.keeps_index
@@ -108,10 +108,10 @@ class Site:
             lambda found: run_search(found, self._search(request, synonyms)), deadline
         )
 
-    async def spellings(self, keyword: str, deadline: Deadline, synonyms: Synonyms) -> Spellings:
-        def look(retriever: Retriever) -> Spellings:
+    async def spellings(self, keyword: str, deadline: Deadline, synonyms: Synonyms) -> SiteSpellings:
+        def look(retriever: Retriever) -> SiteSpellings:
             query = self._query(keyword, synonyms)
-            return spellings_in(retriever.lexicon([doubt.text for doubt in doubts_about(query)]), query)
+            return spellings_in(retriever.lexicon([doubt.text for doubt in suspect_words(query)]), query)
 
         return (await self._retrieve(look, deadline)).value
 

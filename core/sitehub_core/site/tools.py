@@ -13,7 +13,7 @@ from sitehub_core.model.replies import Reply, dumps, local_time, search_reply, s
 from sitehub_core.model.requests import Arguments, SearchRequest
 from sitehub_core.model.wire import CallMeta, HitMeta, ReplyMeta, SiteStatus
 from sitehub_core.search.ranking import Candidate
-from sitehub_core.search.slips import corrected, corrections, doubtful
+from sitehub_core.search.typos import correctable_query, corrected, corrections
 from sitehub_core.site.pictures import NoPictureError
 from sitehub_core.site.site import Served, Site
 from sitehub_core.site.withheld import count_withheld
@@ -34,7 +34,11 @@ class SiteTools:
                 return Reply(dumps({"results": []}), ReplyMeta(spellings=spellings))
             answer = await site.search(request, deadline, call.synonyms)
             # A gateway does this itself, since another site may have the word.
-            if not call.merging and not answer.value.matches and (query := doubtful(request, call.synonyms)):
+            if (
+                not call.merging
+                and not answer.value.matches
+                and (query := correctable_query(request, call.synonyms))
+            ):
                 chosen = corrections(query, [await site.spellings(request.keyword, deadline, call.synonyms)])
             if chosen:
                 request = replace(request, keyword=corrected(request.keyword, chosen))

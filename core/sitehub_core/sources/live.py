@@ -16,7 +16,7 @@ from sitehub_core.search.query import Word
 from sitehub_core.search.ranking import is_at
 from sitehub_core.search.retriever import Filters, PageSoFar, Search, Window
 from sitehub_core.search.scoring import Statistics, holds, holds_all
-from sitehub_core.search.slips import Lexicon
+from sitehub_core.search.typos import Lexicon
 from sitehub_core.text.addresses import linked_keys
 from sitehub_core.text.folding import converter
 from sitehub_core.text.tokens import mark

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_va
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from sitehub_core.model.settings import CommaSeparated, SiteSettings, is_web_address
-from sitehub_core.model.source import Source
+from sitehub_core.model.source import BaseSource
 from sitehub_core.search.query import Synonyms
 from sitehub_core.serving.settings import ApiKey, AuthSettings, HttpSettings, key_hash
 
@@ -132,7 +132,7 @@ class SiteConfig:
 
     code: str
     settings: SiteSettings
-    source_class: type[Source[Any]] | None
+    source_class: type[BaseSource[Any]] | None
     """None unless the site runs on this machine, from an installed kind."""
     name: str
     content_type: str

@@ -18,7 +18,7 @@ from sitehub_core.model.errors import HubError, NotFoundError, RefusedError, Req
 from sitehub_core.model.replies import stale_notice, too_old
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta
-from sitehub_core.search.slips import Spellings
+from sitehub_core.search.typos import SiteSpellings
 from sitehub_core.serving.logs import note_site
 from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
 from sitehub_gateway.clients.errors import ClientError
@@ -94,7 +94,7 @@ class CachedSite:
             await self._store.drop(self.config.code, request.item_id)
         return result
 
-    async def spellings(self, keyword: str, caller: CallMeta, started_at: float) -> Spellings:
+    async def spellings(self, keyword: str, caller: CallMeta, started_at: float) -> SiteSpellings:
         """Never from the cache, since only what can be served now counts. A site that cannot say gives none."""
         client, meta = (
             self.breaker.client,

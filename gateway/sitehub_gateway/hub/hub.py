@@ -13,7 +13,7 @@ from sitehub_core.model.errors import HubError, NotFoundError, RequestError
 from sitehub_core.model.replies import Reply, dumps, search_reply, without_picture
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta, SiteStatus
-from sitehub_core.search.slips import corrected, corrections, doubtful
+from sitehub_core.search.typos import correctable_query, corrected, corrections
 from sitehub_core.serving.stdio import arrived_at
 from sitehub_core.text.addresses import read_address
 from sitehub_gateway.clients.errors import BUSY
@@ -150,7 +150,7 @@ class Hub:
                 await anyio.gather(*(site.spellings(request.keyword, caller, started_at) for site in sites))
             )
 
-        if not (query := doubtful(request, self.config.hub.synonyms)):
+        if not (query := correctable_query(request, self.config.hub.synonyms)):
             return {}
         if not corrections(query, answers := await spellings(answered)):
             return {}

@@ -10,7 +10,7 @@ from sitehub_blog.proposal import find_posts, propose_posts
 from sitehub_blog.routes import routed_path
 from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.model.items import Item
-from sitehub_core.model.recognition import Match, Origin
+from sitehub_core.model.recognition import Origin, Recognition
 from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
 
 
@@ -80,7 +80,7 @@ class BlogSource(SqlSource[BlogSettings]):
         )
 
     @classmethod
-    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+    async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         return await recognise_database(
             origin, cls.settings_class.package, "a blog", find_posts, propose_posts
         )

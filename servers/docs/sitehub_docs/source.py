@@ -7,7 +7,7 @@ from typing import Any
 
 from sitehub_core.discovery.folders import find_markdown
 from sitehub_core.model.items import Item
-from sitehub_core.model.recognition import Fit, Match, Origin
+from sitehub_core.model.recognition import Fit, Origin, Recognition
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import Page
 from sitehub_core.sources.folder.settings import MarkdownSettings
@@ -40,6 +40,6 @@ class DocsSource(MarkdownSource[MarkdownSettings]):
         return {"path": str(Path(__file__).with_name("demo")), "base_url": "https://docs.example.com/"}
 
     @classmethod
-    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+    async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         folder = find_markdown(origin)
-        return [Match(Fit.POSSIBLE, folder.description, folder.settings)] if folder else []
+        return [Recognition(Fit.POSSIBLE, folder.description, folder.settings)] if folder else []

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.model.items import Item
-from sitehub_core.model.recognition import Match, Origin
+from sitehub_core.model.recognition import Origin, Recognition
 from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
 from sitehub_core.sources.storage import Storage, StorageSettings, StorageSource
 from sitehub_gallery.proposal import find_images, propose_images
@@ -90,7 +90,7 @@ class GallerySource(SqlSource[GallerySettings], StorageSource[GallerySettings]):
         await self.storage.prepare()
 
     @classmethod
-    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+    async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         return await recognise_database(
             origin, cls.settings_class.package, "a gallery", find_images, propose_images
         )

@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ import anyio
 
 from sitehub_core.model.errors import RefusedError, SourceError
 from sitehub_core.model.items import Item, Skipped
-from sitehub_core.model.source import CandidateQuery, LiveSource
+from sitehub_core.model.source import CandidateQuery, Listing, LiveSource, Record
 from sitehub_core.text.dates import moment
 from sitehub_opensearch.cluster import Cluster, Json
 from sitehub_opensearch.hits import Hit, fetched_fields
@@ -54,12 +54,13 @@ class OpenSearchSource(LiveSource[OpenSearchSettings]):
         ):  # It spares the first call the client's slow import. That call reports a fault.
             await self._schema()
 
-    async def versions(self) -> Mapping[str, str]:
+    async def listing(self, buckets: Collection[str] | None = None) -> Listing:
         raise SourceError("a search cluster's items are not listed, since no copy of them is kept; search it")
 
-    async def load(self, ids: Sequence[str]) -> Sequence[Item | Skipped]:
+    async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
         schema = await self._schema()
-        return await _items([hit for item_id in ids if (hit := await self._with_id(schema, item_id))])
+        items = await _items([hit for item_id in ids if (hit := await self._with_id(schema, item_id))])
+        return [Record.of(item) for item in items]
 
     async def candidates(self, wanted: CandidateQuery) -> Sequence[Item]:
         schema = await self._schema()

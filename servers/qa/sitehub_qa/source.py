@@ -8,7 +8,7 @@ from pydantic import Field
 from sitehub_core.content.rules import Rules
 from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.model.items import Item
-from sitehub_core.model.recognition import Match, Origin
+from sitehub_core.model.recognition import Origin, Recognition
 from sitehub_core.model.settings import Table
 from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
 from sitehub_qa.proposal import find_questions, propose_threads
@@ -105,7 +105,7 @@ class QaSource(SqlSource[QaSettings]):
         )
 
     @classmethod
-    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+    async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         return await recognise_database(
             origin, cls.settings_class.package, "a forum", find_questions, propose_threads
         )

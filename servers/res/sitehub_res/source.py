@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 import anyio.to_thread
 
 from sitehub_core.model.errors import SourceError
-from sitehub_core.model.items import Item
-from sitehub_core.model.recognition import Fit, Match, Origin
-from sitehub_core.model.source import Record
+from sitehub_core.model.recognition import Fit, Origin, Recognition
+from sitehub_core.model.source import Listing, Record
 from sitehub_core.sources.storage import Storage, StorageSource
 from sitehub_res.catalogue import Catalogue, read_catalogue
 from sitehub_res.index_file import IndexRevision, LocalFile, RemoteFile, digest_of
@@ -44,22 +43,21 @@ class ResSource(StorageSource[ResSettings]):
         self._parsed: dict[str, Catalogue | str] = {}
         """The last digest that was parsed, with its items or with what is wrong."""
 
-    async def fingerprint(self) -> str:
+    async def checksums(self) -> Mapping[str, str]:
         revision = await self._revision()
         valid_until = math.inf
         if revision.may_hold_a_schedule or self.settings.fields.published_at:
             valid_until = (await self._catalogue_of(revision)).valid_until
         # `storage` changes no item, but it ends the warning about keys that give no link.
-        return f"{revision.digest}:{bool(self.settings.storage)}:{valid_until}"
+        return {"": f"={revision.digest}:{bool(self.settings.storage)}:{valid_until}"}
 
-    async def versions(self) -> Mapping[str, str]:
+    async def listing(self, buckets: Collection[str] | None = None) -> Listing:
+        before = await self.checksums()
         catalogue = await self._catalogue()
         self.warnings = [f"{self._file.label}: {warning}" for warning in catalogue.warnings]
-        return catalogue.versions
-
-    async def load(self, ids: Sequence[str]) -> Sequence[Item]:
-        items = (await self._catalogue()).items
-        return [items[item_id] for item_id in ids if item_id in items]
+        if before != await self.checksums():  # The file changed meanwhile.
+            return Listing(catalogue.versions, {"": ""})
+        return Listing(catalogue.versions, before)
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
         catalogue = await self._catalogue()
@@ -81,7 +79,7 @@ class ResSource(StorageSource[ResSettings]):
         return {"path": str(index), "storage": {"public_base": "https://downloads.example.com/"}}
 
     @classmethod
-    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+    async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         index = origin.path / "index.json" if origin.path and origin.path.is_dir() else origin.path
         name = index.name if index and index.is_file() else urlsplit(origin.address).path
         if not name.lower().endswith((".json", ".jsonl", ".ndjson")):
@@ -89,7 +87,9 @@ class ResSource(StorageSource[ResSettings]):
         storage = {"public_base": origin.base_url} if origin.base_url else None
         # A site's folder may hold an index.json for its own search box.
         fit = Fit.CERTAIN if index == origin.path else Fit.POSSIBLE
-        return [Match(fit, "an index of downloads", {"path": index or origin.address, "storage": storage})]
+        return [
+            Recognition(fit, "an index of downloads", {"path": index or origin.address, "storage": storage})
+        ]
 
     async def aclose(self) -> None:
         await self._file.aclose()

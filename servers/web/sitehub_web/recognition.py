@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from sitehub_core.discovery.folders import has_generator
 from sitehub_core.model.errors import HubError, SourceError
-from sitehub_core.model.recognition import Fit, Match, Origin, Owner
+from sitehub_core.model.recognition import Fit, Origin, Owner, Recognition
 from sitehub_core.sources.folder.files import Folder
 from sitehub_core.sources.project import named_address, public_address, read_text
 from sitehub_web.paths import HOME
@@ -20,21 +20,21 @@ from sitehub_web.projects import Project, find_project
 _OF_DOCS = re.compile(r"//(docs?|wiki|manual)\.|/(docs?|wiki|manual)(/|$)|\.readthedocs\.")
 
 
-def find_site(origin: Origin) -> Match | None:
+def find_site(origin: Origin) -> Recognition | None:
     if origin.address:
-        return Match(Fit.LIKELY, "a website", partial(_live, origin), _code_of(origin.address))
+        return Recognition(Fit.LIKELY, "a website", partial(_live, origin), _code_of(origin.address))
     folder = origin.path
     if not folder or not folder.is_dir() or has_generator(folder):
         return None
     if project := find_project(folder):
         # Certain even if it leads nowhere, since its Markdown holds drafts and gives no right link.
         settings = partial(_from_project, project, origin)
-        return Match(Fit.CERTAIN, f"a {project.generator} project", settings, project.code)
+        return Recognition(Fit.CERTAIN, f"a {project.generator} project", settings, project.code)
     if not _is_built(folder):
         origin.seen.append("it holds no built site")
         return None
     address = origin.base_url or _own_address(folder)
-    return Match(Fit.CERTAIN, "a built site", partial(_built, folder, address), _code_of(address))
+    return Recognition(Fit.CERTAIN, "a built site", partial(_built, folder, address), _code_of(address))
 
 
 async def _live(origin: Origin, owner: Owner) -> dict[str, Any]:

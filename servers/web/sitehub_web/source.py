@@ -1,14 +1,13 @@
 """The published site as a source of items."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from anyio import to_thread
 
 from sitehub_core.model.errors import SourceError
-from sitehub_core.model.items import Item, Skipped
-from sitehub_core.model.recognition import Match, Origin
-from sitehub_core.model.source import Record, Source, converted
+from sitehub_core.model.recognition import Origin, Recognition
+from sitehub_core.model.source import BaseSource, Listing, Record
 from sitehub_core.text.decoding import UNENCODABLE
 from sitehub_web.catalogue import WITHHELD, Catalogue, Survey
 from sitehub_web.folder import BuiltFolder
@@ -32,7 +31,7 @@ _NEEDS_BROWSER = (
 )
 
 
-class WebSource(Source[WebSettings]):
+class WebSource(BaseSource[WebSettings]):
     """Reads the articles of any site, from its built folder or over HTTP."""
 
     settings_class = WebSettings
@@ -45,27 +44,24 @@ class WebSource(Source[WebSettings]):
         self._scope = Scope(settings.base_url, settings.include, settings.exclude)
 
     @classmethod
-    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+    async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         match = find_site(origin)
         return [match] if match else []
 
-    async def versions(self) -> Mapping[str, str]:
+    async def listing(self, buckets: Collection[str] | None = None) -> Listing:
         await self._origin.survey()
         survey = await to_thread.run_sync(self._catalogue.survey, abandon_on_cancel=True)
         if not survey.versions:
             await to_thread.run_sync(self._explain_emptiness, survey)
         self.warnings = [*self._origin.warnings, *survey.problems]
-        return survey.versions
+        return Listing(survey.versions, checksums=None)
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
         ids = [path for path in ids if not UNENCODABLE.search(path)]
         if not for_index:
             is_learnt = await to_thread.run_sync(lambda: self._catalogue.is_learnt)
-            await (self._origin.check(ids) if is_learnt else self.versions())
+            await (self._origin.check(ids) if is_learnt else self.listing())
         return await to_thread.run_sync(self._catalogue.records, ids, abandon_on_cancel=True)
-
-    async def load(self, ids: Sequence[str]) -> Sequence[Item | Skipped]:
-        return await converted(await self.records(ids))
 
     async def diagnose(self) -> Sequence[str]:
         survey = await to_thread.run_sync(self._catalogue.survey, abandon_on_cancel=True)

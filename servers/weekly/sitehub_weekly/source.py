@@ -12,8 +12,8 @@ from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.discovery.folders import find_markdown
 from sitehub_core.model.items import Item
-from sitehub_core.model.recognition import Fit, Match, Origin
-from sitehub_core.model.source import Record
+from sitehub_core.model.recognition import Fit, Origin, Recognition
+from sitehub_core.model.source import Record, load_items
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import Page
 from sitehub_core.sources.folder.publication import Publication
@@ -105,11 +105,13 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
         return super()._records(ids)
 
     async def series(self) -> Series:
-        ids = list(await self.versions())
-        issues = [item for item in await self.load(ids) if isinstance(item, Item)]
+        ids = list((await self.listing()).versions)
+        issues = [item for item in await load_items(self, ids) if isinstance(item, Item)]
         unpublished = sorted(set(ids) - {item.id for item in issues})
         drafts = [
-            item for item in await _WithDrafts(self.settings).load(unpublished) if isinstance(item, Item)
+            item
+            for item in await load_items(_WithDrafts(self.settings), unpublished)
+            if isinstance(item, Item)
         ]
         # A draft with no text yet is no item, but has a name.
         named = [self._archive.numbers.get(path, 0) for path in unpublished]
@@ -133,11 +135,11 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
         }
 
     @classmethod
-    async def recognise(cls, origin: Origin) -> Sequence[Match]:
+    async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         folder = find_markdown(origin)
         if not folder or not is_newsletter(folder):
             return []
-        return [Match(Fit.LIKELY, f"a newsletter, as {folder.description}", folder.settings)]
+        return [Recognition(Fit.LIKELY, f"a newsletter, as {folder.description}", folder.settings)]
 
 
 class _WithDrafts(WeeklySource):

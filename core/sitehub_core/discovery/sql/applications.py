@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from sitehub_core.model.recognition import Fit, Match, Origin
+from sitehub_core.model.recognition import Fit, Origin, Recognition
 from sitehub_core.sources.sql.catalogue import FoundTable
 from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.presets import Signature, preset_names, read_preset
 
 
-def applications(origin: Origin, package: str, tables: Sequence[FoundTable]) -> Iterator[Match]:
+def applications(origin: Origin, package: str, tables: Sequence[FoundTable]) -> Iterator[Recognition]:
     """A match for each installation, in these tables, of an application that the package has a preset for."""
     for name in preset_names(package):
         preset = read_preset(package, name)
@@ -19,7 +19,7 @@ def applications(origin: Origin, package: str, tables: Sequence[FoundTable]) -> 
             settings = {"dsn": origin.dsn, "preset": name, "base_url": origin.base_url}
             if prefix != preset.table_prefix:
                 settings["table_prefix"] = prefix
-            yield Match(
+            yield Recognition(
                 Fit.CERTAIN, f"{signature.name}, with the table `{prefix}{signature.table}`", settings
             )
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sitehub_core.discovery.sql.applications import applications
 from sitehub_core.discovery.sql.proposal import Candidate, QueryWriter
-from sitehub_core.model.recognition import Match, Origin, Owner
+from sitehub_core.model.recognition import Origin, Owner, Recognition
 from sitehub_core.sources.sql.catalogue import FoundTable, read_catalogue, table_names
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dsn import parse_dsn
@@ -23,7 +23,7 @@ _HALO = FoundTable("extensions", ("name", "data", "version"))
 
 async def recognise_database(
     origin: Origin, package: str, noun: str, find: Find, propose: Propose
-) -> list[Match]:
+) -> list[Recognition]:
     """`find` picks the tables that could hold the kind's items, and `propose` writes the `query` for one."""
     if not origin.dsn:
         return []
@@ -49,7 +49,7 @@ async def recognise_database(
     if _HALO in tables:
         origin.seen.append("Halo's text cannot be read with SQL, so add the site's address instead")
     proposed = [
-        Match(each.fit, f"{noun} in the table `{each.table.name}`", partial(settings, each.table))
+        Recognition(each.fit, f"{noun} in the table `{each.table.name}`", partial(settings, each.table))
         for each in find(tables)
     ]
     return [*applications(origin, package, tables), *proposed]

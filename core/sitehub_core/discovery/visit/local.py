@@ -14,7 +14,7 @@ from sitehub_core.discovery.visit.passages import shortcodes_in
 from sitehub_core.discovery.visit.sample import Prospect, Survey, folder_of, hiding_words
 from sitehub_core.model.items import Item
 from sitehub_core.model.settings import SiteSettings
-from sitehub_core.model.source import Source
+from sitehub_core.model.source import BaseSource, load_items
 
 _ITEMS_AT_ONCE = 100
 
@@ -23,11 +23,11 @@ _ITEMS_AT_ONCE = 100
 class LocalSite:
     """A site whose source this machine can read. Nothing that is read here goes into an index."""
 
-    source_class: type[Source[Any]]
+    source_class: type[BaseSource[Any]]
     settings: SiteSettings
 
     @asynccontextmanager
-    async def opened(self, **other_settings: object) -> AsyncIterator[Source[Any]]:
+    async def opened(self, **other_settings: object) -> AsyncIterator[BaseSource[Any]]:
         """The source, as it would be with some settings changed."""
         source = self.source_class(self.settings.model_copy(update=other_settings))
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -43,13 +43,13 @@ class LocalSite:
             return {item.id: item.content for item in await load(source, ids)}
 
 
-async def load(source: Source[Any], ids: Sequence[str]) -> list[Item]:
+async def load(source: BaseSource[Any], ids: Sequence[str]) -> list[Item]:
     """Those of the items that are public, in the order of their ids."""
-    by_id = {item.id: screened(item) for item in await source.load(ids) if isinstance(item, Item)}
+    by_id = {item.id: screened(item) for item in await load_items(source, ids) if isinstance(item, Item)}
     return [by_id[item_id] for item_id in ids if item_id in by_id]
 
 
-def as_served(source: Source[Any], item: Item) -> ServedItem:
+def as_served(source: BaseSource[Any], item: Item) -> ServedItem:
     return ServedItem(
         id=item.id,
         type=source.content_type,
@@ -61,7 +61,7 @@ def as_served(source: Source[Any], item: Item) -> ServedItem:
 
 
 async def survey_source(
-    source: Source[Any],
+    source: BaseSource[Any],
     ids: Sequence[str],
     may_open: Callable[[str], bool],
     seconds: float,
@@ -87,7 +87,7 @@ async def survey_source(
     return Survey([prospects[item_id] for item_id in ids if item_id in prospects], len(elsewhere), is_whole)
 
 
-def _link(source: Source[Any], stored: object) -> str:
+def _link(source: BaseSource[Any], stored: object) -> str:
     if not (stored and isinstance(stored, str)):
         return ""
     return source.link(stored).url or ""

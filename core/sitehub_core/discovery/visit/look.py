@@ -15,7 +15,7 @@ from sitehub_core.discovery.visit.sample import SAMPLE_SIZE, chosen
 from sitehub_core.discovery.visit.times import zone_shown
 from sitehub_core.discovery.visit.visitor import Patience, Visitor
 from sitehub_core.model.items import Item
-from sitehub_core.model.source import CandidateQuery, LiveSource, Source
+from sitehub_core.model.source import BaseSource, CandidateQuery, LiveSource
 
 _PATIENCE = Patience("add", silence_s=5, visit_s=180, first_tries=2)
 _SURVEY_S = 120
@@ -59,7 +59,7 @@ async def look_at(site: LocalSite, covering_ids: Sequence[str]) -> Look:
 
 
 async def _open_sample(
-    source: Source[Any], visitor: Visitor, covering_ids: Sequence[str]
+    source: BaseSource[Any], visitor: Visitor, covering_ids: Sequence[str]
 ) -> tuple[list[tuple[Item, Inspection]], list[str]]:
     """The items that were opened, and warnings about those that were not."""
     ids = await _ids(source)
@@ -84,7 +84,9 @@ async def _open_sample(
     return opened, warnings
 
 
-async def _open(source: Source[Any], visitor: Visitor, ids: Sequence[str]) -> list[tuple[Item, Inspection]]:
+async def _open(
+    source: BaseSource[Any], visitor: Visitor, ids: Sequence[str]
+) -> list[tuple[Item, Inspection]]:
     opened = []
     for item in await load(source, ids):
         served = as_served(source, item)
@@ -95,11 +97,11 @@ async def _open(source: Source[Any], visitor: Visitor, ids: Sequence[str]) -> li
     return opened
 
 
-async def _ids(source: Source[Any]) -> list[str]:
+async def _ids(source: BaseSource[Any]) -> list[str]:
     if isinstance(source, LiveSource) and not source.keeps_index:  # It need not list its items.
         newest = await source.candidates(CandidateQuery((), _NEWEST_OF_A_LIVE_SOURCE, newest_first=True))
         return [item.id for item in newest]
-    return list(await source.versions())
+    return list((await source.listing()).versions)
 
 
 def _summary(inspections: Sequence[Inspection]) -> Look:

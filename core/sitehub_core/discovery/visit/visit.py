@@ -114,7 +114,9 @@ async def _survey(site: ServedSite, local: LocalSite | None, visitor: Visitor) -
     if local and isinstance(local.settings, ShortcodeSettings):
         with suppress(SourceError):  # A search cluster does not list its items.
             async with local.opened(shown_shortcodes=()) as source:
-                return await survey_source(source, list(await source.versions()), visitor.may_open, _SURVEY_S)
+                return await survey_source(
+                    source, list((await source.listing()).versions), visitor.may_open, _SURVEY_S
+                )
     return await survey_listing(site, visitor.may_open, _SURVEY_S)
 
 

@@ -41,7 +41,7 @@ from sitehub_core.search.document import Document
 from sitehub_core.search.query import Query, respelled
 from sitehub_core.search.retriever import Filters, PageSoFar, Search, Window
 from sitehub_core.search.scoring import Scorer, Statistics
-from sitehub_core.search.slips import Lexicon
+from sitehub_core.search.typos import Lexicon
 from sitehub_core.text.folding import fold
 from sitehub_core.text.tokens import pairs
 

@@ -18,7 +18,7 @@ from sitehub_core.content.rewriting import quoting_edits, shifted
 from sitehub_core.model.errors import ChangedError, SourceError
 from sitehub_core.model.items import FileTime, Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE
-from sitehub_core.model.source import Record, Source, converted
+from sitehub_core.model.source import BaseSource, Listing, Record
 from sitehub_core.sources.folder.config.finder import ConfigFinder
 from sitehub_core.sources.folder.diagnosis import config_warnings, withheld_counts
 from sitehub_core.sources.folder.files import Folder, is_oversized, read_bounded
@@ -40,7 +40,7 @@ _NO_LINK = "it has no link, because its front matter lacks a value that `permali
 _Commits = Mapping[str, tuple[int, int]]
 
 
-class MarkdownSource(Source[SettingsT]):
+class MarkdownSource(BaseSource[SettingsT]):
     """Each published file is an item, whose id is its relative path. A kind refines `to_item`."""
 
     dates_edits: ClassVar[bool] = True
@@ -53,12 +53,10 @@ class MarkdownSource(Source[SettingsT]):
         self._history = GitHistory(settings.path)
         self._linked_addresses: dict[str, tuple[str, str | None]] = {}  # By path, each with its version.
 
-    async def versions(self) -> Mapping[str, str]:
+    async def listing(self, buckets: Collection[str] | None = None) -> Listing:
         # Abandoned on cancel, because a network mount can hang for good.
-        return await to_thread.run_sync(self._scan, abandon_on_cancel=True)
-
-    async def load(self, ids: Sequence[str]) -> Sequence[Item | Skipped]:
-        return await converted(await self.records(ids))
+        versions = await to_thread.run_sync(self._scan, abandon_on_cancel=True)
+        return Listing(versions, checksums=None)
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
         return await to_thread.run_sync(self._records, ids, abandon_on_cancel=True)

@@ -83,17 +83,8 @@ class SqlSource(LiveSource[SqlSettingsT]):
             listing, self.warnings = await read_listing(self._database, schema, buckets, self._scan_s)
         return listing
 
-    async def fingerprint(self) -> str:
-        return hashlib.sha256(repr(sorted((await self.checksums()).items())).encode()).hexdigest()
-
-    async def versions(self) -> Mapping[str, str]:
-        return (await self.listing()).versions
-
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
         return await self._records(ids, self._scan_s)
-
-    async def load(self, ids: Sequence[str]) -> Sequence[Item | Skipped]:
-        return await converted(await self.records(ids))
 
     async def candidates(self, wanted: CandidateQuery) -> Sequence[Item]:
         dialect, seconds = self._database.dialect(), self.settings.timeout_s

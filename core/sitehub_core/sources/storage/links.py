@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 
 import anyio.to_thread
 
-from sitehub_core.model.source import Link, SettingsT, Source
+from sitehub_core.model.source import BaseSource, Link, SettingsT
 from sitehub_core.sources.storage.settings import StorageSettings
 
 logger = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ class Storage:
             return _NO_LINK
 
 
-class StorageSource(Source[SettingsT]):
+class StorageSource(BaseSource[SettingsT]):
     """A source whose items link to files in object storage. Its constructor sets `storage`."""
 
     storage: Storage

@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from sitehub_core.discovery.sql.proposal import lacks_links
 from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_core.model.kinds import installed_kinds, load_kind
-from sitehub_core.model.recognition import Match, Origin, Owner
+from sitehub_core.model.recognition import Origin, Owner, Recognition
 from sitehub_core.text.words import counted
 from sitehub_gateway.cli.adding.looking import look_before_adding
 from sitehub_gateway.cli.adding.origin import TypedSource, holds_a_secret, without_secrets
@@ -67,7 +67,7 @@ def add_site(typed: str, *, code: str, base_url: str, yes: bool, config: Path | 
     _say_what_is_next(file.path, code)
 
 
-async def _matches(origin: Origin) -> list[tuple[str, Match]]:
+async def _matches(origin: Origin) -> list[tuple[str, Recognition]]:
     matches = []
     for kind in sorted(installed_kinds()):
         try:
@@ -80,14 +80,14 @@ async def _matches(origin: Origin) -> list[tuple[str, Match]]:
 
 
 def _choose(
-    matches: Sequence[tuple[str, Match]], origin: Origin, code: str, owner: Owner
-) -> tuple[str, Match]:
+    matches: Sequence[tuple[str, Recognition]], origin: Origin, code: str, owner: Owner
+) -> tuple[str, Recognition]:
     if not matches:
         seen = "; ".join(dict.fromkeys(origin.seen)) or "it is not a folder, a JSON index or a SQLite file"
         advice = "; write a `query` by hand" if origin.dsn else ""
         raise HubError(f"no site was found in {origin.path or 'it'}: {seen}{advice}")
 
-    def rank(each: tuple[str, Match]) -> tuple[int, ...]:
+    def rank(each: tuple[str, Recognition]) -> tuple[int, ...]:
         return each[1].fit, each[0] == code.lower()
 
     # One database may hold several sites, and a code that is a kind's name says which is meant.
@@ -102,7 +102,7 @@ def _choose(
     return best[owner.choose("Which of these is the site?", options)[0]]
 
 
-def _settings(match: Match, owner: Owner) -> dict[str, Any]:
+def _settings(match: Recognition, owner: Owner) -> dict[str, Any]:
     make = match.settings
     settings = make if isinstance(make, dict) else run(lambda: make(owner))
     # An empty `table_prefix` overrides a preset's, where any other empty setting is the default.
