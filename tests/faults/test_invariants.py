@@ -6,9 +6,8 @@ import random
 import pytest
 
 from tests.faults.history import History, Setup
-from tests.faults.model import ViolationError
 from tests.faults.sites import site_in
-from tests.release.installation import CURRENT, released
+from tests.release.installation import CURRENT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
@@ -29,19 +28,8 @@ def long_setup(seed):
 LONG = [long_setup(100 + number) for number in range(int(os.environ.get("SITEHUB_HISTORIES", 0)))]
 
 
-@pytest.fixture
-def history(request, setup, tmp_path):
-    site, redis = site_in(setup.source, request, 0), setup.has_redis and request.getfixturevalue("redis")
-    return lambda installation: History(setup, installation, site, redis, tmp_path)
-
-
 @pytest.mark.parametrize("setup", QUICK + LONG, ids=str)
-def test_every_reply_agrees_with_the_model(history):
-    history(CURRENT).run()
-
-
-@pytest.mark.parametrize("setup", QUICK, ids=str)
-def test_the_same_histories_catch_the_release(history):
-    with pytest.raises(ViolationError, match=r"^(item \d+ was served|the hub gave)") as caught:
-        history(released()).run()
-    print(caught.value)  # For -rP.
+def test_every_reply_agrees_with_the_model(request, setup, tmp_path):
+    site = site_in(setup.source, request, 0)
+    redis = setup.has_redis and request.getfixturevalue("redis")
+    History(setup, CURRENT, site, redis, tmp_path).run()

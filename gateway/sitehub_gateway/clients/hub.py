@@ -17,7 +17,7 @@ from sitehub_core.model.wire import CallMeta, SiteStatus
 from sitehub_gateway.clients.errors import LONGEST_ERROR, MALFORMED, TOO_LARGE, ClientError, site_error
 from sitehub_gateway.clients.outside.replies import decoded, notices_in, response_of
 from sitehub_gateway.clients.outside.server import OutsideServer, ToolBinding
-from sitehub_gateway.clients.site import SiteResponse, refuse_dates
+from sitehub_gateway.clients.site import SiteResponse
 from sitehub_gateway.config import Config
 from sitehub_gateway.config.outside import OutsideSettings
 
@@ -49,14 +49,8 @@ class HubClient:
                 f"this site is another hub, which ranks only its best {MAX_RESULTS}; lower offset or limit"
             )
         values = {"keyword": request.keyword, "limit": end, "since": request.since, "sort": request.sort}
-        later = {"also": "|".join(request.also), "until": request.until, "tag": request.tag}
-        if any(later.values()) or request.oldest_first:
-            offered = (await self._server.schema_of(_SEARCH)).get("properties", {})
-            if "until" not in offered:
-                refuse_dates(request)
-            if request.tag and "tag" not in offered:
-                raise RequestError("this site is another hub, whose search_all takes no tag; leave it out")
-            values |= {name: value for name, value in later.items() if value and name in offered}
+        optional = {"also": "|".join(request.also), "until": request.until, "tag": request.tag}
+        values |= {name: value for name, value in optional.items() if value}
         reply = await self._call(_binding(_SEARCH.tool, *values), values, call)
         if not isinstance(reply.get("results"), list) or not isinstance(reply.get("sites"), dict):
             raise ClientError(MALFORMED)
