@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from urllib.parse import quote, urljoin
+from urllib.parse import quote
+
+from sitehub_core.text.urls import resolve_link
 
 EMBEDDED_IMAGE = "embedded-image"
 """Stands for the address of an image whose bytes are in the text."""
@@ -74,7 +76,4 @@ def absolute(address: str, base_url: str) -> str:
     address = _BREAKS_A_LINK.sub(lambda char: quote(char[0]), address.strip())
     if not base_url or not is_relative(address):
         return address
-    try:
-        return urljoin(base_url, address)
-    except ValueError:
-        return address
+    return resolve_link(base_url, address) or address
