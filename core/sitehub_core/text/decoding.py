@@ -1,61 +1,108 @@
-"""Text files in the encodings that editors and Windows save them in."""
+"""Turn the bytes of a file or a web page into text. This is the only module that detects an encoding."""
 
 import codecs
 import re
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import chardet
 from pydantic import AfterValidator
 
 UNENCODABLE = re.compile("[\0\ud800-\udfff]")
-"""What no database, index or file name can hold."""
+"""Matches NUL and lone surrogates, which no database, index or file name can hold."""
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-# Windows-1252 is left out, because damaged UTF-8 would be taken for it.
+# The encodings that are tried when none is set. Windows-1252 is left out: damaged UTF-8 would be taken for it.
 _CHINESE = ("gb18030", "big5")
 # Western text can be valid GBK by chance, but chardet then has next to no confidence in it.
 _MIN_CONFIDENCE = 0.005
-_MISREAD = 'some characters may be misread; save it as UTF-8, or set `encoding`, such as "windows-1252"'
+_REPLACEMENT_CHARACTER = "\ufffd"
+_BYTE_ORDER_MARK = "\ufeff"
+_DOS_END_OF_FILE = "\x1a"
+_MISREAD_WARNING = (
+    'some characters may be misread; save it as UTF-8, or set `encoding`, such as "windows-1252"'
+)
 
 
-def decode(data: bytes, encoding: str = "") -> str:
-    return decode_with_warning(data, encoding)[0]
+class _Detection(NamedTuple):
+    """The codec that chardet chose for some bytes, and its confidence from 0 to 1."""
+
+    codec: str
+    confidence: float
 
 
-def decode_with_warning(data: bytes, encoding: str = "") -> tuple[str, str]:
-    """The text of a file in Unicode or else in `encoding`, and a warning if it may have been misread.
+def decode(data: bytes, encoding: str = "", *, declared: str | None = None) -> str:
+    """Return the text of a file or a page, as `decode_with_warning` does but without the warning."""
+    text, _warning = decode_with_warning(data, encoding, declared=declared)
+    return text
 
-    `encoding` is GB18030 or Big5 by default. Raises `UnicodeError` if the file is not text.
+
+def decode_with_warning(data: bytes, encoding: str = "", *, declared: str | None = None) -> tuple[str, str]:
+    """Return the text of a file or a page, and a warning that is empty unless the text may be misread.
+
+    Unicode is always recognised. Other bytes are read in `encoding`, the user's setting, or without it in
+    GB18030 or Big5. `declared` is the charset of an HTTP header: servers often get it wrong, so it is only
+    one more candidate. Raises `UnicodeError` if the bytes are not text.
     """
-    found = chardet.detect(
-        data,
-        include_encodings=_UNICODE + ((encoding,) if encoding else _CHINESE),
-        no_match_encoding=encoding or "utf-8",
-        max_bytes=len(data) + 1,
-    )
-    if found["encoding"] is None:
-        raise UnicodeError("it holds binary data")
-    text = data.decode(found["encoding"], "replace")
-    is_damaged = "\ufffd" in text and "\ufffd".encode() not in data
-    if is_damaged and not text.strip("\ufffd"):
+    detection = _detect(data, encoding, declared)
+    text = data.decode(detection.codec, "replace")
+
+    is_damaged = _REPLACEMENT_CHARACTER in text and _REPLACEMENT_CHARACTER.encode() not in data
+    if is_damaged and not text.strip(_REPLACEMENT_CHARACTER):
         raise UnicodeError("none of it can be read")
-    is_doubtful = not (encoding or data.isascii()) and found["confidence"] < _MIN_CONFIDENCE
-    return normalised(text), _MISREAD if is_damaged or is_doubtful else ""
+    is_guessed = not encoding and not data.isascii()
+    is_doubtful = is_guessed and detection.confidence < _MIN_CONFIDENCE
+    warning = _MISREAD_WARNING if is_damaged or is_doubtful else ""
+    return normalised(text), warning
+
+
+def codec_for_appending(data: bytes, encoding: str = "") -> str:
+    """Return the codec in which to add text to the end of a file, so that `decode` reads the whole file.
+
+    The codec has the file's byte order, and writes no second byte-order mark.
+    """
+    codec = _detect(data, encoding).codec
+    if codec in ("utf-16", "utf-32"):
+        is_big_endian = data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+        return f"{codec}-be" if is_big_endian else f"{codec}-le"
+    return codec.removesuffix("-sig")
 
 
 def normalised(text: str) -> str:
-    """With `\\n` line ends, and no byte-order mark, NUL or DOS end-of-file mark."""
-    text = text.lstrip("\ufeff").replace("\0", "").rstrip("\x1a")
+    """Return text with `\\n` line ends, and without byte-order marks, NULs or a DOS end-of-file mark."""
+    text = text.lstrip(_BYTE_ORDER_MARK).replace("\0", "").rstrip(_DOS_END_OF_FILE)
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _known_encoding(name: str) -> str:
+def _detect(data: bytes, encoding: str, declared: str | None = None) -> _Detection:
+    legacy_encodings = [encoding] if encoding else list(_CHINESE)
+    if declared and _is_known_encoding(declared):
+        legacy_encodings.append(declared)
+    result = chardet.detect(
+        data,
+        include_encodings=[*_UNICODE, *legacy_encodings],
+        no_match_encoding=encoding or "utf-8",
+        max_bytes=len(data) + 1,
+    )
+    if result["encoding"] is None:
+        raise UnicodeError("it holds binary data")
+    return _Detection(codecs.lookup(result["encoding"]).name, result["confidence"])
+
+
+def _is_known_encoding(name: str) -> bool:
+    """Return whether both chardet and Python know an encoding by this name."""
     try:
-        decode(b"text", name)
-        codecs.lookup(name or "utf-8")
+        _detect(b"text", name)
+        codecs.lookup(name)
     except (ValueError, LookupError):
-        raise ValueError("is not a known encoding; use a name such as windows-1252, gbk or big5") from None
+        return False
+    return True
+
+
+def _check_encoding_setting(name: str) -> str:
+    if name and not _is_known_encoding(name):
+        raise ValueError("is not a known encoding; use a name such as windows-1252, gbk or big5")
     return name
 
 
-Encoding = Annotated[str, AfterValidator(_known_encoding)]
+Encoding = Annotated[str, AfterValidator(_check_encoding_setting)]
+"""The type of an `encoding` setting: the name of a known encoding, or empty for the default."""

@@ -1,6 +1,5 @@
 """Appending a site to `hub.toml`. Every byte that the file had stays as it is."""
 
-import codecs
 import os
 import tempfile
 from collections.abc import Mapping
@@ -10,16 +9,9 @@ from typing import Any
 import tomlkit
 
 from sitehub_core.model.errors import ConfigError, HubError
+from sitehub_core.text.decoding import codec_for_appending
 from sitehub_gateway.cli.client_files.merging import replace_file
 from sitehub_gateway.config.file import FILE_NAME, find_file, read_file
-
-# UTF-32's mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
 class SettingsFile:
@@ -52,7 +44,7 @@ class SettingsFile:
         """The file with the site at its end, checked to read back as just that."""
         before = self.read()
         old = self.path.read_bytes() if os.path.exists(self.path) else b""
-        encoding = _encoding(old)
+        encoding = codec_for_appending(old, "gb18030")  # As `read_file` decodes it.
         text = old.decode(encoding, "replace")
         gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
         added = (gap + as_toml(code, table)).replace("\n", "\r\n" if "\r\n" in text else "\n")
@@ -76,17 +68,6 @@ def as_toml(code: str, table: Mapping[str, Any]) -> str:
         return tomlkit.value(f"'''\n{value}'''") if is_plain else value
 
     return tomlkit.dumps({"sites": {code: item(dict(table))}})
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    try:
-        data.decode()
-    except UnicodeError:
-        return "gb18030"
-    return "utf-8"
 
 
 def _read_back(data: bytes) -> dict[str, Any] | None:
