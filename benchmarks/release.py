@@ -1,12 +1,16 @@
-"""Measures this checkout beside the released commit, in one run, and prints a Markdown table.
+"""Measures this checkout beside any git revision, in one run, and prints a Markdown table.
 
-    python -m benchmarks.release PATH [--only corpus scale edit sqlite pages huge]
+    python -m benchmarks.release REVISION PATH [--only corpus scale edit sqlite pages huge]
 
-PATH is a corpus: see benchmarks/corpus.py.
+REVISION is installed into a temporary environment. PATH is a corpus: see benchmarks/corpus.py.
 """
 
 import argparse
+import os
+import shutil
+import subprocess
 import tempfile
+import venv
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -19,12 +23,14 @@ from benchmarks import costs
 from benchmarks.corpus import Corpus, loaded
 from benchmarks.measuring import NEVER_S, gateway, gateway_process, resident_mb, timed
 from benchmarks.queries import fresh_queries
-from tests.release.installation import CURRENT, Installation, released
+from tests.release.installation import CURRENT, Installation
 from tests.support.servers import Postgres
 
 T = TypeVar("T")
 _PARTS = ("corpus", "scale", "edit", "sqlite", "pages", "huge")
-_WARM_UP, _SEARCHES = 20, 300
+_ROOT = Path(__file__).resolve().parent.parent
+_WARM_UP = 20
+_SEARCHES = 300
 
 
 def config_for(corpus: Corpus, name: str) -> Path:
@@ -33,7 +39,7 @@ def config_for(corpus: Corpus, name: str) -> Path:
 
 
 async def search_times(configs: Mapping[Installation, Path]) -> list[float]:
-    """Each one's median milliseconds. They get the same keywords, and take turns to go first."""
+    """Return each installation's median milliseconds. They get the same keywords, and take turns to go first."""
     queries = fresh_queries()
     async with AsyncExitStack() as stack:
         hubs = [await stack.enter_async_context(gateway(path, each.python)) for each, path in configs.items()]
@@ -53,61 +59,96 @@ async def memory_mb(installation: Installation, config: Path) -> float:
         return resident_mb(gateway_process())
 
 
-def _row(measure: str, unit: str, values: Sequence[float]) -> None:
-    now, before = (f"{value:,.{0 if value >= 100 else 1 if value >= 1 else 2}f} {unit}" for value in values)
-    print(f"| {measure} | {now} | {before} | {values[0] / values[1]:.3g} |", flush=True)
+def install(revision: str, folder: Path) -> Installation:
+    """Install a git revision of the project into `folder`, with the versions in its own lock file."""
+    archive = folder / "source.zip"
+    subprocess.run(["git", "archive", f"--output={archive}", revision], cwd=_ROOT, check=True)
+    shutil.unpack_archive(archive, folder / "source")
+    venv.create(folder / "venv", with_pip=True)
+    python = folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    pip_install = [str(python), "-m", "pip", "install", "--quiet", "--constraint=requirements.lock", "."]
+    subprocess.run(pip_install, cwd=folder / "source", check=True)
+    return Installation(python)
 
 
-def _on_both(measure: Callable[..., Awaitable[T]], *arguments: object) -> list[T]:
+def _figure(value: float, unit: str) -> str:
+    if value >= 100:
+        return f"{value:,.0f} {unit}"
+    if value >= 1:
+        return f"{value:.1f} {unit}"
+    return f"{value:.2f} {unit}"
+
+
+def _print_row(measure: str, unit: str, values: Sequence[float]) -> None:
+    ours, theirs = values
+    print(
+        f"| {measure} | {_figure(ours, unit)} | {_figure(theirs, unit)} | {ours / theirs:.3g} |", flush=True
+    )
+
+
+def _on_both(other: Installation, measure: Callable[..., Awaitable[T]], *arguments: object) -> list[T]:
+    """Return what `measure` gives for this checkout, and then for `other`."""
     results = []
-    for installation in (CURRENT, released()):
+    for installation in (CURRENT, other):
         with tempfile.TemporaryDirectory() as folder:
             results.append(anyio.run(measure, installation, *arguments, Path(folder)))
     return results
 
 
-def _measure_corpus(source: Path, times: int) -> None:
+def _measure_corpus(other: Installation, source: Path, times: int) -> None:
     name = "the corpus" if times == 1 else f"{times} times the corpus"
     with loaded(source, times) as corpus:
-        configs = {CURRENT: config_for(corpus, "current"), released(): config_for(corpus, "release")}
-        _row(f"First build of {name}", "s", [costs.build_s(*pair) for pair in configs.items()])
-        _row(f"`search_all` on {name}, median", "ms", anyio.run(search_times, configs))
-        _row(f"Memory while serving {name}", "MB", [anyio.run(memory_mb, *pair) for pair in configs.items()])
+        configs = {CURRENT: config_for(corpus, "current"), other: config_for(corpus, "other")}
+        _print_row(f"First build of {name}", "s", [costs.build_s(*pair) for pair in configs.items()])
+        _print_row(f"`search_all` on {name}, median", "ms", anyio.run(search_times, configs))
+        megabytes = [anyio.run(memory_mb, *pair) for pair in configs.items()]
+        _print_row(f"Memory while serving {name}", "MB", megabytes)
         if times == 1:
-            seconds = [
-                costs.build_s(each, config_for(corpus, f"blog-{n}"), "blog") for n, each in enumerate(configs)
-            ]
-            _row("First build of its blog alone", "s", seconds)
+            seconds = []
+            for number, installation in enumerate(configs):
+                seconds.append(costs.build_s(installation, config_for(corpus, f"blog-{number}"), "blog"))
+            _print_row("First build of its blog alone", "s", seconds)
 
 
-def _measure_edit() -> None:
+def _measure_edit(other: Installation) -> None:
     with Postgres() as server:
-        costs.fill_forum(forum := server.create_database())
-        edits = _on_both(costs.one_edit, forum)
-    _row(f"One edit among {costs.ROWS:,} rows: CPU", "s", [edit.cpu_s for edit in edits])
-    _row("The same: read from the database", "kB", [edit.kilobytes for edit in edits])
+        forum = server.create_database()
+        costs.fill_forum(forum)
+        edits = _on_both(other, costs.one_edit, forum)
+    _print_row(f"One edit among {costs.ROWS:,} rows: CPU", "s", [edit.cpu_s for edit in edits])
+    _print_row("The same: read from the database", "kB", [edit.kilobytes for edit in edits])
     seen = " | ".join("yes" if edit.is_seen_at_once else "no" for edit in edits)
     print(f"| The same: seen by the next search | {seen} | |", flush=True)
 
 
+def _measure(other: Installation, source: Path, parts: Sequence[str]) -> None:
+    if "corpus" in parts:
+        _measure_corpus(other, source, times=1)
+    if "scale" in parts:
+        _measure_corpus(other, source, times=10)
+    if "edit" in parts:
+        _measure_edit(other)
+    if "sqlite" in parts:
+        _print_row(
+            "The site's slowest SQLite write during checks", "ms", _on_both(other, costs.longest_write_ms)
+        )
+    if "pages" in parts:
+        _print_row("Eight pages of a long item: CPU", "s", _on_both(other, costs.eight_pages_cpu_s))
+    if "huge" in parts:
+        ratios = [busy / quiet for busy, quiet in _on_both(other, costs.beside_a_huge_item)]
+        _print_row("Another site's p95 beside a 17 MB item", "times idle", ratios)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("revision", help="the commit, tag or branch to compare with")
     parser.add_argument("path", type=Path, help="the corpus's folder")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=list(_PARTS))
     options = parser.parse_args()
-    print("| Measure | This checkout | The release | Ratio |\n|---|---|---|---|")
-    for part, times in (("corpus", 1), ("scale", 10)):
-        if part in options.only:
-            _measure_corpus(options.path, times)
-    if "edit" in options.only:
-        _measure_edit()
-    if "sqlite" in options.only:
-        _row("The site's slowest SQLite write during checks", "ms", _on_both(costs.longest_write_ms))
-    if "pages" in options.only:
-        _row("Eight pages of a long item: CPU", "s", _on_both(costs.eight_pages_cpu_s))
-    if "huge" in options.only:
-        ratios = [busy / quiet for busy, quiet in _on_both(costs.beside_a_huge_item)]
-        _row("Another site's p95 beside a 17 MB item", "times idle", ratios)
+    with tempfile.TemporaryDirectory() as folder:
+        other = install(options.revision, Path(folder))
+        print(f"| Measure | This checkout | {options.revision} | Ratio |\n|---|---|---|---|")
+        _measure(other, options.path, options.only)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,6 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-          fetch-depth: 0  # tests/release installs the released commit.
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}

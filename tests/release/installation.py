@@ -1,30 +1,20 @@
-"""The two copies of the hub that are compared: the release, in an environment of its own, and this checkout."""
+"""Running an installed copy of the hub as a user who has set nothing."""
 
-import io
 import os
 import shutil
 import subprocess
 import sys
-import zipfile
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
-from filelock import FileLock
-
-from tests.support.programs import UnavailableError, tools_folder
-
-COMMIT = "69c2f59"
-ROOT = Path(__file__).resolve().parents[2]
-SITES = ("blog", "docs", "qa", "res", "weekly", "gallery")
-_PROGRAMS = "Scripts" if os.name == "nt" else "bin"
 _SETTINGS = ("HUB_", "XDG_", "REDIS_URL", "MYSQL_DSN", "POSTGRES_DSN", "DOCS_", "WEEKLY_", "RES_", "OSS_")
 
 
 @dataclass(frozen=True)
 class Installation:
+    """An environment that has the hub installed, named by its Python."""
+
     python: Path
-    source: Path
 
     @property
     def command(self):
@@ -41,7 +31,7 @@ class Installation:
         return _stdout(_run([self.python, *arguments], cwd, env))
 
 
-CURRENT = Installation(Path(sys.executable), ROOT)
+CURRENT = Installation(Path(sys.executable))
 
 
 def environment(folder):
@@ -68,36 +58,3 @@ def _run(command, cwd, env):
 def _stdout(done):
     assert done.returncode == 0, f"{done.args}\n{done.stdout}\n{done.stderr}"
     return done.stdout
-
-
-@cache
-def released():
-    """Installed the first time, from its own lock file."""
-    folder = tools_folder() / f"release-{COMMIT}-{sys.implementation.cache_tag}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    python = folder / "venv" / _PROGRAMS / ("python.exe" if os.name == "nt" else "python")
-    release = Installation(python, folder / "source")
-    complete = folder / ".complete"
-    with FileLock(f"{folder}.lock"):
-        if not (complete.exists() and python.exists()):
-            shutil.rmtree(folder, ignore_errors=True)
-            _install(release)
-            complete.touch()
-    return release
-
-
-def _install(release):
-    archive = _step("read from git, which needs the whole history", "git", "archive", "--format=zip", COMMIT)
-    zipfile.ZipFile(io.BytesIO(archive)).extractall(release.source)
-    _step("given an environment", sys.executable, "-m", "venv", release.python.parents[1])
-    pip = (release.python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
-    projects = (".[oss,s3]", "./examples/feed", "pytest")
-    _step("installed", *pip, "--constraint", "requirements.lock", *projects, cwd=release.source)
-
-
-def _step(purpose, *command, cwd=ROOT):
-    try:
-        return subprocess.run(command, cwd=cwd, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError) as error:
-        detail = getattr(error, "stderr", b"").decode(errors="replace").strip()[-500:] or error
-        raise UnavailableError(f"the release {COMMIT} could not be {purpose}: {detail}") from None

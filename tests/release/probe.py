@@ -1,4 +1,4 @@
-"""Run by each installation's own Python. It prints what it finds there as JSON, using public names only."""
+"""Prints an installation's public names, or the settings that it loads, as JSON. Its own Python runs this."""
 
 import importlib
 import inspect
@@ -97,7 +97,16 @@ def _values(value):
         return {name: _values(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return {str(place): _values(item) for place, item in enumerate(value)}
-    return value.get_secret_value() if isinstance(value, SecretStr) else value
+    if isinstance(value, SecretStr):
+        value = value.get_secret_value()
+    if isinstance(value, str | Path):
+        return _portable(str(value))
+    return value
+
+
+def _portable(text):
+    """Write the working folder as FOLDER, and paths with slashes, so that any machine gives the same text."""
+    return text.replace(os.sep, "/").replace(Path.cwd().as_posix(), "FOLDER")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """An installation's HTTP server, and a client of it that is the same for every version."""
 
+import copy
 import http.client
 import json
 from contextlib import closing, contextmanager
@@ -15,11 +16,12 @@ def message(method, **params):
 
 
 class Server(Daemon):
+    endpoint = "/mcp"
+
     def __init__(self, installation, *arguments, key, env=None):
         super().__init__()
         self._command = [installation.command, *map(str, arguments), "--http", "--port", str(self.port)]
         self.key, self.env = key, env or {}
-        self.url = f"http://{self.host}:{self.port}/mcp"
 
     def prepare(self):
         self.env = environment(self.folder) | self.env
@@ -46,10 +48,30 @@ class Server(Daemon):
             is_json = "json" in response.getheader("Content-Type", "")
             return response.status, json.loads(text) if text and is_json else text
 
+    def research(self):
+        """Return a client of the same server's endpoint for deep research."""
+        client = copy.copy(self)
+        client.endpoint = "/research/mcp"
+        return client
+
     def ask(self, method, **params):
-        status, reply = self.request("POST", "/mcp", message(method, **params))
+        status, reply = self.request("POST", self.endpoint, message(method, **params))
         assert status == 200 and "result" in reply, reply
         return reply["result"]
+
+    def listed(self, what):
+        """Return the server's tools, resources or prompts, by name or by URI."""
+        entries = self.ask(f"{what}/list")[what]
+        return {entry.get("uri", entry["name"]): entry for entry in entries}
+
+    def read(self, uri):
+        [content] = self.ask("resources/read", uri=uri)["contents"]
+        return json.loads(content["text"])
+
+    def visit(self, method, path, key):
+        """Return a route's status and body. A POST is the start of an MCP session."""
+        body = message("initialize", **HELLO) if method == "POST" else None
+        return self.request(method, path, body, key)
 
     def call(self, tool, **arguments):
         result = self.ask("tools/call", name=tool, arguments=arguments)

@@ -1,31 +1,32 @@
-"""Python code written against the release still imports and calls what it did."""
-
-import json
-from pathlib import Path
+"""Python code written against a release still imports and calls what it did."""
 
 import pytest
 
 from tests.release.comparing import lost_names
-from tests.release.installation import CURRENT, SITES
-
-pytestmark = pytest.mark.slow
-
-# The release's docs call every other module internal.
-PUBLIC = ["sitehub_core", "sitehub_gateway.testing", *(f"sitehub_{kind}" for kind in SITES)]
-# Methods of the SQL kinds' settings that no docs ever showed. `content/` does their work.
-UNDOCUMENTED = (".to_markdown is gone", ".expanded is gone")
+from tests.release.installation import CURRENT
+from tests.release.observing import public_names
 
 
-@pytest.fixture(scope="module")
-def names(release, tmp_path_factory):
-    probe, folder = Path(__file__).with_name("probe.py"), tmp_path_factory.mktemp("names")
-    return [
-        json.loads(each.run_python("-P", probe, "names", *PUBLIC, cwd=folder)) for each in (release, CURRENT)
-    ]
+def test_every_export_keeps_its_signature_and_members(snapshot, tmp_path):
+    old = {}
+    for record in snapshot.records("names"):
+        module = old.setdefault(record["module"], {"members": {}})
+        module["members"][record["name"]] = record["export"]
+    assert list(lost_names(old, public_names(CURRENT, old, tmp_path))) == []
 
 
-@pytest.mark.parametrize("module", PUBLIC)
-def test_every_export_keeps_its_signature_and_members(names, module):
-    old, new = names
-    lost = lost_names({module: old[module]}, new)
-    assert [loss for loss in lost if not loss.endswith(UNDOCUMENTED)] == []
+@pytest.mark.slow
+def test_a_releases_feed_plug_in_passes_the_contract_suite(snapshot, tmp_path):
+    snapshot.unpack("feed", tmp_path)
+    # Ahead on the path, these hide the example that is installed from this checkout.
+    metadata = tmp_path / "sitehub_feed-0.1.0.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: sitehub-feed\nVersion: 0.1.0\n")
+    (metadata / "entry_points.txt").write_text("[hex_site_hub.sites]\nfeed = sitehub_feed:FeedSource\n")
+    options = {"cwd": tmp_path, "env": {"PYTHONPATH": str(tmp_path)}}
+    origin = CURRENT.run_python("-c", "import sitehub_feed; print(sitehub_feed.__file__)", **options)
+    assert tmp_path.name in origin
+    report = CURRENT.run_python(
+        "-m", "pytest", "-q", "tests/test_feed.py::TestFeed", "-k", "memory", **options
+    )
+    assert " passed" in report
