@@ -125,3 +125,47 @@ async def test_a_front_matter_template_shows_its_value(docs):
     item = await docs.item("---\ntitle: 安装\n---\n# {{ $frontmatter.title }}\n\n`{{ $frontmatter.title }}`")
     assert item.content == "# 安装\n\n`{{ $frontmatter.title }}`"
     assert item.sections[0].heading == "安装"
+
+
+TEMPLATE_FIELDS = """\
+---
+app_name: 山间
+appVersion: 1.10
+release-name: 春分
+名称: 笔记
+hero:
+  sub_title: 建站
+features:
+  - title: 快速
+---
+"""
+
+
+@pytest.mark.parametrize(
+    ("template", "value"),
+    [
+        ("{{ $frontmatter.app_name }}", "山间"),
+        ("{{$page.frontmatter.app_name}}", "山间"),
+        ("{{\t$frontmatter?.app_name\t}}", "山间"),
+        ("{{ $frontmatter.appVersion }}", "1.10"),
+        ("{{ $frontmatter.名称 }}", "笔记"),
+        ("{{ $frontmatter['release-name'] }}", "春分"),
+        ('{{ $frontmatter["release-name"] }}', "春分"),
+        ("{{ $frontmatter.hero.sub_title }}", "建站"),
+        ("{{ $frontmatter.features[0].title }}", "快速"),
+        ("{{ $frontmatter.app_name }} {{ $frontmatter.hero.sub_title }}", "山间 建站"),
+    ],
+)
+async def test_a_template_is_filled_however_it_names_its_field(docs, template, value):
+    item = await docs.item(f"{TEMPLATE_FIELDS}# {template}\n\n见 {template}。")
+    assert item.content == f"# {value}\n\n见 {value}。"
+    assert (item.title, item.sections[0].heading) == (value, value)
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["{{ $frontmatter.no_such }}", "{{ $frontmatter.hero }}", "{{ $frontmatter.app_name.trim() }}"],
+)
+async def test_a_template_whose_value_is_unknown_stays_as_written(docs, template):
+    item = await docs.item(f"{TEMPLATE_FIELDS}见 {template}。")
+    assert item.content == f"见 {template}。"

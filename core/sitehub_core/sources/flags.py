@@ -1,4 +1,4 @@
-"""The flags, statuses and dates by which a page's front matter or an index's entry keeps it from visitors."""
+"""Deciding whether an item is public from the flags, statuses and dates in its front matter or its index entry."""
 
 import math
 import re
@@ -11,17 +11,19 @@ from typing import NamedTuple
 from sitehub_core.sources.statuses import (
     PRIVATE_STATUSES,
     STATUS_KEYS,
-    plain_status,
-    way_to_let_in,
-    withholding_status,
+    find_non_public_status,
+    normalise_status,
+    public_statuses_advice,
 )
 from sitehub_core.text.dates import moment, parse_date
 
 Fields = Mapping[str, Sequence[str]]
-"""The texts under each key. A key inside another is a path, such as `status.name`."""
+"""An item's fields: the texts under each key. A nested key is a path, such as `status.name`."""
 
-# Keys are as `plain_key` gives them. `password` is not one: in an index of downloads it is a net disk's
-# extraction code, which visitors are shown.
+# Every key in this file is spelled as `plain_key` gives it.
+
+# These keys hide an item when they hold anything but a word for no. `password` is left out: in an index of
+# downloads it is a net disk's extraction code, which visitors are shown.
 _HIDING_KEYS = frozenset(
     {"draft", "hidden", "private", "deleted", "del", "disabled", "unlisted", "unpublished", "headless"}
     | {"internal", "secret", "confidential", "membersonly", "memberonly", "viponly", "staffonly", "adminonly"}
@@ -29,23 +31,26 @@ _HIDING_KEYS = frozenset(
     | {"vip", "locked", "encrypt", "encrypted", "deletedat", "deletetime"}
     | {"草稿", "隐藏", "私密", "加密", "下架", "已删除"}
 )
-# These hide only if they say yes: MkDocs's `hide: [toc]` hides a part of the layout, and `removed: v3` is history.
+# These keys hide an item only when they say yes, or give a level as in `paid: 2`. MkDocs's `hide: [toc]` hides
+# a part of the layout, and `removed: v3` is history.
 _HIDING_SWITCHES = frozenset({"hide", "removed", "expired", "paid", "premium", "protected"})
+# These keys hide an item when they say no.
 _SHOWING_KEYS = frozenset(
     {"published", "publish", "public", "visible", "show", "enabled", "enable", "listed", "approved", "active"}
     | {"公开", "发布", "上架", "显示"}
 )
-_OPENING_KEYS = frozenset(
+_PUBLISH_DATE_KEYS = frozenset(
     {"publishedat", "publishat", "publishtime", "publishdate", "pubdate", "pubdatetime"}
     | {"scheduled", "scheduledat", "发布时间"}
 )
-_CLOSING_KEYS = frozenset(
+_EXPIRY_DATE_KEYS = frozenset(
     {"expires", "expiresat", "expireat", "expiretime", "expired", "expiredat", "expirydate", "expirationdate"}
     | {"unpublishat", "unpublishdate", "removed", "下架时间", "过期时间"}
 )
 KEYS = frozenset(STATUS_KEYS).union(
-    _HIDING_KEYS, _HIDING_SWITCHES, _SHOWING_KEYS, _OPENING_KEYS, _CLOSING_KEYS
+    _HIDING_KEYS, _HIDING_SWITCHES, _SHOWING_KEYS, _PUBLISH_DATE_KEYS, _EXPIRY_DATE_KEYS
 )
+"""Every key whose value can keep an item from visitors."""
 SIGNS_OF_A_SCHEDULE = (
     "publish",
     "pubdate",
@@ -57,74 +62,105 @@ SIGNS_OF_A_SCHEDULE = (
     "下架",
     "过期",
 )
-"""A text that has none of these has no key with a date for an item's coming or going."""
+"""Fragments of the keys that hold a publishing or expiry date. A text that has none of them has no such key."""
 NO = frozenset({"false", "no", "n", "off", "0", "否"})
+"""The values of a flag that mean no."""
 YES = frozenset({"true", "yes", "y", "on", "是"})
+"""The values of a flag that mean yes."""
+SCHEDULED_REASON = "scheduled for later; each comes in when its date has passed"
+"""The reason that `doctor` gives for withholding the items whose publishing date is in the future."""
+
 _LEVEL = re.compile(r"[1-9]\d{0,3}")
+# What databases and exporters write for a date that is not set, such as the `deleted_at` of a live item.
 _UNSET = frozenset({"", "none", "null", "0000-00-00", "0000-00-00 00:00:00", "0001-01-01t00:00:00z"})
 
 
-class Verdict(NamedTuple):
-    """Whether an item's fields let it be served now."""
+class PublicationVerdict(NamedTuple):
+    """The decision whether an item may be served now, as made from its flags, statuses and dates."""
 
     reason: str = ""
-    """Why it is withheld, in words for `doctor` that do not name it. Empty if it is served."""
+    """Why the item is withheld, in words for `doctor` that do not name the item. Empty if it is served."""
     valid_until: float = math.inf
-    """The Unix time at which one of its dates changes the verdict."""
+    """The Unix time at which one of the item's dates changes the decision."""
 
 
-def judge(fields: Fields, public_statuses: Collection[str], zone: tzinfo, where: str = "") -> Verdict:
-    """Judge an item by its fields. `where` follows a key in the reason, as " in the front matter" does."""
+def judge(
+    fields: Fields, public_statuses: Collection[str], zone: tzinfo, where: str = ""
+) -> PublicationVerdict:
+    """Decide from an item's flags, statuses and dates whether it may be served now.
+
+    `where` is a phrase such as " in the front matter", with which a reason says where the field was found.
+    """
     for name, values in fields.items():
-        if is_hiding_flag(name, values):
-            return Verdict(f"by `{name}`{where}")
-        status = withholding_status(values, public_statuses) if plain_key(name) in STATUS_KEYS else ""
-        if plain_status(status) in PRIVATE_STATUSES:
-            return Verdict(f"by `{name}`{where}")
-        if status:
-            return Verdict(f"whose `{name}` is {status!r}; {way_to_let_in(status, public_statuses)}")
-    opens, closes = public_period(fields, zone)
+        reason = _withholding_reason(name, values, public_statuses, where)
+        if reason:
+            return PublicationVerdict(reason)
+
+    publish_at, expire_at = public_period(fields, zone)
     now = time.time()
-    if closes <= now:
-        return Verdict(f"past the expiry date{where}")
-    if opens > now:
-        return Verdict("scheduled for later; each comes in when its date has passed", opens)
-    return Verdict(valid_until=closes)
+    if expire_at <= now:
+        return PublicationVerdict(f"past the expiry date{where}")
+    if publish_at > now:
+        return PublicationVerdict(SCHEDULED_REASON, valid_until=publish_at)
+    return PublicationVerdict(valid_until=expire_at)
+
+
+def _withholding_reason(
+    name: str, values: Sequence[str], public_statuses: Collection[str], where: str
+) -> str:
+    """Return why one flag or status field withholds its item, or "" if it does not."""
+    if is_hiding_flag(name, values):
+        return f"by `{name}`{where}"
+    if plain_key(name) not in STATUS_KEYS:
+        return ""
+    status = find_non_public_status(values, public_statuses)
+    if not status:
+        return ""
+    if normalise_status(status) in PRIVATE_STATUSES:
+        return f"by `{name}`{where}"
+    return f"whose `{name}` is {status!r}; {public_statuses_advice(status, public_statuses)}"
 
 
 def is_hiding_flag(name: str, values: Sequence[str]) -> bool:
-    """Whether one field is a flag that withholds its item."""
+    """Return whether a field is a flag that keeps its item from visitors, as `draft: true` and `public: no` do."""
     key = plain_key(name)
     if key not in KEYS:
         return False
-    said = plain_value(values)
+    value = plain_value(values)
     if key in _HIDING_KEYS:
-        return said not in NO and said not in _UNSET
+        return value not in NO and value not in _UNSET
     if key in _HIDING_SWITCHES:
-        return said in YES or bool(_LEVEL.fullmatch(said))
-    return key in _SHOWING_KEYS and said in NO
+        return value in YES or bool(_LEVEL.fullmatch(value))
+    return key in _SHOWING_KEYS and value in NO
 
 
 def public_period(fields: Fields, zone: tzinfo) -> tuple[float, float]:
-    """The Unix times from which and until which an item's dates let it be served."""
-    opens = max(_times(fields, _OPENING_KEYS, zone), default=-math.inf)
-    closes = min(_times(fields, _CLOSING_KEYS, zone), default=math.inf)
-    return opens, closes
+    """Return the Unix times at which an item is published and expires. A time that is not set is infinite."""
+    publish_at = max(_read_times(fields, _PUBLISH_DATE_KEYS, zone), default=-math.inf)
+    expire_at = min(_read_times(fields, _EXPIRY_DATE_KEYS, zone), default=math.inf)
+    return publish_at, expire_at
 
 
-def _times(fields: Fields, keys: frozenset[str], zone: tzinfo) -> list[float]:
-    days = (parse_date(" ".join(values), zone) for name, values in fields.items() if plain_key(name) in keys)
-    return [moment(day, zone).timestamp() for day in days if day]
+def _read_times(fields: Fields, keys: frozenset[str], zone: tzinfo) -> list[float]:
+    """Return the Unix time of each field that has one of the given keys and holds a valid date."""
+    times = []
+    for name, values in fields.items():
+        if plain_key(name) not in keys:
+            continue
+        day = parse_date(" ".join(values), zone)
+        if day:
+            times.append(moment(day, zone).timestamp())
+    return times
 
 
 @lru_cache(maxsize=1024)
 def plain_key(name: str) -> str:
-    """`isDraft` and `is_draft` as `draft`, and a CMS's `status.name` as `status`."""
+    """Normalise a field's name: `isDraft` and `is_draft` become `draft`, and a CMS's `status.name` becomes `status`."""
     key = name.lower().replace("_", "").replace("-", "")
     key = key.removeprefix("is").removeprefix("是否")
     return key.removesuffix(".name").removesuffix(".value")
 
 
 def plain_value(values: Sequence[str]) -> str:
-    """A field's texts in lower case, without the quotes that broken front matter leaves."""
+    """Join a field's texts into one lower-case string, without the stray quotes that broken front matter leaves."""
     return " ".join(values).strip("\"'“” \ufffd").lower()

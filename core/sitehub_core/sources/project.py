@@ -1,52 +1,73 @@
-"""Reading what a site's own files say about where it is published."""
+"""Reading a site's project files, such as its configuration and its CNAME, to learn where the site is published."""
 
 import ipaddress
 import re
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from sitehub_core.model.settings import is_web_address
 from sitehub_core.text.decoding import decode
 
-_MOST_BYTES = 1_000_000
-_PLACEHOLDER = re.compile(r"(www\.)?(example\.(com|org|net)|yoursite\.com)|your-docusaurus-.*")
+_MAX_FILE_BYTES = 1_000_000
+# The hosts that generators write into the configuration of a new project.
+_PLACEHOLDER_HOST = re.compile(r"(www\.)?(example\.(com|org|net)|yoursite\.com)|your-docusaurus-.*")
 
 
 def read_text(file: Path) -> str:
-    """The start of a file, or nothing if it cannot be read."""
-    with suppress(OSError, UnicodeError):
-        if file.is_file():
-            with file.open("rb") as opened:
-                return decode(opened.read(_MOST_BYTES))
-    return ""
+    """Return the text of a file's first megabyte, or "" if the file is missing, unreadable or not text."""
+    try:
+        if not file.is_file():
+            return ""
+        with file.open("rb") as stream:
+            return decode(stream.read(_MAX_FILE_BYTES))
+    except (OSError, UnicodeError):
+        return ""
 
 
 def script_value(script: str, key: str) -> str:
-    """The first plain string that a JavaScript configuration gives a key or a constant."""
-    found = re.search(rf"""\b{key}["']?\s*[:=]\s*["'`]([^"'`$\n]*)["'`]""", script)
-    return found[1] if found else ""
+    """Return the first plain string that JavaScript gives to a key or a constant, as in `url: "…"`, or ""."""
+    assignment = re.search(rf"""\b{key}["']?\s*[:=]\s*["'`](?P<value>[^"'`$\n]*)["'`]""", script)
+    return assignment["value"] if assignment else ""
 
 
 def configured_address(text: str) -> str:
-    """Empty for the placeholder that a generator puts in a new project."""
-    is_real = is_web_address(text := text.strip()) and not _PLACEHOLDER.fullmatch(
-        urlsplit(text).hostname or ""
-    )
-    return text if is_real else ""
+    """Return a site's address from its configuration, or "" if it is invalid or a placeholder like example.com."""
+    address = text.strip()
+    if not is_web_address(address):
+        return ""
+    if _PLACEHOLDER_HOST.fullmatch(_host_of(address)):
+        return ""
+    return address
 
 
 def public_address(text: str) -> str:
-    """Also empty for an address that works only on the machine that built the site."""
+    """Return a site's address from its configuration, or "" if it is invalid, a placeholder, or on localhost."""
     address = configured_address(text)
-    host = urlsplit(address).hostname or ""
-    with suppress(ValueError):
-        if ipaddress.ip_address(host).is_loopback or ipaddress.ip_address(host).is_unspecified:
-            return ""
-    return "" if host.rpartition(".")[2] == "localhost" else address
+    if _is_local_host(_host_of(address)):
+        return ""
+    return address
 
 
 def named_address(*folders: Path) -> str:
-    """From the first CNAME file, which is how GitHub Pages is told a site's domain."""
-    names = (name for folder in folders for name in read_text(folder / "CNAME").split()[:1])
-    return next((public_address(name if "://" in name else f"https://{name}/") for name in names), "")
+    """Return the address in the first of the folders' CNAME files, which tell GitHub Pages a site's domain, or ""."""
+    for folder in folders:
+        names = read_text(folder / "CNAME").split()
+        if not names:
+            continue
+        name = names[0]
+        address = name if "://" in name else f"https://{name}/"
+        return public_address(address)
+    return ""
+
+
+def _host_of(address: str) -> str:
+    return urlsplit(address).hostname or ""
+
+
+def _is_local_host(host: str) -> bool:
+    """Return whether a host name or an IP address works only on the machine that built the site."""
+    try:
+        ip_address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    return ip_address.is_loopback or ip_address.is_unspecified

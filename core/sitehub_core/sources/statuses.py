@@ -1,4 +1,4 @@
-"""Which values of a `status` or a `visibility` mean that an item is public. Any other value withholds it."""
+"""The values of a `status` or `visibility` field that mean an item is public. Any other value withholds the item."""
 
 import json
 import re
@@ -19,29 +19,38 @@ _PRIVATE = (
     "draft hidden private pending deleted unpublished unlisted scheduled future trash 草稿 下架 私密 隐藏"
 )
 PUBLIC_STATUSES = frozenset(_PUBLIC.split())
+"""The statuses under which an item is served."""
 PRIVATE_STATUSES = frozenset(_PRIVATE.split())
+"""The statuses that are known to be private, so that `doctor` does not suggest serving their items."""
 STATUS_KEYS = ("status", "state", "visibility", "access", "publishstatus", "poststatus", "状态", "可见性")
-"""In lower case, without `_` and `-`."""
+"""The names of the fields that hold a status, in lower case and without `_` or `-`."""
+
 _MAX_SHOWN_CHARS = 40
+# Any character but a letter or a digit, except for the sign of a leading negative number.
+_DECORATION = re.compile(r"(?!^-\d)[\W_]")
 
 
-def plain_status(value: str) -> str:
-    """A value in lower case, without the spaces, marks and emoji around and in it. `-1` keeps its sign."""
-    return re.sub(r"(?!^-\d)[\W_]", "", value.strip().casefold())
+def normalise_status(value: str) -> str:
+    """Return a status in lower case, without spaces, punctuation or emoji. A number such as `-1` keeps its sign."""
+    return _DECORATION.sub("", value.strip().casefold())
 
 
-def withholding_status(values: Iterable[str], public_statuses: Collection[str]) -> str:
-    """The first value that neither the hub nor the site's `public_statuses` knows to be public."""
+def find_non_public_status(values: Iterable[str], public_statuses: Collection[str]) -> str:
+    """Return the first status that is neither a usual public one nor in the site's `public_statuses`, or ""."""
     for value in values:
-        status = plain_status(value)
-        if status in PUBLIC_STATUSES or status in map(plain_status, public_statuses):
-            continue
-        if value.strip():
-            return value.strip()[:_MAX_SHOWN_CHARS]
+        written = value.strip()
+        if written and not _is_public(normalise_status(written), public_statuses):
+            return written[:_MAX_SHOWN_CHARS]
     return ""
 
 
-def way_to_let_in(status: str, public_statuses: Collection[str]) -> str:
-    """The advice that `doctor` adds for a value that the hub does not know."""
+def _is_public(status: str, public_statuses: Collection[str]) -> bool:
+    if status in PUBLIC_STATUSES:
+        return True
+    return any(status == normalise_status(allowed) for allowed in public_statuses)
+
+
+def public_statuses_advice(status: str, public_statuses: Collection[str]) -> str:
+    """Return `doctor`'s advice for an unknown status: the `public_statuses` line that would serve its items."""
     listed = json.dumps([*public_statuses, status], ensure_ascii=False)
     return f"if every visitor sees those, set public_statuses = {listed}"

@@ -1,4 +1,4 @@
-"""Documentation pages as items."""
+"""The `docs` kind of site, which serves each page in a folder of Markdown documentation as an item."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,12 +12,12 @@ from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import Page
 from sitehub_core.sources.folder.settings import MarkdownSettings
 from sitehub_core.sources.folder.source import MarkdownSource
-from sitehub_docs.changelog import as_changelog
+from sitehub_docs.changelog import section_by_version
 from sitehub_docs.home import home_text, home_title
 
 
 class DocsSource(MarkdownSource[MarkdownSettings]):
-    """A folder of documentation pages."""
+    """The source for a documentation site: a folder of Markdown, with special handling of home pages and changelogs."""
 
     settings_class = MarkdownSettings
     default_name = "产品文档"
@@ -25,21 +25,28 @@ class DocsSource(MarkdownSource[MarkdownSettings]):
     type_words = ("文档", "手册")
 
     def prepare(self, front: FrontMatter, body: str) -> str:
+        """Put the title, tagline and features from a home page's front matter before its body."""
         return home_text(front) + body
 
     def to_item(self, page: Page) -> Item:
+        """Convert a documentation page into an item. A changelog gets one section for each version."""
         item = super().to_item(page)
-        if not (page.front.text("title") or page.h1):
+        has_own_title = page.front.text("title") or page.h1
+        if not has_own_title:
             item = replace(item, title=home_title(page.front) or item.title)
-        if not item.content:  # A layout draws it from its front matter alone.
+        if not item.content:  # A layout draws such a page from its front matter alone.
             item = replace(item, content=page.front.text("tagline", "description"))
-        return as_changelog(item, page)
+        return section_by_version(item, page)
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any]:
+        """Return the settings of the demo documentation site, whose pages come with this package."""
         return {"path": str(Path(__file__).with_name("demo")), "base_url": "https://docs.example.com/"}
 
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
+        """Offer any folder that holds Markdown pages to the `add` command as a possible documentation site."""
         folder = find_markdown(origin)
-        return [Recognition(Fit.POSSIBLE, folder.description, folder.settings)] if folder else []
+        if not folder:
+            return []
+        return [Recognition(Fit.POSSIBLE, folder.description, folder.settings)]

@@ -1,1 +1,1 @@
-"""What the sites that are a folder of Markdown share."""
+"""The code shared by every kind of site that is a folder of Markdown files. Start at `source.py`."""

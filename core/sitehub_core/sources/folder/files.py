@@ -1,4 +1,4 @@
-"""Which files of a folder may be read, and reading them."""
+"""Listing and reading the files in a site's folder, without ever reaching a hidden, excluded or outside file."""
 
 import os
 import re
@@ -11,32 +11,16 @@ from sitehub_core.model.errors import SourceError
 from sitehub_core.model.limits import MAX_DOCUMENT_BYTES
 from sitehub_core.text.decoding import UNENCODABLE
 
+MARKDOWN_SUFFIXES = (".md", ".markdown")
+
 _NEVER_PUBLISHED = frozenset({"node_modules", "_drafts", "__macosx"})
+_MAX_PATH_CHARS = 4096
 # Some file systems keep times to two seconds, so a file this young can change again and look the same.
 _SETTLES_AFTER_S = 2.0
 
 
-def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
-    """Matches paths as .gitignore would, but in any case, since some file systems ignore it."""
-    if not patterns:
-        return lambda path: False
-    from pathspec import GitIgnoreSpec
-
-    lines = (re.sub(r"^\./", "/", _folded(pattern).replace("\\", "/")) for pattern in patterns)
-    spec = GitIgnoreSpec.from_lines(lines)
-    return lambda path: spec.match_file(_folded(path))
-
-
-def is_settled(status: os.stat_result) -> bool:
-    return abs(time.time() - max(status.st_mtime, status.st_ctime)) > _SETTLES_AFTER_S
-
-
-def _folded(path: str) -> str:
-    return unicodedata.normalize("NFC", path).casefold()
-
-
 class Folder:
-    """Finds the files that a site publishes. Every path is relative to the root, with `/`."""
+    """A site's folder, limited to the files that may be read. Every path is relative to the root and uses `/`."""
 
     def __init__(
         self,
@@ -44,110 +28,182 @@ class Folder:
         exclude: Sequence[str] = (),
         snippets: Sequence[str] = (),
         encoding: str = "",
-        suffixes: tuple[str, ...] = (".md", ".markdown"),
+        suffixes: tuple[str, ...] = MARKDOWN_SUFFIXES,
         holds: str = "Markdown page",
     ) -> None:
-        self._suffixes, self._holds = suffixes, holds
+        """Files that match `exclude` are never read. Files that match `snippets` may be read, but are not pages.
+
+        `suffixes` are those of a page's file, and `holds` is what an error message calls a page.
+        """
         self.root = root
         self.encoding = encoding
         self._is_excluded = matcher(exclude)
         self._is_snippet = matcher(snippets)
+        self._suffixes = suffixes
+        self._page_noun = holds
 
     def pages(
         self, warnings: list[str], may_name: Callable[[str], bool] = lambda path: True
     ) -> Iterator[tuple[str, os.stat_result]]:
-        """Raises `SourceError` if there are none: that is how an unmounted folder looks.
+        """Yield the path and the `stat` result of each page in the folder, at any depth.
 
-        `may_name` says whether a warning may give a path.
+        Problems are added to `warnings`, but only for the paths that `may_name` allows a warning to give.
+        Raises `SourceError` if there is no page, because that is how an unmounted folder looks.
         """
-        found = False
-        for path, entry in self._files(warnings, may_name):
+        has_pages = False
+        for path, entry in self._walk(warnings, may_name):
             if UNENCODABLE.search(path):
                 if may_name(path):
                     warnings.append(f"{path!a}: its name is not UTF-8; rename it")
-            elif entry.is_file(follow_symlinks=False) or self.page(path):
-                try:
-                    status = entry.stat()
-                except OSError:  # Deleted since it was listed.
-                    continue
-                found = True
-                yield path, status
-        if not found:
+                continue
+            is_regular_file = entry.is_file(follow_symlinks=False)
+            if not is_regular_file and not self.page(path):  # `page` checks where a symbolic link leads.
+                continue
+            try:
+                status = entry.stat()
+            except OSError:  # The file was deleted after it was listed.
+                continue
+            has_pages = True
+            yield path, status
+        if not has_pages:
             raise SourceError(
-                f"the folder holds no {self._holds}; check that it is mounted, `path` and `exclude`"
+                f"the folder holds no {self._page_noun}; check that it is mounted, `path` and `exclude`"
             )
 
-    def _files(
-        self, warnings: list[str], may_name: Callable[[str], bool]
-    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        waiting = [""]
-        while waiting:
-            prefix = waiting.pop()
-            for entry in self._listing(prefix, warnings, may_name):
-                path = prefix + entry.name
-                if entry.is_dir(follow_symlinks=False):
-                    if not _is_hidden(entry.name) and not self._is_excluded(path + "/"):
-                        waiting.append(path + "/")
-                elif self._is_page_name(path) and not _is_hidden(entry.name) and not self._is_excluded(path):
-                    yield path, entry
-
-    def _listing(
-        self, prefix: str, warnings: list[str], may_name: Callable[[str], bool]
-    ) -> list[os.DirEntry[str]]:
-        try:
-            with os.scandir(self.root / prefix) as entries:
-                return list(entries)
-        except OSError as error:
-            if not prefix:
-                advice = "check `path`, and that the folder is mounted and readable"
-                raise SourceError(f"the folder cannot be read ({error.strerror}); {advice}") from error
-            if may_name(f"{prefix}index.md"):
-                warnings.append(f"{prefix}: the folder cannot be read ({error.strerror})")
-            return []
-
     def page(self, path: str) -> Path | None:
-        """The file behind an id, which may have come from a caller."""
-        if not self._is_page_name(path) or not (file := self.file(path)):
+        """Return the real file of the page at `path`, or None if there is no such page. The path may be untrusted."""
+        if not self._is_page_name(path):
             return None
+        file = self.file(path)
+        if not file or not self._is_page_name(file.name):
+            return None
+        # The listing follows no symbolic link to a folder, so no page's path leads through such a link.
         parent = (self.root.resolve() / path).parent
-        # The listing follows no link to a folder, so no id leads through one.
-        return file if self._is_page_name(file.name) and os.path.realpath(parent) == str(parent) else None
+        if os.path.realpath(parent) != str(parent):
+            return None
+        return file
 
     def file(self, path: str) -> Path | None:
-        """A regular file that is in the folder and not withheld, both by its name and by where it leads."""
+        """Return the real file at `path`, or None unless it is a regular file in the folder that may be read.
+
+        For a symbolic link, both the link and its target must be allowed.
+        """
         if UNENCODABLE.search(path) or self.withholds(path):
             return None
         # Checked before any system call: on Windows these could name another drive or a network share.
         if os.name == "nt" and re.search(r"[\\:]", path):
             return None
         try:
-            real = (self.root / path).resolve()
-            inside = real.relative_to(self.root.resolve()).as_posix()
-            return real if real.is_file() and not self.withholds(inside) else None
+            real_file = (self.root / path).resolve()
+            real_path = real_file.relative_to(self.root.resolve()).as_posix()
+            if real_file.is_file() and not self.withholds(real_path):
+                return real_file
         except (OSError, ValueError, RuntimeError):
             return None
+        return None
 
     def withholds(self, path: str) -> bool:
-        names = path.split("/")
-        if len(path) > 4096 or any(not name or _is_hidden(name) for name in names):
+        """Return whether a path is malformed, or it or a folder above it is hidden or excluded. No file is read."""
+        if len(path) > _MAX_PATH_CHARS:
             return True
-        folders = ("/".join(names[:count]) + "/" for count in range(1, len(names)))
-        return self._is_excluded(path) or any(map(self._is_excluded, folders))
+        names = path.split("/")
+        if any(not name or _is_hidden(name) for name in names):
+            return True
+        folder = ""
+        for name in names[:-1]:
+            folder += f"{name}/"
+            if self._is_excluded(folder):
+                return True
+        return self._is_excluded(path)
+
+    def _walk(
+        self, warnings: list[str], may_name: Callable[[str], bool]
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Yield the path and the directory entry of everything that is named like a page and is not withheld."""
+        folders = [""]
+        while folders:
+            folder = folders.pop()
+            for entry in self._list_folder(folder, warnings, may_name):
+                if _is_hidden(entry.name):
+                    continue
+                path = folder + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    if not self._is_excluded(f"{path}/"):
+                        folders.append(f"{path}/")
+                elif self._is_page_name(path) and not self._is_excluded(path):
+                    yield path, entry
+
+    def _list_folder(
+        self, folder: str, warnings: list[str], may_name: Callable[[str], bool]
+    ) -> list[os.DirEntry[str]]:
+        """Return a folder's entries. An unreadable subfolder gives a warning, and an unreadable root an error."""
+        try:
+            with os.scandir(self.root / folder) as entries:
+                return list(entries)
+        except OSError as error:
+            if not folder:
+                advice = "check `path`, and that the folder is mounted and readable"
+                raise SourceError(f"the folder cannot be read ({error.strerror}); {advice}") from error
+            if may_name(f"{folder}index.md"):
+                warnings.append(f"{folder}: the folder cannot be read ({error.strerror})")
+            return []
 
     def _is_page_name(self, path: str) -> bool:
         return path.lower().endswith(self._suffixes) and not self._is_snippet(path)
 
 
 def _is_hidden(name: str) -> bool:
+    """Return whether a name is that of a dot file, an editor's lock file, or a folder that no site publishes."""
     return name.startswith((".", "~$")) or name.casefold() in _NEVER_PUBLISHED
 
 
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Return a function that tests a path against .gitignore-style patterns. Raises `ValueError` for a bad pattern.
+
+    Letter case is ignored, because some file systems ignore it.
+    """
+    if not patterns:
+        return lambda path: False
+    from pathspec import GitIgnoreSpec
+
+    spec = GitIgnoreSpec.from_lines(_as_gitignore_line(pattern) for pattern in patterns)
+    return lambda path: spec.match_file(fold_path(path))
+
+
+def _as_gitignore_line(pattern: str) -> str:
+    """Rewrite a pattern's backslashes and its leading `./`, which people write but .gitignore does not know."""
+    line = fold_path(pattern).replace("\\", "/")
+    return re.sub(r"^\./", "/", line)
+
+
+def fold_path(path: str) -> str:
+    """Return a path case-folded and in Unicode's NFC form, so that all spellings of one file's name are equal."""
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def join_normalised(folder: Path, path: str) -> Path:
+    """Join a path to a folder and collapse each `.` and `..`, without following symbolic links."""
+    return Path(os.path.normpath(folder / path))
+
+
+def file_signature(status: os.stat_result) -> str:
+    """Return a file's size and times as one string, which changes when the file is changed."""
+    return f"{status.st_size:x}:{status.st_mtime_ns:x}:{status.st_ctime_ns:x}"
+
+
+def is_settled(status: os.stat_result) -> bool:
+    """Return whether a file was last changed long enough ago that another change is sure to alter its times."""
+    changed_at = max(status.st_mtime, status.st_ctime)
+    return abs(time.time() - changed_at) > _SETTLES_AFTER_S
+
+
 def read_bounded(file: Path) -> bytes:
-    """The file's bytes, up to one past the size limit."""
+    """Read a file's bytes, stopping one byte past the size limit so that `is_oversized` can tell it was too large."""
     with file.open("rb") as stream:
         size = os.fstat(stream.fileno()).st_size
         return stream.read(min(size, MAX_DOCUMENT_BYTES) + 1)
 
 
 def is_oversized(data: bytes) -> bool:
+    """Return whether a file's bytes are over the size limit for one document."""
     return len(data) > MAX_DOCUMENT_BYTES

@@ -1,58 +1,57 @@
-"""Where a page's links lead on the published site, and what its templates show."""
+"""Working out where the links in a Markdown page lead on the published site."""
 
 import posixpath
 import re
-from collections.abc import Iterator
 from urllib.parse import unquote
 
-from sitehub_core.content.edits import Edit
 from sitehub_core.content.inline import absolute, is_relative
-from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import Page
 
 PAGE_LINK = re.compile(r"([^#?]*\.(?:md|markdown))([#?].*)?", re.I)
-_WRITTEN_PAGE_LINK = re.compile(
-    r"""(?:\]\(|\]:|href=)\s*+["'<]?((?:[^\n()<>"'#?\]]|\([^()\n]*\)){1,500}\.(?:md|markdown))\b""", re.I
+"""Matches a link's target that is a Markdown file, such as `./b.md#part`. The groups are `./b.md` and `#part`."""
+
+_PAGE_LINK_IN_TEXT = re.compile(
+    r"""(?:\]\(|\]:|href=)\s*+["'<]?  # The start of an inline link, a link definition or an HTML link.
+    (?P<target>(?:[^\n()<>"'\#?\]]|\([^()\n]*\)){1,500}\.(?:md|markdown))\b""",
+    re.I | re.VERBOSE,
 )
-_ASSET = re.compile(r"\.(?:a?png|jpe?g|gif|svg|webp|avif|bmp|ico|mp[34]|webm|ogg|wav)(?:[?#]|$)", re.I)
-_FRONT_VALUE = re.compile(r"\{\{ *\$(?:page\.)?frontmatter\.(\w+) *\}\}")
+_MEDIA_FILE = re.compile(r"\.(?:a?png|jpe?g|gif|svg|webp|avif|bmp|ico|mp[34]|webm|ogg|wav)(?:[?#]|$)", re.I)
 
 
 def linked_pages(path: str, text: str) -> tuple[str, ...]:
-    """The files that the page may link to, found without parsing it."""
-    targets = (link[1] for link in _WRITTEN_PAGE_LINK.finditer(text))
-    return tuple(dict.fromkeys(linked_file(path, target) for target in targets if is_relative(target)))
+    """Return the paths of the Markdown files that the page at `path` may link to, without parsing its text."""
+    targets = [link["target"] for link in _PAGE_LINK_IN_TEXT.finditer(text)]
+    paths = [linked_file(path, target) for target in targets if is_relative(target)]
+    return tuple(dict.fromkeys(paths))
 
 
-def published_address(page: Page, url: str, written: str) -> str:
-    """The address of a link on a page that is published at `url`. As written, if it cannot be known."""
+def linked_file(path: str, target: str) -> str:
+    """Return the path of the file that a link on a page names: `api/b.md` for `../api/b.md` on `guide/a.md`."""
+    joined = posixpath.join(posixpath.dirname(path), unquote(target))
+    return posixpath.normpath(joined).lstrip("/")
+
+
+def published_address(page: Page, page_url: str, target: str) -> str:
+    """Return the full address to which a link on a published page leads, or `target` itself if that is unknown."""
+    if target.startswith("//"):
+        return absolute(target, page_url)
+
+    page_link = PAGE_LINK.fullmatch(target)
+    if page_link:
+        file, query_and_fragment = page_link.groups("")
+        address = page.address_of(linked_file(page.path, file))
+        if not address:
+            return target
+        return absolute(address + query_and_fragment, "")
+
     routing = page.routing
-    if written.startswith("//"):
-        return absolute(written, url)
-    if link := PAGE_LINK.fullmatch(written):
-        address = page.address_of(linked_file(page.path, link[1]))
-        return absolute(address + (link[2] or ""), "") if address else written
     if routing.generator != "plain":
-        if written.startswith("/") and routing.base_url:  # These generators put `base` before it.
-            return absolute(routing.base_url + written[1:], "")
-        if _ASSET.search(written):  # And they bundle it under a name that only the build knows.
-            return written
-    return absolute(written, url) if url else written
-
-
-def filled(text: str, front: FrontMatter) -> str:
-    """With the value of each `{{ $frontmatter.name }}`."""
-    return _FRONT_VALUE.sub(lambda found: _shown(found, front), text)
-
-
-def template_edits(markdown: str, front: FrontMatter) -> Iterator[Edit]:
-    return (Edit(*found.span(), _shown(found, front)) for found in _FRONT_VALUE.finditer(markdown))
-
-
-def _shown(template: re.Match[str], front: FrontMatter) -> str:
-    return front.text(template[1].lower())[:1000] or template[0]
-
-
-def linked_file(path: str, written: str) -> str:
-    """The path of the file that a link on the page at `path` names."""
-    return posixpath.normpath(posixpath.join(posixpath.dirname(path), unquote(written))).lstrip("/")
+        # VuePress and VitePress put the site's `base` before a path that starts with a slash.
+        if target.startswith("/") and routing.base_url:
+            return absolute(routing.base_url + target.removeprefix("/"), "")
+        # They also bundle a picture or a recording under a name that only the build knows.
+        if _MEDIA_FILE.search(target):
+            return target
+    if not page_url:
+        return target
+    return absolute(target, page_url)

@@ -1,318 +1,223 @@
-"""The one place that decides whether a file is a published page, and by what rules it gets its address."""
+"""The one place that decides whether a file is a published page, and by which settings it gets its address."""
 
 import os
 import posixpath
-import re
 import time
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote
 
-from sitehub_core.model.errors import RefusedError, SourceError
-from sitehub_core.sources.flags import judge
-from sitehub_core.sources.folder.config.finder import ConfigFinder
-from sitehub_core.sources.folder.config.site import SiteConfig
-from sitehub_core.sources.folder.files import Folder
+from sitehub_core.content.anchors import Generator
+from sitehub_core.sources.flags import SCHEDULED_REASON, judge
+from sitehub_core.sources.folder.config.model import GeneratorConfig
 from sitehub_core.sources.folder.front_matter import FrontMatter
-from sitehub_core.sources.folder.page import Page
-from sitehub_core.sources.folder.routes import possible_routes
 from sitehub_core.sources.folder.routing import Routing
 from sitehub_core.sources.folder.schedule import read_schedule
 from sitehub_core.sources.folder.settings import MarkdownSettings
+from sitehub_core.sources.folder.sites import GeneratedSite, SiteLocator
 
-# VitePress makes many pages from a file such as `[name].md`, and none at its own address.
-_NOT_A_VITEPRESS_PAGE = re.compile(r"(?:^|/)dist/|\[[^/]*\]")
+_T = TypeVar("_T")
 
-
-@dataclass(frozen=True, slots=True)
-class _Site:
-    """A configuration, and where its pages are in relation to the hub's folder."""
-
-    config: SiteConfig
-    above: str = ""
-    below: str = ""
-
-    def path_of(self, path: str) -> str | None:
-        """A file's path from the site's folder. None if it is outside that."""
-        return self.above + path.removeprefix(self.below) if path.startswith(self.below) else None
-
-    def unbuilt_by(self, path: str) -> str:
-        """Why this site makes no page of a file. Empty if it does."""
-        inner = self.path_of(path)
-        is_vitepress = self.config.generator == "vitepress"
-        if inner is None:
-            setting = "srcDir" if is_vitepress else ""
-        elif is_vitepress and _NOT_A_VITEPRESS_PAGE.search(inner):
-            return "as VitePress's templates or built files"
-        else:
-            setting = self.config.leaves_out(inner)
-        return f"by `{setting}` in the site's config" if setting else ""
+# The hub's settings that, if the owner gives them, replace those in the site's own configuration.
+_OVERRIDING_SETTINGS = frozenset({"generator", "clean_urls", "permalink_pattern", "rewrites"})
 
 
 class Publication:
-    """What the site publishes at one moment. Make a new one for each scan and each read.
+    """Decides which files of a folder are published, and where. It caches, so make one for each scan and each read.
 
-    A page is under every configuration in its own folder and in those above it. Each method raises `RefusedError`
-    if one of them locks the whole site, or may keep back pages that cannot be told from the rest.
+    A file is subject to every generator configuration in its own folder and in the folders above it. Each method
+    raises `RefusedError` if one of those locks the whole site, or may hide pages that cannot be identified.
     """
 
-    def __init__(self, settings: MarkdownSettings, finder: ConfigFinder, answers: dict[Path, str]) -> None:
-        """`answers` outlives this object. For each config that waited, it keeps a page that `exclude` leaves out."""
+    def __init__(self, settings: MarkdownSettings, locator: SiteLocator) -> None:
         self._settings = settings
-        self._finder = finder
-        self._answers = answers
-        self._real_root = Path(os.path.realpath(settings.path))
-        self._sites: dict[str, tuple[_Site, ...]] = {}
-        self._routings: dict[str, Routing] = {}
-        self._digests: dict[str, str] = {}
+        self._locator = locator
+        self._routings_by_folder: dict[str, Routing] = {}
+        self._digests_by_folder: dict[str, str] = {}
 
     def check(self) -> None:
-        """Raise `RefusedError` if nothing may be served."""
-        self._sites_in("")
+        """Raise `RefusedError` if a configuration in or above the hub's folder lets no page be served."""
+        self._locator.sites_for("")
 
-    def withheld_by(self, path: str, front: FrontMatter) -> str:
-        """Why a file is not served as a page, in words for `doctor` that do not name it. Empty if it is served."""
-        for each in self._names_of(path):
-            if reason := self._unbuilt_by(each):
+    def withheld_reason(self, path: str, front: FrontMatter) -> str:
+        """Return why a file is not served as a page, or "" if it is served. The words never name the file."""
+        for alias in self._path_and_link_target(path):
+            reason = self._unbuilt_reason(alias)
+            if reason:
                 return reason
         # In VuePress the same field only hides the search box.
-        if front.denies("search") and self.routing(path).generator == "vitepress":
+        if front.is_false("search") and self.routing(path).generator == "vitepress":
             return "by `search` in the front matter"
-        return self.hidden_by(path, front)
+        return self.hidden_reason(path, front)
 
-    def hidden_by(self, path: str, front: FrontMatter) -> str:
-        """Why a file's text may appear nowhere. A file that is merely not built may still be included."""
+    def hidden_reason(self, path: str, front: FrontMatter) -> str:
+        """Return why a file's text may not be shown anywhere, even inside another page, or "" if it may be.
+
+        A draft, a locked page and a scheduled page are hidden. A file that is merely not built as a page is not.
+        """
         if front.hidden_by:
             return f"by `{front.hidden_by}` in the front matter"
-        if any(self._is_locked(each, front) for each in self._names_of(path)):
+        if any(self._is_locked(alias, front) for alias in self._path_and_link_target(path)):
             return "by `encrypt` in the site's config"
         settings = self._settings
         verdict = judge(front.fields, settings.public_statuses, settings.zone, " in the front matter")
-        return verdict.reason or self._by_date(path, front)
-
-    def may_name(self, path: str) -> bool:
-        """Whether a warning may give the path of a file or a folder that could not be read."""
-        return not (self._unbuilt_by(path) or self._is_locked(path, FrontMatter()))
-
-    def holds_passwords(self, file: Path) -> bool:
-        """Whether a file is part of a configuration that locks pages."""
-        configs = (config for config in self.configs() if config.locks.names_pages or config.locks.unread)
-        return any(str(file) in config.files for config in configs)
-
-    def configs(self) -> list[SiteConfig]:
-        """The configurations that have been met so far."""
-        met = {site.config.location: site.config for sites in list(self._sites.values()) for site in sites}
-        return list(met.values())
-
-    def digest(self, path: str) -> str:
-        """A text that changes when the configurations above a file do."""
-        folder = posixpath.dirname(path)
-        if folder not in self._digests:
-            sites = self._sites_in(folder)
-            places = [f"{site.config.digest}{site.above}:{site.below}" for site in sites]
-            # Whether a setting is stated decides if the site's own is followed.
-            self._digests[folder] = " ".join([*places, *sorted(self._stated)])
-        return self._digests[folder]
-
-    def routing(self, path: str) -> Routing:
-        folder = posixpath.dirname(path)
-        if folder not in self._routings:
-            self._routings[folder] = self._routing(path)
-        return self._routings[folder]
-
-    @cached_property
-    def _stated(self) -> set[str]:
-        return self._settings.model_fields_set & {"generator", "clean_urls", "permalink_pattern", "rewrites"}
-
-    def _names_of(self, path: str) -> set[str]:
-        """The path, and for a symbolic link that of the file too."""
-        file = os.path.join(self._real_root, path)
-        if not os.path.islink(file):
-            return {path}
-        target = Path(os.path.realpath(file))
-        if not target.is_relative_to(self._real_root):
-            return {path}
-        return {path, target.relative_to(self._real_root).as_posix()}
-
-    def _unbuilt_by(self, path: str) -> str:
-        sites = self._sites_in(posixpath.dirname(path))
-        # Jekyll is often told to leave out a folder because another generator builds it.
-        others = [site for site in sites if not site.config.is_hexo_or_jekyll]
-        is_built_by_another = any(site.path_of(path) is not None for site in others)
-        reasons = (site.unbuilt_by(path) for site in (others if is_built_by_another else sites))
-        return next(filter(None, reasons), "")
-
-    def _is_locked(self, path: str, front: FrontMatter) -> bool:
-        return any(self._is_locked_by(site, path, front) for site in self._sites_in(posixpath.dirname(path)))
-
-    def _is_locked_by(self, site: _Site, path: str, front: FrontMatter) -> bool:
-        locks = site.config.locks
-        if locks.tags and any(tag.casefold() in locks.tags for tag in front.labels("tag", "tags")):
-            return True
-        inner = site.path_of(path)
-        if inner is None or not locks.names_pages:
-            return False
-        return locks.covers(inner, self._possible_routes(site.config, inner, front))
-
-    def _possible_routes(self, config: SiteConfig, inner: str, front: FrontMatter) -> set[str]:
-        page = Page(inner, front, "", [])
-        page.read_dates(self._settings.zone)
-        # If the languages could not be read, any top folder may be one.
-        locales = (inner[: inner.find("/") + 1],) if config.locales is None else config.locales
-        pattern = config.permalink_pattern or self._settings.permalink_pattern
-        routing = Routing("", config.generator, pattern, config.rewrites or {}, config.clean_urls, locales)
-        routes = possible_routes(routing, inner, front, page.published)
-        if config.locales is None:
-            routes |= possible_routes(replace(routing, locales=()), inner, front, page.published)
-        return routes
-
-    def _by_date(self, path: str, front: FrontMatter) -> str:
-        is_ahead = read_schedule(path, front, self._settings.zone).dated > time.time()
-        if is_ahead and not self._ignores_dates(path):
-            return "scheduled for later; each comes in when its date has passed"
+        if verdict.reason:
+            return verdict.reason
+        is_dated_in_future = read_schedule(path, front, settings.zone).dated_at > time.time()
+        if is_dated_in_future and not self._publishes_future_pages(path):
+            return SCHEDULED_REASON
         return ""
 
-    def _ignores_dates(self, path: str) -> bool:
-        """Whether the generator is known to publish a page that is dated in the future."""
-        if "generator" in self._stated:
-            return self._settings.generator != "plain"
-        return any(site.config.generator != "plain" for site in self._sites_in(posixpath.dirname(path)))
+    def may_name(self, path: str) -> bool:
+        """Return whether a warning may give the path of an unreadable file, because no configuration withholds it."""
+        return not self._unbuilt_reason(path) and not self._is_locked(path, FrontMatter())
 
-    def _routing(self, path: str) -> Routing:
-        """What the hub's settings state stands. The nearest configuration gives the rest."""
-        settings = self._settings
-        own = Routing(
-            settings.base_url,
-            settings.generator,
-            settings.permalink_pattern,
-            settings.rewrites,
-            settings.clean_urls,
-        )
-        sites = [site for site in self._sites_in(posixpath.dirname(path)) if self._gives_links(site, path)]
-        if not sites:
-            return own
-        site = next((site for site in sites if site.config.files), sites[0])
-        config = site.config
-        folders_up = site.above.count("/")
-        return Routing(
-            base_url=settings.base_url and settings.base_url.rsplit("/", folders_up + 1)[0] + "/",
-            generator=own.generator if "generator" in self._stated else config.generator,
-            permalink_pattern=(
-                own.permalink_pattern if "permalink_pattern" in self._stated else config.permalink_pattern
-            ),
-            rewrites=own.rewrites if "rewrites" in self._stated else config.rewrites,
-            clean_urls=own.clean_urls if "clean_urls" in self._stated else config.clean_urls,
-            locales=config.locales or (),
-            above=site.above,
-            below=site.below,
-        )
-
-    def _gives_links(self, site: _Site, path: str) -> bool:
-        """Whether `base_url` and `generator` describe this site, and not another that is made from its files."""
-        settings = self._settings
-        generator = site.config.generator
-        if generator == "plain" or site.path_of(path) is None:
-            return False
-        is_other_generator = settings.generator.rstrip("12") != generator.rstrip("12")
-        if "generator" in self._stated and is_other_generator:
-            return False
-        if (site.above or site.below) and (settings.rewrites or settings.permalink_pattern):
-            return False  # These start at the hub's folder.
-        return not settings.base_url or unquote(settings.base_url).endswith(f"/{site.above}")
-
-    def _sites_in(self, folder: str) -> tuple[_Site, ...]:
-        """The sites that the files of a folder may be part of, the nearest first."""
-        if folder not in self._sites:
-            # A link or an include may name a folder that is not there, or not inside the hub's.
-            names = [] if folder.startswith(("..", "/")) else folder.split("/")
-            sites = self._sites[""] if "" in self._sites else self._sites_of_the_root()
-            self._sites[""] = sites
-            inner = ""
-            for name in filter(None, names):
-                inner = posixpath.join(inner, name)
-                place = os.path.join(self._real_root, inner)
-                if inner not in self._sites:
-                    if not os.path.isdir(place):
-                        break
-                    self._sites[inner] = self._sites_at([place], self._real_root) + sites
-                sites = self._sites[inner]
-            self._sites[folder] = sites
-        return self._sites[folder]
-
-    def _sites_of_the_root(self) -> tuple[_Site, ...]:
-        """Where `path` is a symbolic link, the site may be around either of its ends."""
-        real = self._real_root
-        sites = self._sites_at(map(str, (real, *real.parents)), real)
-        others = (folder for folder in self._settings.path.parents if folder not in real.parents)
-        return sites + self._sites_at(map(str, others), self._settings.path)
-
-    def _sites_at(self, folders: Iterable[str], pages: Path) -> tuple[_Site, ...]:
-        sites = []
-        for folder in folders:
-            for config in self._finder.configs_in(folder, pages):
-                if site := _placed(config, pages):
-                    self._refuse_if_closed(site)
-                    sites.append(site)
-        return tuple(sites)
-
-    def _refuse_if_closed(self, site: _Site) -> None:
-        config = site.config
-        if setting := config.locks.whole_site:
-            raise RefusedError(
-                f"`{setting}` in the site's config puts the whole site behind a password, so nothing is served; "
-                "lift that lock, or remove the site from the hub"
-            )
-        unread = unread_settings(config, self._settings)
-        if unread and not self._is_answered(site):
-            raise RefusedError(
-                f"{unread} in the site's config may keep pages from visitors, and cannot be read, so nothing "
-                "is served; list those pages in `exclude`, in the site's table in hub.toml, or write that part "
-                "of the config in plain values, since the hub never runs it. An `exclude` that leaves out no "
-                "further page does not count; if there is none to leave out, set `exclude = []`"
-            )
-
-    def _is_answered(self, site: _Site) -> bool:
-        """Whether `exclude` can be the owner's answer to a config that cannot be read."""
-        settings = self._settings
-        if not settings.exclude:
-            return "exclude" in settings.model_fields_set
-        whole = Folder(settings.path, snippets=settings.snippets)
-        served = Folder(settings.path, settings.exclude)
-
-        def is_further_page(path: str) -> bool:
-            if not served.withholds(path) or site.path_of(path) is None:
-                return False
-            return not (site.unbuilt_by(path) or self._is_locked_by(site, path, FrontMatter()))
-
-        known = self._answers.get(site.config.location)
-        if known and whole.page(known) and is_further_page(known):
-            return True
-        with suppress(SourceError):  # The folder holds no page.
-            for path, _ in whole.pages([]):
-                if is_further_page(path):
-                    self._answers[site.config.location] = path
-                    return True
+    def may_hold_passwords(self, file: Path) -> bool:
+        """Return whether a file is part of a generator configuration that may put pages behind a password."""
+        for config in self.configs():
+            may_lock_pages = config.locks.has_path_rules or config.locks.unread
+            if may_lock_pages and str(file) in config.files:
+                return True
         return False
 
+    def configs(self) -> list[GeneratorConfig]:
+        """Return the generator configurations that apply to the files that have been asked about so far."""
+        return self._locator.configs()
 
-def unread_settings(config: SiteConfig, settings: MarkdownSettings) -> str:
-    """The settings and files that may keep pages from visitors and could not be read, for a message."""
-    names = list(config.unread)
-    has_unknown_routes = config.permalink_pattern is None and not settings.permalink_pattern
-    if config.locks.names_pages and has_unknown_routes:
-        names.append("permalinkPattern")
-    return " and ".join(f"`{name}`" for name in names)
+    def digest(self, path: str) -> str:
+        """Return a string that changes whenever the generator configurations that apply to a file change."""
+        folder = posixpath.dirname(path)
+        if folder not in self._digests_by_folder:
+            site_digests = [_site_digest(site) for site in self._locator.sites_for(folder)]
+            # Whether the owner gives a setting decides whether the site's own is followed.
+            self._digests_by_folder[folder] = " ".join(site_digests + sorted(self._overrides))
+        return self._digests_by_folder[folder]
+
+    def routing(self, path: str) -> Routing:
+        """Return the settings by which a file gets its address: the hub's own, filled out from the site's."""
+        folder = posixpath.dirname(path)
+        if folder not in self._routings_by_folder:
+            self._routings_by_folder[folder] = self._build_routing(path)
+        return self._routings_by_folder[folder]
+
+    @cached_property
+    def _overrides(self) -> frozenset[str]:
+        """The names of the address settings that the owner gave to the hub, which replace the site's own."""
+        return _OVERRIDING_SETTINGS & self._settings.model_fields_set
+
+    def _sites_of(self, path: str) -> tuple[GeneratedSite, ...]:
+        return self._locator.sites_for(posixpath.dirname(path))
+
+    def _path_and_link_target(self, path: str) -> list[str]:
+        """Return a file's path and, if the file is a symbolic link within the hub's folder, its target's path too."""
+        root = self._locator.real_root
+        file = os.path.join(root, path)
+        if not os.path.islink(file):
+            return [path]
+        target = Path(os.path.realpath(file))
+        if not target.is_relative_to(root):
+            return [path]
+        return [path, target.relative_to(root).as_posix()]
+
+    def _unbuilt_reason(self, path: str) -> str:
+        """Return why a generator configuration keeps a file from becoming a page, or "" if none does."""
+        sites = self._sites_of(path)
+        # Jekyll is often told to leave out a folder because another generator builds it.
+        other_sites = tuple(site for site in sites if not site.config.is_hexo_or_jekyll)
+        if any(site.contains(path) for site in other_sites):
+            sites = other_sites
+        for site in sites:
+            reason = site.unbuilt_reason(path)
+            if reason:
+                return reason
+        return ""
+
+    def _is_locked(self, path: str, front: FrontMatter) -> bool:
+        return any(site.is_locked(path, front, self._settings) for site in self._sites_of(path))
+
+    def _publishes_future_pages(self, path: str) -> bool:
+        """Return whether a file is known to be built by VuePress or VitePress, which ignore a page's future date."""
+        if "generator" in self._overrides:
+            return self._settings.generator != "plain"
+        return any(site.config.generator != "plain" for site in self._sites_of(path))
+
+    def _build_routing(self, path: str) -> Routing:
+        settings = self._settings
+        site = self._addressing_site(path)
+        if not site:
+            return Routing(
+                base_url=settings.base_url,
+                generator=settings.generator,
+                permalink_pattern=settings.permalink_pattern,
+                rewrites=settings.rewrites,
+                clean_urls=settings.clean_urls,
+            )
+        config = site.config
+        return Routing(
+            base_url=_site_base_url(settings.base_url, site.placement.hub_subfolder),
+            generator=self._override_or("generator", config.generator),
+            permalink_pattern=self._override_or("permalink_pattern", config.permalink_pattern),
+            rewrites=self._override_or("rewrites", config.rewrites),
+            clean_urls=self._override_or("clean_urls", config.clean_urls),
+            locales=config.locales or (),
+            placement=site.placement,
+        )
+
+    def _override_or(self, setting: str, site_value: _T) -> _T:
+        """Return the hub's value for a setting if the owner gave one, or else the site's own value."""
+        if setting not in self._overrides:
+            return site_value
+        override: _T = getattr(self._settings, setting)
+        return override
+
+    def _addressing_site(self, path: str) -> GeneratedSite | None:
+        """Return the nearest site whose configuration decides a file's address, preferring one that has files."""
+        sites = [site for site in self._sites_of(path) if self._matches_settings(site, path)]
+        for site in sites:
+            if site.config.files:
+                return site
+        return sites[0] if sites else None
+
+    def _matches_settings(self, site: GeneratedSite, path: str) -> bool:
+        """Return whether the hub's settings describe this site, and not another that is built from the same file."""
+        settings = self._settings
+        generator = site.config.generator
+        if generator == "plain" or not site.contains(path):
+            return False
+
+        is_other_generator = _without_version(settings.generator) != _without_version(generator)
+        if "generator" in self._overrides and is_other_generator:
+            return False
+
+        # The hub's own `rewrites` and `permalink_pattern` start at the hub's folder, and not at the site's.
+        placement = site.placement
+        is_nested = placement.hub_subfolder or placement.site_subfolder
+        has_own_routes = settings.rewrites or settings.permalink_pattern
+        if is_nested and has_own_routes:
+            return False
+
+        if not settings.base_url:
+            return True
+        return unquote(settings.base_url).endswith(f"/{placement.hub_subfolder}")
 
 
-def _placed(config: SiteConfig, pages: Path) -> _Site | None:
-    """None if the site's folder and the hub's have no file in common."""
-    if pages == config.root:
-        return _Site(config)
-    if pages.is_relative_to(config.root):
-        return _Site(config, above=f"{pages.relative_to(config.root).as_posix()}/")
-    if config.root.is_relative_to(pages):
-        return _Site(config, below=f"{config.root.relative_to(pages).as_posix()}/")
-    return None
+def _site_digest(site: GeneratedSite) -> str:
+    return f"{site.config.digest}{site.placement.hub_subfolder}:{site.placement.site_subfolder}"
+
+
+def _without_version(generator: Generator) -> str:
+    """Return a generator's name without its version, such as `vuepress` for `vuepress2`."""
+    return generator.rstrip("12")
+
+
+def _site_base_url(hub_base_url: str, hub_subfolder: str) -> str:
+    """Return the address of a whole site, given that of the subfolder that the hub serves.
+
+    For `https://a.com/blog/weekly/` and the subfolder `weekly/`, it is `https://a.com/blog/`.
+    """
+    if not hub_base_url:
+        return ""
+    depth = hub_subfolder.count("/")
+    site_url, *_subfolders = hub_base_url.rsplit("/", depth + 1)
+    return f"{site_url}/"

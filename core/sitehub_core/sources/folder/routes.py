@@ -1,126 +1,210 @@
-"""The address that each site generator gives a file."""
+"""Working out the address at which each site generator publishes a Markdown file.
+
+A *route* is the part of the address after the site's base, such as `guide/a.html`.
+A *stem* is a file's path without its suffix, such as `guide/a`.
+"""
 
 import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from itertools import count
 from urllib.parse import quote, unquote
 
 from sitehub_core.content.anchors import Generator, slugify
+from sitehub_core.sources.folder.fields import field_name
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import page_name
+from sitehub_core.sources.folder.rewrites import apply_rewrites
 from sitehub_core.sources.folder.routing import Routing
 
+# The names of the file that is published at its folder's own address.
+_USUAL_INDEX_NAME = re.compile("(?i:readme|index)")
+_VUEPRESS2_INDEX_NAME = re.compile("(?i:readme)|index")
+_VITEPRESS_INDEX_NAME = re.compile("index")
+
+# The `2024-03-05-` or `2024-03-` with which a file's name may start.
 _DATE_PREFIX = re.compile(r"^\d{4}-\d{1,2}(?:-\d{1,2})?-(?=.)")
+# The end of a time that has an offset from UTC, as in `08:00:00 +08:00`.
+_TIME_WITH_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?[+-]\d\d?(?::?\d\d)?$")
 _UNSAFE_IN_VUEPRESS2 = re.compile(r"""[\0-\x1f\x7f"#$%&*+,:;<=>?\[\]^`{|}]""")
-_WITH_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?[+-]\d\d?(?::?\d\d)?$")
-_PARAMETER = re.compile(r":(\w+)(\*/|\*|\+|\(\.\*\))?")
+# The name of a permalink's placeholder that stands for a front matter field, such as `abbrlink` or `post_id`.
+_FIELD_PLACEHOLDER = "[A-Za-z]+(?:_[a-z]+)*"
+
+# What each version of VuePress puts in the permalink of a page that has no date.
+_VUEPRESS1_DEFAULT_DATE = date(1970, 1, 1)
+_VUEPRESS2_DEFAULT_DATE_VALUES = {"year": "0000", "month": "00", "day": "00"}
 
 
 def page_url(routing: Routing, path: str, front: FrontMatter, published: date | None) -> str | None:
-    """The page's address, or None if it cannot be known."""
+    """Return the full address at which the file at `path` is published, or None if it cannot be known."""
     if not routing.base_url:
         return None
-    route = _page_route(routing, routing.site_path(path), front, published)
-    return None if route is None else routing.base_url + encode_path(route.lstrip("/"))
+    route = _page_route(routing, routing.placement.site_path(path), front, published)
+    if route is None:
+        return None
+    return routing.base_url + encode_path(route.lstrip("/"))
 
 
-def possible_routes(routing: Routing, path: str, front: FrontMatter, published: date | None) -> set[str]:
-    """Every path under the site's base by which a theme's lock may know the page.
-
-    The version of VuePress may have been guessed, so the routes of both count.
-    """
-    generators: set[Generator] = {routing.generator}
+def possible_routes(routing: Routing, site_path: str, front: FrontMatter, published: date | None) -> set[str]:
+    """Return every path under the site's base by which a theme's password rule may refer to a page."""
+    generators: list[Generator] = [routing.generator]
     if routing.generator.startswith("vuepress"):
-        generators = {"vuepress1", "vuepress2"}
-    routes = {_page_route(replace(routing, generator=each), path, front, published) for each in generators}
-    has_own_route = front.text("permalink") and not front.problem and routing.generator != "vitepress"
-    if not has_own_route:
-        stem = posixpath.splitext(path)[0]
-        routes |= {f"{stem}.html", _route(stem, "(?i:readme|index)", ".html")}
-        routes.add(_vuepress2(Routing(), stem, FrontMatter(), None))
-    known = {route for route in routes if route is not None}
-    return known | {f"{route}index.html" if route.endswith("/") else f"{route}.html" for route in known}
+        # The version of VuePress may have been guessed, so the routes of both versions count.
+        generators = ["vuepress1", "vuepress2"]
 
+    routes = set()
+    for generator in generators:
+        route = _page_route(replace(routing, generator=generator), site_path, front, published)
+        if route is not None:
+            routes.add(route)
 
-def _page_route(routing: Routing, path: str, front: FrontMatter, published: date | None) -> str | None:
-    stem = posixpath.splitext(path)[0]
-    if routing.generator == "vitepress":
-        return _vitepress(routing, path)
-    if routing.permalink_pattern is None and not front.text("permalink"):
-        return None
-    if routing.generator == "vuepress1":
-        return _vuepress1(routing, stem, front, published)
-    if routing.generator == "vuepress2":
-        return _vuepress2(routing, stem, front, published)
-    if (permalink := front.text("permalink")) or not routing.permalink_pattern:
-        return unquote(permalink) or _route(stem, "(?i:readme|index)", "")
-    return _fill(routing.permalink_pattern, _date_tokens(published) if published else {}, stem, front)
-
-
-def _vitepress(routing: Routing, path: str) -> str | None:
-    rewritten = None if routing.rewrites is None else _rewritten(path, routing.rewrites)
-    if rewritten is None:
-        return None
-    return _route(posixpath.splitext(rewritten)[0], "index", "" if routing.clean_urls else ".html")
-
-
-def _in_locale(routing: Routing, stem: str, route: str | None) -> str | None:
-    """VuePress puts the folder of a page's language before a route that it makes from a pattern."""
-    locale = max((folder for folder in routing.locales if stem.startswith(folder)), key=len, default="")
-    return route and locale + route.lstrip("/")
+    has_valid_permalink = bool(front.text("permalink")) and not front.problem
+    if not has_valid_permalink or routing.generator == "vitepress":  # VitePress ignores `permalink`.
+        stem = _stem(site_path)
+        routes.add(f"{stem}.html")
+        routes.add(_default_route(stem, _USUAL_INDEX_NAME))
+        routes.add(_sanitise_for_vuepress2(_default_route(stem, _VUEPRESS2_INDEX_NAME)))
+    return routes | {_as_html_file(route) for route in routes}
 
 
 def encode_path(path: str) -> str:
-    """As JavaScript's `encodeURI`, except that `?` and `#` in a name stay part of the path."""
+    """Percent-encode a path as JavaScript's `encodeURI` does, but encode `?` and `#` too, as parts of a name."""
     return quote(path, safe="/;,:@&=+$!*'()")
 
 
 def undated(name: str) -> str:
+    """Remove the date from the start of a file's name: `2024-03-05-hello` becomes `hello`."""
     return _DATE_PREFIX.sub("", name)
 
 
-def _route(stem: str, index_names: str, suffix: str) -> str:
+def _page_route(routing: Routing, site_path: str, front: FrontMatter, published: date | None) -> str | None:
+    """Return a page's published path under the site's base, by its generator's rules, or None if it is unknown."""
+    if routing.generator == "vitepress":
+        return _vitepress_route(routing, site_path)
+    if routing.permalink_pattern is None and not front.text("permalink"):
+        return None
+    stem = _stem(site_path)
+    if routing.generator == "vuepress1":
+        return _vuepress1_route(routing, stem, front, published)
+    if routing.generator == "vuepress2":
+        return _vuepress2_route(routing, stem, front, published)
+    return _plain_route(routing, stem, front, published)
+
+
+def _plain_route(routing: Routing, stem: str, front: FrontMatter, published: date | None) -> str | None:
+    permalink = front.text("permalink")
+    if permalink:
+        return unquote(permalink)
+    if not routing.permalink_pattern:
+        return _default_route(stem, _USUAL_INDEX_NAME, suffix="")
+    values = _date_values(published) if published else {}
+    return _fill_pattern(routing.permalink_pattern, values, stem, front)
+
+
+def _vitepress_route(routing: Routing, site_path: str) -> str | None:
+    if routing.rewrites is None:
+        return None
+    rewritten = apply_rewrites(site_path, routing.rewrites)
+    if rewritten is None:
+        return None
+    suffix = "" if routing.clean_urls else ".html"
+    return _default_route(_stem(rewritten), _VITEPRESS_INDEX_NAME, suffix)
+
+
+def _vuepress1_route(routing: Routing, stem: str, front: FrontMatter, published: date | None) -> str | None:
+    default_route = _default_route(stem, _USUAL_INDEX_NAME)
+    permalink = front.text("permalink")
+    pattern = unquote(permalink or routing.permalink_pattern or "")
+    if not pattern:
+        return default_route
+
+    name = posixpath.basename(default_route.removesuffix(".html").rstrip("/"))
+    values = _date_values(published or _VUEPRESS1_DEFAULT_DATE)
+    values["regular"] = default_route
+    values["slug"] = slugify(undated(name), "vuepress1")
+
+    # Only the site's pattern takes values from the front matter. A page's own permalink does not.
+    route = _fill_known(pattern, values) if permalink else _fill_pattern(pattern, values, stem, front)
+    route = _prefix_locale(route, stem, routing.locales)
+    if route and not route.endswith((".html", "/")):
+        return f"{route}/"
+    return route
+
+
+def _vuepress2_route(routing: Routing, stem: str, front: FrontMatter, published: date | None) -> str | None:
+    permalink = front.text("permalink")
+    if permalink:
+        return _sanitise_for_vuepress2(unquote(permalink))
+
+    default_route = _default_route(stem, _VUEPRESS2_INDEX_NAME)
+    pattern = front.text("permalinkpattern") or routing.permalink_pattern
+    # A page turns the pattern off with `permalink: null` or `permalinkPattern: null`.
+    is_turned_off = any(front.fields.get(name) == () for name in ("permalink", "permalinkpattern"))
+    if not pattern or is_turned_off:
+        return _sanitise_for_vuepress2(default_route)
+
+    values = _vuepress2_date_values(front, published)
+    values["slug"] = undated(posixpath.basename(stem))
+    values["raw"] = default_route
+    route = _fill_pattern(pattern, values, stem, front)
+    route = _prefix_locale(route, stem, routing.locales)
+    if route is None:
+        return None
+    return _sanitise_for_vuepress2(route)
+
+
+def _vuepress2_date_values(front: FrontMatter, published: date | None) -> dict[str, str]:
+    """Return the values that VuePress 2 gives to a permalink's `:year`, `:month` and `:day`."""
+    if not published:
+        return dict(_VUEPRESS2_DEFAULT_DATE_VALUES)
+    # VuePress 2 takes the day in UTC, and assumes that a time with no offset is in UTC already.
+    if isinstance(published, datetime) and _TIME_WITH_OFFSET.search(front.text("date")):
+        published = published.astimezone(UTC)
+    return _date_values(published)
+
+
+def _sanitise_for_vuepress2(route: str) -> str:
+    """Replace the characters that VuePress 2 keeps out of addresses with `_`, and drop a segment's leading `_`."""
+    segments = _UNSAFE_IN_VUEPRESS2.sub("_", route).split("/")
+    return "/".join(segment.lstrip("_") for segment in segments)
+
+
+def _stem(path: str) -> str:
+    stem, _suffix = posixpath.splitext(path)
+    return stem
+
+
+def _default_route(stem: str, index_name: re.Pattern[str], suffix: str = ".html") -> str:
+    """Return the route of a page with no permalink: `guide/a.html` for `guide/a`, and `guide/` for `guide/index`."""
     name = posixpath.basename(stem)
-    return stem.removesuffix(name) if re.fullmatch(index_names, name) else stem + suffix
+    if index_name.fullmatch(name):
+        return stem.removesuffix(name)
+    return stem + suffix
 
 
-def _vuepress1(routing: Routing, stem: str, front: FrontMatter, published: date | None) -> str | None:
-    site_pattern = routing.permalink_pattern or ""
-    regular, own = _route(stem, "(?i:readme|index)", ".html"), front.text("permalink")
-    if not (own or site_pattern):
-        return regular
-    name = posixpath.basename(regular.removesuffix(".html").rstrip("/"))
-    day = published or date(1970, 1, 1)
-    tokens = _date_tokens(day) | {"regular": regular, "slug": slugify(undated(name), "vuepress1")}
-    route = _fill(unquote(own or site_pattern), tokens, stem, None if own else front)
-    route = _in_locale(routing, stem, route)
-    return route if not route or route.endswith((".html", "/")) else route + "/"
+def _as_html_file(route: str) -> str:
+    """Return the built file that serves a route: `a/index.html` for `a/`, and `a.html` for `a`."""
+    if route.endswith("/"):
+        return f"{route}index.html"
+    return f"{route}.html"
 
 
-def _vuepress2(routing: Routing, stem: str, front: FrontMatter, published: date | None) -> str | None:
-    route: str | None = (regular := _route(stem, "(?i:readme)|index", ".html"))
-    turned_off = any(front.fields.get(name) == () for name in ("permalink", "permalinkpattern"))
-    if permalink := front.text("permalink"):
-        route = unquote(permalink)
-    elif not turned_off and (pattern := front.text("permalinkpattern") or routing.permalink_pattern):
-        # It takes the day in UTC, and a time with no zone to be in UTC.
-        if isinstance(published, datetime) and _WITH_OFFSET.search(front.text("date")):
-            published = published.astimezone(UTC)
-        tokens = _date_tokens(published) if published else {"year": "0000", "month": "00", "day": "00"}
-        route = _fill(
-            pattern, tokens | {"slug": undated(posixpath.basename(stem)), "raw": regular}, stem, front
-        )
-        route = _in_locale(routing, stem, route)
-    segments = (_UNSAFE_IN_VUEPRESS2.sub("_", segment).lstrip("_") for segment in (route or "").split("/"))
-    return None if route is None else "/".join(segments)
+def _prefix_locale(route: str | None, stem: str, locales: tuple[str, ...]) -> str | None:
+    """Put the folder of a page's language, such as `zh/`, before a route made from a pattern, as VuePress does."""
+    if not route:
+        return route
+    matching = [locale for locale in locales if stem.startswith(locale)]
+    locale = max(matching, key=len, default="")
+    return locale + route.lstrip("/")
 
 
-def _date_tokens(day: date) -> dict[str, str]:
-    padded = {"year": str(day.year), "month": f"{day.month:02}", "day": f"{day.day:02}"}
-    return padded | {
+def _date_values(day: date) -> dict[str, str]:
+    """Return the values of a permalink pattern's date placeholders, such as `:year` and `:i_month`."""
+    return {
+        "year": str(day.year),
+        "month": f"{day.month:02}",
+        "day": f"{day.day:02}",
         "i_month": str(day.month),
         "i_day": str(day.day),
         "minutes": f"{day:%M}",
@@ -128,58 +212,37 @@ def _date_tokens(day: date) -> dict[str, str]:
     }
 
 
-def _fill(pattern: str, tokens: Mapping[str, str], stem: str, front: FrontMatter | None) -> str | None:
-    """Other tokens come from the front matter, and one that it lacks gives None. Without `front` they stay."""
-    name = (front and front.text("slug")) or undated(page_name(f"{stem}.md"))
-    known = {"title": name, "name": name, "slug": name, **tokens} if front else tokens
-    lacking = []
-
-    def value(token: re.Match[str]) -> str:
-        if token[1] in known or not front:
-            return known.get(token[1], token[0])
-        field = token[1].replace("_", "").lower()
-        values = (
-            front.labels("category", "categories") if field.startswith("categor") else [front.text(field)]
-        )
-        lacking.extend([] if any(values) else [field])
-        return "/".join(values)
-
-    route = re.sub(f":({'|'.join(known)}|[A-Za-z]+(?:_[a-z]+)*)", value, pattern)
-    return None if lacking else route
+def _fill_known(pattern: str, values: Mapping[str, str]) -> str:
+    """Replace the placeholders in a permalink that have a value, such as `:year`, and leave any others as written."""
+    names = "|".join(values)
+    return re.sub(f":({names})", lambda placeholder: values[placeholder[1]], pattern)
 
 
-def _rewritten(path: str, rewrites: Mapping[str, str]) -> str | None:
-    """None if a rewrite that is not understood may apply."""
-    for written, written_target in rewrites.items():
-        source = _with_named_groups(written)
-        target = _with_named_groups(written_target)
-        if not is_applied(written):
-            if path.startswith(re.split(r"[:(){}*+?]", written)[0].rstrip("/")):
-                return None
-        elif found := re.fullmatch(_rewrite_regex(source), path):
-            values = found.groupdict("")
-            filled = _PARAMETER.sub(lambda p: values.get(p[1], "") + "/" * (p[2] == "*/"), target)  # noqa: B023
-            return posixpath.normpath(filled).lstrip("/")
-    return path
+def _fill_pattern(pattern: str, values: Mapping[str, str], stem: str, front: FrontMatter) -> str | None:
+    """Replace the placeholders in a pattern such as `/:year/:abbrlink.html`, from `values` or the front matter.
+
+    Return None if the pattern needs a field that the front matter lacks.
+    """
+    slug = front.text("slug") or undated(page_name(f"{stem}.md"))
+    known = {"title": slug, "name": slug, "slug": slug, **values}
+    missing = []
+
+    def fill(placeholder: re.Match[str]) -> str:
+        name = placeholder[1]
+        if name in known:
+            return known[name]
+        value = _field_as_path(front, field_name(name))
+        if not value:
+            missing.append(name)
+        return value
+
+    known_names = "|".join(known)
+    route = re.sub(f":({known_names}|{_FIELD_PLACEHOLDER})", fill, pattern)
+    return None if missing else route
 
 
-def _with_named_groups(pattern: str) -> str:
-    """`old/(.*)` has a parameter with no name, which its target gives as `(.*)`, `:0` or `$1`."""
-    numbers = count()
-    named = re.sub(r"(:\w+)?\(\.\*\)", lambda group: f"{group[1] or f':_{next(numbers)}'}(.*)", pattern)
-    return re.sub(r":(\d)|\$([1-9])", lambda place: f":_{place[1] or int(place[2]) - 1}", named)
-
-
-def is_applied(rewrite: str) -> bool:
-    """Whether a rewrite's source uses only the syntax that is understood here."""
-    return not re.search(r"[(){}*+?]", _PARAMETER.sub("", _with_named_groups(rewrite)))
-
-
-def _rewrite_regex(source: str) -> str:
-    shapes = {None: "(?P<{}>[^/]+)", "*/": "(?:(?P<{}>.+)/)?"}
-    regex, done = "", 0
-    for parameter in _PARAMETER.finditer(source):
-        shape = shapes.get(parameter[2], "(?P<{}>.*)")
-        regex += re.escape(source[done : parameter.start()]) + shape.format(parameter[1])
-        done = parameter.end()
-    return regex + re.escape(source[done:])
+def _field_as_path(front: FrontMatter, name: str) -> str:
+    """Return a front matter field's value for use in a permalink. Several categories become nested folders."""
+    if name.startswith("categor"):
+        return "/".join(front.labels("category", "categories"))
+    return front.text(name)

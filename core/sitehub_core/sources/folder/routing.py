@@ -1,4 +1,4 @@
-"""The rules by which a page gets its address, whether the hub's settings or the site's own state them."""
+"""The settings that decide a page's address, whether they come from the hub or from the site's own configuration."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,22 +7,33 @@ from sitehub_core.content.anchors import Generator
 
 
 @dataclass(frozen=True, slots=True)
+class Placement:
+    """How the folder that the hub serves and a generator's folder of pages are nested.
+
+    At most one of the two fields is set. Neither is set if the two folders are the same.
+    """
+
+    hub_subfolder: str = ""
+    """The path of the hub's folder inside the site's, such as `weekly/`."""
+    site_subfolder: str = ""
+    """The path of the site's folder inside the hub's, such as `docs/`."""
+
+    def site_path(self, path: str) -> str:
+        """Convert a file's path from the hub's folder into its path from the site's folder."""
+        return self.hub_subfolder + path.removeprefix(self.site_subfolder)
+
+
+@dataclass(frozen=True, slots=True)
 class Routing:
-    """How the files of one site become addresses."""
+    """The settings by which the files of one site get their published addresses."""
 
     base_url: str = ""
     generator: Generator = "plain"
     permalink_pattern: str | None = ""
-    """None if the site has one that could not be read, as for `rewrites`."""
+    """A site-wide pattern such as `/:year/:slug.html`. None if the site has one that could not be read."""
     rewrites: Mapping[str, str] | None = field(default_factory=dict)
+    """VitePress's `rewrites`. None if the site has some that could not be read."""
     clean_urls: bool = False
     locales: tuple[str, ...] = ()
     """The folders of the site's other languages, such as `zh/`."""
-    above: str = ""
-    """Where the hub's folder is inside the site's, such as `weekly/`."""
-    below: str = ""
-    """Where the site's folder is inside the hub's, such as `docs/`."""
-
-    def site_path(self, path: str) -> str:
-        """A file's path from the site's folder, given its path from the hub's."""
-        return self.above + path.removeprefix(self.below)
+    placement: Placement = field(default_factory=Placement)

@@ -1,10 +1,10 @@
-"""When a page's dates let it be published."""
+"""Reading the dates that decide when a page is published and when it expires."""
 
 import math
 import posixpath
 import re
 import time
-from datetime import tzinfo
+from datetime import date, tzinfo
 from typing import NamedTuple
 
 from sitehub_core.sources.flags import public_period
@@ -12,35 +12,58 @@ from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.text.dates import moment, parse_date
 
 _DATE_FIELDS = ("date", "published", "日期")
-_DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d-")
-_YEAR_OR_UNIX_TIME = re.compile(r"(?<!\d)(?:(?P<unix>\d{9,13})(?!\d)|[2-8]\d{3})")
+# The start of a file's name such as `2024-03-05-hello.md`.
+_DATE_IN_NAME = re.compile(r"(?P<date>\d{4}-\d\d-\d\d)-")
+_YEAR_OR_UNIX_TIME = re.compile(r"(?<!\d)(?:(?P<unix_time>\d{9,13})(?!\d)|(?P<year>[2-8]\d{3}))")
 _DAY_S = 86400
 
 
 class Schedule(NamedTuple):
-    """A page's dates, as Unix times."""
+    """The Unix times at which a page may start or stop being published. A time that is not set is infinite."""
 
-    opens: float = -math.inf
-    dated: float = -math.inf
-    """Hugo and Jekyll hold a page back until its date. VuePress and VitePress do not."""
-    closes: float = math.inf
+    publish_at: float
+    """The time in a field such as `publishDate`, before which no generator publishes the page."""
+    dated_at: float
+    """The page's own date. Hugo and Jekyll hold a page back until then, but VuePress and VitePress do not."""
+    expire_at: float
 
     def phase(self) -> str:
-        """A text that changes whenever one of the times passes."""
+        """Return a letter for each of a page's scheduled times that is still ahead, for use in the page's version."""
         now = time.time()
-        return "".join(name for name, at in zip("odc", self, strict=True) if now < at < math.inf)
+        times = {"o": self.publish_at, "d": self.dated_at, "c": self.expire_at}
+        return "".join(letter for letter, due in times.items() if now < due < math.inf)
 
 
 def read_schedule(path: str, front: FrontMatter, zone: tzinfo) -> Schedule:
-    days = (parse_date(front.text(name) or None, zone) for name in _DATE_FIELDS)
-    dated = next(filter(None, days), None)
-    if not dated and (prefix := _DATED_NAME.match(posixpath.basename(path))):
-        dated = parse_date(prefix[0].rstrip("-"), zone)
-    opens, closes = public_period(front.fields, zone)
-    return Schedule(opens, moment(dated, zone).timestamp() if dated else -math.inf, closes)
+    """Read the times at which a page is published and expires, from its front matter and its file's name."""
+    publish_at, expire_at = public_period(front.fields, zone)
+    own_date = _read_own_date(path, front, zone)
+    dated_at = moment(own_date, zone).timestamp() if own_date else -math.inf
+    return Schedule(publish_at, dated_at, expire_at)
 
 
-def may_name_the_future(text: str) -> bool:
-    """A quick test, which spares a scan from parsing the front matter of most pages."""
+def _read_own_date(path: str, front: FrontMatter, zone: tzinfo) -> date | None:
+    """Return a page's date from a field such as `date`, or else from the start of its file's name."""
+    for name in _DATE_FIELDS:
+        stated = parse_date(front.text(name) or None, zone)
+        if stated:
+            return stated
+    prefix = _DATE_IN_NAME.match(posixpath.basename(path))
+    if not prefix:
+        return None
+    return parse_date(prefix["date"], zone)
+
+
+def may_hold_future_date(text: str) -> bool:
+    """Return whether a text holds a Unix time, or a year that is not yet over.
+
+    This quick test spares a scan from parsing the front matter of most pages.
+    """
+    # Going back a day allows for the time zones in which last year has not ended.
     this_year = time.gmtime(time.time() - _DAY_S).tm_year
-    return any(found["unix"] or int(found[0]) >= this_year for found in _YEAR_OR_UNIX_TIME.finditer(text))
+    for number in _YEAR_OR_UNIX_TIME.finditer(text):
+        if number["unix_time"]:
+            return True
+        if int(number["year"]) >= this_year:
+            return True
+    return False

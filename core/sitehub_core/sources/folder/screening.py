@@ -1,4 +1,4 @@
-"""Front matter as a visitor could see it, since titles, summaries and templates are made from its values."""
+"""Removing hidden text from the values in front matter, since titles, summaries and templates show those values."""
 
 from dataclasses import replace
 
@@ -6,22 +6,27 @@ from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.sources.folder.front_matter import FrontMatter
 
-# Tools fill these in from the top of the body, hidden parts included.
+# Tools fill these fields in from the top of the body, hidden parts included.
 _SUMMARY_FIELDS = ("description", "summary", "excerpt")
+# A value that holds none of these has no comment, hidden element, container or link definition.
 _MARKUP_SIGNS = ("<", ":::", "]:")
 
 
 def screened_front_matter(front: FrontMatter, body: str = "") -> FrontMatter:
-    """Take the hidden parts out of each value, and drop a summary that quotes the hidden text of `body`."""
+    """Return front matter without the hidden parts of its values, or a summary that quotes hidden text in `body`."""
     fields = {}
     for name, values in front.fields.items():
-        summarised = body if name in _SUMMARY_FIELDS else ""
-        fields[name] = tuple(screened_value(value, summarised) for value in values)
+        excerpt_of = body if name in _SUMMARY_FIELDS else ""
+        fields[name] = tuple(screened_value(value, excerpt_of) for value in values)
     return replace(front, fields=fields)
 
 
-def screened_value(value: str, summarised: str = "") -> str:
-    """A title or another short value without its hidden parts. `summarised` is a body that it may quote."""
-    if not summarised and not any(sign in value for sign in _MARKUP_SIGNS):
+def screened_value(value: str, excerpt_of: str = "") -> str:
+    """Remove comments and other hidden parts from a short value, such as a title.
+
+    If the value is a summary, pass the body as `excerpt_of`: a summary that quotes its hidden text is dropped.
+    """
+    has_markup = any(sign in value for sign in _MARKUP_SIGNS)
+    if not has_markup and not excerpt_of:
         return value
-    return visible_text(value, "markdown", Rules(), excerpt_of=summarised).markdown
+    return visible_text(value, "markdown", Rules(), excerpt_of=excerpt_of).markdown

@@ -1,6 +1,5 @@
 """The settings of a site that is a folder of Markdown."""
 
-import re
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -8,18 +7,21 @@ from pydantic import AfterValidator, Field
 from sitehub_core.content.anchors import Generator
 from sitehub_core.model.settings import CommaSeparated, LocalPath, SiteSettings, is_web_address
 from sitehub_core.sources.folder.files import matcher
+from sitehub_core.sources.folder.rewrites import has_distinct_parameters
 from sitehub_core.text.decoding import Encoding
 
 
-def _web_folder(address: str) -> str:
-    if not (address := address.strip()):
+def _validate_base_url(address: str) -> str:
+    """Check that `base_url` is a web address or empty, and end it with one slash."""
+    address = address.strip()
+    if not address:
         return ""
     if not is_web_address(address):
         raise ValueError("must be an address such as https://docs.example.com/")
     return address.rstrip("/") + "/"
 
 
-def _valid_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+def _validate_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     try:
         matcher(patterns)
     except ValueError:
@@ -27,25 +29,21 @@ def _valid_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return patterns
 
 
-def has_distinct_parameters(rewrite: str) -> bool:
-    names = re.findall(r":(\w+)", rewrite)
-    return len(set(names)) == len(names) and all(map(str.isidentifier, names))
-
-
-def _distinct_parameters(rewrites: dict[str, str]) -> dict[str, str]:
-    if not all(map(has_distinct_parameters, rewrites)):
+def _validate_rewrites(rewrites: dict[str, str]) -> dict[str, str]:
+    if not all(has_distinct_parameters(source) for source in rewrites):
         raise ValueError("give each :parameter of a rewrite a name of its own, as in :folder/:rest*")
     return rewrites
 
 
-Patterns = Annotated[CommaSeparated[tuple[str, ...]], AfterValidator(_valid_patterns)]
+Patterns = Annotated[CommaSeparated[tuple[str, ...]], AfterValidator(_validate_patterns)]
+"""The type of a setting that holds .gitignore-style patterns."""
 
 
 class MarkdownSettings(SiteSettings):
-    """The settings that every folder of Markdown has."""
+    """The settings shared by every kind of site that is a folder of Markdown."""
 
     path: LocalPath = Field(description="The folder of Markdown files.")
-    base_url: Annotated[str, AfterValidator(_web_folder)] = Field(
+    base_url: Annotated[str, AfterValidator(_validate_base_url)] = Field(
         "", description="The site's address, with its `base`. Without it, results have no link."
     )
     generator: Generator = Field(
@@ -65,6 +63,6 @@ class MarkdownSettings(SiteSettings):
         "", description="VuePress's site-wide pattern, such as `/:year/:slug.html`."
     )
     clean_urls: bool = Field(False, description="VitePress's `cleanUrls`: links have no `.html`.")
-    rewrites: Annotated[dict[str, str], AfterValidator(_distinct_parameters)] = Field(
+    rewrites: Annotated[dict[str, str], AfterValidator(_validate_rewrites)] = Field(
         {}, description="VitePress's `rewrites`, from a file's path to its page's."
     )

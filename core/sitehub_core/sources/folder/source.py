@@ -1,4 +1,4 @@
-"""What every site that is a folder of Markdown shares."""
+"""The base class of every kind of site that is a folder of Markdown: it lists the files and turns each into an item."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 from anyio import to_thread
 
@@ -20,66 +20,102 @@ from sitehub_core.model.items import FileTime, Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE
 from sitehub_core.model.source import BaseSource, Listing, Record
 from sitehub_core.sources.folder.config.finder import ConfigFinder
-from sitehub_core.sources.folder.diagnosis import config_warnings, withheld_counts
+from sitehub_core.sources.folder.diagnosis import describe_config_problems, describe_withheld_pages
 from sitehub_core.sources.folder.files import Folder, is_oversized, read_bounded
-from sitehub_core.sources.folder.front_matter import FrontMatter, detected_front_matter, split_front_matter
+from sitehub_core.sources.folder.front_matter import (
+    FrontMatter,
+    detected_front_matter,
+    possible_front_matters,
+    split_front_matter,
+)
+from sitehub_core.sources.folder.git_history import CommitTimes, GitHistory
 from sitehub_core.sources.folder.includes import IncludeExpander
-from sitehub_core.sources.folder.links import filled, published_address, template_edits
+from sitehub_core.sources.folder.links import published_address
 from sitehub_core.sources.folder.page import Page
 from sitehub_core.sources.folder.publication import Publication
 from sitehub_core.sources.folder.routes import page_url
 from sitehub_core.sources.folder.screening import screened_front_matter
 from sitehub_core.sources.folder.settings import MarkdownSettings
-from sitehub_core.sources.folder.versions import GitHistory, VersionScanner
+from sitehub_core.sources.folder.sites import SiteLocator
+from sitehub_core.sources.folder.templates import fill_templates, has_templates, template_edits
+from sitehub_core.sources.folder.versions import VersionScanner
 from sitehub_core.text.dates import parse_date
 from sitehub_core.text.decoding import decode_with_warning
 
 SettingsT = TypeVar("SettingsT", bound=MarkdownSettings)
 
-_NO_LINK = "it has no link, because its front matter lacks a value that `permalink_pattern` needs"
-_Commits = Mapping[str, tuple[int, int]]
+_NO_LINK_WARNING = "it has no link, because its front matter lacks a value that `permalink_pattern` needs"
+_NOT_TEXT_WARNING = "it is not text in a known encoding; save it as UTF-8"
+# A page that has one of these fields shows something even if its body is empty.
+_FIELDS_THAT_SHOW = ("title", "description", "herotext", "layout", "home")
+# VitePress makes many pages from a template such as `[name].md`, and none at its own address.
+# Python warns of a character set that starts with `[`, so this set starts with a character that no name has.
+_VITEPRESS_TEMPLATE_PATTERN = "*[?[]*]*"
+
+
+class _CachedAddress(NamedTuple):
+    """The address of a page that another page links to, and the version of the file that it was worked out from."""
+
+    address: str | None
+    version: str
 
 
 class MarkdownSource(BaseSource[SettingsT]):
-    """Each published file is an item, whose id is its relative path. A kind refines `to_item`."""
+    """A source that serves each published Markdown file in a folder as an item, whose id is the file's path.
+
+    A kind of site subclasses it, and overrides `to_item` or the other hooks.
+    """
 
     dates_edits: ClassVar[bool] = True
-    """Whether a later commit to a page that has no date of its own makes it newer."""
+    """Whether a page that states no date is dated by its last git commit. If not, it is dated by its first."""
 
     def __init__(self, settings: SettingsT) -> None:
         super().__init__(settings)
-        self._configs = ConfigFinder()
-        self._answers: dict[Path, str] = {}
-        self._history = GitHistory(settings.path)
-        self._linked_addresses: dict[str, tuple[str, str | None]] = {}  # By path, each with its version.
+        self._config_finder = ConfigFinder()
+        self._excluded_examples: dict[Path, str] = {}  # A cache that `SiteLocator` fills.
+        self._git_history = GitHistory(settings.path)
+        self._linked_addresses: dict[str, _CachedAddress] = {}
+
+    # Each thread is abandoned when its call is cancelled, because a network mount can hang for good.
 
     async def listing(self, buckets: Collection[str] | None = None) -> Listing:
-        # Abandoned on cancel, because a network mount can hang for good.
+        """Return the path and the version of every page in the folder, newest first."""
         versions = await to_thread.run_sync(self._scan, abandon_on_cancel=True)
         return Listing(versions, checksums=None)
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
+        """Return a record for each id that is the path of a page. The file is read when its record is converted."""
         return await to_thread.run_sync(self._records, ids, abandon_on_cancel=True)
 
     async def diagnose(self) -> Sequence[str]:
+        """Return `doctor`'s lines for the folder: problems in the site's config, and counts of withheld pages."""
         return await to_thread.run_sync(self._diagnose, abandon_on_cancel=True)
 
+    # Hooks for subclasses
+
     def prepare(self, front: FrontMatter, body: str) -> str:
-        """Optional: change a page's Markdown before it is parsed."""
+        """Return the Markdown to parse for a page. Override this to change the body; by default it is unchanged."""
         return body
 
     def is_item(self, page: Page) -> bool:
-        """Optional: leave out a published page that is not of this kind."""
+        """Return whether a published page becomes an item. Override this to leave out pages such as a contents list."""
         return True
 
     def address(self, page: Page) -> str | None:
-        """Where a page that another links to is published. Its body is as written, and unparsed."""
+        """Return the published address of a page that another page links to, or None if it is unknown.
+
+        To keep this cheap, the page has no parsed `lines`, and its `content` is as written, hidden parts included.
+        """
         return page_url(page.routing, page.path, page.front, page.published)
 
     def to_item(self, page: Page) -> Item:
-        """Leave `updated_at` empty to have it taken from git or from the file."""
-        url = page_url(page.routing, page.path, page.front, page.published)
-        lacks_a_value = page.routing.base_url and page.routing.permalink_pattern and not url
+        """Convert a parsed page into an item. An item with no `updated_at` is later dated from git or from its file."""
+        routing = page.routing
+        url = page_url(routing, page.path, page.front, page.published)
+        warnings = list(page.warnings)
+        uses_permalink_pattern = routing.base_url and routing.permalink_pattern
+        if uses_permalink_pattern and not url:
+            warnings.append(_NO_LINK_WARNING)
         return Item(
             id=page.path,
             title=page.title,
@@ -90,182 +126,243 @@ class MarkdownSource(BaseSource[SettingsT]):
             tags=page.front.labels("tag", "tags"),
             categories=page.front.labels("category", "categories"),
             sections=page.headings,
-            warnings=(*page.warnings, *([_NO_LINK] if lacks_a_value else [])),
+            warnings=tuple(warnings),
             published_at=page.published,
         )
 
+    def _note_paths(self, paths: Collection[str]) -> None:
+        """Receive the paths of all pages after each scan. Override this if one file's name affects another's item."""
+
+    def _whole_version(self, path: str, files_version: str, commits: Mapping[str, tuple[int, int]]) -> str:
+        """Return the version of a page's item: the version of its files, and the times of its git commits.
+
+        Override this to add anything else that the item depends on.
+        """
+        commit_times = tuple(commits[path]) if path in commits else ""
+        return f"{files_version}:{commit_times}"
+
+    def _records(self, ids: Sequence[str]) -> list[Record]:
+        """Return a record for each id that is the path of a page. This is the blocking work behind `records`."""
+        publication = self._new_publication()
+        files = {path: self._folder.page(path) for path in ids}
+        if not all(files.values()):
+            next(self._folder.pages([]))  # Raises if the whole folder is gone, which is not a deletion.
+        if not any(files.values()):
+            return []
+        commits = self._git_history.commit_times()
+        return [self._make_record(path, file, commits, publication) for path, file in files.items() if file]
+
+    def _is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
+        """Return whether a file is kept from visitors, as a draft is. An override that says no exposes drafts."""
+        return bool(publication.withheld_reason(path, front))
+
     @cached_property
     def _folder(self) -> Folder:
-        built = ("dist/",) if self.settings.generator == "vitepress" else ()
-        # VitePress makes many pages from a file such as `[name].md`, and none at its own address.
-        # Python warns of a set that starts with `[`, so this one starts with a character that no name has.
-        templates = ("*[?[]*]*",) if self.settings.generator == "vitepress" else ()
+        """The site's folder, limited to the files that the hub's settings allow to be read."""
         settings = self.settings
-        return Folder(
-            settings.path, built + settings.exclude, templates + settings.snippets, settings.encoding
-        )
+        exclude = settings.exclude
+        snippets = settings.snippets
+        if settings.generator == "vitepress":
+            exclude = ("dist/", *exclude)
+            snippets = (_VITEPRESS_TEMPLATE_PATTERN, *snippets)
+        return Folder(settings.path, exclude, snippets, settings.encoding)
+
+    # Listing the folder
 
     @cached_property
-    def _versions(self) -> VersionScanner:
+    def _version_scanner(self) -> VersionScanner:
         return VersionScanner(self._folder, self.settings.zone)
 
-    def _publication(self) -> Publication:
-        """Raises `RefusedError` if the site's own configuration lets nothing be served."""
-        publication = Publication(self.settings, self._configs, self._answers)
+    def _new_publication(self) -> Publication:
+        """Read what the site publishes now. Raises `RefusedError` if its own configuration lets nothing be served."""
+        locator = SiteLocator(self.settings, self._config_finder, self._excluded_examples)
+        publication = Publication(self.settings, locator)
         publication.check()
         return publication
 
     def _scan(self) -> Mapping[str, str]:
+        """List the folder, and return the version of each page by its path."""
         warnings: list[str] = []
-        commits = self._history.commit_times()
-        versions = self._versions.scan(warnings, self._publication())
+        commits = self._git_history.commit_times()
+        versions = self._version_scanner.scan(warnings, self._new_publication())
         self.warnings = tuple(warnings)
         self._note_paths(versions)
         self._linked_addresses = {}
         return {path: self._whole_version(path, version, commits) for path, version in versions.items()}
 
-    def _note_paths(self, paths: Collection[str]) -> None:
-        """Optional: for a kind in which one file's name changes what another's means."""
+    def _diagnose(self) -> list[str]:
+        publication = self._new_publication()
+        counts_by_reason: Counter[str] = Counter()
+        with suppress(SourceError):  # A refresh reports a folder that is empty or unreadable.
+            for path, _ in self._folder.pages([]):
+                with suppress(OSError):
+                    front = detected_front_matter(read_bounded(self._folder.root / path))
+                    reason = publication.withheld_reason(path, front)
+                    if reason:
+                        counts_by_reason[reason] += 1
+        config_problems = describe_config_problems(publication, self.settings)
+        return [*config_problems, *describe_withheld_pages(counts_by_reason)]
 
-    def _whole_version(self, path: str, of_files: str, commits: _Commits) -> str:
-        return f"{of_files}:{commits.get(path, '')}"
+    # Reading one page
 
-    def _records(self, ids: Sequence[str]) -> list[Record]:
-        publication = self._publication()
-        files = {path: self._folder.page(path) for path in ids}
-        if not all(files.values()):
-            next(self._folder.pages([]))  # Raises if the whole folder is gone, which is not a deletion.
-        commits = self._history.commit_times() if any(files.values()) else {}
-        return [self._record(path, file, commits, publication) for path, file in files.items() if file]
+    def _make_record(
+        self, path: str, file: Path, commits: Mapping[str, CommitTimes], publication: Publication
+    ) -> Record:
+        """Return a page's record. Converting it reads the file, and raises `ChangedError` if the page has changed."""
 
-    def _record(self, path: str, file: Path, commits: _Commits, publication: Publication) -> Record:
-        def version() -> str:
-            return self._whole_version(path, self._versions.version(path, publication), commits)
+        def current_version() -> str:
+            files_version = self._version_scanner.version(path, publication)
+            return self._whole_version(path, files_version, commits)
+
+        version = current_version()
 
         def convert() -> Item | Skipped | None:
-            item = self._load_file(path, file, commits, publication)
-            if version() != before:
+            item = self._load_item(path, file, commits.get(path), publication)
+            if current_version() != version:
                 raise ChangedError(item)
             return item
 
-        before, size = version(), 0
-        with suppress(OSError):
-            size = file.stat().st_size
-        return Record(path, before, size, convert)
-
-    def _load_file(
-        self, path: str, file: Path, commits: _Commits, publication: Publication
-    ) -> Item | Skipped | None:
         try:
-            modified = file.stat().st_mtime
-            page = self._read_page(path, read_bounded(file), publication)
+            size = file.stat().st_size
+        except OSError:
+            size = 0
+        return Record(path, version, size, convert)
+
+    def _load_item(
+        self, path: str, file: Path, commit_times: CommitTimes | None, publication: Publication
+    ) -> Item | Skipped | None:
+        """Read a file and return its item. Return `Skipped` if it is unusable, and None if it is withheld."""
+        try:
+            modified_at = file.stat().st_mtime
+            page = self._parse_page(path, read_bounded(file), publication)
         except OSError as error:
             skipped = Skipped(path, f"it cannot be read ({error.strerror}); check its permissions")
             if isinstance(error, PermissionError):
                 return skipped if publication.may_name(path) else None
-            raise ChangedError(skipped) from error  # It may be back in a moment, with the same version.
+            raise ChangedError(skipped) from error  # The file may be back in a moment, with the same version.
         if not isinstance(page, Page):
             return page
         if not self.is_item(page):
             return None
-        item, zone = self._quotable(self.to_item(page), page), self.settings.zone
+
+        # Links are resolved last, because anchors and a newsletter's entries depend on the text as it was written.
+        item = _resolve_links_and_templates(self.to_item(page), page)
         if item.updated_at or page.has_bad_date:
             return item
-        if path in commits:
-            added, changed = (parse_date(seconds, zone) for seconds in commits[path])
-            return replace(item, published_at=added, updated_at=changed if self.dates_edits else added)
-        saved = parse_date(int(modified), zone)
-        return replace(item, updated_at=saved and FileTime.fromisoformat(saved.isoformat()))
+        return self._add_fallback_dates(item, commit_times, modified_at)
 
-    def _diagnose(self) -> list[str]:
-        publication = self._publication()
-        reasons: Counter[str] = Counter()
-        with suppress(SourceError):  # A refresh reports that.
-            for path, _ in self._folder.pages([]):
-                with suppress(OSError):
-                    front = detected_front_matter(read_bounded(self._folder.root / path))
-                    if reason := publication.withheld_by(path, front):
-                        reasons[reason] += 1
-        return [*config_warnings(publication, self.settings), *withheld_counts(reasons)]
+    def _add_fallback_dates(self, item: Item, commit_times: CommitTimes | None, modified_at: float) -> Item:
+        """Date an item whose page states no date: by its git commits, or else by its file's modification time."""
+        zone = self.settings.zone
+        if commit_times:
+            published_at = parse_date(commit_times.first, zone)
+            updated_at = parse_date(commit_times.last, zone) if self.dates_edits else published_at
+            return replace(item, published_at=published_at, updated_at=updated_at)
+        saved_at = parse_date(int(modified_at), zone)
+        if not saved_at:
+            return item
+        return replace(item, updated_at=FileTime.fromisoformat(saved_at.isoformat()))
 
-    def _quotable(self, item: Item, page: Page) -> Item:
-        """Done last, because anchors and a newsletter's entries depend on the text as it was written."""
-        resolve = partial(published_address, page, item.url or "")
-        edits = quoting_edits(item.content, resolve, template_edits(item.content, page.front))
-        sections = item.sections and shifted(item.sections, edits)
-        content = edited(item.content, edits)
-        return replace(item, content=content, sections=sections, is_screened=True)
-
-    def _linked_address(self, publication: Publication, path: str) -> str | None:
-        if self._folder.withholds(path):
-            return None
-        known = self._linked_addresses
-        version = f"{self._versions.stamp(path)} {publication.digest(path)}"
-        if known.get(path, ("", None))[0] != version:
-            known[path] = version, self._read_address(path, publication)
-        return known[path][1]
-
-    def _read_address(self, path: str, publication: Publication) -> str | None:
-        """None unless the page is published: a draft's address is as private as its text."""
-        if not (file := self._folder.page(path)):
-            return None
-        try:
-            data = read_bounded(file)
-            text, _ = decode_with_warning(data, self.settings.encoding)
-        except (OSError, UnicodeError):
-            return None
-        front, body = split_front_matter(text)
-        if self._is_file_withheld(path, front, data, publication):
-            return None
-        page = Page(path, screened_front_matter(front), body, [], routing=publication.routing(path))
-        page.read_dates(self.settings.zone)
-        return self.address(page)
-
-    def _read_page(self, path: str, data: bytes, publication: Publication) -> Page | Skipped | None:
+    def _parse_page(self, path: str, data: bytes, publication: Publication) -> Page | Skipped | None:
+        """Parse a file's bytes into a page. Return `Skipped` if the file is unusable, and None if it is withheld."""
         if is_oversized(data):
-            return self._skip(path, data, publication, DOCUMENT_TOO_LARGE)
+            return self._skip_unless_withheld(path, data, publication, DOCUMENT_TOO_LARGE)
         try:
-            text, misread = decode_with_warning(data, self.settings.encoding)
+            text, encoding_warning = decode_with_warning(data, self.settings.encoding)
         except UnicodeError:
-            return self._skip(path, data, publication, "it is not text in a known encoding; save it as UTF-8")
+            return self._skip_unless_withheld(path, data, publication, _NOT_TEXT_WARNING)
         front, body = split_front_matter(text)
-        if self._is_file_withheld(path, front, data, publication):
+        if self._is_withheld_in_any_encoding(path, front, data, publication):
             return None
-        if reason := excess(body):
-            return Skipped(path, reason)
+        exceeded_limit = excess(body)
+        if exceeded_limit:
+            return Skipped(path, exceeded_limit)
+
         expander = IncludeExpander(self._folder, publication)
-        visible = expander.page(body, path)
-        front = screened_front_matter(front, body if expander.has_hidden_parts else "")
-        content = self.prepare(front, visible).lstrip("\n").rstrip()
-        if not content and not front.text("title", "description", "herotext", "layout", "home"):
+        visible_body = expander.expand_page(body, path)
+        body_with_hidden_parts = body if expander.has_hidden_parts else ""
+        front = screened_front_matter(front, body_with_hidden_parts)
+        content = self.prepare(front, visible_body).lstrip("\n").rstrip()
+        if not content and not front.text(*_FIELDS_THAT_SHOW):
             return Skipped(path, "it is empty")
-        page = Page(path, front, content, read_lines(content), expander.warnings)
-        page.routing = publication.routing(path)
-        page.address_of = partial(self._linked_address, publication)
-        if front.problem:
-            page.warnings.insert(0, front.problem)
-        if misread:
-            page.warnings.append(misread)
+
+        warnings = [front.problem, *expander.warnings, encoding_warning]
+        page = Page(
+            path=path,
+            front=front,
+            content=content,
+            lines=read_lines(content),
+            warnings=[warning for warning in warnings if warning],
+            routing=publication.routing(path),
+            address_of=partial(self._linked_address, publication),
+        )
         name_headings(page.lines, page.routing.generator)
-        if "frontmatter." in content:
-            for line in page.lines:
-                line.text = line.text if line.links else filled(line.text, front)
+        _fill_templates_in_lines(page)
         page.read_dates(self.settings.zone)
         return page
 
-    def _skip(self, path: str, data: bytes, publication: Publication, reason: str) -> Skipped | None:
-        """Not even a warning may name a draft."""
-        is_withheld = self._is_withheld(path, detected_front_matter(data), publication)
-        return None if is_withheld else Skipped(path, reason)
+    def _skip_unless_withheld(
+        self, path: str, data: bytes, publication: Publication, reason: str
+    ) -> Skipped | None:
+        """Report an unusable file as skipped, unless it is withheld: not even a warning may name a draft."""
+        if self._is_withheld(path, detected_front_matter(data), publication):
+            return None
+        return Skipped(path, reason)
 
-    def _is_file_withheld(self, path: str, front: FrontMatter, data: bytes, publication: Publication) -> bool:
-        """`encoding` may be wrong for this file, and garble the front matter that hides it."""
-        if self._is_withheld(path, front, publication):
-            return True
-        if not self.settings.encoding:
-            return False
-        detected = detected_front_matter(data)
-        return detected != front and self._is_withheld(path, detected, publication)
+    def _is_withheld_in_any_encoding(
+        self, path: str, front: FrontMatter, data: bytes, publication: Publication
+    ) -> bool:
+        """Return whether a file is withheld when read either in the `encoding` setting or in its detected encoding."""
+        readings = possible_front_matters(front, data, self.settings.encoding)
+        return any(self._is_withheld(path, reading, publication) for reading in readings)
 
-    def _is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
-        return bool(publication.withheld_by(path, front))
+    # The addresses of linked pages
+
+    def _linked_address(self, publication: Publication, path: str) -> str | None:
+        """Return the address of a file that a page links to, from the cache if the file has not changed."""
+        if self._folder.withholds(path):
+            return None
+        version = f"{self._version_scanner.last_file_version(path)} {publication.digest(path)}"
+        cache = self._linked_addresses  # A scan in another thread may replace the attribute meanwhile.
+        cached = cache.get(path)
+        if cached and cached.version == version:
+            return cached.address
+        address = self._read_address(path, publication)
+        cache[path] = _CachedAddress(address, version)
+        return address
+
+    def _read_address(self, path: str, publication: Publication) -> str | None:
+        """Read a file and return its address, or None unless it is published: a draft's address is private too."""
+        file = self._folder.page(path)
+        if not file:
+            return None
+        try:
+            data = read_bounded(file)
+            text, _warning = decode_with_warning(data, self.settings.encoding)
+        except (OSError, UnicodeError):
+            return None
+        front, body = split_front_matter(text)
+        if self._is_withheld_in_any_encoding(path, front, data, publication):
+            return None
+        page = Page(path, screened_front_matter(front), body, lines=[], routing=publication.routing(path))
+        page.read_dates(self.settings.zone)
+        return self.address(page)
+
+
+def _fill_templates_in_lines(page: Page) -> None:
+    """Fill in templates such as `{{ $frontmatter.title }}` in a page's parsed lines, which give its headings."""
+    if not has_templates(page.content):
+        return
+    for line in page.lines:
+        if not line.links:  # A link is kept as offsets into the line's text, which filling would move.
+            line.text = fill_templates(line.text, page.front)
+
+
+def _resolve_links_and_templates(item: Item, page: Page) -> Item:
+    """Return an item with full addresses in its content's links, and with its front matter templates filled in."""
+    resolve_link = partial(published_address, page, item.url or "")
+    edits = quoting_edits(item.content, resolve_link, template_edits(item.content, page.front))
+    sections = item.sections
+    if sections:
+        sections = shifted(sections, edits)
+    return replace(item, content=edited(item.content, edits), sections=sections, is_screened=True)

@@ -1,200 +1,226 @@
-"""When each page changed: a version that covers all that it includes, and the time of its last commit."""
+"""Giving each page a version: a string that changes whenever the item that is made from the page would change.
+
+A version covers the page's file, the files that it includes, the addresses of the pages that it links to,
+its scheduled dates, and the site's configuration.
+"""
 
 import os
 import re
-import subprocess
-import threading
 import time
 import zlib
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from itertools import islice
-from pathlib import Path
 
-from sitehub_core.sources.folder.files import Folder, is_settled, read_bounded
+from sitehub_core.sources.folder.files import Folder, file_signature, is_settled, read_bounded
 from sitehub_core.sources.folder.front_matter import front_matter_text, split_front_matter
-from sitehub_core.sources.folder.includes import MAX_INCLUDES, included_paths
+from sitehub_core.sources.folder.include_syntax import included_paths
+from sitehub_core.sources.folder.includes import MAX_INCLUDES
 from sitehub_core.sources.folder.links import linked_pages
 from sitehub_core.sources.folder.publication import Publication
-from sitehub_core.sources.folder.schedule import Schedule, may_name_the_future, read_schedule
+from sitehub_core.sources.folder.schedule import Schedule, may_hold_future_date, read_schedule
 from sitehub_core.text.dates import find_date, parse_date
 from sitehub_core.text.decoding import decode
 
-_FIRST_HEADING = re.compile(r"^#.*", re.M)
-_TOP_CHARS = 4096
-_HEAD_BYTES = 1 << 18
+_HEADING_LINE = re.compile(r"^#.*", re.M)
+_HEADING_WINDOW_CHARS = 4096
+"""How far after the front matter a page's first heading is looked for."""
+_DATE_WINDOW_CHARS = 1000
+"""How much of the front matter is searched for a date by which to order a scan."""
+_LARGE_FILE_BYTES = 256 * 1024
+# A file that holds none of these links to no page and includes no file. A NUL may mean UTF-16, which hides the rest.
 _SIGNS_OF_OTHER_FILES = (b".md", b".MD", b".markdown", b"@include", b"<<<", b"@[code", b"\0")
-_GIT_TIMEOUT_S = 30
-_MAX_FOLLOWED = 3 * MAX_INCLUDES
+_MAX_INCLUDED_PATHS = 3 * MAX_INCLUDES  # An include that starts with `@` has three candidate paths.
 
 
 @dataclass(frozen=True, slots=True)
-class _Seen:
-    stamp: str
+class _FileState:
+    """What a scan keeps about one file, so that the file is read again only when it changes."""
+
+    signature: str
+    """The file's size and times."""
+    is_settled: bool = False
+    """Whether the file was old enough when it was read for any later change to alter its signature."""
     checksum: int = 0
-    includes: tuple[str, ...] = ()
-    settled: bool = False
-    links: tuple[str, ...] = ()
-    head: int = 0  # A checksum of the front matter and the title, which decide the page's address.
-    day: str = ""  # Roughly when it is from.
-    schedule: Schedule | None = None  # Only if one of its dates may be ahead.
+    address_checksum: int = 0
+    """A checksum of the front matter and the first heading, which decide the page's address."""
+    included_paths: tuple[str, ...] = ()
+    linked_paths: tuple[str, ...] = ()
+    rough_date: str = ""
+    """Roughly when the page was written, which is enough to list the newest pages first."""
+    schedule: Schedule | None = None
+    """The page's scheduled times, kept only if one of them may be in the future."""
 
     @property
     def phase(self) -> str:
+        """A string that changes when one of the page's scheduled times passes."""
         return self.schedule.phase() if self.schedule else ""
 
 
-_ABSENT = _Seen("absent")
+_ABSENT = _FileState("absent")
 
 
 class VersionScanner:
-    """Gives each page's version. It reads a file once, and after that a check costs one `stat`."""
+    """Computes the versions of a folder's pages. It reads a file once, and after that a check costs one `stat`."""
 
     def __init__(self, folder: Folder, zone: tzinfo) -> None:
         self._folder = folder
-        self._zone = zone
-        self._known: dict[str, _Seen] = {}
+        self._reader = _StateReader(folder, zone)
 
     def scan(self, warnings: list[str], publication: Publication) -> dict[str, str]:
-        """Newest first."""
-        listed = self._folder.pages(warnings, publication.may_name)
-        seen = {path: self._look(path, status) for path, status in listed}
-        pages = dict.fromkeys(sorted(sorted(seen), key=lambda path: seen[path].day, reverse=True), True)
-        versions = {path: self._version(path, seen, pages, publication) for path in list(pages)}
-        self._known = seen
+        """Return the version of every page in the folder by its path, newest page first."""
+        states = {}
+        for path, status in self._folder.pages(warnings, publication.may_name):
+            states[path] = self._reader.state_of(path, status)
+        paths = sorted(states)
+        paths.sort(key=lambda path: states[path].rough_date, reverse=True)
+
+        builder = _VersionBuilder(self._folder, self._reader, publication, states)
+        versions = {path: builder.version(path) for path in paths}
+        self._reader.cache = builder.states  # This also forgets the files that are gone.
         return versions
 
-    def stamp(self, path: str) -> str:
-        """Of the file alone, as `version` last saw it."""
-        seen = self._known.get(path)
-        return (
-            f"{seen.stamp} {seen.checksum} {seen.phase}"
-            if seen and self._folder.page(path)
-            else str(time.time_ns())
-        )
-
     def version(self, path: str, publication: Publication) -> str:
-        """Of one page, as it is now."""
-        seen: dict[str, _Seen] = {}
-        version = self._version(path, seen, {}, publication)
-        self._known.update(seen)
+        """Return the current version of one page, without listing the folder."""
+        builder = _VersionBuilder(self._folder, self._reader, publication, page_states={})
+        version = builder.version(path)
+        self._reader.cache.update(builder.states)
         return version
 
-    def _version(
-        self, page: str, seen: dict[str, _Seen], pages: dict[str, bool], publication: Publication
-    ) -> str:
-        """`seen` and `pages` hold what is known of the folder, and grow."""
+    def last_file_version(self, path: str) -> str:
+        """Return the version of a page's own file as it was last read, ignoring what the page includes or links to.
 
-        def head(path: str) -> str | None:
-            if path not in pages:
-                pages[path] = bool(self._folder.page(path))
-            if pages[path] and path not in seen:
-                seen[path] = self._look_up(path)
-            return f"{seen[path].head} {circumstances(path)}" if pages[path] else None
+        A page that has not been read, or is gone, gets a new value each time, so nothing cached for it is reused.
+        """
+        state = self._reader.cache.get(path)
+        if not state or not self._folder.page(path):
+            return str(time.time_ns())
+        return f"{state.signature} {state.checksum} {state.phase}"
 
-        def circumstances(path: str) -> str:
-            """What decides, besides the file itself, whether it is published and where."""
-            return "" if seen[path] is _ABSENT else f"{seen[path].phase} {publication.digest(path)}"
 
-        reached, checksum = [page], 0
-        for path in reached:
-            if path not in seen:
-                seen[path] = self._look_up(path)
-            state = f"{seen[path].stamp} {seen[path].checksum} {circumstances(path)}"
-            checksum = zlib.crc32(state.encode(errors="replace"), checksum)
-            if len(reached) < _MAX_FOLLOWED:
-                reached += [other for other in seen[path].includes if other not in reached]
-            # Its links hold the addresses of the pages that they lead to.
-            heads = list(map(head, seen[path].links))
-            checksum = zlib.crc32(str(heads).encode(), checksum)
-        return f"{seen[page].stamp}:{checksum:x}"
+class _StateReader:
+    """Reads from a file what a page's version depends on, unless the cache has the file unchanged."""
 
-    def _look_up(self, path: str) -> _Seen:
+    def __init__(self, folder: Folder, zone: tzinfo) -> None:
+        self.cache: dict[str, _FileState] = {}
+        self._folder = folder
+        self._zone = zone
+
+    def look_up(self, path: str) -> _FileState:
+        """Return the state of the file at `path`, or `_ABSENT` if it is missing or may not be read."""
         with suppress(OSError):
-            if file := self._folder.file(path):
-                return self._look(path, file.stat())
+            file = self._folder.file(path)
+            if file:
+                return self.state_of(path, file.stat())
         return _ABSENT
 
-    def _look(self, path: str, status: os.stat_result) -> _Seen:
-        stamp = f"{status.st_size:x}:{status.st_mtime_ns:x}:{status.st_ctime_ns:x}"
-        if (known := self._known.get(path)) and known.stamp == stamp and known.settled:
-            return known
-        settled = is_settled(status)
+    def state_of(self, path: str, status: os.stat_result) -> _FileState:
+        """Return the state of a file whose `stat` result is known, reading the file only if it may have changed."""
+        signature = file_signature(status)
+        cached = self.cache.get(path)
+        if cached and cached.is_settled and cached.signature == signature:
+            return cached
         try:
-            data = read_bounded(self._folder.root / path)
-            # Reading a huge page as text holds up every other call, and is needed only if it names other files.
-            names_files = len(data) < _HEAD_BYTES or any(sign in data for sign in _SIGNS_OF_OTHER_FILES)
-            text = decode(data if names_files else data[:_HEAD_BYTES], self._folder.encoding)
+            return self._read(path, status)
         except OSError:
-            return _Seen(stamp)
-        except UnicodeError:
-            text = ""
-        includes = tuple(dict.fromkeys(islice(included_paths(path, text), _MAX_FOLLOWED)))
-        front = front_matter_text(text)
-        heading = _FIRST_HEADING.search(text, len(front), len(front) + _TOP_CHARS)
-        head = zlib.crc32(f"{front} {heading and heading[0]}".encode(errors="replace"))
-        day = find_date(f"{front[:1000]} {path}") or parse_date(int(status.st_mtime), UTC)
+            return _FileState(signature)
+
+    def _read(self, path: str, status: os.stat_result) -> _FileState:
+        # Checked before reading: a file that settles only after it was read may have changed in between.
+        was_settled = is_settled(status)
+        data = read_bounded(self._folder.root / path)
+        text = self._decode_needed_part(data)
+        head = front_matter_text(text)
+        includes = islice(included_paths(path, text), _MAX_INCLUDED_PATHS)
+        day = find_date(f"{head[:_DATE_WINDOW_CHARS]} {path}") or parse_date(int(status.st_mtime), UTC)
+
         schedule = None
-        if may_name_the_future(f"{front} {path}"):
-            schedule = read_schedule(path, split_front_matter(text)[0], self._zone)
-        links = linked_pages(path, text)
-        return _Seen(stamp, zlib.crc32(data), includes, settled, links, head, str(day or ""), schedule)
+        if may_hold_future_date(f"{head} {path}"):
+            front, _body = split_front_matter(text)
+            schedule = read_schedule(path, front, self._zone)
 
+        return _FileState(
+            signature=file_signature(status),
+            is_settled=was_settled,
+            checksum=zlib.crc32(data),
+            address_checksum=_address_checksum(text, head),
+            included_paths=tuple(dict.fromkeys(includes)),
+            linked_paths=linked_pages(path, text),
+            rough_date=str(day or ""),
+            schedule=schedule,
+        )
 
-class GitHistory:
-    """Finds when each file was first and last committed, with one `git log` for each new commit."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._lock = threading.Lock()
-        self._read_at = (root, "")
-        self._times: dict[str, tuple[int, int]] = {}
-
-    def commit_times(self) -> Mapping[str, tuple[int, int]]:
-        """Unix times by relative path. Empty where there is no repository, or no git."""
-        # The root may be a link into a repository, and may lead elsewhere after the next deployment.
-        real = Path(os.path.realpath(self._root))
-        if not any(os.path.exists(folder / ".git") for folder in (real, *real.parents)):
-            return {}
-        state = (real, self._git("rev-parse", "HEAD"))
-        with self._lock:
-            if state != self._read_at:
-                self._read_at, self._times = state, self._read_log()
-            return self._times
-
-    def _read_log(self) -> dict[str, tuple[int, int]]:
-        # Only exact renames are followed, since finding others needs contents that a partial clone lacks.
-        options = ("-z", "--format=/%at", "--name-status", "--relative", "-M100%", "--no-show-signature")
-        times: dict[str, tuple[int, int]] = {}
-        committed, names_now = 0, dict[str, str]()
-        words = iter(self._git("log", *options, "--", ".").split("\0"))
-        for word in words:
-            word = word.lstrip("\n")
-            if word.startswith("/"):  # No status does.
-                committed = int(word[1:]) if word[1:].isdecimal() else 0
-            elif word:
-                before = next(words, "")
-                after = next(words, "") if word.startswith("R") else before
-                path = names_now[before] = names_now.get(after, after)
-                if committed:
-                    times[path] = committed, times.get(path, (0, committed))[1]
-        return times
-
-    def _git(self, *arguments: str) -> str:
-        inherited = {
-            name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")
-        }
+    def _decode_needed_part(self, data: bytes) -> str:
+        """Return a file's text, or only its start if it is large and names no other file. Return "" if it is binary."""
+        # Decoding a huge page holds up every other call.
+        is_large = len(data) >= _LARGE_FILE_BYTES
+        if is_large and not any(sign in data for sign in _SIGNS_OF_OTHER_FILES):
+            data = data[:_LARGE_FILE_BYTES]
         try:
-            return subprocess.run(
-                ["git", "-C", str(self._root), *arguments],
-                # A partial clone must not fetch, and stdin may be the client's protocol stream.
-                env=inherited | {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_GIT_TIMEOUT_S,
-                check=True,
-            ).stdout.decode(errors="replace")
-        except (OSError, subprocess.SubprocessError):
+            return decode(data, self._folder.encoding)
+        except UnicodeError:
             return ""
+
+
+def _address_checksum(text: str, head: str) -> int:
+    """Return a checksum of a page's front matter, `head`, and of its first heading."""
+    heading = _HEADING_LINE.search(text, len(head), len(head) + _HEADING_WINDOW_CHARS)
+    heading_line = heading[0] if heading else None
+    return zlib.crc32(f"{head} {heading_line}".encode(errors="replace"))
+
+
+class _VersionBuilder:
+    """Combines the states of files into the versions of pages, looking at each file at most once."""
+
+    def __init__(
+        self,
+        folder: Folder,
+        reader: _StateReader,
+        publication: Publication,
+        page_states: dict[str, _FileState],
+    ) -> None:
+        """`page_states` holds the states of the files that are already known to be pages, by their paths."""
+        self.states = dict(page_states)
+        """The state of every file that has been looked at so far."""
+        self._is_page = dict.fromkeys(page_states, True)
+        self._folder = folder
+        self._reader = reader
+        self._publication = publication
+
+    def version(self, page_path: str) -> str:
+        """Return a page's version: its file's size and times, and a checksum of everything that it depends on."""
+        checksum = 0
+        paths = [page_path]
+        for path in paths:  # The list grows as includes are found.
+            state = self._state(path)
+            file_version = f"{state.signature} {state.checksum} {self._publishing_version(path, state)}"
+            checksum = zlib.crc32(file_version.encode(errors="replace"), checksum)
+
+            # A served page holds the addresses of the pages that it links to.
+            address_versions = [self._address_version(linked) for linked in state.linked_paths]
+            checksum = zlib.crc32(str(address_versions).encode(), checksum)
+
+            if len(paths) < _MAX_INCLUDED_PATHS:
+                paths += [included for included in state.included_paths if included not in paths]
+        return f"{self.states[page_path].signature}:{checksum:x}"
+
+    def _state(self, path: str) -> _FileState:
+        if path not in self.states:
+            self.states[path] = self._reader.look_up(path)
+        return self.states[path]
+
+    def _address_version(self, path: str) -> str | None:
+        """Return a string that changes when a page's address may change, or None if the file is not a page."""
+        if path not in self._is_page:
+            self._is_page[path] = bool(self._folder.page(path))
+        if not self._is_page[path]:
+            return None
+        state = self._state(path)
+        return f"{state.address_checksum} {self._publishing_version(path, state)}"
+
+    def _publishing_version(self, path: str, state: _FileState) -> str:
+        """Return a string that changes when the clock or the site's configuration changes how a file is published."""
+        if state is _ABSENT:
+            return ""
+        return f"{state.phase} {self._publication.digest(path)}"

@@ -1,1 +1,1 @@
-"""What a site generator's own configuration says. Its scripts are read, and never run."""
+"""Reading a site generator's own configuration, such as `.vitepress/config.ts`. No script is ever run."""

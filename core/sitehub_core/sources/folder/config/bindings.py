@@ -1,14 +1,37 @@
-"""What a script's top-level statements declare, import and export, and how often it mentions each variable."""
+"""Finding the variables that a script declares, imports and exports at its top level, and counting their uses."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from sitehub_core.sources.folder.config.tokens import Group, Node, Text, is_word, split_at_commas
+from sitehub_core.sources.folder.config.statements import (
+    DECLARATION_KEYWORDS,
+    Declaration,
+    ImportStatement,
+    read_declaration,
+    read_import,
+    statement_at,
+)
+from sitehub_core.sources.folder.config.tokens import (
+    MEMBER_OPERATORS,
+    Group,
+    Node,
+    String,
+    is_word,
+    node_at,
+    split_at_commas,
+)
 
-DEFAULT = "default"
-"""The name of a file's default export."""
-_LONGEST_DECLARATION = 30
+DEFAULT_EXPORT = "default"
+"""The name under which a file's default export is kept among its variables."""
+
+
+class ImportedName(NamedTuple):
+    """The origin of an imported variable: a module, and the name of one of its exports."""
+
+    module: str
+    export: str
 
 
 @dataclass(slots=True)
@@ -16,75 +39,105 @@ class Bindings:
     """The top-level variables of one script."""
 
     declared: dict[str, Node] = field(default_factory=dict)
-    """Those whose value is a single literal or name."""
-    imported: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """Each with its module, and its name there."""
+    """The value of each variable that is set to a single literal or name."""
+    imported: dict[str, ImportedName] = field(default_factory=dict)
+    """The origin of each variable that holds exactly one export of another module."""
     uses: Counter[str] = field(default_factory=Counter)
-    """How often each is mentioned, besides where it is declared, imported or exported."""
+    """How often each variable is mentioned, not counting where it is declared, imported or exported."""
 
 
 def read_bindings(nodes: list[Node]) -> Bindings:
-    bindings = Bindings(uses=Counter(_mentions(nodes)))
-    for at in range(len(nodes)):
-        _read_statement(nodes[at : at + _LONGEST_DECLARATION], bindings)
+    """Find a script's top-level variables in its tokens, and count how often each is used."""
+    bindings = Bindings(uses=Counter(_variable_mentions(nodes)))
+    for start in range(len(nodes)):
+        _bind_statement(statement_at(nodes, start), bindings)
     bindings.uses.subtract([*bindings.declared, *bindings.imported])
+
+    # One mention of `module` is the `module.exports = …` that makes the default export.
     may_change_exports = bindings.uses["module"] > 1 or bindings.uses["exports"] > 0
-    bindings.uses[DEFAULT] = int(may_change_exports)
+    bindings.uses[DEFAULT_EXPORT] = 1 if may_change_exports else 0
     return bindings
 
 
-def _read_statement(statement: list[Node], bindings: Bindings) -> None:
+def _bind_statement(statement: list[Node], bindings: Bindings) -> None:
+    """Add to `bindings` the variables that one statement declares, imports or exports."""
     match statement:
-        case ["const" | "let" | "var", target, "=", "require", Group("(", [Text(module)]), *rest]:
-            if _ends_the_value(rest):
-                _import([target], module, bindings)
-        case ["const" | "let" | "var", str(name), "=" | ":", *_] if "=" in statement:
-            _declare(name, statement[statement.index("=") :], statement, bindings)
-        case ["export", "default", value, *rest] | ["module", ".", "exports", "=", value, *rest]:
-            if _ends_the_value(rest):
-                bindings.declared[DEFAULT] = value
-                bindings.uses.subtract(_mentions([value]) if isinstance(value, str) else ())
-        case ["export", Group("{", names), *rest] if rest[:1] != ["from"]:
-            bindings.uses.subtract(str(part[0]) for part in split_at_commas(names) if len(part) == 1)
-        case ["import", target, "from", Text(module), *_]:
-            _import([target], module, bindings)
-        case ["import", target, ",", named, "from", Text(module), *_]:
-            _import([target, named], module, bindings)
+        case ["export", "default", value, *following] | ["module", ".", "exports", "=", value, *following]:
+            if _ends_value(following):
+                _bind_default_export(value, bindings)
+        case ["export", Group("{", exports), *following] if node_at(following, 0) != "from":
+            for export in split_at_commas(exports):
+                if len(export) == 1:
+                    bindings.uses[str(export[0])] -= 1
+        case ["import", *_]:
+            _bind_import(read_import(statement), bindings)
+        case _:
+            _bind_declaration(read_declaration(statement), bindings)
 
 
-def _declare(name: str, assignment: list[Node], statement: list[Node], bindings: Bindings) -> None:
-    annotation = statement[2 : -len(assignment)]
-    is_next_statement = any(word in annotation for word in (";", "const", "let", "var"))
-    value = assignment[1] if assignment[1:] else None
-    if value and not is_next_statement and _ends_the_value(assignment[2:]):
-        bindings.declared[name] = value
+def _bind_default_export(value: Node, bindings: Bindings) -> None:
+    bindings.declared[DEFAULT_EXPORT] = value
+    if is_word(value):
+        bindings.uses.subtract(_variable_mentions([value]))
 
 
-def _import(targets: list[Node], module: str, bindings: Bindings) -> None:
-    for target in targets:
-        if isinstance(target, str):
-            bindings.imported[target] = (module, DEFAULT)
-        for part in split_at_commas(target.nodes) if isinstance(target, Group) else ():
-            match part:
-                case [str(name)]:
-                    bindings.imported[name] = (module, name)
-                case [str(name), "as" | ":", str(local)]:
-                    bindings.imported[local] = (module, name)
-                    bindings.uses[name] -= int("as" in part)  # Before a colon it counted as a key.
+def _bind_import(statement: ImportStatement | None, bindings: Bindings) -> None:
+    match statement:
+        case ImportStatement([target, "from"], module):
+            _bind_import_target(target, module, bindings)
+        case ImportStatement([default_target, ",", named_targets, "from"], module):
+            _bind_import_target(default_target, module, bindings)
+            _bind_import_target(named_targets, module, bindings)
 
 
-def _ends_the_value(rest: list[Node]) -> bool:
-    """Whether what follows a value is no operator. A word starts the next statement, or a type."""
-    return not rest or rest[0] in (";", ",") or is_word(rest[0])
+def _bind_declaration(declaration: Declaration | None, bindings: Bindings) -> None:
+    match declaration:
+        case Declaration(target, [], ["require", Group("(", [String(module)]), *following]):
+            if _ends_value(following):
+                _bind_import_target(target, module, bindings)
+        case Declaration(str(name), ([] | [":", *_]) as annotation, [value, *following]):
+            # In `let a: A; let b = 1`, the `=` belongs to the next statement.
+            spans_statements = any(token in annotation for token in (";", *DECLARATION_KEYWORDS))
+            if not spans_statements and _ends_value(following):
+                bindings.declared[name] = value
 
 
-def _mentions(nodes: list[Node]) -> Iterator[str]:
-    """The words that may be variables: all but members' names and objects' keys."""
-    for at, node in enumerate(nodes):
+def _bind_import_target(target: Node, module: str, bindings: Bindings) -> None:
+    """Record the variables that an import creates. `target` is a name, or a list such as `{ a, b as c }`."""
+    if isinstance(target, str):
+        bindings.imported[target] = ImportedName(module, DEFAULT_EXPORT)
+    if not isinstance(target, Group):
+        return
+    for specifier in split_at_commas(target.nodes):
+        match specifier:
+            case [str(export)]:
+                bindings.imported[export] = ImportedName(module, export)
+            case [str(export), "as", str(local_name)]:
+                bindings.imported[local_name] = ImportedName(module, export)
+                bindings.uses[export] -= 1
+            case [str(export), ":", str(local_name)]:
+                # A word before a colon was taken for an object's key, so there is no use to subtract.
+                bindings.imported[local_name] = ImportedName(module, export)
+
+
+def _ends_value(following: list[Node]) -> bool:
+    """Return whether the tokens that follow a value end it, instead of continuing it with an operator."""
+    if not following:
+        return True
+    # A word starts the next statement, or a type as in `as const`.
+    return following[0] in (";", ",") or is_word(following[0])
+
+
+def _variable_mentions(nodes: list[Node]) -> Iterator[str]:
+    """Yield each word that may be a variable, at any depth: all but the `b` of `a.b` and the `a` of `{ a: 1 }`."""
+    for index, node in enumerate(nodes):
         if isinstance(node, Group):
-            yield from _mentions(node.nodes)
+            yield from _variable_mentions(node.nodes)
             continue
-        before = nodes[at - 1] if at else ","
-        is_key = before == "," and nodes[at + 1 : at + 2] == [":"]
-        if is_word(node) and node not in ("from", "as") and not is_key and before not in (".", "?."):
-            yield str(node)
+        if not is_word(node) or node in ("from", "as"):
+            continue
+        previous = node_at(nodes, index - 1)
+        is_member = previous in MEMBER_OPERATORS
+        is_key = previous in (None, ",") and node_at(nodes, index + 1) == ":"
+        if not is_member and not is_key:
+            yield node

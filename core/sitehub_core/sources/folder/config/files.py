@@ -1,4 +1,4 @@
-"""Reading a configuration's files and those that they import, and noticing when any of them changes."""
+"""Reading the files of a site generator's configuration, and the files that they import."""
 
 import os
 import re
@@ -7,92 +7,76 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sitehub_core.sources.folder.config.constants import Constants, Module
-from sitehub_core.sources.folder.config.script import Expression, Object, Script, Value, read_script
-from sitehub_core.sources.folder.files import is_oversized, is_settled, read_bounded
+from sitehub_core.sources.folder.config.constants import ConfigModule, inline_constants
+from sitehub_core.sources.folder.config.script import ConfigObject, Expression, Script, Value, read_script
+from sitehub_core.sources.folder.config.watch import FileWatch
+from sitehub_core.sources.folder.files import is_oversized, is_settled, join_normalised, read_bounded
 from sitehub_core.text.decoding import UNENCODABLE, decode
 
 SCRIPT_SUFFIXES = (".ts", ".js", ".mts", ".mjs", ".cts", ".cjs")
 _SUFFIXES = (*SCRIPT_SUFFIXES, ".json", ".yml", ".yaml", ".toml")
-# The generators and the themes load these by name.
+# The generators and the themes load files with these names, though nothing imports them.
 _THEME_STEMS = ("plume.config", "theme", "themeConfig")
 _ENTRY_STEMS = ("config", "vuepress.config", *_THEME_STEMS)
 _LEGACY_ENCODINGS = ("gb18030", "big5", "cp1252")
-_MOST_FILES = 300
-_SITE_WRAPPER = re.compile(r".*[cC]onfig\w*|with[A-Z]\w*|default|exports")
+_LAST_TWO_BYTE_UTF8_CHARACTER = "\u07ff"
+_MAX_FILES = 300
+# A word that takes a site's whole configuration: `defineConfig(…)`, `withMermaid(…)`, `export default …`.
+_SITE_RECEIVER = re.compile(r".*[cC]onfig\w*|with[A-Z]\w*|default|exports")
+# Keys that show an object to be a site's whole configuration.
 _SITE_KEYS = frozenset(
     {"theme", "themeConfig", "plugins", "head", "lang", "locales", "markdown", "bundler", "dest"}
     | {"srcDir", "cleanUrls", "rewrites", "permalinkPattern"}
 )
-_OWN_MODULE = re.compile(r"\.|[@~#]/|#|/")
-
-_Stamp = tuple[int, int, int] | None
+# The start of an import of the site's own file, and not of a package: `./a`, `@/a`, `~/a`, `#a`, `/a`.
+_LOCAL_MODULE = re.compile(r"\.|[@~#]/|#|/")
 
 
 @dataclass(frozen=True, slots=True)
 class ConfigFile:
-    """One file of a configuration."""
+    """One parsed file of a site generator's configuration."""
 
     path: Path
     script: Script
-    found_modules: Mapping[str, Path]
-    """Those of its imports that were read too, each with its file."""
-    other_readings: tuple[Script, ...]
-    """For a file that is not surely UTF-8, whose few other characters may not tell its encoding."""
+    imported_files: Mapping[str, Path]
+    """The file behind each relative import that could be found."""
+    legacy_scripts: tuple[Script, ...]
+    """The file as parsed in other encodings, if it may not be UTF-8. A few characters cannot tell an encoding."""
 
-    def readings(self) -> list[Module]:
-        return [Module(script, self.found_modules) for script in (self.script, *self.other_readings)]
+    @property
+    def all_scripts(self) -> tuple[Script, ...]:
+        """The file as parsed in each encoding that it may be in, the likeliest first."""
+        return (self.script, *self.legacy_scripts)
 
-    def is_written_out(self, value: Value) -> bool:
-        """Whether the objects behind a value are in the files that were read."""
-        if not isinstance(value, Expression):
+    def modules(self) -> list[ConfigModule]:
+        """Return a `ConfigModule` for each encoding that the file may be in."""
+        return [ConfigModule(self.path, script, self.imported_files) for script in self.all_scripts]
+
+    def has_definition_of(self, value: Value) -> bool:
+        """Return whether a value is defined in this file, or in a file that it imports and that was found."""
+        if not isinstance(value, Expression) or value.has_object_literals:
             return True
-        if value.shows_objects or value.name in self.script.written_out | self.script.functions:
+        if value.name in self.script.object_variables or value.name in self.script.functions:
             return True
-        return self._module_of(value) in self.found_modules
+        return self._module_of(value) in self.imported_files
 
-    def is_lost(self, value: Value) -> bool:
-        """Whether a value comes from a file of the site's own that could not be found."""
+    def is_from_missing_file(self, value: Value) -> bool:
+        """Return whether a value is imported from one of the site's own files that could not be found."""
         if not isinstance(value, Expression):
             return False
         module = self._module_of(value)
-        return bool(_OWN_MODULE.match(module)) and module not in self.found_modules
+        return bool(_LOCAL_MODULE.match(module)) and module not in self.imported_files
 
     def _module_of(self, value: Expression) -> str:
-        return value.module or self.script.imported.get(value.name, "")
-
-
-class Watch:
-    """The files and folders that something was read from. Checking them costs a `stat` each."""
-
-    def __init__(self) -> None:
-        self._stamps: dict[Path, _Stamp] = {}
-        self._is_settled = True
-
-    def add(self, path: Path) -> None:
-        """Call it before reading the path."""
-        status = _status(path)
-        self._stamps.setdefault(path, _stamp(status))
-        if status and not is_settled(status):
-            self._is_settled = False
-
-    def is_unchanged(self) -> bool:
-        return self._is_settled and all(_stamp(_status(path)) == was for path, was in self._stamps.items())
-
-
-def _status(path: Path) -> os.stat_result | None:
-    try:
-        return path.stat()
-    except (OSError, ValueError):
-        return None
-
-
-def _stamp(status: os.stat_result | None) -> _Stamp:
-    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if status else None
+        """Return the module that an expression is imported from, or "" if it is not imported."""
+        return value.module or self.script.module_by_name.get(value.name, "")
 
 
 class ConfigFiles:
-    """A configuration: a file, or the entry files of a folder such as `.vuepress`, with all that they import."""
+    """All the files of one site's configuration, which are read and parsed when this object is made.
+
+    `location` is a file such as `mkdocs.yml`, or a folder such as `.vuepress`. Relative imports are followed.
+    """
 
     def __init__(self, location: Path) -> None:
         self.location = location
@@ -100,46 +84,70 @@ class ConfigFiles:
         self.unreadable: list[str] = []
         """The names of the files that could not be read or parsed."""
         self.is_being_saved = False
-        """Whether a file has just been emptied, as an editor does before it writes."""
-        self.watch = Watch()
-        waiting = self._entries()
-        for path in waiting:
-            if len(self.files) >= _MOST_FILES:
-                self.unreadable.append(path.name)
-                break
-            waiting += [imported for imported in self._read(path) if imported not in waiting]
-        Constants({file.path: file.readings() for file in self.files}).fill_in()
+        """Whether one of the files has just been emptied, as an editor does before it writes."""
+        self.watch = FileWatch()
+        self._read_all()
+        inline_constants({file.path: file.modules() for file in self.files})
 
-    def objects(self) -> Iterator[Object]:
+    def objects(self) -> Iterator[ConfigObject]:
+        """Yield every object in the configuration's files, at any depth."""
         for file in self.files:
             yield from file.script.objects
 
     def values(self, name: str) -> list[Value]:
-        """Every value that is given to a key of this name, at any depth."""
-        values = [each.members[name] for each in self.objects() if name in each.members]
-        return [*values, Expression()] if self.changes(name) else values
+        """Return every value that the configuration gives to a key of this name, at any depth.
+
+        If a statement changes the key later, an `Expression` is added to stand for the unknown value.
+        """
+        values = [owner.members[name] for owner in self.objects() if name in owner.members]
+        if self.is_changed(name):
+            values.append(Expression())
+        return values
 
     def site_values(self, name: str) -> list[Value]:
-        """Every value that is given to a top-level setting, and not to a plugin's or a sidebar's namesake."""
-        return [each.members[name] for each in self.objects() if name in each.members and _is_top_level(each)]
+        """Return every value of a top-level setting, ignoring keys of the same name in a plugin or a sidebar."""
+        values = []
+        for owner in self.objects():
+            if name in owner.members and _may_be_site_object(owner):
+                values.append(owner.members[name])
+        return values
 
     def site_text(self, name: str) -> str:
-        """The first plain string that is given to a top-level setting."""
-        return next((value for value in self.site_values(name) if isinstance(value, str)), "")
+        """Return the first plain string that the configuration gives to a top-level setting, or ""."""
+        for value in self.site_values(name):
+            if isinstance(value, str):
+                return value
+        return ""
 
-    def changes(self, name: str) -> bool:
-        """Whether a statement changes a setting after its object is made."""
-        return any(name in file.script.changed for file in self.files)
+    def is_changed(self, name: str) -> bool:
+        """Return whether a statement such as `options.NAME = …` changes a setting after its object is made."""
+        return any(name in file.script.changed_members for file in self.files)
 
-    def _entries(self) -> list[Path]:
+    def _read_all(self) -> None:
+        queue = self._entry_files()
+        for path in queue:  # The queue grows as imports are found.
+            if len(self.files) >= _MAX_FILES:
+                self.unreadable.append(path.name)
+                return
+            file = self._read_file(path)
+            if not file:
+                self.unreadable.append(path.name)
+                continue
+            self.files.append(file)
+            queue += [imported for imported in file.imported_files.values() if imported not in queue]
+
+    def _entry_files(self) -> list[Path]:
+        """Return the configuration files that a generator or a theme loads by name, without an import."""
         self.watch.add(self.location)
         if not os.path.isdir(self.location):
             return [self.location]
-        files = self._listing(self.location)
-        entries = [file for stem in _ENTRY_STEMS for file in files if file.stem == stem]
-        return entries + self._listing(self.location / "config")
+        files = self._list_config_files(self.location)
+        entries = []
+        for stem in _ENTRY_STEMS:
+            entries += [file for file in files if file.stem == stem]
+        return entries + self._list_config_files(self.location / "config")
 
-    def _listing(self, folder: Path) -> list[Path]:
+    def _list_config_files(self, folder: Path) -> list[Path]:
         self.watch.add(folder)
         try:
             return sorted(path for path in folder.iterdir() if path.suffix in _SUFFIXES)
@@ -149,21 +157,23 @@ class ConfigFiles:
             self.unreadable.append(folder.name)
             return []
 
-    def _read(self, path: Path) -> list[Path]:
-        """Read one file, and return those that it imports."""
+    def _read_file(self, path: Path) -> ConfigFile | None:
+        """Parse one configuration file and locate its imports. Return None if it cannot be read or parsed."""
         self.watch.add(path)
         try:
-            data = self._bytes(path)
+            data = self._read_bytes(path)
             script = read_script(decode(data), path.suffix)
         except (OSError, ValueError):
-            self.unreadable.append(path.name)
-            return []
-        located = {module: self._locate(module, path) for module in script.modules}
-        found = {module: file for module, file in located.items() if file}
-        self.files.append(ConfigFile(path, script, found, _other_readings(data, path.suffix)))
-        return list(found.values())
+            return None
+        imported_files = {}
+        for module in script.modules:
+            imported = self._locate_import(module, path)
+            if imported:
+                imported_files[module] = imported
+        return ConfigFile(path, script, imported_files, _read_in_legacy_encodings(data, path.suffix))
 
-    def _bytes(self, path: Path) -> bytes:
+    def _read_bytes(self, path: Path) -> bytes:
+        """Return a configuration file's bytes. Raises `OSError`, or `ValueError` if they cannot be trusted."""
         if not path.is_file():
             raise ValueError("it is not a regular file")
         data = read_bounded(path)
@@ -175,25 +185,36 @@ class ConfigFiles:
             raise ValueError("a theme's file is empty only if saving it failed")
         return data
 
-    def _locate(self, module: str, importer: Path) -> Path | None:
-        """The file behind a relative import. TypeScript writes `./theme.js` for `theme.ts`."""
+    def _locate_import(self, module: str, importer: Path) -> Path | None:
+        """Return the file that a relative import such as `./theme` loads, or None if there is no such file."""
         if not module.startswith(".") or UNENCODABLE.search(module):
             return None
-        target = Path(os.path.normpath(importer.parent / module))
-        stem = target.with_suffix("") if target.suffix in SCRIPT_SUFFIXES else target
-        candidates = [target] if target.suffix in _SUFFIXES else []
-        candidates += [Path(f"{stem}{suffix}") for suffix in _SUFFIXES]
-        candidates += [target / f"index{suffix}" for suffix in _SUFFIXES]
+        target = join_normalised(importer.parent, module)
         self.watch.add(target.parent)
         self.watch.add(target)
-        return next(filter(os.path.isfile, candidates), None)
+        for candidate in _import_candidates(target):
+            if os.path.isfile(candidate):
+                return candidate
+        return None
 
 
-def _other_readings(data: bytes, suffix: str) -> tuple[Script, ...]:
-    with suppress(UnicodeError):
-        # A character of GBK may pass for one of UTF-8 that takes two bytes, but hardly for a longer one.
-        if data.isascii() or max(data.decode()) > "\u07ff":
-            return ()
+def _import_candidates(target: Path) -> Iterator[Path]:
+    """Yield the files that an imported path may mean, such as `theme.ts` and `theme/index.js` for `theme`."""
+    if target.suffix in _SUFFIXES:
+        yield target
+    stem = target
+    if target.suffix in SCRIPT_SUFFIXES:  # TypeScript writes `./theme.js` for `theme.ts`.
+        stem = target.with_suffix("")
+    for suffix in _SUFFIXES:
+        yield Path(f"{stem}{suffix}")
+    for suffix in _SUFFIXES:
+        yield target / f"index{suffix}"
+
+
+def _read_in_legacy_encodings(data: bytes, suffix: str) -> tuple[Script, ...]:
+    """Parse a configuration file in each legacy encoding that fits it, unless it is certainly UTF-8."""
+    if _is_certainly_utf8(data):
+        return ()
     scripts = []
     for encoding in _LEGACY_ENCODINGS:
         with suppress(ValueError):
@@ -201,8 +222,21 @@ def _other_readings(data: bytes, suffix: str) -> tuple[Script, ...]:
     return tuple(scripts)
 
 
-def _is_top_level(found: Object) -> bool:
-    """Whether an object may be the site's configuration itself."""
-    if found.parents:
+def _is_certainly_utf8(data: bytes) -> bool:
+    if data.isascii():
+        return True
+    try:
+        text = data.decode()
+    except UnicodeError:
         return False
-    return bool(_SITE_WRAPPER.fullmatch(found.callee) or _SITE_KEYS & found.members.keys())
+    # A character of GBK may pass for one of UTF-8 that takes two bytes, but hardly for a longer one.
+    return max(text) > _LAST_TWO_BYTE_UTF8_CHARACTER
+
+
+def _may_be_site_object(candidate: ConfigObject) -> bool:
+    """Return whether an object may be the site's whole configuration, and not the options of something in it."""
+    if candidate.parents:
+        return False
+    if _SITE_RECEIVER.fullmatch(candidate.receiver):
+        return True
+    return not _SITE_KEYS.isdisjoint(candidate.members)

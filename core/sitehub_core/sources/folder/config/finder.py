@@ -1,51 +1,87 @@
-"""Finding the configurations in a folder, and reading each again only when it changes."""
+"""Finding the site generators' configurations in a folder, and reading each again only when it changes."""
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
-from sitehub_core.sources.folder.config.commands import BuildCommand, read_commands
-from sitehub_core.sources.folder.config.files import ConfigFiles, Watch
-from sitehub_core.sources.folder.config.site import CONFIG_NAMES, SiteConfig, read_site_config
+from sitehub_core.sources.folder.config.files import ConfigFiles
+from sitehub_core.sources.folder.config.model import GeneratorConfig
+from sitehub_core.sources.folder.config.package_json import BuildCommand, read_build_commands
+from sitehub_core.sources.folder.config.site import CONFIG_NAMES, read_site_config
+from sitehub_core.sources.folder.config.watch import FileWatch
+
+
+class _ConfigKey(NamedTuple):
+    """The arguments with which a configuration was read, as the key of a cache."""
+
+    location: str
+    hub_folder: Path
+    command: BuildCommand | None
+
+
+class _CachedConfig(NamedTuple):
+    """A configuration as it was last read, with a watch on the files that it came from."""
+
+    config: GeneratorConfig
+    watch: FileWatch
+
+
+class _CachedCommands(NamedTuple):
+    """The build commands of a `package.json` as it was last read, with a watch on the file."""
+
+    commands: list[BuildCommand]
+    watch: FileWatch
 
 
 class ConfigFinder:
-    """Keeps what each configuration said when it was last read."""
+    """Finds the site generators' configurations in folders, and caches each until its files change."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[str, Path, BuildCommand | None], tuple[Watch, SiteConfig]] = {}
-        self._known_commands: dict[str, tuple[Watch, list[BuildCommand]]] = {}
+        self._configs: dict[_ConfigKey, _CachedConfig] = {}
+        self._commands: dict[str, _CachedCommands] = {}
 
-    def configs_in(self, folder: str, pages: Path) -> list[SiteConfig]:
-        """The configurations that are in this very folder, or that its `package.json` names.
+    def configs_in(self, folder: str, hub_folder: Path) -> list[GeneratorConfig]:
+        """Return the configurations that are directly in `folder`, or that a script in its `package.json` names.
 
-        `pages` is the folder that the hub was given.
+        `hub_folder` is the folder of pages that the hub serves.
         """
-        locations = (f"{folder}{os.sep}{name}" for name in CONFIG_NAMES)
-        usual = [self._config(location, pages) for location in locations if os.access(location, os.F_OK)]
-        commands = self._commands(f"{folder}{os.sep}package.json")
-        return usual + [self._config(str(command.config), pages, command) for command in commands]
+        configs = []
+        for name in CONFIG_NAMES:
+            location = f"{folder}{os.sep}{name}"
+            if os.access(location, os.F_OK):
+                configs.append(self._load_config(location, hub_folder))
+        for command in self._load_commands(f"{folder}{os.sep}package.json"):
+            configs.append(self._load_config(str(command.config_file), hub_folder, command))
+        return configs
 
-    def _commands(self, package: str) -> list[BuildCommand]:
-        if not os.access(package, os.F_OK):
+    def _load_commands(self, package_file: str) -> list[BuildCommand]:
+        """Return the build commands of a `package.json`, from the cache if the file is unchanged."""
+        if not os.access(package_file, os.F_OK):
             return []
-        known = self._known_commands.get(package)
-        if known and known[0].is_unchanged():
-            return known[1]
-        watch = Watch()
-        watch.add(Path(package))
-        commands = read_commands(Path(package))
-        if commands is None:  # It may be half saved.
-            commands = known[1] if known else []
-        self._known_commands[package] = (watch, commands)
+        cached = self._commands.get(package_file)
+        if cached and cached.watch.is_unchanged():
+            return cached.commands
+
+        watch = FileWatch()
+        watch.add(Path(package_file))
+        commands = read_build_commands(Path(package_file))
+        if commands is None:  # The file may be half saved.
+            commands = cached.commands if cached else []
+        self._commands[package_file] = _CachedCommands(commands, watch)
         return commands
 
-    def _config(self, location: str, pages: Path, command: BuildCommand | None = None) -> SiteConfig:
-        known = self._known.get((location, pages, command))
-        if known and known[0].is_unchanged():
-            return known[1]
+    def _load_config(
+        self, location: str, hub_folder: Path, command: BuildCommand | None = None
+    ) -> GeneratorConfig:
+        """Return the configuration at `location`, from the cache if its files are unchanged or half saved."""
+        key = _ConfigKey(location, hub_folder, command)
+        cached = self._configs.get(key)
+        if cached and cached.watch.is_unchanged():
+            return cached.config
+
         files = ConfigFiles(Path(location))
-        if known and files.is_being_saved:
-            return known[1]
-        config = read_site_config(files, pages, command)
-        self._known[location, pages, command] = (files.watch, config)
+        if cached and files.is_being_saved:
+            return cached.config
+        config = read_site_config(files, hub_folder, command)
+        self._configs[key] = _CachedConfig(config, files.watch)
         return config

@@ -1,4 +1,4 @@
-"""The pages that a theme puts behind a password. No password is kept."""
+"""Finding the pages that a site's theme puts behind a password, or "locks". No password is kept."""
 
 import re
 import unicodedata
@@ -7,183 +7,249 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from sitehub_core.sources.folder.config.files import ConfigFile, ConfigFiles
-from sitehub_core.sources.folder.config.script import Expression, Object, Script, Value
+from sitehub_core.sources.folder.config.script import ConfigObject, Expression, Script, Value
 
+# A theme that can lock pages, as an import or the `theme` setting names it: `vuepress-theme-hope`, `reco`.
 _LOCKING_THEME = re.compile(r"(?:vuepress-theme-)?(?:hope|plume|reco)(?:/.*)?")
-_THEME_CALLS = frozenset({"hopeTheme", "plumeTheme", "recoTheme", "defineThemeConfig"})
+_THEME_FUNCTIONS = frozenset({"hopeTheme", "plumeTheme", "recoTheme", "defineThemeConfig"})
 _THEME_KEYS = ("theme", "themeConfig")
 _ENCRYPT_KEYS = frozenset({"config", "rules", "global", "status", "admin"})
 
 
 @dataclass(slots=True)
 class Locks:
-    """What a theme's options lock."""
+    """The rules by which a site's theme puts pages behind a password."""
 
     whole_site: str = ""
-    """The setting that locks every page."""
+    """The name of the setting that locks every page, if there is one."""
     routes: list[str] = field(default_factory=list)
-    """A page is locked if its published path starts with one of these."""
+    """A page is locked if its published path starts with one of these prefixes."""
     paths: list[str] = field(default_factory=list)
-    """A page is locked if its file's path starts with one of these."""
+    """A page is locked if its file's path starts with one of these prefixes."""
     endings: list[str] = field(default_factory=list)
-    """A page is locked if its file's path ends with one of these."""
+    """A page is locked if its file's path ends with one of these suffixes."""
     regexes: list[re.Pattern[str]] = field(default_factory=list)
-    """A page is locked if either of its paths matches one of these."""
+    """A page is locked if its file's path or its published path matches one of these regexes."""
     tags: list[str] = field(default_factory=list)
+    """A page is locked if it has one of these tags, which are case-folded."""
     unread: list[str] = field(default_factory=list)
-    """The settings that may lock more, and could not be read."""
+    """The names of the settings that may lock more pages, but could not be read."""
 
     @property
-    def names_pages(self) -> bool:
+    def has_path_rules(self) -> bool:
+        """Whether any page is locked by its file's path or by its published path."""
         return bool(self.routes or self.regexes)
 
-    def covers(self, path: str, routes: Iterable[str]) -> bool:
-        """Whether the file at `path` in the site's folder, which is published at one of `routes`, is locked."""
-        file = comparable(path)
-        if file.startswith(tuple(self.paths)) or file.endswith(tuple(self.endings)):
+    def covers(self, site_path: str, routes: Iterable[str]) -> bool:
+        """Return whether a page is locked, given its file's path and the paths at which it may be published."""
+        file_path = _normalise_route(site_path)
+        if file_path.startswith(tuple(self.paths)) or file_path.endswith(tuple(self.endings)):
             return True
-        published = [comparable(route) for route in routes]
-        if any(route.startswith(tuple(self.routes)) for route in published):
+        published_paths = [_normalise_route(route) for route in routes]
+        if any(path.startswith(tuple(self.routes)) for path in published_paths):
             return True
-        names = [file, file.removeprefix("/"), *published]
-        return any(regex.search(name) for regex in self.regexes for name in names)
+        all_paths = [file_path, file_path.removeprefix("/"), *published_paths]
+        return any(self._matches_regex(path) for path in all_paths)
+
+    def _matches_regex(self, path: str) -> bool:
+        return any(regex.search(path) for regex in self.regexes)
 
 
-def comparable(route: str) -> str:
-    """A path in one spelling: decoded, in lower case, and with a slash in front."""
-    return "/" + unicodedata.normalize("NFC", unquote(route)).casefold().removeprefix("./").lstrip("/")
+def read_locks(files: ConfigFiles) -> Locks:
+    """Find the rules by which a VuePress or VitePress configuration puts pages behind a password."""
+    reader = _LockReader(base=files.site_text("base"))
+    for file in files.files:
+        for script in file.all_scripts:
+            reader.read(script)
+    if files.is_changed("encrypt") or _may_have_unread_theme_options(files):
+        reader.mark_unread("encrypt")
+    return reader.locks
 
 
-def read_locks(config: ConfigFiles) -> Locks:
-    locks = Locks()
-    base = config.site_text("base")
-    scripts = (script for file in config.files for script in (file.script, *file.other_readings))
-    for script in scripts:
-        for owner in script.objects:
-            _read_encrypt(owner, script, base, locks)
-            _read_site_password(owner, locks)
-    if config.changes("encrypt") or _has_unseen_options(config):
-        locks.unread.append("encrypt")
-    return locks
+class _LockReader:
+    """Collects the password rules in a configuration's scripts into one `Locks`."""
+
+    def __init__(self, base: str) -> None:
+        """`base` is the path under which the site is published, such as `/docs/`."""
+        self.locks = Locks()
+        self._base = base
+
+    def read(self, script: Script) -> None:
+        """Add the password rules that are anywhere in one script."""
+        for options in script.objects:
+            self._read_encrypt(options, script)
+            self._read_site_passwords(options)
+
+    def mark_unread(self, setting: str) -> None:
+        """Record that a setting may lock pages, but could not be read."""
+        self.locks.unread.append(setting)
+
+    def _read_encrypt(self, options: ConfigObject, script: Script) -> None:
+        """Read the `encrypt` option of vuepress-theme-hope 1 and 2, and of vuepress-theme-plume."""
+        encrypt = options.members.get("encrypt")
+        if isinstance(encrypt, Expression):
+            if not _is_function(encrypt, script) and _may_be_theme_options(options):
+                self.mark_unread("encrypt")
+            return
+        if not isinstance(encrypt, ConfigObject):
+            return
+        has_known_keys = not _ENCRYPT_KEYS.isdisjoint(encrypt.members)
+        if not has_known_keys and not _may_be_theme_options(options):
+            return
+
+        has_misplaced_routes = any(key.startswith("/") for key in encrypt.members)
+        if encrypt.unread or has_misplaced_routes:
+            self.mark_unread("encrypt")
+        self._read_global_switch(encrypt)
+        for key in self._read_password_keys(encrypt.members.get("config")):
+            self._lock_route(key)
+        for key in self._read_password_keys(encrypt.members.get("rules")):
+            self._lock_by_plume_rule(key)
+
+    def _read_global_switch(self, encrypt: ConfigObject) -> None:
+        """Read whether a theme's `encrypt` option locks the whole site."""
+        switch = encrypt.members.get("global")
+        status = encrypt.members.get("status")
+        # In hope 1, `global` holds the passwords and `status` is the switch. Only the later themes have `admin`.
+        is_text_switch = isinstance(switch, str) and "admin" in encrypt.members
+        is_switched_on = switch is True or is_text_switch or status == "global"
+        is_switch_unknown = isinstance(switch, Expression) and status != "local"
+        if is_switched_on:
+            self.locks.whole_site = "encrypt"
+        elif is_switch_unknown or isinstance(status, Expression):
+            self.mark_unread("encrypt")
+
+    def _read_password_keys(self, passwords: Value) -> list[str]:
+        """Return the keys of a table of passwords, such as `/diary/` for `{ "/diary/": "1234" }`."""
+        if not passwords:
+            return []
+        if not isinstance(passwords, ConfigObject):
+            self.mark_unread("encrypt")
+            return []
+        if passwords.unread:
+            self.mark_unread("encrypt")
+        return list(passwords.members)
+
+    def _lock_route(self, key: str) -> None:
+        """Lock the pages whose published path starts with `key`.
+
+        A key that mistakenly names a `.md` file, or includes the site's `base`, locks the pages that were meant.
+        """
+        route = _normalise_route(key)
+        self.locks.routes.append(route)
+        if self._base.strip("/"):
+            base = _normalise_route(self._base)
+            if route.startswith(base) and route != base:
+                self.locks.routes.append(_normalise_route(route.removeprefix(base)))
+        if route.endswith(".md"):
+            self.locks.paths.append(route)
+
+    def _lock_by_plume_rule(self, key: str) -> None:
+        """Lock the pages that a key of vuepress-theme-plume's `encrypt.rules` names.
+
+        The key is a regex if it starts with `^`. Otherwise it is compared with both the route and the file's path.
+        """
+        if key.startswith("^"):
+            try:
+                self.locks.regexes.append(re.compile(unquote(key), re.I))
+            except (re.error, OverflowError, RecursionError):
+                self.mark_unread("encrypt")
+            return
+        self._lock_route(key)
+        path = _normalise_route(key)
+        self.locks.paths.append(path)
+        if key.endswith(".md"):
+            ending = path if key.startswith("/") else path.removeprefix("/")
+            self.locks.endings.append(ending)
+
+    def _read_site_passwords(self, options: ConfigObject) -> None:
+        """Read the options that put a whole site behind one password."""
+        for setting, switch in _site_password_switches(options).items():
+            # A password that is computed is still a password, but a computed switch may be off.
+            if isinstance(switch, Expression) and setting != "password":
+                self.mark_unread(setting)
+            elif switch:
+                self.locks.whole_site = setting
 
 
-def _read_encrypt(owner: Object, script: Script, base: str, locks: Locks) -> None:
-    """Read the `encrypt` of vuepress-theme-hope 1 and 2, and of vuepress-theme-plume."""
-    encrypt = owner.members.get("encrypt")
-    if isinstance(encrypt, Expression):
-        is_helper = encrypt.is_function or (encrypt.is_bare and encrypt.name in script.functions)
-        if not is_helper and _may_be_theme_options(owner):
-            locks.unread.append("encrypt")
-        return
-    if not isinstance(encrypt, Object):
-        return
-    is_known_shape = bool(_ENCRYPT_KEYS & encrypt.members.keys())
-    if not (is_known_shape or _may_be_theme_options(owner)):
-        return
-    has_loose_routes = any(key.startswith("/") for key in encrypt.members)
-    if encrypt.unread or has_loose_routes:
-        locks.unread.append("encrypt")
-    _read_global(encrypt, locks)
-    for key in _keys(encrypt.members.get("config"), locks):
-        _lock_route(key, base, locks)
-    for key in _keys(encrypt.members.get("rules"), locks):
-        _lock_by_rule(key, base, locks)
+def _normalise_route(route: str) -> str:
+    """Return a path in the form in which locks compare it: percent-decoded, case-folded, with one leading slash."""
+    folded = unicodedata.normalize("NFC", unquote(route)).casefold()
+    return "/" + folded.removeprefix("./").lstrip("/")
 
 
-def _may_be_theme_options(found: Object) -> bool:
-    if found.callee in _THEME_CALLS:
+def _is_function(value: Expression, script: Script) -> bool:
+    """Return whether an expression is a function, or the name of a function that the script defines."""
+    if value.is_function:
         return True
-    if found.callee.endswith("Plugin") or "decrypt" in found.members:
+    return value.is_bare and value.name in script.functions
+
+
+def _may_be_theme_options(options: ConfigObject) -> bool:
+    """Return whether an object may be a theme's options, and not a plugin's or an encryption helper."""
+    if options.receiver in _THEME_FUNCTIONS:
+        return True
+    if options.receiver.endswith("Plugin") or "decrypt" in options.members:
         return False
-    return all(key in (*_THEME_KEYS, "locales") or key.startswith("/") for key in found.parents)
+    # A language's own options are under keys such as `themeConfig.locales["/zh/"]`.
+    return all(key in (*_THEME_KEYS, "locales") or key.startswith("/") for key in options.parents)
 
 
-def _read_global(encrypt: Object, locks: Locks) -> None:
-    switch = encrypt.members.get("global")
-    status = encrypt.members.get("status")
-    # In hope 1, `global` holds the passwords, and `status` is the switch.
-    is_switched_on = switch is True or (isinstance(switch, str) and "admin" in encrypt.members)
-    if is_switched_on or status == "global":
-        locks.whole_site = "encrypt"
-    elif isinstance(status, Expression) or (isinstance(switch, Expression) and status != "local"):
-        locks.unread.append("encrypt")
-
-
-def _keys(passwords: Value, locks: Locks) -> list[str]:
-    if not passwords:
-        return []
-    if not isinstance(passwords, Object):
-        locks.unread.append("encrypt")
-        return []
-    if passwords.unread:
-        locks.unread.append("encrypt")
-    return list(passwords.members)
-
-
-def _lock_route(key: str, base: str, locks: Locks) -> None:
-    """A key that names the file, or that starts with the site's `base`, is taken as it was meant."""
-    route = comparable(key)
-    locks.routes.append(route)
-    if base.strip("/") and route.startswith(comparable(base)) and route != comparable(base):
-        locks.routes.append(comparable(route.removeprefix(comparable(base))))
-    if route.endswith(".md"):
-        locks.paths.append(route)
-
-
-def _lock_by_rule(key: str, base: str, locks: Locks) -> None:
-    """plume compares a key with the file's path too."""
-    if key.startswith("^"):
-        try:
-            locks.regexes.append(re.compile(unquote(key), re.I))
-        except (re.error, OverflowError, RecursionError):
-            locks.unread.append("encrypt")
-        return
-    _lock_route(key, base, locks)
-    locks.paths.append(comparable(key))
-    if key.endswith(".md"):
-        ending = comparable(key)
-        locks.endings.append(ending if key.startswith("/") else ending.removeprefix("/"))
-
-
-def _read_site_password(owner: Object, locks: Locks) -> None:
-    """Read the whole-site locks of reco 1 and 2, of Teek, and of vuepress-plugin-posts-encrypt."""
-    members = owner.members
+def _site_password_switches(options: ConfigObject) -> dict[str, Value]:
+    """Return the values in an object that may turn on a password for the whole site, by their setting's name."""
+    members = options.members
     switches: dict[str, Value] = {}
-    if key_page := members.get("keyPage"):
+
+    key_page = members.get("keyPage")  # vuepress-theme-reco 1.
+    if isinstance(key_page, ConfigObject) and not key_page.unread:
+        switches["keyPage"] = key_page.members.get("keys")
+    elif key_page:
         switches["keyPage"] = Expression()
-        if isinstance(key_page, Object) and not key_page.unread:
-            switches["keyPage"] = key_page.members.get("keys")
-    if owner.callee == "recoTheme":
+
+    if options.receiver == "recoTheme":  # vuepress-theme-reco 2.
         switches["password"] = members.get("password")
-    if members.get("enabled"):
+    if members.get("enabled"):  # The Teek theme.
         switches["siteLogin"] = members.get("siteLogin")
-    if "passwd" in members:
+    if "passwd" in members:  # vuepress-plugin-posts-encrypt.
         switches["checkAll"] = members.get("checkAll")
-    for name, switch in switches.items():
-        if isinstance(switch, Expression) and name != "password":
-            locks.unread.append(name)
-        elif switch:
-            locks.whole_site = name
+    return switches
 
 
-def _has_unseen_options(config: ConfigFiles) -> bool:
-    """Whether a theme that can lock pages may get options from somewhere that was not read."""
-    modules = [module for file in config.files for module in file.script.modules]
-    names = [name for name in (*modules, *config.site_values("theme")) if isinstance(name, str)]
-    can_lock = any(map(_LOCKING_THEME.fullmatch, names))
-    for file in config.files:
-        themes = (each.members.get(key) for each in file.script.objects for key in _THEME_KEYS)
-        if config.location.name != ".vitepress" and any(map(file.is_lost, themes)):
+def _may_have_unread_theme_options(files: ConfigFiles) -> bool:
+    """Return whether a theme that can lock pages may get its options from somewhere that was not read."""
+    is_vitepress = files.location.name == ".vitepress"
+    uses_locking_theme = _uses_locking_theme(files)
+    for file in files.files:
+        if not is_vitepress and _imports_missing_theme(file):
             return True
-        options = [value for callee, value in file.script.arguments if callee in _THEME_CALLS]
-        if can_lock:
-            options += [each.members.get("themeConfig") for each in file.script.objects]
-        if not all(_is_wholly_seen(each, file) for each in options):
+        theme_options = [
+            call.first_argument for call in file.script.calls if call.function in _THEME_FUNCTIONS
+        ]
+        if uses_locking_theme:
+            theme_options += [owner.members.get("themeConfig") for owner in file.script.objects]
+        if not all(_is_fully_defined(options, file) for options in theme_options):
             return True
     return False
 
 
-def _is_wholly_seen(options: Value, file: ConfigFile) -> bool:
-    if isinstance(options, Object):
-        return all(map(file.is_written_out, options.unread))
-    return file.is_written_out(options)
+def _uses_locking_theme(files: ConfigFiles) -> bool:
+    """Return whether a configuration imports or names a theme that can put pages behind a password."""
+    names = [theme for theme in files.site_values("theme") if isinstance(theme, str)]
+    for file in files.files:
+        names += file.script.modules
+    return any(_LOCKING_THEME.fullmatch(name) for name in names)
+
+
+def _imports_missing_theme(file: ConfigFile) -> bool:
+    """Return whether a file takes `theme` or `themeConfig` from one of the site's files that cannot be found."""
+    for owner in file.script.objects:
+        if any(file.is_from_missing_file(owner.members.get(key)) for key in _THEME_KEYS):
+            return True
+    return False
+
+
+def _is_fully_defined(options: Value, file: ConfigFile) -> bool:
+    """Return whether a theme's options, and all that is spread into them, are in the files that were read."""
+    if isinstance(options, ConfigObject):
+        return all(file.has_definition_of(spread) for spread in options.unread)
+    return file.has_definition_of(options)

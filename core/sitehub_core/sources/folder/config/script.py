@@ -1,101 +1,121 @@
-"""The objects that a configuration file writes out, with the values that can be read without running it."""
+"""Reading the objects and values in one configuration file (JavaScript, JSON, YAML or TOML) without running it."""
 
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from sitehub_core.sources.folder.config.bindings import DEFAULT, Bindings, read_bindings
+from sitehub_core.sources.folder.config.bindings import DEFAULT_EXPORT, Bindings, read_bindings
+from sitehub_core.sources.folder.config.statements import (
+    DECLARATION_KEYWORDS,
+    MAX_STATEMENT_NODES,
+    Declaration,
+    ImportStatement,
+    read_declaration,
+    read_import,
+    statement_at,
+)
 from sitehub_core.sources.folder.config.tokens import (
+    MEMBER_OPERATORS,
     Group,
     Node,
     ScriptSyntaxError,
-    Text,
+    String,
     expects_value,
+    is_group,
     is_word,
+    node_at,
     read_nodes,
     split_at_commas,
 )
 
-_CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
-_DECLARING = ("const", "let", "var")
-_ASSIGNING = ("=", "??=", "||=", "&&=")
-_CHANGING_METHODS = ("push", "unshift", "splice")
-_LONGEST_STATEMENT = 30
+_KEYWORD_VALUES = {"true": True, "false": False, "null": None, "undefined": None}
+_ASSIGNMENT_OPERATORS = ("=", "??=", "||=", "&&=")
+_MUTATING_METHODS = ("push", "unshift", "splice")
+_ARRAY_KEY = "[]"
+_YAML_MERGE_KEY = "<<"
 
 
 @dataclass(frozen=True, slots=True)
 class Expression:
-    """A value that only running the script would give."""
+    """A value in a configuration that is known only by running the script, such as a variable or a call."""
 
     name: str = ""
-    """The variable or the function that it starts with."""
+    """The variable or the function that the expression starts with."""
     is_bare: bool = False
-    """Whether it is that name, or that `require(…)`, and no more."""
+    """Whether the expression is a lone name or a lone `require(…)`."""
     module: str = ""
-    """What it loads, if it starts with `require(…)`."""
+    """The module that the expression loads, if it starts with `require(…)`."""
     is_function: bool = False
-    shows_objects: bool = False
-    """Whether it is made of objects that are written out in it, as in `ready ? { … } : {}`."""
+    has_object_literals: bool = False
+    """Whether the expression is made of object literals, as in `ready ? { … } : {}`."""
     path: str = ""
-    """The path from the script's folder, if it is `resolve(__dirname, "…")`."""
+    """The path relative to the script's folder, if the expression is `resolve(__dirname, "…")`."""
 
 
 @dataclass(slots=True)
-class Object:
-    """An object literal, or a table of YAML or TOML."""
+class ConfigObject:
+    """An object literal of JavaScript or JSON, or a table of YAML or TOML."""
 
     parents: tuple[str, ...] = ()
-    """The keys under which it stands, the outermost first. A list counts as the key `[]`."""
-    callee: str = ""
-    """The function that it is passed to, or the variable or keyword that takes it."""
+    """The keys that lead to the object, outermost first. A JavaScript array counts as the key `[]`."""
+    receiver: str = ""
+    """The word that takes the object: `hopeTheme` in `hopeTheme({…})`, or `config` in `config = {…}`."""
     members: dict[str, "Value"] = field(default_factory=dict)
     unread: list[Expression] = field(default_factory=list)
-    """Its spreads, and a blank expression for each computed key."""
+    """The parts whose keys are unknown: each spread, and an empty `Expression` for each computed key."""
 
 
-Value = str | bool | None | list["Value"] | Object | Expression
+Value = str | bool | None | list["Value"] | ConfigObject | Expression
+"""Any value in a configuration file."""
+
+
+class Call(NamedTuple):
+    """A function call in a script, such as `hopeTheme({…})`."""
+
+    function: str
+    first_argument: Value
 
 
 @dataclass(slots=True)
 class Script:
-    """What one file holds."""
+    """The objects, calls, imports and variables that were found in one configuration file."""
 
-    objects: list[Object] = field(default_factory=list)
-    arguments: list[tuple[str, Value]] = field(default_factory=list)
-    """Each called function's name, with its first argument."""
+    objects: list[ConfigObject] = field(default_factory=list)
+    """Every object in the file, at any depth."""
+    calls: list[Call] = field(default_factory=list)
     modules: list[str] = field(default_factory=list)
-    """What it imports."""
-    imported: dict[str, str] = field(default_factory=dict)
-    """The module that each imported name comes from."""
-    written_out: set[str] = field(default_factory=set)
-    """The variables whose objects are written out in the file."""
+    """The modules that the file imports, as it names them."""
+    module_by_name: dict[str, str] = field(default_factory=dict)
+    """The module that each name comes from. Unlike `bindings.imported`, it covers imports of any form."""
+    object_variables: set[str] = field(default_factory=set)
+    """The variables whose value is made of object literals."""
     functions: set[str] = field(default_factory=set)
-    changed: set[str] = field(default_factory=set)
-    """The members that statements such as `options.encrypt = …` change."""
+    """The names of the functions that the file defines."""
+    changed_members: set[str] = field(default_factory=set)
+    """The members that a statement changes, such as `encrypt` in `options.encrypt = …`."""
     bindings: Bindings = field(default_factory=Bindings)
     constants: dict[str, Value] = field(default_factory=dict)
-    """The first value of each of `bindings.declared`."""
+    """The initial value of each variable in `bindings.declared`."""
 
 
 def read_script(text: str, suffix: str) -> Script:
-    """Read a script, or a file of JSON, YAML or TOML. Raises `ValueError`."""
-    script = Script()
+    """Parse the text of a configuration file, whose suffix tells its language. Raises `ValueError`."""
     try:
         if suffix == ".toml":
-            _read_data(tomllib.loads(text), script)
-        elif suffix in (".yml", ".yaml"):
-            _read_data(_read_yaml(text), script)
-        else:
-            nodes = read_nodes(text)
-            _ScriptReader(script).read(["export", "default", *nodes] if suffix == ".json" else nodes)
+            return _DataReader().read(tomllib.loads(text))
+        if suffix in (".yml", ".yaml"):
+            return _DataReader().read(_load_yaml(text))
+        nodes = read_nodes(text)
+        if suffix == ".json":
+            nodes = ["export", "default", *nodes]
+        return _JavaScriptReader().read(nodes)
     except RecursionError:
         raise ScriptSyntaxError from None
-    return script
 
 
-def _read_yaml(text: str) -> Any:
-    """Every scalar comes as text, and tags such as MkDocs's `!ENV` are ignored."""
+def _load_yaml(text: str) -> Any:
+    """Parse YAML, keeping every scalar as text and ignoring tags such as MkDocs's `!ENV`."""
     import yaml
 
     try:
@@ -104,226 +124,277 @@ def _read_yaml(text: str) -> Any:
         raise ScriptSyntaxError from None
 
 
-def _read_data(data: Any, script: Script) -> None:
-    """A file of data is its own default export."""
-    whole = _from_data(data, (), script, {})
-    script.constants[DEFAULT] = whole
-    if isinstance(whole, Object):
-        whole.callee = DEFAULT
+class _DataReader:
+    """Builds a `Script` from parsed YAML or TOML. The whole document becomes the default export."""
 
+    def __init__(self) -> None:
+        self._script = Script()
+        # Each list and table is converted once, however many YAML aliases lead to it.
+        self._converted_by_id: dict[int, Value] = {}
 
-def _from_data(data: Any, parents: tuple[str, ...], script: Script, seen: dict[int, Value]) -> Value:
-    """`seen` has each list and table read once, however many aliases lead to it."""
-    if not isinstance(data, list | dict):
-        return _CONSTANTS.get(str(data).lower(), str(data))
-    if id(data) in seen:
-        return seen[id(data)]
-    if isinstance(data, list):
-        seen[id(data)] = [_from_data(each, parents, script, seen) for each in data]
-        return seen[id(data)]
-    table = Object(parents)
-    script.objects.append(table)
-    seen[id(data)] = table
-    for key, value in data.items():
-        member = _from_data(value, (*parents, key), script, seen)
-        if key == "<<":
-            table.unread.append(Expression(shows_objects=True))
-        else:
-            table.members[key] = member
-    return table
+    def read(self, document: Any) -> Script:
+        """Return the `Script` for a parsed YAML or TOML document."""
+        root = self._convert(document, parents=())
+        self._script.constants[DEFAULT_EXPORT] = root
+        if isinstance(root, ConfigObject):
+            root.receiver = DEFAULT_EXPORT
+        return self._script
 
+    def _convert(self, data: Any, parents: tuple[str, ...]) -> Value:
+        if not isinstance(data, list | dict):
+            text = str(data)
+            return _KEYWORD_VALUES.get(text.lower(), text)
+        if id(data) in self._converted_by_id:
+            return self._converted_by_id[id(data)]
+        if isinstance(data, dict):
+            return self._convert_table(data, parents)
+        elements = [self._convert(element, parents) for element in data]
+        self._converted_by_id[id(data)] = elements
+        return elements
 
-class _ScriptReader:
-    """Fills a `Script`, visiting each node once."""
-
-    def __init__(self, script: Script) -> None:
-        self._script = script
-        self._literals: dict[int, Value] = {}  # By the id of their group.
-
-    def read(self, nodes: list[Node]) -> None:
-        self.walk(nodes, ())
-        self._script.bindings = read_bindings(nodes)
-        for name, node in self._script.bindings.declared.items():
-            if isinstance(node, Group):
-                self._script.constants[name] = self._literals.get(id(node), Expression())
+    def _convert_table(self, data: dict[str, Any], parents: tuple[str, ...]) -> ConfigObject:
+        table = ConfigObject(parents)
+        self._script.objects.append(table)
+        self._converted_by_id[id(data)] = table
+        for key, value in data.items():
+            member = self._convert(value, (*parents, key))
+            if key == _YAML_MERGE_KEY:
+                table.unread.append(Expression(has_object_literals=True))
             else:
-                self._script.constants[name] = self._value([node], ())
+                table.members[key] = member
+        return table
 
-    def walk(self, nodes: list[Node], parents: tuple[str, ...]) -> None:
-        """Find the objects, calls and imports in statements or in an expression."""
-        for at, node in enumerate(nodes):
+
+class _JavaScriptReader:
+    """Builds a `Script` from the tokens of JavaScript or TypeScript, visiting each token once."""
+
+    def __init__(self) -> None:
+        self._script = Script()
+        self._literals_by_group_id: dict[int, Value] = {}
+
+    def read(self, nodes: list[Node]) -> Script:
+        """Return the `Script` for the top-level tokens of a JavaScript file."""
+        script = self._script
+        self._walk(nodes, parents=())
+        script.bindings = read_bindings(nodes)
+        for name, node in script.bindings.declared.items():
             if isinstance(node, Group):
-                self._group(node, nodes[max(at - 2, 0) : at], nodes[at + 1 : at + 2], parents)
-            elif node in ("import", "export", "function", *_DECLARING):
-                self._declaration(nodes[at : at + _LONGEST_STATEMENT])
-            elif node in _ASSIGNING or node in _CHANGING_METHODS:
-                target = nodes[max(at - _LONGEST_STATEMENT, 0) : at]
-                is_function = _expression(nodes[at + 1 : at + 3]).is_function
-                if not is_function or target[-1:] == ["exports"]:
-                    self._script.changed.update(_members_before(target))
+                script.constants[name] = self._literals_by_group_id.get(id(node), Expression())
+            else:
+                script.constants[name] = self._read_value([node], parents=())
+        return script
 
-    def _group(self, group: Group, before: list[Node], after: list[Node], parents: tuple[str, ...]) -> None:
+    def _walk(self, nodes: list[Node], parents: tuple[str, ...]) -> None:
+        """Record the objects, calls, imports and assignments in a run of statements or in an expression."""
+        for index, node in enumerate(nodes):
+            if isinstance(node, Group):
+                preceding = nodes[max(index - 2, 0) : index]
+                self._read_group(node, preceding, node_at(nodes, index + 1), parents)
+            elif node == "function":
+                self._script.functions.update(_words_in(nodes[index + 1 : index + 2]))
+            elif node in DECLARATION_KEYWORDS:
+                self._record_declaration(read_declaration(statement_at(nodes, index)))
+            elif node in ("import", "export"):
+                self._record_import(read_import(statement_at(nodes, index)))
+            elif node in _ASSIGNMENT_OPERATORS or node in _MUTATING_METHODS:
+                self._record_change(nodes, index)
+
+    def _read_group(
+        self, group: Group, preceding: list[Node], following: Node | None, parents: tuple[str, ...]
+    ) -> None:
+        """Read a bracketed group. The tokens on either side tell a literal from a block, a call or parameters."""
         if group.bracket == "{":
-            is_block = not expects_value(before) or before[-1:] in (["=>"], [";"])
-            if is_block or after in (["="], ["from"]):
-                self.walk(group.nodes, parents)
+            if _is_object_literal(preceding, following):
+                literal = self._read_object(group, parents, _receiver_before(preceding))
+                self._literals_by_group_id[id(group)] = literal
             else:
-                self._literals[id(group)] = self._object(group, parents, _taker(before))
+                self._walk(group.nodes, parents)
             return
-        are_parameters = after == ["=>"] or (bool(after) and _is_group(after[0], "{"))
-        if group.bracket == "(" and are_parameters:
-            return
-        is_call = group.bracket == "(" and bool(before) and is_word(before[-1])
-        callee = str(before[-1]) if is_call else ""
+
         if group.bracket == "[":
-            parents = (*parents, "[]")
-        values = [self._value(part, parents, callee) for part in split_at_commas(group.nodes)]
-        if group.bracket == "[":
-            self._literals[id(group)] = values
-        if callee and values:
-            self._script.arguments.append((callee, values[0]))
-            if callee in ("require", "import") and isinstance(values[0], str):
-                self._script.modules.append(values[0])
-
-    def _declaration(self, statement: list[Node]) -> None:
-        keyword, *rest = statement
-        if not rest:
+            self._literals_by_group_id[id(group)] = self._read_elements(group, parents)
             return
-        if keyword == "function":
-            self._script.functions.update(_words(rest[:1]))
-        elif keyword in _DECLARING and "=" in rest:
-            names = _words(rest[:1])
-            value = _expression(rest[rest.index("=") + 1 :][:3])
-            if value.module:
-                self._script.imported.update(dict.fromkeys(names, value.module))
-            elif value.is_function:
-                self._script.functions.update(names)
-            elif value.shows_objects:
-                self._script.written_out.update(names)
-        elif keyword in ("import", "export"):
-            self._import(rest)
 
-    def _import(self, rest: list[Node]) -> None:
-        for at, node in enumerate(rest):
-            if node in (";", "=", ".", "default", "import", "export") or _is_group(node, "("):
-                return
-            if isinstance(node, Text):
-                self._script.modules.append(node.value)
-                self._script.imported.update(dict.fromkeys(_words(rest[:at]), node.value))
-                return
+        precedes_function_body = following == "=>" or is_group(following, "{")
+        if group.bracket == "(" and precedes_function_body:
+            return
+        previous = preceding[-1] if preceding else None
+        if group.bracket == "(" and is_word(previous):
+            self._read_call(previous, group, parents)
+        else:
+            self._read_elements(group, parents)
 
-    def _value(self, nodes: list[Node], parents: tuple[str, ...], callee: str = "") -> Value:
-        first = nodes[0]
-        is_alone = len(nodes) == 1 or nodes[1] in ("as", "satisfies")
-        if is_alone and isinstance(first, Text):
-            return first.value
-        if is_alone and isinstance(first, str) and first in _CONSTANTS:
-            return _CONSTANTS[first]
-        if is_alone and isinstance(first, Group):
-            if first.bracket == "{":
-                return self._object(first, parents, callee)
-            if first.bracket == "[":
-                parents = (*parents, "[]")
-            values = [self._value(part, parents, callee) for part in split_at_commas(first.nodes)]
-            return values[-1] if first.bracket == "(" and values else values
-        self.walk(nodes, parents)
-        return _expression(nodes)
+    def _read_call(self, function: str, group: Group, parents: tuple[str, ...]) -> None:
+        arguments = self._read_elements(group, parents, receiver=function)
+        if not arguments:
+            return
+        first_argument = arguments[0]
+        self._script.calls.append(Call(function, first_argument))
+        if function in ("require", "import") and isinstance(first_argument, str):
+            self._script.modules.append(first_argument)
 
-    def _object(self, group: Group, parents: tuple[str, ...], callee: str) -> Object:
-        found = Object(parents, callee)
-        self._script.objects.append(found)
+    def _read_elements(self, group: Group, parents: tuple[str, ...], receiver: str = "") -> list[Value]:
+        """Read the comma-separated values in a pair of brackets, such as an array or a call's arguments."""
+        if group.bracket == "[":
+            parents = (*parents, _ARRAY_KEY)
+        return [self._read_value(element, parents, receiver) for element in split_at_commas(group.nodes)]
+
+    def _record_declaration(self, declaration: Declaration | None) -> None:
+        """Record whether a declared variable holds a required module, a function or object literals."""
+        if not declaration:
+            return
+        names = _words_in([declaration.target])
+        # The first three tokens tell what a value is, and later ones may belong to the next statement.
+        value = _read_expression(declaration.value[:3])
+        if value.module:
+            self._script.module_by_name.update(dict.fromkeys(names, value.module))
+        elif value.is_function:
+            self._script.functions.update(names)
+        elif value.has_object_literals:
+            self._script.object_variables.update(names)
+
+    def _record_import(self, statement: ImportStatement | None) -> None:
+        if not statement:
+            return
+        self._script.modules.append(statement.module)
+        for name in _words_in(statement.clause):
+            self._script.module_by_name[name] = statement.module
+
+    def _record_change(self, nodes: list[Node], operator_index: int) -> None:
+        """Record the members that a statement such as `a.b = 1` or `a.b.push(1)` changes.
+
+        Assigning a function counts only if it is assigned to `exports`.
+        """
+        target = nodes[max(operator_index - MAX_STATEMENT_NODES, 0) : operator_index]
+        value = _read_expression(nodes[operator_index + 1 : operator_index + 3])
+        assigns_to_exports = node_at(nodes, operator_index - 1) == "exports"
+        if assigns_to_exports or not value.is_function:
+            self._script.changed_members.update(_trailing_member_names(target))
+
+    def _read_value(self, nodes: list[Node], parents: tuple[str, ...], receiver: str = "") -> Value:
+        """Return the value that a run of tokens spells out, or an `Expression` if it is not a literal."""
+        # TypeScript's `as T` and `satisfies T` do not change a value.
+        is_single_node = len(nodes) == 1 or nodes[1] in ("as", "satisfies")
+        if is_single_node:
+            match nodes[0]:
+                case String(text):
+                    return text
+                case str(word) if word in _KEYWORD_VALUES:
+                    return _KEYWORD_VALUES[word]
+                case Group("{") as group:
+                    return self._read_object(group, parents, receiver)
+                case Group() as group:
+                    elements = self._read_elements(group, parents, receiver)
+                    if group.bracket == "(" and elements:
+                        return elements[-1]
+                    return elements
+        self._walk(nodes, parents)
+        return _read_expression(nodes)
+
+    def _read_object(self, group: Group, parents: tuple[str, ...], receiver: str) -> ConfigObject:
+        literal = ConfigObject(parents, receiver)
+        self._script.objects.append(literal)
         for member in split_at_commas(group.nodes):
-            self._member(member, found)
-        return found
+            self._read_member(member, literal)
+        return literal
 
-    def _member(self, nodes: list[Node], owner: Object) -> None:
-        first, *rest = nodes
-        if first == "..." and rest:
-            spread = self._value(rest, owner.parents, owner.callee)
-            if not isinstance(spread, Expression):
-                spread = Expression(shows_objects=True)
-            owner.unread.append(spread)
-            return
-        if first in ("get", "async") and rest and is_word(rest[0]):
-            self.walk(rest[1:], (*owner.parents, str(rest[0])))
-            owner.members[str(rest[0])] = Expression(is_function=first == "async")
-            return
-        key = _key(first)
-        parents = (*owner.parents, key or "")
-        value: Value
-        if not rest:
-            value = Expression(key or "", is_bare=True)
-        elif rest[0] == ":" and rest[1:]:
-            value = self._value(rest[1:], parents)
-        else:
-            self.walk(rest, parents)
-            value = Expression(is_function=True)
-        if key is None:
-            owner.unread.append(Expression())
-        else:
-            owner.members[key] = value
+    def _read_member(self, nodes: list[Node], owner: ConfigObject) -> None:
+        """Read one comma-separated part of an object literal, and add it to the object `owner`."""
+        match nodes:
+            case ["...", *operand] if operand:
+                spread = self._read_value(operand, owner.parents, owner.receiver)
+                if not isinstance(spread, Expression):
+                    spread = Expression(has_object_literals=True)
+                owner.unread.append(spread)
+            case [("get" | "async") as keyword, str(name), *method] if is_word(name):
+                self._walk(method, (*owner.parents, name))
+                owner.members[name] = Expression(is_function=keyword == "async")
+            case [key_node, *rest]:
+                key = _read_key(key_node)
+                value = self._read_member_value(key or "", rest, owner)
+                if key is None:
+                    owner.unread.append(Expression())
+                else:
+                    owner.members[key] = value
+
+    def _read_member_value(self, key: str, after_key: list[Node], owner: ConfigObject) -> Value:
+        """Return the value of an object's member, written as `key`, `key: value` or `key() {…}`."""
+        parents = (*owner.parents, key)
+        match after_key:
+            case []:
+                return Expression(key, is_bare=True)
+            case [":", *value] if value:
+                return self._read_value(value, parents)
+        self._walk(after_key, parents)
+        return Expression(is_function=True)
 
 
-def _taker(before: list[Node]) -> str:
-    """The word before an object, as in `config = {` or `return {`."""
-    match before:
+def _is_object_literal(preceding: list[Node], following: Node | None) -> bool:
+    """Return whether `{…}` between these tokens is an object, and not a block or a list of names to bind."""
+    starts_body = bool(preceding) and preceding[-1] in ("=>", ";")
+    if starts_body or not expects_value(preceding):
+        return False
+    return following not in ("=", "from")
+
+
+def _receiver_before(preceding: list[Node]) -> str:
+    """Return the word that takes an object literal: `config` in `config = {…}`, or `return` in `return {…}`."""
+    match preceding:
         case [str(name), "="] | [*_, str(name)] if is_word(name):
             return name
     return ""
 
 
-def _key(node: Node) -> str | None:
-    """None for a computed key."""
+def _read_key(node: Node) -> str | None:
+    """Return the name of an object's key, written as `a`, `"a"` or `["a"]`. Return None for a computed key."""
     match node:
         case str():
             return node
-        case Text(value) | Group("[", [Text(value)]):
-            return value
+        case String(name) | Group("[", [String(name)]):
+            return name
     return None
 
 
-def _expression(nodes: list[Node]) -> Expression:
+def _read_expression(nodes: list[Node]) -> Expression:
+    """Describe a JavaScript expression by its form: an import, a path, a function, object literals or a name."""
     match nodes:
-        case ["await", *rest]:
-            return _expression(rest)
-        case ["require" | "import", Group("(", [Text(module)]), *_]:
-            return Expression(module=module, is_bare=len(nodes) == 2)
-        case ["resolve" | "join", Group("(", ["__dirname", ",", Text(path)])]:
+        case ["await", *operand]:
+            return _read_expression(operand)
+        case ["require" | "import", Group("(", [String(module)]), *rest]:
+            return Expression(module=module, is_bare=not rest)
+        case ["resolve" | "join", Group("(", ["__dirname", ",", String(path)])]:
             return Expression(path=path)
-        case ["path", ".", "resolve" | "join", Group("(", ["__dirname", ",", Text(path)])]:
+        case ["path", ".", "resolve" | "join", Group("(", ["__dirname", ",", String(path)])]:
             return Expression(path=path)
         case ["function" | "async", *_] | [_, "=>", *_]:
             return Expression(is_function=True)
-        case [Group("(", _), ":", *rest] if "=>" in rest:
+        case [Group("(", _), ":", *rest] if "=>" in rest:  # `(…): Type => …`
             return Expression(is_function=True)
-        case [Group("{", _), *_] | [str(), Group("(", [Group("{", _), *_]), *_]:
-            return Expression(shows_objects=True)
+        case [Group("{", _), *_] | [str(), Group("(", [Group("{", _), *_]), *_]:  # `{…}` or `define({…})`
+            return Expression(has_object_literals=True)
         case [*_, "&&", Group("{", _)] | [*_, "?", Group("{", _), ":", Group("{", _)]:
-            return Expression(shows_objects=True)
-        case [str(name), *_] if is_word(name):
-            return Expression(name, is_bare=len(nodes) == 1)
+            return Expression(has_object_literals=True)
+        case [str(name), *rest] if is_word(name):
+            return Expression(name, is_bare=not rest)
     return Expression()
 
 
-def _members_before(nodes: list[Node]) -> Iterator[str]:
-    """The names in the chain, such as `.theme["encrypt"].config`, with which the nodes end."""
-    while len(nodes) > 1:
-        last = nodes.pop()
-        if _is_group(last, "["):
-            yield _key(last) or ""
-        elif is_word(last) and nodes[-1] in (".", "?."):
-            yield str(last)
-        elif last not in (".", "?.", "!"):
+def _trailing_member_names(nodes: list[Node]) -> Iterator[str]:
+    """Yield the member names with which a run of tokens ends: `c` and `b` for `a.b["c"]`."""
+    for index in range(len(nodes) - 1, 0, -1):
+        node = nodes[index]
+        if is_group(node, "["):
+            yield _read_key(node) or ""
+        elif is_word(node) and nodes[index - 1] in MEMBER_OPERATORS:
+            yield node
+        elif node not in (*MEMBER_OPERATORS, "!"):
             return
 
 
-def _words(nodes: list[Node]) -> Iterator[str]:
+def _words_in(nodes: list[Node]) -> Iterator[str]:
+    """Yield the identifiers and keywords in a run of tokens, at any depth of brackets."""
     for node in nodes:
         if isinstance(node, Group):
-            yield from _words(node.nodes)
+            yield from _words_in(node.nodes)
         elif is_word(node):
-            yield str(node)
-
-
-def _is_group(node: Node, bracket: str) -> bool:
-    return isinstance(node, Group) and node.bracket == bracket
+            yield node

@@ -1,23 +1,25 @@
-"""What a generator's configuration says about its pages: which are published, and at what addresses."""
+"""Interpreting the configuration of each site generator: VitePress, VuePress, MkDocs, Hexo and Jekyll."""
 
 import fnmatch
 import os
 import posixpath
 import re
-import zlib
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from sitehub_core.content.anchors import Generator
-from sitehub_core.sources.folder.config.commands import BuildCommand
 from sitehub_core.sources.folder.config.files import SCRIPT_SUFFIXES, ConfigFiles
-from sitehub_core.sources.folder.config.globs import PageFilter, RegexFilter, is_followed
-from sitehub_core.sources.folder.config.locks import Locks, read_locks
-from sitehub_core.sources.folder.config.script import Expression, Object, Value
-from sitehub_core.sources.folder.files import matcher
-from sitehub_core.sources.folder.settings import has_distinct_parameters
+from sitehub_core.sources.folder.config.globs import PageFilter, RegexFilter, is_supported_glob
+from sitehub_core.sources.folder.config.locks import read_locks
+from sitehub_core.sources.folder.config.model import GeneratorConfig
+from sitehub_core.sources.folder.config.package_json import (
+    BuildCommand,
+    find_pages_folder,
+    find_vuepress_version,
+    has_locking_theme,
+)
+from sitehub_core.sources.folder.config.script import ConfigObject, Expression, Value
+from sitehub_core.sources.folder.files import join_normalised, matcher
+from sitehub_core.sources.folder.rewrites import has_distinct_parameters
 from sitehub_core.sources.project import read_text
 
 CONFIG_NAMES = (
@@ -28,188 +30,230 @@ CONFIG_NAMES = (
     "mkdocs.yaml",
     "_config.yml",
 )
-_BUILD_COMMAND = re.compile(r"vuepress(?:-vite|-webpack)? +(?:build|dev) +([\w.][\w./-]*)")
-_MAY_KEEP_PAGES_BACK = re.compile(r"encrypt|^[^\w#\n]*+(?:exclude|ignore|skip_render)\b", re.M)
-_LOCKING_THEME = re.compile(r'"vuepress-theme-(?:hope|plume)"')
-_VUEPRESS_VERSION = re.compile(r'"vuepress"\s*:\s*"\D{0,2}(\d)')
+"""The names of the files and folders in which the generators look for a configuration."""
+
+# A mention, in a `_config.yml`, of a setting that can keep pages from visitors.
+_WITHHOLDING_SETTING = re.compile(r"encrypt|^[^\w#\n]*+(?:exclude|ignore|skip_render)\b", re.M)
+_TRAILING_COMMENT = re.compile(r"\s+#.*")
+_LEADING_SLASHES = re.compile(r"^(?:\.?/)+")
+_GLOB_CHARACTER = re.compile(r"[*?\[]")
+_LOCALE_KEY = re.compile("/.+/")
 
 
-@dataclass
-class SiteConfig:
-    """One configuration, as far as it could be read."""
+def read_site_config(
+    files: ConfigFiles, hub_folder: Path, command: BuildCommand | None = None
+) -> GeneratorConfig:
+    """Work out from a generator's configuration files which pages it publishes, and at what addresses.
 
-    location: Path
-    root: Path
-    """The folder of its pages, at which its globs and routes start."""
-    generator: Generator = "plain"
-    locks: Locks = field(default_factory=Locks)
-    filters: list[PageFilter | RegexFilter] = field(default_factory=list)
-    ignored: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """Patterns as in .gitignore, by their setting."""
-    unread: list[str] = field(default_factory=list)
-    """The settings and files that may keep pages from visitors, and could not be read."""
-    clean_urls: bool = False
-    permalink_pattern: str | None = ""
-    """None if it could not be read, as for the next two."""
-    rewrites: dict[str, str] | None = field(default_factory=dict)
-    locales: tuple[str, ...] | None = ()
-    files: frozenset[str] = field(default=frozenset(), repr=False)
-    """The real paths of its files."""
-
-    @cached_property
-    def digest(self) -> str:
-        """A text that changes when anything that it says does, and not when the site is moved."""
-        said = (self.generator, self.locks, self.filters, self.ignored, self.unread)
-        links = (self.clean_urls, self.permalink_pattern, self.rewrites, self.locales)
-        place = os.path.relpath(self.root, self.location)
-        return f"{zlib.crc32(ascii((said, links, place)).encode()):x}"
-
-    @property
-    def is_hexo_or_jekyll(self) -> bool:
-        return self.location.name == "_config.yml"
-
-    def leaves_out(self, path: str) -> str:
-        """The setting by which the file at this path under `root` is no page, if there is one."""
-        for page_filter in self.filters:
-            if page_filter.leaves_out(path):
-                return page_filter.setting
-        return next((setting for setting, matches in self._matchers.items() if matches(path)), "")
-
-    @cached_property
-    def _matchers(self) -> dict[str, Callable[[str], bool]]:
-        return {setting: matcher(patterns) for setting, patterns in self.ignored.items()}
-
-
-def read_site_config(files: ConfigFiles, pages: Path, command: BuildCommand | None = None) -> SiteConfig:
-    """`pages` is the folder that the hub was given. It stands in for a root that the configuration does not tell."""
+    `hub_folder` is the folder that the hub serves. It is taken as the site's root if the files do not tell the root.
+    `command` is the script in a `package.json` that named the configuration, if one did.
+    """
     location = files.location
-    config = SiteConfig(location, location.parent, unread=list(files.unreadable))
+    config = GeneratorConfig(location, root=location.parent, unread=list(files.unreadable))
     config.files = frozenset(os.path.realpath(file.path) for file in files.files)
     if command or "vuepress" in location.name:
-        _read_vuepress(files, config, pages, command)
+        _read_vuepress(files, config, hub_folder, command)
     elif location.name == ".vitepress":
-        _read_vitepress(files, config, pages)
+        _read_vitepress(files, config, hub_folder)
     elif location.stem == "mkdocs":
         _read_mkdocs(files, config)
     else:
         _read_hexo_or_jekyll(files, config)
-    config.unread = list(dict.fromkeys([*config.unread, *config.locks.unread]))
+    config.unread = list(dict.fromkeys(config.unread + config.locks.unread))
     return config
 
 
-def _read_vitepress(files: ConfigFiles, config: SiteConfig, pages: Path) -> None:
+# VitePress
+
+
+def _read_vitepress(files: ConfigFiles, config: GeneratorConfig, hub_folder: Path) -> None:
     config.generator = "vitepress"
     config.locks = read_locks(files)
     config.clean_urls = True in files.site_values("cleanUrls")
-    config.rewrites = _rewrites(files.site_values("rewrites"))
-    source_folder = _source_folder(files)
+    config.rewrites = _read_rewrites(files)
+
+    source_folder = _read_src_dir(files)
     if source_folder is not None:
-        config.root = Path(os.path.normpath(config.root / source_folder))
-    elif config.root in pages.parents:
-        config.root = pages
-    for value in files.values("srcExclude"):
-        _add_filter(config, "srcExclude", value, prefix="!")
+        config.root = join_normalised(config.root, source_folder)
+    elif config.root in hub_folder.parents:
+        config.root = hub_folder
+
+    for globs in files.values("srcExclude"):
+        _add_glob_filter(config, "srcExclude", globs, prefix="!")
 
 
-def _source_folder(files: ConfigFiles) -> str | None:
-    """VitePress's `srcDir`: empty if it is not set, and None if it cannot be read."""
+def _read_src_dir(files: ConfigFiles) -> str | None:
+    """Return VitePress's `srcDir`, the folder of its pages: "" if it is not set, and None if it cannot be read."""
     for file in files.files:
-        for found in file.script.objects:
-            value = found.members.get("srcDir")
-            if isinstance(value, Expression) and value.path and not found.parents:
+        for owner in file.script.objects:
+            if owner.parents:
+                continue
+            value = owner.members.get("srcDir")
+            if isinstance(value, Expression) and value.path:
                 return str(file.path.parent / value.path)
-    return _one_text(files.site_values("srcDir"))
+    return _read_text_setting(files.site_values("srcDir"))
 
 
-def _read_vuepress(files: ConfigFiles, config: SiteConfig, pages: Path, command: BuildCommand | None) -> None:
+def _read_rewrites(files: ConfigFiles) -> dict[str, str] | None:
+    """Return VitePress's `rewrites`, from a file's path to its page's path, or None if they cannot be read."""
+    tables = _read_table_setting(files.site_values("rewrites"))
+    if tables is None:
+        return None
+    rewrites: dict[str, str] = {}
+    for table in tables:
+        for source, target in table.members.items():
+            if not isinstance(target, str) or not has_distinct_parameters(source):
+                return None
+            rewrites[source] = target
+    return rewrites
+
+
+# VuePress
+
+
+def _read_vuepress(
+    files: ConfigFiles, config: GeneratorConfig, hub_folder: Path, command: BuildCommand | None
+) -> None:
     project = command.project if command else config.location.parent
-    packages = ""
-    for folder in (project, project.parent):
-        files.watch.add(folder / "package.json")
-        packages += read_text(folder / "package.json")
+    package_text = _read_package_text(project, files)
     if command:
-        config.root = command.pages
+        config.root = command.pages_folder
     elif config.location.name != ".vuepress":
-        config.root = _vuepress_root(project, packages, pages)
-    config.generator = _vuepress_version(files, packages)
+        config.root = _guess_vuepress_root(project, package_text, hub_folder)
+
+    config.generator = _guess_vuepress_version(files, package_text)
     config.locks = read_locks(files)
-    if _is_theme_set_up_elsewhere(files, packages):
+    if _is_theme_configured_elsewhere(files, package_text):
         config.unread.append("theme")
-    patterns = files.site_values("permalinkPattern") + files.site_values("permalink")
-    config.permalink_pattern = _one_text(patterns)
-    config.locales = _locales(files.site_values("locales"))
-    for value in files.values("pagePatterns"):
-        _add_filter(config, "pagePatterns", value)
-    for value in files.site_values("patterns"):
-        _add_filter(config, "patterns", value)
+
+    permalink_patterns = files.site_values("permalinkPattern") + files.site_values("permalink")
+    config.permalink_pattern = _read_text_setting(permalink_patterns)
+    config.locales = _read_locales(files)
+
+    for globs in files.values("pagePatterns"):
+        _add_glob_filter(config, "pagePatterns", globs)
+    for globs in files.site_values("patterns"):
+        _add_glob_filter(config, "patterns", globs)
 
 
-def _is_theme_set_up_elsewhere(files: ConfigFiles, packages: str) -> bool:
-    """Whether the project has a theme that can lock pages, and no file of its config says a word of a theme."""
-    if not files.files or not _LOCKING_THEME.search(packages):
+def _read_package_text(project: Path, files: ConfigFiles) -> str:
+    """Return the joined text of the `package.json` in a project's folder and in its parent, and watch both."""
+    text = ""
+    for folder in (project, project.parent):
+        package_file = folder / "package.json"
+        files.watch.add(package_file)
+        text += read_text(package_file)
+    return text
+
+
+def _is_theme_configured_elsewhere(files: ConfigFiles, package_text: str) -> bool:
+    """Return whether a project depends on a theme that can lock pages, yet its configuration mentions no theme."""
+    if not files.files or not has_locking_theme(package_text):
         return False
-    return not any("theme" in f"{file.path.name} {read_text(file.path)}".lower() for file in files.files)
+    for file in files.files:
+        name_and_text = f"{file.path.name} {read_text(file.path)}"
+        if "theme" in name_and_text.lower():
+            return False
+    return True
 
 
-def _vuepress_root(project: Path, packages: str, pages: Path) -> Path:
-    """The folder of a `vuepress.config.*`'s pages, which only the command line names."""
-    if command := _BUILD_COMMAND.search(packages):
-        return Path(os.path.normpath(project / command[1]))
+def _guess_vuepress_root(project: Path, package_text: str, hub_folder: Path) -> Path:
+    """Guess the folder of pages that goes with a `vuepress.config.*` file. Only the command line names it."""
+    named_folder = find_pages_folder(package_text)
+    if named_folder:
+        return join_normalised(project, named_folder)
     if os.path.isdir(project / ".vuepress"):
         return project
-    for usual in (project / "docs", project / "src"):
-        holds_the_pages = pages.is_relative_to(usual) or usual.is_relative_to(pages)
-        if holds_the_pages and os.path.isdir(usual):
-            return usual
-    return pages if project in pages.parents else project
+    for usual_folder in (project / "docs", project / "src"):
+        overlaps_hub_folder = hub_folder.is_relative_to(usual_folder) or usual_folder.is_relative_to(
+            hub_folder
+        )
+        if overlaps_hub_folder and os.path.isdir(usual_folder):
+            return usual_folder
+    if project in hub_folder.parents:
+        return hub_folder
+    return project
 
 
-def _vuepress_version(files: ConfigFiles, packages: str) -> Generator:
-    if version := _VUEPRESS_VERSION.search(packages):
-        return "vuepress2" if int(version[1]) >= 2 else "vuepress1"
-    callees = {callee for file in files.files for callee, _ in file.script.arguments}
-    if "defineUserConfig" in callees or any(callee.endswith("Theme") for callee in callees):
-        return "vuepress2"
-    is_data = any(file.path.name in ("config.yml", "config.toml") for file in files.files)
-    return "vuepress1" if is_data or files.changes("exports") else "vuepress2"
+def _guess_vuepress_version(files: ConfigFiles, package_text: str) -> Generator:
+    """Tell VuePress 1 from VuePress 2, by the `package.json` or else by the style of the configuration."""
+    major_version = find_vuepress_version(package_text)
+    if major_version is not None:
+        return "vuepress2" if major_version >= 2 else "vuepress1"
+    for file in files.files:
+        for call in file.script.calls:
+            if call.function == "defineUserConfig" or call.function.endswith("Theme"):
+                return "vuepress2"
+    is_yaml_or_toml = any(file.path.name in ("config.yml", "config.toml") for file in files.files)
+    is_commonjs = files.is_changed("exports")
+    if is_yaml_or_toml or is_commonjs:
+        return "vuepress1"
+    return "vuepress2"
 
 
-def _read_mkdocs(files: ConfigFiles, config: SiteConfig) -> None:
-    config.root = Path(os.path.normpath(config.root / (files.site_text("docs_dir") or "docs")))
-    if any(files.values("global_password")):  # mkdocs-encryptcontent-plugin's.
+def _read_locales(files: ConfigFiles) -> tuple[str, ...] | None:
+    """Return the folders of a VuePress site's other languages, such as `zh/`, or None if they cannot be read."""
+    tables = _read_table_setting(files.site_values("locales"))
+    if tables is None:
+        return None
+    folders: list[str] = []
+    for table in tables:
+        folders += [key.removeprefix("/") for key in table.members if _LOCALE_KEY.fullmatch(key)]
+    return tuple(folders)
+
+
+# MkDocs
+
+
+def _read_mkdocs(files: ConfigFiles, config: GeneratorConfig) -> None:
+    config.root = join_normalised(config.root, files.site_text("docs_dir") or "docs")
+    if any(files.values("global_password")):  # A setting of mkdocs-encryptcontent-plugin.
         config.locks.whole_site = "global_password"
+
     for setting in ("exclude_docs", "draft_docs"):
-        patterns = tuple(re.sub(r"\s+#.*", "", line) for line in files.site_text(setting).splitlines())
+        lines = files.site_text(setting).splitlines()
+        patterns = tuple(_TRAILING_COMMENT.sub("", line) for line in lines)
         try:
             matcher(patterns)
         except ValueError:
             config.unread.append(setting)
         else:
-            config.ignored[setting] = patterns
-    for found in files.objects():
-        if found.parents == ("plugins", "exclude"):
-            _read_exclude_plugin(found, config)
+            config.ignore_patterns[setting] = patterns
+
+    for options in files.objects():
+        if options.parents == ("plugins", "exclude"):
+            _read_exclude_plugin(options, config)
 
 
-def _read_exclude_plugin(options: Object, config: SiteConfig) -> None:
-    """In the globs of mkdocs-exclude, `*` also stands for `/`."""
-    regexes = [fnmatch.translate(glob) for glob in _texts(options.members.get("glob"))]
-    for regex in _texts(options.members.get("regex")):
+def _read_exclude_plugin(options: ConfigObject, config: GeneratorConfig) -> None:
+    """Add a filter for the `glob` and `regex` options of the mkdocs-exclude plugin."""
+    # In the plugin's globs `*` also matches `/`, as it does in `fnmatch`.
+    regexes = [fnmatch.translate(glob) for glob in _strings_in(options.members.get("glob"))]
+    for regex in _strings_in(options.members.get("regex")):
         try:
-            regexes.append(re.compile(regex).pattern)
+            re.compile(regex)
         except (re.error, OverflowError, RecursionError):
             config.unread.append("plugins.exclude")
+        else:
+            regexes.append(regex)
     config.filters.append(RegexFilter("plugins.exclude", tuple(regexes)))
 
 
-def _read_hexo_or_jekyll(files: ConfigFiles, config: SiteConfig) -> None:
-    text = read_text(config.location) if config.unread else ""
-    if text and not _MAY_KEEP_PAGES_BACK.search(text):
-        config.unread.clear()
-    for found in files.objects():
-        tag = found.members.get("name")  # hexo-blog-encrypt locks every post that has one of its tags.
-        if found.parents == ("encrypt", "tags") and isinstance(tag, str):
+# Hexo and Jekyll
+
+
+def _read_hexo_or_jekyll(files: ConfigFiles, config: GeneratorConfig) -> None:
+    if config.unread:
+        # A malformed file stops the site only if it may keep pages from visitors.
+        text = read_text(config.location)
+        if text and not _WITHHOLDING_SETTING.search(text):
+            config.unread.clear()
+
+    for entry in files.objects():
+        tag = entry.members.get("name")  # hexo-blog-encrypt locks every post that has one of its tags.
+        if entry.parents == ("encrypt", "tags") and isinstance(tag, str):
             config.locks.tags.append(tag.casefold())
+
     has_hexo_folder = os.path.isdir(config.root / "source") and not files.site_text("source")
     if files.site_text("source_dir") or has_hexo_folder:
         _read_hexo(files, config)
@@ -217,77 +261,90 @@ def _read_hexo_or_jekyll(files: ConfigFiles, config: SiteConfig) -> None:
         _read_jekyll(files, config)
 
 
-def _read_hexo(files: ConfigFiles, config: SiteConfig) -> None:
-    source = files.site_text("source_dir") or "source"
+def _read_hexo(files: ConfigFiles, config: GeneratorConfig) -> None:
+    source_folder = files.site_text("source_dir") or "source"
     for setting in ("exclude", "ignore", "skip_render"):
-        globs = _texts(*files.site_values(setting))
-        if setting == "skip_render":  # Any file but a post is still published, as it is.
+        globs = _strings_in(*files.site_values(setting))
+        if setting == "skip_render":  # Any file but a post is still published, unrendered.
             globs = [glob for glob in globs if glob.startswith("_posts")]
-        _add_filter(config, setting, [f"!{source}/{glob}" for glob in globs])
+        _add_glob_filter(config, setting, [f"!{source_folder}/{glob}" for glob in globs])
 
 
-def _read_jekyll(files: ConfigFiles, config: SiteConfig) -> None:
-    """Jekyll takes each entry of `exclude` both as a glob, whose `*` also stands for `/`, and as a path's start."""
-    source = files.site_text("source")
+def _read_jekyll(files: ConfigFiles, config: GeneratorConfig) -> None:
+    # Jekyll takes each entry of `exclude` both as a glob, whose `*` also matches `/`, and as the start of a path.
+    excluded = _read_jekyll_paths(files, "exclude")
+    globs = []
+    for path in excluded:
+        if _GLOB_CHARACTER.search(path):
+            globs.append(path)
+        elif path:
+            globs.append(f"{path}*")
+    globs += [f"{path.rstrip('/')}/*" for path in excluded]
 
-    def paths(setting: str) -> list[str]:
-        entries = _texts(*files.site_values(setting))
-        return [re.sub(r"^(?:\.?/)+", "", posixpath.join(source, entry.lstrip("/"))) for entry in entries]
-
-    regexes = [
-        fnmatch.translate(f"{path}*" if _is_plain(path) else path) for path in paths("exclude") if path
-    ]
-    regexes += [fnmatch.translate(f"{path.rstrip('/')}/*") for path in paths("exclude")]
-    config.filters.append(RegexFilter("exclude", tuple(regexes), spared=tuple(paths("include"))))
-
-
-def _is_plain(path: str) -> bool:
-    return not re.search(r"[*?\[]", path)
+    regexes = tuple(fnmatch.translate(glob) for glob in globs)
+    included = tuple(_read_jekyll_paths(files, "include"))
+    config.filters.append(RegexFilter("exclude", regexes, spared=included))
 
 
-def _add_filter(config: SiteConfig, setting: str, value: Value, prefix: str = "") -> None:
-    if not value:
+def _read_jekyll_paths(files: ConfigFiles, setting: str) -> list[str]:
+    """Return the entries of Jekyll's `exclude` or `include`, as paths from the folder of `_config.yml`."""
+    source_folder = files.site_text("source")
+    paths = []
+    for entry in _strings_in(*files.site_values(setting)):
+        path = posixpath.join(source_folder, entry.lstrip("/"))
+        paths.append(_LEADING_SLASHES.sub("", path))
+    return paths
+
+
+# Settings of any generator
+
+
+def _add_glob_filter(config: GeneratorConfig, setting: str, globs: Value, prefix: str = "") -> None:
+    """Add a filter for a setting that holds one glob or a list of globs. `prefix` is put before each glob."""
+    if not globs:
         return
-    listed = value if isinstance(value, list) else [value]
-    written = [prefix + each for each in listed if isinstance(each, str)]
-    patterns = list(filter(is_followed, written))
-    if patterns != written or any(isinstance(each, Expression | list) for each in listed):
+    elements = _as_list(globs)
+    written = [prefix + element for element in elements if isinstance(element, str)]
+    patterns = [pattern for pattern in written if is_supported_glob(pattern)]
+    has_unknown_elements = any(isinstance(element, Expression | list) for element in elements)
+    if has_unknown_elements or patterns != written:
         config.unread.append(setting)
-        # The globs that were not read may want more pages, so only those that leave some out still hold.
+        # The globs that were not read may add pages, so only the globs that exclude pages still hold.
         patterns = [pattern for pattern in patterns if pattern.startswith("!")]
-    config.filters.append(PageFilter.of(setting, patterns))
+    config.filters.append(PageFilter.from_patterns(setting, patterns))
 
 
-def _texts(*values: Value) -> list[str]:
-    """The strings of settings that take either one or a list."""
-    listed = (each for value in values for each in (value if isinstance(value, list) else [value]))
-    return [each for each in listed if isinstance(each, str) and each]
+def _as_list(value: Value) -> list[Value]:
+    return value if isinstance(value, list) else [value]
 
 
-def _one_text(values: list[Value]) -> str | None:
-    """A setting's text: empty if it is not set, and None if it cannot be read."""
+def _strings_in(*values: Value) -> list[str]:
+    """Return the non-empty strings in the values of a setting that takes either one string or a list."""
+    strings = []
+    for value in values:
+        for element in _as_list(value):
+            if element and isinstance(element, str):
+                strings.append(element)
+    return strings
+
+
+def _read_text_setting(values: list[Value]) -> str | None:
+    """Return the first string among a setting's values: "" if it is not set, and None if any value is computed."""
     if any(isinstance(value, Expression) for value in values):
         return None
-    return next((value for value in values if isinstance(value, str)), "")
+    for value in values:
+        if isinstance(value, str):
+            return value
+    return ""
 
 
-def _rewrites(values: list[Value]) -> dict[str, str] | None:
-    rewrites: dict[str, str] = {}
-    for value in filter(None, values):
-        if not isinstance(value, Object) or value.unread:
+def _read_table_setting(values: list[Value]) -> list[ConfigObject] | None:
+    """Return the objects that are a setting's values, or None if any value is not an object with known keys."""
+    tables = []
+    for value in values:
+        if not value:
+            continue
+        if not isinstance(value, ConfigObject) or value.unread:
             return None
-        for source, target in value.members.items():
-            if not isinstance(target, str) or not has_distinct_parameters(source):
-                return None
-            rewrites[source] = target
-    return rewrites
-
-
-def _locales(values: list[Value]) -> tuple[str, ...] | None:
-    """The folders of the site's other languages, such as `zh/`."""
-    folders: list[str] = []
-    for value in filter(None, values):
-        if not isinstance(value, Object) or value.unread:
-            return None
-        folders += [key[1:] for key in value.members if re.fullmatch("/.+/", key)]
-    return tuple(folders)
+        tables.append(value)
+    return tables

@@ -1,0 +1,99 @@
+"""Asking git when each file in a folder was first and last committed, to date the pages that state no date."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+_GIT_TIMEOUT_S = 30
+_LOG_OPTIONS = (
+    "-z",
+    "--format=/%at",  # The slash tells a commit's time from a file's status.
+    "--name-status",
+    "--relative",
+    "-M100%",  # Follow only exact renames: finding others needs contents that a partial clone lacks.
+    "--no-show-signature",
+)
+
+
+class CommitTimes(NamedTuple):
+    """The Unix times of the first and the last git commit of one file."""
+
+    first: int
+    last: int
+
+
+class GitHistory:
+    """Finds when each file in a folder was first and last committed. It runs `git log` again only when HEAD moves."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._lock = threading.Lock()
+        self._times: dict[str, CommitTimes] = {}
+        self._cache_key = (root, "")
+        """The real folder and the HEAD commit for which `_times` was read."""
+
+    def commit_times(self) -> Mapping[str, CommitTimes]:
+        """Return each file's commit times by its relative path. The result is empty without a repository or git."""
+        # The root may be a link into a repository, and may lead elsewhere after the next deployment.
+        real_root = Path(os.path.realpath(self._root))
+        is_in_repository = any(os.path.exists(folder / ".git") for folder in (real_root, *real_root.parents))
+        if not is_in_repository:
+            return {}
+        cache_key = (real_root, self._run_git("rev-parse", "HEAD"))
+        with self._lock:
+            if cache_key != self._cache_key:
+                self._times = _parse_log(self._run_git("log", *_LOG_OPTIONS, "--", "."))
+                self._cache_key = cache_key
+            return self._times
+
+    def _run_git(self, *arguments: str) -> str:
+        """Run a git command in the folder, and return its output, or "" if it fails."""
+        environment = dict(os.environ)
+        environment.pop("GIT_DIR", None)
+        environment.pop("GIT_WORK_TREE", None)
+        environment["GIT_NO_LAZY_FETCH"] = "1"  # A partial clone must not fetch.
+        environment["GIT_OPTIONAL_LOCKS"] = "0"
+        try:
+            finished = subprocess.run(
+                ["git", "-C", str(self._root), *arguments],
+                env=environment,
+                stdin=subprocess.DEVNULL,  # The hub's own stdin may be the client's protocol stream.
+                capture_output=True,
+                timeout=_GIT_TIMEOUT_S,
+                check=True,
+            )
+        except (OSError, subprocess.SubprocessError):
+            return ""
+        return finished.stdout.decode(errors="replace")
+
+
+def _parse_log(log: str) -> dict[str, CommitTimes]:
+    """Parse the output of `git log` into each file's commit times, by the path that the file has now.
+
+    The log is newest first, with NULs between its entries: `/TIME`, then `STATUS PATH` or `R100 OLD NEW` for each file.
+    """
+    times: dict[str, CommitTimes] = {}
+    current_paths: dict[str, str] = {}  # By the path that the file had in the commit being read.
+    committed_at = 0
+    entries = iter(log.split("\0"))
+    for entry in entries:
+        entry = entry.lstrip("\n")
+        if not entry:
+            continue
+        if entry.startswith("/"):
+            digits = entry.removeprefix("/")
+            committed_at = int(digits) if digits.isdecimal() else 0
+            continue
+
+        is_rename = entry.startswith("R")
+        old_path = next(entries, "")
+        new_path = next(entries, "") if is_rename else old_path
+        path = current_paths.get(new_path, new_path)
+        current_paths[old_path] = path
+        if committed_at:
+            last = times[path].last if path in times else committed_at
+            times[path] = CommitTimes(first=committed_at, last=last)
+    return times
