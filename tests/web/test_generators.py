@@ -26,7 +26,10 @@ class Site:
     base_url: str
     items: dict
     """By the way in which it was read, then by id. Each has `links`, those of its sections."""
-    draft_hits: list
+    draft_hits: dict
+    """The ids that a search for the draft's text finds, by site."""
+    source_titles: set
+    """The titles of the items in the project's Markdown, where the draft's file is."""
 
     def articles(self, way):
         """Each article that was written, with what was read."""
@@ -43,7 +46,10 @@ def site(request, tmp_path_factory):
             file.write_text(text, encoding="utf-8")
         build(request.param, folder / "project", server.root)
         live = {"kind": "web", "base_url": server.base_url, "refresh_s": 600, "timeout_s": 120}
-        config = write_config(folder, {"folder": live | {"path": server.root}, "live": live})
+        source = {"kind": "docs", "path": folder / "project", "timeout_s": 120}
+        config = write_config(
+            folder, {"folder": live | {"path": server.root}, "live": live, "source": source}
+        )
         return Site(project, server.root, server.base_url, *anyio.run(read_everything, config, project))
 
 
@@ -60,7 +66,12 @@ async def read_everything(config, project):
                     ]
                     for heading in headings.get(item_id, ())
                 }
-        return items, [hit for way in WAYS for hit in await hub.ids(way, "独角兽")]
+        draft_hits = {name: await hub.ids(name, "独角兽") for name in (*WAYS, "source")}
+        source_titles = set()
+        for item_id in await hub.ids("source", limit=20):
+            item = await hub.call("get_content", site="source", item_id=item_id)
+            source_titles.add(item["title"])
+        return items, draft_hits, source_titles
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -103,7 +114,10 @@ class TestEachWay:
 
 
 def test_the_draft_stays_out(site):
-    assert site.draft_hits == []
+    # No generator builds the draft, so only the site that reads the project's Markdown could leak it.
+    assert site.source_titles >= {article.title for article in ARTICLES}
+    assert DRAFT.title not in site.source_titles
+    assert site.draft_hits == {"folder": [], "live": [], "source": []}
     assert DRAFT.title not in str(site.items)
 
 
