@@ -116,9 +116,12 @@ class StandIn:
     def _pulls_list(self, state="open", head="", per_page="30"):
         pulls = [pull for pull in reversed(self.pulls) if state in ("all", pull["state"])]
         pulls = [pull for pull in pulls if head in ("", f"owner:{pull['head']['ref']}")]
-        return 200, [
-            self._description.filled("pull-request-simple", **pull) for pull in pulls[: int(per_page)]
-        ]
+        return 200, [self._pull_reply("pull-request-simple", pull) for pull in pulls[: int(per_page)]]
+
+    def _pull_reply(self, schema, pull):
+        """A pull request as GitHub gives it. Its branch is in this repository unless it names another."""
+        head = {"repo": {"full_name": REPO}} | pull["head"]
+        return self._description.filled(schema, **pull | {"head": head})
 
     def _pulls_create(self, title, head, base, body=None, draft=False):
         problem = None
@@ -133,7 +136,7 @@ class StandIn:
         link = f"https://example.com/{REPO}/pull/{len(self.pulls) + 1}"
         pull = {"html_url": link, "title": title, "body": body, "state": "open", "draft": draft}
         self.pulls.append(pull | {"head": {"ref": head}, "base": {"ref": base}})
-        return 201, self._description.filled("pull-request", **self.pulls[-1])
+        return 201, self._pull_reply("pull-request", self.pulls[-1])
 
 
 def _entry(path, text):

@@ -2,6 +2,7 @@ import anyio
 import pytest
 from jsonschema import ValidationError
 
+from sitehub_weekly.drafts.github import PullRequest, Repository
 from tests.drafts.description import Description
 from tests.drafts.stand_in import TOKEN, Fault
 
@@ -89,6 +90,33 @@ async def test_the_number_follows_drafts_in_the_repository_and_in_review(github,
     first, second = await create(), await create(title="另一期")
     assert (first["issue"], second["issue"]) == (43, 44)
     assert {files["drafts/issue-42.md"] for files in github.branches.values()} == {"别人的草稿"}
+
+
+def pull_from_a_fork(branch):
+    head = {"ref": branch, "repo": {"full_name": "stranger/weekly"}}
+    return {
+        "html_url": "https://example.com/fork",
+        "title": "Draft of issue 900",
+        "state": "open",
+        "head": head,
+    }
+
+
+async def test_a_pull_request_from_a_fork_takes_no_number(github, create):
+    github.pulls.append(pull_from_a_fork("weekly-draft/anything"))
+    assert (await create())["issue"] == 42
+
+
+async def test_a_forks_branch_is_not_taken_for_the_draft_or_for_its_title(github, create):
+    branch = (await create())["branch"]
+    github.pulls[:] = [pull_from_a_fork(branch) | {"state": "closed"}, pull_from_a_fork(f"{branch}0")]
+    reply = await create()
+    assert (reply["created"], reply["issue"]) == (True, 42)
+
+
+def test_a_pull_request_from_a_deleted_fork_is_not_the_repositorys():
+    pull = PullRequest(**pull_from_a_fork("") | {"head": {"ref": "weekly-draft/a", "repo": None}})
+    assert not pull.is_from(Repository(default_branch="main", full_name="owner/weekly"))
 
 
 async def test_other_text_under_an_open_title_is_refused_until_that_draft_is_closed(github, create):

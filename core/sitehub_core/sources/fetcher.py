@@ -1,12 +1,21 @@
-"""The one way in which sources fetch over HTTP: bounded, conditional, and only where the caller allows."""
+"""The HTTP client for pages, JSON indexes, pictures and GitHub's API.
+
+It limits each request's time and size, follows only the redirects that the caller allows, uses the system's proxy
+and certificates, and keeps a URL's secrets out of errors and logs. httpx is slow to import, so it is imported on
+the first request.
+"""
 
 import hashlib
 import logging
 import ssl
+import time
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -14,31 +23,49 @@ import anyio
 import anyio.to_thread
 
 from sitehub_core.model.limits import MAX_CONNECTIONS
+from sitehub_core.sources.hosts import is_on_host
+from sitehub_core.sources.proxy_choice import Proxy, choose_proxy
 
 if TYPE_CHECKING:
     import httpx
 
 _MAX_REDIRECTS = 5
+_MAX_FORBIDDEN_BODY_BYTES = 1 << 20
+_COMPRESSED_ENCODINGS = ("gzip", "x-gzip", "deflate")
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
-_GIVEN_BY = "given by"
-"""The key, among conditions, of the digest of the address that they hold for. It is never sent."""
-_MOST_FORBIDDEN_BYTES = 1 << 20
+_URL_DIGEST_KEY = "given by"
+"""The key under which `Fetched.conditions` records the URL that the conditions belong to. It is never sent."""
+
+_BROKE_OFF = "broke off before its end; check the server"
 
 
 class FetchError(Exception):
-    """Its text continues a sentence whose subject is what was asked for. It holds no address's secrets."""
+    """A request failed.
+
+    The message has no subject, so that the caller can put one before it: "the index" + " is unreachable". It never
+    holds a URL's login or query.
+    """
 
 
 class UnreachableError(FetchError):
-    """No connection could be made."""
+    """No connection to the server could be made."""
+
+
+class ProxyError(UnreachableError):
+    """No connection could be made through the proxy. The server itself may be up."""
+
+    def __init__(self, proxy: Proxy, next_step: str) -> None:
+        super().__init__(
+            f"is unreachable through the proxy that {proxy.variable} or the system names; {next_step}"
+        )
 
 
 class RedirectLoopError(FetchError):
-    """The redirects did not end."""
+    """A request was redirected too many times."""
 
 
 class RedirectRefusedError(FetchError):
-    """A redirect leads where the caller does not allow."""
+    """A request was redirected to a URL, `target`, that the caller does not allow."""
 
     def __init__(self, target: str) -> None:
         parts = urlsplit(target)
@@ -47,7 +74,7 @@ class RedirectRefusedError(FetchError):
 
 
 class TooLargeError(FetchError):
-    """The body is over the limit, as sent or once it is decompressed."""
+    """A response's body is over the size limit, as sent or once it is decompressed."""
 
     def __init__(self, max_bytes: int) -> None:
         super().__init__(f"is over the limit of {max_bytes >> 20} MB")
@@ -55,35 +82,50 @@ class TooLargeError(FetchError):
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
-    """The last reply to a request. Only one with status 200 has a body, unless that of a 403 was asked for."""
+    """The final HTTP response to a request, after any redirects."""
 
     url: str
     status: int
     headers: Mapping[str, str]
-    """By their names in lower case."""
+    """The names are in lower case."""
     body: bytes = b""
 
     @property
     def conditions(self) -> dict[str, str]:
-        """What to pass to a later `Fetcher.get`, which then gets 304 if this very address has not changed."""
-        given_by = {_GIVEN_BY: _digest(self.url)}
-        etag, changed = self.headers.get("etag", ""), self.headers.get("last-modified", "")
+        """The `conditions` to pass to a later `Fetcher.get`, which then gets a 304 if this URL is unchanged."""
+        url_digest = {_URL_DIGEST_KEY: _digest_url(self.url)}
+        etag = self.headers.get("etag", "")
         if etag and etag.isascii():
-            return {"If-None-Match": etag} | given_by
+            return {"If-None-Match": etag} | url_digest
+        modified = self.headers.get("last-modified", "")
         # A file changed in this very second could change again and keep its time.
-        if changed and changed.isascii() and changed != self.headers.get("date"):
-            return {"If-Modified-Since": changed} | given_by
+        is_just_modified = modified == self.headers.get("date")
+        if modified and modified.isascii() and not is_just_modified:
+            return {"If-Modified-Since": modified} | url_digest
         return {}
+
+    @property
+    def retry_after_s(self) -> float | None:
+        """The seconds to wait according to `Retry-After` (a number or a date), or None if it is absent or invalid."""
+        value = self.headers.get("retry-after", "").strip()
+        if value.isdecimal():
+            return float(value)
+        try:
+            retry_at = parsedate_to_datetime(value)
+        except (ValueError, OverflowError):
+            return None
+        if retry_at.tzinfo is None:  # HTTP dates are in GMT, even in the old format that does not say so.
+            retry_at = retry_at.replace(tzinfo=UTC)
+        return max(0.0, retry_at.timestamp() - time.time())
 
 
 def on_same_host(old: str, new: str) -> bool:
-    """Whether a redirect stays on its host, and in TLS if it was."""
-    before, after = urlsplit(old), urlsplit(new)
-    return after.hostname == before.hostname and after.scheme in (before.scheme, "https")
+    """Return whether a redirect from the URL `old` to `new` stays on the host, and does not go from HTTPS to HTTP."""
+    return is_on_host(new, old) and urlsplit(new).scheme in (urlsplit(old).scheme, "https")
 
 
 def inflate(data: bytes, max_bytes: int) -> bytes:
-    """Decompress gzip or zlib without ever holding more than the limit."""
+    """Decompress gzip or zlib data. Raise `TooLargeError` as soon as the result passes `max_bytes`."""
     decompressor = zlib.decompressobj(_GZIP_OR_ZLIB)
     try:
         inflated = decompressor.decompress(data, max_bytes + 1)
@@ -92,20 +134,27 @@ def inflate(data: bytes, max_bytes: int) -> bytes:
     if len(inflated) > max_bytes:
         raise TooLargeError(max_bytes)
     if not decompressor.eof:
-        raise FetchError("broke off before its end; check the server")
+        raise FetchError(_BROKE_OFF)
     return inflated
 
 
 class Fetcher:
-    """Makes GET requests on kept connections. `silence_s` bounds a pause, and `total_s` a whole request."""
+    """An HTTP client that limits the time and size of every request, and raises `FetchError` when one fails.
+
+    `silence_s` is the longest that a server may send nothing, and `total_s` the longest that a whole request may
+    take. With `reads_forbidden`, `get` also reads the body of a 403 response.
+    """
 
     def __init__(
         self, *, silence_s: float, total_s: float, user_agent: str = "", reads_forbidden: bool = False
     ) -> None:
+        self._silence_s = silence_s
+        self._total_s = total_s
         self._reads_forbidden = reads_forbidden
-        self._silence_s, self._total_s = silence_s, total_s
-        self._headers = {"Accept-Encoding": "gzip"} | ({"User-Agent": user_agent} if user_agent else {})
-        self._client: httpx.AsyncClient | None = None
+        self._headers = {"Accept-Encoding": "gzip"}
+        if user_agent:
+            self._headers["User-Agent"] = user_agent
+        self._clients: _Clients | None = None
 
     async def get(
         self,
@@ -115,118 +164,230 @@ class Fetcher:
         conditions: Mapping[str, str] | None = None,
         may_follow: Callable[[str, str], bool] = on_same_host,
     ) -> Fetched:
-        """`may_follow` is asked about each redirect, with its old and its new address. Raises `FetchError`."""
-        if not self._client:
-            made = await anyio.to_thread.run_sync(self._make_client)
-            self._client = self._client or made
-        import httpx
+        """GET a URL, following each redirect for which `may_follow(old_url, new_url)` is true.
 
-        client = self._client
-        try:
-            with anyio.fail_after(self._total_s):
-                request = client.build_request("GET", url)
-                for _ in range(_MAX_REDIRECTS + 1):
-                    _set_conditions(request, conditions or {})
-                    response = await client.send(request, stream=True)
-                    try:
-                        if response.status_code == 403 and self._reads_forbidden:
-                            return await _forbidden(response)
-                        if not response.next_request:
-                            return await _received(response, max_bytes)
-                        if not may_follow(str(request.url), str(response.next_request.url)):
-                            raise RedirectRefusedError(str(response.next_request.url))
-                        request = response.next_request
-                    finally:
-                        await response.aclose()
-        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-            raise _explained(error) from error
+        The result has a body only if its status is 200. `conditions` come from an earlier result for this URL.
+        """
+        clients = await self._load_clients()
+        with _translate_errors(), anyio.fail_after(self._total_s):
+            request = clients.build_request("GET", url)
+            for _ in range(_MAX_REDIRECTS + 1):
+                _set_conditional_headers(request, conditions or {})
+                async with clients.send(request) as response:
+                    redirect = response.next_request
+                    if not redirect:
+                        return _make_result(response, await self._read_wanted_body(response, max_bytes))
+                if not may_follow(str(request.url), str(redirect.url)):
+                    raise RedirectRefusedError(str(redirect.url))
+                request = redirect
         raise RedirectLoopError("redirects in a loop")
 
-    async def aclose(self) -> None:
-        if client := self._client:
-            self._client = None
-            await client.aclose()
+    async def call_api(
+        self, method: str, url: str, *, headers: Mapping[str, str], json: object = None, max_bytes: int
+    ) -> Fetched:
+        """Send one request to a JSON API, and return the response with its body, whatever its status.
 
-    def _make_client(self) -> "httpx.AsyncClient":
+        No redirect is followed, so a token in `headers` goes to `url` alone.
+        """
+        clients = await self._load_clients()
+        with _translate_errors(), anyio.fail_after(self._total_s):
+            request = clients.build_request(method, url, headers, json)
+            async with clients.send(request) as response:
+                return _make_result(response, await _read_body(response, max_bytes))
+
+    async def aclose(self) -> None:
+        """Close the open connections."""
+        clients = self._clients
+        self._clients = None
+        if clients:
+            await clients.aclose()
+
+    async def _load_clients(self) -> "_Clients":
+        if not self._clients:
+            clients = await anyio.to_thread.run_sync(_Clients, self._headers, self._silence_s)
+            # Another request may have set them meanwhile.
+            self._clients = self._clients or clients
+        return self._clients
+
+    async def _read_wanted_body(self, response: "httpx.Response", max_bytes: int) -> bytes:
+        """Read the body of a 200 response, or of a 403 with `reads_forbidden`. Any other body is left unread."""
         import httpx
 
-        logging.getLogger("httpx").addFilter(_hide_secrets)
-        limits = httpx.Limits(max_connections=MAX_CONNECTIONS)
-        return httpx.AsyncClient(timeout=self._silence_s, limits=limits, headers=self._headers)
+        match response.status_code:
+            case HTTPStatus.OK:
+                if int(response.headers.get("content-length", 0)) > max_bytes:
+                    raise TooLargeError(max_bytes)
+                return await _read_body(response, max_bytes)
+            case HTTPStatus.NOT_MODIFIED:  # The body is empty, but reading it lets the connection be reused.
+                return await _read_body(response, max_bytes)
+            case HTTPStatus.FORBIDDEN if self._reads_forbidden:
+                with suppress(FetchError, httpx.HTTPError):  # The status is an answer even without the body.
+                    return await _read_body(response, _MAX_FORBIDDEN_BODY_BYTES)
+        return b""
 
 
-def _digest(url: str) -> str:
-    """Conditions may be saved, and an address may hold a secret."""
+class _Clients:
+    """The httpx clients of one `Fetcher`: one for direct connections, and one for each proxy in use.
+
+    The constructor blocks, because it imports httpx and reads certificates from disk.
+    """
+
+    def __init__(self, headers: Mapping[str, str], timeout_s: float) -> None:
+        from urllib.request import getproxies
+
+        logging.getLogger("httpx").addFilter(_hide_url_secrets)
+        self._headers = headers
+        self._timeout_s = timeout_s
+        self._proxy_settings = getproxies()
+        self._tls_context = _load_certificates()
+        self._by_proxy: dict[Proxy | None, httpx.AsyncClient] = {None: self._make_client(None)}
+
+    def build_request(
+        self, method: str, url: str, headers: Mapping[str, str] | None = None, json: object = None
+    ) -> "httpx.Request":
+        """Build a request with the default headers and the cookies of the client that will send it."""
+        import httpx
+
+        proxy = choose_proxy(httpx.URL(url), self._proxy_settings)
+        return self._client_for(proxy).build_request(method, url, headers=headers, json=json)
+
+    @asynccontextmanager
+    async def send(self, request: "httpx.Request") -> AsyncIterator["httpx.Response"]:
+        """Send a request, directly or through its proxy, and yield the response with its body still unread."""
+        import httpx
+        from socksio import SOCKSError  # httpx lets it through when a SOCKS proxy's reply is malformed.
+
+        proxy = choose_proxy(request.url, self._proxy_settings)
+        try:
+            response = await self._client_for(proxy).send(request, stream=True)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError) as error:
+            if proxy and not _is_certificate_error(error):
+                raise ProxyError(proxy, "check the proxy, or add the host to NO_PROXY") from error
+            raise
+        async with aclosing(response):
+            yield response
+
+    async def aclose(self) -> None:
+        for client in list(self._by_proxy.values()):
+            await client.aclose()
+
+    def _client_for(self, proxy: Proxy | None) -> "httpx.AsyncClient":
+        import httpx
+
+        if proxy and proxy not in self._by_proxy:
+            try:
+                self._by_proxy[proxy] = self._make_client(proxy.url)
+            except (ValueError, httpx.InvalidURL):  # Their messages may hold the proxy's login.
+                raise ProxyError(proxy, "write it as http://HOST:PORT or socks5://HOST:PORT") from None
+        return self._by_proxy[proxy]
+
+    def _make_client(self, proxy_url: str | None) -> "httpx.AsyncClient":
+        import httpx
+
+        return httpx.AsyncClient(
+            headers=self._headers,
+            timeout=self._timeout_s,
+            limits=httpx.Limits(max_connections=MAX_CONNECTIONS),
+            verify=self._tls_context,
+            proxy=proxy_url,
+            trust_env=False,
+        )
+
+
+def _load_certificates() -> ssl.SSLContext:
+    """Return a TLS context that trusts SSL_CERT_FILE or SSL_CERT_DIR if one is set, else the system's authorities."""
+    # httpx's own default is certifi's list, which lacks an authority that a company has installed. httpx2, which
+    # the MCP SDK uses, asks the system through truststore.
+    import httpx2
+
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise FetchError(
+            "cannot be fetched, as SSL_CERT_FILE is not a readable PEM file; correct it"
+        ) from error
+
+
+def _digest_url(url: str) -> str:
+    """Return a hash of a URL to save in its place, because the URL may hold a secret."""
     return hashlib.blake2b(url.encode(), digest_size=10).hexdigest()
 
 
-def _set_conditions(request: "httpx.Request", conditions: Mapping[str, str]) -> None:
-    """Only the address that gave them is asked. A redirect's target could answer 304 for a text that is not its own."""
-    headers = {name: value for name, value in conditions.items() if name != _GIVEN_BY}
-    if conditions.get(_GIVEN_BY) == _digest(str(request.url)):
-        request.headers.update(headers)
-        return
-    for name in headers:  # A redirect copies the headers of the request before it.
-        request.headers.pop(name, None)
+def _set_conditional_headers(request: "httpx.Request", conditions: Mapping[str, str]) -> None:
+    """Add `If-None-Match` or `If-Modified-Since` to a request only if it is for the URL that they came from.
+
+    Otherwise a redirect's target could answer 304 about a text that is not its own.
+    """
+    is_same_url = conditions.get(_URL_DIGEST_KEY) == _digest_url(str(request.url))
+    for name, value in conditions.items():
+        if name == _URL_DIGEST_KEY:
+            continue
+        if is_same_url:
+            request.headers[name] = value
+        else:  # A redirect copies the headers of the request before it.
+            request.headers.pop(name, None)
 
 
-async def _forbidden(response: "httpx.Response") -> Fetched:
-    """A 403, with its body if that can be had. The status stands without it."""
-    import httpx
-
-    body = b""
-    with suppress(FetchError, httpx.HTTPError):
-        body = await _body(response, _MOST_FORBIDDEN_BYTES)
+def _make_result(response: "httpx.Response", body: bytes) -> Fetched:
     return Fetched(str(response.url), response.status_code, dict(response.headers), body)
 
 
-async def _received(response: "httpx.Response", max_bytes: int) -> Fetched:
-    url, headers = str(response.url), dict(response.headers)
-    if response.status_code not in (200, 304):
-        return Fetched(url, response.status_code, headers)
-    if response.status_code == 200 and int(headers.get("content-length", 0)) > max_bytes:
-        raise TooLargeError(max_bytes)
-    return Fetched(url, response.status_code, headers, await _body(response, max_bytes))
-
-
-async def _body(response: "httpx.Response", max_bytes: int) -> bytes:
+async def _read_body(response: "httpx.Response", max_bytes: int) -> bytes:
+    """Read and decompress a response's body. Raise `TooLargeError` as soon as it passes `max_bytes`."""
     received = bytearray()
-    # As sent, since httpx would decompress a chunk whole, whatever it grows to.
+    # Read raw bytes, since httpx would decompress a chunk whole, whatever it grows to.
     async for chunk in response.aiter_raw():
         received += chunk
         if len(received) > max_bytes:
             raise TooLargeError(max_bytes)
     body = bytes(received)
-    if body and response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate"):
-        body = await anyio.to_thread.run_sync(inflate, body, max_bytes)
+    is_compressed = response.headers.get("content-encoding", "").lower() in _COMPRESSED_ENCODINGS
+    if body and is_compressed:
+        return await anyio.to_thread.run_sync(inflate, body, max_bytes)
     return body
 
 
-def _hide_secrets(record: logging.LogRecord) -> bool:
-    """httpx logs each request's whole address, login and query included."""
+def _hide_url_secrets(record: logging.LogRecord) -> bool:
+    """Remove the login and the query from the URLs in a log record. httpx logs each request's whole URL."""
     import httpx
 
     if isinstance(record.args, tuple):
-        record.args = tuple(
-            part.copy_with(userinfo=b"", query=None) if isinstance(part, httpx.URL) else part
-            for part in record.args
-        )
+        arguments: list[object] = []
+        for argument in record.args:
+            if isinstance(argument, httpx.URL):
+                arguments.append(argument.copy_with(userinfo=b"", query=None))
+            else:
+                arguments.append(argument)
+        record.args = tuple(arguments)
     return True
 
 
-def _explained(error: Exception) -> FetchError:
-    """In our own words, because httpx's may hold the whole address."""
+@contextmanager
+def _translate_errors() -> Iterator[None]:
+    """Turn httpx's errors into `FetchError`s with our own messages, because httpx's may hold the whole URL."""
     import httpx
 
+    try:
+        yield
+    except (httpx.TimeoutException, TimeoutError) as error:
+        raise FetchError("did not answer in time; check the server") from error
+    except (httpx.ConnectError, httpx.InvalidURL) as error:
+        if _is_certificate_error(error):
+            raise FetchError(
+                "has a certificate that is not trusted; renew it, or name its authority in SSL_CERT_FILE"
+            ) from error
+        raise UnreachableError("is unreachable") from error
+    except httpx.HTTPError as error:
+        raise FetchError(_BROKE_OFF) from error
+    except ValueError as error:  # Such as for a redirect to `http://xn--/`, whose host is not valid IDNA.
+        raise FetchError("cannot be used, as it or its redirect is not a valid address") from error
+
+
+def _is_certificate_error(error: BaseException) -> bool:
+    """Return whether an error was caused, at any depth, by a TLS certificate that failed verification."""
     cause: BaseException | None = error
-    while cause and not isinstance(cause, ssl.SSLCertVerificationError):
+    while cause:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return True
         cause = cause.__cause__ or cause.__context__
-    if cause:
-        return FetchError(
-            "has a certificate that is not trusted; renew it, or name its authority in SSL_CERT_FILE"
-        )
-    if isinstance(error, httpx.TimeoutException | TimeoutError):
-        return FetchError("did not answer in time; check the server")
-    if isinstance(error, httpx.ConnectError | httpx.InvalidURL):
-        return UnreachableError("is unreachable")
-    return FetchError("broke off before its end; check the server")
+    return False

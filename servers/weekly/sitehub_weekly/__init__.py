@@ -1,4 +1,4 @@
-"""A newsletter's archive: a folder of Markdown, one file for each issue."""
+"""The `weekly` kind of site, a newsletter's archive: a folder of Markdown, one file for each issue."""
 
 from sitehub_weekly.source import WeeklySource
 

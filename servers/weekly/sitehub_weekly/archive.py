@@ -1,77 +1,113 @@
-"""What the names of a folder's files, taken together, say about which of them are issues."""
+"""Compares the file names in a newsletter's folder, to find each issue's number and the pages that are not issues."""
 
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from sitehub_core.sources.folder.page import Page, is_index, page_name
-from sitehub_weekly.masthead import number_in_front_matter, number_in_name, stated_number
-from sitehub_weekly.shapes import ShapedLine
+from sitehub_weekly.issue_line import IssueLine
+from sitehub_weekly.masthead import NumberedName, number_in_front_matter, parse_numbered_name, stated_number
 
+# The end of a file name's prefix that marks the number after it as an issue's: `issue`, `vol`, `周刊`, `第`.
 _ISSUE_WORD = re.compile(
     r"(?:(?<![a-z])(?:issue|no|vol|ep)|weekly|newsletter|[周月]刊|[周月]报|第|#)[\W_]*$", re.I
 )
 _DAY = re.compile(r"[0-9]{4}\D?[0-9]{2}\D?[0-9]{2}")
 _ERROR_PAGE = "404"
-_MOST_MISSING = 3
-_FEWEST_RECOMMENDED = 3
+# Two numbers this close are of one series, although a few issues between them may be missing.
+_MAX_NUMBER_GAP = 3
+# With fewer links to the web than this, an index page with no number or date is not an issue.
+_MIN_WEB_LINKS = 3
 
 
 class Archive:
-    """A folder's file names, and the issue numbers that they give."""
+    """The file names in a newsletter's folder, and the issue numbers that those names give."""
 
     def __init__(self, paths: Collection[str]) -> None:
         self.paths = frozenset(paths)
-        self.numbers = _numbers(paths)
-        """The issue's number for each file whose name gives one."""
-        self._pages_under = Counter(folder for path in paths for folder in _folders(path))
+        self.numbers = _find_issue_numbers(paths)
+        """The issue number of each file whose name gives one, by path."""
+        self._page_counts_by_folder: Counter[str] = Counter()
+        for path in paths:
+            self._page_counts_by_folder.update(_parent_folders(path))
 
-    def is_contents(self, path: str) -> bool:
-        """Whether it is the index of a folder of other pages."""
-        return is_index(path) and self._pages_under[posixpath.dirname(path)] > 1
+    def is_folder_index(self, path: str) -> bool:
+        """Return whether a file is the README or index page of a folder that holds other pages too."""
+        return is_index(path) and self._page_counts_by_folder[posixpath.dirname(path)] > 1
 
     def is_navigation(self, page: Page) -> bool:
-        """Whether it is a list of the issues, or the site's error page."""
+        """Return whether a page is a list of the issues or the site's 404 page, and so not an issue."""
         if page.path in self.numbers:
             return False
-        if self.is_contents(page.path):
-            return not _is_issue(page)
+        if self.is_folder_index(page.path):
+            return not _is_index_an_issue(page)
         return page.name == _ERROR_PAGE and stated_number(page) is None
 
 
-def _is_issue(index: Page) -> bool:
-    if "/" not in index.path:  # The front page's title may well count the issues.
-        is_named = number_in_front_matter(index) is not None
-    else:
-        is_named = stated_number(index, in_headings=False) is not None or bool(_DAY.search(index.name))
-    links = [link for line in index.lines for link in line.links]
-    recommended = sum(len(ShapedLine(**vars(line)).urls) for line in index.lines)
-    return is_named or (recommended >= _FEWEST_RECOMMENDED and 2 * recommended > len(links))
+def _is_index_an_issue(index: Page) -> bool:
+    """Return whether a folder's index page is itself an issue: it has a number or a day, or mostly links to the web."""
+    is_front_page = "/" not in index.path
+    if is_front_page:  # Its title may well count the issues, so only the front matter is asked.
+        if number_in_front_matter(index) is not None:
+            return True
+    elif stated_number(index, in_first_heading=False) is not None or _DAY.search(index.name):
+        return True
+    link_count = sum(len(line.links) for line in index.lines)
+    web_link_count = sum(len(IssueLine.from_line(line).urls) for line in index.lines)
+    return web_link_count >= _MIN_WEB_LINKS and web_link_count > link_count / 2
 
 
-def _numbers(paths: Collection[str]) -> dict[str, int]:
-    """A number in a name is the issue's, unless the other names show it to be a stray, such as `top-100`."""
-    parsed = {path: number_in_name(page_name(path)) for path in paths}
-    named = {path: found for path, found in parsed.items() if found}
-    taken = set(named.values())
-    steps = [step for step in range(-_MOST_MISSING, _MOST_MISSING + 1) if step]
-    sure = {
-        path: number
-        for path, (prefix, number) in named.items()
-        if _ISSUE_WORD.search(prefix) or any((prefix, number + step) in taken for step in steps)
-    }
-    others = {path: found for path, found in named.items() if page_name(path) != _ERROR_PAGE}
-    if not sure and 2 * len(others) >= sum(not is_index(path) for path in paths):
-        return {path: number for path, (_, number) in others.items()}
-    prefixes = {"", *(named[path][0] for path in sure)}
-    far_ahead = 4 * max([len(paths), *sure.values()]) + 200
-    return sure | {
-        path: number for path, (prefix, number) in others.items() if prefix in prefixes and number < far_ahead
-    }
+def _find_issue_numbers(paths: Collection[str]) -> dict[str, int]:
+    """Return the issue number in each file's name, by path.
+
+    A number that does not fit the other names, such as that of `top-100.md` beside `40.md` and `41.md`, is left out.
+    """
+    names = {}
+    for path in paths:
+        name = parse_numbered_name(page_name(path))
+        if name:
+            names[path] = name
+    certain = _find_certain_numbers(names)
+    candidates = {path: name for path, name in names.items() if page_name(path) != _ERROR_PAGE}
+
+    pages = [path for path in paths if not is_index(path)]
+    are_most_pages_numbered = len(candidates) >= len(pages) / 2
+    if not certain and are_most_pages_numbered:
+        return {path: name.number for path, name in candidates.items()}
+
+    # Any other number counts if its name is written like those of the certain ones, unless it is far beyond them.
+    known_prefixes = {names[path].prefix for path in certain} | {""}
+    highest_expected = max([len(paths), *certain.values()])
+    implausible_number = 4 * highest_expected + 200
+    numbers = dict(certain)
+    for path, name in candidates.items():
+        if name.prefix in known_prefixes and name.number < implausible_number:
+            numbers[path] = name.number
+    return numbers
 
 
-def _folders(path: str) -> Iterator[str]:
+def _find_certain_numbers(names: Mapping[str, NumberedName]) -> dict[str, int]:
+    """Return, by path, the numbers that follow a word such as `issue`, or that are close to a similar name's."""
+    all_names = set(names.values())
+    numbers = {}
+    for path, name in names.items():
+        if _ISSUE_WORD.search(name.prefix) or _has_neighbour(name, all_names):
+            numbers[path] = name.number
+    return numbers
+
+
+def _has_neighbour(name: NumberedName, all_names: set[NumberedName]) -> bool:
+    """Return whether another file name has the same prefix and a number within `_MAX_NUMBER_GAP`."""
+    for gap in range(1, _MAX_NUMBER_GAP + 1):
+        for number in (name.number - gap, name.number + gap):
+            if NumberedName(name.prefix, number) in all_names:
+                return True
+    return False
+
+
+def _parent_folders(path: str) -> Iterator[str]:
+    """Yield the folders above a file: `a/b`, `a` and "" for `a/b/c.md`."""
     while path:
         path = posixpath.dirname(path)
         yield path

@@ -1,114 +1,194 @@
-"""What an issue says of itself: its number, theme, date and introduction."""
+"""Reads a newsletter issue's number, theme, date and introduction from its name, front matter and opening lines."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import date
+from typing import NamedTuple
 
 from sitehub_core.content.reader import tidy
 from sitehub_core.model.items import Section
 from sitehub_core.sources.folder.page import Page
 from sitehub_core.text.dates import find_date
 
-_DIGITS = {char: value for digits in ("零一二三四五六七八九", "〇一两") for value, char in enumerate(digits)}
-_UNITS = {"十": 10, "百": 100, "千": 1000}
+_CHINESE_DIGITS = {char: value for value, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
+_CHINESE_UNITS = {"十": 10, "百": 100, "千": 1000}
 # The first of these to match wins, so `第 3 期：C#12` is issue 3.
-_NUMBER_IN_TITLE = (
+_NUMBER_IN_TITLE_PATTERNS = (
+    # `第 12 期` or `第十二期`
     r"第 ?([0-9]{1,6}|[零〇一二两三四五六七八九十百千]{1,8}) ?期",
+    # `Vol.12` or `#12`, but not `C#12`
     r"(?:(?<![A-Za-z])(?:no|vol|issue|ep)\.? ?#?|(?<!\b[CF])# ?)([0-9]{1,6})(?![0-9])",
+    # `12 期`, but not a range (`1-12 期`) or a count (`共 12 期`)
     r"(?<![0-9~至到-])(?<![每前近共这] )(?<![每前近共这])([0-9]{1,6}) ?期",
+    # `周刊 12`, but not a date (`周刊 12 月`)
     r"(?:周刊|周报|月刊|weekly) ?[(-]? ?([0-9]{1,3})(?![0-9.~-]| ?[年月周个])",
 )
+# `2024`, `2024-03-05` or `2024-W10`
 _DATE_IN_NAME = re.compile(r"(?:19|20)[0-9]{2}(?:[-_.年]?[Ww]?[0-9]{1,2}){0,2}(?![0-9])")
-_THEME = re.compile(r"\W{0,4}(?:(?:本期|本周|本月)(?:主题|话题|专题)|主题|theme)\W?[:：]\s*(.+)", re.I)
+_NAME_WITH_ONE_NUMBER = re.compile("(?P<prefix>[^0-9]*)(?P<number>[0-9]{1,4})[^0-9]*")
+# `本期主题：缓存`
+_THEME_LINE = re.compile(
+    r"\W{0,4}(?:(?:本期|本周|本月)(?:主题|话题|专题)|主题|theme)\W?[:：]\s*(?P<theme>.+)", re.I
+)
+# `本期主题` alone, with the theme on the next line.
 _THEME_HEADING = re.compile(r"\W{0,4}(?:本期|本周|本月)(?:主题|话题|专题)\W*")
-_DATE_LINE = re.compile(
+# A line that starts with a year, perhaps after a label: `发布日期：2024-03-05`.
+_DATELINE_START = re.compile(
     r"\W{0,4}(?:(?:发布|发刊|出刊)?(?:日期|时间|于)|date|published)?\W{0,4}[0-9]{4}\D", re.I
 )
-_PREFACE = re.compile(r"卷首|导[语读言]|前言|引言|编者按|写在前面|开篇|简介|摘要|intro", re.I)
-_TOP_LINES = 8
-_INTRODUCTION_CHARS = 300
+_PREFACE_HEADING = re.compile(r"卷首|导[语读言]|前言|引言|编者按|写在前面|开篇|简介|摘要|intro", re.I)
+
+# A date, or a theme that is not in a heading, is looked for only in this many lines at the top.
+_MASTHEAD_LINES = 8
+# A line of this length is a sentence, and not just a date or a theme.
+_MIN_SENTENCE_CHARS = 40
+_MAX_CHARS_SEARCHED_FOR_NUMBER = 300
+_MAX_THEME_CHARS = 100
+_MAX_INTRODUCTION_CHARS = 300
 
 
-def stated_number(page: Page, *, in_headings: bool = True) -> int | None:
-    if (given := number_in_front_matter(page)) is not None:
-        return given
-    first_heading = (line.text for line in page.lines[:1] if in_headings and line.kind == "heading")
-    for text in (page.title, *first_heading):
-        if (number := number_in_title(text)) is not None:
-            return number
-    return None
+class NumberedName(NamedTuple):
+    """A file name that holds one number, split into the number and the words before it: ("issue", 12)."""
+
+    prefix: str
+    number: int
+
+
+def stated_number(page: Page, *, in_first_heading: bool = True) -> int | None:
+    """Return the issue number in a page's front matter, else in its title, else in a heading on its first line."""
+    number = number_in_front_matter(page)
+    if number is None:
+        number = number_in_title(page.title)
+    starts_with_heading = bool(page.lines) and page.lines[0].kind == "heading"
+    if number is None and in_first_heading and starts_with_heading:
+        number = number_in_title(page.lines[0].text)
+    return number
 
 
 def number_in_front_matter(page: Page) -> int | None:
-    given = re.search("[0-9]{1,6}", _plain(page.front.text("issue", "number", "no", "vol", "期号", "期数")))
-    return int(given[0]) if given else None
+    """Return the issue number in a page's front matter, under a key such as `issue` or `number`."""
+    value = page.front.text("issue", "number", "no", "vol", "期号", "期数")
+    match = re.search("[0-9]{1,6}", _normalise(value))
+    return int(match[0]) if match else None
 
 
 def number_in_title(title: str) -> int | None:
-    for pattern in _NUMBER_IN_TITLE:
-        if found := re.search(pattern, _plain(title), re.I):
-            return int(found[1]) if found[1].isascii() else _chinese_number(found[1])
+    """Return the issue number in a title such as `第 12 期`, `第十二期`, `#12` or `Vol.12`."""
+    title = _normalise(title)
+    for pattern in _NUMBER_IN_TITLE_PATTERNS:
+        match = re.search(pattern, title, re.I)
+        if not match:
+            continue
+        number = match[1]
+        if number.isascii():
+            return int(number)
+        return _parse_chinese_number(number)
     return None
 
 
-def number_in_name(name: str) -> tuple[str, int] | None:
-    """The one number that a file's name holds beside its date, after the words that come before it."""
-    found = re.fullmatch("([^0-9]*)([0-9]{1,4})[^0-9]*", _DATE_IN_NAME.sub("", _plain(name)))
-    return (found[1].strip(" -_.").lower(), int(found[2])) if found else None
+def parse_numbered_name(name: str) -> NumberedName | None:
+    """Split a file name such as `2024-03-05-issue-12` at its number. None unless it has just one, dates aside."""
+    undated = _DATE_IN_NAME.sub("", _normalise(name))
+    match = _NAME_WITH_ONE_NUMBER.fullmatch(undated)
+    if not match:
+        return None
+    prefix = match["prefix"].strip(" -_.").lower()
+    return NumberedName(prefix, int(match["number"]))
 
 
-def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text[:300])
+def _normalise(text: str) -> str:
+    """Return the start of a text with its full-width digits and marks turned into ASCII."""
+    return unicodedata.normalize("NFKC", text[:_MAX_CHARS_SEARCHED_FOR_NUMBER])
 
 
-def _chinese_number(written: str) -> int:
-    total = digits = 0
-    for char in written:
-        if char in _UNITS:
-            total, digits = total + (digits or 1) * _UNITS[char], 0
+def _parse_chinese_number(numeral: str) -> int:
+    """Return the value of a Chinese numeral, whether written with units (`一百零二`) or digit by digit (`一〇二`)."""
+    total = 0
+    digits = 0
+    for char in numeral:
+        if char in _CHINESE_UNITS:
+            total += (digits or 1) * _CHINESE_UNITS[char]
+            digits = 0
         else:
-            digits = digits * 10 + _DIGITS[char]
+            digits = digits * 10 + _CHINESE_DIGITS[char]
     return total + digits
 
 
-def theme(page: Page) -> str:
-    """Empty if the title already shows it."""
-    subject = tidy(page.front.text("theme", "topic", "subject", "主题") or _printed_theme(page))[:100]
-    return "" if subject.rstrip("。") in page.title else subject
+def find_theme(page: Page) -> str:
+    """Return an issue's theme, from its front matter or its text. Return "" if the title already shows the theme."""
+    theme = page.front.text("theme", "topic", "subject", "主题") or _find_printed_theme(page)
+    theme = tidy(theme)[:_MAX_THEME_CHARS]
+    if theme.rstrip("。") in page.title:
+        return ""
+    return theme
 
 
-def _printed_theme(page: Page) -> str:
+def _find_printed_theme(page: Page) -> str:
+    """Return the theme from a line such as `本期主题：缓存`, or from the short line below a heading `本期主题`."""
     for index, line in enumerate(page.lines):
-        if index >= _TOP_LINES and line.kind != "heading":
+        is_heading = line.kind == "heading"
+        if index >= _MASTHEAD_LINES and not is_heading:
             continue
-        if found := _THEME.match(tidy(line.text)):
-            return found[1]
-        if line.kind == "heading" and _THEME_HEADING.fullmatch(line.text):
-            return "".join(after.text for after in page.lines[index + 1 : index + 2] if len(after.text) < 40)
+        match = _THEME_LINE.match(tidy(line.text))
+        if match:
+            return match["theme"]
+        has_next_line = index + 1 < len(page.lines)
+        if is_heading and has_next_line and _THEME_HEADING.fullmatch(line.text):
+            theme = page.lines[index + 1].text
+            return theme if len(theme) < _MIN_SENTENCE_CHARS else ""
     return ""
 
 
-def printed_date(page: Page) -> date | None:
-    datelines = (line.text for line in page.lines[:_TOP_LINES] if _is_dateline(line.text))
-    return next(filter(None, map(find_date, (page.title, *datelines))), None)
+def find_printed_date(page: Page) -> date | None:
+    """Return the date in an issue's title, or else the date on a line of its own near the top."""
+    date_in_title = find_date(page.title)
+    if date_in_title:
+        return date_in_title
+    for line in page.lines[:_MASTHEAD_LINES]:
+        if _is_dateline(line.text):
+            return find_date(line.text)
+    return None
 
 
 def _is_dateline(text: str) -> bool:
-    return len(text) < 40 and bool(_DATE_LINE.match(text)) and find_date(text) is not None
+    """Return whether a line only gives a date, as `发布日期：2024-03-05` does."""
+    if len(text) >= _MIN_SENTENCE_CHARS or not _DATELINE_START.match(text):
+        return False
+    return find_date(text) is not None
 
 
-def introduction(page: Page, sections: Sequence[Section]) -> str:
-    """The text before the round-up begins."""
-    body = (
-        section.start
-        for section in sections
-        if section.role == "entry"
-        or (section.start and section.level > 1 and not _PREFACE.search(section.heading))
-    )
-    end = next(body, len(page.content))
-    texts = (tidy(line.text) for line in page.lines if line.start < end and line.kind == "text")
-    said = " ".join(text for text in texts if not _THEME.match(text) and not _is_dateline(text))
-    if len(said) <= _INTRODUCTION_CHARS:
-        return said
-    return said[: said.rfind("。", 0, _INTRODUCTION_CHARS) + 1] or said[:_INTRODUCTION_CHARS] + "…"
+def find_introduction(page: Page, sections: Sequence[Section]) -> str:
+    """Return an issue's opening text, up to its first entry or topic heading, shortened to serve as a summary."""
+    end = len(page.content)
+    for section in sections:
+        if _ends_introduction(section):
+            end = section.start
+            break
+
+    texts = []
+    for line in page.lines:
+        if line.start >= end or line.kind != "text":
+            continue
+        text = tidy(line.text)
+        if not _THEME_LINE.match(text) and not _is_dateline(text):
+            texts.append(text)
+    return _shorten_introduction(" ".join(texts))
+
+
+def _ends_introduction(section: Section) -> bool:
+    """Return whether a section is an entry, or has a heading that is neither the issue's title nor a preface's."""
+    if section.role == "entry":
+        return True
+    is_issue_title = section.start == 0 or section.level <= 1
+    return not is_issue_title and not _PREFACE_HEADING.search(section.heading)
+
+
+def _shorten_introduction(text: str) -> str:
+    """Cut text to `_MAX_INTRODUCTION_CHARS`, at the end of a sentence if there is one."""
+    if len(text) <= _MAX_INTRODUCTION_CHARS:
+        return text
+    last_full_stop = text.rfind("。", 0, _MAX_INTRODUCTION_CHARS)
+    if last_full_stop >= 0:
+        return text[: last_full_stop + 1]
+    return text[:_MAX_INTRODUCTION_CHARS] + "…"

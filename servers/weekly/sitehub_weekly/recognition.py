@@ -1,4 +1,4 @@
-"""Telling a newsletter's archive from any other folder of Markdown."""
+"""Tells a newsletter's archive from any other folder of Markdown, for the `add` command."""
 
 import re
 
@@ -6,23 +6,31 @@ from sitehub_core.discovery.folders import MarkdownFolder
 from sitehub_core.sources.folder.page import is_index
 from sitehub_core.sources.project import read_text
 
-# A bare number will not do, since chapters have them too.
-_IN_NAME = re.compile(r"(?<![a-z])(issue|vol)[\W_]*[0-9]|weekly|newsletter|[周月][刊报]|第.{1,8}期", re.I)
-_IN_TITLE = re.compile(
+# `issue-12`, `weekly` or `第12期` in a path. A bare number will not do, since chapters have them too.
+_ISSUE_PATH = re.compile(r"(?<![a-z])(issue|vol)[\W_]*[0-9]|weekly|newsletter|[周月][刊报]|第.{1,8}期", re.I)
+# `# 第 12 期`, `title: 周刊 12` or `issue: 12` on a line of a file.
+_ISSUE_TITLE = re.compile(
     r"^(#|title:) .*(第.{1,8}期|(weekly|issue|[周月][刊报])\W{0,3}[0-9])|^issue: *[0-9]", re.I | re.M
 )
-_SAMPLE_PAGES = 40
-_TOP_CHARS = 600
+_MAX_SAMPLED_PAGES = 40
+_MAX_CHARS_SEARCHED_FOR_TITLE = 600
 
 
 def is_newsletter(folder: MarkdownFolder) -> bool:
-    """Whether most pages are named or titled as issues."""
-    pages = sorted(folder.pages)
-    sample = [path for path in pages[:: len(pages) // _SAMPLE_PAGES + 1] if "/" in path or not is_index(path)]
-    issues = sum(
-        bool(
-            _IN_NAME.search(path) or _IN_TITLE.search(read_text(folder.settings["path"] / path)[:_TOP_CHARS])
-        )
-        for path in sample
-    )
-    return 2 * issues > len(sample)
+    """Return whether most pages in an even sample of a folder are named or titled as newsletter issues."""
+    paths = sorted(folder.pages)
+    step = len(paths) // _MAX_SAMPLED_PAGES + 1
+    sample = [path for path in paths[::step] if not _is_front_page(path)]
+    issues = [path for path in sample if _looks_like_issue(folder, path)]
+    return len(issues) > len(sample) / 2
+
+
+def _is_front_page(path: str) -> bool:
+    return "/" not in path and is_index(path)
+
+
+def _looks_like_issue(folder: MarkdownFolder, path: str) -> bool:
+    if _ISSUE_PATH.search(path):
+        return True
+    text = read_text(folder.settings["path"] / path)
+    return bool(_ISSUE_TITLE.search(text[:_MAX_CHARS_SEARCHED_FOR_TITLE]))

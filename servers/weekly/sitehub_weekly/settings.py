@@ -1,4 +1,4 @@
-"""The settings of a newsletter."""
+"""The settings of a `weekly` site, and of the tool that drafts its next issue."""
 
 import re
 from string import Formatter
@@ -10,8 +10,9 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from sitehub_core.content.anchors import Generator
 from sitehub_core.model.settings import Table
 from sitehub_core.sources.folder.settings import MarkdownSettings
+from sitehub_core.sources.hosts import is_loopback
 
-URL_FIELDS = (
+_URL_FIELDS = (
     "base_url",
     "path",
     "file",
@@ -25,10 +26,17 @@ URL_FIELDS = (
     "month",
     "day",
 )
+_NUMBER_FIELDS = ("issue", "number")
+# The format of a number with leading zeros, as in `{issue:03}`.
+_ZERO_PADDING = re.compile(r"0\dd?")
+# `owner/name`, where the name is not `.` or `..`.
+_REPOSITORY_NAME = re.compile(r"[\w-]+/(?!\.\.?$)[\w.-]+", re.ASCII)
+# Printable ASCII with no spaces, which is safe in an HTTP header.
+_TOKEN = re.compile(r"[!-~]+")
 
 
 class DraftSettings(Table):
-    """Where drafts of the next issue go."""
+    """The GitHub repository and folder to which drafts of a newsletter's next issue go, and the token for it."""
 
     repo: str = Field(description="The one GitHub repository that drafts go to, as `owner/name`.")
     token: SecretStr = Field(
@@ -39,21 +47,22 @@ class DraftSettings(Table):
 
     @field_validator("repo")
     @classmethod
-    def _owner_and_name(cls, repo: str) -> str:
-        if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", repo, re.ASCII):
+    def _check_repo(cls, repo: str) -> str:
+        if not _REPOSITORY_NAME.fullmatch(repo):
             raise ValueError("must be owner/name, such as octocat/weekly")
         return repo
 
     @field_validator("token")
     @classmethod
-    def _fits_a_header(cls, token: SecretStr) -> SecretStr:
-        if not re.fullmatch(r"[!-~]+", secret := token.get_secret_value().strip()):
+    def _check_token(cls, token: SecretStr) -> SecretStr:
+        secret = token.get_secret_value().strip()
+        if not _TOKEN.fullmatch(secret):
             raise ValueError("must be a GitHub token, with no spaces in it")
         return SecretStr(secret)
 
     @field_validator("folder")
     @classmethod
-    def _inside_the_repository(cls, folder: str) -> str:
+    def _normalise_folder(cls, folder: str) -> str:
         names = [name for name in folder.replace("\\", "/").split("/") if name not in ("", ".")]
         if any(name.startswith(".") for name in names):
             raise ValueError("must be a folder of the repository, such as drafts, and not a dot folder")
@@ -61,10 +70,12 @@ class DraftSettings(Table):
 
     @field_validator("api_url")
     @classmethod
-    def _keeps_the_token_safe(cls, address: str) -> str:
+    def _check_api_url(cls, address: str) -> str:
         parts = urlsplit(address)
-        local = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "::1", "localhost")
-        if not (local or (parts.scheme == "https" and parts.hostname)) or parts.username:
+        is_https = parts.scheme == "https" and parts.hostname
+        is_local_http = parts.scheme == "http" and is_loopback(parts.hostname or "")
+        keeps_token_private = is_https or is_local_http
+        if not keeps_token_private or parts.username:
             raise ValueError("must be an https:// address, since the token is sent to it")
         return address.rstrip("/")
 
@@ -81,16 +92,25 @@ class WeeklySettings(MarkdownSettings):
 
     @field_validator("url_template")
     @classmethod
-    def _known_fields(cls, template: str) -> str:
-        for _, name, shape, conversion in Formatter().parse(template):
-            padded = name in ("issue", "number") and re.fullmatch(r"0\dd?", shape or "")
-            if name is not None and (name not in URL_FIELDS or conversion or (shape and not padded)):
-                raise ValueError(f"may hold only {', '.join(f'{{{field}}}' for field in URL_FIELDS)}")
+    def _check_template_fields(cls, template: str) -> str:
+        for _, name, format_spec, conversion in Formatter().parse(template):
+            if name is None:  # This part of the template is literal text.
+                continue
+            if conversion or not _is_allowed_field(name, format_spec):
+                allowed = ", ".join("{" + field + "}" for field in _URL_FIELDS)
+                raise ValueError(f"may hold only {allowed}")
         return template
 
     @model_validator(mode="after")
-    def _template_makes_an_address(self) -> Self:
-        whole = self.url_template.startswith(("http://", "https://"))
-        if self.url_template and not whole and not self.base_url:
+    def _check_template_has_host(self) -> Self:
+        is_absolute = self.url_template.startswith(("http://", "https://"))
+        if self.url_template and not is_absolute and not self.base_url:
             raise ValueError("url_template must start with https://, unless base_url is set")
         return self
+
+
+def _is_allowed_field(name: str, format_spec: str | None) -> bool:
+    """Return whether `url_template` may hold a field. The only format allowed is zero padding of the issue's number."""
+    if format_spec:
+        return name in _NUMBER_FIELDS and bool(_ZERO_PADDING.fullmatch(format_spec))
+    return name in _URL_FIELDS

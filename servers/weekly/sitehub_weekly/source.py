@@ -1,4 +1,4 @@
-"""Newsletter issues as items."""
+"""The source of a `weekly` site, which turns each newsletter issue in a folder of Markdown into an item."""
 
 import os
 from collections.abc import Collection, Mapping, Sequence
@@ -20,74 +20,96 @@ from sitehub_core.sources.folder.publication import Publication
 from sitehub_core.sources.folder.routes import page_url
 from sitehub_core.sources.folder.source import MarkdownSource
 from sitehub_weekly.archive import Archive
-from sitehub_weekly.drafts.numbering import Series
-from sitehub_weekly.entries import sections_with_entries
-from sitehub_weekly.links import templated_url, with_whole_links
-from sitehub_weekly.masthead import introduction, printed_date, stated_number, theme
+from sitehub_weekly.drafts.numbering import Numbering
+from sitehub_weekly.entries import find_sections
+from sitehub_weekly.links import fill_url_template, resolve_line_links
+from sitehub_weekly.masthead import find_introduction, find_printed_date, find_theme, stated_number
 from sitehub_weekly.recognition import is_newsletter
+from sitehub_weekly.run_on_entries import split_run_on_entries
 from sitehub_weekly.settings import WeeklySettings
-from sitehub_weekly.shapes import one_entry_a_line
 
 if TYPE_CHECKING:
     from fastmcp import FastMCP
 
+# An issue's URL can depend on its number and date, which are printed within this much of its top.
 _MASTHEAD_CHARS = 2000
 
 
 class WeeklySource(MarkdownSource[WeeklySettings]):
-    """A folder of newsletter issues, whose entries are found one by one."""
+    """Reads a folder of newsletter issues. Each issue is an item, and each of its entries is a section with a link."""
 
     settings_class = WeeklySettings
     default_name = "周刊归档"
     content_type = "newsletter"
     type_words = ("周刊", "周报", "期", "一期", "原文", "链接")
 
+    # An issue keeps the date on which git first saw it, however often it is edited.
     dates_edits = False
 
     _archive = Archive(())
 
     def is_item(self, page: Page) -> bool:
+        """Return whether a page is served. Lists of the issues and the 404 page are not."""
         return not self._archive.is_navigation(page)
 
     def prepare(self, front: FrontMatter, body: str) -> str:
-        return one_entry_a_line(body)
+        """Put each entry of an issue's Markdown on a line of its own, before the Markdown is parsed."""
+        return split_run_on_entries(body)
 
     def address(self, page: Page) -> str | None:
+        """Return the URL of an issue that is not parsed yet. Only its top is parsed, for the number and the date."""
         visible = visible_text(page.content, "markdown", Rules()).markdown
         page.content = visible.lstrip("\n")[:_MASTHEAD_CHARS]
         page.lines = read_lines(page.content)
-        page.published = page.published or printed_date(page)
+        page.published = page.published or find_printed_date(page)
         if self.settings.url_template:
-            return templated_url(self.settings, page, self._number(page))
+            return fill_url_template(self.settings, page, self._issue_number(page))
         return super().address(page)
 
-    def _number(self, page: Page) -> int | None:
-        stated = stated_number(page)
-        return self._archive.numbers.get(page.path) if stated is None else stated
-
     def to_item(self, page: Page) -> Item:
-        page.published = page.published or printed_date(page)
-        number = self._number(page)
+        """Convert an issue to an item, with its number, theme and introduction, and a section for each entry."""
+        page.published = page.published or find_printed_date(page)
+        number = self._issue_number(page)
         item = super().to_item(page)
-        url = templated_url(self.settings, page, number) if self.settings.url_template else item.url
-        sections = sections_with_entries(with_whole_links(page, url, partial(self._entry_address, page)))
-        extra: dict[str, str | int] = {} if number is None else {"issue": number}
-        if subject := theme(page):
-            extra["theme"] = subject
+        url = item.url
+        warnings = item.warnings
+        if self.settings.url_template:
+            url = fill_url_template(self.settings, page, number)
+            warnings = tuple(page.warnings)
+
+        lines = resolve_line_links(page, url, partial(self._linked_file_url, page))
+        sections = find_sections(lines)
+
+        extra: dict[str, str | int] = {}
+        aliases: tuple[str, ...] = ()
+        if number is not None:
+            extra["issue"] = number
+            aliases = (f"第 {number} 期",)
+        theme = find_theme(page)
+        if theme:
+            extra["theme"] = theme
         return replace(
             item,
             url=url,
-            summary=item.summary or introduction(page, sections),
+            summary=item.summary or find_introduction(page, sections),
             sections=sections,
             extra=extra,
-            warnings=tuple(page.warnings) if self.settings.url_template else item.warnings,
-            aliases=() if number is None else (f"第 {number} 期",),
+            warnings=warnings,
+            aliases=aliases,
         )
 
-    def _entry_address(self, page: Page, path: str) -> str | None:
-        """The address of a file that an entry links to. A file that is not in the folder has its usual one."""
+    def _issue_number(self, page: Page) -> int | None:
+        """Return the number that an issue states, or else the number in its file's name."""
+        number = stated_number(page)
+        if number is None:
+            return self._archive.numbers.get(page.path)
+        return number
+
+    def _linked_file_url(self, page: Page, path: str) -> str | None:
+        """Return the URL of a Markdown file that an issue links to, or None if it is unpublished or unknown."""
         if self._folder.withholds(path) or os.path.lexists(self._folder.root / path):
             return page.address_of(path)
+        # The file is elsewhere on the site. Its URL is known only if the path alone decides it.
         if self.settings.url_template or page.routing.permalink_pattern:
             return None
         return page_url(page.routing, path, FrontMatter(), None)
@@ -96,39 +118,48 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
         self._archive = Archive(sorted(paths))
 
     def _whole_version(self, path: str, of_files: str, commits: Mapping[str, tuple[int, int]]) -> str:
-        meaning = f"{self._archive.numbers.get(path, '')}:{self._archive.is_contents(path):d}"
-        return f"{super()._whole_version(path, of_files, commits)}:{meaning}"
+        """Extend a file's version with what the other files' names decide: its number, and whether it is an index."""
+        version = super()._whole_version(path, of_files, commits)
+        number = self._archive.numbers.get(path, "")
+        is_folder_index = self._archive.is_folder_index(path)
+        return f"{version}:{number}:{is_folder_index:d}"
 
     def _records(self, ids: Sequence[str]) -> list[Record]:
-        if any(path not in self._archive.paths and self._folder.page(path) for path in ids):
+        """Read issues. If one is new since the last listing, first list the folder again, to number that issue."""
+        has_new_page = any(path not in self._archive.paths and self._folder.page(path) for path in ids)
+        if has_new_page:
             self._note_paths([path for path, _ in self._folder.pages([])])
         return super()._records(ids)
 
-    async def series(self) -> Series:
-        ids = list((await self.listing()).versions)
-        issues = [item for item in await load_items(self, ids) if isinstance(item, Item)]
-        unpublished = sorted(set(ids) - {item.id for item in issues})
-        drafts = [
-            item
-            for item in await load_items(_WithDrafts(self.settings), unpublished)
-            if isinstance(item, Item)
-        ]
-        # A draft with no text yet is no item, but has a name.
-        named = [self._archive.numbers.get(path, 0) for path in unpublished]
-        return Series.of(issues, taken=max([Series.of(drafts).last_number, *named]))
+    async def series(self) -> Numbering:
+        """Return the last published issue, and the highest number that an unpublished issue has taken."""
+        listing = await self.listing()
+        paths = list(listing.versions)
+        issues = await _load_issues(self, paths)
+
+        unpublished_paths = sorted(set(paths) - {issue.id for issue in issues})
+        unpublished = await _load_issues(_SourceWithDrafts(self.settings), unpublished_paths)
+        taken = [Numbering.from_issues(unpublished).last_number]
+        # A draft with no text yet is no item, but its file's name may hold a number.
+        taken += [self._archive.numbers.get(path, 0) for path in unpublished_paths]
+        return Numbering.from_issues(issues, highest_unpublished=max(taken))
 
     async def homes(self) -> Sequence[str]:
+        """Return the site's own addresses: `base_url`, and `url_template` if it names a host."""
         template = self.settings.url_template
-        return [self.settings.base_url, template if "://" in template else ""]
+        absolute_template = template if "://" in template else ""
+        return [self.settings.base_url, absolute_template]
 
     def add_own_tools(self, server: "FastMCP[Any]") -> None:
+        """Add the `create_weekly_draft` tool to the site's own server, if `drafts` is set."""
         if self.settings.drafts:
-            from sitehub_weekly.drafts.tool import draft_tool
+            from sitehub_weekly.drafts.tool import make_draft_tool
 
-            server.add_tool(draft_tool(self.series, self.settings.drafts))
+            server.add_tool(make_draft_tool(self.series, self.settings.drafts))
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any]:
+        """Return the settings of the made-up newsletter that `--demo` serves."""
         return {
             "path": str(Path(__file__).with_name("demo")),
             "url_template": "https://weekly.example.com/issues/{issue}",
@@ -136,14 +167,20 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
 
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
+        """Propose this kind to `add` for a folder of Markdown whose pages are mostly newsletter issues."""
         folder = find_markdown(origin)
         if not folder or not is_newsletter(folder):
             return []
         return [Recognition(Fit.LIKELY, f"a newsletter, as {folder.description}", folder.settings)]
 
 
-class _WithDrafts(WeeklySource):
-    """Only for the numbers that drafts have taken. Nothing else of them is shown."""
+class _SourceWithDrafts(WeeklySource):
+    """A newsletter source that reads unpublished issues too. It is used only for their numbers, and never served."""
 
     def _is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
         return False
+
+
+async def _load_issues(source: WeeklySource, paths: Sequence[str]) -> list[Item]:
+    """Load the issues at some paths, leaving out files that are withheld or cannot be read."""
+    return [item for item in await load_items(source, paths) if isinstance(item, Item)]

@@ -1,8 +1,9 @@
-"""An anonymous visitor, who opens one address at a time, and only on a site's own hosts."""
+"""Opens a site's links as an anonymous visitor would: one at a time, and only on the site's own hosts."""
 
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from http import HTTPStatus
 from urllib.parse import urlsplit
 
 import anyio
@@ -14,87 +15,106 @@ from sitehub_core.sources.fetcher import (
     Fetched,
     Fetcher,
     FetchError,
+    ProxyError,
     RedirectLoopError,
     RedirectRefusedError,
     TooLargeError,
     UnreachableError,
     on_same_host,
 )
+from sitehub_core.sources.hosts import is_on_host
+
+TO_LOGIN = "leads to a login page"
 
 _MAX_PAGE_BYTES = 5 << 20
 _MAX_LOGIN_PAGE_BYTES = 200 << 10
-_REQUEST_S = 20
-_MOST_UNANSWERED = 3
-_REFUSED = (401, 402, 403, 451)
-_ABSENT = (404, 410)
-_BUSY = (429, 503)
-_UNDECIDED = (*_BUSY, 202, 408, 412, 502, 504, 521)
+_REQUEST_TIMEOUT_S = 20
+_MAX_UNANSWERED_IN_A_ROW = 3
+
+_REFUSED_STATUSES = (401, 402, 403, 451)
+_ABSENT_STATUSES = (404, 410)
+_BUSY_STATUSES = (429, 503)
+# A busy server or a bot challenge sends these, so they say nothing about the page.
+_UNDECIDED_STATUSES = (*_BUSY_STATUSES, 202, 408, 412, 502, 504, 521)
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
-TO_LOGIN = "leads to a login page"
 
 
 @dataclass(frozen=True, slots=True)
 class Patience:
-    """How long a command waits for a site."""
+    """The limits on how long a command waits for a site, and how often it tries, when it opens the site's links."""
 
     command: str
-    """It is named in the `User-Agent`."""
+    """The command's name, for the `User-Agent` header."""
     silence_s: float
-    """The longest pause in an answer, and the longest `Retry-After` that is waited for."""
+    """The longest pause in a response, and the longest `Retry-After` that is waited for."""
     visit_s: float
     """The time that all requests together may take."""
-    first_tries: int = _MOST_UNANSWERED
+    first_tries: int = _MAX_UNANSWERED_IN_A_ROW
     """How many requests are made to a site that has not answered once."""
 
 
 class Visitor:
-    """Opens the links of one site, whose own addresses are `homes`.
+    """Opens the links of one site without logging in, and raises `LinkError` for a link that does not work.
 
-    When its time is up it refuses further requests. It cancels nothing, so what was found is never lost.
+    It opens only URLs on the hosts of `homes`, the site's own addresses. When its time or its tries are used up, it
+    refuses further requests. It cancels nothing, so what was already found is never lost.
     """
 
     def __init__(self, homes: Iterable[str], patience: Patience) -> None:
-        self._hosts = {_host_of(home) for home in homes} - {None}
+        self._homes = [home for home in homes if not _has_login(home)]
         self._patience = patience
         self._fetcher = Fetcher(
-            silence_s=patience.silence_s, total_s=_REQUEST_S, user_agent=f"hex-site-hub ({patience.command})"
+            silence_s=patience.silence_s,
+            total_s=_REQUEST_TIMEOUT_S,
+            user_agent=f"hex-site-hub ({patience.command})",
         )
         self._tries_left = patience.first_tries
         self._seconds_left = patience.visit_s
 
     @property
     def has_given_up(self) -> bool:
+        """Whether the visit has ended, because its time is up or the site has stopped answering."""
         return self._seconds_left < 0 or self._tries_left <= 0
 
     def may_open(self, url: str) -> bool:
-        return _host_of(url) in self._hosts
+        """Return whether a URL is on one of the site's own hosts, and holds no login."""
+        is_own = any(is_on_host(url, home) for home in self._homes)
+        return is_own and not _has_login(url)
 
     async def open(self, url: str) -> VisitedPage:
-        """The page that a link ends at."""
+        """Return the web page that a link leads to, after any redirects."""
         fetched = await self._get(url, _MAX_PAGE_BYTES)
         if not fetched:
             raise LinkError(Cause.UNDECIDED, f"is over the limit of {_MAX_PAGE_BYTES >> 20} MB")
-        page = _page_of(fetched, url)
+        page = _parse_page(fetched, url)
         if not page:
             raise LinkError(Cause.UNDECIDED, "is not a web page in a known encoding")
         return page
 
     async def open_file(self, url: str, *, may_be_page: bool = False) -> VisitedPage | None:
-        """Check that a file is there, without downloading a large one. Gives the page, if one came in its place."""
-        fetched = await self._get(url, _MAX_PAGE_BYTES if may_be_page else _MAX_LOGIN_PAGE_BYTES)
+        """Check that a link to a file works, without downloading a large file.
+
+        If a web page came in the file's place, such as a login page, return that page.
+        """
+        max_bytes = _MAX_PAGE_BYTES if may_be_page else _MAX_LOGIN_PAGE_BYTES
+        fetched = await self._get(url, max_bytes)
         if fetched and "content-type" in fetched.headers:
-            return _page_of(fetched, url)
+            return _parse_page(fetched, url)
         return None
 
     async def stylesheet(self, url: str) -> str:
+        """Return the text of the stylesheet at a URL, or "" if it is too large."""
         fetched = await self._get(url, _MAX_PAGE_BYTES)
-        return fetched.body.decode(errors="replace") if fetched else ""
+        if not fetched:
+            return ""
+        return fetched.body.decode(errors="replace")
 
     async def aclose(self) -> None:
+        """Close the open connections."""
         await self._fetcher.aclose()
 
     async def _get(self, url: str, max_bytes: int) -> Fetched | None:
-        """None if it is there, and larger than that."""
+        """Return a URL's 200 response, or None if its body is over `max_bytes`. Otherwise raise `LinkError`."""
         if not self.may_open(url):
             raise LinkError(Cause.UNDECIDED, "is not on the site's own host")
         if self.has_given_up:
@@ -102,87 +122,89 @@ class Visitor:
         started = time.perf_counter()
         self._tries_left -= 1
         try:
-            fetched = await self._patiently(url, max_bytes)
+            fetched = await self._get_with_retry(url, max_bytes)
         except TooLargeError:
-            self._note_answer()
+            self._reset_tries()
             return None
-        except (RedirectLoopError, RedirectRefusedError) as error:
-            self._note_answer()
-            raise _redirect_error(url, error) from None
+        except RedirectLoopError as error:
+            self._reset_tries()
+            raise LinkError(Cause.ABSENT, str(error)) from None
+        except RedirectRefusedError as error:
+            self._reset_tries()
+            raise _refused_redirect_error(url, error.target) from None
+        except ProxyError as error:  # It says nothing about the link.
+            raise LinkError(Cause.UNDECIDED, str(error)) from None
         except UnreachableError as error:
             raise LinkError(Cause.BROKEN, str(error)) from None
         except FetchError as error:
             raise LinkError(Cause.UNDECIDED, str(error)) from None
-        except (ValueError, ImportError):  # httpx raises these for a proxy that it cannot use.
-            raise LinkError(Cause.UNDECIDED, "cannot be opened; check it, and any proxy variables") from None
         finally:
             self._seconds_left -= time.perf_counter() - started
-        if fetched.status not in _BUSY:
-            self._note_answer()
+        if fetched.status not in _BUSY_STATUSES:
+            self._reset_tries()
         _check_status(url, fetched)
         return fetched
 
-    def _note_answer(self) -> None:
-        self._tries_left = _MOST_UNANSWERED
+    def _reset_tries(self) -> None:
+        self._tries_left = _MAX_UNANSWERED_IN_A_ROW
 
-    async def _patiently(self, url: str, max_bytes: int) -> Fetched:
-        fetched = await self._fetcher.get(url, max_bytes=max_bytes, may_follow=_stays)
-        wait = fetched.headers.get("retry-after")
-        if fetched.status not in _BUSY or not wait:
+    async def _get_with_retry(self, url: str, max_bytes: int) -> Fetched:
+        """GET a URL, and once more if a busy site asks for a short wait. A request for a long wait ends the visit."""
+        fetched = await self._fetcher.get(url, max_bytes=max_bytes, may_follow=_may_follow)
+        asks_to_wait = fetched.status in _BUSY_STATUSES and fetched.headers.get("retry-after")
+        if not asks_to_wait:
             return fetched
-        if not wait.isdecimal() or float(wait) > self._patience.silence_s:
+        wait_s = fetched.retry_after_s
+        if wait_s is None or wait_s > self._patience.silence_s:
             self._tries_left = 0
             return fetched
-        await anyio.sleep(float(wait))
-        return await self._fetcher.get(url, max_bytes=max_bytes, may_follow=_stays)
+        await anyio.sleep(wait_s)
+        return await self._fetcher.get(url, max_bytes=max_bytes, may_follow=_may_follow)
 
 
-def _page_of(fetched: Fetched, asked_for: str) -> VisitedPage | None:
+def _parse_page(fetched: Fetched, requested_url: str) -> VisitedPage | None:
+    """Parse a response as a web page. Return None if it is not HTML, or cannot be decoded."""
     if "html" not in fetched.headers.get("content-type", "html").lower():
         return None
     try:
-        return VisitedPage.of(fetched, asked_for)
+        return VisitedPage.of(fetched, requested_url)
     except UnicodeError:
         return None
 
 
-def _redirect_error(url: str, error: RedirectLoopError | RedirectRefusedError) -> LinkError:
-    if isinstance(error, RedirectLoopError):
-        return LinkError(Cause.ABSENT, str(error))
-    host = urlsplit(error.target).hostname
-    if leads_to_login(url, error.target):
+def _refused_redirect_error(url: str, target: str) -> LinkError:
+    """Return the error for a link that redirects off the site, whether to a login page or to anything else."""
+    host = urlsplit(target).hostname
+    if leads_to_login(url, target):
         return LinkError(Cause.REFUSED, f"{TO_LOGIN} on {host}")
     return LinkError(Cause.UNDECIDED, f"redirects to another host, {host}")
 
 
 def _check_status(url: str, fetched: Fetched) -> None:
+    """Raise `LinkError` unless a response has status 200 and is not a bot challenge."""
     status = fetched.status
     if any(name in fetched.headers for name in _CHALLENGE_HEADERS):
         raise LinkError(Cause.UNDECIDED, "answers with a challenge page")
-    if status == 200:
+    if status == HTTPStatus.OK:
         return
     if leads_to_login(url, fetched.url):
         raise LinkError(Cause.REFUSED, TO_LOGIN)
-    if status in _UNDECIDED:
+    if status in _UNDECIDED_STATUSES:
         raise LinkError(Cause.UNDECIDED, f"answers {status}, as a busy server or a challenge page does")
-    if status in _REFUSED:
+    if status in _REFUSED_STATUSES:
         raise LinkError(Cause.REFUSED, f"answers {status}")
-    if status in _ABSENT:
+    if status in _ABSENT_STATUSES:
         raise LinkError(Cause.ABSENT, f"answers {status}")
     raise LinkError(Cause.BROKEN, f"answers {status}")
 
 
-def _stays(old: str, new: str) -> bool:
-    return on_same_host(old, new) and _host_of(old) == _host_of(new)
+def _may_follow(old_url: str, new_url: str) -> bool:
+    return on_same_host(old_url, new_url) and not _has_login(new_url)
 
 
-def _host_of(url: str) -> tuple[str, int | None] | None:
-    """With its port, unless that is the usual one. A link that holds a login is not an anonymous visitor's."""
+def _has_login(url: str) -> bool:
+    """Return whether a URL holds a user name, which an anonymous visitor would not have."""
     try:
-        parts = urlsplit(url)
-        usual = {"http": 80, "https": 443}.get(parts.scheme)
-        if not (usual and parts.hostname) or parts.username is not None:
-            return None
-        return parts.hostname.encode("idna").decode(), None if parts.port == usual else parts.port
+        return urlsplit(url).username is not None
     except ValueError:
-        return None
+        return False

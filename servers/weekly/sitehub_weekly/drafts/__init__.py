@@ -1,1 +1,1 @@
-"""Drafting the next issue as a pull request that a person reviews."""
+"""Drafts a newsletter's next issue as a GitHub pull request, which a person then reviews."""

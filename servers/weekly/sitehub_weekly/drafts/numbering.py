@@ -1,4 +1,4 @@
-"""The next issue's number, and the way that the archive writes one into a title."""
+"""Chooses the next issue's number, and writes it into a title in the style of the last issue."""
 
 import re
 from collections.abc import Iterable
@@ -8,24 +8,29 @@ from sitehub_core.model.items import Item
 
 
 @dataclass(frozen=True, slots=True)
-class Series:
-    """How far the newsletter's numbering has got."""
+class Numbering:
+    """The state of a newsletter's numbering: its last published issue, and the highest unpublished number."""
 
     last_number: int = 0
     last_title: str = ""
-    taken: int = 0
-    """The highest number of an issue that is not published."""
+    highest_unpublished: int = 0
 
     @classmethod
-    def of(cls, archive: Iterable[Item], taken: int = 0) -> "Series":
-        issues = ((int(item.extra["issue"]), item.title) for item in archive if "issue" in item.extra)
-        return cls(*max(issues, default=(0, "")), taken)
+    def from_issues(cls, issues: Iterable[Item], highest_unpublished: int = 0) -> "Numbering":
+        """Find the issue with the highest number, and return the numbering that ends with it."""
+        numbered = [(int(issue.extra["issue"]), issue.title) for issue in issues if "issue" in issue.extra]
+        last_number, last_title = max(numbered, default=(0, ""))
+        return cls(last_number, last_title, highest_unpublished)
 
     def next_number(self, also_taken: Iterable[int] = ()) -> int:
-        return max(self.last_number, self.taken, *also_taken) + 1
+        """Return the number after the highest one that is published, unpublished or in `also_taken`."""
+        return max(self.last_number, self.highest_unpublished, *also_taken) + 1
 
     def title_prefix(self, number: int) -> str:
-        """`某周刊#42：`, if the last title began `某周刊#41：`."""
-        pattern = rf"([^：:\d]{{0,40}})0*{self.last_number}([^：:\d]{{0,6}}(?:：|: ?))"
-        last = re.match(pattern, self.last_title)
-        return f"{last[1]}{number}{last[2]}" if last else f"第 {number} 期："
+        """Return the start of an issue's title in the last title's style: `某周刊#42：` after `某周刊#41：…`."""
+        before_number = r"(?P<before>[^：:\d]{0,40})"
+        through_colon = r"(?P<after>[^：:\d]{0,6}(?:：|: ?))"
+        match = re.match(f"{before_number}0*{self.last_number}{through_colon}", self.last_title)
+        if not match:
+            return f"第 {number} 期："
+        return f"{match['before']}{number}{match['after']}"

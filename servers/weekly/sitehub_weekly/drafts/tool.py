@@ -1,4 +1,4 @@
-"""`create_weekly_draft`, the one tool that writes."""
+"""The MCP tool `create_weekly_draft`, which is the only tool in the project that writes anything."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
@@ -13,8 +13,8 @@ from sitehub_core.model.requests import Arguments, Schema, text_property
 from sitehub_core.model.wire import CallMeta
 from sitehub_core.serving.tools import TextTool
 from sitehub_weekly.drafts.draft import MAX_COMMENT_CHARS, MAX_INTRO_CHARS, MAX_ITEMS, MAX_TITLE_CHARS, Draft
-from sitehub_weekly.drafts.github import RETRY, GitHub
-from sitehub_weekly.drafts.numbering import Series
+from sitehub_weekly.drafts.github import RETRY_ADVICE, GitHub
+from sitehub_weekly.drafts.numbering import Numbering
 from sitehub_weekly.drafts.submit import Submission, draft_path
 from sitehub_weekly.settings import DraftSettings
 
@@ -22,7 +22,7 @@ _DESCRIPTION = (
     "Draft the newsletter's next issue as a draft pull request, which a person reviews and publishes. "
     "Returns its link. All text is plain, not Markdown. Repeating a call makes no second pull request."
 )
-_ITEM: Schema = {
+_ITEM_SCHEMA: Schema = {
     "type": "object",
     "properties": {
         "title": text_property(f"Up to {MAX_TITLE_CHARS} characters"),
@@ -34,9 +34,10 @@ _ITEM: Schema = {
 _PROPERTIES: Schema = {
     "title": text_property(f"The issue's theme, up to {MAX_TITLE_CHARS} characters. Its number is added"),
     "intro": text_property(f"The opening paragraphs, up to {MAX_INTRO_CHARS} characters"),
-    "items": {"type": "array", "description": f"1-{MAX_ITEMS} recommendations", "items": _ITEM},
+    "items": {"type": "array", "description": f"1-{MAX_ITEMS} recommendations", "items": _ITEM_SCHEMA},
     "preview": {"type": "boolean", "description": "Return the Markdown and write nothing", "default": False},
 }
+_REQUIRED = ("title", "intro", "items")
 _ANNOTATIONS = ToolAnnotations(
     read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=True
 )
@@ -44,45 +45,46 @@ _ANNOTATIONS = ToolAnnotations(
 _DEADLINE_S = 50
 
 
-def draft_tool(read_series: Callable[[], Awaitable[Series]], settings: DraftSettings) -> TextTool:
-    handler = _Drafter(read_series, settings).create
-    required = ("title", "intro", "items")
+def make_draft_tool(read_numbering: Callable[[], Awaitable[Numbering]], settings: DraftSettings) -> TextTool:
+    """Return the `create_weekly_draft` tool. It calls `read_numbering` each time, to learn the latest issue."""
+    drafter = _Drafter(read_numbering, settings)
     return TextTool.of(
-        "create_weekly_draft", _DESCRIPTION, _PROPERTIES, required, handler, annotations=_ANNOTATIONS
+        "create_weekly_draft", _DESCRIPTION, _PROPERTIES, _REQUIRED, drafter.create, annotations=_ANNOTATIONS
     )
 
 
 class _Drafter:
-    def __init__(self, read_series: Callable[[], Awaitable[Series]], settings: DraftSettings) -> None:
-        self._read_series = read_series
+    """Handles the calls of `create_weekly_draft`, and submits one draft at a time."""
+
+    def __init__(self, read_numbering: Callable[[], Awaitable[Numbering]], settings: DraftSettings) -> None:
+        self._read_numbering = read_numbering
         self._settings = settings
-        self._one_at_a_time = anyio.Lock()
+        self._submission_lock = anyio.Lock()
 
     async def create(self, arguments: Arguments, _: CallMeta) -> Reply:
-        preview = arguments.flag("preview")
-        draft = Draft.of(
+        """Validate a call's draft, and then preview it or submit it to GitHub."""
+        is_preview = arguments.flag("preview")
+        draft = Draft.from_arguments(
             arguments.text("title", MAX_TITLE_CHARS),
             arguments.text("intro", MAX_INTRO_CHARS),
             arguments.raw("items"),
         )
         with anyio.move_on_after(_DEADLINE_S):
-            series = await self._read_series()
-            return Reply(
-                dumps(self._preview(draft, series) if preview else await self._submit(draft, series))
-            )
-        raise SourceError(f"the draft was not finished within {_DEADLINE_S} s; {RETRY}")
+            numbering = await self._read_numbering()
+            if is_preview:
+                return Reply(dumps(self._preview(draft, numbering)))
+            return Reply(dumps(await self._submit(draft, numbering)))
+        raise SourceError(f"the draft was not finished within {_DEADLINE_S} s; {RETRY_ADVICE}")
 
-    def _preview(self, draft: Draft, series: Series) -> dict[str, Any]:
-        number = series.next_number()
-        markdown = draft.markdown(number, series.title_prefix(number))
+    def _preview(self, draft: Draft, numbering: Numbering) -> dict[str, Any]:
+        number = numbering.next_number()
         return {
             "preview": True,
             "issue": number,
             "path": draft_path(self._settings.folder, number),
-            "markdown": markdown,
+            "markdown": draft.to_markdown(number, numbering.title_prefix(number)),
         }
 
-    async def _submit(self, draft: Draft, series: Series) -> dict[str, Any]:
-        github = await anyio.to_thread.run_sync(GitHub, self._settings)  # It reads certificates from disk.
-        async with aclosing(github), self._one_at_a_time:
-            return await Submission(github, self._settings.folder, draft, series).run()
+    async def _submit(self, draft: Draft, numbering: Numbering) -> dict[str, Any]:
+        async with aclosing(GitHub(self._settings)) as github, self._submission_lock:
+            return await Submission(github, self._settings.folder, draft, numbering).run()
