@@ -7,6 +7,7 @@ import sitehub_res.source
 from sitehub_core import Item, SourceError
 from sitehub_core.model.source import load_items
 from sitehub_res import ResSettings
+from sitehub_res.index_file import LocalFile
 from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
@@ -23,6 +24,22 @@ async def test_an_edit_changes_the_fingerprint_and_only_its_own_version(site):
     after = await versions_of(source)
     assert await source.checksums() != fingerprint
     assert [key for key in before if before[key] != after[key]] == ["2"]
+
+
+async def test_a_listing_has_the_checksum_of_the_bytes_that_it_lists(site, monkeypatch):
+    check_file = LocalFile.revision
+
+    async def check_and_then_edit(file):
+        revision = await check_file(file)
+        site.write([SECOND])
+        return revision
+
+    site.write([FIRST])
+    source = site.source()
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalFile, "revision", check_and_then_edit)
+        listing = await source.listing()
+    assert (list(listing.versions), listing.checksums) == (["2"], await source.checksums())
 
 
 async def test_a_read_sees_the_file_as_it_is_now(site):
@@ -43,9 +60,9 @@ async def test_an_edit_that_keeps_the_size_and_the_date_is_seen(site):
 
 
 async def test_the_same_bytes_are_parsed_once_and_a_fingerprint_parses_nothing(site, monkeypatch):
-    parses, parse = [], sitehub_res.source.read_catalogue
+    parses, parse = [], sitehub_res.source.read_downloads
     monkeypatch.setattr(
-        sitehub_res.source, "read_catalogue", lambda *given: parses.append(1) or parse(*given)
+        sitehub_res.source, "read_downloads", lambda *given: parses.append(1) or parse(*given)
     )
     site.write([FIRST])
     source = site.source()

@@ -1,4 +1,4 @@
-"""Downloads listed in a JSON index. It gives their metadata and links, never the files."""
+"""The `res` kind of site: downloads listed in a JSON index. It serves their metadata and links, never the files."""
 
 from sitehub_res.settings import ResSettings
 from sitehub_res.source import ResSource

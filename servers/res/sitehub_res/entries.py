@@ -1,7 +1,8 @@
-"""One entry of the index becomes an item."""
+"""Converts one entry of a JSON index of downloads into an item."""
 
 import re
 import unicodedata
+from datetime import date
 from types import MappingProxyType
 from typing import Any
 from urllib.parse import unquote
@@ -11,9 +12,10 @@ from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item
 from sitehub_core.sources.folder.screening import screened_value
 from sitehub_core.text.dates import parse_date
-from sitehub_res.parsing import pick
+from sitehub_res.parsing import value_at
 from sitehub_res.settings import ResSettings
 
+# For each field, the keys that indexes usually keep it under, in order of preference.
 _USUAL_KEYS = MappingProxyType(
     {
         "id": ("id",),
@@ -30,103 +32,151 @@ _USUAL_KEYS = MappingProxyType(
 )
 # Colour codes, control characters, and half of an emoji that a script cut in two.
 _NOT_TEXT = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+_LABEL_SEPARATOR = re.compile("[,，;；]")
 _SIZE = re.compile(
-    r"(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?(?:e\+?\d\d?)?) ?(?:([kmgt])(i?)b?|b|bytes?|字节)?",
+    r"(?P<amount>\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?(?:e\+?\d\d?)?)"  # 1,024 or 1.5 or 1e6
+    r" ?(?:(?P<multiple>[kmgt])(?P<binary>i?)b?|b|bytes?|字节)?",  # M or MB or MiB, or bytes, or no unit
     re.IGNORECASE | re.ASCII,
 )
-_UNKNOWN = re.compile(r"-+\d*|n/?a|null|none|unknown|未知", re.IGNORECASE)
+# What indexes write for a size that is not known, such as `-1` or `n/a`.
+_UNKNOWN_SIZE = re.compile(r"-+\d*|n/?a|null|none|unknown|未知", re.IGNORECASE)
+_SIZE_UNITS = ("B", "KB", "MB", "GB", "TB")
 _MAX_SIZE_CHARS = 40
 
 
-class DownloadReader:
-    """Makes an item of an entry, whatever the index calls its keys."""
+class EntryReader:
+    """Converts the entries of a JSON index into items, finding each field under its usual or its configured key."""
 
     def __init__(self, settings: ResSettings) -> None:
         self._zone = settings.zone
-        self._renamed = {field: (key.strip().lower(),) for field, key in settings.fields if key}
-        self._keys = {**_USUAL_KEYS, **self._renamed}
+        self._configured_keys = {field: key.strip().lower() for field, key in settings.fields if key}
+        self._keys: dict[str, tuple[str, ...]] = dict(_USUAL_KEYS)
+        for field, key in self._configured_keys.items():
+            self._keys[field] = (key,)
 
-    def unused_renames(self, entries: list[Any]) -> list[str]:
-        return [
-            f"no entry has a value at {key!r}; check `fields.{field}`"
-            for field, (key,) in self._renamed.items()
-            if entries and not any(pick(entry, key) for entry in entries)
-        ]
+    def check_configured_keys(self, entries: list[Any]) -> list[str]:
+        """Return a warning for each key in the `fields` setting at which no entry has a value."""
+        if not entries:
+            return []
+        warnings = []
+        for field, key in self._configured_keys.items():
+            if not any(value_at(entry, key) for entry in entries):
+                warnings.append(f"no entry has a value at {key!r}; check `fields.{field}`")
+        return warnings
 
     def is_entry(self, value: Any) -> bool:
-        return isinstance(value, dict) and bool(self._text(value, "name") or self._text(value, "url"))
+        """Return whether a JSON value is an object with a name or a link, as every download needs."""
+        if not isinstance(value, dict):
+            return False
+        return bool(self._text(value, "name") or self._text(value, "url"))
 
-    def item(self, entry: dict[str, Any]) -> Item:
-        """Its `id` is empty unless the entry has its own."""
+    def to_item(self, entry: dict[str, Any]) -> Item:
+        """Convert an entry to an item. The item's `id` is empty unless the entry has an id of its own."""
         url = self._text(entry, "url")
-        categories = _labels(self._value(entry, "category"))
-        size = show_size(screened_value(self._text(entry, "size")))
-        written_date = self._text(entry, "updated_at")
-        # Windows PowerShell writes `/Date(milliseconds)/`.
-        updated_at = parse_date(written_date.removeprefix("/Date(").removesuffix(")/"), self._zone)
-        # No captions: every entry would match a search for "size".
-        facts = " · ".join(filter(None, [*categories, screened_value(self._text(entry, "version")), size]))
-        description = visible_text(self._text(entry, "description"), "markdown", Rules(), page_url="")
         name = screened_value(self._text(entry, "name")).strip()
+        title = name or _file_name(url)
+        description = visible_text(self._text(entry, "description"), "markdown", Rules(), page_url="")
+        categories = _read_labels(self._value(entry, "category"))
+        version = screened_value(self._text(entry, "version"))
+        size = format_size(screened_value(self._text(entry, "size")))
+        # No captions: every entry would match a search for "size".
+        facts = " · ".join(filter(None, [*categories, version, size]))
+
+        date_text = self._text(entry, "updated_at")
+        updated_at = self._parse_update_time(date_text)
+        warnings = []
+        if date_text and not updated_at:
+            warnings.append(f"{date_text[:40]!r} is not a clear date; write it as 2024-03-05")
+        extra = {"size": size} if size else {}
+
         return Item(
             id=self._text(entry, "id"),
-            title=" ".join((name or _file_name(url)).split()),
+            title=" ".join(title.split()),
             content="\n\n".join(filter(None, [description.markdown, facts])),
             url=url or None,
             updated_at=updated_at,
             published_at=parse_date(self._text(entry, "published_at"), self._zone),
-            tags=_labels(self._value(entry, "tags")),
+            tags=_read_labels(self._value(entry, "tags")),
             categories=categories,
-            extra={"size": size} if size else {},
-            warnings=(f"{written_date[:40]!r} is not a clear date; write it as 2024-03-05",)
-            if written_date and not updated_at
-            else (),
+            extra=extra,
+            warnings=tuple(warnings),
             is_screened=True,
         )
 
+    def _parse_update_time(self, text: str) -> date | None:
+        # Windows PowerShell writes `/Date(milliseconds)/`.
+        return parse_date(text.removeprefix("/Date(").removesuffix(")/"), self._zone)
+
     def _value(self, entry: dict[str, Any], field: str) -> Any:
+        """Return an entry's value for a field, from the first of the field's keys that is not empty."""
         for key in self._keys[field]:
-            if value := pick(entry, key):
+            value = value_at(entry, key)
+            if value:
                 return value
         return None
 
     def _text(self, entry: dict[str, Any], field: str) -> str:
-        return _clean(self._value(entry, field))
+        return _clean_text(self._value(entry, field))
 
 
-def _clean(value: Any) -> str:
+def _clean_text(value: Any) -> str:
+    """Return a JSON string, or a list of lines, as text without control characters. Any other value gives ""."""
     if isinstance(value, list):
         value = "\n".join(line for line in value if isinstance(line, str))
     if not isinstance(value, str):
         return ""
-    return _NOT_TEXT.sub("", value).replace("\r\n", "\n").replace("\r", "\n").strip()
+    text = _NOT_TEXT.sub("", value)
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
-def _labels(value: Any) -> tuple[str, ...]:
-    listed = re.split("[,，;；]", screened_value(value)) if isinstance(value, str) else value
-    labels = listed if isinstance(listed, list) else [listed]
-    names = (_clean(label.get("name") if isinstance(label, dict) else label) for label in labels)
-    return tuple(dict.fromkeys(filter(None, (screened_value(name).strip() for name in names))))
+def _read_labels(value: Any) -> tuple[str, ...]:
+    """Return the distinct tags or categories in a JSON value: text with commas, a list, or objects with a `name`."""
+    labels: list[Any]
+    if isinstance(value, str):
+        labels = _LABEL_SEPARATOR.split(screened_value(value))
+    elif isinstance(value, list):
+        labels = value
+    else:
+        labels = [value]
+
+    names = []
+    for label in labels:
+        written_name = label.get("name") if isinstance(label, dict) else label
+        name = screened_value(_clean_text(written_name)).strip()
+        if name:
+            names.append(name)
+    return tuple(dict.fromkeys(names))
 
 
 def _file_name(url: str) -> str:
-    return unquote(url.partition("?")[0].rstrip("/").rpartition("/")[2]) or url
+    """Return the decoded last part of a URL's path, or the whole URL if that part is empty."""
+    path, _, _query = url.partition("?")
+    _, _, name = path.rstrip("/").rpartition("/")
+    return unquote(name) or url
 
 
-def show_size(text: str) -> str:
-    """`1572864` and `1.5mb` are both `1.5 MB`. Other text stays as its author wrote it."""
+def format_size(text: str) -> str:
+    """Return a file size in a standard form: `1572864` and `1.5mb` both give `1.5 MB`.
+
+    A word for "unknown" gives "". Other text stays as its author wrote it.
+    """
     text = text[:_MAX_SIZE_CHARS]
-    found = _SIZE.fullmatch(unicodedata.normalize("NFKC", text))
-    if not found:
-        return "" if _UNKNOWN.fullmatch(text) else text
-    amount = found[1].replace(",", "")
-    if found[2]:
-        return f"{amount} {found[2].upper()}{found[3].lower()}B"
-    return _from_bytes(float(amount))
+    size = _SIZE.fullmatch(unicodedata.normalize("NFKC", text))
+    if not size:
+        return "" if _UNKNOWN_SIZE.fullmatch(text) else text
+    amount = size["amount"].replace(",", "")
+    if size["multiple"]:
+        return f"{amount} {size['multiple'].upper()}{size['binary'].lower()}B"
+    return _format_byte_count(float(amount))
 
 
-def _from_bytes(amount: float) -> str:
-    units = ["B", "KB", "MB", "GB", "TB"]
-    while round(amount, 1) >= 1024 and len(units) > 1:
-        amount, units = amount / 1024, units[1:]
-    return f"{amount:.1f}".removesuffix(".0") + f" {units[0]}"
+def _format_byte_count(amount: float) -> str:
+    """Return a number of bytes in the largest unit that fits, to one decimal place. 1 KB is 1,024 bytes."""
+    unit = _SIZE_UNITS[0]
+    for larger_unit in _SIZE_UNITS[1:]:
+        if round(amount, 1) < 1024:
+            break
+        amount /= 1024
+        unit = larger_unit
+    number = f"{amount:.1f}".removesuffix(".0")
+    return f"{number} {unit}"

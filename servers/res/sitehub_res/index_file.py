@@ -1,11 +1,13 @@
-"""Gets the index's bytes from a file or an address, and learns cheaply that they have not changed."""
+"""Reads a JSON index's bytes from a file or a URL, and finds out cheaply when they have not changed."""
 
 import hashlib
 import stat
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import anyio
@@ -21,7 +23,7 @@ from sitehub_core.sources.fetcher import (
     TooLargeError,
     UnreachableError,
 )
-from sitehub_res.publication import may_hold_a_schedule
+from sitehub_res.publication import may_have_schedule
 
 _NEXT_STEPS: dict[type[FetchError], str] = {
     RedirectLoopError: "; check `path`",
@@ -30,101 +32,134 @@ _NEXT_STEPS: dict[type[FetchError], str] = {
     UnreachableError: "; check the server and `path`",
 }
 _MIN_SILENCE_S = 10
-_DOWNLOAD_S = 300
+_DOWNLOAD_TIMEOUT_S = 300
+# FAT keeps a file's time to the nearest two seconds.
 _COARSEST_FILE_CLOCK_S = 2
 
 
 @dataclass(frozen=True, slots=True)
 class IndexRevision:
-    """One state of the index: its digest, and a way to get its bytes."""
+    """One state of a JSON index's file: the digest of its bytes, and a function that gets the bytes."""
 
     digest: str
     read: Callable[[], bytes]
-    """Blocks. A file may have changed again since `digest` was taken."""
-    may_hold_a_schedule: bool
+    """Returns the bytes, and blocks. A local file may have changed again since `digest` was taken."""
+    may_have_schedule: bool
+    """Whether an entry may have a date at which it is published or expires."""
 
     @classmethod
-    def of(cls, data: bytes, read: Callable[[], bytes]) -> "IndexRevision":
-        return cls(digest_of(data), read, may_hold_a_schedule(data))
+    def from_bytes(cls, data: bytes, read: Callable[[], bytes]) -> "IndexRevision":
+        """Describe the bytes of a JSON index without keeping them. `read` must get them again."""
+        return cls(digest_of(data), read, may_have_schedule(data))
 
 
 def digest_of(data: bytes) -> str:
+    """Return the hash that identifies one revision of a JSON index."""
     return hashlib.sha256(data).hexdigest()
 
 
-def _check_size(size: int, label: str) -> None:
-    if size > limits.MAX_JSON_INDEX_BYTES:
-        megabytes = limits.MAX_JSON_INDEX_BYTES // 2**20
-        raise SourceError(f"{label} is over the limit of {megabytes} MB; split it between two sites")
+class _FileState(NamedTuple):
+    """The parts of a file's status that change when the file is written or replaced."""
+
+    inode: int
+    size: int
+    modified_ns: int
+    changed_ns: int
 
 
 class LocalFile:
-    """An index on disk, read again only when its size or times change."""
+    """A JSON index on disk, which is read again only when its size or times change."""
 
     def __init__(self, path: Path) -> None:
         self.label = path.name
+        """The index's name in messages."""
         self._path = path
-        self._known: tuple[tuple[int, ...], IndexRevision] | None = None
+        # One attribute holds both, because several threads may check the file at once.
+        self._cached: tuple[_FileState, IndexRevision] | None = None
 
     async def revision(self) -> IndexRevision:
-        return await anyio.to_thread.run_sync(self._revision, abandon_on_cancel=True)
+        """Return the file's current revision. Raise `SourceError` if it cannot be read or is too large."""
+        return await anyio.to_thread.run_sync(self._check_file, abandon_on_cancel=True)
 
     async def aclose(self) -> None:
-        pass
+        """Do nothing, since a local file is not kept open."""
 
-    def _revision(self) -> IndexRevision:
+    def _check_file(self) -> IndexRevision:
         try:
             status = self._path.stat()
         except OSError as error:
-            raise self._unreadable(error) from error
+            raise self._unreadable_error(error) from error
         if not stat.S_ISREG(status.st_mode):
             raise SourceError(f"{self.label} is not a file; set `path` to the JSON index itself")
-        _check_size(status.st_size, self.label)
-        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        if (known := self._known) and known[0] == stamp:
-            return known[1]
+        if status.st_size > limits.MAX_JSON_INDEX_BYTES:
+            raise _explain_error(self.label, TooLargeError(limits.MAX_JSON_INDEX_BYTES))
+
+        state = _FileState(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        cached = self._cached
+        if cached:
+            cached_state, cached_revision = cached
+            if cached_state == state:
+                return cached_revision
+
         # A file written this moment could be written again with no change to its times.
-        settled = abs(time.time() - status.st_mtime) > _COARSEST_FILE_CLOCK_S
-        revision = IndexRevision.of(self._read(), self._read)
-        self._known = (stamp, revision) if settled else None
+        is_settled = abs(time.time() - status.st_mtime) > _COARSEST_FILE_CLOCK_S
+        revision = IndexRevision.from_bytes(self._read(), self._read)
+        self._cached = (state, revision) if is_settled else None
         return revision
 
     def _read(self) -> bytes:
         try:
             return self._path.read_bytes()
         except OSError as error:
-            raise self._unreadable(error) from error
+            raise self._unreadable_error(error) from error
 
-    def _unreadable(self, error: OSError) -> SourceError:
+    def _unreadable_error(self, error: OSError) -> SourceError:
         return SourceError(f"{self.label} cannot be read ({error.strerror}); check the file and `path`")
 
 
 class RemoteFile:
-    """An index at an HTTPS address, downloaded again only when the server says that it has changed."""
+    """A JSON index at a URL, which is downloaded again only when the server says that it has changed."""
 
-    def __init__(self, address: str, timeout_s: float) -> None:
-        self.label = f"the index at {urlsplit(address).hostname}"
-        self._address = address
+    def __init__(self, url: str, timeout_s: float) -> None:
+        self.label = f"the index at {urlsplit(url).hostname}"
+        """The index's name in messages. The whole URL may hold a secret."""
+        self._url = url
         # A download belongs to a refresh, which outlives the deadline of the call that began it.
-        self._fetcher = Fetcher(silence_s=max(timeout_s, _MIN_SILENCE_S), total_s=_DOWNLOAD_S)
-        self._known: tuple[dict[str, str], IndexRevision] | None = None
+        self._fetcher = Fetcher(silence_s=max(timeout_s, _MIN_SILENCE_S), total_s=_DOWNLOAD_TIMEOUT_S)
+        self._last_revision: IndexRevision | None = None
+        self._conditions: dict[str, str] = {}
 
     async def revision(self) -> IndexRevision:
-        known = self._known
+        """Return the index's current revision, by a conditional request. Raise `SourceError` if the request fails."""
+        # Another call may replace the last revision meanwhile, and a 304 is about this one.
+        last_revision = self._last_revision
         try:
             fetched = await self._fetcher.get(
-                self._address, max_bytes=limits.MAX_JSON_INDEX_BYTES, conditions=known[0] if known else None
+                self._url, max_bytes=limits.MAX_JSON_INDEX_BYTES, conditions=self._conditions
             )
         except FetchError as error:
-            raise SourceError(f"{self.label} {error}{_NEXT_STEPS.get(type(error), '')}") from error
-        if fetched.status == 304 and known:
-            return known[1]
-        if fetched.status != 200:
-            failure = RefusedError if fetched.status in (401, 403) else SourceError
-            raise failure(f"{self.label} answered HTTP {fetched.status}; check the server and `path`")
-        revision = await anyio.to_thread.run_sync(IndexRevision.of, fetched.body, lambda: fetched.body)
-        self._known = (fetched.conditions, revision)
+            raise _explain_error(self.label, error) from error
+        if fetched.status == HTTPStatus.NOT_MODIFIED and last_revision:
+            return last_revision
+        if fetched.status != HTTPStatus.OK:
+            message = f"{self.label} answered HTTP {fetched.status}; check the server and `path`"
+            if fetched.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+                raise RefusedError(message)
+            raise SourceError(message)
+
+        revision = await anyio.to_thread.run_sync(
+            IndexRevision.from_bytes, fetched.body, lambda: fetched.body
+        )
+        self._last_revision = revision
+        self._conditions = fetched.conditions
         return revision
 
     async def aclose(self) -> None:
+        """Close the open connections."""
         await self._fetcher.aclose()
+
+
+def _explain_error(label: str, error: FetchError) -> SourceError:
+    """Return an error that names the JSON index, what went wrong with it, and the owner's next step."""
+    next_step = _NEXT_STEPS.get(type(error), "")
+    return SourceError(f"{label} {error}{next_step}")

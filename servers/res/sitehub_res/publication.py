@@ -1,4 +1,4 @@
-"""Which entries of the index are public."""
+"""Decides which entries of a JSON index are public, from their flags, statuses and dates."""
 
 import json
 import math
@@ -7,66 +7,81 @@ from typing import Any
 
 from sitehub_core.sources.flags import KEYS, NO, SIGNS_OF_A_SCHEDULE, YES, judge, plain_key
 from sitehub_core.sources.statuses import PRIVATE_STATUSES
-from sitehub_res.parsing import pick
+from sitehub_res.parsing import value_at
 from sitehub_res.settings import ResSettings
 
-_SIGN_ENCODINGS = ("utf-8", "gbk", "utf-16-le", "utf-16-be", "utf-32-le")
+_INDEX_ENCODINGS = ("utf-8", "gbk", "utf-16-le", "utf-16-be", "utf-32-le")
 
 
-def may_hold_a_schedule(index: bytes) -> bool:
-    """Whether the index may have a key that dates an entry's coming or going. It parses nothing."""
-    signs = {sign.encode(encoding) for sign in SIGNS_OF_A_SCHEDULE for encoding in _SIGN_ENCODINGS}
-    signs |= {json.dumps(sign).strip('"').encode() for sign in SIGNS_OF_A_SCHEDULE}
+def may_have_schedule(index: bytes) -> bool:
+    """Return whether a JSON index may have a key for the date at which an entry is published or expires.
+
+    This only searches the bytes, in each likely encoding, so it costs much less than a parse.
+    """
+    patterns: set[bytes] = set()
+    for key_part in SIGNS_OF_A_SCHEDULE:
+        patterns.update(key_part.encode(encoding) for encoding in _INDEX_ENCODINGS)
+        json_escaped = json.dumps(key_part).strip('"')
+        patterns.add(json_escaped.encode())
     lowered = index.lower()
-    return any(sign.lower() in lowered for sign in signs)
+    return any(pattern.lower() in lowered for pattern in patterns)
 
 
-class EntryJudge:
-    """Judges the entries of one revision of the index."""
+class PublicationCheck:
+    """Checks whether each entry of one JSON index is public, and notes when the next scheduled change is due."""
 
     def __init__(self, settings: ResSettings) -> None:
         self._settings = settings
-        self._respelt = _misread(settings.encoding)
+        self._corrections = _misdecoded_words(settings.encoding)
         self.valid_until = math.inf
-        """The Unix time at which an entry's date next changes a verdict."""
+        """The earliest Unix time at which one of the checked entries is published or expires."""
 
-    def withheld_by(self, entry: Any) -> str:
-        """Why an entry is left out, in words for `doctor` that do not name it. Empty if it is served."""
+    def reason_to_withhold(self, entry: Any) -> str:
+        """Return why an entry is not public, or "" if it is. The reason is for `doctor`, and names no entry."""
         if not isinstance(entry, dict):
             return ""
-        verdict = judge(self._fields(entry), self._settings.public_statuses, self._settings.zone)
+        fields = self._publication_fields(entry)
+        verdict = judge(fields, self._settings.public_statuses, self._settings.zone)
         self.valid_until = min(self.valid_until, verdict.valid_until)
         return verdict.reason
 
-    def _fields(self, entry: dict[str, Any]) -> dict[str, list[str]]:
+    def _publication_fields(self, entry: dict[str, Any]) -> dict[str, list[str]]:
+        """Return the flags, statuses and dates of an entry, by key, each as a list of lower-case words."""
         fields = {}
         for written_key, value in entry.items():
-            key = self._respelt.get(written_key, written_key)
+            key = self._corrections.get(written_key, written_key)
             if plain_key(key) in KEYS:
-                fields[key] = self._words(value)
-        if own_key := self._settings.fields.published_at.strip().lower():
-            # No key of an entry has a capital, so this one replaces none.
-            fields["publishedAt"] = self._words(pick(entry, own_key))
+                fields[key] = self._to_words(value)
+        configured_key = self._settings.fields.published_at.strip().lower()
+        if configured_key:
+            # An entry's keys are all in lower case, so this key replaces none of them.
+            fields["publishedAt"] = self._to_words(value_at(entry, configured_key))
         return fields
 
-    def _words(self, value: Any) -> list[str]:
-        values = value if isinstance(value, list) else [value]
-        return [self._word(each) for each in values if each is not None]
+    def _to_words(self, value: Any) -> list[str]:
+        elements = value if isinstance(value, list) else [value]
+        return [self._to_word(element) for element in elements if element is not None]
 
-    def _word(self, value: Any) -> str:
-        if isinstance(value, dict):  # As a CMS exports a choice.
+    def _to_word(self, value: Any) -> str:
+        if isinstance(value, dict):  # A CMS exports a choice as an object.
             value = value.get("name") or value.get("value") or "{…}"
-        word = str(value).strip().lower().encode(errors="replace").decode()
-        return self._respelt.get(word, word)
+        word = str(value).strip().lower()
+        word = word.encode(errors="replace").decode()  # JSON may hold half of a surrogate pair.
+        return self._corrections.get(word, word)
 
 
 @cache
-def _misread(encoding: str) -> dict[str, str]:
-    """How each word of a GBK or UTF-8 index looks under a wrong `encoding`, which must not publish a draft."""
+def _misdecoded_words(encoding: str) -> dict[str, str]:
+    """Map the garbled form of each flag and status word, as GBK or UTF-8 bytes decode in `encoding`, to the word.
+
+    This is a privacy guard: a wrong `encoding` setting must not publish an entry marked `草稿`. Detecting the
+    encoding cannot replace it, because a short GBK index is also valid windows-1252.
+    """
     if not encoding:
         return {}
-    return {
-        word.encode(saved).decode(encoding, "replace").lower(): word
-        for word in NO | YES | PRIVATE_STATUSES | KEYS
-        for saved in ("gbk", "utf-8")
-    }
+    words = {}
+    for word in NO | YES | PRIVATE_STATUSES | KEYS:
+        for real_encoding in ("gbk", "utf-8"):
+            garbled = word.encode(real_encoding).decode(encoding, "replace").lower()
+            words[garbled] = word
+    return words

@@ -1,4 +1,4 @@
-"""The settings of a downloads site."""
+"""The settings of a `res` site, which serves a JSON index of downloads."""
 
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,7 +11,7 @@ from sitehub_core.text.decoding import Encoding
 
 
 class FieldNames(Table):
-    """The index's own name for each of an entry's keys. A dot leads into a nested object."""
+    """The key under which a JSON index keeps each field of a download. `file.url` names a key in a nested object."""
 
     id: str = Field(default="", description="The key of an id that never changes.")
     name: str = Field(default="", description="The key of the title.")
@@ -26,7 +26,7 @@ class FieldNames(Table):
 
 
 class ResSettings(SiteSettings):
-    """The settings of a downloads site."""
+    """The settings of a downloads site: where its JSON index is, and how to read it."""
 
     # The index holds object keys, so a new secret or CDN needs no rebuild.
     serving_keys: ClassVar[frozenset[str]] = SiteSettings.serving_keys | {"storage"}
@@ -47,9 +47,12 @@ class ResSettings(SiteSettings):
 
     @field_validator("path", mode="before")
     @classmethod
-    def _file_or_address(cls, value: Any, info: ValidationInfo) -> Path | SecretStr:
-        text = value.get_secret_value() if isinstance(value, SecretStr) else value
-        if not isinstance(text, str | Path) or not (text := str(text).strip()):
+    def _parse_path(cls, value: Any, info: ValidationInfo) -> Path | SecretStr:
+        """Return the `path` setting as a `Path` if it names a file, and as a secret if it is a URL."""
+        if isinstance(value, SecretStr):
+            value = value.get_secret_value()
+        text = str(value).strip()
+        if not isinstance(value, str | Path) or not text:
             raise ValueError("must name the JSON index: a file, or an https:// address")
         if "://" not in text:
             return resolve_path(text, info)

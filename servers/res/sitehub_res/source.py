@@ -1,10 +1,10 @@
-"""The downloads site. Every call looks at the index as it is now, and parses it only if it has changed."""
+"""The source of a `res` site. Every call checks the JSON index as it is now, and parses it only if it has changed."""
 
 import math
 import threading
 import time
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,12 +15,23 @@ from sitehub_core.model.errors import SourceError
 from sitehub_core.model.recognition import Fit, Origin, Recognition
 from sitehub_core.model.source import Listing, Record
 from sitehub_core.sources.storage import Storage, StorageSource
-from sitehub_res.catalogue import Catalogue, read_catalogue
+from sitehub_res.downloads import Downloads, read_downloads
 from sitehub_res.index_file import IndexRevision, LocalFile, RemoteFile, digest_of
 from sitehub_res.parsing import BadIndexError
 from sitehub_res.settings import ResSettings
 
-_MOST_REASONS = 20
+_MAX_REASONS_SHOWN = 20
+_INDEX_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+@dataclass(frozen=True, slots=True)
+class _ParsedIndex:
+    """The result of parsing one revision of the JSON index: its downloads, or why it is unusable."""
+
+    digest: str
+    """The digest of the bytes that were parsed."""
+    downloads: Downloads | None
+    error: str = ""
 
 
 class ResSource(StorageSource[ResSettings]):
@@ -34,96 +45,116 @@ class ResSource(StorageSource[ResSettings]):
     def __init__(self, settings: ResSettings) -> None:
         super().__init__(settings)
         self.storage = Storage(settings.storage)
-        self._file = (
-            LocalFile(settings.path)
-            if isinstance(settings.path, Path)
-            else RemoteFile(settings.path.get_secret_value(), settings.timeout_s)
-        )
-        self._parsing = threading.Lock()
-        self._parsed: dict[str, Catalogue | str] = {}
-        """The last digest that was parsed, with its items or with what is wrong."""
+        self._file: LocalFile | RemoteFile
+        if isinstance(settings.path, Path):
+            self._file = LocalFile(settings.path)
+        else:
+            self._file = RemoteFile(settings.path.get_secret_value(), settings.timeout_s)
+        self._parse_lock = threading.Lock()
+        self._last_parsed: _ParsedIndex | None = None
 
     async def checksums(self) -> Mapping[str, str]:
-        revision = await self._revision()
-        valid_until = math.inf
-        if revision.may_hold_a_schedule or self.settings.fields.published_at:
-            valid_until = (await self._catalogue_of(revision)).valid_until
-        # `storage` changes no item, but it ends the warning about keys that give no link.
-        return {"": f"={revision.digest}:{bool(self.settings.storage)}:{valid_until}"}
+        """Return one checksum for the whole JSON index. The index is parsed only if it may schedule an entry."""
+        revision = await self._current_revision()
+        if revision.may_have_schedule or self.settings.fields.published_at:
+            digest, downloads = await self._load(revision)
+            return self._make_checksums(digest, downloads.valid_until)
+        return self._make_checksums(revision.digest, math.inf)
 
     async def listing(self, buckets: Collection[str] | None = None) -> Listing:
-        before = await self.checksums()
-        catalogue = await self._catalogue()
-        self.warnings = [f"{self._file.label}: {warning}" for warning in catalogue.warnings]
-        if before != await self.checksums():  # The file changed meanwhile.
-            return Listing(catalogue.versions, {"": ""})
-        return Listing(catalogue.versions, before)
+        """List every download's id and version, with the checksum of the very bytes that they were read from."""
+        digest, downloads = await self._load(await self._current_revision())
+        self.warnings = [f"{self._file.label}: {warning}" for warning in downloads.warnings]
+        return Listing(downloads.versions, self._make_checksums(digest, downloads.valid_until))
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
-        catalogue = await self._catalogue()
-        return [
-            Record.of(catalogue.items[key], catalogue.versions[key]) for key in ids if key in catalogue.items
-        ]
+        """Return the public downloads with these ids, from the JSON index as it is now."""
+        _, downloads = await self._load(await self._current_revision())
+        records = []
+        for item_id in ids:
+            if item_id in downloads.items:
+                records.append(Record.of(downloads.items[item_id], downloads.versions[item_id]))
+        return records
 
     async def diagnose(self) -> Sequence[str]:
-        withheld = Counter((await self._catalogue()).withheld)
-        counts = [
-            f"left out: {count} {'entry' if count == 1 else 'entries'}, {reason}"
-            for reason, count in withheld.most_common(_MOST_REASONS)
-        ]
-        return [*counts, *await super().diagnose()]
+        """Return warnings for `doctor`: how many entries each rule withheld, and any problems with the storage."""
+        _, downloads = await self._load(await self._current_revision())
+        warnings = []
+        for reason, count in downloads.withheld_counts.most_common(_MAX_REASONS_SHOWN):
+            noun = "entry" if count == 1 else "entries"
+            warnings.append(f"left out: {count} {noun}, {reason}")
+        warnings += await super().diagnose()
+        return warnings
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any]:
+        """Return the settings of the made-up downloads site that `--demo` serves."""
         index = Path(__file__).with_name("demo.json")
         return {"path": str(index), "storage": {"public_base": "https://downloads.example.com/"}}
 
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
-        index = origin.path / "index.json" if origin.path and origin.path.is_dir() else origin.path
-        name = index.name if index and index.is_file() else urlsplit(origin.address).path
-        if not name.lower().endswith((".json", ".jsonl", ".ndjson")):
+        """Propose this kind to `add` for a JSON file, the URL of one, or a folder that holds an `index.json`."""
+        file = origin.path
+        fit = Fit.CERTAIN
+        if file and file.is_dir():
+            file = file / "index.json"
+            fit = Fit.POSSIBLE  # A site's folder may hold an index.json for its own search box.
+        name = file.name if file and file.is_file() else urlsplit(origin.address).path
+        if not name.lower().endswith(_INDEX_SUFFIXES):
             return []
         storage = {"public_base": origin.base_url} if origin.base_url else None
-        # A site's folder may hold an index.json for its own search box.
-        fit = Fit.CERTAIN if index == origin.path else Fit.POSSIBLE
-        return [
-            Recognition(fit, "an index of downloads", {"path": index or origin.address, "storage": storage})
-        ]
+        settings = {"path": file or origin.address, "storage": storage}
+        return [Recognition(fit, "an index of downloads", settings)]
 
     async def aclose(self) -> None:
+        """Close the connections to the server of a remote index."""
         await self._file.aclose()
 
-    async def _revision(self) -> IndexRevision:
+    def _make_checksums(self, digest: str, valid_until: float) -> dict[str, str]:
+        # `storage` changes no item, but it ends the warning about keys that give no link.
+        return {"": f"={digest}:{bool(self.settings.storage)}:{valid_until}"}
+
+    async def _current_revision(self) -> IndexRevision:
         await self.storage.prepare()
         return await self._file.revision()
 
-    async def _catalogue(self) -> Catalogue:
-        return await self._catalogue_of(await self._revision())
+    async def _load(self, revision: IndexRevision) -> tuple[str, Downloads]:
+        """Return the digest of the bytes that were parsed, and their downloads. Raise `SourceError` for a bad index.
 
-    async def _catalogue_of(self, revision: IndexRevision) -> Catalogue:
-        parsed = self._kept(revision) or await anyio.to_thread.run_sync(
-            self._parse, revision, abandon_on_cancel=True
-        )
-        if isinstance(parsed, str):
-            raise SourceError(f"{self._file.label} {parsed}")
+        The digest differs from `revision.digest` if the file has changed again since the revision was taken.
+        """
+        parsed = self._cached_parse(revision)
+        if not parsed:
+            parsed = await anyio.to_thread.run_sync(self._parse, revision, abandon_on_cancel=True)
+        if not parsed.downloads:
+            raise SourceError(f"{self._file.label} {parsed.error}")
+        return parsed.digest, parsed.downloads
+
+    def _cached_parse(self, revision: IndexRevision) -> _ParsedIndex | None:
+        """Return the last parse if it was of this revision, and no entry has become due or expired since."""
+        parsed = self._last_parsed
+        if not parsed or parsed.digest != revision.digest:
+            return None
+        if parsed.downloads and parsed.downloads.valid_until <= time.time():
+            return None
         return parsed
 
-    def _kept(self, revision: IndexRevision) -> Catalogue | str | None:
-        parsed = self._parsed.get(revision.digest)
-        is_outdated = isinstance(parsed, Catalogue) and parsed.valid_until <= time.time()
-        return None if is_outdated else parsed
+    def _parse(self, revision: IndexRevision) -> _ParsedIndex:
+        """Parse the JSON index in a worker thread, and cache the result there.
 
-    def _parse(self, revision: IndexRevision) -> Catalogue | str:
-        """Keeps its own result, so that a parse that outlasts one call's deadline serves the next."""
-        with self._parsing:
-            if parsed := self._kept(revision):
+        A parse that outlasts one call's deadline then serves the next call.
+        """
+        with self._parse_lock:
+            parsed = self._cached_parse(revision)
+            if parsed:
                 return parsed
-            self._parsed = {}
+            self._last_parsed = None  # Free the old items before the new ones are made.
             data = revision.read()
+            digest = digest_of(data)
             try:
-                parsed = read_catalogue(data, self.settings)
+                parsed = _ParsedIndex(digest, read_downloads(data, self.settings))
             except BadIndexError as error:
-                parsed = str(error)
-            self._parsed = {digest_of(data): parsed}
+                parsed = _ParsedIndex(digest, None, str(error))
+            self._last_parsed = parsed
             return parsed

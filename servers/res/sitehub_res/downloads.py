@@ -1,0 +1,152 @@
+"""Converts a whole JSON index into items, each with an id that does not depend on its place in the list."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+from sitehub_core.model import limits
+from sitehub_core.model.items import Item
+from sitehub_core.sources.storage import Storage
+from sitehub_core.text.decoding import decode_with_warning
+from sitehub_res.entries import EntryReader
+from sitehub_res.parsing import BadIndexError, BadLine, parse_entries
+from sitehub_res.publication import PublicationCheck
+from sitehub_res.settings import ResSettings
+
+_MAX_ENTRY_WARNINGS = 20
+_MAX_KEYS_SHOWN = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Downloads:
+    """The public downloads in one revision of a JSON index, with warnings and counts of what was left out."""
+
+    items: Mapping[str, Item]
+    """By id."""
+    versions: Mapping[str, str]
+    """By id, newest first."""
+    warnings: tuple[str, ...]
+    withheld_counts: Counter[str]
+    """How many entries were left out as not public, for each reason."""
+    valid_until: float
+    """The Unix time at which the next scheduled entry is published or expires."""
+
+
+def read_downloads(data: bytes, settings: ResSettings) -> Downloads:
+    """Parse the bytes of a JSON index into its public downloads. Raise `BadIndexError` if the index is unusable."""
+    try:
+        text, encoding_warning = decode_with_warning(data, settings.encoding)
+    except UnicodeError as error:
+        raise BadIndexError("is cut short or is not text; save it as UTF-8") from error
+    reader = EntryReader(settings)
+    entries = parse_entries(text, settings.items, reader.is_entry)
+
+    publication = PublicationCheck(settings)
+    withheld_counts: Counter[str] = Counter()
+    items: list[Item] = []
+    skip_warnings: list[str] = []
+    for number, entry in enumerate(entries, 1):
+        reason = publication.reason_to_withhold(entry)
+        if reason:
+            withheld_counts[reason] += 1
+            continue
+        if not reader.is_entry(entry):
+            skip_warnings.append(f"{_describe_bad_entry(entry, number)}, so it was skipped")
+            continue
+        item = reader.to_item(entry)
+        if len(item.content.encode()) > limits.MAX_DOCUMENT_BYTES:
+            skip_warnings.append(
+                f"entry {number} is over {limits.MAX_DOCUMENT_BYTES >> 20} MB, so it was skipped"
+            )
+            continue
+        items.append(item)
+    if entries and len(skip_warnings) == len(entries):
+        advice = _suggest_fields(entries) or skip_warnings[0]
+        raise BadIndexError(f"has no usable entry; {advice}")
+
+    items_by_id, id_warnings = _assign_ids(items)
+    warnings = _limit_warnings(skip_warnings + id_warnings)
+    if encoding_warning:
+        warnings.append(encoding_warning)
+    warnings += reader.check_configured_keys(entries)
+    if not settings.storage:
+        warnings += _warn_of_object_keys(items)
+
+    newest_first = sorted(items_by_id.values(), key=lambda item: str(item.updated_at or ""), reverse=True)
+    versions = {item.id: _short_hash(repr(item)) for item in newest_first}
+    return Downloads(items_by_id, versions, tuple(warnings), withheld_counts, publication.valid_until)
+
+
+def _describe_bad_entry(entry: Any, number: int) -> str:
+    if isinstance(entry, BadLine):
+        return f"line {entry.number} is not valid JSON"
+    if isinstance(entry, dict):
+        return f"entry {number} has no name and no link"
+    if entry is None:
+        return f"entry {number} is null"
+    return f"entry {number} is not an object"
+
+
+def _suggest_fields(entries: list[Any]) -> str:
+    """Return advice to set `fields` from the keys of the first entry that has any, or "" if no entry has."""
+    for entry in entries:
+        if isinstance(entry, dict) and entry:
+            keys = list(entry)[:_MAX_KEYS_SHOWN]
+            quoted_keys = ", ".join(repr(key[:40]) for key in keys)
+            return f"set `fields.name` and `fields.url` from its keys: {quoted_keys}"
+    return ""
+
+
+def _limit_warnings(warnings: list[str]) -> list[str]:
+    """Return the first `_MAX_ENTRY_WARNINGS` warnings about entries, and a count in place of the rest."""
+    excess = len(warnings) - _MAX_ENTRY_WARNINGS
+    if excess <= 0:
+        return warnings
+    return [*warnings[:_MAX_ENTRY_WARNINGS], f"{excess} more entries have faults"]
+
+
+def _warn_of_object_keys(items: list[Item]) -> list[str]:
+    """Return a warning if any items have an object key in place of a URL, which needs the `storage` setting."""
+    with_keys = [item for item in items if item.url and Storage.is_key(item.url)]
+    if not with_keys:
+        return []
+    return [f"object keys give no link until `storage` is set ({len(with_keys)} of {len(items)} entries)"]
+
+
+def _assign_ids(items: list[Item]) -> tuple[dict[str, Item], list[str]]:
+    """Give each item a unique id. Return the items by id, and a warning for each id that the index repeats.
+
+    An item without an id gets a hash of its title and link. Items that would share an id get `ID`, `ID-2`, `ID-3`.
+    """
+    items_by_base_id: dict[str, list[Item]] = defaultdict(list)
+    for item in items:
+        base_id = item.id or _short_hash(f"{item.title}\n{item.url}")
+        items_by_base_id[base_id].append(item)
+
+    items_by_id = {}
+    warnings = []
+    for base_id, sharing in items_by_base_id.items():
+        if len(sharing) > 1:
+            # One file listed under two categories is ordinary. Sorting keeps their order out of their ids.
+            sharing.sort(key=lambda item: (item.title, item.categories, repr(item)))
+            if sharing[0].id:
+                warnings.append(f"{len(sharing)} entries have the id {base_id[:40]!r}; give each its own")
+        for item, item_id in zip(sharing, _numbered_ids(base_id, taken=items_by_base_id), strict=False):
+            items_by_id[item_id] = replace(item, id=item_id)
+    return items_by_id, warnings
+
+
+def _numbered_ids(base_id: str, taken: Container[str]) -> Iterator[str]:
+    """Yield `base_id`, and then `base_id-2`, `base_id-3` and so on, skipping those that are taken."""
+    yield base_id
+    for number in count(2):
+        numbered_id = f"{base_id}-{number}"
+        if numbered_id not in taken:
+            yield numbered_id
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
