@@ -1,4 +1,4 @@
-"""An index that the owner already keeps in OpenSearch or Elasticsearch."""
+"""The `opensearch` kind of site: an index that the owner already keeps in OpenSearch or Elasticsearch."""
 
 from sitehub_opensearch.settings import OpenSearchSettings
 from sitehub_opensearch.source import OpenSearchSource

@@ -1,4 +1,4 @@
-"""From a search hit to an item."""
+"""Conversion of the documents that a search of the cluster returns into items."""
 
 from collections.abc import Iterator
 from datetime import date, datetime
@@ -11,82 +11,99 @@ from sitehub_core.sources.storage.links import under_base
 from sitehub_core.text.dates import moment, parse_date
 from sitehub_core.text.decoding import normalised
 from sitehub_opensearch.cluster import Json
-from sitehub_opensearch.schema import EARLIEST, LATEST, Schema
+from sitehub_opensearch.field_types import MAX_TIME, MIN_TIME, FieldTypes
 from sitehub_opensearch.settings import OpenSearchSettings
 
 
-def fetched_fields(schema: Schema) -> Json:
-    """The options of a search whose hits are to become items."""
-    dates = [name for name in schema.times(published_first=False) if schema.is_date(name)]
+def item_field_options(types: FieldTypes) -> Json:
+    """Return the search options that make the cluster send every field that an item is made from."""
+    date_fields = filter(types.is_date, types.time_fields(published_first=False))
     return {
-        "_source": list(schema.fields.named.values()),
-        # As the cluster read them, whatever their format, so that they agree with its filters.
-        "docvalue_fields": [{"field": name, "format": "strict_date_time"} for name in dates],
+        "_source": list(types.fields.by_setting.values()),
+        # Dates come as the cluster parsed them, whatever their format, so that they agree with its filters.
+        "docvalue_fields": [{"field": name, "format": "strict_date_time"} for name in date_fields],
     }
 
 
-class Hit:
-    """One document, as a search gave it."""
+class ClusterHit:
+    """One document in the cluster's reply to a search."""
 
-    def __init__(self, raw: Json, schema: Schema, settings: OpenSearchSettings) -> None:
-        self._raw, self._settings = raw, settings
-        self.bare_id: str = raw["_id"]
-        self.full_id = f"{raw['_index']}/{raw['_id']}"
+    def __init__(self, raw: Json, types: FieldTypes, settings: OpenSearchSettings) -> None:
+        self._raw = raw
+        self._settings = settings
+        self.document_id: str = raw["_id"]
+        self.qualified_id = f"{raw['_index']}/{raw['_id']}"
         # Two indices may use the same `_id`.
-        self.id = self.full_id if schema.index_count > 1 else self.bare_id
+        self.item_id = self.qualified_id if types.index_count > 1 else self.document_id
 
-    def item(self) -> Item | Skipped:
-        """It blocks."""
+    def to_item(self) -> Item | Skipped:
+        """Convert the document to an item, without its hidden text. This blocks, so call it in a thread."""
         fields = self._settings.fields
         body = "\n\n".join(self._texts(fields.content))
         if len(body.encode()) > MAX_DOCUMENT_BYTES:
-            return Skipped(self.id, DOCUMENT_TOO_LARGE)
-        url = under_base(self._settings.base_url, self._first(fields.url))
-        tags = (tag.strip() for tag in self._texts(fields.tags))
-        written_in, rules = self._settings.body_format, self._settings.rules
-        content = visible_text(body, written_in, rules, url)
-        summary = visible_text(self._first(fields.summary), written_in, rules, excerpt_of=body)
+            return Skipped(self.item_id, DOCUMENT_TOO_LARGE)
+        url = under_base(self._settings.base_url, self.first_text(fields.url))
+        tags = [tag.strip() for tag in self._texts(fields.tags)]
+        body_format = self._settings.body_format
+        rules = self._settings.rules
+        content = visible_text(body, body_format, rules, url)
+        summary = visible_text(self.first_text(fields.summary), body_format, rules, excerpt_of=body)
         return Item(
-            self.id,
-            " ".join(self._first(fields.title).split()),
+            self.item_id,
+            " ".join(self.first_text(fields.title).split()),
             content.markdown,
             plain_text(summary.markdown),
-            url or None,
-            self.time(fields.updated_at),
-            tuple(dict.fromkeys(filter(None, tags))),
+            url=url or None,
+            updated_at=self.time(fields.updated_at),
+            tags=tuple(dict.fromkeys(filter(None, tags))),
             published_at=self.time(fields.published_at),
             withheld=tuple(content.withheld),
             is_screened=True,
         )
 
     def time(self, name: str) -> date | None:
+        """Return the date or time in the named field, in the site's time zone, or None if it has none."""
         zone = self._settings.zone
-        written = parse_date(self._first(name), zone)
-        is_a_day = written is not None and not isinstance(written, datetime)
-        indexed = self._raw.get("fields", {}).get(name)
-        found = parse_date(indexed[0], zone) if indexed and not is_a_day else written
-        if not (found and EARLIEST <= moment(found, zone) < LATEST):
+        time = parse_date(self.first_text(name), zone)
+        # The cluster would turn a bare day into midnight in UTC, so a day is kept as it was written.
+        is_bare_day = time is not None and not isinstance(time, datetime)
+        indexed_values = self._raw.get("fields", {}).get(name)
+        if indexed_values and not is_bare_day:
+            time = parse_date(indexed_values[0], zone)
+        if not time or not MIN_TIME <= moment(time, zone) < MAX_TIME:
             return None
-        return found.astimezone(zone) if isinstance(found, datetime) else found
+        if isinstance(time, datetime):
+            return time.astimezone(zone)
+        return time
 
-    def _first(self, name: str) -> str:
+    def first_text(self, name: str) -> str:
+        """Return the first value of the named field as text, or "" if the document has none."""
         return next(self._texts(name), "").strip()
 
     def _texts(self, name: str) -> Iterator[str]:
-        document = {**self._raw.get("_source", {}), "_id": self.bare_id}
-        for value in _values(document, name) if name else ():
+        """Yield each value of the named field as text."""
+        if not name:
+            return
+        document = {**self._raw.get("_source", {}), "_id": self.document_id}
+        for value in _values_at(document, name):
             # JSON can spell half of a surrogate pair, which no reply could carry.
-            yield normalised(str(value).encode(errors="replace").decode())
+            text = str(value).encode(errors="replace").decode()
+            yield normalised(text)
 
 
-def _values(node: object, path: str) -> Iterator[object]:
-    """Any field may hold a list, and `a.b` may be one key or two."""
+def _values_at(node: object, path: str) -> Iterator[object]:
+    """Yield the values at a dotted path in a JSON document.
+
+    Any field on the way may hold a list, and `a.b` may be one key or two.
+    """
     if isinstance(node, list):
-        for each in node:
-            yield from _values(each, path)
+        for element in node:
+            yield from _values_at(element, path)
     elif isinstance(node, dict):
         for key, value in node.items():
-            if path == key or path.startswith(f"{key}."):
-                yield from _values(value, path[len(key) + 1 :])
+            if path == key:
+                yield from _values_at(value, "")
+            elif path.startswith(f"{key}."):
+                yield from _values_at(value, path.removeprefix(f"{key}."))
     elif node is not None and not path:
         yield node
