@@ -1,4 +1,4 @@
-"""Measures how well `kind = "web"` reads real built sites, and prints a Markdown table.
+"""Measure how well `kind = "web"` reads real built sites, and print a Markdown table.
 
     python -m benchmarks.published_sites CASES FOLDER [--half tuning|other] [--misses]
 
@@ -12,8 +12,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
@@ -25,154 +26,256 @@ from sitehub_core import Item
 from sitehub_core.model.source import load_items
 from sitehub_web import WebSettings, WebSource
 
-_MEASURES = ("found", "articles", "kept", "own", "code", "anchors", "titles", "dates")
-_NAMES = (
-    "Articles found | Items that are articles | Text kept | Text that is the article's | Code blocks whole"
-    " | Anchors that exist | Titles | Dates"
-)
-_LOCKED = "#hexo-blog-encrypt, meta[name=robots][content*=noindex], meta[http-equiv=refresh]"
+_COLUMN_TITLES = {
+    "found": "Articles found",
+    "articles": "Items that are articles",
+    "kept": "Text kept",
+    "own": "Text that is the article's",
+    "code": "Code blocks whole",
+    "anchors": "Anchors that exist",
+    "titles": "Titles",
+    "dates": "Dates",
+}
+"""The title of each measure's column in the table."""
+_NOT_PUBLIC = "#hexo-blog-encrypt, meta[name=robots][content*=noindex], meta[http-equiv=refresh]"
+"""The elements that mark a page as locked, not to be indexed, or a redirect."""
+_SHOWN_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-][\d:]+))?|[A-Z][a-z]+ \d+, \d{4}")
+"""A date such as `2024-03-01`, `2024-03-01T08:00:00Z` or `March 1, 2024`."""
+_SITEMAP_ADDRESS = re.compile(r"(?:<loc>|href=\")(http[^<\"]+)")
+_PAGE_ENDING = re.compile(r"(?:/?index)?\.html$|/$")
+_MISS_BELOW = 0.95
+"""A check in which less than this share was right counts as a miss."""
+_MAX_MISSES_SHOWN = 5
 _ZONE = ZoneInfo("Asia/Shanghai")
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
-Mark = tuple[str, float, float, str]
-"""A measure, how much was right, out of how much, and what to print if that is not all."""
+SiteCase = Mapping[str, Any]
+"""One site's entry in the CASES file."""
 
 
-async def read(root: Path, base_url: str) -> list[Item]:
+class CheckResult(NamedTuple):
+    """The result of checking one measure on one page: how much was right, out of how much."""
+
+    measure: str
+    right: float
+    total: float
+    detail: str
+    """What to print if the check is a miss."""
+
+
+async def read_items(root: Path, base_url: str) -> list[Item]:
+    """Read a built folder as the hub does, and return its items."""
     source = WebSource(WebSettings(path=root, base_url=base_url))
     try:
-        return [
-            item
-            for item in await load_items(source, list((await source.listing()).versions))
-            if isinstance(item, Item)
-        ]
+        listing = await source.listing()
+        items = await load_items(source, list(listing.versions))
     finally:
         await source.aclose()
+    return [item for item in items if isinstance(item, Item)]
 
 
-def marks(case: Mapping[str, Any], root: Path) -> Iterator[Mark]:
-    items = {_file_of(item.id): item for item in anyio.run(read, root, case["base_url"])}
-    files = [file.relative_to(root).as_posix() for file in root.rglob("*") if file.is_file()]
-    listed = _listed(root)
-    articles = {name for name in files if re.search(case["article"]["path"], name)}
-    for name in sorted(articles):
+def check_site(case: SiteCase, root: Path) -> Iterator[CheckResult]:
+    """Compare the items that the hub reads from a built site with the site's true articles."""
+    items = {_file_name(item.id): item for item in anyio.run(read_items, root, case["base_url"])}
+    sitemap_addresses = _sitemap_addresses(root)
+    article_names = set()
+    for name in _files_matching(root, case["article"]["path"]):
         page = LexborHTMLParser((root / name).read_text("utf-8", "replace"))
-        is_omitted = listed and case["body"] and not any(address.endswith(_plain(name)) for address in listed)
-        body = page.css_first(case["body"]) if case["body"] else None
-        if page.css_first(_LOCKED) or is_omitted or (case["body"] and not body):
-            articles.remove(name)  # It must stay out, and counts against the items if it does not.
-            continue
-        yield "found", name in items, 1, name
-        if name in items and body:
-            yield from _compared(items[name], page, body, case)
+        if _must_stay_out(name, page, case, sitemap_addresses):
+            continue  # If the hub serves the page anyway, that counts against "Items that are articles".
+        article_names.add(name)
+        yield CheckResult("found", name in items, 1, name)
+        if name in items and case["body"]:
+            yield from _check_article(items[name], page, case)
     for name in items:
-        if name in articles or not (case["standalone"] and re.search(case["standalone"], name)):
-            yield "articles", name in articles, 1, name
+        # A standalone page, such as "About", is neither right nor wrong as an item.
+        is_standalone = case["standalone"] and re.search(case["standalone"], name)
+        if name in article_names or not is_standalone:
+            yield CheckResult("articles", name in article_names, 1, name)
 
 
-def _compared(
-    item: Item, page: LexborHTMLParser, body: LexborNode, case: Mapping[str, Any]
-) -> Iterator[Mark]:
-    ids = {node.attrs.get("id") or node.attrs.get("name") for node in page.css("[id], a[name]")}
-    with_id = len([h for h in body.css("h1, h2, h3, h4, h5, h6") if h.attrs.get("id") and _letters(h.text())])
-    anchors = [section.anchor for section in item.sections or () if section.anchor]
-    yield "anchors", sum(anchor in ids for anchor in anchors), max(len(anchors), with_id), item.id
-    if title := page.css_first(case["title"]):
-        yield (
-            "titles",
-            _letters(title.text()) == _letters(item.title),
-            1,
-            f"{item.title!r}, not {title.text()!r}",
-        )
-    if day := _true_day(page, case["date"]):
-        got = [str(value)[:10] for value in (item.published_at, item.updated_at) if value]
-        yield "dates", day in got, 1, f"{item.id}: {got}, not {day}"
-    for node in body.css(", ".join(filter(None, ["script, style, button, svg", case["body_drop"]]))):
+def _files_matching(root: Path, pattern: str) -> list[str]:
+    names = [file.relative_to(root).as_posix() for file in root.rglob("*") if file.is_file()]
+    return sorted(name for name in names if re.search(pattern, name))
+
+
+def _must_stay_out(name: str, page: LexborHTMLParser, case: SiteCase, sitemap_addresses: set[str]) -> bool:
+    """Return whether a file with an article's path is locked, has no body, or is missing from the sitemap."""
+    if page.css_first(_NOT_PUBLIC):
+        return True
+    if not case["body"]:
+        return False
+    if not page.css_first(case["body"]):
+        return True
+    if not sitemap_addresses:
+        return False
+    path = _normalise_path(name)
+    return not any(address.endswith(path) for address in sitemap_addresses)
+
+
+def _check_article(item: Item, page: LexborHTMLParser, case: SiteCase) -> Iterator[CheckResult]:
+    """Compare one item's anchors, title, dates, text and code with the page that the item was read from."""
+    body = page.css(case["body"])[0]
+    yield _check_anchors(item, page, body)
+    title = page.css_first(case["title"])
+    if title:
+        is_right = _letters(title.text()) == _letters(item.title)
+        yield CheckResult("titles", is_right, 1, f"{item.title!r}, not {title.text()!r}")
+    true_day = _true_day(page, case["date"])
+    if true_day:
+        days = [f"{value:%Y-%m-%d}" for value in (item.published_at, item.updated_at) if value]
+        yield CheckResult("dates", true_day in days, 1, f"{item.id}: {days}, not {true_day}")
+
+    not_text = "script, style, button, svg"
+    if case["body_drop"]:
+        not_text += f", {case['body_drop']}"
+    for node in body.css(not_text):
         node.decompose(recursive=False)
     rendered = LexborHTMLParser(_MARKDOWN.render(item.content))
-    true, served = _pairs(body.text()), _pairs(rendered.text())
-    shared = (true & served).total()
-    yield "kept", shared, true.total(), item.id
-    yield "own", shared, served.total(), item.id
-    served_code = [_lines(code.text()) for code in rendered.css("code")]
-    for pre in body.css("pre"):
-        for line_break in pre.css("br"):
+    true_pairs = _letter_pairs(body.text())
+    served_pairs = _letter_pairs(rendered.text())
+    shared_count = (true_pairs & served_pairs).total()
+    yield CheckResult("kept", shared_count, true_pairs.total(), item.id)
+    yield CheckResult("own", shared_count, served_pairs.total(), item.id)
+    yield from _check_code_blocks(item, body, rendered)
+
+
+def _check_anchors(item: Item, page: LexborHTMLParser, body: LexborNode) -> CheckResult:
+    """Check that an item's anchors exist on its page, and that each heading with an id has an anchor."""
+    ids = {node.attrs.get("id") or node.attrs.get("name") for node in page.css("[id], a[name]")}
+    headings = body.css("h1, h2, h3, h4, h5, h6")
+    headings_with_id = [node for node in headings if node.attrs.get("id") and _letters(node.text())]
+    anchors = [section.anchor for section in item.sections or () if section.anchor]
+    existing = [anchor for anchor in anchors if anchor in ids]
+    return CheckResult("anchors", len(existing), max(len(anchors), len(headings_with_id)), item.id)
+
+
+def _check_code_blocks(item: Item, body: LexborNode, rendered: LexborHTMLParser) -> Iterator[CheckResult]:
+    """Check that each code block of a page is whole in the item's rendered Markdown."""
+    served_blocks = [_code_lines(code.text()) for code in rendered.css("code")]
+    served_characters = ["".join(lines) for lines in served_blocks]
+    for block in body.css("pre"):
+        for line_break in block.css("br"):
             line_break.replace_with("\n")
-        if lines := _lines(pre.text()):
-            # Where each line is an element with no line end, only the characters can be compared.
-            is_whole = lines in served_code or (len(lines) == 1 and lines[0] in map("".join, served_code))
-            yield "code", is_whole, 1, f"{item.id}: {lines[0][:40]}"
+        lines = _code_lines(block.text())
+        if not lines:
+            continue
+        # Where each line is an element with no line end, only the characters can be compared.
+        has_same_characters = len(lines) == 1 and lines[0] in served_characters
+        is_whole = lines in served_blocks or has_same_characters
+        yield CheckResult("code", is_whole, 1, f"{item.id}: {lines[0][:40]}")
 
 
-def _true_day(page: LexborHTMLParser, where: Mapping[str, str] | None) -> str | None:
-    if not where or not (node := page.css_first(where["selector"])):
+def _true_day(page: LexborHTMLParser, location: Mapping[str, str] | None) -> str | None:
+    """Return the day that a page shows at the case's `selector` and `attribute`, or None if it shows none."""
+    if not location:
         return None
-    text = node.attrs.get(where["attribute"]) or "" if where["attribute"] else node.text()
-    if not (found := re.search(r"\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-][\d:]+))?|[A-Z][a-z]+ \d+, \d{4}", text)):
+    node = page.css_first(location["selector"])
+    if not node:
         return None
-    is_iso = found[0][0].isdigit()
-    moment = datetime.fromisoformat(found[0]) if is_iso else datetime.strptime(found[0], "%B %d, %Y")
-    return str((moment.astimezone(_ZONE) if moment.tzinfo else moment).date())
+    text = node.attrs.get(location["attribute"]) if location["attribute"] else node.text()
+    match = _SHOWN_DATE.search(text or "")
+    if not match:
+        return None
+    written = match[0]
+    is_iso = written[0].isdigit()
+    moment = datetime.fromisoformat(written) if is_iso else datetime.strptime(written, "%B %d, %Y")
+    if moment.tzinfo:
+        moment = moment.astimezone(_ZONE)
+    return str(moment.date())
 
 
-def _listed(root: Path) -> set[str]:
-    text = "".join(file.read_text("utf-8") for file in root.glob("sitemap.xml"))
-    return {_plain(unquote(address)) for address in re.findall(r"(?:<loc>|href=\")(http[^<\"]+)", text)}
+def _sitemap_addresses(root: Path) -> set[str]:
+    file = root / "sitemap.xml"
+    if not file.exists():
+        return set()
+    addresses = _SITEMAP_ADDRESS.findall(file.read_text("utf-8"))
+    return {_normalise_path(unquote(address)) for address in addresses}
 
 
-def _plain(path: str) -> str:
-    return re.sub(r"(?:/?index)?\.html$|/$", "", path.lower().replace("&amp;", "&"))
+def _normalise_path(path: str) -> str:
+    """Put a path or an address in lower case, and remove its closing `/`, `.html` or `/index.html`."""
+    return _PAGE_ENDING.sub("", path.lower().replace("&amp;", "&"))
 
 
-def _file_of(item_id: str) -> str:
-    return f"{item_id}index.html" if item_id.endswith("/") else item_id
+def _file_name(item_id: str) -> str:
+    if item_id.endswith("/"):
+        return f"{item_id}index.html"
+    return item_id
 
 
 def _letters(text: str) -> str:
+    """Return only the letters and digits of a text."""
     return re.sub(r"[\W_]", "", text)
 
 
-def _pairs(text: str) -> Counter[str]:
-    letters = _letters(text)
-    return Counter(map(str.__add__, letters, letters[1:]))
+def _letter_pairs(text: str) -> Counter[tuple[str, str]]:
+    """Count each pair of adjacent letters in a text, which lets two texts be compared whatever their markup."""
+    return Counter(pairwise(_letters(text)))
 
 
-def _lines(code: str) -> list[str]:
-    return [line for line in ("".join(line.split()) for line in code.splitlines()) if line]
+def _code_lines(code: str) -> list[str]:
+    """Return the lines of some code without any white space, leaving out empty lines."""
+    lines = ["".join(line.split()) for line in code.splitlines()]
+    return [line for line in lines if line]
 
 
-def main() -> None:
+def _print_row(name: str, results: list[CheckResult]) -> None:
+    right: dict[str, float] = defaultdict(float)
+    total: dict[str, float] = defaultdict(float)
+    for result in results:
+        right[result.measure] += result.right
+        total[result.measure] += result.total
+    cells = []
+    for measure in _COLUMN_TITLES:
+        if total[measure]:
+            cells.append(f"{right[measure] / total[measure]:.1%}")
+        else:
+            cells.append("")
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def _print_misses(results: list[CheckResult]) -> None:
+    misses = defaultdict(list)
+    for result in results:
+        if result.right < _MISS_BELOW * result.total:
+            misses[result.measure].append(result.detail)
+    for measure, details in misses.items():
+        print(f"    {measure}, {len(details)}: {details[:_MAX_MISSES_SHOWN]}")
+
+
+def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument(
-        "--half", choices=("tuning", "other"), help="every other site, from the first or second"
+        "--half",
+        choices=("tuning", "other"),
+        help="measure every second site, starting with the first (tuning) or the second (other)",
     )
     parser.add_argument("--misses", action="store_true", help="print a few of each site's misses")
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    """Measure each site in the CASES file, and print a table row for each site and one for all of them."""
+    options = _parse_arguments()
     cases = json.loads(options.cases.read_text("utf-8"))
-    cases = cases[options.half == "other" :: 2] if options.half else cases
-    print(f"| Site | {_NAMES} |\n|---|{'---|' * len(_MEASURES)}")
-    everything: list[Mark] = []
+    if options.half == "tuning":
+        cases = cases[0::2]
+    elif options.half == "other":
+        cases = cases[1::2]
+    print(f"| Site | {' | '.join(_COLUMN_TITLES.values())} |")
+    print("|---|" + "---|" * len(_COLUMN_TITLES))
+    all_results = []
     for case in cases:
-        found = list(marks(case, options.folder / case["repo"].replace("/", "+") / case["root"]))
-        everything += found
-        _print_row(case["software"], found)
-        misses = defaultdict(list)
-        for measure, right, whole, what in found if options.misses else ():
-            if right < 0.95 * whole:
-                misses[measure].append(what)
-        for measure, missed in misses.items():
-            print(f"    {measure}, {len(missed)}: {missed[:5]}")
-    _print_row("All", everything)
-
-
-def _print_row(name: str, found: list[Mark]) -> None:
-    cells = []
-    for measure in _MEASURES:
-        right, whole = (sum(mark[at] for mark in found if mark[0] == measure) for at in (1, 2))
-        cells.append(f"{right / whole:.1%}" if whole else "")
-    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        root = options.folder / case["repo"].replace("/", "+") / case["root"]
+        results = list(check_site(case, root))
+        all_results += results
+        _print_row(case["software"], results)
+        if options.misses:
+            _print_misses(results)
+    _print_row("All", all_results)
 
 
 if __name__ == "__main__":

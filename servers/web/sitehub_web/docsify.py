@@ -1,4 +1,4 @@
-"""A docsify site, whose only page is a shell that shows the Markdown files beside it."""
+"""Reading a docsify site, whose one HTML page is a shell that shows the Markdown files beside it."""
 
 import re
 from collections import Counter
@@ -9,87 +9,131 @@ from urllib.parse import quote
 from sitehub_core.content.reader import blocks, heading_sections
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
-from sitehub_core.model.items import Item
+from sitehub_core.model.items import Item, Section
 from sitehub_core.sources.folder.front_matter import split_front_matter
 from sitehub_core.sources.folder.screening import screened_front_matter
 from sitehub_core.text.dates import parse_date
-from sitehub_web import page
-from sitehub_web.page import Facts
+from sitehub_web.page_info import PageInfo, inspect_html
 from sitehub_web.paths import HOME, Scope
+from sitehub_web.store import StoredPage
 
-ENTRANCES = ("README.md", "_sidebar.md", "_navbar.md")
-_LINK = re.compile(r"\]\(\s*<?([^)>\n]{1,500}?)>?(?:\s+['\"][^)\n]{0,200})?\)")
-_PUNCTUATION = re.compile(r"[\u2000-\u206f\u2e00-\u2e7f\\'!\"#$%&()*+,./:;<=>?@\[\]^`{|}~]")
-_OPTIONS = re.compile(r"\s*(?::id=(\S+)|\{docsify-ignore(?:-all)?\})")
+START_FILES = ("README.md", "_sidebar.md", "_navbar.md")
+"""The files from which a crawl of a docsify site starts."""
+
+_HTML_START = re.compile(r"\s*<(?:!doctype|html)", re.I)
+_LINK_TARGET = re.compile(r"\]\(\s*<?([^)>\n]{1,500}?)>?(?:\s+['\"][^)\n]{0,200})?\)")
+"""The target of a Markdown link: `a.md` in `[A](a.md)` or `[A](<a.md> "title")`."""
+_FILE_SUFFIX = re.compile(r"\.[a-z]\w{0,3}$")
+_NOT_IN_ROUTE = re.compile(r"(?:(?<![^/])README)?\.md$")
+"""The end of a file's path that docsify leaves out of its address: `.md`, or the whole name `README.md`."""
+_HEADING_OPTION = re.compile(r"\s*(?::id=(?P<id>\S+)|\{docsify-ignore(?:-all)?\})")
+"""An option after a heading's text, such as `:id=setup` or `{docsify-ignore}`."""
+_SLUG_PUNCTUATION = re.compile(r"[\u2000-\u206f\u2e00-\u2e7f\\'!\"#$%&()*+,./:;<=>?@\[\]^`{|}~]")
 
 
 def is_markdown(path: str) -> bool:
+    """Return whether a path is that of a Markdown file, as the pages of a docsify site are."""
     return path.lower().endswith(".md")
 
 
-def is_page(path: str) -> bool:
-    return not path.rpartition("/")[2].startswith("_")
+def is_article(page: StoredPage) -> bool:
+    """Return whether a stored Markdown file has visible text and is not navigation, such as `_sidebar.md`."""
+    file_name = page.path.rpartition("/")[2]
+    is_empty = page.paragraph_hash == "0"  # See `inspect_markdown`.
+    return not file_name.startswith("_") and not is_empty
 
 
-def read_facts(text: str, scope: Scope) -> Facts:
-    if text.lstrip()[:14].lower().startswith(("<!doctype", "<html")):
-        # A login page, or the shell again for a missing file.
-        sent = page.read_facts(text, HOME, scope)
-        return sent._replace(state="locked" if sent.state == "locked" else "gone", links=(), feed="")
-    front, body = split_front_matter(text)
-    if front.hidden:
-        return Facts("gone")
-    shown = _visible(body).strip()
-    links = dict.fromkeys(filter(None, (_file_of(link, scope) for link in _LINK.findall(shown))))
-    return Facts("page", tuple(links), gist=f"{len(shown)}")
+def inspect_markdown(text: str, scope: Scope) -> PageInfo:
+    """Return the state and the links of a docsify Markdown file.
+
+    The length of the file's visible text takes the place of its `paragraph_hash`.
+    """
+    if _HTML_START.match(text):
+        # The server sent a login page, or sent the shell again because the file is missing.
+        info = inspect_html(text, HOME, scope)
+        if info.state != "locked":
+            info = info._replace(state="gone")
+        return info._replace(links=(), feed="")
+    front_matter, body = split_front_matter(text)
+    if front_matter.hidden:
+        return PageInfo("gone")
+    content = _visible_markdown(body)
+    linked_files = [_linked_file(target, scope) for target in _LINK_TARGET.findall(content)]
+    links = tuple(dict.fromkeys(filter(None, linked_files)))
+    return PageInfo("page", links, paragraph_hash=str(len(content)))
 
 
-def _file_of(link: str, scope: Scope) -> str | None:
-    """docsify reads every link from the site's root."""
-    route = re.split(r"[?#]", link.removeprefix("#/"))[0]
-    path = scope.path_of(route.lstrip("/")) if route and not route.startswith("//") else None
-    if not path or path == HOME:
-        return None
-    if path.endswith("/"):
-        return f"{path}README.md"
-    return path if is_markdown(path) else None if re.search(r"\.[a-z]\w{0,3}$", path) else f"{path}.md"
-
-
-def item_of(text: str, path: str, scope: Scope, zone: tzinfo) -> Item:
-    front, body = split_front_matter(text)
-    front = screened_front_matter(front)
-    content = _visible(body).strip()
-    seen, sections = Counter[str](), []
-    for section in heading_sections(blocks(content)):
-        chosen = _OPTIONS.search(section.heading)
-        heading = _OPTIONS.sub("", section.heading)
-        slug = _slug(chosen[1] if chosen and chosen[1] else heading)
-        sections.append(
-            replace(
-                section, heading=heading, anchor=f"?id={slug}-{seen[slug]}" if seen[slug] else f"?id={slug}"
-            )
-        )
-        seen[slug] += 1
-    route = re.sub(r"(?:(?<![^/])README)?\.md$", "", path)
-    first = min(sections, key=lambda section: section.level).heading if sections else ""
-    published = parse_date(front.text("date"), zone)
+def make_item(text: str, path: str, scope: Scope, zone: tzinfo) -> Item:
+    """Convert a docsify Markdown file to an item, with the address and the anchors that docsify gives it."""
+    front_matter, body = split_front_matter(text)
+    front_matter = screened_front_matter(front_matter)
+    content = _visible_markdown(body)
+    sections = _sections(content)
+    top_heading = ""
+    if sections:
+        top_heading = min(sections, key=lambda section: section.level).heading
+    route = _NOT_IN_ROUTE.sub("", path)
+    url = f"{scope.base_url}#/{quote(route)}" if scope.has_base_url else None
+    published = parse_date(front_matter.text("date"), zone)
     return Item(
         id=path,
-        title=front.text("title") or first or route or path,
+        title=front_matter.text("title") or top_heading or route or path,
         content=content,
-        url=f"{scope.base_url}#/{quote(route)}" if scope.is_known else None,
+        url=url,
         updated_at=published,
-        tags=front.labels("tag", "tags"),
-        sections=tuple(sections),
+        tags=front_matter.labels("tag", "tags"),
+        sections=sections,
         published_at=published,
         is_screened=True,
     )
 
 
-def _visible(markdown: str) -> str:
-    return visible_text(markdown, "markdown", Rules()).markdown
+def _linked_file(target: str, scope: Scope) -> str | None:
+    """Return the path of the Markdown file that a link leads to, or None if it leads to anything else.
+
+    docsify resolves every link from the site's root, whichever file the link is in.
+    """
+    route = re.split(r"[?#]", target.removeprefix("#/"))[0]
+    if not route or route.startswith("//"):
+        return None
+    path = scope.path_of(route.lstrip("/"))
+    if not path or path == HOME:
+        return None
+    if path.endswith("/"):
+        return f"{path}README.md"
+    if is_markdown(path):
+        return path
+    if _FILE_SUFFIX.search(path):
+        return None
+    return f"{path}.md"
 
 
-def _slug(heading: str) -> str:
-    lowered = re.sub("[A-Z]+", lambda found: found[0].lower(), heading.strip())
-    return re.sub(r"^(?=\d)", "_", re.sub(r"[\s-]+", "-", _PUNCTUATION.sub("", lowered)))
+def _sections(content: str) -> tuple[Section, ...]:
+    """Return a Markdown text's sections with docsify's anchors: `?id=setup`, then `?id=setup-1` for a repeat."""
+    sections = []
+    slug_counts: Counter[str] = Counter()
+    for section in heading_sections(blocks(content)):
+        option = _HEADING_OPTION.search(section.heading)
+        chosen_id = option["id"] if option else None
+        heading = _HEADING_OPTION.sub("", section.heading)
+        slug = _slugify(chosen_id or heading)
+        anchor = f"?id={slug}"
+        if slug_counts[slug]:
+            anchor += f"-{slug_counts[slug]}"
+        slug_counts[slug] += 1
+        sections.append(replace(section, heading=heading, anchor=anchor))
+    return tuple(sections)
+
+
+def _visible_markdown(markdown: str) -> str:
+    return visible_text(markdown, "markdown", Rules()).markdown.strip()
+
+
+def _slugify(heading: str) -> str:
+    """Return the id that docsify gives a heading: `1. Get Started` becomes `_1-get-started`."""
+    slug = re.sub("[A-Z]+", lambda capitals: capitals[0].lower(), heading.strip())  # Only ASCII is lowered.
+    slug = _SLUG_PUNCTUATION.sub("", slug)
+    slug = re.sub(r"[\s-]+", "-", slug)
+    if slug[:1].isdecimal():
+        return f"_{slug}"
+    return slug

@@ -1,39 +1,52 @@
-"""Keeping what a sitemap listed, so that the posts which it hides stay out while it is missing."""
+"""A saved copy of what a site's sitemap listed, so that hidden posts stay out while the sitemap is missing."""
 
 import json
 from dataclasses import replace
 
-from sitehub_web.listing import Entry, Listing
+from sitehub_web.announced_pages import AnnouncedPages
 from sitehub_web.paths import HOME, key_of
+from sitehub_web.sitemaps import PageEntry
 from sitehub_web.store import PageStore
 
-_NOTE = "last sitemap"
+_LAST_SITEMAP_NOTE = "last sitemap"
 MISSING_SITEMAP = (
     "the sitemap is missing or empty, so only the pages that it last listed, and new ones on the home page or in "
     "the feed, are served; put it back, or if it is gone for good, delete `data_dir` and start again"
 )
 
 
-def with_last_sitemap(listing: Listing, store: PageStore) -> Listing:
-    """Remember a listing that has a sitemap, or fill one that has none from the last that had. It blocks."""
-    linked = {key_of(path): path for path in store.links(HOME)}
-    if listing.sitemaps:
-        _remember(store, listing, omitted=sorted(linked.keys() - listing.entries.keys()))
-        return listing
-    saved = store.note(_NOTE)
-    if not saved:
-        return listing
-    last = json.loads(saved)
-    omitted = set(last["omitted"])
-    entries = {key: Entry(path) for key, path in linked.items() if key not in omitted}
-    entries |= {key_of(path): Entry(path) for path in last["listed"]}
-    entries |= listing.entries
-    filled = replace(listing, entries=entries, sitemaps=tuple(last["sitemaps"]), is_remembered=True)
-    _remember(store, filled, last["omitted"])  # A new post stays when it leaves the home page.
-    return filled
+def save_or_restore_sitemap(announced: AnnouncedPages, store: PageStore) -> AnnouncedPages:
+    """Return a site's announced pages, completed from the last saved sitemap if the sitemap is now missing.
+
+    A sitemap that is present is saved for that purpose. This blocks.
+    """
+    home_links = {key_of(path): path for path in store.links(HOME)}
+    if announced.sitemaps:
+        omitted_keys = sorted(home_links.keys() - announced.entries.keys())
+        _save(store, announced, omitted_keys)
+        return announced
+    note = store.note(_LAST_SITEMAP_NOTE)
+    if not note:
+        return announced
+
+    saved = json.loads(note)
+    hidden_keys = set(saved["omitted"])
+    entries = {}
+    for key, path in home_links.items():
+        if key not in hidden_keys:
+            entries[key] = PageEntry(path)
+    for path in saved["listed"]:
+        entries[key_of(path)] = PageEntry(path)
+    entries.update(announced.entries)
+    restored = replace(
+        announced, entries=entries, sitemaps=tuple(saved["sitemaps"]), is_from_last_sitemap=True
+    )
+    _save(store, restored, saved["omitted"])  # So that a new post stays when it leaves the home page.
+    return restored
 
 
-def _remember(store: PageStore, listing: Listing, omitted: list[str]) -> None:
-    """`omitted` is the keys of the pages that the home page links to and the sitemap leaves out."""
-    listed = sorted(entry.path for entry in listing.entries.values())
-    store.set_note(_NOTE, json.dumps({"sitemaps": listing.sitemaps, "listed": listed, "omitted": omitted}))
+def _save(store: PageStore, announced: AnnouncedPages, omitted_keys: list[str]) -> None:
+    """Save the announced pages, and the keys of the pages that the home page links to but the sitemap omits."""
+    listed_paths = sorted(entry.path for entry in announced.entries.values())
+    saved = {"sitemaps": announced.sitemaps, "listed": listed_paths, "omitted": omitted_keys}
+    store.set_note(_LAST_SITEMAP_NOTE, json.dumps(saved))

@@ -1,7 +1,7 @@
-"""Learning, from a sample of a site's pages, where its templates put the content and how they write titles.
+"""Learning a site's layout from a sample of its pages: where the content is, and how titles are written.
 
-The content's container is the deepest element that the pages share and that holds most of the prose which
-differs between them.
+A page's *own prose* is its running text, less the text that most pages share. The content's container is the deepest
+element that the pages have in common and that holds most of their own prose.
 """
 
 import re
@@ -10,261 +10,447 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from statistics import mean
+from typing import NamedTuple
 
 from pydantic import BaseModel
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitehub_core.content.inline import is_hidden
-from sitehub_web.metadata import declared_dates, label_names
-from sitehub_web.page import attribute, largest_match, parse, sent_body, text_of, visible_body
+from sitehub_web.dom import attribute, body_without_scripts, largest_match, text_of, visible_body
+from sitehub_web.metadata import all_linked_labels, day_of, declared_dates
 from sitehub_web.paywall import withhold_paid_parts
 from sitehub_web.walls import has_password_form
 
 SAMPLE_SIZE = 40
-_LEAST_SHARE = 0.8
-"""Of a page's own prose, on average, that a container holds."""
-_MOST_CONTAINERS = 4
-_MOST_DEPTH = 40
-_LEAST_FOR_MENU = 5
-_SENTENCE_CHARS = 20
-_PROSE = frozenset({"p", "pre", "li", "dd", "td", "blockquote", "h2", "h3", "h4", "h5", "h6"})
-_WRAPPERS = frozenset({"div", "section", "article", "main", "form", "center"})
-_LAYOUT_TABLE = frozenset({"table", "tbody", "tr", "td"})
-_NOT_PROSE = frozenset({"a", "nav", "aside", "header", "footer", "h1", "time"})
-_CSS_NAME = re.compile(r"-?[A-Za-z_][\w-]*")
-_COMMENTS = re.compile(
+"""The most pages from which a layout is learnt."""
+
+# A text, or a site's name in the titles, is part of the theme if at least this many pages have it.
+_MIN_THEME_PAGES = 2
+_MIN_THEME_SHARE = 0.6
+# A day is the day of the build if at least this many pages claim to have changed on it.
+_MIN_BUILD_DAY_PAGES = 8
+_MIN_BUILD_DAY_SHARE = 0.8
+_MIN_MENU_PAGES = 5
+"""The fewest pages that must all link to a tag before the tag counts as part of the site's menu."""
+_MIN_TITLED_SHARE = 0.7
+"""The share of containers that must open with `<h1>` before a site counts as having titles in its content."""
+
+_MAX_CONTAINERS = 4
+"""The most templates of one site whose containers are learnt."""
+_MIN_PROSE_SHARE = 0.8
+"""The share of a page's own prose that its container must hold, on average."""
+_FULL_VOTE_CHARS = 1000
+"""A page with less own prose counts less in that average, since it says little about where content ends."""
+_MIN_CANDIDATE_ONE_IN = 5
+"""A selector is a candidate for the container if it leads to the prose of at least one page in this many."""
+_MIN_SUPPORT_SHARE = 0.4
+"""A candidate must fit at least this share of the pages that the most widely fitting candidate does."""
+
+_MAX_DEPTH = 40
+_MAX_CLASSES = 8
+_MIN_SENTENCE_CHARS = 20
+"""Text outside a paragraph or a similar element counts as prose from this length on."""
+_PROSE_TAGS = frozenset({"p", "pre", "li", "dd", "td", "blockquote", "h2", "h3", "h4", "h5", "h6"})
+_PARAGRAPH_TAGS = _PROSE_TAGS - {"td"}
+_WRAPPER_TAGS = frozenset({"div", "section", "article", "main", "form", "center"})
+_TABLE_TAGS = frozenset({"table", "tbody", "tr", "td"})
+_NON_PROSE_TAGS = frozenset({"a", "nav", "aside", "header", "footer", "h1", "time"})
+_CSS_IDENTIFIER = re.compile(r"-?[A-Za-z_][\w-]*")
+_COMMENT_SECTION_NAME = re.compile(
     r"(?:^|\s)(?:comments?(?:[-_]?(?:list|area|section|wrap\w*|container))?|respond)(?:\s|$)"
 )
-_SEPARATOR = re.compile(r"\s[-–—|·•:/»>~]{1,2}\s|\s?[|｜丨_·]\s?")
+"""An id or a class such as `comments`, `comment-list` or `respond`."""
+_TITLE_SEPARATOR = re.compile(r"\s[-–—|·•:/»>~]{1,2}\s|\s?[|｜丨_·]\s?")
+"""The sign between a page's name and the site's name, as in `Post - Site` or `Post｜Site`."""
 
 
 class Layout(BaseModel, frozen=True):
-    """What the pages of one site have in common."""
+    """What the pages of one site have in common: where their content is, and what belongs to the theme."""
 
     containers: tuple[str, ...] = ()
-    """The CSS selector of each template's content, the commonest first."""
+    """The CSS selector of the content in each of the site's templates, the commonest first."""
     loaders: tuple[str, ...] = ()
-    """The selectors of what wraps every article and is sent hidden, for a script to show."""
+    """The CSS selectors of elements that wrap every article and are sent hidden, for a script to show."""
     title_prefix: str = ""
+    """The site's name and a separator, if most titles start with them."""
     title_suffix: str = ""
+    """A separator and the site's name, if most titles end with them."""
     content_has_title: bool = False
-    """Whether the content opens with its own title, as on sites of documentation."""
+    """Whether the content opens with its own title, as on documentation sites."""
     menu: tuple[str, ...] = ()
-    """The tags and categories that every page links to, and so are no page's own."""
+    """The tags and categories that every page links to, and that are therefore no page's own."""
     build_day: str = ""
-    """The day on which nearly every page claims to have changed."""
+    """The day on which nearly every page claims to have changed, which is only the day of the site's build."""
 
 
 @dataclass(slots=True)
-class _Sample:
+class _SampledPage:
+    """The body of one sampled page, with a measure of where the page's own prose is."""
+
     body: LexborNode
-    weights: dict[int, int]
-    """For each element, how much of the page's own prose is inside it."""
+    prose_by_element: dict[int, int]
+    """How many characters of the page's own prose are inside each element, by the element's `mem_id`."""
 
-    def weight(self, node: LexborNode) -> int:
-        return self.weights.get(node.mem_id, 0)
+    @property
+    def total_prose(self) -> int:
+        """How many characters of own prose the whole page has."""
+        return self.prose_in(self.body)
 
-    def only(self, selector: str) -> LexborNode | None:
-        found = self.body.css(selector)
-        return found[0] if len(found) == 1 else None
+    def prose_in(self, node: LexborNode) -> int:
+        """Return how many characters of the page's own prose are inside an element."""
+        return self.prose_by_element.get(node.mem_id, 0)
+
+    def only_match(self, selector: str) -> LexborNode | None:
+        """Return the element that a CSS selector matches, or None unless there is exactly one."""
+        matches = self.body.css(selector)
+        return matches[0] if len(matches) == 1 else None
 
 
-def learn(pages: Sequence[str], selector: str, zone: tzinfo) -> Layout:
-    trees = [parse(html) for html in pages]
-    changed = Counter(str(declared_dates(tree, zone).updated or "")[:10] for tree in trees)
-    titles = [text_of(title) for tree in trees if (title := tree.css_first("head > title"))]
+class _ProsePiece(NamedTuple):
+    """One piece of running text, with the `mem_id` of each element that contains it."""
+
+    text: str
+    ancestor_ids: tuple[int, ...]
+
+
+class _ContainerRank(NamedTuple):
+    """How good a selector is for the content's container. Ranks compare field by field, and higher is better."""
+
+    depth: int
+    page_count: int
+    brevity: int
+
+
+def learn_layout(pages: Sequence[str], selector: str, zone: tzinfo) -> Layout:
+    """Learn a site's layout from the HTML of sampled pages. A `selector` from the settings names the container."""
+    trees = [LexborHTMLParser(html) for html in pages]
+    build_day = _find_build_day(trees, zone)  # First, while the trees still have their scripts.
+    titles = _titles(trees)
     for tree in trees:
         withhold_paid_parts(tree)
-    loaders = _loaders(trees)
-    samples = _weighed([visible_body(tree, loaders) for tree in trees])
-    containers = (selector,) if selector else _containers(samples)
-    found = [node for sample in samples if containers and (node := sample.only(containers[0]))]
-    labels = Counter(name for sample in samples for name in label_names(sample.body))
-    day, count = changed.most_common(1)[0] if changed else ("", 0)
+    loaders = _find_loaders(trees)
+    samples = _measure_prose([visible_body(tree, loaders) for tree in trees])
+    containers = (selector,) if selector else _find_containers(samples)
     return Layout(
         containers=containers,
         loaders=loaders,
-        title_prefix=_shared_start(titles),
-        title_suffix=_shared_start([title[::-1] for title in titles])[::-1],
-        content_has_title=sum(bool(opening_h1(node)) for node in found) > 0.7 * len(found),
-        menu=tuple(
-            sorted(name for name, pages in labels.items() if pages >= max(_LEAST_FOR_MENU, len(samples)))
-        ),
-        build_day=day if count >= max(8, 0.8 * len(pages)) else "",
+        title_prefix=_common_title_prefix(titles),
+        title_suffix=_common_title_suffix(titles),
+        content_has_title=_content_has_title(samples, containers),
+        menu=_find_menu_labels(samples),
+        build_day=build_day,
     )
 
 
-def own_container(body: LexborNode) -> LexborNode:
-    """The best guess for a page whose template was not in the sample."""
-    [sample] = _weighed([body])
-    return [*_descent(sample)][-1]
+def guess_container(body: LexborNode) -> LexborNode:
+    """Guess which element holds the content of a page whose template was not in the sample."""
+    [sample] = _measure_prose([body])
+    return _path_to_prose(sample)[-1]
 
 
 def opening_h1(container: LexborNode) -> LexborNode | None:
+    """Return a container's `<h1>` if it comes before every other major heading and code block, else None."""
     first = container.css_first("h1, h2, h3, pre")
-    return first if first and first.tag == "h1" else None
+    if first and first.tag == "h1":
+        return first
+    return None
 
 
-def is_comments(node: LexborNode) -> bool:
+def is_comment_section(node: LexborNode) -> bool:
+    """Return whether an element's id or class says that it holds readers' comments."""
+    if node.tag not in ("div", "section", "ol", "ul"):
+        return False
     names = f"{attribute(node, 'id')} {attribute(node, 'class')}".lower()
-    return node.tag in ("div", "section", "ol", "ul") and bool(_COMMENTS.search(names))
+    return bool(_COMMENT_SECTION_NAME.search(names))
 
 
-def _weighed(bodies: Sequence[LexborNode]) -> list[_Sample]:
-    texts = [list(_prose(body)) for body in bodies]
-    pages_with = Counter(text for page in texts for text in {text for text, _ in page})
-    common = max(2, 0.6 * len(bodies))
+def _find_build_day(trees: Sequence[LexborHTMLParser], zone: tzinfo) -> str:
+    """Return the day on which nearly all the pages claim to have changed, or "" if there is no such day."""
+    days = Counter(day_of(declared_dates(tree, zone).updated) for tree in trees)
+    min_pages = max(_MIN_BUILD_DAY_PAGES, _MIN_BUILD_DAY_SHARE * len(trees))
+    for day, page_count in days.items():
+        if page_count >= min_pages:
+            return day
+    return ""
+
+
+def _titles(trees: Sequence[LexborHTMLParser]) -> list[str]:
+    elements = [tree.css_first("head > title") for tree in trees]
+    return [text_of(element) for element in elements if element]
+
+
+def _common_title_prefix(titles: Sequence[str]) -> str:
+    """Return the site's name with its separator, such as `My Blog | `, if most titles start with it."""
+    distinct_titles = set(titles)
+    prefix_counts: Counter[str] = Counter()
+    for title in distinct_titles:
+        for separator in _TITLE_SEPARATOR.finditer(title):
+            prefix_counts[title[: separator.end()]] += 1
+    min_count = _min_pages_for_theme(len(distinct_titles))
+    common = [prefix for prefix, count in prefix_counts.items() if count >= min_count]
+    return max(common, key=len, default="")
+
+
+def _common_title_suffix(titles: Sequence[str]) -> str:
+    """Return the site's name with its separator, such as ` | My Blog`, if most titles end with it."""
+    reversed_titles = [title[::-1] for title in titles]
+    return _common_title_prefix(reversed_titles)[::-1]
+
+
+def _min_pages_for_theme(page_count: int) -> float:
+    return max(_MIN_THEME_PAGES, _MIN_THEME_SHARE * page_count)
+
+
+def _content_has_title(samples: Sequence[_SampledPage], containers: tuple[str, ...]) -> bool:
+    """Return whether the commonest container opens with an `<h1>` on most of the pages that have the container."""
+    if not containers:
+        return False
+    matches = [sample.only_match(containers[0]) for sample in samples]
+    found = [container for container in matches if container]
+    titled = [container for container in found if opening_h1(container)]
+    return len(titled) > _MIN_TITLED_SHARE * len(found)
+
+
+def _find_menu_labels(samples: Sequence[_SampledPage]) -> tuple[str, ...]:
+    """Return the tags and categories that every sampled page links to."""
+    if len(samples) < _MIN_MENU_PAGES:
+        return ()
+    labels_of_pages = [all_linked_labels(sample.body) for sample in samples]
+    return tuple(sorted(set.intersection(*labels_of_pages)))
+
+
+def _measure_prose(bodies: Sequence[LexborNode]) -> list[_SampledPage]:
+    """Measure how much of each page's own prose is in each element. Text that most pages share is not counted."""
+    pieces_of_pages = [list(_prose_pieces(body)) for body in bodies]
+    pages_with_text: Counter[str] = Counter()
+    for pieces in pieces_of_pages:
+        pages_with_text.update({piece.text for piece in pieces})
+    min_theme_pages = _min_pages_for_theme(len(bodies))
+
     samples = []
-    for body, page in zip(bodies, texts, strict=True):
-        own = [(text, chain) for text, chain in page if pages_with[text] < common]
-        weights: dict[int, int] = defaultdict(int)
-        for text, chain in own:
-            for element in chain:
-                weights[element] += len(text)
-        samples.append(_Sample(body, weights))
+    for body, pieces in zip(bodies, pieces_of_pages, strict=True):
+        prose_by_element: dict[int, int] = defaultdict(int)
+        for text, ancestor_ids in pieces:
+            if pages_with_text[text] >= min_theme_pages:
+                continue
+            for element_id in ancestor_ids:
+                prose_by_element[element_id] += len(text)
+        samples.append(_SampledPage(body, prose_by_element))
     return samples
 
 
-def _prose(body: LexborNode) -> Iterator[tuple[str, tuple[int, ...]]]:
-    """Each piece of running text, with the elements around it."""
-    waiting: list[tuple[LexborNode, tuple[int, ...], bool]] = [(body, (body.mem_id,), False)]
-    while waiting:
-        node, chain, in_prose = waiting.pop()
+def _prose_pieces(body: LexborNode) -> Iterator[_ProsePiece]:
+    """Yield each piece of running text in a page's body, leaving out links, menus and readers' comments."""
+    stack: list[tuple[LexborNode, tuple[int, ...], bool]] = [(body, (body.mem_id,), False)]
+    while stack:
+        node, ancestor_ids, is_in_prose_tag = stack.pop()
         for child in node.iter(include_text=True):
             if child.is_text_node:
                 text = (child.text_content or "").strip()
-                if text and (in_prose or len(text) >= _SENTENCE_CHARS):
-                    yield text, chain
+                is_prose = is_in_prose_tag or len(text) >= _MIN_SENTENCE_CHARS
+                if text and is_prose:
+                    yield _ProsePiece(text, ancestor_ids)
             elif child.tag == "pre":
-                yield child.text(), chain
-            elif child.is_element_node and child.tag not in _NOT_PROSE and not is_comments(child):
-                deeper = (*chain, child.mem_id) if len(chain) < _MOST_DEPTH else chain
-                waiting.append((child, deeper, in_prose or child.tag in _PROSE))
+                yield _ProsePiece(child.text(), ancestor_ids)
+            elif _may_hold_prose(child):
+                child_ids = ancestor_ids
+                if len(ancestor_ids) < _MAX_DEPTH:
+                    child_ids = (*ancestor_ids, child.mem_id)
+                stack.append((child, child_ids, is_in_prose_tag or child.tag in _PROSE_TAGS))
 
 
-def _descent(sample: _Sample) -> Iterator[LexborNode]:
-    """From the body down, the elements that hold most of the page's prose."""
-    node: LexborNode | None = sample.body
-    least = sample.weight(sample.body) / 2
-    while node:
-        yield node
-        children = list(node.iter())
-        if sum(child.tag in _PROSE - {"td"} and sample.weight(child) > 0 for child in children) >= 2:
-            return
-        wrappers = [child for child in children if _is_wrapper(child) and sample.weight(child) > least]
-        node = wrappers[0] if wrappers else None
+def _may_hold_prose(node: LexborNode) -> bool:
+    return node.is_element_node and node.tag not in _NON_PROSE_TAGS and not is_comment_section(node)
+
+
+def _path_to_prose(sample: _SampledPage) -> list[LexborNode]:
+    """Return the nested elements that each hold over half of a page's own prose, from the body inwards."""
+    path = [sample.body]
+    while child := _child_with_most_prose(sample, path[-1]):
+        path.append(child)
+    return path
+
+
+def _child_with_most_prose(sample: _SampledPage, node: LexborNode) -> LexborNode | None:
+    """Return the wrapper directly inside `node` that holds over half of the page's own prose.
+
+    Returns None if there is no such wrapper, or if `node` has several paragraphs and so is the content itself.
+    """
+    children = [child for child in node.iter() if sample.prose_in(child)]
+    paragraphs = [child for child in children if child.tag in _PARAGRAPH_TAGS]
+    if len(paragraphs) > 1:
+        return None
+    for child in children:
+        if sample.prose_in(child) > sample.total_prose / 2 and _is_wrapper(child):
+            return child
+    return None
 
 
 def _is_wrapper(node: LexborNode) -> bool:
-    if node.tag in _LAYOUT_TABLE:
+    """Return whether an element is the kind that a theme wraps content in, such as a `<div>` or a layout table."""
+    if node.tag in _TABLE_TAGS:
         return len(node.css("td > p")) > 1
-    # A highlighter's frame holds most of many a short article.
-    is_code = not node.css_first("p, h2, h3, li") and node.css_first("pre")
-    return (node.tag in _WRAPPERS or "-" in (node.tag or "")) and not is_code
+    # A syntax highlighter's frame holds most of many a short article.
+    is_code_frame = not node.css_first("p, h2, h3, li") and node.css_first("pre")
+    if is_code_frame:
+        return False
+    is_custom_element = "-" in (node.tag or "")
+    return node.tag in _WRAPPER_TAGS or is_custom_element
 
 
-def _names(node: LexborNode) -> list[str]:
-    tag, identifier = node.tag or "", attribute(node, "id")
-    names = [f"{tag}.{name}" for name in attribute(node, "class").split()[:8] if _CSS_NAME.fullmatch(name)]
-    names += [f"#{identifier}"] if _CSS_NAME.fullmatch(identifier) else []
-    return names + ([tag] if tag in ("article", "main", "body") else [])
+def _own_selectors(node: LexborNode) -> list[str]:
+    """Return the CSS selectors that name an element by itself: `div.post`, `#content` or `article`."""
+    selectors = []
+    for class_name in attribute(node, "class").split()[:_MAX_CLASSES]:
+        if _CSS_IDENTIFIER.fullmatch(class_name):
+            selectors.append(f"{node.tag}.{class_name}")
+    element_id = attribute(node, "id")
+    if _CSS_IDENTIFIER.fullmatch(element_id):
+        selectors.append(f"#{element_id}")
+    if node.tag in ("article", "main", "body"):
+        selectors.append(node.tag)
+    return selectors
 
 
-def _selectors(chain: Sequence[LexborNode]) -> list[str]:
-    """Ways of naming the last element: by itself, or below the nearest one that has a name."""
-    own = _names(chain[-1])
-    steps = own or [chain[-1].tag or ""]
-    for ancestor in reversed(chain[:-1]):
-        if above := _names(ancestor):
-            return own + [f"{name} > {step}" for name in above for step in steps]
-        steps = [f"{ancestor.tag} > {step}" for step in steps]
-    return own
+def _selectors_at(path: Sequence[LexborNode], depth: int) -> list[str]:
+    """Return CSS selectors for the element at one depth of a path of nested elements.
+
+    The element is named by itself, and also from its nearest ancestor that has a name, as in `#main > div > div`.
+    """
+    node = path[depth]
+    selectors = _own_selectors(node)
+    endings = list(selectors) or [node.tag or ""]
+    for ancestor in reversed(path[:depth]):
+        ancestor_selectors = _own_selectors(ancestor)
+        if ancestor_selectors:
+            for start in ancestor_selectors:
+                selectors += [f"{start} > {ending}" for ending in endings]
+            break
+        endings = [f"{ancestor.tag} > {ending}" for ending in endings]
+    return selectors
 
 
-def _loaders(trees: Sequence[LexborHTMLParser]) -> tuple[str, ...]:
-    """The selectors of the elements that hide the whole article on every page of the site's theme."""
-    samples = _weighed([sent_body(tree) for tree in trees])
-    wrappers = [set(_hidden_wrappers(sample)) for sample in samples]
-    votes = Counter(selector for selectors in wrappers for selector in selectors)
-    common = sorted(selector for selector, pages in votes.items() if pages > max(1, len(samples) / 2))
-    if not common:
+def _find_loaders(trees: Sequence[LexborHTMLParser]) -> tuple[str, ...]:
+    """Return the selectors of the elements that hide the whole article on every page of the site's theme."""
+    samples = _measure_prose([body_without_scripts(tree) for tree in trees])
+    wrappers_of_pages = [set(_hidden_wrappers(sample)) for sample in samples]
+    page_counts: Counter[str] = Counter()
+    for wrappers in wrappers_of_pages:
+        page_counts.update(wrappers)
+    half_of_pages = max(1, len(samples) / 2)
+    candidates = sorted(selector for selector, count in page_counts.items() if count > half_of_pages)
+    if not candidates:
         return ()
-    # A page that shares no element with these, such as a demo, says nothing about the theme.
+
+    # A page that shares no element with the hidden pages, such as a demo, says nothing about the theme.
     outlines = [_outline(sample) for sample in samples]
-    theme = {name for outline, hidden in zip(outlines, wrappers, strict=True) if hidden for name in outline}
-    themed = [tree for tree, outline in zip(trees, outlines, strict=True) if outline & theme or not theme]
-    return tuple(selector for selector in common if all(_hides(tree, selector) for tree in themed))
+    theme_outline: set[str] = set()
+    for outline, wrappers in zip(outlines, wrappers_of_pages, strict=True):
+        if wrappers:
+            theme_outline |= outline
+    themed_trees = []
+    for tree, outline in zip(trees, outlines, strict=True):
+        if not theme_outline or outline & theme_outline:
+            themed_trees.append(tree)
+    return tuple(selector for selector in candidates if _is_hidden_on_all(themed_trees, selector))
 
 
-def _hidden_wrappers(sample: _Sample) -> Iterator[str]:
-    """The selectors of the hidden elements around a page's article. One beside a teaser or a lock is none."""
-    if sample.body.parent and is_hidden(sample.body.parent.attributes):
+def _hidden_wrappers(sample: _SampledPage) -> Iterator[str]:
+    """Yield the selectors of the hidden elements that wrap a page's whole article.
+
+    A hidden element beside a visible excerpt or a password form does not count: that text is meant to stay hidden.
+    """
+    html = sample.body.parent
+    if html and is_hidden(html.attributes):
         yield "html"
-    chain = list(_descent(sample))
-    for depth, node in enumerate(chain):
+    path = _path_to_prose(sample)
+    for depth, node in enumerate(path):
         if not is_hidden(node.attributes):
             continue
-        is_whole = node.css_first("h1") or _running_text(sample, node) == _running_text(sample, sample.body)
+        has_all_prose = _prose_without_headings(sample, node) == _prose_without_headings(sample, sample.body)
+        is_whole_article = has_all_prose or node.css_first("h1")
         is_locked = has_password_form(sample.body) and not has_password_form(node)
-        if is_whole and not is_locked:
-            yield from _selectors(chain[: depth + 1])
+        if is_whole_article and not is_locked:
+            yield from _selectors_at(path, depth)
 
 
-def _running_text(sample: _Sample, node: LexborNode) -> int:
-    """How much of the page's own prose is inside an element, without the headings."""
-    return sample.weight(node) - sum(sample.weight(heading) for heading in node.css("h2, h3, h4"))
+def _prose_without_headings(sample: _SampledPage, node: LexborNode) -> int:
+    heading_chars = sum(map(sample.prose_in, node.css("h2, h3, h4")))
+    return sample.prose_in(node) - heading_chars
 
 
-def _outline(sample: _Sample) -> set[str]:
-    """The selectors of the elements between a page's body and its prose."""
-    chain = list(_descent(sample))
-    return {selector for depth in range(1, len(chain)) for selector in _selectors(chain[: depth + 1])}
+def _outline(sample: _SampledPage) -> set[str]:
+    """Return the selectors of the elements between a page's body and its prose."""
+    path = _path_to_prose(sample)
+    selectors = set()
+    for depth in range(1, len(path)):
+        selectors.update(_selectors_at(path, depth))
+    return selectors
 
 
-def _hides(tree: LexborHTMLParser, selector: str) -> bool:
-    node = largest_match(tree, selector)
-    return bool(node and is_hidden(node.attributes))
+def _is_hidden_on_all(trees: Sequence[LexborHTMLParser], selector: str) -> bool:
+    for tree in trees:
+        node = largest_match(tree, selector)
+        if not node or not is_hidden(node.attributes):
+            return False
+    return True
 
 
-def _containers(samples: Sequence[_Sample]) -> tuple[str, ...]:
-    remaining = [sample for sample in samples if sample.weight(sample.body)]
+def _find_containers(samples: Sequence[_SampledPage]) -> tuple[str, ...]:
+    """Return a selector for the content of each template. Each is learnt from the pages that earlier ones miss."""
+    remaining = [sample for sample in samples if sample.total_prose]
     containers: list[str] = []
-    while remaining and len(containers) < _MOST_CONTAINERS:
-        best = _best_container(remaining, least_pages=2 if containers else 1)
-        if not best:
+    while remaining and len(containers) < _MAX_CONTAINERS:
+        min_pages = 2 if containers else 1  # One odd page does not make a further template.
+        selector = _best_container(remaining, min_pages)
+        if not selector:
             break
-        containers.append(best)
-        remaining = [sample for sample in remaining if not sample.body.css_first(best)]
+        containers.append(selector)
+        remaining = [sample for sample in remaining if not sample.body.css_first(selector)]
     return tuple(containers)
 
 
-def _best_container(samples: Sequence[_Sample], least_pages: int) -> str | None:
-    depths: dict[str, list[int]] = defaultdict(list)
+def _best_container(samples: Sequence[_SampledPage], min_pages: int) -> str | None:
+    """Return the selector of the deepest element that holds most of the own prose on many of the pages."""
+    ranks = {}
+    for selector, depths in _selector_depths(samples).items():
+        if len(depths) < max(min_pages, len(samples) / _MIN_CANDIDATE_ONE_IN):
+            continue
+        page_count = _count_fitting_pages(samples, selector)
+        if page_count >= min_pages:
+            ranks[selector] = _ContainerRank(round(mean(depths)), page_count, brevity=-selector.count(">"))
+    if not ranks:
+        return None
+    min_page_count = _MIN_SUPPORT_SHARE * max(rank.page_count for rank in ranks.values())
+    widely_fitting = [selector for selector, rank in ranks.items() if rank.page_count >= min_page_count]
+    return max(widely_fitting, key=lambda selector: ranks[selector])
+
+
+def _selector_depths(samples: Sequence[_SampledPage]) -> dict[str, list[int]]:
+    """Return each selector of an element on the way to a page's prose, with every depth at which it was seen."""
+    depths = defaultdict(list)
     for sample in samples:
-        chain = list(_descent(sample))
-        for depth in range(len(chain)):
-            for selector in _selectors(chain[: depth + 1]):
+        path = _path_to_prose(sample)
+        for depth in range(len(path)):
+            for selector in _selectors_at(path, depth):
                 depths[selector].append(depth)
-    support: dict[str, int] = {}
-    for selector in [
-        name for name, seen in depths.items() if len(seen) >= max(least_pages, len(samples) / 5)
-    ]:
-        found = [(sample, node) for sample in samples if (node := sample.only(selector))]
-        # A short page says little about where the content ends.
-        voices = [min(sample.weight(sample.body), 1000) for sample, _ in found]
-        shares = [sample.weight(node) / sample.weight(sample.body) for sample, node in found]
-        held = sum(share * voice for share, voice in zip(shares, voices, strict=True))
-        if len(found) >= least_pages and held >= _LEAST_SHARE * sum(voices):
-            support[selector] = len(found)
-    most = max(support.values(), default=0)
-    shared = [selector for selector, pages in support.items() if pages >= 0.4 * most]
-    return max(
-        shared, key=lambda name: (round(mean(depths[name])), support[name], -name.count(">")), default=None
-    )
+    return depths
 
 
-def _shared_start(titles: Sequence[str]) -> str:
-    """The site's name with its separator, if most titles begin with it."""
-    starts = Counter(title[: found.end()] for title in set(titles) for found in _SEPARATOR.finditer(title))
-    shared = [start for start, count in starts.items() if count >= max(2, 0.6 * len(set(titles)))]
-    return max(shared, key=len, default="")
+def _count_fitting_pages(samples: Sequence[_SampledPage], selector: str) -> int:
+    """Count the pages on which a selector matches one element. Return 0 if those elements miss too much prose."""
+    page_count = 0
+    total_weight = 0
+    weighted_share = 0.0
+    for sample in samples:
+        container = sample.only_match(selector)
+        if not container:
+            continue
+        weight = min(sample.total_prose, _FULL_VOTE_CHARS)
+        share = sample.prose_in(container) / sample.total_prose
+        page_count += 1
+        total_weight += weight
+        weighted_share += share * weight
+    if weighted_share < _MIN_PROSE_SHARE * total_weight:
+        return 0
+    return page_count

@@ -1,4 +1,4 @@
-"""A page's address, and its path: the decoded part below `base_url`, which is also its id."""
+"""Conversion between a page's address and its path. The path is the decoded part below `base_url`, and the item id."""
 
 import re
 import unicodedata
@@ -9,60 +9,133 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from sitehub_core.sources.folder.files import matcher
 
 HOME = "index.html"
-_LONGEST_PATH = 2000
+"""The path of a site's home page."""
+_MAX_PATH_CHARS = 2000
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_UNKNOWN_SITE = "http://site.invalid/"
+_PLACEHOLDER_BASE_URL = "http://site.invalid/"
+"""The address against which links are resolved in a built folder that has no `base_url`."""
 _PAGE_SUFFIX = re.compile(r"(?:(?:^|/)index)?\.s?html?$")
-_FILE_SUFFIX = re.compile(
+"""The ending of `a.html`, `a.shtml` or `a/index.htm`."""
+_INDEX_FILE = re.compile(r"(?<![^/])index\.html$")
+"""A last path segment that is exactly `index.html`."""
+_NON_PAGE_SUFFIX = re.compile(
     r"\.(?:a?png|jpe?g|gif|webp|avif|svg|ico|bmp|tiff?|css|m?js|map|json|xml|rss|atom|txt|md|csv|ya?ml|pdf|epub"
     r"|docx?|xlsx?|pptx?|zip|rar|7z|t?gz|bz2|xz|tar|exe|msi|dmg|pkg|apk|deb|rpm|iso|jar|mp[34]|m4a|mov|webm|ogg"
     r"|wav|flac|woff2?|[ot]tf|eot|webmanifest)$",
     re.I,
 )
-_LISTING = re.compile(
-    r"(?:^|/)(?:tags?|categor(?:y|ies)|authors?|series|calendar|标签|分类)(?:/|$)"
-    r"|(?:^|/)(?:archives?|timeline|search|404|归档|page/\d+|page[-_]?\d+)$"
-    r"|(?:^|/)(?:19|20)\d\d(?:[-/]\d\d?){0,2}$"
-    r"|[?&](?:paged?|cat|tag|m|author|year|month|date)="
+_LIST_PAGE_KEY = re.compile(
+    r"""
+      (?:^|/)(?:tags?|categor(?:y|ies)|authors?|series|calendar|标签|分类)(?:/|$)  # tags/redis
+    | (?:^|/)(?:archives?|timeline|search|404|归档|page/\d+|page[-_]?\d+)$         # blog/page/2
+    | (?:^|/)(?:19|20)\d\d(?:[-/]\d\d?){0,2}$                                      # 2024/03
+    | [?&](?:paged?|cat|tag|m|author|year|month|date)=                             # ?paged=2
+    """,
+    re.VERBOSE,
 )
 
 
 def key_of(path: str) -> str:
-    """What a page's spellings share: sitemaps, links and file names differ in case, `.html` and closing slash."""
-    path, mark, query = unicodedata.normalize("NFC", path).casefold().partition("?")
-    return _PAGE_SUFFIX.sub("", path).strip("/") + mark + query
+    """Return the form that all spellings of a page's path share: `About/` and `about.html` both give `about`.
+
+    Sitemaps, links and file names differ in case, `.html` and the closing slash. The home page's key is "".
+    """
+    folded = unicodedata.normalize("NFC", path).casefold()
+    page, question_mark, query = folded.partition("?")
+    return _PAGE_SUFFIX.sub("", page).strip("/") + question_mark + query
+
+
+def is_same_page(path: str, other_path: str) -> bool:
+    """Return whether two paths are spellings of one page, such as `about/` and `about.html`."""
+    return key_of(path) == key_of(other_path)
 
 
 def looks_like_a_list(path: str) -> bool:
-    """Only a sign: `git/tag.html` may well be an article."""
-    return bool(_LISTING.search(key_of(path)))
+    """Return whether a path is typical of a list of posts, such as `tags/redis/` or `page/2/`.
+
+    This is only a hint: `git/tag.html` may well be an article.
+    """
+    return bool(_LIST_PAGE_KEY.search(key_of(path)))
 
 
 def may_be_a_page(path: str) -> bool:
-    return not _FILE_SUFFIX.search(path)
+    """Return False for a path whose suffix is that of a picture, a script, a download or another asset."""
+    return not _NON_PAGE_SUFFIX.search(path)
+
+
+def path_below(address: str, prefix: str) -> str | None:
+    """Return the decoded part of an address's path after `prefix`, with its query. The host is ignored.
+
+    Returns None if the address is not below the prefix, or if its path is unsafe to use as a file's name.
+    """
+    parts = urlsplit(address)
+    decoded = unquote(parts.path or "/").replace("?", "%3F")
+    if not f"{decoded}/".startswith(prefix) or len(decoded) > _MAX_PATH_CHARS:
+        return None
+    path = _INDEX_FILE.sub("", decoded[len(prefix) :]).lstrip("/")
+    segments = re.split(r"[/\\]", path)
+    if "." in segments or ".." in segments or "\0" in path:
+        return None
+    if parts.query:
+        return f"{path}?{parts.query}"
+    return path or HOME
 
 
 class Scope:
-    """Which addresses belong to a site, and which of its pages the settings want."""
+    """The extent of a site: which addresses are below its `base_url`, and which pages its settings include."""
 
     def __init__(self, base_url: str, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
-        self.is_known = bool(base_url)
-        self.base_url = base_url or _UNKNOWN_SITE
+        self.has_base_url = bool(base_url)
+        self.base_url = base_url or _PLACEHOLDER_BASE_URL
         self._base = urlsplit(self.base_url)
         self.prefix = unquote(self._base.path)
-        self._included = matcher(include) if include else None
-        self._excluded = matcher(exclude)
-        self._resolved = lru_cache(maxsize=4096)(self._resolve)  # Every page repeats the site's menus.
+        self._matches_include = matcher(include) if include else None
+        self._matches_exclude = matcher(exclude)
+        self._resolve_cached = lru_cache(maxsize=4096)(self._resolve)  # Every page repeats the site's menus.
+
+    @property
+    def robots_url(self) -> str:
+        """The address of robots.txt on the site's host."""
+        return urljoin(self.base_url, "/robots.txt")
 
     def url_of(self, path: str) -> str:
-        path, mark, query = ("" if path == HOME else path).partition("?")
-        # A `?` in a file's name is kept encoded in its path, to tell it from a query.
-        return self.base_url + quote(path, safe="/!$&'()*+,;=:@~").replace("%253F", "%3F") + mark + query
+        """Return the full address of the page with this path."""
+        if path == HOME:
+            return self.base_url
+        page, question_mark, query = path.partition("?")
+        encoded = quote(page, safe="/!$&'()*+,;=:@~")
+        # A path keeps a `?` of a file's name as `%3F`, to tell it from a query. That must not be encoded twice.
+        encoded = encoded.replace("%253F", "%3F")
+        return self.base_url + encoded + question_mark + query
 
     def path_of(self, link: str, page: str = HOME) -> str | None:
-        """Where a link on that page leads, or None if that is not below `base_url`."""
+        """Return the path that a link on `page` leads to, or None if the link leads outside `base_url`."""
         link = link.strip()
-        return self._resolved(link, HOME if link.startswith(("/", "http://", "https://")) else page)
+        if link.startswith(("/", "http://", "https://")):
+            page = HOME  # Such a link means the same on every page, so all pages can share its cache entry.
+        return self._resolve_cached(link, page)
+
+    def is_on_host(self, address: str) -> bool:
+        """Return whether an address is on the site's host and port. Ports 80 and 443 count as the same."""
+        parts = urlsplit(address)
+        if parts.scheme not in _DEFAULT_PORTS or parts.hostname != self._base.hostname:
+            return False
+        if parts.port == self._base.port:
+            return True
+        usual_ports = (None, *_DEFAULT_PORTS.values())
+        return parts.port in usual_ports and self._base.port in usual_ports
+
+    def excludes(self, path: str) -> bool:
+        """Return whether the `exclude` setting matches a page."""
+        return any(map(self._matches_exclude, _spellings(path)))
+
+    def wants(self, path: str) -> bool:
+        """Return whether a page passes both the `include` and the `exclude` setting."""
+        if self.excludes(path):
+            return False
+        if not self._matches_include:
+            return True
+        return any(map(self._matches_include, _spellings(path)))
 
     def _resolve(self, link: str, page: str) -> str | None:
         try:
@@ -71,34 +144,12 @@ class Scope:
                 return None
         except ValueError:
             return None
-        return self.below(address, self.prefix)
-
-    def is_on_host(self, address: str) -> bool:
-        parts = urlsplit(address)
-        if parts.scheme not in _DEFAULT_PORTS or parts.hostname != self._base.hostname:
-            return False
-        usual = (None, *_DEFAULT_PORTS.values())
-        return parts.port == self._base.port or (parts.port in usual and self._base.port in usual)
-
-    @staticmethod
-    def below(address: str, prefix: str) -> str | None:
-        parts = urlsplit(address)
-        decoded = unquote(parts.path or "/").replace("?", "%3F")
-        if not (decoded + "/").startswith(prefix) or len(decoded) > _LONGEST_PATH:
-            return None
-        path = re.sub(r"(?<![^/])index\.html$", "", decoded[len(prefix) :]).lstrip("/")
-        if {".", ".."} & set(re.split(r"[/\\]", path)) or "\0" in path:
-            return None
-        return (f"{path}?{parts.query}" if parts.query else path) or HOME
-
-    def excludes(self, path: str) -> bool:
-        return any(map(self._excluded, _spellings(path)))
-
-    def wants(self, path: str) -> bool:
-        return not self.excludes(path) and (not self._included or any(map(self._included, _spellings(path))))
+        return path_below(address, self.prefix)
 
 
 def _spellings(path: str) -> tuple[str, ...]:
-    """So that `about/**` and `about.html` both name the page that a site calls `about/` or `about`."""
+    """Return the spellings of a path, so that the patterns `about/**` and `about.html` both match `about/`."""
     key = key_of(path)
-    return (path, key, f"{key}.html", f"{key}/index.html") if key else (path,)
+    if not key:
+        return (path,)
+    return (path, key, f"{key}.html", f"{key}/index.html")

@@ -1,62 +1,88 @@
-"""Withholding what a page declares to be behind a paywall, with schema.org's `isAccessibleForFree`."""
+"""Removal of the text that a page declares to be behind a paywall, with schema.org's `isAccessibleForFree`."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_web.dom import remove_children
 
-Paywall = Literal["none", "part", "page"]
+PaywallExtent = Literal["none", "part", "page"]
+"""How much of a page is behind a paywall."""
 
-_KEY = "isAccessibleForFree"
-_NOT_FREE = re.compile(rf'{_KEY}"\s*:\s*"?(?:https?://schema\.org/)?false', re.I)
+_FREE_KEY = "isAccessibleForFree"
+_NOT_FREE = re.compile(rf'{_FREE_KEY}"\s*:\s*"?(?:https?://schema\.org/)?false', re.I)
+"""The key with the value `false`, `"False"` or `"https://schema.org/False"`, in JSON that is not yet parsed."""
 
 
-def withhold_paid_parts(tree: LexborHTMLParser) -> Paywall:
-    """Put a placeholder in each paid part. Returns `page` if the page is paid and its parts cannot be found."""
-    scripts = [script.text() for script in tree.css("script[type*='ld+json' i]")]
+def withhold_paid_parts(tree: LexborHTMLParser) -> PaywallExtent:
+    """Replace the content of each paid element of a page with a placeholder, and return the paywall's extent.
+
+    A paid page whose paid elements cannot all be found is left unchanged, and its extent is `page`.
+    """
     try:
-        declared = [json.loads(script, strict=False) for script in scripts if _NOT_FREE.search(script)]
-        paid = [entity for entity in _own_entities(declared) if _is_free(entity) is False]
-        if not paid:
+        paid_entities = _paid_entities(tree)
+        if not paid_entities:
             return "none"
-        found = [tree.css(selector) for entity in paid for selector in _selectors(entity)]
+        paid_elements = _paid_elements(tree, paid_entities)
     except (ValueError, TypeError, RecursionError, SelectolaxError):
         return "page"
-    if not found or not all(found):
+    if not paid_elements:
         return "page"
-    for parts in found:
-        for part in parts:
-            for child in list(part.iter(include_text=True)):
-                child.decompose(recursive=False)
-            part.insert_child(PLACEHOLDER)
+    for element in paid_elements:
+        remove_children(element)
+        element.insert_child(PLACEHOLDER)
     return "part"
 
 
+def _paid_entities(tree: LexborHTMLParser) -> list[dict[str, Any]]:
+    """Return the JSON-LD objects that say that the page, or a part of it, is not free."""
+    documents = []
+    for script in tree.css("script[type*='ld+json' i]"):
+        text = script.text()
+        if _NOT_FREE.search(text):
+            documents.append(json.loads(text, strict=False))
+    return [entity for entity in _own_entities(documents) if _is_free(entity) is False]
+
+
+def _paid_elements(tree: LexborHTMLParser, paid_entities: list[dict[str, Any]]) -> list[LexborNode]:
+    """Return the elements that paid JSON-LD objects select, or none at all if any selector matches nothing."""
+    elements = []
+    for entity in paid_entities:
+        for selector in _paid_selectors(entity):
+            matches = tree.css(selector)
+            if not matches:
+                return []
+            elements += matches
+    return elements
+
+
 def _own_entities(value: Any) -> Iterator[dict[str, Any]]:
-    """The objects that describe this page and its parts, without those of other pages that it lists."""
-    for each in _as_list(value):
-        if isinstance(each, list):
-            yield from _own_entities(each)
-        elif isinstance(each, dict):
-            yield each
-            yield from _own_entities([each.get(key) for key in ("@graph", "mainEntity", "hasPart")])
+    """Yield the JSON-LD objects that describe a page and its parts, but not the other pages that it lists."""
+    if isinstance(value, list):
+        for element in value:
+            yield from _own_entities(element)
+    elif isinstance(value, dict):
+        yield value
+        for key in ("@graph", "mainEntity", "hasPart"):
+            yield from _own_entities(value.get(key))
 
 
-def _selectors(paid: dict[str, Any]) -> Iterator[str]:
-    """The selectors of a paid object, and of those of its parts that do not say that they are free."""
-    for part in [paid, *_as_list(paid.get("hasPart"))]:
+def _paid_selectors(entity: dict[str, Any]) -> Iterator[str]:
+    """Yield the CSS selectors of a paid JSON-LD object, and of each of its parts that is not declared free."""
+    for part in [entity, *_as_list(entity.get("hasPart"))]:
         if isinstance(part, dict) and not _is_free(part):
             yield from _as_list(part.get("cssSelector", []))
 
 
 def _is_free(entity: dict[str, Any]) -> bool | None:
-    if _KEY not in entity:
+    """Return whether a JSON-LD object is declared free, or None if the object does not say."""
+    if _FREE_KEY not in entity:
         return None
-    return not str(entity[_KEY]).lower().endswith("false")
+    return not str(entity[_FREE_KEY]).lower().endswith("false")
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -1,10 +1,10 @@
-"""A static site generator's project: where it builds to, and where it is published. No script is run."""
+"""Reading a static site generator's configuration, for the site's built folder and address. No script is run."""
 
 import json
 import re
 import tomllib
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,98 +13,140 @@ import yaml
 
 from sitehub_core.sources.project import configured_address, read_text, script_value
 
-_HUGO_FILES = [
-    f"{name}.{suffix}" for name in ("config", "hugo") for suffix in ("json", "yml", "yaml", "toml")
-]
+_HUGO_CONFIG_STEMS = ("config", "hugo")
+_HUGO_CONFIG_SUFFIXES = ("json", "yml", "yaml", "toml")
+_LINE_COMMENT = re.compile(r"^\s*//.*", re.M)
 
 
 @dataclass(frozen=True, slots=True)
-class Project:
-    """What a generator's configuration says."""
+class GeneratorProject:
+    """The project of a static site generator, such as Hexo or Hugo, as its configuration describes it."""
 
     generator: str
-    command: str
-    """The one that builds it."""
-    built: Path
+    build_command: str
+    built_folder: Path
     address: str
-    code: str
+    """The address at which the site is published, or "" if the configuration names none."""
+    site_code: str
+    """The code to suggest for the site in `hub.toml`: `blog` or `docs`."""
 
 
-def find_project(folder: Path) -> Project | None:
-    readers: tuple[Callable[[Path], Project | None], ...] = (_hexo, _hugo, _mkdocs, _docusaurus, _jekyll)
-    return next(filter(None, (read(folder) for read in readers)), None)
+def find_project(folder: Path) -> GeneratorProject | None:
+    """Return the Hexo, Hugo, MkDocs, Docusaurus or Jekyll project in a folder, or None if there is none."""
+    for read_project in (_read_hexo, _read_hugo, _read_mkdocs, _read_docusaurus, _read_jekyll):
+        project = read_project(folder)
+        if project:
+            return project
+    return None
 
 
-def _hexo(folder: Path) -> Project | None:
-    config = _values(folder / "_config.yml")
+def _read_hexo(folder: Path) -> GeneratorProject | None:
+    file = folder / "_config.yml"
+    if not file.is_file():
+        return None
+    config = _read_config(file)
     has_posts = (folder / config.get("source_dir", "source") / "_posts").is_dir()
-    if not (folder / "_config.yml").is_file() or not (
-        has_posts or '"hexo"' in read_text(folder / "package.json")
-    ):
+    if not has_posts and '"hexo"' not in read_text(folder / "package.json"):
         return None
-    address = _joined(config.get("url", ""), config.get("root", ""))
-    return Project("Hexo", "hexo generate", folder / config.get("public_dir", "public"), address, "blog")
+    address = _site_address(config.get("url", ""), config.get("root", ""))
+    built_folder = folder / config.get("public_dir", "public")
+    return GeneratorProject("Hexo", "hexo generate", built_folder, address, "blog")
 
 
-def _hugo(folder: Path) -> Project | None:
-    places = (folder, folder / "config" / "_default", folder / "config" / "production")
-    files = [place / name for place in places for name in _HUGO_FILES if (place / name).is_file()]
-    config = {key: value for file in files for key, value in _values(file).items()}
-    # Many programs have a config.toml.
-    has_layout = (folder / "content").is_dir() and any(
-        (folder / name).is_dir() for name in ("archetypes", "layouts", "themes")
-    )
-    is_named = any(file.stem == "hugo" for file in files)
-    if not (is_named or (files and has_layout) or ("baseurl" in config and (folder / "content").is_dir())):
+def _read_hugo(folder: Path) -> GeneratorProject | None:
+    files = _hugo_config_files(folder)
+    if not files:
         return None
-    address = _joined(config.get("baseurl", ""), "")
-    return Project("Hugo", "hugo", folder / config.get("publishdir", "public"), address, "blog")
+    config = {}
+    for file in files:
+        config.update(_read_config(file))
+    # Many programs have a config.toml, so a file of that name needs further signs of Hugo.
+    is_named_hugo = any(file.stem == "hugo" for file in files)
+    has_templates = any((folder / name).is_dir() for name in ("archetypes", "layouts", "themes"))
+    looks_like_hugo = (folder / "content").is_dir() and (has_templates or "baseurl" in config)
+    if not is_named_hugo and not looks_like_hugo:
+        return None
+    address = _site_address(config.get("baseurl", ""))
+    built_folder = folder / config.get("publishdir", "public")
+    return GeneratorProject("Hugo", "hugo", built_folder, address, "blog")
 
 
-def _mkdocs(folder: Path) -> Project | None:
-    for file in filter(Path.is_file, (folder / "mkdocs.yml", folder / "mkdocs.yaml")):
-        config = _values(file)
-        address = _joined(config.get("site_url", ""), "")
-        return Project("MkDocs", "mkdocs build", folder / config.get("site_dir", "site"), address, "docs")
+def _hugo_config_files(folder: Path) -> list[Path]:
+    """Return a Hugo project's configuration files. A later file overrides an earlier one."""
+    config_folders = (folder, folder / "config" / "_default", folder / "config" / "production")
+    files = []
+    for config_folder, stem, suffix in product(config_folders, _HUGO_CONFIG_STEMS, _HUGO_CONFIG_SUFFIXES):
+        file = config_folder / f"{stem}.{suffix}"
+        if file.is_file():
+            files.append(file)
+    return files
+
+
+def _read_mkdocs(folder: Path) -> GeneratorProject | None:
+    for file in (folder / "mkdocs.yml", folder / "mkdocs.yaml"):
+        if not file.is_file():
+            continue
+        config = _read_config(file)
+        address = _site_address(config.get("site_url", ""))
+        built_folder = folder / config.get("site_dir", "site")
+        return GeneratorProject("MkDocs", "mkdocs build", built_folder, address, "docs")
     return None
 
 
-def _docusaurus(folder: Path) -> Project | None:
+def _read_docusaurus(folder: Path) -> GeneratorProject | None:
     for root in (folder, folder / "website"):
-        for file in sorted(root.glob("docusaurus.config.*")):
-            script = re.sub(r"^\s*//.*", "", read_text(file), flags=re.M)
-            address = _joined(script_value(script, "url"), script_value(script, "baseUrl"))
-            return Project("Docusaurus", "npm run build", root / "build", address, "docs")
+        files = sorted(root.glob("docusaurus.config.*"))
+        if not files:
+            continue
+        script = _LINE_COMMENT.sub("", read_text(files[0]))
+        address = _site_address(script_value(script, "url"), script_value(script, "baseUrl"))
+        return GeneratorProject("Docusaurus", "npm run build", root / "build", address, "docs")
     return None
 
 
-def _jekyll(folder: Path) -> Project | None:
-    if not ((folder / "_config.yml").is_file() and (folder / "_posts").is_dir()):
+def _read_jekyll(folder: Path) -> GeneratorProject | None:
+    file = folder / "_config.yml"
+    if not file.is_file() or not (folder / "_posts").is_dir():
         return None
-    config = _values(folder / "_config.yml")
-    address = _joined(config.get("url", ""), config.get("baseurl", ""))
-    return Project("Jekyll", "jekyll build", folder / config.get("destination", "_site"), address, "blog")
+    config = _read_config(file)
+    address = _site_address(config.get("url", ""), config.get("baseurl", ""))
+    built_folder = folder / config.get("destination", "_site")
+    return GeneratorProject("Jekyll", "jekyll build", built_folder, address, "blog")
 
 
-def _joined(address: str, base: str) -> str:
-    if not (address := configured_address(address)):
+def _site_address(url: str, base_path: str = "") -> str:
+    """Join a configured address and base path, such as `https://example.com` and `/blog/`, with a closing slash.
+
+    An address that already has a path ignores the base path. Returns "" if the address is not a real site's.
+    """
+    address = configured_address(url).rstrip("/")
+    if not address:
         return ""
-    whole = address if urlsplit(address).path.strip("/") else f"{address.rstrip('/')}/{base.strip('/')}"
-    return whole.rstrip("/") + "/"
+    has_path = urlsplit(address).path.strip("/")
+    if not has_path:
+        address = f"{address}/{base_path.strip('/')}"
+    return address.rstrip("/") + "/"
 
 
-def _values(file: Path) -> dict[str, str]:
-    """The settings that are plain text, by their keys in lower case. A broken file has none."""
-    text = read_text(file)
-    values: Any
+def _read_config(file: Path) -> dict[str, str]:
+    """Return a configuration file's top-level text settings, with keys in lower case. A broken file has none."""
     try:
-        if file.suffix == ".toml":
-            values = tomllib.loads(text)
-        elif file.suffix == ".json":
-            values = json.loads(text)
-        else:  # This loader builds only strings, and passes over MkDocs's `!!python/name` tags.
-            values = yaml.load(text, yaml.BaseLoader)
+        config = _parse_config(read_text(file), file.suffix)
     except (ValueError, yaml.YAMLError, RecursionError):
         return {}
-    pairs = values.items() if isinstance(values, dict) else ()
-    return {key.lower(): value for key, value in pairs if value and isinstance(value, str)}
+    if not isinstance(config, dict):
+        return {}
+    settings = {}
+    for key, value in config.items():
+        if value and isinstance(value, str):
+            settings[key.lower()] = value
+    return settings
+
+
+def _parse_config(text: str, suffix: str) -> Any:
+    if suffix == ".toml":
+        return tomllib.loads(text)
+    if suffix == ".json":
+        return json.loads(text)
+    # This loader builds only strings, and passes over MkDocs's `!!python/name` tags.
+    return yaml.load(text, yaml.BaseLoader)

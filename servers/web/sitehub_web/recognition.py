@@ -1,4 +1,4 @@
-"""What `add` takes for a published site: an address, a built folder, or a project that leads to one."""
+"""Recognising a published site for the `add` command: an address, a built folder, or a generator's project."""
 
 import os
 import re
@@ -14,101 +14,127 @@ from sitehub_core.model.errors import HubError, SourceError
 from sitehub_core.model.recognition import Fit, Origin, Owner, Recognition
 from sitehub_core.sources.folder.files import Folder
 from sitehub_core.sources.project import named_address, public_address, read_text
+from sitehub_web import docsify
+from sitehub_web.folder import PAGE_SUFFIXES
 from sitehub_web.paths import HOME
-from sitehub_web.projects import Project, find_project
+from sitehub_web.projects import GeneratorProject, find_project
 
-_OF_DOCS = re.compile(r"//(docs?|wiki|manual)\.|/(docs?|wiki|manual)(/|$)|\.readthedocs\.")
+_DOCS_ADDRESS = re.compile(r"//(docs?|wiki|manual)\.|/(docs?|wiki|manual)(/|$)|\.readthedocs\.")
+"""The address of a documentation site, such as `https://docs.example.com/` or `https://example.com/wiki/`."""
+_SITEMAP_LOCATION = re.compile(r"<loc>\s*([^<\s]+)")
 
 
-def find_site(origin: Origin) -> Recognition | None:
+def recognise_site(origin: Origin) -> Recognition | None:
+    """Return how to add the `add` command's argument as a `web` site, or None if it is not such a site."""
     if origin.address:
-        return Recognition(Fit.LIKELY, "a website", partial(_live, origin), _code_of(origin.address))
+        make_settings = partial(_settings_for_address, origin)
+        return Recognition(Fit.LIKELY, "a website", make_settings, _suggest_code(origin.address))
     folder = origin.path
     if not folder or not folder.is_dir() or has_generator(folder):
         return None
-    if project := find_project(folder):
-        # Certain even if it leads nowhere, since its Markdown holds drafts and gives no right link.
-        settings = partial(_from_project, project, origin)
-        return Recognition(Fit.CERTAIN, f"a {project.generator} project", settings, project.code)
-    if not _is_built(folder):
+    project = find_project(folder)
+    if project:
+        # Certain even with no build and no address, since the project's Markdown holds drafts and gives wrong links.
+        make_settings = partial(_settings_for_project, project, origin)
+        return Recognition(Fit.CERTAIN, f"a {project.generator} project", make_settings, project.site_code)
+    if not _is_built_site(folder):
         origin.seen.append("it holds no built site")
         return None
-    address = origin.base_url or _own_address(folder)
-    return Recognition(Fit.CERTAIN, "a built site", partial(_built, folder, address), _code_of(address))
+    address = origin.base_url or _find_address(folder)
+    make_settings = partial(_settings_for_built_folder, folder, address)
+    return Recognition(Fit.CERTAIN, "a built site", make_settings, _suggest_code(address))
 
 
-async def _live(origin: Origin, owner: Owner) -> dict[str, Any]:
+async def _settings_for_address(origin: Origin, owner: Owner) -> dict[str, Any]:
     if origin.base_url:
         owner.warn("--base-url is ignored, since a website's links are those of the address that is read")
     # An address from a browser may carry tracking parameters, or docsify's `#/`.
     return {"base_url": re.split("[?#]", origin.address)[0]}
 
 
-async def _built(folder: Path, address: str, owner: Owner) -> dict[str, Any]:
-    if _is_preview(folder):
+async def _settings_for_built_folder(folder: Path, address: str, owner: Owner) -> dict[str, Any]:
+    if _is_hugo_preview(folder):
         owner.warn(f"`hugo server` wrote {folder}, so it may hold drafts; run `hugo --cleanDestinationDir`")
     return {"path": folder, "base_url": address}
 
 
-async def _from_project(project: Project, origin: Origin, owner: Owner) -> dict[str, Any]:
-    address, built = origin.base_url or project.address, project.built
-    if built.is_dir() and _is_built(built) and not _is_preview(built):
-        return {"path": built, "base_url": address or _own_address(built)}
+async def _settings_for_project(project: GeneratorProject, origin: Origin, owner: Owner) -> dict[str, Any]:
+    """Return settings that read a project's built folder if that is usable, or else its published address."""
+    address = origin.base_url or project.address
+    folder = project.built_folder
+    is_preview = _is_hugo_preview(folder)
+    if folder.is_dir() and _is_built_site(folder) and not is_preview:
+        return {"path": folder, "base_url": address or _find_address(folder)}
     if address:
         return {"base_url": address}
-    problem = (
-        f"`hugo server` wrote {built}, which may hold drafts"
-        if _is_preview(built)
-        else f"{built} is not built"
-    )
+    problem = f"{folder} is not built"
+    if is_preview:
+        problem = f"`hugo server` wrote {folder}, which may hold drafts"
     raise HubError(
         f"{problem}, and the project's configuration names no address; "
-        f"build it afresh with `{project.command}`, or pass the site's address as --base-url"
+        f"build it afresh with `{project.build_command}`, or pass the site's address as --base-url"
     )
 
 
-def _is_built(folder: Path) -> bool:
-    """A folder of Markdown may hold a few pages of HTML, and a built site a few files of Markdown."""
+def _is_built_site(folder: Path) -> bool:
+    """Return whether a folder holds a built site, rather than Markdown sources.
+
+    A folder of Markdown may hold a few pages of HTML, and a built site a few files of Markdown.
+    """
     if "$docsify" in read_text(folder / HOME):
         return True
     try:
-        names = [name for name, _ in Folder(folder, suffixes=(".html", ".htm", ".md")).pages([])]
+        names = [name for name, _ in Folder(folder, suffixes=PAGE_SUFFIXES).pages([])]
     except SourceError:
         return False
-    markdown = sum(name.lower().endswith(".md") for name in names)
-    return not markdown or (HOME in names and 2 * markdown <= len(names))
+    markdown_names = list(filter(docsify.is_markdown, names))
+    if not markdown_names:
+        return True
+    return HOME in names and len(markdown_names) <= len(names) / 2
 
 
-def _is_preview(folder: Path) -> bool:
+def _is_hugo_preview(folder: Path) -> bool:
+    """Return whether a built folder was written by `hugo server`, which may include drafts."""
     return "/livereload.js?" in read_text(folder / HOME)
 
 
-def _own_address(folder: Path) -> str:
-    """Where the home page says that it is, else the CNAME file, else what the sitemap's addresses share."""
+def _find_address(folder: Path) -> str:
+    """Return a built site's address, from its home page, its CNAME file or its sitemap. Return "" if none has it."""
+    return _address_from_home_page(folder) or named_address(folder) or _address_from_sitemap(folder)
+
+
+def _address_from_home_page(folder: Path) -> str:
     home = LexborHTMLParser(read_text(folder / HOME))
-    named = [
-        node.attributes.get("href") or node.attributes.get("content") or ""
-        for node in home.css('link[rel="canonical"], meta[property="og:url"]')
-    ]
-    listed = re.findall(r"<loc>\s*([^<\s]+)", read_text(folder / "sitemap.xml"))
-    return _root_of(named[:1], folder) or named_address(folder) or _root_of(listed, folder)
+    node = home.css_first('link[rel="canonical"], meta[property="og:url"]')
+    if not node:
+        return ""
+    address = node.attributes.get("href") or node.attributes.get("content") or ""
+    return _site_root([address], folder)
 
 
-def _root_of(addresses: list[str], folder: Path) -> str:
-    """The shortest address, less the end of its path that is a file or a folder in the built site."""
-    if not (address := min(filter(public_address, addresses), key=len, default="")):
+def _address_from_sitemap(folder: Path) -> str:
+    addresses = _SITEMAP_LOCATION.findall(read_text(folder / "sitemap.xml"))
+    return _site_root(addresses, folder)
+
+
+def _site_root(page_addresses: list[str], folder: Path) -> str:
+    """Return the address at which a built folder is published, given the addresses of some of its pages.
+
+    If the shortest is `https://example.com/blog/about/` and the folder has `about`, the result ends in `/blog/`.
+    """
+    address = min(filter(public_address, page_addresses), key=len, default="")
+    if not address:
         return ""
     parts = urlsplit(address)
-    steps = [step for step in parts.path.split("/") if step]
-    inside = (
-        place
-        for place in range(len(steps))
-        for end in ("", ".html")
-        if os.path.exists(folder / (unquote("/".join(steps[place:])) + end))
-    )
-    base = "".join(f"{step}/" for step in steps[: next(inside, len(steps))])
-    return f"{parts.scheme}://{parts.netloc}/{base}"
+    segments = [segment for segment in parts.path.split("/") if segment]
+    root = f"{parts.scheme}://{parts.netloc}/"
+    for position, segment in enumerate(segments):
+        rest = unquote("/".join(segments[position:]))
+        if os.path.exists(folder / rest) or os.path.exists(folder / f"{rest}.html"):
+            break
+        root += f"{segment}/"
+    return root
 
 
-def _code_of(address: str) -> str:
-    return "docs" if _OF_DOCS.search(address) else "blog"
+def _suggest_code(address: str) -> str:
+    return "docs" if _DOCS_ADDRESS.search(address) else "blog"

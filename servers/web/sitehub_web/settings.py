@@ -11,7 +11,7 @@ from sitehub_core.text.decoding import Encoding
 
 
 class WebSettings(SiteSettings):
-    """The settings of a published site."""
+    """The settings of a site with `kind = "web"`: its address or built folder, and which pages to read."""
 
     serving_keys: ClassVar[frozenset[str]] = SiteSettings.serving_keys | {"recheck_s"}
 
@@ -26,14 +26,17 @@ class WebSettings(SiteSettings):
         (), description="For docsify: further values of `status` or `visibility` that mean a page is public."
     )
     recheck_s: float = Field(21600, ge=1, description="How often each page of a live site is fetched again.")
-    encoding: Encoding = Field("", description="That of pages which are neither Unicode, GBK nor Big5.")
+    encoding: Encoding = Field("", description="The pages' encoding, if it is not Unicode, GBK or Big5.")
 
     @field_validator("base_url")
     @classmethod
-    def _folder_address(cls, address: str) -> str:
-        if not (address := address.strip()):
+    def _normalise_base_url(cls, address: str) -> str:
+        """Check the site's address, and make it end in a slash."""
+        address = address.strip()
+        if not address:
             return ""
-        if not is_web_address(address) or "?" in address or "#" in address:
+        has_query_or_fragment = "?" in address or "#" in address
+        if not is_web_address(address) or has_query_or_fragment:
             raise ValueError("must be an address such as https://blog.example.com/")
         if urlsplit(address).username:
             raise ValueError(
@@ -43,17 +46,20 @@ class WebSettings(SiteSettings):
 
     @field_validator("selector")
     @classmethod
-    def _valid_selector(cls, selector: str) -> str:
+    def _check_selector(cls, selector: str) -> str:
         from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
+        selector = selector.strip()
+        if not selector:
+            return ""
         try:
-            LexborHTMLParser("").css(selector.strip() or "p")
+            LexborHTMLParser("").css(selector)
         except SelectolaxError:
             raise ValueError("must be a CSS selector, such as .post-body") from None
-        return selector.strip()
+        return selector
 
     @model_validator(mode="after")
-    def _has_pages(self) -> Self:
+    def _require_address_or_folder(self) -> Self:
         if not self.base_url and not self.path:
             raise ValueError("set `base_url` to the site's address, or `path` to its built folder")
         return self

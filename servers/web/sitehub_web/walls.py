@@ -1,18 +1,27 @@
-"""Telling a login wall, which is the owner's will, from a firewall's challenge or a notice, which is an outage."""
+"""Recognising login walls, firewalls' challenges and maintenance notices in pages, redirects and statuses.
+
+A login wall means that the owner has closed the page, so its copy must not be served. A challenge or a notice is only
+an outage, during which the last copy may be served.
+"""
 
 import re
+from http import HTTPStatus
 from urllib.parse import unquote, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitehub_core.sources.fetcher import Fetched
 from sitehub_core.text.decoding import decode
+from sitehub_web.dom import PASSWORD_FIELD
 from sitehub_web.paths import key_of
 
-PASSWORD_FIELD = "input[type=password i]"
 _LOGIN_WORDS = re.compile(r"\b(?:log|sign)[- ]?(?:in|on)\b|登[录錄入陆]", re.I)
+_TITLE_SEPARATOR = r"[-–—|｜·•:_‹»]"
 _LOGIN_TITLE = re.compile(
-    rf"(?:^|[-–—|｜·•:_‹»])\s*(?:\w+ |\w{{1,2}})?(?:{_LOGIN_WORDS.pattern})\s*(?:$|[-–—|｜·•:_‹»]|to |required)",
+    rf"(?:^|{_TITLE_SEPARATOR})\s*"
+    r"(?:\w+ |\w{1,2})?"  # One word may come first: `Member `, `用户`.
+    rf"(?:{_LOGIN_WORDS.pattern})"
+    rf"\s*(?:$|{_TITLE_SEPARATOR}|to |required)",
     re.I,
 )
 """A title that is a call to log in, such as `用户登录 - Site`, rather than one that is about logging in."""
@@ -33,88 +42,113 @@ _LOGIN_PATH = re.compile(
     r"(?:^|/)(?:\w+-)?(?:log[-_]?[io]n|sign[-_]?(?:in|on)|sso|auth|authori[sz]e|authenticate|password)(?:\.\w+|/)?$",
     re.I,
 )
+"""The path of a login page, such as `/login/`, `/wp-login.php` or `/oauth/authorize`."""
 _LOGIN_HOST = re.compile(r"(?:login|signin|sso|auth|accounts?|passport|cas|idp?)[.-]", re.I)
+"""The start of a sign-on host's name, such as `sso.example.com`."""
 _LOGIN_QUERY = re.compile(
     r"=(?:log[io]n|signin)(?:&|$)|(?:^|&)(?:next|rd|goto|continue|service|(?:redirect|return|callback)\w*)=(?:/|http)",
     re.I,
 )
+"""The query of a login page, such as `action=login` or `next=/posts/1`."""
 _SCRIPT_JUMP = re.compile(r"""location(?:\.href)?\s*(?:=|\.replace\(|\.assign\()\s*["']([^"']+)""")
+"""JavaScript that goes to an address, such as `location.href = "/login"`. The group is the address."""
 _OUTAGE_ADDRESS = re.compile(r"maint|status|offline|unavailable|error|50[0-4]|challenge|captcha|waf", re.I)
 
-_BESIDE_CONTENT = re.compile(
+_PERIPHERAL_NAME = re.compile(
     r"side-?bar|widget|comment|respond|reply|modal|popup|dropdown|menu|navbar|(?:^|\s)(?:side|header|footer)\b",
     re.I,
 )
-_FURNITURE_TAGS = frozenset({"aside", "nav", "header", "footer"})
-_NOT_PROSE_TAGS = _FURNITURE_TAGS | {"a", "label", "h1"}
-_MOST_PROSE_ON_A_LOGIN_PAGE = 400
-_MOST_FIELDS = 20
-_MOST_PROSE_BESIDE_A_BARE_FORM = 30
-_LONGEST_NOTICE = 300
+"""An id or a class of an element that stands beside the content, such as a sidebar or a pop-up."""
+_PERIPHERAL_TAGS = frozenset({"aside", "nav", "header", "footer"})
+_NON_PROSE_TAGS = _PERIPHERAL_TAGS | {"a", "label", "h1"}
+_REFUSAL_STATUSES = (
+    HTTPStatus.UNAUTHORIZED,
+    HTTPStatus.PAYMENT_REQUIRED,
+    HTTPStatus.UNAVAILABLE_FOR_LEGAL_REASONS,
+)
+_MAX_LOGIN_PAGE_PROSE = 400
+"""A page with signs of a login is an article after all if it has this many characters of prose."""
+_MAX_BARE_FORM_PROSE = 30
+"""A page with fewer characters of prose than this has no content of its own, whatever its title says."""
+_MAX_NOTICE_CHARS = 300
+"""The length from which a text or a script is too long to be only a notice or a redirect."""
+_MAX_FIELDS_CHECKED = 20
+_MAX_HEADINGS_CHECKED = 3
 
 
-def leads_to_login(asked: str, target: str) -> bool:
-    """Whether a redirect from the address `asked` goes to a login page, to judge by the addresses alone."""
+def leads_to_login(url: str, target: str) -> bool:
+    """Return whether a redirect from `url` to `target` goes to a login page, judging by the addresses alone."""
     try:
-        return _is_login_address(target) and not _is_same_page(asked, target) and not _is_login_address(asked)
+        return _is_login_address(target) and not _is_move(url, target) and not _is_login_address(url)
     except ValueError:  # A page's `<meta>` may name something that is no address.
         return False
 
 
-def turns_away(asked: str, target: str) -> bool:
-    """Whether a redirect out of the site closes a page. A sign-on host may have any name, so all do but a move
-    and a notice of an outage."""
-    if leads_to_login(asked, target):
+def redirect_closes_page(url: str, target: str) -> bool:
+    """Return whether a redirect out of the site, from `url` to `target`, means that the page is closed to visitors.
+
+    A sign-on host may have any name, so every such redirect counts, except a move and a notice of an outage.
+    """
+    if leads_to_login(url, target):
         return True
-    return not _is_same_page(asked, target) and not _names_an_outage(target)
+    return not _is_move(url, target) and not _is_outage_address(target)
 
 
 def is_refusal(fetched: Fetched) -> bool:
-    """Whether the status says that visitors may not read the page. It blocks."""
-    if fetched.status == 403:
+    """Return whether a reply's HTTP status says that visitors may not read the page. This blocks.
+
+    A 403 that is a firewall's challenge is not a refusal.
+    """
+    if fetched.status == HTTPStatus.FORBIDDEN:
         return not _is_challenge(fetched)
-    return fetched.status in (401, 402, 451)
+    return fetched.status in _REFUSAL_STATUSES
 
 
 def offers_login(tree: LexborHTMLParser) -> bool:
-    """Whether a page may be a login page. An article with a login box beside it passes too."""
+    """Return whether a page has a password field, or a heading about logging in or about being refused.
+
+    This is only a hint of a login page: an article with a login box beside it passes too.
+    """
     heading = headline(tree)
     if _LOGIN_WORDS.search(heading):
         return True
-    if _MAINTENANCE_WORDS.search(heading):  # Such a page often lets the owner log in.
+    if _MAINTENANCE_WORDS.search(heading):  # A maintenance page often lets the owner log in.
         return False
     return bool(tree.css_first(PASSWORD_FIELD) or _REFUSAL_WORDS.search(heading))
 
 
-def script_leads_to_login(asked: str, tree: LexborHTMLParser) -> bool:
-    """Whether a page has no links, and a short script that sends the visitor to a login."""
+def script_leads_to_login(url: str, tree: LexborHTMLParser) -> bool:
+    """Return whether the page at `url` has no links, and has a short script that sends the visitor to a login."""
     if tree.css_first("a[href]"):
         return False
-    scripts = [script.text() for script in tree.css("script")]
-    jumps = [_SCRIPT_JUMP.search(script) for script in scripts if len(script) < _LONGEST_NOTICE]
-    return any(leads_to_login(asked, jump[1]) for jump in jumps if jump)
+    for script in tree.css("script"):
+        code = script.text()
+        if len(code) >= _MAX_NOTICE_CHARS:
+            continue
+        jump = _SCRIPT_JUMP.search(code)
+        if jump and leads_to_login(url, jump[1]):
+            return True
+    return False
 
 
 def is_login_page(tree: LexborHTMLParser, body: LexborNode) -> bool:
-    """Whether a password form stands in place of the content. `body` holds only what is shown."""
+    """Return whether a page shows a password form in place of content. `body` must hold only visible elements."""
     if not has_password_form(body):
         return False
-    prose = _prose_length(body)
-    if any(_LOGIN_TITLE.search(heading[:_LONGEST_NOTICE]) for heading in _headings(tree)):
-        return prose < _MOST_PROSE_ON_A_LOGIN_PAGE
-    return prose < _MOST_PROSE_BESIDE_A_BARE_FORM
+    has_login_title = any(_LOGIN_TITLE.search(heading[:_MAX_NOTICE_CHARS]) for heading in _headings(tree))
+    max_prose = _MAX_LOGIN_PAGE_PROSE if has_login_title else _MAX_BARE_FORM_PROSE
+    return _prose_length(body) < max_prose
 
 
 def is_article(tree: LexborHTMLParser, body: LexborNode) -> bool:
-    """Whether a page whose address is like a login's, such as `/guide/auth/`, is there to be read."""
-    has_field = any(not _is_beside_content(field) for field in body.css("input")[:_MOST_FIELDS])
-    if has_field or offers_login(tree):
-        return _prose_length(body) >= _MOST_PROSE_ON_A_LOGIN_PAGE
-    return _prose_length(body) >= _MOST_PROSE_BESIDE_A_BARE_FORM
+    """Return whether a page at a login-like address, such as `/guide/auth/`, has enough prose to be an article."""
+    if _has_field_in_content(body, "input") or offers_login(tree):
+        return _prose_length(body) >= _MAX_LOGIN_PAGE_PROSE
+    return _prose_length(body) >= _MAX_BARE_FORM_PROSE
 
 
-def announces_outage(tree: LexborHTMLParser, text: str) -> bool:
-    """Whether a page's words are those of a challenge or of a notice of maintenance. `text` is its body's."""
+def announces_outage(tree: LexborHTMLParser, body_text: str) -> bool:
+    """Return whether a page reads like a firewall's challenge or a maintenance notice."""
     heading = headline(tree)
     if _LOGIN_WORDS.search(heading):
         return False
@@ -122,39 +156,46 @@ def announces_outage(tree: LexborHTMLParser, text: str) -> bool:
         return True
     if tree.css_first(f"{PASSWORD_FIELD}, input[type=email i]"):  # A login form may have a captcha.
         return False
-    # On a whole themed page, such words may be the titles of other posts.
-    telling = f"{heading} {text}" if _is_notice(tree, text) else heading
-    return bool(_CHALLENGE_WORDS.search(telling) or _MAINTENANCE_WORDS.search(telling))
+    # Only a notice's body counts. On a whole themed page, such words may be in the titles of other posts.
+    if _is_notice(tree, body_text):
+        return _has_outage_words(f"{heading} {body_text}")
+    return _has_outage_words(heading)
 
 
 def has_password_form(root: LexborNode) -> bool:
-    """Whether it asks for a password, other than in a sidebar, a menu or a form for comments."""
-    return any(not _is_beside_content(field) for field in root.css(PASSWORD_FIELD)[:_MOST_FIELDS])
+    """Return whether an element contains a password field outside sidebars, menus and forms for comments."""
+    return _has_field_in_content(root, PASSWORD_FIELD)
 
 
 def is_closing_notice(text: str) -> bool:
-    """Whether the few words of a page that links nowhere turn the visitor away."""
-    if _MAINTENANCE_WORDS.search(text) or _CHALLENGE_WORDS.search(text):
+    """Return whether the text of a short page tells visitors to log in or keep out, and mentions no outage."""
+    if _has_outage_words(text):
         return False
     return bool(_LOGIN_WORDS.search(text) or _REFUSAL_WORDS.search(text))
 
 
 def headline(tree: LexborHTMLParser) -> str:
-    """The page's title and first headings."""
+    """Return a page's `<title>` and its first `<h1>` headings as one string."""
     return " ".join(_headings(tree))
 
 
 def _headings(tree: LexborHTMLParser) -> list[str]:
-    return [" ".join(node.text(separator=" ").split()) for node in tree.css("title, h1")[:3]]
+    nodes = tree.css("title, h1")[:_MAX_HEADINGS_CHECKED]
+    return [" ".join(node.text(separator=" ").split()) for node in nodes]
 
 
-def _is_notice(tree: LexborHTMLParser, text: str) -> bool:
-    return len(text) < _LONGEST_NOTICE and not tree.css_first("a[href]")
+def _has_outage_words(text: str) -> bool:
+    return bool(_MAINTENANCE_WORDS.search(text) or _CHALLENGE_WORDS.search(text))
 
 
-def _is_same_page(asked: str, target: str) -> bool:
-    """Whether only the host, a folder in front or the spelling differs."""
-    old_key = key_of(unquote(urlsplit(asked).path))
+def _is_notice(tree: LexborHTMLParser, body_text: str) -> bool:
+    """Return whether a page is short and has no links."""
+    return len(body_text) < _MAX_NOTICE_CHARS and not tree.css_first("a[href]")
+
+
+def _is_move(url: str, target: str) -> bool:
+    """Return whether a redirect leads to the same page, with only another host, leading folder or spelling."""
+    old_key = key_of(unquote(urlsplit(url).path))
     new_key = key_of(unquote(urlsplit(target).path))
     if old_key:
         return f"/{new_key}".endswith(f"/{old_key}")
@@ -165,18 +206,22 @@ def _is_login_address(address: str) -> bool:
     parts = urlsplit(address)
     if _LOGIN_PATH.search(parts.path):
         return True
-    if _names_an_outage(address):  # A challenge sends the visitor back afterwards too.
+    if _is_outage_address(
+        address
+    ):  # A challenge, too, has a parameter that sends the visitor back afterwards.
         return False
     return bool(_LOGIN_QUERY.search(unquote(parts.query)) or _LOGIN_HOST.match(parts.hostname or ""))
 
 
-def _names_an_outage(address: str) -> bool:
+def _is_outage_address(address: str) -> bool:
+    """Return whether an address's subdomain or path has a word such as `maintenance`, `status` or `captcha`."""
     parts = urlsplit(address)
     subdomain = (parts.hostname or "").partition(".")[0]
     return bool(_OUTAGE_ADDRESS.search(subdomain + parts.path))
 
 
 def _is_challenge(fetched: Fetched) -> bool:
+    """Return whether a reply is a firewall's test of the browser, or another notice of an outage."""
     if any(name in fetched.headers for name in _CHALLENGE_HEADERS):
         return True
     try:
@@ -193,28 +238,32 @@ def _is_challenge(fetched: Fetched) -> bool:
     return tests_browser and _is_notice(tree, text) and not is_closing_notice(text)
 
 
+def _has_field_in_content(root: LexborNode, selector: str) -> bool:
+    """Return whether a form field that matches a CSS selector stands in the content, rather than beside it."""
+    fields = root.css(selector)[:_MAX_FIELDS_CHECKED]
+    return any(not _is_beside_content(field) for field in fields)
+
+
 def _is_beside_content(field: LexborNode) -> bool:
+    """Return whether a form field is inside a sidebar, a menu, a pop-up or a form for comments."""
     node = field.parent
     while node and node.tag not in ("body", "main"):
-        if _is_furniture(node):
+        names = f"{node.attrs.sget('id')} {node.attrs.sget('class')}"
+        if node.tag in _PERIPHERAL_TAGS or _PERIPHERAL_NAME.search(names):
             return True
         node = node.parent
     return False
 
 
-def _is_furniture(node: LexborNode) -> bool:
-    names = f"{node.attrs.sget('id')} {node.attrs.sget('class')}"
-    return node.tag in _FURNITURE_TAGS or bool(_BESIDE_CONTENT.search(names))
-
-
 def _prose_length(body: LexborNode) -> int:
-    """How many characters stand outside the links, the labels and the furniture."""
+    """Count the characters of a page's text outside its links, labels, title, menus, header and footer."""
     length = 0
-    waiting = [body]
-    while waiting:
-        for child in waiting.pop().iter(include_text=True):
+    stack = [body]
+    while stack:
+        node = stack.pop()
+        for child in node.iter(include_text=True):
             if child.is_text_node:
                 length += len((child.text_content or "").strip())
-            elif child.is_element_node and child.tag not in _NOT_PROSE_TAGS:
-                waiting.append(child)
+            elif child.is_element_node and child.tag not in _NON_PROSE_TAGS:
+                stack.append(child)
     return length

@@ -1,0 +1,94 @@
+"""An HTTP client that limits its load on a live site: a few requests at a time, and no sooner than the site allows."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+
+import anyio
+
+from sitehub_core.model.errors import SourceError
+from sitehub_core.sources.fetcher import Fetched, Fetcher
+from sitehub_web.announced_pages import USER_AGENT
+
+MAX_CONCURRENT_REQUESTS = 4
+_SILENCE_TIMEOUT_S = 15
+_REQUEST_TIMEOUT_S = 60
+_MAX_ATTEMPTS = 3
+_MAX_WAIT_S = 30
+"""The longest pause that a request waits out. During a longer pause, the site is reported as unavailable."""
+_MAX_PAUSE_S = 3600
+"""The longest `Retry-After` that is obeyed in full."""
+_DEFAULT_PAUSE_S = 5
+"""The pause after a site asks for one without a valid `Retry-After`."""
+
+
+class ThrottledClient:
+    """The HTTP client for all requests to one live site, which obeys the site's `Crawl-delay` and `Retry-After`."""
+
+    def __init__(self) -> None:
+        self._fetcher = Fetcher(
+            silence_s=_SILENCE_TIMEOUT_S,
+            total_s=_REQUEST_TIMEOUT_S,
+            user_agent=USER_AGENT,
+            reads_forbidden=True,
+        )
+        self._slots = anyio.Semaphore(MAX_CONCURRENT_REQUESTS)
+        self._turn_lock = anyio.Lock()
+        self._last_request_at = -math.inf
+        self._paused_until = -math.inf
+        self.crawl_delay_s = 0.0
+
+    async def get(
+        self, url: str, max_bytes: int, conditions: Mapping[str, str], may_follow: Callable[[str, str], bool]
+    ) -> Fetched:
+        """Fetch an address when the site allows it, and try again after a pause if the site asks for one.
+
+        Raises `FetchError` if this address fails, and `SourceError` if the site takes no requests for now.
+        """
+        for _ in range(_MAX_ATTEMPTS):
+            async with self._slots:
+                await self._wait_for_turn()
+                fetched = await self._fetcher.get(
+                    url, max_bytes=max_bytes, conditions=conditions, may_follow=may_follow
+                )
+            if not _asks_for_pause(fetched):
+                return fetched
+            pause_s = _parse_retry_after(fetched.headers.get("retry-after", ""))
+            self._paused_until = time.monotonic() + min(pause_s, _MAX_PAUSE_S)
+        raise SourceError(f"the site keeps answering HTTP {fetched.status}; wait, or raise its rate limit")
+
+    async def aclose(self) -> None:
+        """Close the connections to the site."""
+        await self._fetcher.aclose()
+
+    async def _wait_for_turn(self) -> None:
+        """Sleep until the crawl delay and any pause are over. Raise `SourceError` rather than sleep for long."""
+        async with self._turn_lock:
+            while True:
+                now = time.monotonic()
+                allowed_at = max(self._last_request_at + self.crawl_delay_s, self._paused_until)
+                wait_s = allowed_at - now
+                if wait_s <= 0:
+                    break
+                if self._paused_until - now > _MAX_WAIT_S:
+                    raise SourceError(f"the site asks to be left alone for {wait_s:.0f} s; try again then")
+                await anyio.sleep(wait_s)
+            self._last_request_at = time.monotonic()
+
+
+def _asks_for_pause(fetched: Fetched) -> bool:
+    if fetched.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        return bool(fetched.headers.get("retry-after"))
+    return fetched.status == HTTPStatus.TOO_MANY_REQUESTS
+
+
+def _parse_retry_after(header: str) -> float:
+    """Return the seconds to wait for a `Retry-After` header, which holds either seconds or a date."""
+    try:
+        if header.strip().isdecimal():
+            return int(header)
+        return parsedate_to_datetime(header).timestamp() - time.time()
+    except ValueError:
+        return _DEFAULT_PAUSE_S
