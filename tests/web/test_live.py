@@ -172,3 +172,23 @@ async def test_retry_after_stops_every_request_until_it_is_over(open_source, ser
             await versions_of(source)
 
     assert len(server.asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "declared"),
+    [
+        ("キャッシュの有効期限をまず確かめてから、追い出しの順序を考えます。", "shift_jis", "Shift_JIS"),
+        ("先看过期时间，再看淘汰顺序，最后才考虑容量。", "gbk", "iso-8859-1"),
+        ("先看过期时间，再看淘汰顺序，最后才考虑容量。", "utf-8", '"no-such-charset"'),
+    ],
+)
+async def test_a_declared_charset_is_used_unless_it_is_wrong(open_source, server, text, encoding, declared):
+    html = (
+        post(SUBJECTS[0], text).encode(encoding, "xmlcharrefreplace").replace(b'<meta charset="utf-8">', b"")
+    )
+    reply = 200, {"Content-Type": f"text/html; charset={declared}"}, html
+    server.answer = lambda path: reply if path == f"/{POSTS[0]}" else None
+
+    [item] = await load_items(open_source(base_url=server.url), POSTS[:1])
+
+    assert item.content.startswith(text)

@@ -174,3 +174,13 @@ async def test_the_day_that_a_page_shows_decides_between_utc_and_the_sites_zone(
     [item] = await load_items(open_source(path=root), POSTS[:1])
 
     assert str(item.published_at)[:10] == day
+
+
+@pytest.mark.parametrize("address", ["http://example.com：8080/", "http://example.com]/", "http://[example/"])
+async def test_a_heading_with_an_invalid_link_does_not_lose_the_page(open_source, table, root, address):
+    html = post(SUBJECTS[0]).replace("</body>", f'<h1><a href="{address}">友链</a></h1></body>')
+    write(root, POSTS[0], html)
+
+    [item] = await load_items(open_source(**table), POSTS[:1])
+
+    assert item.title == SUBJECTS[0]

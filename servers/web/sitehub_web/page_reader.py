@@ -252,10 +252,10 @@ class PageReader:
     def _is_logo(self, heading: LexborNode) -> bool:
         """Return whether a heading links to the home page, as the site's name does."""
         address = attribute(heading_link(heading), "href")
-        # `urlsplit` raises an error for a `[` that is not part of an IPv6 address.
-        if address.startswith("#") or "[" in address:
+        try:
+            return urlsplit(address).path in ("/", self._scope.prefix)
+        except ValueError:  # The link is no valid address.
             return False
-        return urlsplit(address).path in ("/", self._scope.prefix)
 
     def _dates(self, container: LexborNode, feed_date: str) -> PageDates:
         """Return the article's dates: as declared, else from its byline, else from the feed or its path."""

@@ -25,9 +25,9 @@ from sitehub_core.sources.fetcher import (
     UnreachableError,
     on_same_host,
 )
-from sitehub_core.text.decoding import decode
 from sitehub_web import docsify, walls
 from sitehub_web.announced_pages import AnnouncedPages
+from sitehub_web.charset import decode_reply
 from sitehub_web.dom import body_without_scripts
 from sitehub_web.extractor import inspect_page
 from sitehub_web.page_info import NOT_TEXT, PageInfo, says_noindex
@@ -271,7 +271,7 @@ class PageUpdater:
         if "html" not in media_type and not docsify.is_markdown(page.path):
             return PageInfo("gone"), ""
         try:
-            text = self._decode(fetched)
+            text = decode_reply(fetched, self._encoding)
         except UnicodeError:
             return NOT_TEXT, ""
         final_path = self._final_path(page, fetched)
@@ -286,13 +286,10 @@ class PageUpdater:
         if fetched.status != HTTPStatus.OK:
             return fetched.status == HTTPStatus.NOT_MODIFIED
         try:
-            tree = LexborHTMLParser(self._decode(fetched))
+            tree = LexborHTMLParser(decode_reply(fetched, self._encoding))
         except UnicodeError:
             return False
         return walls.is_article(tree, body_without_scripts(tree))
-
-    def _decode(self, fetched: Fetched) -> str:
-        return decode(fetched.body, self._encoding)
 
     def _final_path(self, page: StoredPage, fetched: Fetched) -> str:
         """Return the path at which a request for a page ended, after any redirects."""
