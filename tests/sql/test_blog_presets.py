@@ -56,10 +56,15 @@ async def test_wordpress_serves_only_what_a_visitor_sees(database, connect):
     )
     assert await found(source, tag="后端") == ["1"]
 
-    before = await source.checksums(), (await versions_of(source))["1"]
+    # The site's address is in every link, so changing it changes every bucket and every item.
+    checksums_before = await source.checksums()
+    versions_before = await versions_of(source)
     database.script("UPDATE site_options SET option_value = 'https://b.example'")
-    assert await source.checksums() not in before
-    assert (await versions_of(source))["1"] not in before
+    checksums_after = await source.checksums()
+    versions_after = await versions_of(source)
+    assert checksums_after.keys() == checksums_before.keys()
+    assert all(checksums_after[bucket] != checksums_before[bucket] for bucket in checksums_before)
+    assert all(versions_after[item_id] != versions_before[item_id] for item_id in ("1", "2"))
 
 
 @on(*MYSQLS)
@@ -91,9 +96,11 @@ async def test_wordpress_hides_hidden_blocks_and_fills_in_public_patterns(databa
     )
     source = connect(BlogSource, database, preset="wordpress")
     assert [item.content for item in await load_all(source)] == ["甲\n\n乙\n\n丙"]
-    before = await versions_of(source)
+    checksums_before = await source.checksums()
+    versions_before = await versions_of(source)
     database.script("UPDATE wp_posts SET post_status = 'trash' WHERE ID = 4")
-    assert await versions_of(source) != before
+    assert await source.checksums() != checksums_before
+    assert await versions_of(source) != versions_before
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Every edit shows in the fingerprint, and in the versions of the items that it touches and no others."""
+"""Every edit changes the checksums of the touched items' buckets and those items' versions, and no others."""
 
 import pytest
 
@@ -12,12 +12,22 @@ from tests.support.sources import versions_of
 pytestmark = pytest.mark.anyio
 
 
+def differing_keys(before, after):
+    return {key for key in {*before, *after} if before.get(key) != after.get(key)}
+
+
 async def changed_by(statement, database, source):
-    fingerprint, before = await source.checksums(), await versions_of(source)
+    """Run a statement, check that a refresh would list just the right buckets, and return the ids that changed."""
+    checksums_before = await source.checksums()
+    before = await source.listing()
     database.script(statement)
-    after = await versions_of(source)
-    changed = {key for key in {*before, *after} if before.get(key) != after.get(key)}
-    assert (await source.checksums() != fingerprint) == bool(changed), statement
+    checksums_after = await source.checksums()
+    after = await source.listing()
+
+    changed = differing_keys(before.versions, after.versions)
+    buckets = {**before.buckets, **after.buckets}
+    changed_buckets = {buckets[item_id] for item_id in changed}
+    assert differing_keys(checksums_before, checksums_after) == changed_buckets, statement
     return changed
 
 

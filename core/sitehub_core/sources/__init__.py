@@ -1,1 +1,1 @@
-"""What several kinds of site share: databases, folders of Markdown and object storage."""
+"""The code that several kinds of site share to read databases, folders of Markdown, object storage and HTTP."""

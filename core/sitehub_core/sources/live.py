@@ -1,4 +1,4 @@
-"""The retriever for a site with no index: its source picks a bounded set of candidates for each search."""
+"""The retriever for a site with no index. For each search it asks the source for a bounded set of candidates."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from anyio import from_thread
 from sitehub_core.model.source import CandidateQuery, LiveSource
 from sitehub_core.search.document import Document, parse, prepare
 from sitehub_core.search.passages import find_boilerplate
-from sitehub_core.search.query import Word
+from sitehub_core.search.query import Query, Term, Word
 from sitehub_core.search.ranking import is_at
 from sitehub_core.search.retriever import Filters, PageSoFar, Search, Window
 from sitehub_core.search.scoring import Statistics, holds, holds_all
@@ -21,172 +21,332 @@ from sitehub_core.text.addresses import linked_keys
 from sitehub_core.text.folding import converter
 from sitehub_core.text.tokens import mark
 
-_WINDOW = 60
-_MOST_CANDIDATES = 300
-_CANDIDATES_OF_ANOTHER_WORDING = 20
-_MOST_WORDS = 8
-_ENDINGS = ("", "s", "e", "es", "ed", "ing", "y", "ies", "ied", "ying")
+_WINDOW_SIZE = 60
+"""How many candidates are ranked together."""
+_MAX_CANDIDATES = 300
+_CANDIDATES_PER_OTHER_WORDING = 20
+_MAX_WORDS = 8
+"""The most words of a keyword that are sent to the source. A database reads every body once for each word."""
+_ADDRESS_SEPARATOR = re.compile("[/?&#]")
+_MAX_ADDRESS_PARTS = 3
+_INFLECTION_ENDINGS = ("", "s", "e", "es", "ed", "ing", "y", "ies", "ied", "ying")
+_MIN_STEM_LENGTH = 3
+# OpenCC's conversions from simplified Chinese to traditional, and to Taiwan's traditional.
+_TRADITIONAL_SCRIPTS = ("s2t", "s2tw")
 
 
 class LiveRetriever:
-    """Searches a `LiveSource`, for one call. It runs in a worker thread, and asks the source on the event loop."""
+    """Retrieves the candidates of one search call from a `LiveSource`, such as a database, rather than an index.
+
+    It runs in a worker thread, and calls the source on the event loop.
+    """
 
     def __init__(self, source: LiveSource[Any]) -> None:
         self.source = source
         self.problems: list[str] = []
-        """Why the source's answers were incomplete."""
+        """The reasons that the source gave for any answers that were incomplete."""
 
     def candidates(self, search: Search) -> "_LiveCandidates":
+        """Fetch the candidates for a keyword search from the source."""
         return _LiveCandidates(self, search)
 
     def by_date(
         self, filters: Filters, limit: int, offset: int, *, oldest_first: bool = False
     ) -> tuple[Sequence[Document], int]:
-        wanted = self.wanted(
+        """Return one page of the items that pass the filters, sorted by date, and the number that pass."""
+        query = self.make_query(
             (), offset + limit, filters, newest_first=not oldest_first, oldest_first=oldest_first
         )
-        return self.fetch(wanted, offset), self.count(wanted)
+        return self.fetch(query, offset), self.count(query)
 
     def addressed(self, keys: Sequence[str], search: Search) -> tuple[Sequence[Document], int]:
-        # The source matches the address's most telling part, and the rest is compared here.
-        request, parts = search.request, [part for part in re.split("[/?&#]", keys[0]) if part]
-        words = tuple(tuple({part.lower(), quote(part, safe="=:").lower()}) for part in parts[-3:])
-        order = {"newest_first": not request.oldest_first, "oldest_first": request.oldest_first}
-        wanted = self.wanted(words, _MOST_CANDIDATES, search.filters, **order)
-        found = self.fetch(replace(wanted, in_addresses=True, address_key=keys[0]))
-        linking = [each for each in found if any(key == keys[0] for _, key in linked_keys(each.content))]
-        documents = list(dict.fromkeys([*(each for each in found if is_at(each, keys)), *linking]))
-        return documents[request.offset :][: request.limit], len(documents)
+        """Return one page of the items that are at a URL or link to it, and the number of such items.
+
+        The source is asked only for the last parts of the URL. Whole URLs are compared here.
+        """
+        request = search.request
+        address_key = keys[0]
+        query = self.make_query(
+            _address_words(address_key),
+            _MAX_CANDIDATES,
+            search.filters,
+            newest_first=not request.oldest_first,
+            oldest_first=request.oldest_first,
+            in_addresses=True,
+            address_key=address_key,
+        )
+        candidates = self.fetch(query)
+        at_address = [document for document in candidates if is_at(document, keys)]
+        linking = [document for document in candidates if _links_to(document, address_key)]
+        documents = list(dict.fromkeys(at_address + linking))
+        page = documents[request.offset : request.offset + request.limit]
+        return page, len(documents)
 
     def lexicon(self, words: Sequence[str]) -> Lexicon:
-        found = self.fetch(self.wanted(tuple((word,) for word in words), _WINDOW, Filters()))
-        return _TypedWords({mark(word) for word in words}, found)
+        """Return a lexicon for typo correction that can only say whether the site has each of the given words."""
+        spellings = tuple((word,) for word in words)
+        documents = self.fetch(self.make_query(spellings, _WINDOW_SIZE, Filters()))
+        return _LiveLexicon({mark(word) for word in words}, documents)
 
     def tags_instead_of(self, tag: str) -> None:
-        """Listing the tags would mean reading every row."""
+        """Suggest no alternatives to an unknown tag, since listing a site's tags would mean reading every row."""
 
     def commonest_tags(self) -> Sequence[str]:
+        """Return the site's most used tags, if the source can list them cheaply."""
         return from_thread.run(self.source.commonest_tags)
 
-    def spellings(self, words: Sequence[Word]) -> tuple[tuple[str, ...], ...]:
-        return tuple(_forms(word, self.source.matches_substrings) for word in words[:_MOST_WORDS])
+    def spell_out(self, words: Sequence[Word]) -> tuple[tuple[str, ...], ...]:
+        """Return, for each of the first few search words, the spellings that the source should look for."""
+        return tuple(_spellings_of(word, self.source.matches_substrings) for word in words[:_MAX_WORDS])
 
-    def wanted(
-        self, words: tuple[tuple[str, ...], ...], limit: int, filters: Filters, **how: Any
+    def make_query(
+        self, words: tuple[tuple[str, ...], ...], limit: int, filters: Filters, **options: Any
     ) -> CandidateQuery:
-        return CandidateQuery(words, limit, **filters._asdict(), **how, problems=self.problems)
+        """Build a query for the source, whose problems collect in this retriever. `options` are its other fields."""
+        return CandidateQuery(words, limit, **filters._asdict(), **options, problems=self.problems)
 
-    def count(self, wanted: CandidateQuery) -> int:
+    def count(self, query: CandidateQuery) -> int:
+        """Ask the source how many items pass a query's filters and contain all of its words."""
         from_thread.check_cancelled()
-        return from_thread.run(self.source.count, wanted)
+        return from_thread.run(self.source.count, query)
 
-    def fetch(self, wanted: CandidateQuery, offset: int = 0) -> list[Document]:
+    def fetch(self, query: CandidateQuery, offset: int = 0) -> list[Document]:
+        """Fetch a query's candidates from the source, skip the first `offset`, and prepare the rest for scoring."""
         from_thread.check_cancelled()
-        items = from_thread.run(self.source.candidates, wanted)[offset:]
+        items = from_thread.run(self.source.candidates, query)[offset:]
         parsed = [parse(item) for item in items]
-        boilerplate = frozenset(find_boilerplate(parsed[:_WINDOW]))
+        boilerplate = frozenset(find_boilerplate(parsed[:_WINDOW_SIZE]))
         zone = self.source.settings.zone
         return [prepare(item, zone, boilerplate, blocks) for item, blocks in zip(items, parsed, strict=True)]
 
 
 @dataclass(frozen=True, slots=True)
-class _TypedWords:
-    """A source can say which words it has as they were typed, but has no list of others to offer."""
+class _LiveLexicon:
+    """The lexicon of a site with no index. It knows whether the site has the typed words, but can suggest no others."""
 
     needles: set[str]
+    """The typed words, in tokenised form."""
     documents: Sequence[Document]
+    """The candidates that the source found for the typed words."""
 
     def may_hold(self, needle: str) -> bool:
+        """Return whether a word is one of the typed words, which are the only ones looked up in the source."""
         return needle in self.needles
 
     def holders(self, needle: str) -> int:
-        return sum(holds(each.searchable, Word(needle, (needle,))) for each in self.documents)
+        """Count the fetched candidates that contain a word."""
+        return _count_containing(self.documents, Word(needle, (needle,)))
 
     def is_in_a_title(self, needle: str) -> bool:
+        """Return False, since a site with no index has no list of the words in its titles."""
         return False
 
     def words(self, prefix: str) -> Sequence[str]:
+        """Return no words, since a site with no index cannot list its words by prefix."""
         return ()
 
     def examples(self, needle: str) -> Iterator[str]:
+        """Yield no examples of how a word is written, since a site with no index suggests no words."""
         return iter(())
 
 
 class _LiveCandidates:
+    """The candidates that a source with no index gave for one search, in windows for the ranking loop."""
+
     unknown_words: Sequence[str] = ()
 
     def __init__(self, retriever: LiveRetriever, search: Search) -> None:
-        self._retriever, self.wordings = retriever, search.wordings
-        request, (query, *others) = search.request, search.wordings
+        self._retriever = retriever
+        self.wordings = search.wordings
+        keyword, *other_wordings = search.wordings
+
+        self._query, documents = self._fetch_for_keyword(search, keyword)
+        # The source ranks by the number of words. So once a candidate lacks a word, every full match has been fetched.
+        is_exhausted = len(documents) < self._query.limit
+        self._has_every_match = is_exhausted or not holds_all(documents[-1].searchable, keyword)
+
+        self._windows = _split_into_windows(documents)
+        seen_ids = {document.item_id for document in documents}
+        for wording in other_wordings:
+            matches = self._fetch_for_other_wording(wording)
+            self._windows[0] += [document for document in matches if document.item_id not in seen_ids]
+            seen_ids.update(document.item_id for document in matches)
+
+        item_count = retriever.count(retriever.make_query((), 1, Filters()))
+        self.statistics = Statistics(item_count, self._term_frequencies())
+
+    def _fetch_for_keyword(self, search: Search, keyword: Query) -> tuple[CandidateQuery, list[Document]]:
+        """Fetch enough candidates to fill the requested page, and return them with the query that found them."""
+        request = search.request
         needed = request.offset + request.limit
-        limit = min(math.ceil(needed / _WINDOW) * _WINDOW, _MOST_CANDIDATES)
-        order = {"newest_first": request.sort == "newest", "oldest_first": request.oldest_first}
-        words = retriever.spellings(query.required)
-        self._wanted = retriever.wanted(words, limit, search.filters, keyword=request.keyword, **order)
-        found = retriever.fetch(self._wanted)
-        # The database also matches markup and link targets, which may have filled the candidates.
-        useful = sum(any(holds(each.searchable, word) for word in query.required) for each in found)
-        if len(found) == limit < _MOST_CANDIDATES and useful < needed:
-            self._wanted = replace(self._wanted, limit=_MOST_CANDIDATES)
-            found = retriever.fetch(self._wanted)
-        # Once a candidate lacks a word, every item that holds them all is among the candidates.
-        self._has_all = len(found) < self._wanted.limit or not holds_all(found[-1].searchable, query)
-        self._pages = [found[start : start + _WINDOW] for start in range(0, len(found), _WINDOW)] or [[]]
-        seen = {each.item_id for each in found}
-        for other in others:
-            wanted = replace(
-                self._wanted, words=retriever.spellings(other.required), limit=_CANDIDATES_OF_ANOTHER_WORDING
-            )
-            more = [each for each in retriever.fetch(wanted) if holds_all(each.searchable, other)]
-            self._pages[0] += [each for each in more if each.item_id not in seen]
-            seen.update(each.item_id for each in more)
-        self.statistics = Statistics(retriever.count(retriever.wanted((), 1, Filters())), self._frequencies())
+        whole_windows = math.ceil(needed / _WINDOW_SIZE) * _WINDOW_SIZE
+        query = self._retriever.make_query(
+            self._retriever.spell_out(keyword.required),
+            min(whole_windows, _MAX_CANDIDATES),
+            search.filters,
+            keyword=request.keyword,
+            newest_first=request.sort == "newest",
+            oldest_first=request.oldest_first,
+        )
+        documents = self._retriever.fetch(query)
+
+        # The source also matches markup and link targets, and such matches may have used up the limit.
+        useful = [document for document in documents if _contains_any(document, keyword.required)]
+        may_fetch_more = len(documents) == query.limit and query.limit < _MAX_CANDIDATES
+        if may_fetch_more and len(useful) < needed:
+            query = replace(query, limit=_MAX_CANDIDATES)
+            documents = self._retriever.fetch(query)
+        return query, documents
+
+    def _fetch_for_other_wording(self, wording: Query) -> list[Document]:
+        """Fetch a few candidates that contain every word of an alternative wording of the keyword."""
+        words = self._retriever.spell_out(wording.required)
+        query = replace(self._query, words=words, limit=_CANDIDATES_PER_OTHER_WORDING)
+        documents = self._retriever.fetch(query)
+        return [document for document in documents if holds_all(document.searchable, wording)]
 
     def windows(self, page: PageSoFar) -> Iterator[Window]:
-        for documents in self._pages:
-            complete = [each for each in documents if self._is_complete(each)]
-            yield Window(complete, [each for each in documents if each not in complete])
+        """Yield the candidates a window at a time, each split into full matches and partial ones."""
+        for documents in self._windows:
+            full_matches = []
+            partial_matches = []
+            for document in documents:
+                if self._is_full_match(document):
+                    full_matches.append(document)
+                else:
+                    partial_matches.append(document)
+            yield Window(full_matches, partial_matches)
 
     def count(self) -> int:
-        seen = sum(self._is_complete(each) for documents in self._pages for each in documents)
-        if self._has_all:
-            return seen
-        # The source also counts words in markup and in withheld text, as the candidates show how often.
-        fetched = sum(map(len, self._pages))
-        return max(seen, round(self._retriever.count(self._wanted) * seen / fetched))
+        """Count the items that contain every word of some wording. If not all were fetched, this is an estimate."""
+        fetched = 0
+        full_matches = 0
+        for documents in self._windows:
+            fetched += len(documents)
+            full_matches += sum(map(self._is_full_match, documents))
+        if self._has_every_match:
+            return full_matches
+        # The source also counts words in markup and in withheld text. The candidates show how often that happens.
+        estimate = round(self._retriever.count(self._query) * full_matches / fetched)
+        return max(full_matches, estimate)
 
-    def _is_complete(self, document: Document) -> bool:
-        return any(holds_all(document.searchable, query) for query in self.wordings)
+    def _is_full_match(self, document: Document) -> bool:
+        return any(holds_all(document.searchable, wording) for wording in self.wordings)
 
-    def _frequencies(self) -> dict[str, int]:
-        terms = [term for query in self.wordings for term in query.terms]
-        counts = {term.key: sum(holds(each.searchable, term) for each in self._pages[0]) for term in terms}
-        words = [word for query in self.wordings for word in query.subject[:_MOST_WORDS]]
-        spellings = [forms for query in self.wordings for forms in self._retriever.spellings(query.subject)]
-        if exact := from_thread.run(self._retriever.source.frequencies, spellings):
-            # A word that no candidate shows may be only in withheld text, which a count would give away.
-            exact = [count if counts[word.key] else 0 for word, count in zip(words, exact, strict=True)]
-            # The lesser terms are scaled as the words are, so that they do not pass for rare.
-            scale = max(sum(exact) / max(sum(counts[word.key] for word in words), 1), 1)
-            counts = {key: round(scale * count) for key, count in counts.items()}
-            counts |= {word.key: count for word, count in zip(words, exact, strict=True)}
-        return counts
+    def _term_frequencies(self) -> dict[str, int]:
+        """Return the number of items that contain each search term.
+
+        The numbers are those of the first window of candidates, unless the source can count its words exactly.
+        """
+        sample_counts = {}
+        subject_words: list[Word] = []
+        spellings: list[tuple[str, ...]] = []
+        for wording in self.wordings:
+            for term in wording.terms:
+                sample_counts[term.key] = _count_containing(self._windows[0], term)
+            subject_words += wording.subject[:_MAX_WORDS]
+            spellings += self._retriever.spell_out(wording.subject)
+
+        exact_counts = from_thread.run(self._retriever.source.frequencies, spellings)
+        if not exact_counts:
+            return sample_counts
+        return _correct_counts(sample_counts, subject_words, exact_counts)
 
 
-def _forms(word: Word, as_substrings: bool) -> tuple[str, ...]:
-    """A source cannot fold, so a word goes as its stem or its inflections, and in both scripts."""
-    forms = [word.text, *word.synonyms]
-    if word.text.isascii() and word.text.isalpha():
-        stem = word.key.strip("<>")
-        # The stem of `study` and `studies` is `studi`, and they share only `stud`.
-        shared = stem[:-1] if len(stem) > 3 and word.text.endswith(("y", "ies", "ied")) else stem
-        if as_substrings:
-            forms[0] = shared if word.text.startswith(shared) else word.text
-        else:
-            guesses = [shared + ending for ending in (*_ENDINGS, shared[-1] + "ed", shared[-1] + "ing")]
-            forms += [guess for guess in guesses if mark(guess) == word.key]
-    elif word.text.isascii() and word.needles[1:] and not word.synonyms:
-        forms.append(word.text.replace(".", "").replace("-", ""))
-    chinese = [form for form in forms if not form.isascii()]
-    scripts = [converter(script).convert(form) for form in chinese for script in ("s2t", "s2tw")]
-    return tuple(dict.fromkeys(forms + scripts))
+def _correct_counts(
+    sample_counts: dict[str, int], words: Sequence[Word], exact_counts: Sequence[int]
+) -> dict[str, int]:
+    """Correct the counts of search terms in a sample of items, given the source's exact count for each of `words`."""
+    word_counts = {}
+    exact_total = 0
+    sample_total = 0
+    for word, exact_count in zip(words, exact_counts, strict=True):
+        # A word that no candidate shows may be only in withheld text, which its exact count would give away.
+        count = exact_count if sample_counts[word.key] else 0
+        word_counts[word.key] = count
+        exact_total += count
+        sample_total += sample_counts[word.key]
+
+    # The other terms are scaled up as much as the words were, so that they do not pass for rare.
+    scale = max(exact_total / max(sample_total, 1), 1)
+    scaled_counts = {key: round(scale * count) for key, count in sample_counts.items()}
+    return scaled_counts | word_counts
+
+
+def _split_into_windows(documents: list[Document]) -> list[list[Document]]:
+    """Split candidates into windows. There is always a first window, even if it is empty."""
+    if not documents:
+        return [[]]
+    starts = range(0, len(documents), _WINDOW_SIZE)
+    return [documents[start : start + _WINDOW_SIZE] for start in starts]
+
+
+def _count_containing(documents: Sequence[Document], term: Word | Term) -> int:
+    return sum(holds(document.searchable, term) for document in documents)
+
+
+def _contains_any(document: Document, words: Sequence[Word]) -> bool:
+    return any(holds(document.searchable, word) for word in words)
+
+
+def _links_to(document: Document, address_key: str) -> bool:
+    return any(key == address_key for _, key in linked_keys(document.content))
+
+
+def _address_words(address_key: str) -> tuple[tuple[str, ...], ...]:
+    """Turn the last, most distinctive parts of a URL into search words, each spelled plain and percent-encoded."""
+    parts = [part for part in _ADDRESS_SEPARATOR.split(address_key) if part]
+    words = []
+    for part in parts[-_MAX_ADDRESS_PARTS:]:
+        spellings = [part.lower(), quote(part, safe="=:").lower()]
+        words.append(tuple(dict.fromkeys(spellings)))
+    return tuple(words)
+
+
+def _spellings_of(word: Word, matches_substrings: bool) -> tuple[str, ...]:
+    """Return every spelling under which to look for a search word in a source, which cannot stem or fold text.
+
+    An English word is sent as its stem if the source matches substrings, and otherwise with its inflections.
+    Chinese is sent in both simplified and traditional characters.
+    """
+    is_english = word.text.isascii() and word.text.isalpha()
+    has_joined_form = word.text.isascii() and len(word.needles) > 1 and not word.synonyms
+    if is_english and matches_substrings:
+        root = _shared_root(word)
+        substring = root if word.text.startswith(root) else word.text
+        spellings = [substring, *word.synonyms]
+    elif is_english:
+        spellings = [word.text, *word.synonyms, *_inflections(word)]
+    elif has_joined_form:  # `node.js` is also written `nodejs`.
+        spellings = [word.text, word.text.replace(".", "").replace("-", "")]
+    else:
+        spellings = [word.text, *word.synonyms]
+    return tuple(dict.fromkeys(spellings + _traditional_forms(spellings)))
+
+
+def _shared_root(word: Word) -> str:
+    """Return the letters that all inflections of an English word start with: `stud` for `study` and `studies`."""
+    stem = word.key.strip("<>")
+    # The stem of `study` and `studies` is `studi`, whose last letter `study` does not have.
+    last_letter_varies = word.text.endswith(("y", "ies", "ied"))
+    if last_letter_varies and len(stem) > _MIN_STEM_LENGTH:
+        return stem[:-1]
+    return stem
+
+
+def _inflections(word: Word) -> list[str]:
+    """Guess the inflections of an English word, keeping the guesses that have the same stem as the word."""
+    root = _shared_root(word)
+    doubled_root = root + root[-1]  # As in `stopped` and `stopping`.
+    guesses = [root + ending for ending in _INFLECTION_ENDINGS]
+    guesses += [doubled_root + "ed", doubled_root + "ing"]
+    return [guess for guess in guesses if mark(guess) == word.key]
+
+
+def _traditional_forms(spellings: Sequence[str]) -> list[str]:
+    """Return the traditional Chinese forms of those spellings that are not ASCII."""
+    forms = []
+    for spelling in spellings:
+        if not spelling.isascii():
+            forms += [converter(script).convert(spelling) for script in _TRADITIONAL_SCRIPTS]
+    return forms

@@ -1,4 +1,4 @@
-"""Reaching a server on `localhost` quickly.
+"""Finds the address at which a server on `localhost` answers, so that connecting to it is quick.
 
 Windows takes about two seconds to refuse a connection to ::1, and the database drivers try addresses in turn.
 """
@@ -8,13 +8,19 @@ from contextlib import suppress
 import anyio
 from anyio.abc import SocketAttribute
 
-_PATIENCE_S = 1
+_TIMEOUT_S = 1
+_NEXT_ADDRESS_DELAY_S = 0.05
 
 
 async def quickest_address(host: str, port: int) -> str:
-    """For `localhost`, whichever of its addresses answers first. Otherwise, or if none does, the host itself."""
-    if host == "localhost":
-        with suppress(OSError), anyio.move_on_after(_PATIENCE_S):
-            async with await anyio.connect_tcp(host, port, happy_eyeballs_delay=0.05) as stream:
-                return stream.extra(SocketAttribute.remote_address)[0]
+    """Return the IP address of `localhost` that first accepts a connection on `port`.
+
+    Any other host is returned unchanged, and so is `localhost` if none of its addresses answers.
+    """
+    if host != "localhost":
+        return host
+    with suppress(OSError), anyio.move_on_after(_TIMEOUT_S):
+        stream = await anyio.connect_tcp(host, port, happy_eyeballs_delay=_NEXT_ADDRESS_DELAY_S)
+        async with stream:
+            return stream.extra(SocketAttribute.remote_address)[0]
     return host

@@ -1,4 +1,4 @@
-"""A blog's posts, from MySQL, PostgreSQL or SQLite."""
+"""The `blog` kind of site, which serves a blog's posts from MySQL, PostgreSQL or SQLite."""
 
 from sitehub_blog.source import BlogSettings, BlogSource
 

@@ -1,13 +1,13 @@
-"""What is true of a blog alone: its table, and how a row becomes an article."""
+"""The settings and source of a blog: which tables it reads, and how their rows become an article."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pydantic import Field
 
-from sitehub_blog.blocks import with_patterns
 from sitehub_blog.proposal import find_posts, propose_posts
-from sitehub_blog.routes import routed_path
+from sitehub_blog.typecho_routes import build_post_path
+from sitehub_blog.wordpress_patterns import expand_patterns
 from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Origin, Recognition
@@ -15,7 +15,7 @@ from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlS
 
 
 class BlogSettings(SqlSettings):
-    """The settings of a blog."""
+    """The settings of a blog that is read from a database."""
 
     package = "sitehub_blog"
 
@@ -25,6 +25,7 @@ class BlogSettings(SqlSettings):
 
     @property
     def queries(self) -> Mapping[str, str]:
+        """The owner's SELECT for the table `posts`, if the `query` setting gives one."""
         return {"posts": self.query} if self.query else {}
 
 
@@ -35,7 +36,7 @@ class BlogSource(SqlSource[BlogSettings]):
     default_name = "技术博客"
     content_type = "article"
     type_words = ("文章", "博客", "博文")
-    shapes = (
+    table_specs = (
         TableSpec(
             "posts",
             key="id",
@@ -55,18 +56,19 @@ class BlogSource(SqlSource[BlogSettings]):
             tag_names=("name",),
             preset_only=True,
         ),
+        # WordPress's synced patterns: a row for each pattern that a post may include.
         TableSpec(
             "patterns", key="post_id", required=("post_id", "ref", "body"), body="body", preset_only=True
         ),
     )
 
     def to_item(self, item_id: str, row: Row, parts: RowsByTable) -> Item:
-        term_rows = parts.get("terms", ())
-        terms = sorted((term.line("name"), term.flag("is_tag")) for term in term_rows)
-        link = routed_path(row, term_rows) if row.line("route") else row.line("url")
-        url = row.under_site(link)
-        patterns = {pattern.line("ref"): pattern.text("body") for pattern in parts.get("patterns", ())}
-        row = replace(row, values={**row.values, "content": with_patterns(row.text("content"), patterns)})
+        """Build an article from a post's row, with its tags, categories and synced patterns."""
+        terms = parts.get("terms", ())
+        tags = sorted(term.line("name") for term in terms if term.boolean("is_tag"))
+        categories = sorted(term.line("name") for term in terms if not term.boolean("is_tag"))
+        url = _post_url(row, terms)
+        row = _with_patterns_expanded(row, parts.get("patterns", ()))
         return Item(
             id=item_id,
             title=row.line("title"),
@@ -75,12 +77,27 @@ class BlogSource(SqlSource[BlogSettings]):
             url=url,
             updated_at=row.date("updated_at"),
             published_at=row.date("published_at"),
-            tags=row.labels("tags") + tuple(name for name, is_tag in terms if is_tag),
-            categories=tuple(name for name, is_tag in terms if not is_tag),
+            tags=(*row.labels("tags"), *tags),
+            categories=tuple(categories),
         )
 
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
+        """Find the blogs in a database that `add` was given: known applications, and tables that look like posts."""
         return await recognise_database(
             origin, cls.settings_class.package, "a blog", find_posts, propose_posts
         )
+
+
+def _post_url(post: Row, terms: Sequence[Row]) -> str | None:
+    """Return a post's URL: from its route if it has one, as in Typecho, and otherwise from its column `url`."""
+    if post.line("route"):
+        return post.resolve_url(build_post_path(post, terms))
+    return post.url("url")
+
+
+def _with_patterns_expanded(post: Row, pattern_rows: Sequence[Row]) -> Row:
+    """Return a copy of a post's row in which WordPress's synced patterns have been expanded in the content."""
+    patterns = {pattern.line("ref"): pattern.text("body") for pattern in pattern_rows}
+    content = expand_patterns(post.text("content"), patterns)
+    return replace(post, values={**post.values, "content": content})

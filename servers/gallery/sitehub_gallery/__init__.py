@@ -1,4 +1,4 @@
-"""A gallery's captions and links, from MySQL, PostgreSQL or SQLite."""
+"""The `gallery` kind of site, which serves images' captions and links from MySQL, PostgreSQL or SQLite."""
 
 from sitehub_gallery.source import GallerySettings, GallerySource
 

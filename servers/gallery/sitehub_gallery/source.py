@@ -1,4 +1,4 @@
-"""What is true of a gallery alone: its table, and how a row becomes an image's caption and links."""
+"""The settings and source of a gallery: which tables it reads, and how their rows become an image's item."""
 
 from collections.abc import Mapping, Sequence
 
@@ -13,7 +13,7 @@ from sitehub_gallery.proposal import find_images, propose_images
 
 
 class GallerySettings(SqlSettings):
-    """The settings of a gallery."""
+    """The settings of an image gallery that is read from a database."""
 
     package = "sitehub_gallery"
     # The index holds locations as they are stored, so a new secret or CDN needs no rebuild.
@@ -28,6 +28,7 @@ class GallerySettings(SqlSettings):
 
     @property
     def queries(self) -> Mapping[str, str]:
+        """The owner's SELECT for the table `images`, if the `query` setting gives one."""
         return {"images": self.query} if self.query else {}
 
 
@@ -38,7 +39,7 @@ class GallerySource(SqlSource[GallerySettings], StorageSource[GallerySettings]):
     default_name = "图片素材"
     content_type = "image"
     type_words = ("图片", "照片", "壁纸", "素材", "图", "配图", "风景")
-    shapes = (
+    table_specs = (
         TableSpec(
             "images",
             key="id",
@@ -65,10 +66,14 @@ class GallerySource(SqlSource[GallerySettings], StorageSource[GallerySettings]):
         self.storage = Storage(settings.storage, settings.base_url)
 
     def to_item(self, item_id: str, row: Row, parts: RowsByTable) -> Item:
+        """Build an image's item from its row, with its tags and albums. The item's content is the description."""
         terms = parts.get("terms", ())
-        tags = sorted({term.name("name") for term in terms if term.flag("is_tag")} - {""})
-        albums = sorted(term.name("name") for term in terms if not term.flag("is_tag"))
+        tags = {term.name("name") for term in terms if term.boolean("is_tag")}
+        tags.discard("")
+        albums = sorted(term.name("name") for term in terms if not term.boolean("is_tag"))
         category = row.name("category")
+        categories = [name for name in dict.fromkeys([category, *albums]) if name]
+        url = row.line("url")
         extra = {
             "thumbnail_url": row.line("thumbnail_url"),
             "page_url": row.line("page_url"),
@@ -77,20 +82,22 @@ class GallerySource(SqlSource[GallerySettings], StorageSource[GallerySettings]):
         return Item(
             id=item_id,
             title=row.name("title"),
-            content=row.markdown("description", row.line("url")),
-            url=row.line("url") or None,
+            content=row.markdown("description", url),
+            url=url or None,
             updated_at=row.date("updated_at"),
             published_at=row.date("published_at"),
-            tags=(*row.labels("tags"), *tags),
-            categories=tuple(name for name in dict.fromkeys([category, *albums]) if name),
+            tags=(*row.labels("tags"), *sorted(tags)),
+            categories=tuple(categories),
             extra={name: value for name, value in extra.items() if value},
         )
 
     async def prepare(self) -> None:
+        """Load the library that signs links, if the gallery's images are in a private bucket."""
         await self.storage.prepare()
 
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
+        """Find the galleries in a database that `add` was given: known applications, and tables of images."""
         return await recognise_database(
             origin, cls.settings_class.package, "a gallery", find_images, propose_images
         )

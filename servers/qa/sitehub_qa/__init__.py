@@ -1,4 +1,4 @@
-"""A forum's questions and answers, from MySQL, PostgreSQL or SQLite."""
+"""The `qa` kind of site, which serves a forum's questions and answers from MySQL, PostgreSQL or SQLite."""
 
 from sitehub_qa.source import QaSettings, QaSource
 

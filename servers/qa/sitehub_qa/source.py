@@ -1,4 +1,4 @@
-"""What is true of a Q&A site alone: its three tables, and how their rows become one thread."""
+"""The settings and source of a Q&A site: which tables it reads, and how their rows become one thread."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from sitehub_qa.thread import ForumAnswer, join_thread
 
 
 class QaQueries(Table):
-    """The owner's SELECT for each table. One that is left out reads the default table."""
+    """The owner's SELECT for each table of a Q&A site. Where one is left out, the default table is read."""
 
     questions: Select | None = Field(
         default=None,
@@ -30,7 +30,7 @@ class QaQueries(Table):
 
 
 class QaSettings(SqlSettings):
-    """The settings of a Q&A site."""
+    """The settings of a Q&A site or forum that is read from a database."""
 
     package = "sitehub_qa"
 
@@ -40,10 +40,12 @@ class QaSettings(SqlSettings):
 
     @property
     def queries(self) -> Mapping[str, str]:
+        """The SELECTs that the owner gave in the `query` setting, by table name."""
         return self.query.model_dump(exclude_none=True)
 
     @property
     def application_rules(self) -> Rules:
+        """The preset's rules for what visitors see, with a `<script>` in a post taken for pasted code."""
         return replace(super().application_rules, scripts_are_text=True)
 
 
@@ -54,7 +56,7 @@ class QaSource(SqlSource[QaSettings]):
     default_name = "社区问答"
     content_type = "qa"
     type_words = ("问答", "帖子", "问题", "回答")
-    shapes = (
+    table_specs = (
         TableSpec(
             "questions",
             key="id",
@@ -79,33 +81,47 @@ class QaSource(SqlSource[QaSettings]):
     )
 
     def to_item(self, item_id: str, row: Row, parts: RowsByTable) -> Item:
+        """Build one item from a question's row and the rows of its answers and tags."""
         url = row.url("url")
-        answers = [
-            ForumAnswer(
-                each.line("id"), each.markdown("body", url), each.flag("accepted"), each.number("score")
-            )
-            for each in parts.get("answers", ())
-        ]
+        answers = [_read_answer(answer_row, url) for answer_row in parts.get("answers", ())]
         content, sections = join_thread(row.markdown("body", url), answers)
+
+        tags = set(row.labels("tags"))
+        tags.update(tag.name("name") for tag in parts.get("tags", ()))
+        tags.discard("")
         category = row.name("category")
-        tags = {*row.labels("tags"), *(tag.name("name") for tag in parts.get("tags", ()))}
-        accepted = {"accepted": True} if any(answer.accepted for answer in answers) else {}
+        categories = (category,) if category else ()
+
+        extra = {"answers": len(answers)}
+        if any(answer.accepted for answer in answers):
+            extra["accepted"] = True
+        site_has_answers = "answers" in parts
         return Item(
             id=item_id,
             title=row.line("title"),
             content=content,
             url=url,
             updated_at=row.date("updated_at"),
-            tags=tuple(sorted(tags - {""})),
-            categories=(category,) if category else (),
-            extra={"answers": len(answers), **accepted},
+            tags=tuple(sorted(tags)),
+            categories=categories,
+            extra=extra,
             sections=sections,
-            unanswered="answers" in parts and not answers,
+            unanswered=site_has_answers and not answers,
             published_at=row.date("published_at"),
         )
 
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
+        """Find the forums in a database that `add` was given: known applications, and tables of questions."""
         return await recognise_database(
             origin, cls.settings_class.package, "a forum", find_questions, propose_threads
         )
+
+
+def _read_answer(row: Row, page_url: str | None) -> ForumAnswer:
+    return ForumAnswer(
+        id=row.line("id"),
+        text=row.markdown("body", page_url),
+        accepted=row.boolean("accepted"),
+        score=row.number("score"),
+    )

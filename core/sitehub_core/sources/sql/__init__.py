@@ -1,4 +1,4 @@
-"""What the sites that live in MySQL, PostgreSQL or SQLite share."""
+"""The code shared by the kinds of site that are read from MySQL, PostgreSQL or SQLite. Start at `source.py`."""
 
 from sitehub_core.sources.sql.rows import Row
 from sitehub_core.sources.sql.settings import Select, SqlSettings

@@ -1,11 +1,13 @@
-"""Noticing edits by checksums that the database computes, since editors do not always touch `updated_at`.
+"""Detects edited rows by checksums that the database computes, since an edit may leave `updated_at` alone.
 
-Ids fall into buckets by a hash. A check reads one checksum for each bucket, and only a changed bucket is listed.
+Item ids are hashed into 256 buckets. A refresh reads one checksum for each bucket, and lists the items of only the
+buckets whose checksums have changed.
 """
 
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -15,154 +17,280 @@ from sitehub_core.sources.sql.dialect import Dialect
 from sitehub_core.sources.sql.schema import MappedTable, Schema
 
 BATCH_ROWS = 10_000
-_FIRST_SLICE_ROWS, _SLICE_S = 200, 0.015
+"""The most ids that one statement of a listing returns."""
+_MIN_SLICE_ROWS = 200
+_TARGET_SLICE_S = 0.015
+"""How long reading one slice of a table should take, since the site's own writes wait meanwhile."""
+_MAX_SLICE_GROWTH = 2
+_MAIN_TABLE = 0
+"""The position of the main table in `Schema.tables`."""
+_NO_BUCKET = "-1"
+"""A bucket number that no id has. It keeps an `IN` list valid when no bucket is asked for."""
 
-_Slice = tuple[object, object] | None
-"""The rows after one id and up to another, where None leaves that end open. None is for the rows with no id."""
+
+@dataclass(frozen=True, slots=True)
+class _Slice:
+    """A range of a table's rows, by row id. With the defaults, it is the whole table."""
+
+    after: object = None
+    up_to: object = None
+    is_null_ids: bool = False
+    """Whether the slice is the rows whose id is null, which no range includes."""
+
+    def condition(self, dialect: Dialect, table: MappedTable) -> str:
+        """Return the SQL condition that selects the slice's rows."""
+        row_id = table.row_id.sql
+        if self.is_null_ids:
+            return f"{row_id} IS NULL"
+        bounds = []
+        if self.after is not None:
+            bounds.append(f"{row_id} > {dialect.bind(self.after)}")
+        if self.up_to is not None:
+            bounds.append(f"{row_id} <= {dialect.bind(self.up_to)}")
+        return " AND ".join(bounds) or "1 = 1"
 
 
-class _Totals:
-    """Each bucket's count and sum of checksums, for each table."""
+@dataclass(slots=True)
+class _RowGroup:
+    """The rows of one table that have the same item id, summed up by the database."""
+
+    key: Any
+    """The item id, as the driver returns it."""
+    bucket: Any
+    row_count: int
+    checksum: Any
+    updated_at: Any
+
+
+@dataclass(slots=True)
+class _Total:
+    """The number of rows that one table has in one bucket, and the sum of their checksums."""
+
+    row_count: int = 0
+    checksum: int = 0
+
+
+class _BucketTotals:
+    """Adds up row counts and row checksums by bucket and table, to make one checksum for each bucket."""
 
     def __init__(self, schema: Schema) -> None:
-        self._prefix, tables = schema.options_version, len(schema.tables)
-        self._totals: dict[int, list[int]] = defaultdict(lambda: [0] * 2 * tables)
+        self._options_version = schema.options_version
+        self._totals: dict[int, list[_Total]] = defaultdict(lambda: [_Total() for _ in schema.tables])
 
-    def add(self, bucket: Any, table: int, rows: int, checksum: Any) -> None:
-        totals = self._totals[int(bucket)]
-        totals[2 * table] += rows
-        totals[2 * table + 1] += int(checksum)
+    def add(self, bucket: Any, table_number: int, row_count: int, checksum: Any) -> None:
+        """Add some rows of one table to a bucket's totals."""
+        total = self._totals[int(bucket)][table_number]
+        total.row_count += row_count
+        total.checksum += int(checksum)
 
     def checksums(self) -> dict[str, str]:
-        return {str(name): self._prefix + ":".join(map(str, sums)) for name, sums in self._totals.items()}
+        """Return the checksum of each bucket that has rows, keyed by the bucket's number as text."""
+        checksums = {}
+        for bucket, totals in self._totals.items():
+            joined = ":".join(f"{total.row_count}:{total.checksum}" for total in totals)
+            checksums[str(bucket)] = self._options_version + joined
+        return checksums
+
+
+class _ListingBuilder:
+    """Builds a `Listing` from the row groups of a site's tables, and notes ids that are repeated or unusable."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._totals = _BucketTotals(schema)
+        self._checksums_by_table: list[dict[str, int]] = [defaultdict(int) for _ in schema.tables]
+        self._buckets: dict[str, str] = {}
+        self._updated_at: dict[str, Any] = {}
+        self._repeated_ids: dict[str, None] = {}  # A set that keeps its order.
+        self._unusable_rows = 0
+
+    def add(self, table_number: int, group: _RowGroup) -> None:
+        """Add one item's rows in one table to the listing."""
+        if group.key is not None:
+            self._totals.add(group.bucket, table_number, group.row_count, group.checksum)
+        item_id = id_text(group.key)
+        self._checksums_by_table[table_number][item_id] += int(group.checksum)
+        if table_number != _MAIN_TABLE:
+            return
+        if not item_id:
+            self._unusable_rows += group.row_count
+            return
+        if group.row_count > 1 or item_id in self._buckets:
+            self._repeated_ids[item_id] = None
+        self._buckets[item_id] = str(int(group.bucket))
+        self._updated_at[item_id] = group.updated_at
+
+    def listing(self) -> Listing:
+        """Return the listing of all the items added so far, newest first."""
+        versions = {}
+        for item_id in self._ids_newest_first():
+            checksums = [by_id.get(item_id) for by_id in self._checksums_by_table]
+            versions[item_id] = item_version(self._schema, checksums)
+        return Listing(versions, self._totals.checksums(), self._buckets)
+
+    def warnings(self) -> list[str]:
+        """Return warnings for the owner about ids that are repeated, null, empty or binary."""
+        warnings = []
+        if self._repeated_ids:
+            example = next(iter(self._repeated_ids))
+            warnings.append(
+                f"{len(self._repeated_ids)} ids, such as {example}, have several rows, and one of each is used; "
+                "make `query` yield one row for each id"
+            )
+        if self._unusable_rows:
+            warnings.append(
+                f"{self._unusable_rows} rows were left out: their id is null, empty or binary; map `id` in `query`"
+            )
+        return warnings
+
+    def _ids_newest_first(self) -> list[str]:
+        times = self._updated_at
+        dated = [item_id for item_id in times if times[item_id] is not None]
+        undated = [item_id for item_id in times if times[item_id] is None]
+        dated.sort(key=lambda item_id: _time_sort_key(times[item_id]))
+        return [*reversed(dated), *undated]
 
 
 async def read_checksums(database: Database, schema: Schema, seconds: float) -> dict[str, str]:
-    totals = _Totals(schema)
-    for number, table in enumerate(schema.tables):
-        async for rows in _slices(database, table, seconds):
+    """Have the database compute a checksum for each bucket of item ids, over all of the site's tables."""
+    totals = _BucketTotals(schema)
+    for table_number, table in enumerate(schema.tables):
+        async for table_slice in _slice_table(database, table, seconds):
             dialect = database.dialect()
             sql = (
                 f"SELECT {dialect.bucket(table.key)}, COUNT(*), SUM({table.checksum(dialect)}) FROM {table.source} "
-                f"WHERE {table.key.sql} IS NOT NULL AND {_within(dialect, table, rows)} GROUP BY 1"
+                f"WHERE {table.key.sql} IS NOT NULL AND {table_slice.condition(dialect, table)} GROUP BY 1"
             )
-            for bucket, count, checksum in await database.fetch(sql, dialect.parameters, seconds=seconds):
-                totals.add(bucket, number, count, checksum)
+            for bucket, row_count, checksum in await database.fetch(sql, dialect.parameters, seconds=seconds):
+                totals.add(bucket, table_number, row_count, checksum)
     return totals.checksums()
 
 
 async def read_listing(
     database: Database, schema: Schema, buckets: Collection[str] | None, seconds: float
 ) -> tuple[Listing, list[str]]:
-    """With warnings about ids that are not fit to be ids."""
-    totals, unusable = _Totals(schema), 0
-    sums: list[dict[str, int]] = [defaultdict(int) for _ in schema.tables]
-    homes: dict[str, str] = {}
-    times: dict[str, Any] = {}
-    repeated: dict[str, None] = {}
-    for number, table in enumerate(schema.tables):
-        async for key, bucket, rows, checksum, newest in _groups(database, table, buckets, seconds):
-            if key is not None:
-                totals.add(bucket, number, rows, checksum)
-            item_id = id_text(key)
-            if not number and item_id:
-                if rows > 1 or item_id in homes:
-                    repeated[item_id] = None
-                homes[item_id], times[item_id] = str(int(bucket)), newest
-            unusable += 0 if number or item_id else rows
-            sums[number][item_id] += int(checksum)
-    order = sorted((key for key in homes if times[key] is not None), key=lambda key: _sortable(times[key]))
-    versions = {
-        item_id: version_of(schema, [table.get(item_id) for table in sums])
-        for item_id in (*reversed(order), *(key for key in homes if times[key] is None))
-    }
-    warnings = []
-    if repeated:
-        warnings.append(
-            f"{len(repeated)} ids, such as {next(iter(repeated))}, have several rows, and one of each is used; "
-            "make `query` yield one row for each id"
-        )
-    if unusable:
-        warnings.append(
-            f"{unusable} rows were left out: their id is null, empty or binary; map `id` in `query`"
-        )
-    return Listing(versions, totals.checksums(), homes), warnings
+    """List the ids and versions of the items in some buckets, or in all if `buckets` is None.
+
+    The listing is returned with warnings about ids that are repeated or unusable.
+    """
+    builder = _ListingBuilder(schema)
+    for table_number, table in enumerate(schema.tables):
+        async for group in _read_groups(database, table, buckets, seconds):
+            builder.add(table_number, group)
+    return builder.listing(), builder.warnings()
 
 
-def version_of(schema: Schema, sums: Sequence[int | None]) -> str:
-    """From the sum of an item's checksums in each table that has rows of it."""
-    return schema.options_version + ":".join("" if total is None else f"{total:x}" for total in sums)
+def item_version(schema: Schema, checksums: Sequence[int | None]) -> str:
+    """Make an item's version from the sum of its rows' checksums in each table. None means it has no rows there."""
+    in_hex = ["" if checksum is None else f"{checksum:x}" for checksum in checksums]
+    return schema.options_version + ":".join(in_hex)
 
 
 def id_text(key: object) -> str:
-    """Empty if the value cannot serve as an id."""
+    """Convert the value of a key column to an item id. A null or binary value gives an empty string."""
     if isinstance(key, Decimal):  # asyncpg gives the NUMERIC 10000 as 1E+4.
         return f"{key:f}"
+    if not isinstance(key, bytes):
+        return as_text(key)
     try:
-        return key.decode() if isinstance(key, bytes) else as_text(key)
+        return key.decode()
     except UnicodeDecodeError:
         return ""
 
 
-def _sortable(when: Any) -> tuple[float, str]:
-    return (float(when), "") if isinstance(when, int | float | Decimal) else (0, str(when))
+def _time_sort_key(when: Any) -> tuple[float, str]:
+    """Make times comparable even where a column mixes numbers and text, as in SQLite."""
+    if isinstance(when, int | float | Decimal):
+        return float(when), ""
+    return 0, str(when)
 
 
-async def _groups(
+async def _read_groups(
     database: Database, table: MappedTable, buckets: Collection[str] | None, seconds: float
-) -> AsyncIterator[Sequence[Any]]:
-    """Each id, with its bucket, count of rows, checksum and time. One id may come more than once."""
-    key = table.key.sql
-    async for rows in _slices(database, table, seconds):
-        last = None
+) -> AsyncIterator[_RowGroup]:
+    """Yield a table's rows grouped by item id. An id whose rows lie in several slices is yielded for each."""
+    async for table_slice in _slice_table(database, table, seconds):
+        last_key = None
         while True:
             dialect = database.dialect()
-            bucket, conditions = dialect.bucket(table.key), [_within(dialect, table, rows)]
-            conditions += [] if last is None else [f"{key} > {dialect.bind(last)}"]
-            if buckets is not None:
-                conditions.append(f"{bucket} IN ({', '.join(['-1', *(str(int(name)) for name in buckets)])})")
-            times = [f"MAX({dialect.rough_time(column)})" for column in table.present(["updated_at"])]
-            found = await database.fetch(
-                f"SELECT {dialect.as_id(table.key)}, {bucket}, COUNT(*), SUM({table.checksum(dialect)}), "
-                f"{times[0] if times else 'NULL'} FROM {table.source} WHERE {' AND '.join(conditions)} "
-                f"GROUP BY {key}, 2 ORDER BY {key} LIMIT {BATCH_ROWS}",
-                dialect.parameters,
-                seconds=seconds,
-            )
-            for group in found:
-                yield group
-            # PostgreSQL sorts nulls last.
-            if len(found) < BATCH_ROWS or (last := found[-1][0]) is None:
+            sql = _select_groups(dialect, table, table_slice, buckets, last_key)
+            rows = await database.fetch(sql, dialect.parameters, seconds=seconds)
+            for row in rows:
+                yield _RowGroup(*row)
+            if len(rows) < BATCH_ROWS:
+                break
+            last_key = _RowGroup(*rows[-1]).key
+            if last_key is None:  # PostgreSQL sorts nulls last.
                 break
 
 
-async def _slices(database: Database, table: MappedTable, seconds: float) -> AsyncIterator[_Slice]:
-    """The whole table at once, unless reading it blocks the owner's writes. Then, in slices of a few milliseconds."""
-    column = table.row_id.sql
-    if not await database.is_read_in_slices(f"SELECT {column} FROM {table.source} ORDER BY 1"):
-        yield None, None
-        return
-    last, size = None, _FIRST_SLICE_ROWS
-    while True:
-        dialect, started = database.dialect(), time.monotonic()
-        after = f"{column} IS NOT NULL" if last is None else f"{column} > {dialect.bind(last)}"
-        sql = f"SELECT {column} FROM {table.source} WHERE {after} ORDER BY 1 LIMIT 1 OFFSET {size}"
-        end = await database.fetch(sql, dialect.parameters, seconds=seconds)
-        if end and last is None:
-            yield None
-        yield last, end[0][0] if end else None
-        if not end:
-            return
-        pace = _SLICE_S / max(time.monotonic() - started, _SLICE_S / 2)
-        last, size = end[0][0], max(int(size * pace), _FIRST_SLICE_ROWS)
+def _select_groups(
+    dialect: Dialect,
+    table: MappedTable,
+    table_slice: _Slice,
+    buckets: Collection[str] | None,
+    last_key: object,
+) -> str:
+    """Return the SELECT of the next batch of row groups in a slice: the groups whose keys follow `last_key`."""
+    key = table.key.sql
+    bucket = dialect.bucket(table.key)
 
+    conditions = [table_slice.condition(dialect, table)]
+    if last_key is not None:
+        conditions.append(f"{key} > {dialect.bind(last_key)}")
+    if buckets is not None:
+        numbers = [str(int(name)) for name in buckets]
+        conditions.append(f"{bucket} IN ({', '.join([_NO_BUCKET, *numbers])})")
 
-def _within(dialect: Dialect, table: MappedTable, rows: _Slice) -> str:
-    column = table.row_id.sql
-    if rows is None:
-        return f"{column} IS NULL"
-    ends = zip((">", "<="), rows, strict=True)
+    updated_at = "NULL"
+    if "updated_at" in table.columns:
+        updated_at = f"MAX({dialect.rough_time_order(table.columns['updated_at'])})"
+
     return (
-        " AND ".join(f"{column} {sign} {dialect.bind(end)}" for sign, end in ends if end is not None)
-        or "1 = 1"
+        f"SELECT {dialect.as_id(table.key)}, {bucket}, COUNT(*), SUM({table.checksum(dialect)}), {updated_at} "
+        f"FROM {table.source} WHERE {' AND '.join(conditions)} "
+        f"GROUP BY {key}, 2 ORDER BY {key} LIMIT {BATCH_ROWS}"
     )
+
+
+async def _slice_table(database: Database, table: MappedTable, seconds: float) -> AsyncIterator[_Slice]:
+    """Yield the slices in which to read a table. Usually there is one, the whole table.
+
+    Where reading blocks the site's own writes, each slice is sized to take a few milliseconds, judging by how long
+    the caller took over the one before.
+    """
+    row_id = table.row_id.sql
+    if not await database.should_read_in_slices(f"SELECT {row_id} FROM {table.source} ORDER BY 1"):
+        yield _Slice()
+        return
+
+    start = None
+    row_count = _MIN_SLICE_ROWS
+    while True:
+        started_at = time.monotonic()
+        end = await _find_slice_end(database, table, start, row_count, seconds)
+        if end is None:
+            yield _Slice(after=start)
+            return
+        if start is None:
+            yield _Slice(is_null_ids=True)
+        yield _Slice(after=start, up_to=end)
+
+        elapsed_s = time.monotonic() - started_at
+        growth = _TARGET_SLICE_S / max(elapsed_s, _TARGET_SLICE_S / _MAX_SLICE_GROWTH)
+        row_count = max(int(row_count * growth), _MIN_SLICE_ROWS)
+        start = end
+
+
+async def _find_slice_end(
+    database: Database, table: MappedTable, start: object, row_count: int, seconds: float
+) -> object:
+    """Return the row id that lies `row_count` rows past `start`, or None if the table ends before that."""
+    dialect = database.dialect()
+    row_id = table.row_id.sql
+    condition = f"{row_id} IS NOT NULL"
+    if start is not None:
+        condition = f"{row_id} > {dialect.bind(start)}"
+    sql = f"SELECT {row_id} FROM {table.source} WHERE {condition} ORDER BY 1 LIMIT 1 OFFSET {row_count}"
+    rows = await database.fetch(sql, dialect.parameters, seconds=seconds)
+    return rows[0][0] if rows else None

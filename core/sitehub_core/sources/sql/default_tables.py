@@ -1,8 +1,7 @@
-"""Which rows are served from a table that the owner wrote no filter for."""
+"""Keeps drafts and private rows out of a table for which the owner wrote no filter, going by its flag columns."""
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sitehub_core.model.errors import RefusedError, SourceError
@@ -16,71 +15,98 @@ from sitehub_core.sources.sql.conditions import (
     spelling,
 )
 from sitehub_core.sources.sql.database import Database
-from sitehub_core.sources.sql.dialect import Column
-from sitehub_core.sources.sql.errors import MissingTableError
+from sitehub_core.sources.sql.dialect import TIME_TYPES, Column
+from sitehub_core.sources.sql.errors import MissingTableError, in_backticks
 from sitehub_core.sources.sql.flags import Role, is_named_as_time, role_of, stem_of
 from sitehub_core.sources.sql.names import words
 from sitehub_core.sources.sql.settings import SqlSettings
 from sitehub_core.sources.sql.table_spec import TableSpec
 
-_WHOLE_TABLE = re.compile(r'(?is)\s*select\b(?:(?!\bfrom\b).)*+from\s+([\w."`]+)[\w\s]*')
-_FILTERS = re.compile(r"(?i)\b(?:where|join|having)\b")
+_SELECT_FROM_ONE_TABLE = re.compile(
+    r"""
+    \s* select \b (?: (?!\bfrom\b) . )*+   # the columns, up to the first FROM
+    from \s+ (?P<table> [\w."`]+ )
+    [\w\s]*                                # an alias, or a simple ORDER BY
+    """,
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_FILTERING_KEYWORD = re.compile(r"\b(?:where|join|having)\b", re.IGNORECASE)
 _SAMPLE_ROWS = 200
-_CREATED = "created_at created created_on create_time created_time date_created inserted_at"
+_CREATION_COLUMNS = "created_at created created_on create_time created_time date_created inserted_at"
 _FORUM_TABLES = ("questions", "answers", "tags")
-_TO_FILL_IN = "<its public value>"
+_VALUE_PLACEHOLDER = "<its public value>"
 
 
 async def default_select(database: Database, settings: SqlSettings, spec: TableSpec, seconds: float) -> str:
-    """The SELECT of a default table's public rows. A flag whose public values are unclear stops the site."""
-    name = f"{settings.prefix}{spec.name}"
-    whole = f"SELECT * FROM {name}"
+    """Write the SELECT of the public rows in one of a kind's default tables, such as `posts`.
+
+    Raises `RefusedError`, with a query for the owner to check, if it is unclear which values of a flag are public.
+    """
+    table_name = f"{settings.prefix}{spec.name}"
+    select = f"SELECT * FROM {table_name}"
     try:
-        types = await database.describe(whole, seconds=seconds)
+        column_types = await database.describe(select, seconds=seconds)
     except MissingTableError:
-        return whole  # Mapping it fails with a fuller message.
-    table = FoundTable(spec.name, tuple(types))
+        return select  # `MappedTable.describe` will fail on it, with a fuller message.
+
+    table = FoundTable(spec.name, tuple(column_types))
     roles = _flag_roles(table)
-    offset = least_offset(settings.zone)
-    has_switch = _has_switch_for_drafts(table, roles)
+    utc_offset = least_offset(settings.zone)
+    has_published_flag = table.column("is_published published") in roles
+    # A null `published_at` marks a draft where another column says when the row was written.
+    undated_is_draft = bool(table.column(_CREATION_COLUMNS)) and not has_published_flag
+
     conditions = []
-    unclear = {}
-    for column_name, role in roles.items():
-        column = Column(f"{name}.{database.dialect.quoted(column_name)}", types[column_name])
-        values = await _sample(database, name, column, role, seconds)
-        flag = Flag(database.dialect, column, values, is_named_as_time(table, column_name))
-        if column_name.lower() == "published_at" and not _tells_drafts_by_date(table, roles):
-            conditions.append(flag.is_not_future(offset))
-        elif condition := flag.plain_condition(role, offset, may_be_unset=has_switch):
+    guesses = {}
+    for name, role in roles.items():
+        column = Column(f"{table_name}.{database.dialect.quoted(name)}", column_types[name])
+        values = await _sample_values(database, table_name, column, role, seconds)
+        flag = Flag(database.dialect, column, values, is_named_as_time(table, name))
+        if name.lower() == "published_at" and not undated_is_draft:
+            conditions.append(flag.is_not_future(utc_offset))
+            continue
+        condition = flag.plain_condition(role, utc_offset, may_be_unset=has_published_flag)
+        if condition:
             conditions.append(condition)
         elif role != "type" or _has_private_value(flag):
-            unclear[column_name] = _guessed_condition(flag, offset)
-    where = " AND ".join(filter(None, [*conditions, *unclear.values()]))
-    select = f"{whole} WHERE {where}" if where else whole
-    if unclear:
-        raise RefusedError(_how_to_filter(name, spec, list(unclear), select))
+            guesses[name] = _guess_condition(flag, utc_offset)
+
+    where = " AND ".join(filter(None, [*conditions, *guesses.values()]))
+    if where:
+        select += f" WHERE {where}"
+    if guesses:
+        raise RefusedError(_unclear_flags_message(table_name, spec, list(guesses), select))
     return select
 
 
-async def unfiltered_flags(database: Database, settings: SqlSettings) -> list[str]:
-    """A warning for each `query` that serves a table whole, though it seems to hold rows that are not public."""
+async def check_unfiltered_queries(database: Database, settings: SqlSettings) -> list[str]:
+    """Return a warning for each of the owner's queries that serves every row of a table which has flag columns."""
     warnings = []
     for name, query in settings.queries.items():
-        whole = _WHOLE_TABLE.fullmatch(query)
-        if not whole or _FILTERS.search(query):
+        match = _SELECT_FROM_ONE_TABLE.fullmatch(query)
+        if not match or _FILTERING_KEYWORD.search(query):
             continue
-        with suppress(SourceError):  # The account may be granted only the columns that it reads.
-            table = FoundTable(name, tuple(await database.describe(f"SELECT * FROM {whole[1]}")))
-            flags = [each for each in table.columns if role_of(table, each) not in (None, "type", "suspect")]
-            if flags:
-                warnings.append(
-                    f"every row of `{whole[1]}` is served, whatever its {_in_backticks(flags)}; "
-                    "keep drafts and private rows out with a `query`"
-                )
+        try:
+            column_types = await database.describe(f"SELECT * FROM {match['table']}")
+        except SourceError:  # The account may be granted only the columns that the query reads.
+            continue
+        table = FoundTable(name, tuple(column_types))
+        flags = [column for column in table.columns if _is_certain_flag(table, column)]
+        if flags:
+            warnings.append(
+                f"every row of `{match['table']}` is served, whatever its {in_backticks(flags)}; "
+                "keep drafts and private rows out with a `query`"
+            )
     return warnings
 
 
+def _is_certain_flag(table: FoundTable, column: str) -> bool:
+    """Return whether a column's name says that it does decide who may read a row, and not only that it may."""
+    return role_of(table, column) not in (None, "type", "suspect")
+
+
 def _flag_roles(table: FoundTable) -> dict[str, Role]:
+    """Return the role of each column of a table that may decide whether a row is public."""
     roles = {}
     for column in table.columns:
         role = role_of(table, column)
@@ -90,53 +116,55 @@ def _flag_roles(table: FoundTable) -> dict[str, Role]:
 
 
 def _only_stops_replies(table: FoundTable, column: str) -> bool:
-    """A thread that is locked, or no longer open, can still be read."""
+    """Return whether a column is a forum's `is_locked` or `is_open`, which leaves the thread readable."""
     stem = stem_of(table, column)
     if stem == "open":
         return table.name == "questions"
     return stem == "locked" and table.name in _FORUM_TABLES
 
 
-async def _sample(database: Database, name: str, column: Column, role: Role, seconds: float) -> list[object]:
-    """The values that show how a flag is spelled. This runs at every refresh, so it reads few rows."""
-    if role == "password" or column.type in ("boolean", "local_time", "instant"):
+async def _sample_values(
+    database: Database, table_name: str, column: Column, role: Role, seconds: float
+) -> list[object]:
+    """Read enough of a flag's values to see how they are spelled. This runs at every refresh, so it reads few rows."""
+    is_clear_from_type = column.type == "boolean" or column.type in TIME_TYPES
+    if role == "password" or is_clear_from_type:
         return []
     if role == "type":  # One draft among many articles must be seen.
-        return await read_values(database, column, name, seconds)
-    first_rows = f"(SELECT {column.sql} FROM {name} LIMIT {_SAMPLE_ROWS}) AS {name}"
+        return await read_values(database, column, table_name, seconds)
+    first_rows = f"(SELECT {column.sql} FROM {table_name} LIMIT {_SAMPLE_ROWS}) AS {table_name}"
     return await read_values(database, column, first_rows, seconds)
 
 
-def _has_switch_for_drafts(table: FoundTable, roles: Mapping[str, Role]) -> bool:
-    return table.column("is_published published") in roles
-
-
-def _tells_drafts_by_date(table: FoundTable, roles: Mapping[str, Role]) -> bool:
-    """Whether a null `published_at` marks a draft. It does where another column says when the row was written."""
-    return bool(table.column(_CREATED)) and not _has_switch_for_drafts(table, roles)
-
-
 def _has_private_value(flag: Flag) -> bool:
-    return any(PRIVATE_VALUES.intersection([spelling(value), *words(str(value))]) for value in flag.values)
+    """Return whether any value of a flag is, or contains, a word for a private row, as `auto-draft` does."""
+    for value in flag.values:
+        value_and_words = [spelling(value), *words(str(value))]
+        if PRIVATE_VALUES.intersection(value_and_words):
+            return True
+    return False
 
 
-def _guessed_condition(flag: Flag, utc_offset: timedelta) -> str:
-    """A condition for the owner to check. Callers see it too, so it holds no value but a well-known one."""
-    if once_passed := flag.plain_condition("starts", utc_offset):
-        return once_passed
-    public = [value for value in flag.values if spelling(value) in PUBLIC_VALUES]
-    return flag.is_among(public) if public else f"{flag.column.sql} = {_TO_FILL_IN}"
+def _guess_condition(flag: Flag, utc_offset: timedelta) -> str:
+    """Guess the SQL condition for a flag's public rows, for the owner to check.
+
+    The guess goes in an error that the site's callers see too, so it quotes only well-known values.
+    """
+    has_started = flag.plain_condition("starts", utc_offset)
+    if has_started:
+        return has_started
+    public_values = [value for value in flag.values if spelling(value) in PUBLIC_VALUES]
+    if public_values:
+        return flag.is_among(public_values)
+    return f"{flag.column.sql} = {_VALUE_PLACEHOLDER}"
 
 
-def _how_to_filter(name: str, spec: TableSpec, columns: Sequence[str], select: str) -> str:
+def _unclear_flags_message(table_name: str, spec: TableSpec, columns: Sequence[str], select: str) -> str:
+    """Write the error message that asks the owner to check a guessed `query` and paste it into the settings."""
     setting = f"query.{spec.name}" if spec.name in _FORUM_TABLES else "query"
-    step = f"fill in {_TO_FILL_IN}" if _TO_FILL_IN in select else "check its values"
+    next_step = f"fill in {_VALUE_PLACEHOLDER}" if _VALUE_PLACEHOLDER in select else "check its values"
     return (
-        f"nothing is served, because {_in_backticks(columns)} of `{name}` may decide which rows are public; "
-        f"paste this into the site's settings and {step}, or drop a condition that does not: "
+        f"nothing is served, because {in_backticks(columns)} of `{table_name}` may decide which rows are public; "
+        f"paste this into the site's settings and {next_step}, or drop a condition that does not: "
         f"{setting} = '''{select}'''"
     )
-
-
-def _in_backticks(names: Sequence[str]) -> str:
-    return ", ".join(f"`{name}`" for name in names)

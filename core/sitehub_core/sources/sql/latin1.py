@@ -1,23 +1,29 @@
-"""UTF-8 that an application wrote through a latin1 connection, so that 缓存 reads as ç¼“å­˜."""
+"""Repairs mojibake: UTF-8 that an application stored through a latin1 connection, so that 缓存 reads as ç¼“å­˜."""
 
 import codecs
 
-# MySQL's latin1 is cp1252, except that the five bytes which cp1252 leaves out stand for themselves.
-_CHARACTERS = "".join(bytes([byte]).decode("cp1252", errors="ignore") or chr(byte) for byte in range(256))
-# PostgreSQL's, and most programs', is ISO 8859-1, which differs from that in these.
-_TO_ISO = {ord(character): byte for byte, character in enumerate(_CHARACTERS) if ord(character) != byte}
+
+def _mysql_latin1_character(byte: int) -> str:
+    """Decode a byte as MySQL's latin1 does: as cp1252, whose five unassigned bytes stand for themselves."""
+    return bytes([byte]).decode("cp1252", errors="ignore") or chr(byte)
 
 
-def garbled(text: str) -> str:
-    return text.encode().decode("latin-1").translate(_CHARACTERS)
+# Tables for `str.translate`. PostgreSQL's latin1, like that of most programs, is ISO 8859-1.
+_ISO_TO_MYSQL = "".join(_mysql_latin1_character(byte) for byte in range(256))
+_MYSQL_TO_ISO = {ord(character): byte for byte, character in enumerate(_ISO_TO_MYSQL)}
+
+
+def garble(text: str) -> str:
+    """Return text as it would read after being stored as UTF-8 through a MySQL latin1 connection."""
+    return text.encode().decode("latin-1").translate(_ISO_TO_MYSQL)
 
 
 def repaired(text: str) -> str:
-    """The text that was meant. Text that was not garbled comes back unchanged."""
+    """Restore UTF-8 text that was misread as latin1. Any other text is returned unchanged."""
     try:
-        data = text.translate(_TO_ISO).encode("latin-1")
-        # Not final, because a column's length may have cut the last character in two.
-        meant = codecs.getincrementaldecoder("utf-8")().decode(data)
+        data = text.translate(_MYSQL_TO_ISO).encode("latin-1")
+        # An incremental decoder forgives a last character that the column's length has cut in two.
+        original = codecs.getincrementaldecoder("utf-8")().decode(data)
     except UnicodeError:
         return text
-    return text if meant.isascii() else meant
+    return text if original.isascii() else original

@@ -1,28 +1,33 @@
-"""Refusing to serve a site while a plugin that may lock whole items is on."""
+"""Refuses to serve a site that runs a paywall or membership plugin, whose rules no preset can read."""
 
 import re
 from collections.abc import Sequence
 
 from sitehub_core.model.errors import RefusedError
 from sitehub_core.sources.sql.database import Database, as_text
+from sitehub_core.sources.sql.errors import in_backticks
 from sitehub_core.sources.sql.presets import LockingPlugins
 from sitehub_core.text.terminal import printable
 
-_LONGEST_NAME = 80
+_MAX_NAME_LENGTH = 80
 
 
 async def refuse_if_locked(
-    database: Database, plugins: LockingPlugins, lists: Sequence[str], seconds: float
+    database: Database, plugins: LockingPlugins, selects: Sequence[str], seconds: float
 ) -> None:
-    """Raise `RefusedError`, which withdraws old copies too. `lists` are the SELECTs of the active plugins."""
-    active: list[str] = []
-    for select in lists:
-        for (listed,) in await database.fetch(select, seconds=seconds):
-            active += re.findall(plugins.name, as_text(listed))
-    locking = {name for name in active if any(word in name.lower() for word in plugins.words)}
+    """Raise `RefusedError` if an active plugin may keep posts from visitors. That withdraws indexed copies too.
+
+    `selects` are the statements that read the application's lists of active plugins.
+    """
+    active: set[str] = set()
+    for select in selects:
+        for (plugin_list,) in await database.fetch(select, seconds=seconds):
+            active.update(re.findall(plugins.name_pattern, as_text(plugin_list)))
+
+    locking = sorted(name for name in active if plugins.may_lock(name))
     if not locking:
         return
-    names = ", ".join(f"`{printable(name[:_LONGEST_NAME])}`" for name in sorted(locking))
+    names = in_backticks(printable(name[:_MAX_NAME_LENGTH]) for name in locking)
     subject = "the plugin" if len(locking) == 1 else "the plugins"
     raise RefusedError(
         f"{subject} {names} may keep posts from visitors, so nothing is served; add the site by its address "

@@ -1,9 +1,10 @@
-"""Splitting the name of a table or a column into English words, however it is spelled."""
+"""Splits the name of a table or column into English words, whether it is in snake case, camel case or Chinese."""
 
 import re
 from collections.abc import Collection
 
-_IN_CHINESE = """
+# Chinese words that are common in names, each with its English. A word with no English is dropped.
+_GLOSSARY = """
 是否:is 的: 表: 编号:id 主键:id 序号:order 排序:order 顺序:order 标题:title 副标题:subtitle 名称:name 名字:name 名:name
 内容:content 正文:content 摘要:summary 简介:summary 描述:description 说明:description 备注:remark 别名:slug
 标签:tag 关键词:keywords 关键字:keywords 分类:category 类别:category 栏目:category 专栏:series 版块:board 板块:board
@@ -20,33 +21,49 @@ _IN_CHINESE = """
 状态:status 类型:type 标记:flag 标志:flag 权限:permission 访问:access 级别:level 等级:level 角色:role 组:group
 会员:member 登录:login 仅:only 付费:paid 收费:paid 价格:price 积分:points 审核:audit 定时:scheduled 过期:expires
 """
-_ENGLISH = dict(pair.split(":") for pair in _IN_CHINESE.split())
+_ENGLISH = dict(entry.split(":") for entry in _GLOSSARY.split())
 _CHINESE_WORD = re.compile("|".join(sorted(_ENGLISH, key=len, reverse=True)))
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_UNCHANGED_IN_PLURAL = ("news", "series", "status", "alias")
+_CAMEL_CASE_BOUNDARY = re.compile(
+    r"""
+      (?<=[a-z0-9]) (?=[A-Z])        # is|Draft
+    | (?<=[A-Z]) (?=[A-Z][a-z]{2})   # HTML|Body, but not URLs
+    """,
+    re.VERBOSE,
+)
+_LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
+_SINGULARS_ENDING_IN_S = ("news", "series", "status", "alias")
 
 
 def words(name: str) -> list[str]:
-    """The words of a name. `isDraft`, `is_draft` and `是否草稿` have the same two."""
-    english = _CHINESE_WORD.sub(lambda found: f"_{_ENGLISH[found[0]]}_", name)
-    return re.findall(r"[^\W_]+", _HUMP.sub("_", english).lower())
+    """Split a SQL name into lower-case English words. `isDraft`, `is_draft` and `是否草稿` all give `is`, `draft`."""
+    english = _CHINESE_WORD.sub(lambda match: f"_{_ENGLISH[match[0]]}_", name)
+    snake_case = _CAMEL_CASE_BOUNDARY.sub("_", english).lower()
+    return _LETTERS_AND_DIGITS.findall(snake_case)
 
 
 def singular(word: str) -> str:
-    if word in _UNCHANGED_IN_PLURAL:
+    """Return the singular of a regular English noun: `category` for `categories`."""
+    if word in _SINGULARS_ENDING_IN_S or word.endswith("ss"):
         return word
     if word.endswith(("statuses", "sses")):
         return word.removesuffix("es")
-    return re.sub(r"(?<!s)s$", "", re.sub("ies$", "y", word))
+    if word.endswith("ies"):
+        return word.removesuffix("ies") + "y"
+    return word.removesuffix("s")
 
 
 def split_joined(word: str, vocabulary: Collection[str]) -> list[str]:
-    """Split a word such as `viewcount` into the fewest words of the vocabulary. If there are none, keep it whole."""
-    splits: dict[int, list[str]] = {0: []}
+    """Split a run-together word, such as `viewcount`, into as few words of a vocabulary as possible.
+
+    A word that cannot be split that way is returned whole.
+    """
+    # The best split of each prefix of the word that has one, by the prefix's length.
+    best_splits: dict[int, list[str]] = {0: []}
     for end in range(1, len(word) + 1):
-        ways = [
-            [*before, word[start:end]] for start, before in splits.items() if word[start:end] in vocabulary
-        ]
-        if ways:
-            splits[end] = min(ways, key=len)
-    return splits.get(len(word), [word])
+        splits = []
+        for start, earlier_words in best_splits.items():
+            if word[start:end] in vocabulary:
+                splits.append([*earlier_words, word[start:end]])
+        if splits:
+            best_splits[end] = min(splits, key=len)
+    return best_splits.get(len(word), [word])

@@ -1,7 +1,7 @@
-"""Fitting a preset's SQL to one database: its prefix, its version, its plugins and its split tables."""
+"""Fits a preset's SQL templates to one database: to its table prefix, version, plugins and split tables."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 from sitehub_core.sources.sql.catalogue import read_catalogue
@@ -9,93 +9,135 @@ from sitehub_core.sources.sql.database import Database, as_text
 from sitehub_core.sources.sql.errors import DeniedError, MissingError
 from sitehub_core.sources.sql.presets import Preset, SqlVariant
 
-_NAME = re.compile(r"\$\{(\w+)\}")
+_PLACEHOLDER = re.compile(r"\$\{(?P<name>\w+)\}")
+_FIRST_SHARD = 0
+"""The number of the shard that has a split table's plain name. The others end in `_1`, `_2` and so on."""
 
 
 class PresetSql:
-    """Writes out a preset's SQL for one database."""
+    """Expands the `${name}` placeholders in a preset's SQL for one database. Call `fit` first."""
 
-    def __init__(self, preset: Preset, database: Database, given: Mapping[str, str], seconds: float) -> None:
-        """`given` has the pieces that settings decide. They take the place of the preset's own."""
+    def __init__(
+        self, preset: Preset, database: Database, overrides: Mapping[str, str], seconds: float
+    ) -> None:
+        """`overrides` holds the SQL fragments that the site's settings decide. They replace the preset's own."""
         self._preset = preset
         self._database = database
         self._seconds = seconds
-        self._pieces = {**preset.fragments, "now": database.dialect.unix_now, **given}
-        self._part_numbers: dict[str, list[int]] = {}
+        self._fragments = {**preset.fragments, "now": database.dialect.unix_now, **overrides}
+        self._shard_numbers: dict[str, list[int]] = {}
 
     async def fit(self) -> None:
-        """Ask the database which of the choices apply, and which parts its split tables have."""
+        """Ask the database which variants of the preset's SQL it can run, and which shards its split tables have."""
         if self._preset.split_tables:
-            await self._find_parts()
-        for name, choices in self._preset.choices.items():
-            for choice in choices:
-                if name not in self._pieces and await self._applies(choice):
-                    self._pieces[name] = choice.sql
+            await self._find_shards()
+        for name, variants in self._preset.choices.items():
+            if name in self._fragments:
+                continue
+            for variant in variants:
+                if await self._applies(variant):
+                    self._fragments[name] = variant.sql
+                    break
 
-    def filled(self, sql: str) -> str:
-        """The SQL with every name written out. One that reads split tables is a union over their parts."""
-        sql = self._with_pieces(sql).replace("`", self._database.dialect.quoted("")[0])
-        tables = [table for table in self._part_numbers if f"${{{table}}}" in sql]
+    def expand(self, template: str) -> str:
+        """Replace every placeholder in a SQL template. A SELECT from split tables becomes a UNION of their shards."""
+        quote_character = self._database.dialect.quoted("")[0]
+        sql = self._expand_fragments(template).replace("`", quote_character)
+
+        split_tables = [table for table in self._shard_numbers if _placeholder(table) in sql]
+        shard_numbers = [self._shard_numbers[table] for table in split_tables]
         selects = []
-        for numbers in product(*(self._part_numbers[table] for table in tables)):
+        for combination in product(*shard_numbers):  # With no split table, there is one empty combination.
             select = sql
-            for table, number in zip(tables, numbers, strict=True):
-                part = self._pieces["prefix"] + (f"{table}_{number}" if number else table)
-                select = select.replace(f"${{{table}}}", part).replace(f"${{{table}_number}}", str(number))
+            for table, number in zip(split_tables, combination, strict=True):
+                select = select.replace(_placeholder(table), self._shard_name(table, number))
+                select = select.replace(_placeholder(f"{table}_number"), str(number))
             selects.append(select)
         return "\nUNION ALL\n".join(selects)
 
-    async def site_options(self) -> dict[str, str]:
-        """Empty if they cannot be read: their table holds secrets too, and an owner may not grant it."""
+    async def read_site_options(self) -> dict[str, str]:
+        """Read the application's own settings, such as its address, or return none if they cannot be read.
+
+        Their table holds secrets too, so an owner may well not grant access to it.
+        """
         if not self._preset.options:
             return {}
         try:
-            rows = await self._database.fetch(self.filled(self._preset.options), seconds=self._seconds)
+            rows = await self._database.fetch(self.expand(self._preset.options), seconds=self._seconds)
         except (MissingError, DeniedError):
             return {}
         return {as_text(name): as_text(value) for name, value in rows}
 
-    async def plugin_lists(self) -> list[str]:
-        """The SELECTs of active plugins that this account can run."""
-        plugins = self._preset.locking_plugins
-        readable = []
-        for select in plugins.lists if plugins else ():
-            if await self._applies(SqlVariant(sql="", needs=select)):
-                readable.append(self.filled(select))
-        return readable
+    async def find_plugin_selects(self) -> list[str]:
+        """Return those of the preset's SELECTs of active plugins that the database account can run."""
+        if self._preset.locking_plugins is None:
+            return []
+        selects = []
+        for template in self._preset.locking_plugins.lists:
+            if await self._applies(SqlVariant(sql="", needs=template)):
+                selects.append(self.expand(template))
+        return selects
 
-    def _with_pieces(self, sql: str) -> str:
-        def piece(named: re.Match[str]) -> str:
-            return self._with_pieces(self._pieces[named[1]]) if named[1] in self._pieces else named[0]
+    def _expand_fragments(self, template: str) -> str:
+        """Replace the placeholders that name fragments, recursively, and leave any others as they are."""
 
-        return _NAME.sub(piece, sql)
+        def replacement(placeholder: re.Match[str]) -> str:
+            fragment = self._fragments.get(placeholder["name"])
+            if fragment is None:
+                return placeholder[0]
+            return self._expand_fragments(fragment)
 
-    async def _find_parts(self) -> None:
-        names = [table.name for table in await read_catalogue(self._database, self._seconds)]
+        return _PLACEHOLDER.sub(replacement, template)
+
+    async def _find_shards(self) -> None:
+        catalogue = await read_catalogue(self._database, self._seconds)
+        names = [table.name for table in catalogue]
         for table in self._preset.split_tables:
-            part = re.compile(rf"{re.escape(self._pieces['prefix'] + table)}_([1-9][0-9]*)")
-            numbers = [0, *(int(found[1]) for found in map(part.fullmatch, names) if found)]
-            self._part_numbers[table] = numbers
-            self._pieces[f"{table}_numbers"] = ", ".join(map(str, numbers))
+            numbers = [_FIRST_SHARD, *_numeric_suffixes(self._shard_name(table, _FIRST_SHARD), names)]
+            self._shard_numbers[table] = numbers
+            self._fragments[f"{table}_numbers"] = ", ".join(map(str, numbers))
 
-    async def _applies(self, choice: SqlVariant) -> bool:
-        if not choice.needs:
+    def _shard_name(self, table: str, number: int) -> str:
+        name = self._fragments["prefix"] + table
+        return name if number == _FIRST_SHARD else f"{name}_{number}"
+
+    async def _applies(self, variant: SqlVariant) -> bool:
+        """Return whether the database has the tables and columns that a variant of some SQL needs.
+
+        The database's error is raised instead if doing without the variant could expose private rows.
+        """
+        if not variant.needs:
             return True
         try:
-            await self._database.describe(self.filled(choice.needs), seconds=self._seconds)
+            await self._database.describe(self.expand(variant.needs), seconds=self._seconds)
         except (MissingError, DeniedError) as error:
-            is_guard_denied = choice.guards_privacy and isinstance(error, DeniedError)
-            if is_guard_denied or await self._holds(choice.required_when):
+            if variant.guards_privacy and isinstance(error, DeniedError):
+                raise
+            if await self._is_required(variant):
                 raise
             return False
         return True
 
-    async def _holds(self, condition: str) -> bool:
-        if not condition:
+    async def _is_required(self, variant: SqlVariant) -> bool:
+        """Return whether a variant's `required_when` condition is true. One that cannot be checked counts as false."""
+        if not variant.required_when:
             return False
-        sql = f"SELECT CASE WHEN {self.filled(condition)} THEN 1 ELSE 0 END"
         try:
-            rows = await self._database.fetch(sql, seconds=self._seconds)
+            return await self._database.evaluate(self.expand(variant.required_when), seconds=self._seconds)
         except (MissingError, DeniedError):
             return False
-        return bool(rows[0][0])
+
+
+def _placeholder(name: str) -> str:
+    return "${" + name + "}"
+
+
+def _numeric_suffixes(table: str, names: Sequence[str]) -> list[int]:
+    """Return the number N of each name that has the form `table_N`."""
+    pattern = re.compile(rf"{re.escape(table)}_([1-9][0-9]*)")
+    numbers = []
+    for name in names:
+        match = pattern.fullmatch(name)
+        if match:
+            numbers.append(int(match[1]))
+    return numbers

@@ -1,4 +1,4 @@
-"""An application's schema as data: a TOML file of SELECTs in a site package's `presets` folder."""
+"""The format of a preset: a TOML file, in a site package's `presets` folder, of the SQL that reads one application."""
 
 import tomllib
 from collections.abc import Mapping
@@ -12,96 +12,118 @@ from sitehub_core.sources.sql.dsn import Engine
 
 
 class SqlVariant(Table):
-    """One way to spell a piece of SQL. Versions and plugins of an application differ in their tables."""
+    """One of several ways to write a fragment of a preset's SQL, as an application's versions and plugins differ."""
 
     sql: str
     needs: str = ""
-    """A SELECT that runs only where this choice applies."""
+    """A SELECT that can run only in a database to which this variant applies. Empty if it applies to all."""
     guards_privacy: bool = False
-    """If so, being denied `needs` is an error rather than a reason to take the next choice."""
+    """Whether it is an error for the account to be denied `needs`, rather than a reason to try the next variant."""
     required_when: str = ""
-    """A condition, such as a plugin being on, under which it is an error if `needs` cannot run."""
+    """A SQL condition, such as a plugin being on, under which it is an error if `needs` cannot run."""
 
 
 class PresetCheck(Table):
-    """A warning for `doctor`, given when the condition `when` holds."""
+    """A warning that `doctor` gives about an application's database when the SQL condition `when` is true."""
 
     when: str
     warning: str
 
 
 class Signature(Table):
-    """A table by which `add` knows an application, and so its table prefix."""
+    """The table and columns by which `add` recognises an application's database, and finds its table prefix."""
 
     name: str
+    """The application's name, as shown to the owner."""
     table: str
     columns: tuple[str, ...]
     beside: Mapping[str, tuple[str, ...]] = {}
-    """Other tables that must have the same prefix, with their columns."""
+    """Other tables that must exist with the same prefix, each with its columns."""
 
 
 class LockingPlugins(Table):
-    """How to tell that a plugin may lock whole items, by rules of its own that no preset can read."""
+    """How to detect an application's paywall and membership plugins, which lock posts by rules no preset can read."""
 
     lists: tuple[str, ...]
-    """SELECTs of texts that list the active plugins. One that cannot run is passed over."""
-    name: str
-    """A regular expression whose group is a plugin's name in such a text."""
+    """SELECTs whose values are texts that list the active plugins. A SELECT that cannot run is skipped."""
+    name_pattern: str
+    """A regular expression whose one group captures each plugin's name in a list of plugins."""
     words: tuple[str, ...]
-    """A plugin is taken for a lock if its name holds one of these."""
+    """The words that mark a plugin's name as that of a locking plugin."""
+
+    def may_lock(self, plugin_name: str) -> bool:
+        """Return whether a plugin's name suggests that it keeps posts from visitors."""
+        return any(word in plugin_name.lower() for word in self.words)
 
 
 class Treatment(Table):
-    """How the application treats some bodies, and not others. A row names it in its column `treatment`."""
+    """A special way in which an application shows some posts, such as paid ones.
+
+    A row lists the names of the treatments that apply to it in its column `treatment`.
+    """
 
     body_format: BodyFormat | None = None
+    """The format of such a post's body, if it is not the site's usual one."""
     preview: str = ""
-    """If set, only the text inside this shortcode is public."""
+    """The name of a shortcode. If it is set, only the text inside that shortcode is public."""
     is_locked: bool = False
-    """Whether none of the body is public, though its title and its replies are."""
+    """Whether the whole body is withheld, though the post's title and replies are public."""
 
 
 class Preset(Table):
     """The SELECTs that read one application's database, such as WordPress's.
 
-    In them `${prefix}` is the table prefix, `${network_prefix}` is that prefix without a site's number, `${now}` is
-    Unix time, and `${members_only}` is a condition that holds if that setting is on. Other names are `fragments`,
-    `choices` or `split_tables`. Backticks quote a name on every engine.
+    They are templates, with these placeholders:
+
+    - `${prefix}`: the table prefix.
+    - `${network_prefix}`: that prefix without the number of a site in a network: `wp_` for `wp_2_`.
+    - `${now}`: the current Unix time.
+    - `${members_only}`: a condition that is true if that setting is on.
+    - Any name in `fragments`, `choices` or `split_tables`.
+
+    Backticks quote an identifier on every engine.
     """
 
     engines: tuple[Engine, ...]
     signature: Signature | None = None
     table_prefix: str = ""
+    """The application's usual table prefix."""
     body_format: BodyFormat
     utc_on: tuple[Engine, ...] = ()
     """The engines on which the application stores its times in UTC, with no offset."""
     rules: Rules = Rules()
-    """How the application treats what authors write."""
+    """How the application handles shortcodes and HTML in a body, which decides what visitors see of it."""
     treatments: Mapping[str, Treatment] = {}
     escapes_titles: bool = False
+    """Whether the application stores titles and names HTML-escaped."""
     options: str = ""
-    """A SELECT of the site's own settings, as names and values. `home` stands in for `base_url`."""
+    """A SELECT of the application's own settings, as names and values. The one named `home` is the default for
+    `base_url`."""
     locking_plugins: LockingPlugins | None = None
     queries: Mapping[str, str]
+    """The SELECT for each of the kind's tables, by the table's name."""
     fragments: Mapping[str, str] = {}
-    """Pieces of SQL that have a name."""
+    """Named pieces of SQL, for use as placeholders."""
     choices: Mapping[str, tuple[SqlVariant, ...]] = {}
-    """Pieces of SQL that depend on the database. The first that applies is taken."""
+    """Named pieces of SQL that have several variants. The first variant that applies to the database is used."""
     split_tables: tuple[str, ...] = ()
-    """Tables that may go on in `NAME_1`, `NAME_2` and so on.
+    """Tables that the application may split into shards: `NAME`, `NAME_1`, `NAME_2` and so on.
 
-    A query that holds `${NAME}` runs on each part, whose number is `${NAME_number}`. `${NAME_numbers}` lists them all.
+    A query that holds `${NAME}` runs on each shard, whose number is `${NAME_number}`. `${NAME_numbers}` lists them all.
     """
     checks: tuple[PresetCheck, ...] = ()
 
 
 @cache
 def read_preset(package: str, name: str) -> Preset:
-    return Preset.model_validate(
-        tomllib.loads((files(package) / "presets" / f"{name}.toml").read_text("utf-8"))
-    )
+    """Load a preset, such as `wordpress`, from a site package's `presets` folder."""
+    text = (files(package) / "presets" / f"{name}.toml").read_text("utf-8")
+    return Preset.model_validate(tomllib.loads(text))
 
 
 def preset_names(package: str) -> list[str]:
+    """Return the sorted names of the presets that a site package has."""
     folder = files(package) / "presets"
-    return sorted(file.name.removesuffix(".toml") for file in folder.iterdir()) if folder.is_dir() else []
+    if not folder.is_dir():
+        return []
+    return sorted(file.name.removesuffix(".toml") for file in folder.iterdir())

@@ -1,4 +1,4 @@
-"""Column values as databases really hold them, turned into what an item needs."""
+"""Converts the raw values of a database row to the text, Markdown, tags, dates and links that an item needs."""
 
 import html
 import json
@@ -10,6 +10,7 @@ from datetime import date, datetime
 
 from sitehub_core.content.inline import PLACEHOLDER
 from sitehub_core.content.reader import plain_text
+from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Withheld
 from sitehub_core.sources.sql import latin1
@@ -21,105 +22,134 @@ from sitehub_core.text.dates import parse_date
 from sitehub_core.text.decoding import normalised
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_STYLING_TAG = re.compile(r"</?(?:a|b|br|em|font|i|img|span|strong|u)(?:[\s/][^<>]*+)?>", re.I)
-_END_TAG = re.compile(r"</(?!script|style)[a-z]\w*>")
+_LINE_BREAK = re.compile(r"\s*\n\s*")
+_COMMA = re.compile("[,，]")
+# A start or end tag of inline HTML, such as `<font color="red">` or `</b>`.
+_STYLING_TAG = re.compile(r"</?(?:a|b|br|em|font|i|img|span|strong|u)(?:[\s/][^<>]*+)?>", re.IGNORECASE)
+_HTML_END_TAG = re.compile(r"</(?!script|style)[a-z]\w*>")
+_TRUE_SPELLINGS = ("\x01", "true", "t", "yes", "y")
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """Reads one row's values as text, dates, tags and links. An absent column reads as null."""
+    """One row of a site's table, with a method for each way to read a column. An absent column reads as null."""
 
     values: Mapping[str, object]
     settings: SqlSettings
     site_options: Mapping[str, str]
-    """What a preset read from the application's own settings."""
+    """The application's own settings, such as its address, as the preset read them from the database."""
+    rules: Rules | None = None
+    """The value of `settings.rules`, which a source works out once for all its rows. None means to work it out here."""
     withheld: list[Withheld] = field(default_factory=list)
-    """What `markdown` has kept out so far."""
+    """The hidden parts that calls of `markdown` have left out of this row so far."""
 
     def text(self, column: str) -> str:
+        """Read a column as text, repairing latin1 mojibake if the site's settings ask for that."""
         text = as_text(self.values.get(column))
         if self.settings.repair_latin1:
             text = latin1.repaired(text)
         return normalised(text)
 
     def line(self, column: str) -> str:
-        """A title or a name."""
-        return self._one_line(self.text(column))
+        """Read a column, such as a title, as a single line of text."""
+        return self._to_one_line(self.text(column))
 
     def name(self, column: str) -> str:
-        """A name that the application lets its owner colour with HTML, as a board's or an album's."""
+        """Read the name of a board, album or tag as one line, without the HTML that an application lets it have."""
         text = self.text(column)
-        return self._one_line(_STYLING_TAG.sub("", text) if self.settings.escapes_titles else text)
+        if self.settings.escapes_titles:
+            text = _STYLING_TAG.sub("", text)
+        return self._to_one_line(text)
 
-    def _one_line(self, text: str) -> str:
+    def _to_one_line(self, text: str) -> str:
         if self.settings.escapes_titles:
             text = html.unescape(text)
-        return re.sub(r"\s*\n\s*", " ", text).strip()
+        return _LINE_BREAK.sub(" ", text).strip()
 
     def markdown(self, column: str, page_url: str | None = None) -> str:
-        """What a visitor sees of a body. Its links are resolved against the address of the page that shows it."""
+        """Read a body column as the Markdown that a visitor would see, with its links resolved against `page_url`."""
         body = self.text(column)
         body_format = self.settings.written_in
-        rules = self.settings.rules
+        rules = self._site_rules
         for name, treatment in self._treatments().items():
             if treatment.is_locked:
                 self.withheld.append(Withheld(name))
                 return PLACEHOLDER
-            body_format = treatment.body_format or body_format
+            if treatment.body_format:
+                body_format = treatment.body_format
             if treatment.preview:
                 rules = replace(rules, preview=treatment.preview)
         visible = visible_text(body, body_format, rules, page_url or "")
         self.withheld.extend(visible.withheld)
         return visible.markdown
 
+    @property
+    def _site_rules(self) -> Rules:
+        return self.rules or self.settings.rules
+
     def _treatments(self) -> dict[str, Treatment]:
-        """The preset's treatments that this row names, with commas between them."""
-        preset = self.settings.application
+        """Return the preset's treatments that the row lists in its column `treatment`, by name."""
+        preset = self.settings.loaded_preset
         if preset is None:
             return {}
         return {name: preset.treatments[name] for name in self.labels("treatment")}
 
     def summary(self, column: str, body_column: str) -> str:
-        """What a visitor sees of a body's summary, without the markup that an HTML one has."""
+        """Read a summary column without its HTML, and without any text that is hidden in the body it summarises."""
         text = self.text(column)
-        settings = self.settings
         body = self.text(body_column)
-        markdown = visible_text(
-            text, settings.written_in, settings.rules, page_url="", excerpt_of=body
-        ).markdown
-        return text.strip() if markdown == text and not _END_TAG.search(text) else plain_text(markdown)
+        visible = visible_text(text, self.settings.written_in, self._site_rules, page_url="", excerpt_of=body)
+        is_plain = visible.markdown == text and not _HTML_END_TAG.search(text)
+        if is_plain:
+            return text.strip()
+        return plain_text(visible.markdown)
 
     def labels(self, column: str) -> tuple[str, ...]:
-        """Tags, from a JSON array or a list with commas."""
-        text = self.line(column)
-        names: list[object] = list(re.split("[,，]", text))
-        if text.startswith("[") or text == "null":
-            with suppress(ValueError, RecursionError):
-                names = json.loads(text) or []
-        stripped = (str(name).strip() for name in names if isinstance(name, str | int | float))
-        # JSON can spell half of a surrogate pair, which no reply could carry.
-        return tuple(dict.fromkeys(name.encode(errors="replace").decode() for name in stripped if name))
+        """Read the distinct tags in a column that holds a JSON array or a comma-separated list."""
+        labels = []
+        for element in _parse_list(self.line(column)):
+            if not isinstance(element, str | int | float):
+                continue
+            # JSON can spell half of a surrogate pair, which no reply could carry.
+            label = str(element).strip().encode(errors="replace").decode()
+            if label:
+                labels.append(label)
+        return tuple(dict.fromkeys(labels))
 
     def date(self, column: str) -> date | None:
+        """Read a column as a date or a time. A time that the application stores in UTC is moved to the site's zone."""
         zone = self.settings.zone
         stored_zone = self.settings.stored_zone
         when = parse_date(self.values.get(column), stored_zone)
-        return when.astimezone(zone) if isinstance(when, datetime) and stored_zone != zone else when
+        if isinstance(when, datetime) and stored_zone != zone:
+            return when.astimezone(zone)
+        return when
 
     def number(self, column: str) -> float:
+        """Read a column as a number. Any other value reads as 0."""
         text = self.line(column)
         return float(text) if _NUMBER.fullmatch(text) else 0
 
-    def flag(self, column: str) -> bool:
-        """True however the schema spells it: a boolean, a number, BIT(1) or a word."""
-        if self.values.get(column) in (b"\0", b"\1"):
-            return self.values[column] == b"\1"
-        text = self.line(column).lower()
-        return text in ("\x01", "true", "t", "yes", "y") or self.number(column) > 0
+    def boolean(self, column: str) -> bool:
+        """Read a column as true or false, whether it stores a boolean, a number, a BIT(1) or a word."""
+        value = self.values.get(column)
+        if value in (b"\0", b"\1"):
+            return value == b"\1"
+        return self.line(column).lower() in _TRUE_SPELLINGS or self.number(column) > 0
 
     def url(self, column: str) -> str | None:
-        return self.under_site(self.line(column))
+        """Read a column as a URL, putting the site's address before a mere path. An empty column reads as None."""
+        return self.resolve_url(self.line(column))
 
-    def under_site(self, stored: str) -> str | None:
-        """The address, under `base_url` if it is a path."""
-        return under_base(self.settings.base_url or self.site_options.get("home", ""), stored) or None
+    def resolve_url(self, stored: str) -> str | None:
+        """Put the site's address before a stored link that is only a path. An empty link gives None."""
+        base_url = self.settings.base_url or self.site_options.get("home", "")
+        return under_base(base_url, stored) or None
+
+
+def _parse_list(text: str) -> list[object]:
+    """Parse text as a JSON array, or else split it at its commas."""
+    if text.startswith("[") or text == "null":
+        with suppress(ValueError, RecursionError):
+            return json.loads(text) or []
+    return list(_COMMA.split(text))

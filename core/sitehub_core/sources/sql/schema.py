@@ -1,4 +1,4 @@
-"""The tables that a kind of site expects, and how they map onto what the database has today."""
+"""Maps the tables that a kind of site expects onto the SELECTs and columns that provide them in one database."""
 
 import re
 import zlib
@@ -11,169 +11,199 @@ from sitehub_core.sources.sql.catalogue import read_catalogue, table_names
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.default_tables import default_select
 from sitehub_core.sources.sql.dialect import Column, Dialect
-from sitehub_core.sources.sql.errors import MissingError, MissingTableError
+from sitehub_core.sources.sql.errors import MissingError, MissingTableError, in_backticks
 from sitehub_core.sources.sql.preset_sql import PresetSql
 from sitehub_core.sources.sql.presets import Preset
 from sitehub_core.sources.sql.settings import SqlSettings
 from sitehub_core.sources.sql.table_spec import TableSpec
 from sitehub_core.text.decoding import UNENCODABLE
 
-SIZE = "size"
-"""The name under which a row carries the size of its body."""
-CHECKSUM = "checksum"
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
+SIZE_COLUMN = "size"
+"""The name of the computed column in which a fetched row carries the size of its body, in bytes."""
+CHECKSUM_COLUMN = "checksum"
+"""The name of the computed column in which a fetched row carries its checksum."""
+# An integer as a database prints it, so that `041` does not find 41.
+_CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_LONGEST_ID = 1_000
+_MAX_ID_LENGTH = 1_000
 
 
 @dataclass(frozen=True, slots=True)
 class MappedTable:
-    """A `TableSpec` bound to the SELECT and the columns that provide it in this database."""
+    """A table that a kind of site expects, bound to the SELECT and the columns that provide it in one database."""
 
     spec: TableSpec
     source: str
-    """What follows FROM."""
+    """The SQL that follows FROM: the SELECT, as a subquery with an alias."""
     columns: Mapping[str, Column]
+    """The expected columns that the SELECT yields, by name."""
 
     @classmethod
     async def describe(
         cls, database: Database, spec: TableSpec, select: str, seconds: float
     ) -> "MappedTable":
-        alias = f"hub_{spec.name}"
+        """Ask the database which of a table's expected columns a SELECT yields. Raises if a required one is missing."""
         try:
-            described = await database.describe(select, seconds=seconds)
+            column_types = await database.describe(select, seconds=seconds)
         except MissingTableError as error:
-            cause, _, advice = str(error).rpartition("; ")
-            tables = table_names(await read_catalogue(database, seconds))
-            raise MissingTableError(f"{cause} ({tables}); {advice}") from error
-        found = {
-            name.lower(): Column(f"{alias}.{database.dialect.quoted(name)}", column_type)
-            for name, column_type in described.items()
-        }
-        if absent := [name for name in spec.required if name not in found]:
+            existing_tables = table_names(await read_catalogue(database, seconds))
+            raise database.errors.missing_table(error.table, hint=existing_tables) from error
+
+        alias = f"hub_{spec.name}"
+        available = {}
+        for name, column_type in column_types.items():
+            available[name.lower()] = Column(f"{alias}.{database.dialect.quoted(name)}", column_type)
+
+        missing = [name for name in spec.required if name not in available]
+        if missing:
             raise MissingError(
-                f"`{spec.name}` has no column {', '.join(f'`{name}`' for name in absent)} "
-                f"(it has {', '.join(found)}); use `query` to rename a column with AS"
+                f"`{spec.name}` has no column {in_backticks(missing)} "
+                f"(it has {', '.join(available)}); use `query` to rename a column with AS"
             )
-        columns = {name: found[name] for name in spec.required + spec.optional if name in found}
+        columns = {name: available[name] for name in spec.required + spec.optional if name in available}
         return cls(spec, f"(\n{select}\n) AS {alias}", columns)
 
     @property
     def key(self) -> Column:
+        """The column that holds the id of the item which a row belongs to."""
         return self.columns[self.spec.key]
 
     @property
-    def names(self) -> tuple[str, ...]:
-        """The names of the values that `select_rows` yields."""
-        return (*self.columns, SIZE, CHECKSUM)
-
-    @property
     def row_id(self) -> Column:
-        """The column that is likeliest to have an index."""
+        """The column by which to scan the table in slices: its own `id`, as the likeliest to be indexed, or its key."""
         return self.columns.get("id", self.key)
 
+    @property
+    def selected_names(self) -> tuple[str, ...]:
+        """The names of the columns that the statement from `select_rows` yields, in order."""
+        return (*self.columns, SIZE_COLUMN, CHECKSUM_COLUMN)
+
     def checksum(self, dialect: Dialect) -> str:
+        """Return the SQL for a row's checksum, over all the columns that the site reads."""
         return dialect.checksum(list(self.columns.values()))
 
-    def present(self, names: Sequence[str]) -> list[Column]:
+    def columns_named(self, names: Sequence[str]) -> list[Column]:
+        """Return the table's columns with the given names, skipping any name that the table lacks."""
         return [self.columns[name] for name in names if name in self.columns]
 
     def select_rows(self, dialect: Dialect, ids: Sequence[str]) -> str | None:
-        """The rows of these items. None if no row could have any of the ids."""
-        keys = [key for item_id in ids for key in self._key_values(dialect, item_id)]
+        """Return a SELECT of the table's rows for some item ids, or None if no row could have any of the ids.
+
+        A body that is too large to index is not fetched: only its size is.
+        """
+        keys = []
+        for item_id in ids:
+            keys += self._key_values(dialect, item_id)
         if not keys:
             return None
-        values = {name: dialect.readable(column) for name, column in self.columns.items()}
+
+        expressions = {name: dialect.readable(column) for name, column in self.columns.items()}
+        body = self.spec.body
         size = "0"
-        if body := self.columns.get(self.spec.body):
-            size = dialect.size(body)
-            values[self.spec.body] = (
-                f"CASE WHEN {size} <= {MAX_DOCUMENT_BYTES} THEN {values[self.spec.body]} END"
-            )
-        listed = ", ".join([*values.values(), size, self.checksum(dialect)])
-        return f"SELECT {listed} FROM {self.source} WHERE {self.key.sql} IN ({', '.join(keys)})"
+        if body in self.columns:
+            size = dialect.size(self.columns[body])
+            expressions[body] = f"CASE WHEN {size} <= {MAX_DOCUMENT_BYTES} THEN {expressions[body]} END"
+        selected = ", ".join([*expressions.values(), size, self.checksum(dialect)])
+        return f"SELECT {selected} FROM {self.source} WHERE {self.key.sql} IN ({', '.join(keys)})"
 
     def _key_values(self, dialect: Dialect, item_id: str) -> list[str]:
-        """The id in the key's type: a cast on the column would bypass its index, and `41abc` is not 41."""
-        key_type = self.key.type
-        numbers = [item_id] if key_type in ("number", "any") and _INTEGER.fullmatch(item_id) else []
-        if key_type == "number" or len(item_id) > _LONGEST_ID or not is_storable(item_id):
-            return numbers
-        if key_type == "uuid" and not _UUID.fullmatch(item_id):
-            return []
-        return [*numbers, dialect.bind(item_id)]
+        """Return the SQL values that the key column may hold for an item id: a number, a text, both or neither.
+
+        The id is converted to the column's type, because a cast on the column would bypass its index. The conversion
+        is strict, because MySQL would take `41abc` for 41.
+        """
+        values = []
+        if self.key.type in ("number", "any") and _CANONICAL_INTEGER.fullmatch(item_id):
+            values.append(item_id)
+        if self._key_may_hold_text(item_id):
+            values.append(dialect.bind(item_id))
+        return values
+
+    def _key_may_hold_text(self, item_id: str) -> bool:
+        if self.key.type == "number":
+            return False
+        if self.key.type == "uuid":
+            return bool(_UUID.fullmatch(item_id))
+        return len(item_id) <= _MAX_ID_LENGTH and is_storable(item_id)
 
 
 def is_storable(text: str) -> bool:
-    """No database takes half of a surrogate pair, and PostgreSQL takes no NUL."""
+    """Return whether every database can take a text. None takes half a surrogate pair, and PostgreSQL takes no NUL."""
     return not UNENCODABLE.search(text)
 
 
 @dataclass(frozen=True)
 class Schema:
-    """All of a site's tables as they are today, with what its preset read from the application."""
+    """A SQL site's tables as they are now, with anything else that its preset read from the application."""
 
     main: MappedTable
-    """One row for each item."""
+    """The table that has one row for each item."""
     parts: Sequence[MappedTable]
-    """Any number of rows for each item, such as its answers."""
+    """The tables that have any number of rows for each item, such as its answers or tags."""
     checks: Mapping[str, str] = field(default_factory=dict)
-    """A preset's warnings, each with the SQL condition under which it applies."""
+    """The preset's warnings for `doctor`, each with the SQL condition under which it applies."""
     site_options: Mapping[str, str] = field(default_factory=dict)
-    plugin_lists: Sequence[str] = ()
-    """SELECTs of the active plugins, where one of those may lock items."""
+    """The application's own settings, such as its address."""
+    plugin_selects: Sequence[str] = ()
+    """The SELECTs that list the application's active plugins, to be checked for any that lock posts."""
 
     @cached_property
     def options_version(self) -> str:
-        """Part of every item's version, since the site's options shape its links."""
-        return (
-            f"{zlib.crc32(repr(sorted(self.site_options.items())).encode()):x}/" if self.site_options else ""
-        )
+        """A hash of the application's own settings. Every item's version starts with it, as they shape its links."""
+        if not self.site_options:
+            return ""
+        options = repr(sorted(self.site_options.items()))
+        return f"{zlib.crc32(options.encode()):x}/"
 
     @property
     def tables(self) -> Sequence[MappedTable]:
+        """All of the site's tables, with the main table first."""
         return (self.main, *self.parts)
 
 
 async def read_schema(
     database: Database, settings: SqlSettings, table_specs: Sequence[TableSpec], seconds: float
 ) -> Schema:
-    if preset := settings.application:
-        return await _preset_schema(database, settings, preset, table_specs, seconds)
+    """Map a kind's tables onto a database, by the site's preset, or else its own queries and the default tables."""
+    preset = settings.loaded_preset
+    if preset:
+        return await _read_preset_schema(database, settings, preset, table_specs, seconds)
     selects = dict(settings.queries)
     for spec in table_specs:
         if not spec.preset_only and spec.name not in selects:
             selects[spec.name] = await default_select(database, settings, spec, seconds)
-    main, *parts = await _mapped_tables(database, table_specs, selects, seconds)
+    main, *parts = await _map_tables(database, table_specs, selects, seconds)
     return Schema(main, parts)
 
 
-async def _preset_schema(
+async def _read_preset_schema(
     database: Database,
     settings: SqlSettings,
     preset: Preset,
     table_specs: Sequence[TableSpec],
     seconds: float,
 ) -> Schema:
-    sql = PresetSql(preset, database, settings.preset_pieces, seconds)
-    await sql.fit()
-    selects = {name: sql.filled(select) for name, select in preset.queries.items()}
+    preset_sql = PresetSql(preset, database, settings.preset_overrides, seconds)
+    await preset_sql.fit()
+    selects = {name: preset_sql.expand(template) for name, template in preset.queries.items()}
     specs = [replace(spec, optional=spec.optional + spec.preset_columns) for spec in table_specs]
-    main, *parts = await _mapped_tables(database, specs, selects, seconds)
-    return Schema(
-        main,
-        parts,
-        checks={check.warning: sql.filled(check.when) for check in preset.checks},
-        site_options=await sql.site_options(),
-        plugin_lists=() if settings.members_only else await sql.plugin_lists(),
-    )
+    main, *parts = await _map_tables(database, specs, selects, seconds)
+
+    checks = {check.warning: preset_sql.expand(check.when) for check in preset.checks}
+    site_options = await preset_sql.read_site_options()
+    plugin_selects = []
+    if not settings.members_only:
+        plugin_selects = await preset_sql.find_plugin_selects()
+    return Schema(main, parts, checks, site_options, plugin_selects)
 
 
-async def _mapped_tables(
+async def _map_tables(
     database: Database, table_specs: Sequence[TableSpec], selects: Mapping[str, str], seconds: float
 ) -> list[MappedTable]:
-    return [
-        await MappedTable.describe(database, spec, selects[spec.name], seconds)
-        for spec in table_specs
-        if selects.get(spec.name)
-    ]
+    """Bind each expected table to its SELECT, skipping a table whose SELECT is missing or empty."""
+    tables = []
+    for spec in table_specs:
+        select = selects.get(spec.name)
+        if select:
+            tables.append(await MappedTable.describe(database, spec, select, seconds))
+    return tables

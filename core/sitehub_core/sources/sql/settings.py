@@ -1,4 +1,4 @@
-"""The settings that every SQL site has."""
+"""The settings that every site in a SQL database has."""
 
 import hashlib
 import re
@@ -12,24 +12,35 @@ from sitehub_core.content.formats import BodyFormat
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.settings import ShortcodeSettings
 from sitehub_core.model.settings import BaseUrl, resolve_path
-from sitehub_core.sources.sql.dsn import parse_dsn
+from sitehub_core.sources.sql.dsn import Engine, parse_dsn
 from sitehub_core.sources.sql.presets import Preset, preset_names, read_preset
 
-_LEADING_COMMENTS = re.compile(r"(?:\s|\(|(?:--|#).*|/\*[\s\S]*?\*/)*+")
+_START_OF_SELECT = re.compile(
+    r"""
+    (?: \s | \( | (?:--|\#) .* | /\* [\s\S]*? \*/ )*+   # spaces, brackets and comments
+    (?: select | with | table ) \b
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# The semicolon that ends a statement, with any comments after it: `; -- public posts`.
+_FINAL_SEMICOLON = re.compile(r";[;\s]*(--[^\n']*\s*)*\Z")
+# The `2_` of `wp_2_`, which is the table prefix of one site in a WordPress network.
+_SITE_NUMBER = re.compile(r"(?<=_)\d+_$")
 
 
-def _one_select(sql: str) -> str:
-    """Ready to be a subquery: without the semicolon that ends it in a database client."""
-    if sql.strip() and not re.match(r"(?i)(select|with|table)\b", _LEADING_COMMENTS.sub("", sql, count=1)):
+def _validate_select(sql: str) -> str:
+    """Check that SQL from the settings is a SELECT, and drop its final semicolon so that it can be a subquery."""
+    if sql.strip() and not _START_OF_SELECT.match(sql):
         raise ValueError("must be a SELECT")
-    return re.sub(r";[;\s]*(--[^\n']*\s*)*\Z", "", sql).strip()
+    return _FINAL_SEMICOLON.sub("", sql).strip()
 
 
-Select = Annotated[str, AfterValidator(_one_select)]
+Select = Annotated[str, AfterValidator(_validate_select)]
+"""A setting that holds one SELECT statement, or is empty."""
 
 
 class SqlSettings(ShortcodeSettings):
-    """The settings of a site in a database. A kind adds `query`, and maps it to tables in `queries`."""
+    """The settings of a site in a database. Each kind adds a `query` setting, and maps it to tables in `queries`."""
 
     package: ClassVar[str]
     """The site package that holds the kind's `presets` folder and `demo.sql`."""
@@ -56,54 +67,66 @@ class SqlSettings(ShortcodeSettings):
 
     @field_validator("dsn")
     @classmethod
-    def _canonical_dsn(cls, dsn: SecretStr, info: ValidationInfo) -> SecretStr:
+    def _make_dsn_canonical(cls, dsn: SecretStr, info: ValidationInfo) -> SecretStr:
+        """Rewrite the connection string in its canonical form, with absolute file paths."""
         parsed = parse_dsn(dsn.get_secret_value())
-        return SecretStr(parsed.with_paths(lambda path: resolve_path(path, info)).url())
+        resolved = parsed.with_paths(lambda path: resolve_path(path, info))
+        return SecretStr(resolved.url())
 
     @field_validator("preset")
     @classmethod
-    def _known_preset(cls, name: str) -> str:
-        if name and name.lower() not in (known := preset_names(cls.package)):
-            raise ValueError(f"must be {' or '.join(known)}" if known else "this kind has none; use `query`")
+    def _check_preset_exists(cls, name: str) -> str:
+        if not name:
+            return name
+        known = preset_names(cls.package)
+        if not known:
+            raise ValueError("this kind has none; use `query`")
+        if name.lower() not in known:
+            raise ValueError(f"must be {' or '.join(known)}")
         return name.lower()
 
     @model_validator(mode="after")
-    def _preset_fits(self) -> Self:
-        if self.application is None:
+    def _check_preset_fits_other_settings(self) -> Self:
+        preset = self.loaded_preset
+        if preset is None:
             return self
         if self.queries:
             raise ValueError("`preset` and `query` cannot both be set; keep one")
-        if parse_dsn(self.dsn.get_secret_value()).engine not in self.application.engines:
-            schemes = " or ".join(f"{engine}://" for engine in self.application.engines)
+        if self._engine not in preset.engines:
+            schemes = " or ".join(f"{engine}://" for engine in preset.engines)
             raise ValueError(f"`preset` {self.preset} needs a `dsn` that starts with {schemes}")
         return self
 
     @property
     def queries(self) -> Mapping[str, str]:
-        """The owner's SELECTs by table. An empty one means that the site has no such table."""
+        """The owner's own SELECTs, by table name. An empty SELECT means that the site has no such table."""
         return {}
 
     @property
-    def application(self) -> Preset | None:
+    def loaded_preset(self) -> Preset | None:
+        """The preset that the `preset` setting names, or None if the site uses none."""
         return read_preset(self.package, self.preset) if self.preset else None
 
     @property
     def prefix(self) -> str:
-        if self.table_prefix is None:
-            return self.application.table_prefix if self.application else ""
-        return self.table_prefix
+        """The table prefix in effect: the `table_prefix` setting, or else the preset's usual prefix."""
+        if self.table_prefix is not None:
+            return self.table_prefix
+        preset = self.loaded_preset
+        return preset.table_prefix if preset else ""
 
     @property
-    def preset_pieces(self) -> Mapping[str, str]:
-        """The pieces of a preset's SQL that settings decide."""
-        pieces = {
+    def preset_overrides(self) -> Mapping[str, str]:
+        """The SQL for those placeholders of a preset, such as `${prefix}`, that the site's settings decide."""
+        overrides = {
             "prefix": self.prefix,
-            "network_prefix": re.sub(r"(?<=_)\d+_$", "", self.prefix),
-            "members_only": "1 = 1" if self.members_only else "1 = 0",
+            "network_prefix": _SITE_NUMBER.sub("", self.prefix),
+            "members_only": "1 = 0",
         }
         if self.members_only:
-            pieces["needs_login"] = "1 = 0"
-        return pieces
+            overrides["members_only"] = "1 = 1"
+            overrides["needs_login"] = "1 = 0"
+        return overrides
 
     @property
     def stored_zone(self) -> tzinfo:
@@ -112,30 +135,42 @@ class SqlSettings(ShortcodeSettings):
 
     @property
     def _stores_utc(self) -> bool:
-        engines = self.application.utc_on if self.application else ()
-        if not engines or "timezone" in self.model_fields_set:
+        """Whether stored times are read as UTC: the preset says so, and the owner has not set `timezone`."""
+        preset = self.loaded_preset
+        if preset is None or not preset.utc_on:
             return False
-        return parse_dsn(self.dsn.get_secret_value()).engine in engines
+        return "timezone" not in self.model_fields_set and self._engine in preset.utc_on
+
+    @property
+    def _engine(self) -> Engine:
+        return parse_dsn(self.dsn.get_secret_value()).engine
 
     def digest(self, *, exclude: frozenset[str] = frozenset()) -> str:
-        """Setting `timezone` to its default changes no value, and yet changes how a preset's times are read."""
+        """Return a hash of the settings that also depends on whether stored times are read as UTC.
+
+        Setting `timezone` to its default changes no setting's value, and yet changes how a preset's times are read.
+        """
         digest = super().digest(exclude=exclude)
-        return (
-            hashlib.sha256(f"{digest} UTC".encode()).hexdigest()[: len(digest)]
-            if self._stores_utc
-            else digest
-        )
+        if not self._stores_utc:
+            return digest
+        return hashlib.sha256(f"{digest} UTC".encode()).hexdigest()[: len(digest)]
 
     @property
     def escapes_titles(self) -> bool:
-        return self.application is not None and self.application.escapes_titles
+        """Whether the site's application stores titles and names HTML-escaped."""
+        preset = self.loaded_preset
+        return preset is not None and preset.escapes_titles
 
     @property
     def written_in(self) -> BodyFormat:
-        if self.body_format == "auto" and self.application:
-            return self.application.body_format
+        """The format of the site's bodies: the `body_format` setting or, if that is `auto`, the preset's format."""
+        preset = self.loaded_preset
+        if self.body_format == "auto" and preset:
+            return preset.body_format
         return self.body_format
 
     @property
     def application_rules(self) -> Rules:
-        return self.application.rules if self.application else Rules()
+        """The preset's rules for what visitors see of a body, before the owner's settings are added."""
+        preset = self.loaded_preset
+        return preset.rules if preset else Rules()

@@ -1,16 +1,12 @@
-"""A site in a database. A kind says which tables it reads, and how their rows make an item."""
+"""The base class of sites in a SQL database. A kind says which tables it reads, and how their rows make an item."""
 
-import hashlib
-import sqlite3
-import tempfile
 import time
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from importlib.resources import files
 from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -20,96 +16,109 @@ from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE, MAX_DOCUMENT_BYTES
 from sitehub_core.model.source import CandidateQuery, Listing, LiveSource, Record, converted
 from sitehub_core.sources.sql import latin1
-from sitehub_core.sources.sql.changes import id_text, read_checksums, read_listing, version_of
-from sitehub_core.sources.sql.default_tables import unfiltered_flags
+from sitehub_core.sources.sql.changes import id_text, item_version, read_checksums, read_listing
+from sitehub_core.sources.sql.default_tables import check_unfiltered_queries
+from sitehub_core.sources.sql.demo import build_demo_database
 from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.engines import database_for
 from sitehub_core.sources.sql.errors import BadValueError
 from sitehub_core.sources.sql.live_search import SearchStatement
 from sitehub_core.sources.sql.locking_plugins import refuse_if_locked
 from sitehub_core.sources.sql.rows import Row
-from sitehub_core.sources.sql.schema import (
-    CHECKSUM,
-    SIZE,
-    MappedTable,
-    Schema,
-    read_schema,
-)
+from sitehub_core.sources.sql.schema import CHECKSUM_COLUMN, SIZE_COLUMN, MappedTable, Schema, read_schema
 from sitehub_core.sources.sql.settings import SqlSettings
 from sitehub_core.sources.sql.table_spec import TableSpec
 from sitehub_core.sources.storage.links import is_absolute
 
 SqlSettingsT = TypeVar("SqlSettingsT", bound=SqlSettings)
 RowsByTable = Mapping[str, Sequence[Row]]
+"""One item's rows in the tables other than the main one, such as its answers and tags, by table name."""
 
-_SCAN_DEADLINES = 10
-"""How many times `timeout_s` one statement of a refresh may take."""
-_IDS_AT_ONCE = 200
-_SAMPLE_ITEMS = 50
+_SCAN_TIMEOUT_FACTOR = 10
+"""A statement that checks or reads items may take this many times the site's `timeout_s`."""
+_IDS_PER_BATCH = 200
+_DIAGNOSIS_SAMPLE_SIZE = 50
 
 
 class SqlSource(LiveSource[SqlSettingsT]):
-    """The base of every kind of site that is read from a database."""
+    """The base class of every kind of site that is read from a database."""
 
     settings_class: ClassVar[type[SqlSettings]]
-    shapes: ClassVar[tuple[TableSpec, ...]]
-    """The tables that the kind reads. The first has a row for each item, and the others hold its parts."""
+    table_specs: ClassVar[tuple[TableSpec, ...]]
+    """The tables that the kind reads. The first has a row for each item, and the others hold the items' parts."""
 
     def __init__(self, settings: SqlSettingsT) -> None:
         super().__init__(settings)
         dsn = parse_dsn(settings.dsn.get_secret_value())
         self._database = database_for(dsn, settings.timeout_s, settings.stored_zone)
-        self._scan_s = settings.timeout_s * _SCAN_DEADLINES
-        self._known_schema: Schema | None = None
-        self._schema_expires = 0.0
+        self._rules = settings.rules
+        self._scan_timeout_s = settings.timeout_s * _SCAN_TIMEOUT_FACTOR
+        self._cached_schema: Schema | None = None
+        self._schema_expires_at = 0.0
 
     @abstractmethod
     def to_item(self, item_id: str, row: Row, parts: RowsByTable) -> Item:
-        """Runs in a worker thread. `parts` has the item's rows in the other tables."""
+        """Build an item from its row in the main table and its rows in the others. This runs in a worker thread."""
 
     async def prepare(self) -> None:
-        """Optional: slow set-up that the first read should do, and the constructor must not."""
+        """Do any set-up that is too slow for the constructor. It is called before the schema is read."""
 
     @property
     def keeps_index(self) -> bool:
+        """Whether the site keeps a search index, which the setting `index = false` turns off."""
         return self.settings.index
 
     async def checksums(self) -> Mapping[str, str]:
-        async with self._schema(self._scan_s) as schema:
-            return await read_checksums(self._database, schema, self._scan_s)
+        """Have the database compute a checksum for each bucket of item ids."""
+        async with self._use_schema(self._scan_timeout_s) as schema:
+            return await read_checksums(self._database, schema, self._scan_timeout_s)
 
     async def listing(self, buckets: Collection[str] | None = None) -> Listing:
-        async with self._schema(self._scan_s) as schema:
-            listing, self.warnings = await read_listing(self._database, schema, buckets, self._scan_s)
+        """List the ids and versions of the items in some buckets of ids, or in all of them."""
+        async with self._use_schema(self._scan_timeout_s) as schema:
+            listing, self.warnings = await read_listing(self._database, schema, buckets, self._scan_timeout_s)
         return listing
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
-        return await self._records(ids, self._scan_s)
+        """Fetch the rows of the public items with these ids, as records that are not yet converted to items."""
+        return await self._fetch_records(ids, self._scan_timeout_s)
 
-    async def candidates(self, wanted: CandidateQuery) -> Sequence[Item]:
-        dialect, seconds = self._database.dialect(), self.settings.timeout_s
-        async with self._schema(seconds) as schema:
-            sql = SearchStatement(dialect, schema, self.settings, wanted).select_candidates()
-            rows = await self._database.fetch(sql, dialect.parameters)
-        loaded = await converted(await self._records([id_text(key) for key, hits in rows if hits], seconds))
-        return [item for item in loaded if isinstance(item, Item)]
-
-    async def count(self, wanted: CandidateQuery) -> int:
+    async def candidates(self, query: CandidateQuery) -> Sequence[Item]:
+        """Search the database itself, and return the items that contain any of the query's words, best first."""
+        timeout_s = self.settings.timeout_s
         dialect = self._database.dialect()
-        async with self._schema(self.settings.timeout_s) as schema:
-            sql = SearchStatement(dialect, schema, self.settings, wanted).select_count()
-            return int((await self._database.fetch(sql, dialect.parameters))[0][0])
+        async with self._use_schema(timeout_s) as schema:
+            sql = SearchStatement(dialect, schema, self.settings, query).select_candidates()
+            rows = await self._database.fetch(sql, dialect.parameters)
+        ids = [id_text(key) for key, word_count in rows if word_count]
+        records = await self._fetch_records(ids, timeout_s)
+        return [item for item in await converted(records) if isinstance(item, Item)]
+
+    async def count(self, query: CandidateQuery) -> int:
+        """Have the database count the items that pass the query's filters and contain all of its words."""
+        dialect = self._database.dialect()
+        async with self._use_schema(self.settings.timeout_s) as schema:
+            sql = SearchStatement(dialect, schema, self.settings, query).select_count()
+            [(count,)] = await self._database.fetch(sql, dialect.parameters)
+        return int(count)
 
     async def diagnose(self) -> Sequence[str]:
+        """Return warnings for `doctor` about the database account, the site's queries and a sample of its items."""
         warnings = list(await super().diagnose())
         if await self._database.account_can_write():
             warnings.append("the account in `dsn` can write; use one that can only SELECT")
-        async with self._schema(self.settings.timeout_s) as schema:
+        async with self._use_schema(self.settings.timeout_s) as schema:
             for warning, condition in schema.checks.items():
-                if (await self._database.fetch(f"SELECT CASE WHEN {condition} THEN 1 ELSE 0 END"))[0][0]:
+                if await self._database.evaluate(condition):
                     warnings.append(warning)
-            warnings += await unfiltered_flags(self._database, self.settings)
-        sample = await self.candidates(CandidateQuery((), _SAMPLE_ITEMS))
+            warnings += await check_unfiltered_queries(self._database, self.settings)
+        warnings += await self._check_sample()
+        return warnings
+
+    async def _check_sample(self) -> list[str]:
+        """Return warnings about garbled titles and incomplete links among the site's newest items."""
+        sample = await self.candidates(CandidateQuery((), _DIAGNOSIS_SAMPLE_SIZE))
+        warnings = []
         if any(latin1.repaired(item.title) != item.title for item in sample):
             warnings.append(
                 "titles look like UTF-8 that was stored through latin1; set `repair_latin1 = true`"
@@ -120,86 +129,125 @@ class SqlSource(LiveSource[SqlSettingsT]):
         return warnings
 
     async def homes(self) -> Sequence[str]:
-        async with self._schema(self.settings.timeout_s) as schema:
-            stored = "" if self.settings.base_url else schema.site_options.get("home", "")
-        return [*await super().homes(), stored]
+        """Return the site's own addresses: `base_url`, or else the address stored in the application's settings."""
+        async with self._use_schema(self.settings.timeout_s) as schema:
+            stored_home = "" if self.settings.base_url else schema.site_options.get("home", "")
+        return [*await super().homes(), stored_home]
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any]:
-        return {"dsn": f"sqlite:///{_demo_database(cls.settings_class.package, folder)}"}
+        """Build the kind's demo database in `folder`, and return the settings of a site that reads it."""
+        path = build_demo_database(cls.settings_class.package, folder)
+        return {"dsn": f"sqlite:///{path}"}
 
     async def aclose(self) -> None:
+        """Close the connections to the database."""
         await self._database.aclose()
 
     @asynccontextmanager
-    async def _schema(self, seconds: float) -> AsyncIterator[Schema]:
-        """Tables get altered, so what is known of them lasts for `refresh_s`, or until a failure."""
-        schema, now = self._known_schema, time.monotonic()
-        if schema is None or now >= self._schema_expires:
+    async def _use_schema(self, seconds: float) -> AsyncIterator[Schema]:
+        """Provide the site's schema for some statements, after checking that no plugin locks its posts.
+
+        Tables get altered, so the schema is cached only for `refresh_s`, or until a statement in the block fails.
+        """
+        schema = self._cached_schema
+        now = time.monotonic()
+        if schema is None or now >= self._schema_expires_at:
             await self.prepare()
-            schema = await read_schema(self._database, self.settings, self.shapes, seconds)
-            self._known_schema, self._schema_expires = schema, now + self.settings.refresh_s
-        preset = self.settings.application
+            schema = await read_schema(self._database, self.settings, self.table_specs, seconds)
+            self._cached_schema = schema
+            self._schema_expires_at = now + self.settings.refresh_s
+        preset = self.settings.loaded_preset
         try:
             if preset and preset.locking_plugins:
-                await refuse_if_locked(self._database, preset.locking_plugins, schema.plugin_lists, seconds)
+                await refuse_if_locked(self._database, preset.locking_plugins, schema.plugin_selects, seconds)
             yield schema
         except SourceError:
-            self._known_schema = None
+            self._cached_schema = None
             raise
 
-    async def _records(self, ids: Sequence[str], seconds: float) -> list[Record]:
-        distinct = list(dict.fromkeys(filter(None, ids)))
-        loaded: list[Record] = []
-        async with self._schema(seconds) as schema:
-            for start in range(0, len(distinct), _IDS_AT_ONCE):
-                loaded += await self._load_batch(schema, distinct[start : start + _IDS_AT_ONCE], seconds)
-        return loaded
+    async def _fetch_records(self, ids: Sequence[str], seconds: float) -> list[Record]:
+        distinct_ids = [item_id for item_id in dict.fromkeys(ids) if item_id]
+        records: list[Record] = []
+        async with self._use_schema(seconds) as schema:
+            for start in range(0, len(distinct_ids), _IDS_PER_BATCH):
+                batch = distinct_ids[start : start + _IDS_PER_BATCH]
+                records += await self._fetch_isolating_bad_rows(schema, batch, seconds)
+        return records
 
-    async def _load_batch(self, schema: Schema, ids: Sequence[str], seconds: float) -> list[Record]:
+    async def _fetch_isolating_bad_rows(
+        self, schema: Schema, ids: Sequence[str], seconds: float
+    ) -> list[Record]:
+        """Fetch a batch of records. If a bad value fails the batch, halve it until only that item is skipped."""
         try:
-            rows = await self._rows(schema, schema.main, ids, seconds)
-            # A collation may have matched `ABC ` for `abc`.
-            found = [item_id for item_id in ids if item_id in rows]
-            parts = {part.spec.name: await self._rows(schema, part, found, seconds) for part in schema.parts}
+            return await self._fetch_batch(schema, ids, seconds)
         except BadValueError as error:
-            if len(ids) == 1:
-                return [Record.of(Skipped(ids[0], str(error)))] if await self._exists(schema, ids[0]) else []
-            halves = (ids[: len(ids) // 2], ids[len(ids) // 2 :])
-            return [each for half in halves for each in await self._load_batch(schema, half, seconds)]
+            reason = str(error)
+        if len(ids) > 1:
+            middle = len(ids) // 2
+            first_half = await self._fetch_isolating_bad_rows(schema, ids[:middle], seconds)
+            second_half = await self._fetch_isolating_bad_rows(schema, ids[middle:], seconds)
+            return first_half + second_half
+        [item_id] = ids
+        if await self._item_exists(schema, item_id):
+            return [Record.of(Skipped(item_id, reason))]
+        return []
 
-        def record(item_id: str) -> Record:
-            own = {name: table.get(item_id, []) for name, table in parts.items()}
-            tables = [rows[item_id], *own.values()]
-            sums = [sum(int(str(row.values[CHECKSUM])) for row in each) if each else None for each in tables]
-            size = sum(int(str(row.values[SIZE] or 0)) for each in tables for row in each)
-            convert = partial(self._convert, item_id, rows[item_id][0], own, size)
-            return Record(item_id, version_of(schema, sums), size, convert)
+    async def _fetch_batch(self, schema: Schema, ids: Sequence[str], seconds: float) -> list[Record]:
+        """Fetch the records of some items, with one statement for each of the site's tables."""
+        main_rows = await self._fetch_rows(schema, schema.main, ids, seconds)
+        # The ids are compared again here, because a collation may have matched `ABC ` for `abc`.
+        found_ids = [item_id for item_id in ids if item_id in main_rows]
+        part_rows = {}
+        for table in schema.parts:
+            part_rows[table.spec.name] = await self._fetch_rows(schema, table, found_ids, seconds)
 
-        return list(map(record, found))
+        records = []
+        for item_id in found_ids:
+            parts = {name: rows_by_id.get(item_id, []) for name, rows_by_id in part_rows.items()}
+            records.append(self._make_record(schema, item_id, main_rows[item_id], parts))
+        return records
 
-    async def _rows(
+    async def _fetch_rows(
         self, schema: Schema, table: MappedTable, ids: Sequence[str], seconds: float
     ) -> Mapping[str, list[Row]]:
+        """Fetch one table's rows for some items, grouped by item id."""
         dialect = self._database.dialect()
-        by_item: dict[str, list[Row]] = defaultdict(list)
-        if sql := table.select_rows(dialect, ids):
-            for fetched in await self._database.fetch(sql, dialect.parameters, seconds=seconds):
-                values = dict(zip(table.names, fetched, strict=True))
-                by_item[id_text(values[table.spec.key])].append(
-                    Row(values, self.settings, schema.site_options)
-                )
-        return by_item
+        sql = table.select_rows(dialect, ids)
+        if sql is None:
+            return {}
+        rows_by_id: dict[str, list[Row]] = defaultdict(list)
+        for fetched in await self._database.fetch(sql, dialect.parameters, seconds=seconds):
+            values = dict(zip(table.selected_names, fetched, strict=True))
+            item_id = id_text(values[table.spec.key])
+            rows_by_id[item_id].append(Row(values, self.settings, schema.site_options, self._rules))
+        return rows_by_id
 
-    async def _exists(self, schema: Schema, item_id: str) -> bool:
-        """Tells a row that cannot be read from an id that the key's character set cannot even hold."""
-        key_alone = replace(schema.main, columns={schema.main.spec.key: schema.main.key})
+    async def _item_exists(self, schema: Schema, item_id: str) -> bool:
+        """Return whether the main table has a row with this id, reading only its key column.
+
+        This tells a row that has a bad value from an id that the key's character set cannot even hold.
+        """
+        key_only = replace(schema.main, columns={schema.main.spec.key: schema.main.key})
         try:
-            return item_id in await self._rows(schema, key_alone, [item_id], self.settings.timeout_s)
+            return item_id in await self._fetch_rows(schema, key_only, [item_id], self.settings.timeout_s)
         except BadValueError:
             return False
 
+    def _make_record(
+        self, schema: Schema, item_id: str, main_rows: Sequence[Row], parts: RowsByTable
+    ) -> Record:
+        """Wrap an item's rows in a `Record`, with the same version that a listing gives the item."""
+        checksums = []
+        size = 0
+        for rows in [main_rows, *parts.values()]:
+            checksums.append(_sum_column(rows, CHECKSUM_COLUMN) if rows else None)
+            size += _sum_column(rows, SIZE_COLUMN)
+        convert = partial(self._convert, item_id, main_rows[0], parts, size)
+        return Record(item_id, item_version(schema, checksums), size, convert)
+
     def _convert(self, item_id: str, row: Row, parts: RowsByTable, size: int) -> Item | Skipped:
+        """Convert an item's rows to an `Item`, or to a `Skipped` that says why they cannot be converted."""
         if size > MAX_DOCUMENT_BYTES:
             return Skipped(item_id, DOCUMENT_TOO_LARGE)
         try:
@@ -208,24 +256,12 @@ class SqlSource(LiveSource[SqlSettingsT]):
             return Skipped(item_id, "it holds bytes that are not text; save it again as UTF-8")
         except Exception as error:  # One row must not stop a build, whatever a parser makes of it.
             return Skipped(item_id, f"its content cannot be converted ({type(error).__name__})")
-        rows = chain([row], *parts.values())
-        return replace(item, withheld=tuple(each for row in rows for each in row.withheld), is_screened=True)
+        withheld = list(row.withheld)
+        for part in chain.from_iterable(parts.values()):
+            withheld += part.withheld
+        return replace(item, withheld=tuple(withheld), is_screened=True)
 
 
-def _demo_database(package: str, folder: Path) -> Path:
-    """Build a SQLite file from the package's `demo.sql`, once. Several processes may do so at the same time."""
-    script = (files(package) / "demo.sql").read_text("utf-8")
-    path = folder.absolute() / f"{package}-{hashlib.sha256(script.encode()).hexdigest()[:12]}.db"
-    if path.exists():
-        return path
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        draft = Path(scratch) / path.name
-        with closing(sqlite3.connect(draft)) as connection:
-            connection.executescript(f"BEGIN;\n{script}\nCOMMIT;")
-        try:
-            draft.replace(path)
-        except PermissionError:
-            if not path.exists():  # Windows cannot replace the copy that a quicker process is reading.
-                raise
-    return path
+def _sum_column(rows: Sequence[Row], column: str) -> int:
+    """Add up a column of integers over some rows, counting null as 0."""
+    return sum(int(str(row.values[column] or 0)) for row in rows)

@@ -1,23 +1,26 @@
-"""What a kind of site expects of a table."""
+"""The description that a kind of site gives of each database table it reads."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
 class TableSpec:
-    """The columns that a kind of site reads from one table."""
+    """The columns that a kind of site reads from one table, and what it uses them for."""
 
     name: str
     key: str
-    """The column that holds the item's id."""
+    """The column that holds the id of the item which a row belongs to."""
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     body: str = ""
-    """The column that may be too large to fetch."""
+    """The column of the main text, whose size is checked because it may be too large to fetch."""
     searched: tuple[str, ...] = ()
+    """The text columns that a search with no index looks in, besides `tag_lists` and `tag_names`."""
     tag_lists: tuple[str, ...] = ()
-    """Columns with several tags in each value. They are searched too, as are `tag_names`."""
+    """The columns that hold several tags in each value, as a comma-separated list or a JSON array."""
     tag_names: tuple[str, ...] = ()
+    """The columns that hold a single tag or category in each value."""
     preset_only: bool = False
+    """Whether only a preset provides this table, so that no default table of this name is looked for."""
     preset_columns: tuple[str, ...] = ()
-    """Optional columns that only a preset gives."""
+    """Optional columns that are read only from a preset's SELECT."""

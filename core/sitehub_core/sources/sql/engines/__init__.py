@@ -1,14 +1,21 @@
-"""Each engine's dialect, connections and errors."""
+"""The database engines. Each has a module with its SQL dialect, its connections and the meaning of its errors."""
 
+from collections.abc import Mapping
 from datetime import tzinfo
 
 from sitehub_core.sources.sql.database import Database
-from sitehub_core.sources.sql.dsn import Dsn
+from sitehub_core.sources.sql.dsn import Dsn, Engine
 from sitehub_core.sources.sql.engines.mysql import MySql
 from sitehub_core.sources.sql.engines.postgresql import PostgreSql
 from sitehub_core.sources.sql.engines.sqlite import Sqlite
 
+_DATABASE_CLASSES: Mapping[Engine, type[Database]] = {
+    "mysql": MySql,
+    "postgresql": PostgreSql,
+    "sqlite": Sqlite,
+}
+
 
 def database_for(dsn: Dsn, timeout_s: float, zone: tzinfo) -> Database:
-    engines: dict[str, type[Database]] = {"mysql": MySql, "postgresql": PostgreSql, "sqlite": Sqlite}
-    return engines[dsn.engine](dsn, timeout_s, zone)
+    """Return an unconnected `Database` for a connection string. `zone` is that of stored times with no offset."""
+    return _DATABASE_CLASSES[dsn.engine](dsn, timeout_s, zone)
