@@ -5,7 +5,8 @@ import httpx2
 import pytest
 
 from sitehub_core.serving.caller import Caller
-from sitehub_core.serving.http.guards import HttpError, RateLimiter
+from sitehub_core.serving.http.errors import HttpError
+from sitehub_core.serving.http.guards import RateLimiter
 from sitehub_gateway.config import load_config
 from tests.http.hub import KEYS, entry, message, post, send, sites_seen, write_hub
 from tests.http.issuer import Recorder

@@ -3,8 +3,8 @@ import re
 import anyio
 import pytest
 
-from sitehub_core.serving.http.auth import FRESH_S, USABLE_S, IssuerKeys
-from sitehub_core.serving.http.guards import HttpError
+from sitehub_core.serving.http.errors import HttpError
+from sitehub_core.serving.http.issuer_keys import MAX_KEY_AGE_S, REFRESH_AFTER_S, IssuerKeys
 from sitehub_core.serving.settings import OAuthSettings
 from tests.http.hub import post, send, sites_seen, write_hub
 from tests.http.issuer import Issuer, Recorder, new_key
@@ -83,7 +83,7 @@ class Watched:
         self._keys = IssuerKeys(OAuthSettings(issuer=issuer.url), lambda: self.now)
 
     async def knows(self, key_id):
-        return bool(await self._keys.named(key_id))
+        return bool(await self._keys.find(key_id))
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ async def test_a_new_key_is_fetched_and_the_old_one_dropped(watched):
 async def test_a_withdrawn_key_stops_working_with_no_new_one_in_use(watched):
     assert await watched.knows("rsa")
     watched.issuer.publish(next="ES256")
-    watched.now = FRESH_S + 1
+    watched.now = REFRESH_AFTER_S + 1
     while await watched.knows("rsa"):
         await anyio.sleep(0.01)
     assert await watched.knows("next")
@@ -119,9 +119,9 @@ async def test_many_unknown_key_ids_cost_the_issuer_one_fetch(watched):
 async def test_known_keys_outlast_the_issuers_outage_for_a_day(watched):
     assert await watched.knows("rsa")
     watched.issuer.documents.clear()
-    watched.now = USABLE_S - 10
+    watched.now = MAX_KEY_AGE_S - 10
     assert [await watched.knows("another"), await watched.knows("rsa")] == [False, True]
-    watched.now = USABLE_S + 10
+    watched.now = MAX_KEY_AGE_S + 10
     with pytest.raises(HttpError) as refusal:
         await watched.knows("rsa")
     assert refusal.value.status == 503

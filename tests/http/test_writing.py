@@ -18,8 +18,9 @@ PROGRAM = """
 import sys
 from pathlib import Path
 sys.path.insert(0, {root!r})
-from sitehub_core.serving.http.app import Endpoints, serve_http
+from sitehub_core.serving.http.endpoints import Endpoints
 from sitehub_core.serving.http.listener import listen
+from sitehub_core.serving.http.runner import serve_http
 from sitehub_core.serving.settings import AuthSettings, HttpSettings
 from sitehub_core.serving.site_server import build_site_server
 from sitehub_core.serving.stdio import serve_stdio

@@ -1,4 +1,4 @@
-"""Offering tools over MCP: the site server, transports and authentication."""
+"""The MCP servers, their transports (stdio and HTTP), authentication and logging."""
 
 import os
 

@@ -1,45 +1,52 @@
-"""Who is calling. The gate for writing can ask this without loading any HTTP code."""
+"""The identity and permissions of whoever sent the current request.
+
+This module is outside `http/`, so that the write gate can use it on stdio without loading any HTTP code.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-Sites = frozenset[str] | None
-"""Lower-case codes, or None for every site."""
+AllowedSites = frozenset[str] | None
+"""The lower-case codes of the sites that a caller may see, or None for every site."""
 
 
-def site_set(codes: Iterable[str] | None) -> Sites:
-    return None if codes is None else frozenset(code.lower() for code in codes)
+def allowed_sites(codes: Iterable[str] | None) -> AllowedSites:
+    """Return the site codes of a `sites` setting as a lower-case set. None, which allows every site, stays None."""
+    if codes is None:
+        return None
+    return frozenset(code.lower() for code in codes)
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """Who sent a request, and what they may do."""
+    """The sender of a request, and what the sender may do."""
 
     id: str
-    """Owns SSE sessions and an allowance of requests."""
-    sites: Sites = None
+    """The name under which the caller's SSE sessions and rate limit are kept."""
+    sites: AllowedSites = None
     may_write: bool = False
     rate_per_minute: int | None = None
-    """None leaves it to the server."""
+    """The caller's own rate limit. 0 means no limit, and None means the server's default."""
     is_oauth: bool = False
 
 
 ANONYMOUS = Caller("anonymous", rate_per_minute=0)
 _OWNER = Caller("owner", may_write=True)
-_current: ContextVar[Caller] = ContextVar("caller", default=_OWNER)
+_current_caller: ContextVar[Caller] = ContextVar("caller", default=_OWNER)
 
 
 def current_caller() -> Caller:
-    """The sender of the HTTP request that is being served. On stdio it is the owner, who may write."""
-    return _current.get()
+    """Return the sender of the request that is being served. On stdio this is the owner, who may write."""
+    return _current_caller.get()
 
 
 @contextmanager
 def acting_for(caller: Caller) -> Iterator[None]:
-    token = _current.set(caller)
+    """Make `caller` the current caller inside the `with` block, and in the tasks that the block starts."""
+    token = _current_caller.set(caller)
     try:
         yield
     finally:
-        _current.reset(token)
+        _current_caller.reset(token)

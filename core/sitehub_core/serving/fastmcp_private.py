@@ -1,4 +1,7 @@
-"""The one private name of fastmcp that is needed. pyproject.toml has a ceiling on its version for this."""
+"""Access to the one private attribute of fastmcp that this project needs.
+
+The attribute may move in any release, so pyproject.toml puts a ceiling on fastmcp's version.
+"""
 
 from typing import Any
 
@@ -7,8 +10,9 @@ from mcp.server import Server
 
 
 def sdk_server(server: FastMCP[Any]) -> Server[Any]:
-    """The SDK's server inside it, which enters its lifespan too.
+    """Return the MCP SDK's low-level server that a FastMCP server wraps. Running it enters FastMCP's lifespan too.
 
-    FastMCP's public runners take no streams of ours, and do not cancel a JSON request whose client has gone.
+    FastMCP's public runners will not do: they cannot use our stdio streams, and they do not cancel a JSON request
+    whose client has disconnected.
     """
     return server._mcp_server

@@ -1,4 +1,4 @@
-"""The one gate for writing: a tool that is not marked read-only runs only for a caller who may write."""
+"""The write gate: a tool that is not marked read-only runs only for a caller who may write."""
 
 from fastmcp.tools import Tool
 
@@ -10,11 +10,11 @@ NEEDS_WRITE_KEY = (
 )
 
 
-def writes(tool: Tool) -> bool:
-    """Whether a tool may write. One that says nothing about itself is taken to."""
-    is_read_only = tool.annotations is not None and tool.annotations.read_only_hint is True
-    return not is_read_only
+def is_read_only(tool: Tool) -> bool:
+    """Return whether a tool is marked read-only. A tool with no annotations is assumed to write."""
+    return tool.annotations is not None and tool.annotations.read_only_hint is True
 
 
 def may_call(caller: Caller, tool: Tool) -> bool:
-    return caller.may_write or not writes(tool)
+    """Return whether a caller may run a tool: either the caller may write, or the tool is read-only."""
+    return caller.may_write or is_read_only(tool)

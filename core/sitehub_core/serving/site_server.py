@@ -1,4 +1,4 @@
-"""A site as an MCP server: two tools and a status resource."""
+"""The MCP server of one site, with the tools `search_content` and `get_content` and a status resource."""
 
 import logging
 from typing import Any
@@ -8,7 +8,7 @@ from mcp.types import ReadResourceResult, TextResourceContents
 
 from sitehub_core.model.requests import READ_PROPERTIES, SEARCH_PROPERTIES
 from sitehub_core.model.wire import STATUS_URI, CallMeta
-from sitehub_core.serving.tools import TextTool, ToolServer, fastmcp_call_meta, on_call_tool
+from sitehub_core.serving.tools import TextTool, ToolServer, build_call_tool_handler, fastmcp_call_meta
 from sitehub_core.site.site import Site
 from sitehub_core.site.tools import SiteTools
 
@@ -19,18 +19,25 @@ READ_DESCRIPTION = (
 
 
 def build_site_server(site: Site, *, own_tools: bool = False) -> ToolServer:
-    """The site's server for stdio or HTTP."""
+    """Build the MCP server that offers one site over stdio or HTTP.
+
+    `own_tools` is set when clients call the site directly, and not through a gateway that started it. The server
+    then also has the tools that the site's kind adds, such as `create_weekly_draft`.
+    """
     instructions = f"Searches and reads one site: {site.name} ({site.source.content_type})."
     # A gateway that started this site logs its calls already, to the same stream.
-    tools = _tools(site, logging.INFO if own_tools else logging.DEBUG)
+    log_level = logging.INFO if own_tools else logging.DEBUG
     server = ToolServer(
-        f"hex-site-hub-{site.code}", instructions, tools=tools, lifespan=lambda _: site.running()
+        f"hex-site-hub-{site.code}",
+        instructions,
+        tools=_build_tools(site, log_level),
+        lifespan=lambda _: site.running(),
     )
 
     @server.resource(STATUS_URI, name="status", mime_type="application/json")
     async def status() -> str:
         """The site's size, build progress, skipped files and warnings."""
-        return (await SiteTools(site).status(fastmcp_call_meta())).model_dump_json()
+        return await _status_json(site, fastmcp_call_meta())
 
     if own_tools:
         site.source.add_own_tools(server)
@@ -38,26 +45,48 @@ def build_site_server(site: Site, *, own_tools: bool = False) -> ToolServer:
 
 
 def build_memory_server(site: Site) -> Server[Any]:
-    """The site's server inside a gateway. FastMCP's layers would be paid for every site in a fan-out."""
+    """Build the MCP server for a site that runs inside the gateway's process.
 
-    async def status(context: ServerRequestContext[Any], _: object) -> ReadResourceResult:
-        text = (await SiteTools(site).status(CallMeta.of(context.meta))).model_dump_json()
+    This is the SDK's low-level server, because a search of all sites would pay for FastMCP's layers once per site.
+    """
+
+    async def read_status(context: ServerRequestContext[Any], _: object) -> ReadResourceResult:
+        text = await _status_json(site, CallMeta.of(context.meta))
         return ReadResourceResult(contents=[TextResourceContents(uri=STATUS_URI, text=text)])
 
+    tools = _build_tools(site, logging.DEBUG)
     return Server(
         f"hex-site-hub-{site.code}",
         lifespan=lambda _: site.running(),
-        on_call_tool=on_call_tool(_tools(site, logging.DEBUG)),
-        on_read_resource=status,
+        on_call_tool=build_call_tool_handler(tools),
+        on_read_resource=read_status,
     )
 
 
-def _tools(site: Site, log_level: int) -> list[TextTool]:
+async def _status_json(site: Site, call: CallMeta) -> str:
+    status = await SiteTools(site).status(call)
+    return status.model_dump_json()
+
+
+def _build_tools(site: Site, log_level: int) -> list[TextTool]:
+    """Build the two tools that every site has: `search_content` and `get_content`."""
     handlers = SiteTools(site)
-    log = {"site": site.code, "log_level": log_level}
-    search_description = (
-        f"Search {site.name}. Results come best first; partial marks one that lacks the words in missing."
+    search = TextTool.of(
+        "search_content",
+        f"Search {site.name}. Results come best first; partial marks one that lacks the words in missing.",
+        SEARCH_PROPERTIES,
+        required=[],
+        handler=handlers.search,
+        site=site.code,
+        log_level=log_level,
     )
-    search = TextTool.of("search_content", search_description, SEARCH_PROPERTIES, [], handlers.search, **log)
-    read = TextTool.of("get_content", READ_DESCRIPTION, READ_PROPERTIES, ["item_id"], handlers.read, **log)
+    read = TextTool.of(
+        "get_content",
+        READ_DESCRIPTION,
+        READ_PROPERTIES,
+        required=["item_id"],
+        handler=handlers.read,
+        site=site.code,
+        log_level=log_level,
+    )
     return [search, read]

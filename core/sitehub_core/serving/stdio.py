@@ -1,4 +1,4 @@
-"""Serving on stdin and stdout, and ending when the client does.
+"""The stdio transport: serves MCP on stdin and stdout, and ends the process when the client disconnects.
 
 The SDK parses the messages, but the pipes are ours, each on a thread of its own. The SDK reads a line only when the
 event loop asks for it, so it can neither tell how long a call has queued nor see the client go while the loop is stuck.
@@ -15,7 +15,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import anyio
 from fastmcp import FastMCP
@@ -25,94 +25,129 @@ from mcp.server.stdio import stdio_server
 
 from sitehub_core.serving.fastmcp_private import sdk_server
 
-_GRACE_S = 3.0
-_ALLOCATIONS_BEFORE_COLLECTING = 10_000
-_SWITCH_INTERVAL_S = 0.001
+_SHUTDOWN_GRACE_S = 3.0
+"""How long the server may take to stop after stdin closes, before the process is ended by force."""
+_GC_THRESHOLD_ALLOCATIONS = 10_000
+_THREAD_SWITCH_INTERVAL_S = 0.001
+_STDIN_FD = 0
+_STDOUT_FD = 1
+_STDERR_FD = 2
 
 _arrived_at: ContextVar[float] = ContextVar("arrived_at")
 
 
+class _ClientPipes(NamedTuple):
+    """The file descriptors through which the client's requests arrive and our replies leave."""
+
+    requests: int
+    replies: int
+
+
+class _ReceivedLine(NamedTuple):
+    """One line from the client, and when it was read, by `time.monotonic`."""
+
+    data: bytes
+    arrived_at: float
+
+
 def arrived_at() -> float:
-    """When the current request was read from stdin, by `time.monotonic`. On any other transport, now."""
-    return _arrived_at.get(0) or time.monotonic()
+    """Return the `time.monotonic` at which the current request was read from stdin, or now on other transports."""
+    return _arrived_at.get(None) or time.monotonic()
 
 
 def serve_stdio(server: FastMCP[Any]) -> None:
-    """Never returns: a thread that is blocked on a dead source would keep the process alive."""
+    """Serve MCP on stdin and stdout until the client disconnects, then end the process.
+
+    The function never returns, because a thread that is blocked on a dead source would keep a normal exit waiting.
+    """
     # Children watch their own stdin, which closes with this process, so a signal needs no clean-up.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: os._exit(0))
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, lambda *_: os._exit(0))
     # After each system call, the loop waits this long for every busy thread, and deadlines slip with it.
-    sys.setswitchinterval(_SWITCH_INTERVAL_S)
-    stdin, stdout = _take_the_pipes()
+    sys.setswitchinterval(_THREAD_SWITCH_INTERVAL_S)
+    pipes = _take_over_stdio()
     # What has been imported lives as long as the process, and a search makes many objects but few cycles.
     gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_BEFORE_COLLECTING)
-    replies = _Writer(stdout)
-    anyio.run(_serve, sdk_server(server), stdin, replies)
-    replies.finish()
+    gc.set_threshold(_GC_THRESHOLD_ALLOCATIONS)
+    writer = _ReplyWriter(pipes.replies)
+    anyio.run(_serve, sdk_server(server), pipes.requests, writer)
+    writer.finish()
     with suppress(OSError):
         sys.stderr.flush()
     os._exit(0)
 
 
-def _take_the_pipes() -> tuple[int, int]:
-    """From here on, a stray print goes to stderr, and a stray read finds nothing."""
-    pipes = os.dup(0), os.dup(1)
-    nothing = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nothing, 0)
-    os.dup2(2 if sys.stderr else nothing, 1)
-    os.close(nothing)
+def _take_over_stdio() -> _ClientPipes:
+    """Move stdin and stdout to new file descriptors that only the protocol uses, and return those.
+
+    From here on, a stray `print` goes to stderr, and a stray read of stdin finds nothing.
+    """
+    pipes = _ClientPipes(requests=os.dup(_STDIN_FD), replies=os.dup(_STDOUT_FD))
+    null_fd = os.open(os.devnull, os.O_RDWR)
+    stray_output_fd = _STDERR_FD if sys.stderr else null_fd
+    os.dup2(null_fd, _STDIN_FD)
+    os.dup2(stray_output_fd, _STDOUT_FD)
+    os.close(null_fd)
     return pipes
 
 
-async def _serve(server: Server[Any], stdin: int, replies: "_Writer") -> None:
+async def _serve(server: Server[Any], requests_fd: int, writer: "_ReplyWriter") -> None:
+    """Run an MCP server on the client's pipes until the client closes stdin."""
     set_transport("stdio")
-    pipes = cast(Any, (_lines(stdin), replies))
-    async with stdio_server(*pipes) as (incoming, outgoing):
+    # The SDK asks for async files, but only iterates over the first, and writes and flushes the second.
+    stdin = cast(Any, _read_lines(requests_fd))
+    stdout = cast(Any, writer)
+    async with stdio_server(stdin, stdout) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-async def _lines(stdin: int) -> AsyncIterator[str]:
-    loop, lines = asyncio.get_running_loop(), asyncio.Queue[tuple[bytes, float]]()
+async def _read_lines(requests_fd: int) -> AsyncIterator[str]:
+    """Yield the lines that the client sends. A thread reads them, and records when each line arrived."""
+    loop = asyncio.get_running_loop()
+    lines: asyncio.Queue[_ReceivedLine | None] = asyncio.Queue()
 
-    def read() -> None:
-        with suppress(OSError, RuntimeError), open(stdin, "rb") as pipe:
-            for line in pipe:
-                loop.call_soon_threadsafe(lines.put_nowait, (line, time.monotonic()))
+    def read_until_closed() -> None:
+        # `call_soon_threadsafe` raises RuntimeError once the event loop has closed.
+        with suppress(OSError, RuntimeError), open(requests_fd, "rb") as pipe:
+            for data in pipe:
+                loop.call_soon_threadsafe(lines.put_nowait, _ReceivedLine(data, time.monotonic()))
         with suppress(RuntimeError):
-            loop.call_soon_threadsafe(lines.put_nowait, (b"", 0))
-        time.sleep(_GRACE_S)
+            loop.call_soon_threadsafe(lines.put_nowait, None)
+        time.sleep(_SHUTDOWN_GRACE_S)
         os._exit(0)  # The client has gone, and the event loop is stuck.
 
-    threading.Thread(target=read, daemon=True).start()
+    threading.Thread(target=read_until_closed, daemon=True).start()
     while True:
-        line, when = await lines.get()
-        if not line:
+        line = await lines.get()
+        if line is None:
             return
-        _arrived_at.set(when)  # The SDK runs the handler in this task's context.
-        yield line.decode(errors="replace")
+        _arrived_at.set(line.arrived_at)  # The SDK runs the handler in this task's context.
+        yield line.data.decode(errors="replace")
 
 
-class _Writer:
-    def __init__(self, stdout: int) -> None:
+class _ReplyWriter:
+    """A file-like object whose thread writes replies to the client, so that a full pipe never blocks the event loop."""
+
+    def __init__(self, replies_fd: int) -> None:
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._run, args=(stdout,), daemon=True)
+        self._thread = threading.Thread(target=self._write_queued_lines, args=(replies_fd,), daemon=True)
         self._thread.start()
 
     async def write(self, line: str) -> None:
+        """Queue a line to be written to the client."""
         self._lines.put(line.encode(errors="replace"))
 
     async def flush(self) -> None:
-        """The thread flushes each line."""
+        """Do nothing: the SDK calls `flush` after each reply, but the writing thread flushes every line itself."""
 
     def finish(self) -> None:
+        """Wait until every queued line has been written, and stop the writing thread."""
         self._lines.put(b"")
         self._thread.join()
 
-    def _run(self, stdout: int) -> None:
+    def _write_queued_lines(self, replies_fd: int) -> None:
         try:
-            with open(stdout, "wb", closefd=False) as pipe:
+            with open(replies_fd, "wb", closefd=False) as pipe:
                 while line := self._lines.get():
                     pipe.write(line)
                     pipe.flush()

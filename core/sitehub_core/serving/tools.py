@@ -1,4 +1,8 @@
-"""Tools, and the two servers that offer them: FastMCP to other processes, the SDK's own in memory."""
+"""The class of this project's MCP tools, and the two ways of serving them.
+
+`ToolServer` is a FastMCP server for other processes. `build_call_tool_handler` serves the same tools from the SDK's
+low-level server, for a site inside the gateway's process.
+"""
 
 import json
 import logging
@@ -34,20 +38,22 @@ from sitehub_core.serving.logs import logged_call
 
 logger = logging.getLogger(__name__)
 
-Handler = Callable[[Arguments, CallMeta], Awaitable[Reply]]
+ToolHandler = Callable[[Arguments, CallMeta], Awaitable[Reply]]
+
+_MAX_QUOTED_NAME_CHARS = 40
 
 
 class TextTool(Tool):
-    """A tool that answers with one block of text and perhaps a picture, or with an error that a model can act on.
+    """An MCP tool that answers with one block of text and perhaps a picture, or with an error that a model can act on.
 
-    Its schema is written by hand, because clients reject much of what is derived from type hints.
+    The input schema is written by hand, because clients reject much of what is derived from type hints.
     """
 
-    handler: Handler = Field(exclude=True)
+    handler: ToolHandler = Field(exclude=True)
     annotations: ToolAnnotations | None = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     log_level: int = logging.INFO
     site: str = ""
-    """For the log, on a site's own server."""
+    """The site code that the log shows for this tool's calls. Empty for a gateway's tools."""
 
     @classmethod
     def of(
@@ -56,73 +62,89 @@ class TextTool(Tool):
         description: str,
         properties: Schema,
         required: Sequence[str],
-        handler: Handler,
+        handler: ToolHandler,
         **fields: Any,
     ) -> Self:
+        """Build a tool from the JSON Schema `properties` of its arguments and the names of the required arguments."""
         schema: dict[str, Any] = {"type": "object", "properties": properties}
         if required:
             schema["required"] = list(required)
         return cls(name=name, description=description, parameters=schema, handler=handler, **fields)
 
     async def answer(self, arguments: dict[str, Any], call: CallMeta) -> Reply:
-        with logged_call(self.name, self.site, self.log_level) as line:
+        """Run the tool's handler, log the call, and return the handler's reply. Errors are raised."""
+        with logged_call(self.name, self.site, self.log_level) as call_log:
             reply = await self.handler(Arguments(arguments, self.parameters["properties"]), call)
-            line["outcome"] = "stale" if reply.stale else "ok"
+            call_log.outcome = "stale" if reply.stale else "ok"
         return reply
 
-    async def result(self, arguments: dict[str, Any], call: CallMeta) -> CallToolResult:
+    async def call_for_result(self, arguments: dict[str, Any], call: CallMeta) -> CallToolResult:
+        """Run the tool and return its MCP result. An exception becomes a result that is marked as an error."""
         try:
-            reply, failed = await self.answer(arguments, call), False
+            reply = await self.answer(arguments, call)
         except Exception as error:
-            reply, failed = self._error_reply(error), True
-        meta = reply.meta.as_meta() if reply.meta else None
+            return self._to_result(self._error_reply(error), is_error=True)
+        return self._to_result(reply, is_error=False)
+
+    async def run(self, arguments: dict[str, Any]) -> ToolResult:
+        """Run the tool for FastMCP, which has a result type of its own."""
+        result = await self.call_for_result(arguments, fastmcp_call_meta())
+        return ToolResult(result.content, result.structured_content, result.meta, result.is_error)
+
+    def _to_result(self, reply: Reply, *, is_error: bool) -> CallToolResult:
+        """Convert a reply to an MCP result. A tool with an output schema also gives the reply as structured content."""
         content: list[ContentBlock] = [TextContent(type="text", text=reply.text)]
         if reply.picture:
             content.append(ImageContent(type="image", data=reply.picture, mime_type="image/jpeg"))
-        structured = json.loads(reply.text) if self.output_schema and not failed else None
-        return CallToolResult(content=content, structured_content=structured, is_error=failed, _meta=meta)
-
-    async def run(self, arguments: dict[str, Any]) -> ToolResult:
-        result = await self.result(arguments, fastmcp_call_meta())
-        return ToolResult(result.content, result.structured_content, result.meta, result.is_error)
+        structured = None
+        if self.output_schema and not is_error:
+            structured = json.loads(reply.text)
+        meta = reply.meta.as_meta() if reply.meta else None
+        return CallToolResult(content=content, structured_content=structured, is_error=is_error, _meta=meta)
 
     def _error_reply(self, error: Exception) -> Reply:
+        """Return the reply that reports an exception to the caller, with the type of fault in its metadata."""
         if isinstance(error, NotFoundError):
             return Reply(str(error), ReplyMeta(fault="not_found"))
         if isinstance(error, RequestError):
             return Reply(str(error), ReplyMeta(fault="request"))
         if isinstance(error, HubError):
-            return Reply(
-                str(error), ReplyMeta(fault="unavailable", is_refused=isinstance(error, RefusedError))
-            )
+            is_refused = isinstance(error, RefusedError)
+            return Reply(str(error), ReplyMeta(fault="unavailable", is_refused=is_refused))
         # An unforeseen message could hold anything, a password included, so only its type is told.
-        kind = type(error).__name__
-        logger.error("%s failed with %s; set log_level to debug to see where", self.name, kind)
+        error_type = type(error).__name__
+        logger.error("%s failed with %s; set log_level to debug to see where", self.name, error_type)
         logger.debug("%s failed", self.name, exc_info=error)
-        return Reply(f"an internal error ({kind}); see the server's log", ReplyMeta(fault="unavailable"))
+        message = f"an internal error ({error_type}); see the server's log"
+        return Reply(message, ReplyMeta(fault="unavailable"))
 
 
 class ToolServer(FastMCP[Any]):
-    """The MCP server for stdio and HTTP. Every call passes the gate for writing, whoever added its tool."""
+    """The MCP server for stdio and HTTP. Every tool call passes the write gate, whoever added the tool."""
 
     def __init__(self, name: str, instructions: str, **options: Any) -> None:
         options |= {"mask_error_details": True, "dereference_schemas": False}
         super().__init__(name, instructions, version=version("hex-site-hub"), **options)
 
     async def call_tool(self, name: str, *arguments: Any, **options: Any) -> ToolResult:
-        """FastMCP calls this again after its middleware, so the gate also sees a call that was redirected."""
+        """Run a tool if the current caller may call it. The error for an unknown name lists the tools.
+
+        FastMCP calls this method again after its middleware, so the gate also sees a call that was redirected.
+        """
         try:
-            await self._pass_gate(name, options.get("version"))
+            await self._check_write_gate(name, options.get("version"))
             return await super().call_tool(name, *arguments, **options)
         except fastmcp.exceptions.NotFoundError:
-            names = ", ".join(tool.name for tool in await self.list_tools())
-            raise MCPError(INVALID_PARAMS, f"unknown tool {name[:40]!r}; the tools are {names}") from None
+            known_names = ", ".join(tool.name for tool in await self.list_tools())
+            message = f"unknown tool {name[:_MAX_QUOTED_NAME_CHARS]!r}; the tools are {known_names}"
+            raise MCPError(INVALID_PARAMS, message) from None
 
-    async def _pass_gate(self, name: str, wanted_version: VersionSpec | None) -> None:
+    async def _check_write_gate(self, name: str, tool_version: VersionSpec | None) -> None:
+        """Raise an error unless the current caller may write, or the named tool is read-only."""
         caller = current_caller()
         if caller.may_write:
             return
-        tool = await self.get_tool(name, wanted_version)
+        tool = await self.get_tool(name, tool_version)
         if tool is None:  # FastMCP has other ways to reach a tool, and nothing says that this one only reads.
             raise fastmcp.exceptions.NotFoundError(name)
         if not may_call(caller, tool):
@@ -130,16 +152,18 @@ class ToolServer(FastMCP[Any]):
 
 
 def fastmcp_call_meta() -> CallMeta:
-    """What a gateway sent beside the current request, which FastMCP does not pass to a handler."""
+    """Return the `_meta` that a gateway sent with the current request. FastMCP does not pass it to handlers."""
     request = fastmcp_request_ctx.get(None)
-    return CallMeta.of(request.meta if request else None)
+    meta = request.meta if request else None
+    return CallMeta.of(meta)
 
 
-def on_call_tool(tools: Sequence[TextTool]) -> Callable[..., Awaitable[CallToolResult]]:
-    """The handler of `tools/call` for the SDK's low-level server."""
-    by_name = {tool.name: tool for tool in tools}
+def build_call_tool_handler(tools: Sequence[TextTool]) -> Callable[..., Awaitable[CallToolResult]]:
+    """Build the `tools/call` handler with which the SDK's low-level server runs the given tools."""
+    tools_by_name = {tool.name: tool for tool in tools}
 
     async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> CallToolResult:
-        return await by_name[params.name].result(params.arguments or {}, CallMeta.of(context.meta))
+        tool = tools_by_name[params.name]
+        return await tool.call_for_result(params.arguments or {}, CallMeta.of(context.meta))
 
     return call_tool

@@ -1,12 +1,13 @@
-"""The gateway, or one site, over HTTP. A key that is limited to some sites gets a server that has no others."""
+"""Serving the gateway, or one site's own server, over HTTP."""
 
 import logging
 import socket
 from typing import NoReturn
 
 from sitehub_core.model.wire import CallMeta, SiteStatus
-from sitehub_core.serving.caller import Sites
-from sitehub_core.serving.http.app import Endpoints, serve_http
+from sitehub_core.serving.caller import AllowedSites
+from sitehub_core.serving.http.endpoints import Endpoints
+from sitehub_core.serving.http.runner import serve_http
 from sitehub_core.serving.settings import AuthSettings, HttpSettings
 from sitehub_core.serving.site_server import build_site_server
 from sitehub_core.site.site import Site
@@ -24,33 +25,54 @@ _SITE_RATE_PER_MINUTE = 60_000
 
 
 def serve_gateway(listener: socket.socket, http: HttpSettings, config: Config) -> NoReturn:
+    """Serve the gateway over HTTP until a signal ends the process.
+
+    A key that is limited to some sites talks to an MCP server that was built without the other sites, so that no
+    schema, prompt or error can name them.
+    """
     hub = Hub.of(config)
 
-    def endpoints_for(sites: Sites) -> Endpoints | None:
+    def build_endpoints(sites: AllowedSites) -> Endpoints | None:
         if sites is None:
             return Endpoints(build_gateway(hub), hub.health, build_research(hub))
-        for code in sorted(sites - {code.lower() for code in config.hub.sites}):
-            logger.warning("auth: a key is limited to %r, but no site is called that; check its sites", code)
-        part = hub.only(sites)
-        if not part.sites:
+        _warn_of_unknown_sites(sites, config)
+        limited_hub = hub.only(sites)
+        if not limited_hub.sites:
             return None
-        return Endpoints(build_gateway(part, runs_hub=False), part.health, build_research(part))
+        gateway = build_gateway(limited_hub, runs_hub=False)
+        return Endpoints(gateway, limited_hub.health, build_research(limited_hub))
 
-    serve_http(listener, endpoints_for, http, _auth(config, _GATEWAY_RATE_PER_MINUTE))
+    auth = _auth_with_default_rate(config, _GATEWAY_RATE_PER_MINUTE)
+    serve_http(listener, build_endpoints, http, auth)
 
 
 def serve_site(listener: socket.socket, http: HttpSettings, config: Config, site: Site) -> NoReturn:
+    """Serve one site's own MCP server over HTTP until a signal ends the process."""
+
     async def health() -> dict[str, SiteStatus]:
-        return {site.code: await SiteTools(site).status(CallMeta())}
+        status = await SiteTools(site).status(CallMeta())
+        return {site.code: status}
 
     endpoints = Endpoints(build_site_server(site, own_tools=True), health)
 
-    def endpoints_for(sites: Sites) -> Endpoints | None:
-        return endpoints if sites is None or site.code.lower() in sites else None
+    def endpoints_if_allowed(sites: AllowedSites) -> Endpoints | None:
+        is_allowed = sites is None or site.code.lower() in sites
+        return endpoints if is_allowed else None
 
-    serve_http(listener, endpoints_for, http, _auth(config, _SITE_RATE_PER_MINUTE))
+    auth = _auth_with_default_rate(config, _SITE_RATE_PER_MINUTE)
+    serve_http(listener, endpoints_if_allowed, http, auth)
 
 
-def _auth(config: Config, default_rate: int) -> AuthSettings:
+def _warn_of_unknown_sites(key_sites: frozenset[str], config: Config) -> None:
+    """Log a warning for each site code that a key is limited to and that no configured site has."""
+    configured_codes = {code.lower() for code in config.hub.sites}
+    for code in sorted(key_sites - configured_codes):
+        logger.warning("auth: a key is limited to %r, but no site is called that; check its sites", code)
+
+
+def _auth_with_default_rate(config: Config, default_rate: int) -> AuthSettings:
+    """Return the authentication settings, with `default_rate` as the rate limit unless the owner has set one."""
     auth = config.hub.all_auth
-    return auth.model_copy(update={"rate_per_minute": default_rate}) if auth.rate_per_minute is None else auth
+    if auth.rate_per_minute is not None:
+        return auth
+    return auth.model_copy(update={"rate_per_minute": default_rate})

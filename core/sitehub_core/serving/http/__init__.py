@@ -1,1 +1,1 @@
-"""Serving over HTTP. Nothing on the stdio path imports this package."""
+"""The HTTP transports, with their routes, authentication and guards. A stdio server never imports this package."""

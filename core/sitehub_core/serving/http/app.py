@@ -1,261 +1,200 @@
-"""The HTTP server: its routes, and running it until a signal ends it."""
+"""The ASGI application: the routes, and the chain of middleware that guards them.
 
-import logging
-import os
-import re
-import signal
-import socket
-import sys
-import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
-from types import FrameType
-from typing import NoReturn
+A request passes these steps in order, and the first step that refuses it decides the response:
+
+1. CORS, if `allowed_origins` is set.
+2. A proxy's prefix and trailing slashes are removed from the path. `/healthz` is answered here.
+3. The proxy check (403), and the Host (421) and Origin (403) checks.
+4. Routing (404). The OAuth metadata is answered here, since clients read it before they have a token.
+5. Authentication (401), the caller's sites (403), the method (405), the rate limit (429) and the write gate (403).
+"""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from functools import partial
 from urllib.parse import urlsplit
 
-import anyio
-import uvicorn
-from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
-from mcp.server.auth.provider import AccessToken
-from mcp.server.sse import SseServerTransport
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from opentelemetry import trace
+from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse
+from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sitehub_core.model.wire import SiteStatus
-from sitehub_core.serving.caller import ANONYMOUS, Caller, Sites, acting_for
-from sitehub_core.serving.fastmcp_private import sdk_server
-from sitehub_core.serving.gate import writes
-from sitehub_core.serving.http.auth import METADATA_PATH, RESEARCH_PATH, Authenticator
-from sitehub_core.serving.http.guards import HostGuard, HttpError, RateLimiter
-from sitehub_core.serving.http.listener import local_url
-from sitehub_core.serving.http.proxies import refuse_proxied
-from sitehub_core.serving.http.writes import answered_on_stream, refusal_of_key, refusing_writes
+from sitehub_core.serving.caller import ANONYMOUS, current_caller
+from sitehub_core.serving.http.auth import Authenticator
+from sitehub_core.serving.http.endpoints import Endpoints, EndpointsBySites, EndpointsFactory
+from sitehub_core.serving.http.errors import REALM, HttpError, challenge_header
+from sitehub_core.serving.http.guards import HostGuard, ProxyGuard, RateLimiter
+from sitehub_core.serving.http.middleware import (
+    AuthenticationMiddleware,
+    CheckMiddleware,
+    ErrorMiddleware,
+    NormalisePathMiddleware,
+    request_prefix,
+)
+from sitehub_core.serving.http.oauth import OAuthResourceServer
+from sitehub_core.serving.http.paths import (
+    HEALTH_PATH,
+    MCP_PATH,
+    MESSAGES_PATH,
+    METADATA_PATH,
+    READINESS_PATH,
+    RESEARCH_PATH,
+    SSE_PATH,
+)
+from sitehub_core.serving.http.write_gate import WriteGateMiddleware
 from sitehub_core.serving.settings import AuthSettings, HttpSettings
-from sitehub_core.serving.tools import ToolServer
-
-logger = logging.getLogger(__name__)
-
-Health = Callable[[], Awaitable[Mapping[str, SiteStatus]]]
-EndpointsFor = Callable[[Sites], "Endpoints | None"]
-"""Gives the endpoints for only those sites, or None if none of them is here. Those for all run the sites."""
-
-_DRAIN_S = 3
-_EXIT_S = 4
-# Longer than clients and proxies keep an idle connection, so that they never reuse one as we close it.
-_KEEP_ALIVE_S = 75
-_READINESS_FIELDS = {"state", "items", "progress", "error", "as_of"}
-_PREFIX = re.compile(r"(/[\w~-][\w.~-]*)+")
-_METHODS = {
-    "/mcp": ("POST", "/mcp is streamable HTTP and takes POST; a client of type SSE needs /sse"),
-    RESEARCH_PATH: ("POST", f"{RESEARCH_PATH} is streamable HTTP and takes POST"),
-    "/sse": ("GET", "/sse is SSE and takes GET; a client of type streamable HTTP needs /mcp"),
-    "/messages": ("POST", "/messages takes an SSE client's POSTs; connect to /sse"),
-    "/readyz": ("GET, HEAD", "/readyz takes GET"),
-}
 
 
-class Endpoints:
-    """What one group of callers is served: an MCP server on both transports, and its sites' readiness."""
+@dataclass(frozen=True, slots=True)
+class _ProtectedRoute:
+    """The description of a route that needs a key or a token whenever the server has authentication."""
 
-    def __init__(self, server: ToolServer, health: Health, research: ToolServer | None = None) -> None:
-        self._tool_server = server
-        self._research_server = research
-        self._server = sdk_server(server)
-        self._health = health
-        self.streamable = _streamable(server)
-        self.research = _streamable(research) if research else None
-        self.sse = SseServerTransport("/messages/")
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        async with self.streamable.run(), self.research.run() if self.research else nullcontext():
-            yield
-
-    def server_at(self, path: str) -> ToolServer:
-        if path == RESEARCH_PATH and self._research_server:
-            return self._research_server
-        return self._tool_server
-
-    async def has_tool_that_writes(self) -> bool:
-        return any(map(writes, await self._tool_server.list_tools()))
-
-    async def open_sse(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with self.sse.connect_sse(scope, receive, send) as (reader, writer):
-            await self._server.run(reader, writer, self._server.create_initialization_options())
-
-    async def readiness(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """503 only when no site can answer: one site's outage must not take every replica out of service."""
-        sites = await self._health()
-        states = {site.state for site in sites.values()}
-        status = "ready" if states == {"ready"} else "degraded" if states & {"ready", "stale"} else "down"
-        report = {
-            code: site.model_dump(mode="json", include=_READINESS_FIELDS, exclude_none=True)
-            for code, site in sites.items()
-        }
-        response = JSONResponse({"status": status, "sites": report}, 503 if status == "down" else 200)
-        await response(scope, receive, send)
+    path: str
+    handler: Callable[[Endpoints, Scope, Receive, Send], Awaitable[None]]
+    """The method of `Endpoints` that answers the route."""
+    methods: tuple[str, ...]
+    wrong_method_advice: str
+    resource_path: str
+    """The OAuth resource that the route belongs to, which decides a token's audience and the metadata's URL."""
+    always_needs_key: bool = False
+    """Whether the route stays closed on a server that has no authentication."""
 
 
-def _streamable(server: ToolServer) -> StreamableHTTPSessionManager:
-    # With no sessions, any replica can take any request, and a restart loses nothing.
-    return StreamableHTTPSessionManager(
-        sdk_server(server), stateless=True, json_response=True, json_cancel_on_disconnect=True
-    )
+_PROTECTED_ROUTES = (
+    _ProtectedRoute(
+        MCP_PATH,
+        Endpoints.handle_mcp,
+        methods=("POST",),
+        wrong_method_advice="/mcp is streamable HTTP and takes POST; a client of type SSE needs /sse",
+        resource_path=MCP_PATH,
+    ),
+    _ProtectedRoute(
+        SSE_PATH,
+        Endpoints.handle_sse,
+        methods=("GET",),
+        wrong_method_advice="/sse is SSE and takes GET; a client of type streamable HTTP needs /mcp",
+        resource_path=SSE_PATH,
+    ),
+    _ProtectedRoute(
+        MESSAGES_PATH,
+        Endpoints.handle_sse_message,
+        methods=("POST",),
+        wrong_method_advice="/messages takes an SSE client's POSTs; connect to /sse",
+        resource_path=SSE_PATH,
+    ),
+    _ProtectedRoute(
+        READINESS_PATH,
+        Endpoints.handle_readiness,
+        methods=("GET", "HEAD"),
+        wrong_method_advice="/readyz takes GET",
+        resource_path=MCP_PATH,
+        always_needs_key=True,
+    ),
+)
+_RESEARCH_ROUTE = _ProtectedRoute(
+    RESEARCH_PATH,
+    Endpoints.handle_research,
+    methods=("POST",),
+    wrong_method_advice="/research/mcp is streamable HTTP and takes POST",
+    resource_path=RESEARCH_PATH,
+)
 
 
 class HttpApp:
-    """The ASGI app: checks Host and Origin, the caller and their rate limit, then routes to their endpoints."""
+    """The ASGI application of a gateway or of a site's own server. Requests can be served inside `running()`."""
 
-    def __init__(self, endpoints_for: EndpointsFor, http: HttpSettings, auth: AuthSettings) -> None:
-        self._guard, self._authenticator = HostGuard(http), Authenticator(auth, http.public_url)
-        self._rates = RateLimiter(auth.rate_per_minute or 0)
-        self._endpoints = {
-            sites: endpoints_for(sites) for sites in dict.fromkeys([None, *self._authenticator.site_sets])
-        }
-        self._public_prefix = urlsplit(http.public_url).path
+    def __init__(self, build_endpoints: EndpointsFactory, http: HttpSettings, auth: AuthSettings) -> None:
         self._http = http
-        self._serves_proxies = bool(auth.keys or auth.oauth or http.allows_anonymous_proxies)
+        self._auth = auth
+        self._authenticator = Authenticator(auth, http.public_url)
+        self._rate_limiter = RateLimiter(auth.rate_per_minute or 0)
+        self._endpoints = EndpointsBySites(build_endpoints, self._authenticator.site_selections)
+        self._router = self._build_router()
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            for endpoints in dict.fromkeys(filter(None, self._endpoints.values())):
-                await stack.enter_async_context(endpoints.running())
-            yield
+    def running(self) -> AbstractAsyncContextManager[None]:
+        """Return a context manager that runs the sites and the MCP transports."""
+        return self._endpoints.running()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            caller, respond = await self._route(Request(scope))
-        except HttpError as refusal:
-            # Neither the path nor a header is logged: either may hold a key.
-            level = logging.DEBUG if refusal.status in (404, 405, 429) else logging.INFO
-            logger.log(level, "HTTP %d to %s: %s", refusal.status, (scope["client"] or "?")[0], refusal)
-            caller, respond = ANONYMOUS, refusal.response()
-        try:
-            with acting_for(caller):
-                await respond(scope, receive, send)
-        except Exception:
-            logger.exception("an HTTP request failed")
-            raise
+        await self._router(scope, receive, send)
 
-    async def _route(self, request: Request) -> tuple[Caller, ASGIApp]:
-        prefix = self._prefix(request)
-        path = request.scope["path"].rstrip("/")
-        if path.startswith(f"{prefix}/"):  # Proxies may strip it or pass it on.
-            path = path.removeprefix(prefix)
-        if path == "/healthz":
-            return ANONYMOUS, JSONResponse({"status": "ok"})
-        if not self._serves_proxies:
-            refuse_proxied(request, self._http)
-        self._guard.check(request)
-        whole = self._endpoints[None]
-        is_absent = path.endswith(RESEARCH_PATH) and not (whole and whole.research)
-        if self._authenticator.oauth and path.startswith(METADATA_PATH):
-            resource = path.removeprefix(METADATA_PATH).removeprefix(prefix)
-            ends = ("/mcp", "/sse") if is_absent else (RESEARCH_PATH, "/mcp", "/sse")
-            endpoint = next((end for end in ends if (resource or path).endswith(end)), "")
-            can_write = bool(whole and await whole.has_tool_that_writes())
-            return ANONYMOUS, JSONResponse(self._authenticator.oauth.metadata(endpoint, writes=can_write))
-        if path not in _METHODS or is_absent:
-            raise HttpError(404, "not_found", "use /mcp for streamable HTTP, or /sse for SSE")
-        endpoint = {"/messages": "/sse", "/readyz": "/mcp"}.get(path, path)
-        caller = await self._authenticator.identify(request, endpoint)
-        endpoints = self._admit(caller, path, request.method)
-        # The SSE transport lets only the user who opened a session post to it.
-        owner = AccessToken(token="", client_id=f"{caller.id} {caller.may_write}", scopes=[])
-        request.scope["user"] = AuthenticatedUser(owner)
-        if path == "/sse":
-            # A relative address for messages keeps even a prefix that we were never told of.
-            request.scope["root_path"] = prefix or (".." if request.scope["path"].endswith("/") else ".")
-        handlers: dict[str, ASGIApp] = {
-            "/mcp": endpoints.streamable.handle_request,
-            "/sse": endpoints.open_sse,
-            "/messages": endpoints.sse.handle_post_message,
-        }
-        if endpoints.research:
-            handlers[RESEARCH_PATH] = endpoints.research.handle_request
-        handler = handlers.get(path, endpoints.readiness)
-        if request.method == "POST" and not caller.may_write:
-            refusal = self._refusal_to_write(caller, endpoint)
-            if path == "/messages":
-                refusal = answered_on_stream(refusal, handler)
-            handler = refusing_writes(endpoints.server_at(path), caller, refusal, handler)
-        return caller, handler
+    def _build_router(self) -> Router:
+        """Build the outer router, which answers `/healthz` and hands every other path to the guarded router."""
+        middleware = []
+        if self._http.allowed_origins:
+            middleware.append(_cors_middleware(self._http))
+        middleware.append(Middleware(ErrorMiddleware))
+        middleware.append(Middleware(NormalisePathMiddleware, urlsplit(self._http.public_url).path))
+        return Router(
+            [Route(HEALTH_PATH, _AnyMethod(_handle_health))],
+            default=self._build_guarded_router(),
+            middleware=middleware,
+            redirect_slashes=False,
+        )
 
-    def _refusal_to_write(self, caller: Caller, endpoint: str) -> ASGIApp:
-        oauth = self._authenticator.oauth
-        if oauth and caller.is_oauth:
-            return oauth.refusal_to_write(endpoint).response()
-        return refusal_of_key()
+    def _build_guarded_router(self) -> Router:
+        """Build the router for every path but `/healthz`, behind the proxy, Host and Origin checks."""
+        middleware = []
+        serves_proxies = self._auth.is_enabled or self._http.allows_anonymous_proxies
+        if not serves_proxies:
+            middleware.append(Middleware(CheckMiddleware, ProxyGuard(self._http).check))
+        middleware.append(Middleware(CheckMiddleware, HostGuard(self._http).check))
 
-    def _admit(self, caller: Caller, path: str, method: str) -> Endpoints:
-        if not (endpoints := self._endpoints[caller.sites]):
-            raise HttpError(403, "forbidden", "this key is for other sites; use one that covers this server")
-        if path == "/readyz" and caller is ANONYMOUS:
-            advice = "/readyz needs a key, and none is set; make one with `hex-site-hub key new NAME`"
-            raise HttpError(401, "unauthorized", advice, {"WWW-Authenticate": 'Bearer realm="hex-site-hub"'})
-        allowed, advice = _METHODS[path]
-        if method not in allowed.split(", "):
-            raise HttpError(405, "method_not_allowed", advice, {"Allow": allowed})
-        self._rates.spend(caller)
-        return endpoints
+        routes = [self._build_protected_route(route) for route in _PROTECTED_ROUTES]
+        all_sites = self._endpoints.for_all_sites
+        if all_sites and all_sites.has_research:
+            routes.append(self._build_protected_route(_RESEARCH_ROUTE))
+        if self._authenticator.oauth:
+            metadata = _MetadataEndpoint(self._authenticator.oauth, all_sites)
+            routes.append(Route(METADATA_PATH + "{suffix:path}", metadata))
+        return Router(routes, default=_handle_unknown_path, middleware=middleware, redirect_slashes=False)
 
-    def _prefix(self, request: Request) -> str:
-        forwarded = request.headers.get("x-forwarded-prefix", "").rstrip("/")
-        return forwarded if _PREFIX.fullmatch(forwarded) else self._public_prefix
+    def _build_protected_route(self, route: _ProtectedRoute) -> Route:
+        """Build a Starlette route that passes authentication, the rate limit and the write gate before its handler."""
+
+        async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+            endpoints = self._endpoints.for_caller(current_caller())
+            await route.handler(endpoints, scope, receive, send)
+
+        middleware = [
+            Middleware(AuthenticationMiddleware, self._authenticator, route.resource_path),
+            Middleware(CheckMiddleware, self._check_caller_has_sites),
+            Middleware(CheckMiddleware, partial(_check_key_if_always_needed, route)),
+            Middleware(CheckMiddleware, partial(_check_method, route)),
+            Middleware(CheckMiddleware, self._check_rate_limit),
+            Middleware(WriteGateMiddleware, self._endpoints, self._authenticator.oauth, route.resource_path),
+        ]
+        return Route(route.path, _AnyMethod(handle), middleware=middleware)
+
+    def _check_caller_has_sites(self, _: Request) -> None:
+        """Raise `HttpError` 403 if the current caller may see none of this server's sites."""
+        self._endpoints.for_caller(current_caller())
+
+    def _check_rate_limit(self, _: Request) -> None:
+        """Count the request against the current caller's rate limit, or raise `HttpError` 429."""
+        self._rate_limiter.spend(current_caller())
 
 
-class _Server(uvicorn.Server):
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Calls under way may finish, but a stuck source cannot hold the process."""
-        threading.Timer(_EXIT_S, _exit).start()
-        super().handle_exit(sig, frame)
+def _check_key_if_always_needed(route: _ProtectedRoute, _: Request) -> None:
+    """Raise `HttpError` 401 if an anonymous caller asks for a route that is never open, such as `/readyz`."""
+    if route.always_needs_key and current_caller() is ANONYMOUS:
+        advice = f"{route.path} needs a key, and none is set; make one with `hex-site-hub key new NAME`"
+        raise HttpError(401, "unauthorized", advice, challenge_header({"realm": REALM}))
 
 
-def serve_http(
-    listener: socket.socket, endpoints_for: EndpointsFor, http: HttpSettings, auth: AuthSettings
-) -> NoReturn:
-    url = local_url(listener)
-    app = HttpApp(endpoints_for, http.model_copy(update={"public_url": http.public_url or url}), auth)
-    config = uvicorn.Config(
-        _with_cors(app, http),
-        interface="asgi3",
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_S,
-        timeout_graceful_shutdown=_DRAIN_S,
-    )
-    server = _Server(config)
-
-    async def serve() -> None:
-        async with app.running():
-            access = "a key is needed" if auth.keys or auth.oauth else "no key is needed"
-            logger.info("serving %s/mcp and %s/sse on %s; %s", url, url, http.host, access)
-            await server.serve([listener])
-
-    # uvicorn passes a signal on to the earlier handler when it is done, which must leave the sites to close.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, server.handle_exit)
-    with acting_for(ANONYMOUS):  # No background task inherits the owner's right to write.
-        anyio.run(serve)
-    # Ending at once skips the exit hook that sends the last spans.
-    if flush_spans := getattr(trace.get_tracer_provider(), "force_flush", None):
-        flush_spans()
-    _exit()
+def _check_method(route: _ProtectedRoute, request: Request) -> None:
+    """Raise `HttpError` 405 if a route does not take the request's HTTP method."""
+    if request.method not in route.methods:
+        headers = {"Allow": ", ".join(route.methods)}
+        raise HttpError(405, "method_not_allowed", route.wrong_method_advice, headers)
 
 
-def _with_cors(app: ASGIApp, http: HttpSettings) -> ASGIApp:
-    if not http.allowed_origins:
-        return app
-    return CORSMiddleware(
-        app,
+def _cors_middleware(http: HttpSettings) -> Middleware:
+    return Middleware(
+        CORSMiddleware,
         allow_origins=http.allowed_origins,
         allow_methods=["GET", "POST"],
         allow_headers=["*"],
@@ -263,7 +202,55 @@ def _with_cors(app: ASGIApp, http: HttpSettings) -> ASGIApp:
     )
 
 
-def _exit() -> NoReturn:
-    """A thread that is blocked on a dead source would keep a normal exit waiting."""
-    sys.stderr.flush()
-    os._exit(0)
+@dataclass(frozen=True, slots=True)
+class _AnyMethod:
+    """A wrapper that makes Starlette's `Route` treat a function as an ASGI app, and send it every HTTP method.
+
+    Starlette's own check of the method would answer 405 before authentication, with no advice, and would let HEAD
+    open an SSE stream.
+    """
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.app(scope, receive, send)
+
+
+async def _handle_health(scope: Scope, receive: Receive, send: Send) -> None:
+    """Answer `/healthz`, which says only that the process is up."""
+    response = JSONResponse({"status": "ok"})
+    await response(scope, receive, send)
+
+
+async def _handle_unknown_path(scope: Scope, receive: Receive, send: Send) -> None:
+    raise HttpError(404, "not_found", "use /mcp for streamable HTTP, or /sse for SSE")
+
+
+@dataclass(frozen=True, slots=True)
+class _MetadataEndpoint:
+    """The ASGI app that serves the OAuth protected resource metadata (RFC 9728)."""
+
+    oauth: OAuthResourceServer
+    all_sites: Endpoints | None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        has_writing_tool = self.all_sites is not None and await self.all_sites.has_writing_tool()
+        metadata = self.oauth.metadata(self._requested_resource(scope), has_writing_tool=has_writing_tool)
+        response = JSONResponse(metadata)
+        await response(scope, receive, send)
+
+    def _requested_resource(self, scope: Scope) -> str:
+        """Return the path of the resource whose metadata is asked for, or an empty string for the whole server.
+
+        For example, `/.well-known/oauth-protected-resource/hub/mcp` asks about `/mcp`.
+        """
+        suffix: str = scope["path_params"]["suffix"]
+        # A suffix that is only the prefix is kept, since a prefix such as `/mcp` may be a resource's path too.
+        requested = suffix.removeprefix(request_prefix(scope).path) or suffix
+        resource_paths = [MCP_PATH, SSE_PATH]
+        if self.all_sites and self.all_sites.has_research:
+            resource_paths.insert(0, RESEARCH_PATH)  # It ends in `/mcp` too, so it is tried first.
+        for path in resource_paths:
+            if requested.endswith(path):
+                return path
+        return ""
