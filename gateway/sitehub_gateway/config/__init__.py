@@ -1,4 +1,4 @@
-"""Settings: from a file, from the environment, or made up for the demo."""
+"""The gateway's settings, loaded from `hub.toml` and environment variables, or generated for the demo."""
 
 from sitehub_gateway.config.loading import load_config
 from sitehub_gateway.config.model import Config, HubSettings, RemoteSettings, SiteConfig

@@ -1,4 +1,4 @@
-"""Putting the sources of settings together."""
+"""Loading the configuration: combining `hub.toml` with the environment, and validating each site's table."""
 
 import os
 import re
@@ -10,15 +10,25 @@ from typing import Any
 from sitehub_core.model.errors import ConfigError
 from sitehub_core.model.kinds import installed_kinds, load_kind
 from sitehub_core.model.settings import SiteSettings
-from sitehub_gateway.config.errors import naming_the_key, refuse_unknown, refuse_unset
-from sitehub_gateway.config.file import FILE_NAME, expanded, find_file, has_unset, read_file
+from sitehub_core.model.source import BaseSource
+from sitehub_gateway.config.errors import refuse_unknown_keys, refuse_unset, translate_validation_errors
+from sitehub_gateway.config.file import FILE_NAME, find_file, read_file
+from sitehub_gateway.config.interpolation import expanded, has_unset
 from sitehub_gateway.config.model import Config, HubSettings, RemoteSettings, SiteConfig
 from sitehub_gateway.config.outside import OutsideSettings
-from sitehub_gateway.config.overrides import KeyPath, comparable, overridden, structured
+from sitehub_gateway.config.overrides import (
+    VariableUse,
+    apply_site_overrides,
+    comparable,
+    parse_json_container,
+)
 from sitehub_gateway.config.shortcuts import BUILT_IN_KINDS, demo_sites, sites_from_environment
 from sitehub_gateway.config.variables import variables_in_use
 
-_CODE = re.compile(r"\w[\w-]{0,31}")
+_SITE_CODE = re.compile(r"\w[\w-]{0,31}")
+_OUTSIDE_KIND = "mcp"
+
+_SourceClass = type[BaseSource[Any]]
 
 
 def load_config(
@@ -29,28 +39,35 @@ def load_config(
     errors: dict[str, str] | None = None,
     own_tools: bool = False,
 ) -> Config:
-    """With `site`, only that site's table has to be in order.
+    """Load and validate the gateway's configuration from the config file and the environment, or for the demo.
 
-    With `errors`, a site whose table is wrong is left out, and what is wrong is put there under its code.
+    With `site`, only that site is loaded, so the other sites' tables may be wrong.
+    With `errors`, a site whose table is wrong is left out, and its error message is stored there under its code.
     With `own_tools`, the variables that only a site's own tools read must be set too.
     """
     if demo and file:
         raise ConfigError("--config and --demo cannot be used together; choose one")
     path = None if demo else find_file(file)
-    base_dir, written = (path.parent, read_file(path)) if path else (Path.cwd(), {})
-    variables = list(variables_in_use(written, demo=demo))
-    with _naming_the_variable(variables):
-        hub = hub_settings(expanded(written), base_dir, demo)
+    if path:
+        base_dir = path.parent
+        raw_table = read_file(path)
+    else:
+        base_dir = Path.cwd()
+        raw_table = {}
+
+    variables = list(variables_in_use(raw_table, demo=demo))
+    with _add_variable_to_errors(variables):
+        hub = hub_settings(expanded(raw_table), base_dir, demo)
     if not hub.sites:
-        raise ConfigError(f"sites: none is configured; {_first_step(path)}")
+        raise ConfigError(f"sites: none is configured; {_advice_for_no_sites(path)}")
+
     sites = {}
-    for code in _chosen_codes(hub, site):
-        others = [_kind_of(other, table) for other, table in hub.sites.items() if other != code]
+    for code in _codes_to_load(hub, site):
+        table = hub.sites[code]
+        other_kinds = _kinds_of_other_sites(hub, code)
         try:
-            with _naming_the_variable(variables):
-                sites[code] = site_config(
-                    code, hub.sites[code], base_dir, own_tools=own_tools, other_kinds=others
-                )
+            with _add_variable_to_errors(variables):
+                sites[code] = site_config(code, table, base_dir, own_tools=own_tools, other_kinds=other_kinds)
         except ConfigError as error:
             if errors is None:
                 raise
@@ -59,34 +76,57 @@ def load_config(
 
 
 def hub_settings(table: dict[str, Any], base_dir: Path, demo: bool) -> HubSettings:
-    refuse_unknown(table)
+    """Validate the top level of a config file, and apply the environment's overrides.
+
+    `table` has its `${VARIABLES}` filled in. The result's `sites` holds each site's table, not yet validated.
+    """
+    refuse_unknown_keys(table)
     for key, value in table.items():
-        if key != "sites" and not os.environ.get(f"HUB_{key.upper()}"):
+        is_overridden = bool(os.environ.get(f"HUB_{key.upper()}"))
+        if key != "sites" and not is_overridden:
             refuse_unset(value, key)
     values: dict[str, Any] = {"redis_url": os.environ.get("REDIS_URL", ""), **table}
     if values.get("data_dir") == "":
         del values["data_dir"]
-    with naming_the_key("", HubSettings):
+    with translate_validation_errors("", HubSettings):
         hub = HubSettings(**values)
+
     data_dir = base_dir / os.path.expanduser(hub.data_dir)
-    sites = demo_sites(data_dir) if demo else table.get("sites") or sites_from_environment()
-    return hub.model_copy(update={"data_dir": data_dir, "sites": overridden(sites)})
+    if demo:
+        sites = demo_sites(data_dir)
+    elif table.get("sites"):
+        sites = table["sites"]
+    else:
+        sites = sites_from_environment()
+    return hub.model_copy(update={"data_dir": data_dir, "sites": apply_site_overrides(sites)})
 
 
 @contextmanager
-def _naming_the_variable(variables: list[tuple[str, KeyPath]]) -> Iterator[None]:
-    """A wrong value that came from the environment is not to be found in the file."""
+def _add_variable_to_errors(variables: list[VariableUse]) -> Iterator[None]:
+    """Add "(the value is from NAME)" to a `ConfigError` about a setting that an environment variable supplied.
+
+    The owner would otherwise look for the wrong value in the config file.
+    """
     try:
         yield
     except ConfigError as error:
         key, _, problem = str(error).partition(": ")
-        feeding = [name for name, path in variables if comparable(".".join(path)) == comparable(key)]
-        if feeding and "is not set" not in problem:
-            raise ConfigError(f"{key}: {problem} (the value is from {feeding[-1]})") from None
-        raise
+        variable_name = _variable_supplying(key, variables)
+        is_about_missing_variable = "is not set" in problem
+        if variable_name is None or is_about_missing_variable:
+            raise
+        raise ConfigError(f"{key}: {problem} (the value is from {variable_name})") from None
 
 
-def _first_step(file: Path | None) -> str:
+def _variable_supplying(dotted_key: str, variables: list[VariableUse]) -> str | None:
+    """Return the name of the environment variable whose value a setting ends up with, or None if there is none."""
+    for variable in reversed(variables):
+        if comparable(".".join(variable.setting)) == comparable(dotted_key):
+            return variable.name
+    return None
+
+
+def _advice_for_no_sites(file: Path | None) -> str:
     if file:
         return f"add a [sites.CODE] table to {file}, or take the # off one of its examples"
     if os.path.isfile(f"{FILE_NAME}.txt"):
@@ -97,73 +137,151 @@ def _first_step(file: Path | None) -> str:
     )
 
 
-def _chosen_codes(hub: HubSettings, site: str | None) -> list[str]:
-    by_lower_case = {code.lower(): code for code in hub.sites}
-    if len(by_lower_case) < len(hub.sites):
+def _codes_to_load(hub: HubSettings, site: str | None) -> list[str]:
+    """Return the codes of the sites to load: every whitelisted site, or only `site`, matched in any letter case."""
+    lower_case_codes = {code.lower() for code in hub.sites}
+    if len(lower_case_codes) < len(hub.sites):
         raise ConfigError("sites: two codes differ only in case; rename one")
-    only = hub.only_codes
-    unknown = sorted(only - by_lower_case.keys())
-    if only & by_lower_case.keys():
-        unknown = [code for code in unknown if code not in BUILT_IN_KINDS]
-    if unknown:
-        raise ConfigError(
-            f"only (HUB_ONLY): no site is called {unknown[0]!r}; the sites are {', '.join(hub.sites)}"
-        )
-    codes = [code for code in hub.sites if not only or code.lower() in only]
+    codes = _whitelisted_codes(hub)
     if site is None:
         return codes
-    if by_lower_case.get(site.lower()) not in codes:
-        raise ConfigError(f"unknown site {site!r}; the sites are {', '.join(codes)}")
-    return [by_lower_case[site.lower()]]
+    for code in codes:
+        if code.lower() == site.lower():
+            return [code]
+    raise ConfigError(f"unknown site {site!r}; the sites are {', '.join(codes)}")
+
+
+def _whitelisted_codes(hub: HubSettings) -> list[str]:
+    """Return the codes of the sites that the `only` setting leaves on. Raises `ConfigError` for an unknown code.
+
+    The whitelist may name built-in sites that are not configured, as long as it names some site that is.
+    """
+    whitelist = hub.only_codes
+    if not whitelist:
+        return list(hub.sites)
+    codes = [code for code in hub.sites if code.lower() in whitelist]
+    unknown_codes = whitelist - {code.lower() for code in codes}
+    if codes:
+        unknown_codes -= set(BUILT_IN_KINDS)
+    if unknown_codes:
+        raise ConfigError(
+            f"only (HUB_ONLY): no site is called {min(unknown_codes)!r}; the sites are {', '.join(hub.sites)}"
+        )
+    return codes
 
 
 def _kind_of(code: str, table: Any) -> str:
-    return str((isinstance(table, Mapping) and table.get("kind")) or code).lower()
+    """Return a site's kind in lower case: its `kind` setting, or else its code."""
+    if isinstance(table, Mapping) and table.get("kind"):
+        return str(table["kind"]).lower()
+    return code.lower()
+
+
+def _kinds_of_other_sites(hub: HubSettings, own_code: str) -> list[str]:
+    return [_kind_of(code, table) for code, table in hub.sites.items() if code != own_code]
 
 
 def site_config(
     code: str, table: Any, base_dir: Path, *, own_tools: bool = False, other_kinds: Collection[str] = ()
 ) -> SiteConfig:
-    where = f"sites.{code}"
-    if not _CODE.fullmatch(code):
-        raise ConfigError(f"{where}: a site's code is up to 32 letters, digits, `_` and `-`; rename it")
+    """Validate one `[sites.CODE]` table, and return the site's configuration. Raises `ConfigError`.
+
+    With `own_tools`, the variables that only the site's own tools read must be set too. `other_kinds` holds the kinds
+    of the other sites, so that two sites of one kind get different default names.
+    """
+    table_name = f"sites.{code}"
+    if not _SITE_CODE.fullmatch(code):
+        raise ConfigError(f"{table_name}: a site's code is up to 32 letters, digits, `_` and `-`; rename it")
     if not isinstance(table, Mapping):
-        raise ConfigError(f"{where}: must be a table, written [{where}]")
+        raise ConfigError(f"{table_name}: must be a table, written [{table_name}]")
     kind = _kind_of(code, table)
     source_class = load_kind(kind) if kind in installed_kinds() else None
     if source_class and not own_tools:
-        unused = source_class.settings_class.own_tool_keys
-        table = {key: value for key, value in table.items() if not (key in unused and has_unset(value))}
-    refuse_unset(table, where)
-    # Python reads an empty path as the config file's whole folder, and raises for an unknown `~user`.
-    path = table.get("path")
-    if isinstance(path, str) and os.path.expanduser(path).strip()[:1] in ("", "~"):
-        raise ConfigError(f"{where}.path: is empty, or names a home folder that is not there; write the path")
-    settings_class: type[SiteSettings]
-    if kind == "mcp":
-        settings_class = OutsideSettings
-    elif "url" in table and not (source_class and "url" in source_class.settings_class.model_fields):
-        settings_class = RemoteSettings
-    elif source_class:
-        settings_class = source_class.settings_class
-    else:
-        raise ConfigError(
-            f"{where}.kind: {kind!r} is not a kind of site; set it to one of {', '.join(installed_kinds())}, mcp"
-        )
-    with naming_the_key(where, settings_class):
-        values = {key: structured(value) for key, value in table.items()} | {"kind": kind}
+        table = _drop_unset_own_tool_settings(table, source_class)
+    refuse_unset(table, table_name)
+    _refuse_unusable_path(table.get("path"), table_name)
+
+    settings_class = _choose_settings_class(kind, table, source_class, table_name)
+    values = {key: parse_json_container(value) for key, value in table.items()}
+    values["kind"] = kind
+    with translate_validation_errors(table_name, settings_class):
         settings = settings_class.model_validate(values, context={"base_dir": base_dir})
-    is_unnamed = source_class and not settings.name and code.lower() != kind
-    if is_unnamed and code.lower() in BUILT_IN_KINDS:
-        settings = settings.model_copy(update={"name": load_kind(code.lower()).default_name})
-    elif source_class and is_unnamed and kind in other_kinds:
-        # A model must tell the two apart. The site that is named for its kind keeps the plain name.
-        settings = settings.model_copy(update={"name": f"{source_class.default_name} ({code})"})
+
+    if source_class is None:
+        return SiteConfig(
+            code,
+            settings,
+            source_class=None,
+            name=settings.name or code,
+            content_type=getattr(settings, "type", ""),
+            table=table,
+        )
+    if not settings.name:
+        name = _distinguishing_name(code, kind, source_class, other_kinds)
+        if name:
+            settings = settings.model_copy(update={"name": name})
+    runs_locally = settings_class is source_class.settings_class
     return SiteConfig(
         code,
         settings,
-        source_class if source_class and settings_class is source_class.settings_class else None,
-        settings.name or (source_class.default_name if source_class else code),
-        source_class.content_type if source_class else getattr(settings, "type", ""),
-        table,
+        source_class=source_class if runs_locally else None,
+        name=settings.name or source_class.default_name,
+        content_type=source_class.content_type,
+        table=table,
     )
+
+
+def _drop_unset_own_tool_settings(table: Mapping[str, Any], source_class: _SourceClass) -> dict[str, Any]:
+    """Return a site's table without the settings that only its own tools read and that lack their variables."""
+    own_tool_keys = source_class.settings_class.own_tool_keys
+    kept = {}
+    for key, value in table.items():
+        if key in own_tool_keys and has_unset(value):
+            continue
+        kept[key] = value
+    return kept
+
+
+def _refuse_unusable_path(path: Any, table_name: str) -> None:
+    """Raise `ConfigError` if a site's `path` is blank, or starts with the `~user` of an unknown user."""
+    if not isinstance(path, str):
+        return
+    # Python reads an empty path as the config file's whole folder, and raises for an unknown `~user`.
+    full_path = os.path.expanduser(path).strip()
+    if not full_path or full_path.startswith("~"):
+        raise ConfigError(
+            f"{table_name}.path: is empty, or names a home folder that is not there; write the path"
+        )
+
+
+def _choose_settings_class(
+    kind: str, table: Mapping[str, Any], source_class: _SourceClass | None, table_name: str
+) -> type[SiteSettings]:
+    """Return the model that validates a site's table: an outside server's, a remote site's, or the kind's own."""
+    if kind == _OUTSIDE_KIND:
+        return OutsideSettings
+    kind_has_url_setting = source_class is not None and "url" in source_class.settings_class.model_fields
+    if "url" in table and not kind_has_url_setting:
+        return RemoteSettings
+    if source_class:
+        settings_class: type[SiteSettings] = source_class.settings_class
+        return settings_class
+    known_kinds = ", ".join([*installed_kinds(), _OUTSIDE_KIND])
+    raise ConfigError(f"{table_name}.kind: {kind!r} is not a kind of site; set it to one of {known_kinds}")
+
+
+def _distinguishing_name(
+    code: str, kind: str, source_class: _SourceClass, other_kinds: Collection[str]
+) -> str | None:
+    """Return a display name for a site that has no `name` setting, or None if its kind's default name will do.
+
+    A site whose code is a built-in kind, such as `[sites.blog]` with `kind = "docs"`, gets that kind's name.
+    """
+    if code.lower() == kind:
+        return None
+    if code.lower() in BUILT_IN_KINDS:
+        return load_kind(code.lower()).default_name
+    if kind in other_kinds:
+        # A model must tell the two apart. The site that is named for its kind keeps the plain name.
+        return f"{source_class.default_name} ({code})"
+    return None

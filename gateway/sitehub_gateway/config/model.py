@@ -1,4 +1,4 @@
-"""The settings that the gateway knows."""
+"""The models of the gateway's settings, and the `Config` that holds them once they are loaded."""
 
 import re
 from collections.abc import Mapping
@@ -17,28 +17,44 @@ from sitehub_core.search.query import Synonyms
 from sitehub_core.serving.settings import ApiKey, AuthSettings, HttpSettings, key_hash
 
 APP_NAME = "hex-site-hub"
+_REDIS_SCHEMES = ("redis", "rediss", "unix")
+_MAX_DURATION_S = 1e9
 
 
-def _web_address(url: SecretStr) -> SecretStr:
+def _check_web_address(url: SecretStr) -> SecretStr:
     if not is_web_address(url.get_secret_value()):
         raise ValueError("must be an http or https address, such as http://127.0.0.1:8091/mcp")
     return url
 
 
-def _header_value(value: SecretStr) -> SecretStr:
+def _parse_header_value(value: SecretStr) -> SecretStr:
+    """Strip the spaces around a secret, and check that the secret can be sent in an HTTP header."""
     text = value.get_secret_value().strip()
     if not (text.isascii() and text.isprintable()):
         raise ValueError("must be printable ASCII on one line")
     return SecretStr(text)
 
 
-LowerCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-WebAddress = Annotated[SecretStr, AfterValidator(_web_address)]
-HeaderValue = Annotated[SecretStr, AfterValidator(_header_value)]
+def _lower_if_text(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _is_redis_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        # Reading `port` raises ValueError if an unencoded password has broken the URL.
+        return parts.scheme in _REDIS_SCHEMES and parts.port != 0
+    except ValueError:
+        return False
+
+
+_LowerCase = BeforeValidator(_lower_if_text)
+WebAddress = Annotated[SecretStr, AfterValidator(_check_web_address)]
+HeaderValue = Annotated[SecretStr, AfterValidator(_parse_header_value)]
 
 
 class RemoteSettings(SiteSettings):
-    """A site whose own server runs elsewhere."""
+    """The settings of a site whose own server runs elsewhere, and which the gateway reaches by URL."""
 
     url: WebAddress = Field(description="The site server's `/mcp` (or `/sse`) address.")
     token: HeaderValue = Field(default=SecretStr(""), description="The API key that the site server expects.")
@@ -46,7 +62,7 @@ class RemoteSettings(SiteSettings):
 
 
 class HubSettings(BaseSettings):
-    """The top level of `hub.toml`. The environment overrides the file."""
+    """The settings at the top level of `hub.toml`. `HUB_…` environment variables override the file."""
 
     model_config = SettingsConfigDict(
         env_prefix="HUB_",
@@ -62,19 +78,22 @@ class HubSettings(BaseSettings):
     )
     redis_url: SecretStr = Field(default=SecretStr(""), description="Turns on the cache of search results.")
     cache_ttl_s: float = Field(
-        default=300, ge=0, le=1e9, description="How long Redis keeps a search's results."
+        default=300, ge=0, le=_MAX_DURATION_S, description="How long Redis keeps a search's results."
     )
     max_stale_s: float = Field(
-        default=86400, ge=0, le=1e9, description="The oldest copy that stands in for a site that is down."
+        default=86400,
+        ge=0,
+        le=_MAX_DURATION_S,
+        description="The oldest copy that stands in for a site that is down.",
     )
     synonyms: Synonyms = Field(default=(), description="Groups of words that find each other.")
     only: CommaSeparated[tuple[str, ...]] = Field(
         default=(), description="The site whitelist: if it is set, only these sites are on."
     )
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], LowerCase] = Field(
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _LowerCase] = Field(
         default="info", description="How much is logged to stderr."
     )
-    log_format: Annotated[Literal["text", "json"], LowerCase] = Field(
+    log_format: Annotated[Literal["text", "json"], _LowerCase] = Field(
         default="text", description="The form of log lines."
     )
     http: HttpSettings = Field(default_factory=HttpSettings, description="How `--http` listens.")
@@ -88,30 +107,32 @@ class HubSettings(BaseSettings):
 
     @property
     def only_codes(self) -> set[str]:
-        """The codes that `only` names, in lower case."""
-        return {code.lower() for part in self.only for code in re.findall(r"[\w-]+", part)}
+        """The site codes that the `only` whitelist names, in lower case. Any punctuation or space separates codes."""
+        codes = re.findall(r"[\w-]+", " ".join(self.only))
+        return {code.lower() for code in codes}
 
     @property
     def all_auth(self) -> AuthSettings:
-        """`auth` with the plain keys added. A key that is also in `auth.keys` keeps the limits it has there."""
-        plain = {key_hash(key.get_secret_value()) for key in self.api_keys if key.get_secret_value()}
-        added = plain - {key.sha256 for key in self.auth.keys}
-        keys = (*self.auth.keys, *(ApiKey(name="HUB_API_KEYS", sha256=digest) for digest in sorted(added)))
-        return self.auth.model_copy(update={"keys": keys})
+        """The `[auth]` settings, with the plain keys of `api_keys` added as read-only keys.
+
+        A key that is also in `auth.keys` keeps the limits that it has there.
+        """
+        plain_keys = [key.get_secret_value() for key in self.api_keys]
+        plain_hashes = {key_hash(key) for key in plain_keys if key}
+        configured_hashes = {key.sha256 for key in self.auth.keys}
+        keys = list(self.auth.keys)
+        for digest in sorted(plain_hashes - configured_hashes):
+            keys.append(ApiKey(name="HUB_API_KEYS", sha256=digest))
+        return self.auth.model_copy(update={"keys": tuple(keys)})
 
     @field_validator("redis_url")
     @classmethod
-    def _redis_address(cls, url: SecretStr) -> SecretStr:
-        if text := url.get_secret_value():
-            try:
-                parts = urlsplit(text)
-                usable = parts.scheme in ("redis", "rediss", "unix") and parts.port != 0
-            except ValueError:
-                usable = False
-            if not usable:
-                raise ValueError(
-                    "must look like redis://:password@host:6379/0, with the password percent-encoded"
-                )
+    def _check_redis_url(cls, url: SecretStr) -> SecretStr:
+        text = url.get_secret_value()
+        if text and not _is_redis_url(text):
+            raise ValueError(
+                "must look like redis://:password@host:6379/0, with the password percent-encoded"
+            )
         return url
 
     @classmethod
@@ -123,21 +144,22 @@ class HubSettings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Tell pydantic-settings to prefer the environment to the config file, and to read no `.env` file."""
         return env_settings, init_settings
 
 
 @dataclass(frozen=True, slots=True)
 class SiteConfig:
-    """One site's checked settings, and the kind that serves it."""
+    """One site's validated settings, with its code, its display name and the source class that serves it."""
 
     code: str
     settings: SiteSettings
     source_class: type[BaseSource[Any]] | None
-    """None unless the site runs on this machine, from an installed kind."""
+    """The class of the site's kind. None for a remote site or an outside MCP server."""
     name: str
     content_type: str
     table: Mapping[str, Any]
-    """For a child process to read again. Variables and overrides are filled in, so it may hold secrets."""
+    """The site's table, for a child process to validate again. Variables are filled in, so it may hold secrets."""
 
     def __repr__(self) -> str:
         return f"SiteConfig({self.code!r})"
@@ -145,10 +167,10 @@ class SiteConfig:
 
 @dataclass(frozen=True, slots=True)
 class Config:
-    """All the settings of one gateway, loaded and checked."""
+    """All the settings of one gateway, loaded and validated."""
 
     hub: HubSettings
     sites: Mapping[str, SiteConfig]
     base_dir: Path
-    """What relative paths are relative to."""
+    """The folder that relative paths start from: the config file's folder, or else the working directory."""
     file: Path | None = None

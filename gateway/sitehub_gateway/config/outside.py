@@ -1,4 +1,4 @@
-"""How to reach an outside server, and how its two tools map to ours."""
+"""The settings of a third-party MCP server (`kind = "mcp"`): how to reach it, and which tools search and read."""
 
 import os
 import shutil
@@ -10,13 +10,22 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationInfo, field_va
 from sitehub_core.model.settings import SiteSettings, Table
 from sitehub_gateway.config.model import HeaderValue, WebAddress
 
-_Variable = Annotated[
-    SecretStr, BeforeValidator(lambda value: str(value).lower() if isinstance(value, int | float) else value)
-]
+
+def _scalar_to_text(value: object) -> object:
+    """Convert a TOML number or boolean to the text of an environment variable: `true` becomes "true"."""
+    if isinstance(value, int | float):
+        return str(value).lower()
+    return value
+
+
+_EnvironmentValue = Annotated[SecretStr, BeforeValidator(_scalar_to_text)]
 
 
 class FieldPaths(Table):
-    """Dotted paths into one hit. A key that is left out is looked for under its own name."""
+    """The `fields` table: the dotted path at which each field of a result is found in an outside server's hit.
+
+    A field that is left out is looked for under its own name.
+    """
 
     id: str = Field(default="id", description="The id that the `get` tool takes.")
     title: str = Field(default="title", description="The title.")
@@ -27,7 +36,7 @@ class FieldPaths(Table):
 
 
 class ToolSettings(Table):
-    """What the `search` and `get` tables share."""
+    """The settings that an outside server's `search` and `get` tables have in common."""
 
     tool: str = Field(min_length=1, description="The tool's name.")
     arguments: dict[str, Any] = Field(default={}, repr=False, description="Fixed arguments for every call.")
@@ -37,7 +46,7 @@ class ToolSettings(Table):
 
 
 class SearchTool(ToolSettings):
-    """The `search` table: which tool searches, and how to read its hits."""
+    """The `search` table: which of an outside server's tools searches, and how to read the hits."""
 
     keyword: str = Field(default="query", min_length=1, description="The argument that takes the keyword.")
     limit: str = Field(default="", description="The argument that takes the number of hits, if there is one.")
@@ -46,7 +55,7 @@ class SearchTool(ToolSettings):
 
 
 class GetTool(ToolSettings):
-    """The `get` table: which tool reads an item, and where its text is."""
+    """The `get` table: which of an outside server's tools reads an item, and where the reply has the text."""
 
     item_id: str = Field(default="id", min_length=1, description="The argument that takes the id.")
     content: str = Field(default="", description="The path to the text, unless the reply is the text.")
@@ -57,14 +66,16 @@ class GetTool(ToolSettings):
 
 
 class OutsideSettings(SiteSettings):
-    """Any MCP server with a tool that searches."""
+    """The settings of an outside server: any MCP server that has a search tool, reached by a command or a URL."""
 
     in_search_all: bool = Field(
         default=False, description="Off, an outside server sees only the queries that are sent to it by name."
     )
     type: str = Field(default="", max_length=40, description="The `type` of its results. Default: item.")
     command: tuple[str, ...] = Field(default=(), repr=False, description="The program and its arguments.")
-    env: dict[str, _Variable] = Field(default={}, description="Environment variables for the command.")
+    env: dict[str, _EnvironmentValue] = Field(
+        default={}, description="Environment variables for the command."
+    )
     url: WebAddress | None = Field(default=None, description="The server's `/mcp` (or `/sse`) address.")
     token: HeaderValue = Field(default=SecretStr(""), description="Sent to the url as a bearer token.")
     headers: dict[str, HeaderValue] = Field(default={}, description="Further HTTP headers for every request.")
@@ -74,25 +85,34 @@ class OutsideSettings(SiteSettings):
 
     @field_validator("command", mode="before")
     @classmethod
-    def _as_list(cls, command: object) -> object:
+    def _refuse_command_as_text(cls, command: object) -> object:
         if isinstance(command, str):
             raise ValueError('must be a list, such as ["some-server", "--stdio"]')
         return command
 
     @field_validator("command")
     @classmethod
-    def _located(cls, command: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    def _resolve_program(cls, command: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        """Make a command's program an absolute path, starting from the config file's folder.
+
+        A bare name is left for PATH to find, unless PATH lacks it and the config file's folder has it.
+        """
         if not command or not command[0]:
             raise ValueError("must begin with the program to run")
+        program, *arguments = command
+        context = info.context or {}
+        base_dir = Path(context.get("base_dir") or Path.cwd())
         # Links are not followed: a virtual environment's python works only under its own name.
-        beside = Path((info.context or {}).get("base_dir") or Path.cwd()) / os.path.expanduser(command[0])
-        is_path = os.path.basename(command[0]) != command[0]
-        if is_path or (os.path.isfile(beside) and not shutil.which(command[0])):
-            return (str(beside), *command[1:])
+        local_program = base_dir / os.path.expanduser(program)
+        is_path = os.path.basename(program) != program
+        is_only_in_base_dir = os.path.isfile(local_program) and not shutil.which(program)
+        if is_path or is_only_in_base_dir:
+            return (str(local_program), *arguments)
         return command
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_combination(self) -> Self:
+        """Check that the settings name one way to reach the server, and one way to search it."""
         if bool(self.command) == bool(self.url):
             raise ValueError("needs either command or url; set exactly one")
         if self.command and (self.token or self.headers):

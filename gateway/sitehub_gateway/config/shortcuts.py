@@ -1,4 +1,4 @@
-"""Site tables that nobody wrote: from the short environment variables, or for the demo."""
+"""Configuring sites without a config file: from shortcut variables such as DOCS_PATH, or for the demo."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sitehub_core.model.kinds import load_kind
-from sitehub_gateway.config.overrides import overridden
+from sitehub_gateway.config.overrides import VariableUse, apply_site_overrides
 
 BUILT_IN_KINDS = ("blog", "docs", "qa", "res", "weekly", "gallery")
 
@@ -20,7 +20,7 @@ SITE_VARIABLES = {
     "weekly": {"path": "WEEKLY_PATH", "base_url": "WEEKLY_BASE_URL"},
     "gallery": {"dsn": "MYSQL_DSN"},
 }
-"""The first of each turns the site on."""
+"""The shortcut variable for each setting of each built-in site. Setting a site's first variable turns the site on."""
 
 STORAGE_VARIABLES = {
     "endpoint": "OSS_ENDPOINT",
@@ -28,53 +28,80 @@ STORAGE_VARIABLES = {
     "key_id": "OSS_ACCESS_KEY_ID",
     "secret": "OSS_ACCESS_KEY_SECRET",
 }
+"""The shortcut variable for each setting in the `storage` table, which signs links."""
+
+_SITES_WITH_STORAGE = ("res", "gallery")
+# A whole value in matching quotes, such as `"C:\docs"`.
+_QUOTED = re.compile(r"""^(?P<quote>["'])(?P<text>.*)(?P=quote)$""")
 
 
 def sites_from_environment() -> dict[str, dict[str, Any]]:
-    sites = {
-        code: _values(variables)
-        for code, variables in SITE_VARIABLES.items()
-        if next(iter(variables)) in _values(variables)
-    }
-    storage = _values(STORAGE_VARIABLES)
-    for code in sites.keys() & {"res", "gallery"}:
-        if _names_a_bucket(code, storage):
-            sites[code]["storage"] = dict(storage)
+    """Return the table of each site that a shortcut variable such as DOCS_PATH turns on, by code."""
+    storage = _read_variables(STORAGE_VARIABLES)
+    sites = {}
+    for code, variables in SITE_VARIABLES.items():
+        table = _read_variables(variables)
+        enabling_key = next(iter(variables))
+        if enabling_key not in table:
+            continue
+        if code in _SITES_WITH_STORAGE and _uses_storage_variables(code, storage):
+            table["storage"] = dict(storage)
+        sites[code] = table
     return sites
 
 
-def _names_a_bucket(code: str, storage: dict[str, Any]) -> bool:
-    """Aliyun's own tools read these variables too, so some of them alone are not meant for us."""
-    table = overridden({code: {"storage": storage}})
+def _uses_storage_variables(code: str, storage: dict[str, Any]) -> bool:
+    """Return whether the `OSS_…` variables, with any `HUB_SITES…` overrides, give a site a bucket to sign links for.
+
+    Aliyun's own tools read the `OSS_…` variables too, so without an endpoint and a bucket they are not meant for us.
+    """
+    table = apply_site_overrides({code: {"storage": storage}})
     for key in (code, "storage"):
-        table = table.get(key) if isinstance(table, dict) else None
-    return isinstance(table, dict) and {"endpoint", "bucket"} <= table.keys() and "public_base" not in table
+        table = table.get(key)
+        if not isinstance(table, dict):
+            return False
+    names_bucket = "endpoint" in table and "bucket" in table
+    return names_bucket and "public_base" not in table
 
 
-def shortcuts_in_use() -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each variable that `sites_from_environment` reads, with the setting that it feeds."""
+def shortcuts_in_use() -> Iterator[VariableUse]:
+    """Yield each shortcut variable, such as DOCS_PATH, that configures a site, with the setting that it supplies."""
     for code, table in sites_from_environment().items():
-        yield from (
-            (name, ("sites", code, key)) for key, name in SITE_VARIABLES[code].items() if key in table
-        )
-        yield from (
-            (STORAGE_VARIABLES[key], ("sites", code, "storage", key)) for key in table.get("storage", ())
-        )
+        for key, name in SITE_VARIABLES[code].items():
+            if key in table:
+                yield VariableUse(name, ("sites", code, key))
+        for key in table.get("storage", ()):
+            yield VariableUse(STORAGE_VARIABLES[key], ("sites", code, "storage", key))
 
 
-def _values(variables: dict[str, str]) -> dict[str, Any]:
-    # `set DOCS_PATH="C:\docs" ` on Windows, and Docker's env files, leave the quotes and spaces in.
-    values = {key: os.environ.get(name, "").strip() for key, name in variables.items()}
-    return {key: re.sub(r"^([\"'])(.*)\1$", r"\2", value) for key, value in values.items() if value}
+def _read_variables(names_by_key: dict[str, str]) -> dict[str, Any]:
+    """Return a table of settings read from the named environment variables. Empty variables are left out."""
+    table = {}
+    for key, name in names_by_key.items():
+        # `set DOCS_PATH="C:\docs" ` on Windows, and Docker's env files, leave the quotes and spaces in.
+        value = os.environ.get(name, "").strip()
+        if value:
+            table[key] = _QUOTED.sub(r"\g<text>", value)
+    return table
 
 
 def demo_sites(data_dir: Path) -> dict[str, dict[str, Any]]:
-    def tables(folder: Path) -> dict[str, dict[str, Any]]:
-        folder.mkdir(mode=0o700, exist_ok=True)
-        return {kind: dict(load_kind(kind).demo(folder) or {}) for kind in BUILT_IN_KINDS}
+    """Set up the demo content of the six built-in sites, and return each site's table, by code.
 
+    Files are written under `data_dir`, or to a temporary folder if `data_dir` cannot be written.
+    """
     try:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return tables(data_dir / "demo")
+        return _create_demo_sites_in(data_dir / "demo")
     except OSError:
-        return tables(Path(tempfile.mkdtemp(prefix="hex-site-hub-demo-")))
+        temporary_folder = Path(tempfile.mkdtemp(prefix="hex-site-hub-demo-"))
+        return _create_demo_sites_in(temporary_folder)
+
+
+def _create_demo_sites_in(folder: Path) -> dict[str, dict[str, Any]]:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    tables = {}
+    for kind in BUILT_IN_KINDS:
+        table = load_kind(kind).demo(folder)
+        tables[kind] = dict(table or {})
+    return tables

@@ -1,4 +1,4 @@
-"""The contract that every kind of site keeps, as pytest tests. See docs/extending.md."""
+"""The contract suite: pytest tests that every kind of site must pass. See docs/extending.md."""
 
 import pytest
 

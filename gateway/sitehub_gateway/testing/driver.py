@@ -1,4 +1,4 @@
-"""A gateway over one site, behind a real MCP client, for tests that need not be async."""
+"""A test driver that starts a gateway over one site, and calls it synchronously through a real MCP client."""
 
 import json
 import socket
@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
@@ -24,92 +24,130 @@ from sitehub_gateway.hub import Hub
 from sitehub_gateway.server import build_gateway
 
 CODE = "sample"
-WAYS = ("memory", "stdio", "url")
-_PATIENCE_S = 60
-_POLL_S = 0.05
+TRANSPORTS = ("memory", "stdio", "url")
+"""The ways in which a gateway reaches a site: in its own process, as a child process, or over HTTP."""
+_TIMEOUT_S = 60
+_POLL_INTERVAL_S = 0.05
+
+
+class _ToolOutput(NamedTuple):
+    """The text of a tool's result, and whether the result is an error."""
+
+    text: str
+    is_error: bool
 
 
 class Gateway:
-    """Its one site has the code `sample`. Every reply is checked to be one bounded block of text."""
+    """A synchronous client of a test gateway, whose only site has the code `sample`.
+
+    Every call asserts that the reply is one block of text within the size limit.
+    """
 
     def __init__(self, portal: BlockingPortal, client: Client) -> None:
-        self._portal, self._client = portal, client
+        self._portal = portal
+        self._client = client
 
     def search(self, keyword: Any = "", **arguments: Any) -> dict[str, Any]:
+        """Call `search_content` on the sample site, and return the parsed reply."""
         return self.call("search_content", site=CODE, keyword=keyword, **arguments)
 
     def read(self, item_id: Any, **arguments: Any) -> dict[str, Any]:
+        """Call `get_content` on the sample site, and return the parsed reply."""
         return self.call("get_content", site=CODE, item_id=item_id, **arguments)
 
     def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
-        """The reply of a call that must succeed."""
-        failed, text = self._send(tool, arguments)
-        assert not failed, text
-        reply: dict[str, Any] = json.loads(text)
-        assert text == json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
+        """Call a tool, assert that it succeeds with compact JSON, and return the parsed reply."""
+        output = self._call_tool(tool, arguments)
+        assert not output.is_error, output.text
+        reply: dict[str, Any] = json.loads(output.text)
+        assert output.text == json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         return reply
 
     def refusal(self, tool: str, **arguments: Any) -> str:
-        """The error of a call that must fail."""
-        failed, text = self._send(tool, arguments)
-        assert failed, f"the call should have failed, but gave {text}"
-        return text
+        """Call a tool, assert that it fails, and return the error message."""
+        output = self._call_tool(tool, arguments)
+        assert output.is_error, f"the call should have failed, but gave {output.text}"
+        return output.text
 
-    def _send(self, tool: str, arguments: dict[str, Any]) -> tuple[bool, str]:
+    def _call_tool(self, tool: str, arguments: dict[str, Any]) -> _ToolOutput:
         result = self._portal.call(self._client.call_tool, tool, arguments)
         [block] = result.content
-        assert isinstance(block, TextContent) and result.structured_content is None
+        assert isinstance(block, TextContent)
+        assert result.structured_content is None
         assert len(block.text) <= MAX_REPLY_CHARS
-        return result.is_error, block.text
+        return _ToolOutput(block.text, result.is_error)
 
 
 @contextmanager
 def open_gateway(table: Mapping[str, Any], folder: Path, way: str = "memory") -> Iterator[Gateway]:
-    """`table` is what `[sites.CODE]` would hold. The index goes in `folder`, where relative paths start too."""
+    """Start a gateway over one site, wait until the site's index is built, and yield a client of the gateway.
+
+    `table` is what `[sites.CODE]` would hold. The index goes in `folder`, where relative paths start too. `way` is how
+    the gateway reaches the site: "memory", "stdio" or "url".
+    """
     with ExitStack() as stack:
-        config = _config({**table, "transport": "memory" if way == "url" else way}, folder)
         if way == "url":
-            config = _config({"url": stack.enter_context(_served(config))}, folder)
+            site_server_config = _build_config({**table, "transport": "memory"}, folder)
+            url = stack.enter_context(_run_site_server(site_server_config))
+            config = _build_config({"url": url}, folder)
+        else:
+            config = _build_config({**table, "transport": way}, folder)
         portal = stack.enter_context(start_blocking_portal())
-        yield Gateway(portal, stack.enter_context(portal.wrap_async_context_manager(_connected(config))))
+        connection = portal.wrap_async_context_manager(_connect(config))
+        client = stack.enter_context(connection)
+        yield Gateway(portal, client)
 
 
-def _config(table: Mapping[str, Any], folder: Path) -> Config:
+def _build_config(table: Mapping[str, Any], folder: Path) -> Config:
+    """Build the configuration of a gateway whose only site has the given table."""
     # Not validated, because that would read the developer's own HUB_… variables.
     settings = HubSettings.model_construct(data_dir=folder / "data", log_level="warning")
-    return Config(settings, {CODE: site_config(CODE, {"timeout_s": _PATIENCE_S, **table}, folder)}, folder)
+    site = site_config(CODE, {"timeout_s": _TIMEOUT_S, **table}, folder)
+    return Config(settings, {CODE: site}, folder)
 
 
 @asynccontextmanager
-async def _connected(config: Config) -> AsyncIterator[Client]:
+async def _connect(config: Config) -> AsyncIterator[Client]:
+    """Start a gateway in this process, and yield an MCP client of it once the site has finished building its index."""
     hub = Hub.of(config)
-    async with Client(sdk_server(build_gateway(hub))) as client:
-        with anyio.fail_after(_PATIENCE_S):
-            while (await hub.sites[CODE].breaker.status()).state == "building":
-                await anyio.sleep(_POLL_S)
+    server = sdk_server(build_gateway(hub))
+    async with Client(server) as client:
+        with anyio.fail_after(_TIMEOUT_S):
+            while await _is_building(hub):
+                await anyio.sleep(_POLL_INTERVAL_S)
         yield client
 
 
+async def _is_building(hub: Hub) -> bool:
+    status = await hub.sites[CODE].breaker.status()
+    return status.state == "building"
+
+
 @contextmanager
-def _served(config: Config) -> Iterator[str]:
-    """The address of the site's own server."""
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+def _run_site_server(config: Config) -> Iterator[str]:
+    """Run the site's own HTTP server in a child process on loopback, and yield the server's `/mcp` URL."""
+    port = _free_port()
     command, inherited = child_command(config, config.sites[CODE])
     environment = {name: value for name, value in inherited.items() if not name.upper().startswith("HUB_")}
-    with subprocess.Popen(
-        [*command, "--http", f"--port={port}"], env=environment, stdin=subprocess.PIPE
-    ) as server:
+    http_command = [*command, "--http", f"--port={port}"]
+    with subprocess.Popen(http_command, env=environment, stdin=subprocess.PIPE) as server:
         try:
-            deadline = Deadline.after(_PATIENCE_S)
-            while not _listens(port):
-                assert server.poll() is None and deadline.remaining_s, "the site's server did not start"
-                time.sleep(_POLL_S)
+            deadline = Deadline.after(_TIMEOUT_S)
+            while not _is_listening(port):
+                is_running = server.poll() is None
+                assert is_running and deadline.remaining_s, "the site's server did not start"
+                time.sleep(_POLL_INTERVAL_S)
             yield f"http://127.0.0.1:{port}/mcp"
         finally:
             server.kill()
 
 
-def _listens(port: int) -> bool:
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        _, port = listener.getsockname()
+    return int(port)
+
+
+def _is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

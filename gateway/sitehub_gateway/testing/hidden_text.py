@@ -1,8 +1,9 @@
-"""The body that the contract suite feeds every kind of site, and what may be served of it."""
+"""Sample bodies with hidden text, with which the contract suite checks that a site serves only what is public."""
 
 SECRET = "qzxsecret"
-"""In every hidden part, and nowhere else."""
+"""A word that is in every hidden part of the sample bodies, and in no public part."""
 PUBLIC_PARTS = ("开头人人可见", "代码里的注释", "结尾人人可见")
+"""The phrases of `HIDDEN_TEXT` that a reader of the published page sees, and that a site must serve."""
 
 HIDDEN_TEXT = f"""开头人人可见。<!-- {SECRET} -->
 
@@ -26,7 +27,7 @@ HIDDEN_TEXT = f"""开头人人可见。<!-- {SECRET} -->
 
 <span hidden>{SECRET}</span>结尾人人可见。
 """
-"""Markdown with each sort of text that no page shows."""
+"""A Markdown body with each sort of text that a published page does not show, such as comments and hidden HTML."""
 
 HIDDEN_BY_PLUGINS = f"""
 [lockbox password="{SECRET}"]{SECRET}[/lockbox]
@@ -35,4 +36,4 @@ HIDDEN_BY_PLUGINS = f"""
 
 <!-- wp:acme/lock -->{SECRET}<!-- /wp:acme/lock -->
 """
-"""What a body from a database or a search cluster may hide besides."""
+"""Text locked by CMS plugins' shortcodes and blocks, as a body from a database or a search cluster may hold it."""
