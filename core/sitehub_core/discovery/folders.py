@@ -1,7 +1,9 @@
-"""What `add` finds in a folder of Markdown. A generator's scripts are read as text, and never run."""
+"""Recognise a folder of Markdown for `add`, and propose its settings.
+
+The configuration scripts of VuePress and VitePress are read as text, and never run.
+"""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,13 +18,13 @@ from sitehub_core.sources.folder.config.site import read_site_config
 from sitehub_core.sources.folder.files import Folder
 from sitehub_core.sources.project import named_address, public_address, read_text
 
-_WHOLE_FOLDER = re.compile(r"[\w/-]+/\*\*")
-_NAMES = {"vitepress": "VitePress", "vuepress1": "VuePress 1", "vuepress2": "VuePress 2"}
+_WHOLE_FOLDER_GLOB = re.compile(r"[\w/-]+/\*\*")  # drafts/**
+_GENERATOR_NAMES = {"vitepress": "VitePress", "vuepress1": "VuePress 1", "vuepress2": "VuePress 2"}
 
 
 @dataclass(frozen=True, slots=True)
 class MarkdownFolder:
-    """A folder that holds pages, with the settings that its generator's configuration gives."""
+    """A folder of Markdown pages, with the site settings that `add` proposes for the folder."""
 
     description: str
     pages: list[str]
@@ -30,16 +32,22 @@ class MarkdownFolder:
 
 
 def find_markdown(origin: Origin) -> MarkdownFolder | None:
+    """Describe the folder that `add` was given. Return None if `origin` is not a folder with Markdown pages."""
     if not origin.path or not origin.path.is_dir():
         return None
+
     description = "a folder of Markdown"
     settings: dict[str, Any] = {"path": origin.path, "generator": "plain", "base_url": origin.base_url}
-    if config := next(_config_folders(origin.path), None):
-        settings = _generator_settings(config, origin)
-        description = f"a {_NAMES[settings['generator']]} site"
-    elif generator := _generator_around(origin.path):
-        settings["generator"] = generator
-        description = f"the pages of a {_NAMES[generator]} site"
+    config_folder = _find_config_folder(origin.path)
+    if config_folder:
+        settings = _read_generator_settings(config_folder, origin)
+        description = f"a {_GENERATOR_NAMES[settings['generator']]} site"
+    else:
+        generator = _find_enclosing_generator(origin.path)
+        if generator:
+            settings["generator"] = generator
+            description = f"the pages of a {_GENERATOR_NAMES[generator]} site"
+
     try:
         pages = [path for path, _ in Folder(settings["path"]).pages([])]
     except SourceError:
@@ -49,17 +57,21 @@ def find_markdown(origin: Origin) -> MarkdownFolder | None:
 
 
 def has_generator(folder: Path) -> bool:
-    """Whether it is a VuePress or a VitePress project."""
-    return any(_config_folders(folder))
+    """Return whether a folder is a VuePress or VitePress project."""
+    return _find_config_folder(folder) is not None
 
 
-def _config_folders(folder: Path) -> Iterator[Path]:
-    for root in (folder, folder / "docs", folder / "src"):
-        yield from (root / name for name in (".vitepress", ".vuepress") if (root / name).is_dir())
+def _find_config_folder(project: Path) -> Path | None:
+    """Return a project's `.vitepress` or `.vuepress` folder, which may be at its top, in `docs` or in `src`."""
+    for root in (project, project / "docs", project / "src"):
+        for name in (".vitepress", ".vuepress"):
+            if (root / name).is_dir():
+                return root / name
+    return None
 
 
-def _generator_around(pages: Path) -> str:
-    """The generator of the site that a folder is part of, if there is one."""
+def _find_enclosing_generator(pages: Path) -> str:
+    """Return the name of the site generator whose project contains the folder `pages`, or "" if there is none."""
     finder = ConfigFinder()
     for folder in (pages, *pages.parents):
         for config in finder.configs_in(str(folder), pages):
@@ -68,41 +80,67 @@ def _generator_around(pages: Path) -> str:
     return ""
 
 
-def _generator_settings(location: Path, origin: Origin) -> dict[str, Any]:
-    project = location.parent
-    files = ConfigFiles(location)
-    config = read_site_config(files, project)
+def _read_generator_settings(config_folder: Path, origin: Origin) -> dict[str, Any]:
+    """Translate the configuration in a `.vitepress` or `.vuepress` folder into the hub's site settings."""
+    files = ConfigFiles(config_folder)
+    config = read_site_config(files, config_folder.parent)
     settings: dict[str, Any] = {"path": config.root, "generator": config.generator}
     if config.permalink_pattern:
         settings["permalink_pattern"] = config.permalink_pattern
     if config.clean_urls:
         settings["clean_urls"] = True
-    # An empty `exclude` is the owner's word that nothing need stay out, so it is never written for them.
-    excluded = _excluded(files)
+
+    # An empty `exclude` is the owner's statement that nothing need stay out, so it is never written for them.
+    excluded = _excluded_folders(files)
     if excluded and not config.unread:
         settings["exclude"] = excluded
-    hostname = _text(files, "hostname", files.values("hostname"))
-    address = origin.base_url or public_address(hostname)
-    address = address or named_address(location / "public", project / "public", project, project.parent)
-    if address and not urlsplit(address).path.strip("/"):
-        base = _text(files, "base", files.site_values("base"))
-        address = address.rstrip("/") + (base if base.startswith("/") else "/")
-    return settings | {"base_url": address}
+
+    settings["base_url"] = _find_base_url(config_folder, files, origin)
+    return settings
 
 
-def _excluded(files: ConfigFiles) -> list[str]:
-    """The whole folders that `srcExclude` names, whose globs mean the same in `exclude`."""
-    listed = (each for value in files.values("srcExclude") if isinstance(value, list) for each in value)
-    return [each for each in listed if isinstance(each, str) and _WHOLE_FOLDER.fullmatch(each)]
+def _find_base_url(config_folder: Path, files: ConfigFiles, origin: Origin) -> str:
+    """Return the URL at which a VuePress or VitePress site is published, or "" if nothing names a URL."""
+    project = config_folder.parent
+    hostname = _string_setting(files, "hostname", files.values("hostname"))
+    url = origin.base_url or public_address(hostname)
+    if not url:
+        url = named_address(config_folder / "public", project / "public", project, project.parent)
+    if not url or urlsplit(url).path.strip("/"):
+        return url
+
+    base_path = _string_setting(files, "base", files.site_values("base"))
+    if not base_path.startswith("/"):
+        base_path = "/"
+    return url.rstrip("/") + base_path
 
 
-def _text(files: ConfigFiles, name: str, values: list[Value]) -> str:
-    """The first plain string among a setting's values, or else that of a constant of its name."""
+def _excluded_folders(files: ConfigFiles) -> list[str]:
+    """Return the globs in VitePress's `srcExclude` that name whole folders, such as `drafts/**`.
+
+    Only such globs mean the same in the hub's `exclude` setting.
+    """
+    globs = []
+    for value in files.values("srcExclude"):
+        if not isinstance(value, list):
+            continue
+        for glob in value:
+            if isinstance(glob, str) and _WHOLE_FOLDER_GLOB.fullmatch(glob):
+                globs.append(glob)
+    return globs
+
+
+def _string_setting(files: ConfigFiles, name: str, values: list[Value]) -> str:
+    """Return the first string among a generator setting's values.
+
+    If no value is a string, look in the scripts for a constant of the same name: `const base = "/docs/"`.
+    """
     for value in values:
         if isinstance(value, str):
             return value
-    constant = re.compile(rf"""^(?:export )?const {name}\s*=\s*["'`]([^"'`$]*)["'`]""", re.M)
+    declaration = re.compile(rf"""^(?:export )?const {name}\s*=\s*["'`]([^"'`$]*)["'`]""", re.MULTILINE)
     for file in files.files:
-        if found := constant.search(read_text(file.path)):
-            return found[1]
+        match = declaration.search(read_text(file.path))
+        if match:
+            return match[1]
     return ""

@@ -1,47 +1,58 @@
-"""Finding a blog's posts in a schema of the owner's own."""
+"""Find a blog's posts in a database that belongs to no known application, and propose a `query` for them."""
 
 from collections.abc import Iterator, Sequence
 
-from sitehub_core.discovery.sql.proposal import (
-    BODY,
-    TITLE,
-    Candidate,
-    QueryWriter,
-    candidates,
-    holds_whole_threads,
+from sitehub_core.discovery.sql.item_tables import (
+    BODY_COLUMNS,
+    TITLE_COLUMNS,
+    ItemTable,
+    find_item_tables,
+    holds_questions_and_answers,
 )
-from sitehub_core.discovery.sql.public_rows import Content
+from sitehub_core.discovery.sql.proposal import QueryWriter
+from sitehub_core.discovery.sql.public_rows import ContentTables
 from sitehub_core.discovery.sql.references import References
 from sitehub_core.sources.sql.catalogue import FoundTable
 
-_NOUNS = ("post", "blogpost", "article", "entry", "blog", "news", "story", "note")
-_THREADS = ("thread", "discussion", "question")
-_SUMMARY = "summary excerpt abstract description intro digest"
+_POST_NOUNS = ("post", "blogpost", "article", "entry", "blog", "news", "story", "note")
+_THREAD_NOUNS = ("thread", "discussion", "question")
+_SUMMARY_COLUMNS = "summary excerpt abstract description intro digest"
 
 
-def find_posts(tables: Sequence[FoundTable]) -> Iterator[Candidate]:
+def find_posts(tables: Sequence[FoundTable]) -> Iterator[ItemTable]:
+    """Yield the tables that could hold a blog's posts: those with a key, a title and a text."""
     references = References(tables)
-    for each in candidates(tables, _NOUNS):
-        has_text = each.table.column(TITLE) and each.table.column(BODY)
-        if has_text and not _is_of_forum(each.table, references):
-            yield each
-
-
-def _is_of_forum(posts: FoundTable, references: References) -> bool:
-    """A forum's posts are only as public as their threads, which a blog knows nothing of."""
-    owners = (each.target for each in references.of(posts).values() if not each.is_parent)
-    return holds_whole_threads(posts) or any(owner.noun in _THREADS for owner in owners)
+    for candidate in find_item_tables(tables, _POST_NOUNS):
+        table = candidate.table
+        has_title_and_text = table.column(TITLE_COLUMNS) and table.column(BODY_COLUMNS)
+        if has_title_and_text and not _holds_forum_posts(table, references):
+            yield candidate
 
 
 async def propose_posts(writer: QueryWriter, posts: FoundTable) -> str:
-    await writer.examine(Content(posts), asks_for_zone=False)
+    """Write the SELECT that reads a blog's public posts from the table `posts`."""
+    await writer.analyse(ContentTables(posts), always_ask_zone=False)
     columns = {
-        "id": writer.reader.name(posts, posts.key),
-        "title": writer.column(posts, TITLE),
-        "summary": writer.column(posts, _SUMMARY),
-        "content": writer.column(posts, BODY),
-        "url": writer.link(posts),
-        **await writer.dates(posts),
-        "tags": await writer.tag_list(posts),
+        "id": writer.key_sql(posts),
+        "title": writer.column_sql(posts, TITLE_COLUMNS),
+        "summary": writer.column_sql(posts, _SUMMARY_COLUMNS),
+        "content": writer.column_sql(posts, BODY_COLUMNS),
+        "url": writer.url_sql(posts),
+        **await writer.date_columns(posts),
+        "tags": await writer.tags_sql(posts),
     }
-    return writer.select(posts, columns, where=await writer.not_postdated(posts))
+    is_not_scheduled = await writer.exclude_future_posts(posts)
+    return writer.write_select(posts, columns, where=is_not_scheduled)
+
+
+def _holds_forum_posts(table: FoundTable, references: References) -> bool:
+    """Return whether a table holds the posts of a forum.
+
+    A forum post is public only if its thread is. A blog's query does not check threads, so it must not read them.
+    """
+    if holds_questions_and_answers(table):
+        return True
+    for reference in references.from_table(table).values():
+        if reference.target.noun in _THREAD_NOUNS and not reference.is_self_reference:
+            return True
+    return False

@@ -1,197 +1,256 @@
-"""Finding a forum's questions, answers and tags in a schema of the owner's own."""
+"""Find a forum's questions, answers and tags in a database of no known application, and propose queries for them."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
-from sitehub_core.discovery.sql.columns import NO_ROW
-from sitehub_core.discovery.sql.interview import Doubt
-from sitehub_core.discovery.sql.proposal import (
-    BODY,
-    TITLE,
-    Candidate,
-    QueryWriter,
-    candidates,
-    holds_whole_threads,
+from sitehub_core.discovery.sql.column_conditions import ALWAYS_FALSE
+from sitehub_core.discovery.sql.interview import OwnerQuestion
+from sitehub_core.discovery.sql.item_tables import (
+    BODY_COLUMNS,
+    TITLE_COLUMNS,
+    ItemTable,
+    find_item_tables,
+    holds_questions_and_answers,
 )
-from sitehub_core.discovery.sql.public_rows import Content
+from sitehub_core.discovery.sql.proposal import QueryWriter
+from sitehub_core.discovery.sql.public_rows import ContentTables
 from sitehub_core.discovery.sql.references import Reference, References
 from sitehub_core.model.recognition import Fit
 from sitehub_core.sources.sql.catalogue import FoundTable
 from sitehub_core.sources.sql.conditions import literal, spelling
 
-_NOUNS = ("question", "topic", "thread", "discussion")
-_REPLIES = ("answer", "reply", "post", "response", "comment")
-"""Best first: where there are answers, comments are remarks on them."""
-_QUESTION = f"{BODY} description detail"
-_ACCEPTED = "accepted is_accepted is_best is_best_answer is_solution is_answer"
-_CHOSEN_ANSWER = "accepted_answer_id best_answer_id best_reply_id best_answer_post_id selchildid"
-_SCORE = "score votes net_votes vote_count upvotes likes like_count likes_count"
-_TYPES = {"questions": ("q", "question"), "answers": ("a", "answer")}
+_QUESTION_NOUNS = ("question", "topic", "thread", "discussion")
+# Best first: in a forum that has answers, comments are only remarks on the answers.
+_ANSWER_NOUNS = ("answer", "reply", "post", "response", "comment")
+_PRIVATE_TABLE_WORDS = frozenset({"draft", "private", "deleted"})
+
+# The usual names of a column, best first, in the form that `FoundTable.column` takes.
+_QUESTION_BODY_COLUMNS = f"{BODY_COLUMNS} description detail"
+_IS_ACCEPTED_COLUMNS = "accepted is_accepted is_best is_best_answer is_solution is_answer"
+_ACCEPTED_ID_COLUMNS = "accepted_answer_id best_answer_id best_reply_id best_answer_post_id selchildid"
+_SCORE_COLUMNS = "score votes net_votes vote_count upvotes likes like_count likes_count"
+_DISCUZ_COLUMN = "bbcodeoff"  # Marks a table of posts as that of Discuz! or of a forum built like it.
+
+# The usual values of a type column, in a table of both: a question's type, and then an answer's.
+_POST_TYPE_PAIRS = (("q", "a"), ("question", "answer"))
 
 
-def find_questions(tables: Sequence[FoundTable]) -> Iterator[Candidate]:
+def find_questions(tables: Sequence[FoundTable]) -> Iterator[ItemTable]:
+    """Yield the tables that could hold a forum's questions or threads."""
     references = References(tables)
-    for each in candidates(tables, _NOUNS):
-        table = each.table
-        if not table.column(TITLE):
+    for candidate in find_item_tables(tables, _QUESTION_NOUNS):
+        table = candidate.table
+        if not table.column(TITLE_COLUMNS):
             continue
-        if holds_whole_threads(table) and table.column(BODY):
-            yield Candidate(table, Fit.LIKELY)
-        elif each.fit == Fit.LIKELY and (table.column(BODY) or _replies(references, table)):
-            yield each
+        has_body = bool(table.column(BODY_COLUMNS))
+        if has_body and holds_questions_and_answers(table):
+            yield ItemTable(table, Fit.LIKELY)
+        elif candidate.fit == Fit.LIKELY and (has_body or _find_thread_key(references, table)):
+            yield candidate
 
 
 async def propose_threads(writer: QueryWriter, questions: FoundTable) -> dict[str, str]:
-    if holds_whole_threads(questions):
-        queries = await _from_one_table(writer, questions)
+    """Write the SELECTs that read a forum's public `questions`, `answers` and `tags`, and return them by those names.
+
+    A SELECT is empty if the forum has no table for it.
+    """
+    if holds_questions_and_answers(questions):
+        queries = await _propose_for_one_table(writer, questions)
     else:
-        queries = await _from_two_tables(writer, questions)
-    tags = await writer.tag_rows()
-    queries["tags"] = (
-        f"SELECT {tags.item_id} AS question_id, {tags.name} AS name\n{tags.rows}\n" if tags else ""
-    )
+        queries = await _propose_for_two_tables(writer, questions)
+
+    queries["tags"] = ""
+    tags = await writer.find_tag_query()
+    if tags:
+        columns = f"{tags.item_id_sql} AS question_id, {tags.name_sql} AS name"
+        queries["tags"] = f"SELECT {columns}\n{tags.from_clause}\n"
     return queries
 
 
-def _replies(references: References, questions: FoundTable) -> Reference | None:
-    """The reference by which the table of answers names their questions."""
+def _find_thread_key(references: References, questions: FoundTable) -> Reference | None:
+    """Find a forum's table of answers, and return its foreign key to the table of questions."""
 
     def preference(reference: Reference) -> tuple[int, int]:
-        return _REPLIES.index(reference.table.noun), len(reference.table.name)
+        return _ANSWER_NOUNS.index(reference.table.noun), len(reference.table.name)
 
-    found = [reference for reference in references.to(questions) if _holds_replies(reference.table)]
-    return min(found, key=preference, default=None)
-
-
-def _holds_replies(table: FoundTable) -> bool:
-    is_for_visitors = {"draft", "private", "deleted"}.isdisjoint(table.nouns)
-    return table.noun in _REPLIES and is_for_visitors and bool(table.key and table.column(BODY))
+    candidates = [
+        reference for reference in references.to_table(questions) if _holds_answers(reference.table)
+    ]
+    return min(candidates, key=preference, default=None)
 
 
-async def _from_two_tables(writer: QueryWriter, questions: FoundTable) -> dict[str, str]:
-    thread = _replies(writer.references, questions)
-    answers = thread.table if thread else None
-    await writer.examine(Content(questions, answers, is_forum=True), asks_for_zone=True)
-    name = writer.reader.name
-    body = writer.column(questions, _QUESTION)
-    if thread is None:
-        return {"questions": await _questions(writer, questions, body), "answers": ""}
+def _holds_answers(table: FoundTable) -> bool:
+    """Return whether a table is named like a forum's public answers, and has a key and a text."""
+    has_answer_name = table.noun in _ANSWER_NOUNS and _PRIVATE_TABLE_WORDS.isdisjoint(table.nouns)
+    return has_answer_name and bool(table.key and table.column(BODY_COLUMNS))
 
-    replies = thread.table
-    key = name(replies, replies.key)
-    writer.body_format = await _body_format(writer, replies)
-    readable = await _without_passwords(writer, replies)
-    later = list(readable)
+
+async def _propose_for_two_tables(writer: QueryWriter, questions: FoundTable) -> dict[str, str]:
+    """Write the SELECTs of questions and of answers, for a forum that keeps them in separate tables."""
+    thread_key = _find_thread_key(writer.references, questions)
+    answers = thread_key.table if thread_key else None
+    await writer.analyse(ContentTables(questions, answers, is_forum=True), always_ask_zone=True)
+    question_body = writer.column_sql(questions, _QUESTION_BODY_COLUMNS)
+    if thread_key is None:
+        return {"questions": await _select_questions(writer, questions, question_body), "answers": ""}
+
+    posts = thread_key.table
+    writer.body_format = await _detect_body_format(writer, posts)
+    has_no_password = await _exclude_password_posts(writer, posts)
+    answer_conditions = list(has_no_password)
+    question_conditions = []
     joins = ""
-    where = []
-    if not body:  # The question's text is the thread's first post.
-        body = writer.column(replies, BODY)
-        first = _first_post(writer, thread, name(questions, thread.target_column))
-        joins = f"JOIN {name(replies)} ON {key} = {first}"
-        where = [*writer.public(replies), *readable]
-        later.append(f"{key} > {_first_post(writer, thread, name(replies, thread.column))}")
-    later += writer.public_replies()
+    if not question_body:
+        # The question's text is the thread's first post, and the answers are the later posts.
+        question_body = writer.column_sql(posts, BODY_COLUMNS)
+        post_id = writer.key_sql(posts)
+        thread_id = writer.reader.sql_name(questions, thread_key.target_column)
+        first_post_id = _first_post_id_sql(writer, thread_key, thread_id)
+        joins = f"JOIN {writer.reader.sql_name(posts)} ON {post_id} = {first_post_id}"
+        question_conditions = [*writer.public_conditions(posts), *has_no_password]
+
+        own_thread_id = writer.reader.sql_name(posts, thread_key.column)
+        answer_conditions.append(f"{post_id} > {_first_post_id_sql(writer, thread_key, own_thread_id)}")
+    answer_conditions += writer.reply_conditions()
+
     return {
-        "questions": await _questions(writer, questions, body, joins=joins, where=where),
-        "answers": _answers(writer, questions, replies, thread.column, later),
+        "questions": await _select_questions(
+            writer, questions, question_body, joins=joins, where=question_conditions
+        ),
+        "answers": _select_answers(writer, questions, posts, thread_key.column, answer_conditions),
     }
 
 
-async def _from_one_table(writer: QueryWriter, posts: FoundTable) -> dict[str, str]:
-    kind = posts.column("type type_id") or ""
-    parent = posts.column("parent_id") or ""
-    is_question = await _is_of_type(writer, posts, kind, "questions")
-    is_answer = await _is_of_type(writer, posts, kind, "answers")
-    await writer.examine(Content(posts, is_forum=True, settled_columns=(kind, parent)), asks_for_zone=True)
-    name = writer.reader.name
-    public = " AND ".join([*writer.public(posts), is_question])
-    under_public = (
-        f"{name(posts, parent)} IN (SELECT {name(posts, posts.key)} FROM {name(posts)} WHERE {public})"
+async def _propose_for_one_table(writer: QueryWriter, posts: FoundTable) -> dict[str, str]:
+    """Write the SELECTs of questions and of answers, for a forum that keeps both in the table `posts`."""
+    type_column = posts.column("type type_id") or ""
+    parent_column = posts.column("parent_id") or ""
+    is_question = await _post_type_condition(writer, posts, type_column, "questions")
+    is_answer = await _post_type_condition(writer, posts, type_column, "answers")
+    content = ContentTables(posts, is_forum=True, ignored_columns=(type_column, parent_column))
+    await writer.analyse(content, always_ask_zone=True)
+
+    is_public_question = " AND ".join([*writer.public_conditions(posts), is_question])
+    public_question_ids = (
+        f"SELECT {writer.key_sql(posts)} FROM {writer.reader.sql_name(posts)} WHERE {is_public_question}"
     )
+    has_public_question = f"{writer.reader.sql_name(posts, parent_column)} IN ({public_question_ids})"
+    body = writer.column_sql(posts, BODY_COLUMNS)
     return {
-        "questions": await _questions(writer, posts, writer.column(posts, BODY), where=[is_question]),
-        "answers": _answers(writer, posts, posts, parent, [is_answer, under_public]),
+        "questions": await _select_questions(writer, posts, body, where=[is_question]),
+        "answers": _select_answers(writer, posts, posts, parent_column, [is_answer, has_public_question]),
     }
 
 
-async def _is_of_type(writer: QueryWriter, posts: FoundTable, column: str, wanted: str) -> str:
-    """The condition that picks the public questions, or answers, from a table of both."""
-    flag = await writer.reader.flag(posts, column)
-    for question, answer in zip(_TYPES["questions"], _TYPES["answers"], strict=True):
-        for value in flag.values:
-            if spelling(value) == question:
-                answer_value = answer.upper() if value.isupper() else answer
-                answers = [each for each in flag.values if spelling(each) == answer] or [answer_value]
-                return flag.is_among([value] if wanted == "questions" else answers)
-    subject = f"{posts.name}.{column}"
-    options = [f"{subject} = {literal(value)}" for value in flag.values]
-    doubt = Doubt(
-        subject, f"Which values of `{subject}` mark {wanted} that anyone may read?", [*options, "none"]
-    )
-    chosen = [flag.values[place] for place in writer.interview.choose(doubt) if place < len(options)]
-    return flag.is_among(chosen) if chosen else NO_ROW
+async def _post_type_condition(
+    writer: QueryWriter, posts: FoundTable, type_column: str, wanted: Literal["questions", "answers"]
+) -> str:
+    """Write an SQL condition on a type column that picks the public questions, or answers, from a table of both.
+
+    The site's owner is asked, unless the column holds the usual values, such as `Q` and `A`.
+    """
+    flag = await writer.reader.read_flag(posts, type_column)
+    for question_type, answer_type in _POST_TYPE_PAIRS:
+        question_values = [value for value in flag.values if spelling(value) == question_type]
+        if not question_values:
+            continue
+        question_value = question_values[0]
+        if wanted == "questions":
+            return flag.is_among([question_value])
+        answer_values = [value for value in flag.values if spelling(value) == answer_type]
+        # With no answer yet, assume that answers' type will be in the same letter case as questions' type.
+        expected_value = answer_type.upper() if question_value.isupper() else answer_type
+        return flag.is_among(answer_values or [expected_value])
+
+    subject = f"{posts.name}.{type_column}"
+    text = f"Which values of `{subject}` mark {wanted} that anyone may read?"
+    value_options = [f"{subject} = {literal(value)}" for value in flag.values]
+    indexes = writer.interview.choose(OwnerQuestion(subject, text, [*value_options, "none"]))
+    chosen_values = [flag.values[index] for index in indexes if index < len(value_options)]
+    if not chosen_values:
+        return ALWAYS_FALSE
+    return flag.is_among(chosen_values)
 
 
-async def _questions(
+async def _select_questions(
     writer: QueryWriter,
     questions: FoundTable,
-    body: str | None,
+    body_sql: str | None,
     *,
     joins: str = "",
     where: Sequence[str] = (),
 ) -> str:
+    """Write the SELECT that reads a forum's public questions."""
     columns = {
-        "id": writer.reader.name(questions, questions.key),
-        "title": writer.column(questions, TITLE),
-        "body": body,
-        "url": writer.link(questions),
-        "category": await writer.category(questions),
-        **await writer.dates(questions),
-        "tags": None if await writer.tag_rows() else await writer.tag_column(questions),
+        "id": writer.key_sql(questions),
+        "title": writer.column_sql(questions, TITLE_COLUMNS),
+        "body": body_sql,
+        "url": writer.url_sql(questions),
+        "category": await writer.category_sql(questions),
+        **await writer.date_columns(questions),
     }
-    return writer.select(questions, columns, joins=joins, where=where)
+    # Tags in a table of their own are read by a separate SELECT.
+    if not await writer.find_tag_query():
+        columns["tags"] = await writer.tag_column_sql(questions)
+    return writer.write_select(questions, columns, joins=joins, where=where)
 
 
-def _answers(
-    writer: QueryWriter, questions: FoundTable, replies: FoundTable, question_id: str, where: Sequence[str]
+def _select_answers(
+    writer: QueryWriter,
+    questions: FoundTable,
+    answers: FoundTable,
+    question_id_column: str,
+    where: Sequence[str],
 ) -> str:
-    name = writer.reader.name
-    key = name(replies, replies.key)
-    accepted = writer.column(replies, _ACCEPTED)
-    if not accepted and (chosen := writer.column(questions, _CHOSEN_ANSWER)):
-        accepted = f"{key} IN (SELECT {chosen} FROM {name(questions)})"
+    """Write the SELECT that reads a forum's public answers."""
+    answer_id = writer.key_sql(answers)
+    is_accepted = writer.column_sql(answers, _IS_ACCEPTED_COLUMNS)
+    accepted_id = writer.column_sql(questions, _ACCEPTED_ID_COLUMNS)
+    if not is_accepted and accepted_id:
+        is_accepted = f"{answer_id} IN (SELECT {accepted_id} FROM {writer.reader.sql_name(questions)})"
     columns = {
-        "id": key,
-        "question_id": name(replies, question_id),
-        "body": writer.column(replies, BODY),
-        "accepted": accepted,
-        "score": writer.column(replies, _SCORE),
+        "id": answer_id,
+        "question_id": writer.reader.sql_name(answers, question_id_column),
+        "body": writer.column_sql(answers, BODY_COLUMNS),
+        "accepted": is_accepted,
+        "score": writer.column_sql(answers, _SCORE_COLUMNS),
     }
-    return writer.select(replies, columns, where=where)
+    return writer.write_select(answers, columns, where=where)
 
 
-async def _body_format(writer: QueryWriter, replies: FoundTable) -> str:
-    """The format of a forum that is built like Discuz! or Flarum. Empty for any other."""
-    if replies.column("bbcodeoff"):
+async def _detect_body_format(writer: QueryWriter, posts: FoundTable) -> str:
+    """Return the markup of a forum's posts: "bbcode" if stored as in Discuz!, "flarum" if as in Flarum, else ""."""
+    if posts.column(_DISCUZ_COLUMN):
         return "bbcode"
-    body = await writer.reader.column(replies, replies.column(BODY) or "")
-    text = writer.reader.dialect().text(body)
-    is_xml = f"{text} LIKE '<r>%</r>' OR {text} LIKE '<t>%</t>'"
-    if await writer.reader.has_row(replies, is_xml):
+    body = await _body_as_text_sql(writer, posts)
+    is_flarum_xml = f"{body} LIKE '<r>%</r>' OR {body} LIKE '<t>%</t>'"
+    if await writer.reader.has_row(posts, is_flarum_xml):
         return "flarum"
     return ""
 
 
-async def _without_passwords(writer: QueryWriter, replies: FoundTable) -> list[str]:
-    """In Discuz! and its like, `[password]` anywhere in a post locks all of it."""
-    body = await writer.reader.column(replies, replies.column(BODY) or "")
-    is_locked = f"LOWER({writer.reader.dialect().text(body)}) LIKE '%[/password]%'"
-    if replies.column("bbcodeoff") or await writer.reader.has_row(replies, is_locked):
-        return [f"({is_locked}) IS NOT TRUE"]
+async def _exclude_password_posts(writer: QueryWriter, posts: FoundTable) -> list[str]:
+    """Return an SQL condition that leaves out forum posts with a `[password]` tag, or `[]` if none is needed.
+
+    In Discuz! and similar forums, that tag anywhere in a post locks the whole post.
+    """
+    body = await _body_as_text_sql(writer, posts)
+    has_password = f"LOWER({body}) LIKE '%[/password]%'"
+    if posts.column(_DISCUZ_COLUMN) or await writer.reader.has_row(posts, has_password):
+        return [f"({has_password}) IS NOT TRUE"]
     return []
 
 
-def _first_post(writer: QueryWriter, thread: Reference, question_id: str) -> str:
-    quoted = writer.reader.dialect.quoted
-    posts = thread.table
-    same_thread = f"earlier.{quoted(thread.column)} = {question_id}"
-    return f"(SELECT MIN(earlier.{quoted(posts.key or '')}) FROM {quoted(posts.name)} earlier WHERE {same_thread})"
+async def _body_as_text_sql(writer: QueryWriter, posts: FoundTable) -> str:
+    """Write the SQL for a post's body as text, whatever the column's type, so that LIKE can search it."""
+    body = await writer.reader.read_column(posts, posts.column(BODY_COLUMNS) or "")
+    return writer.reader.dialect().text(body)
+
+
+def _first_post_id_sql(writer: QueryWriter, thread_key: Reference, thread_id_sql: str) -> str:
+    """Write a subquery for the id of the first post in the forum thread whose id is `thread_id_sql`."""
+    quote = writer.reader.dialect.quoted
+    posts = thread_key.table
+    post_id = f"earlier.{quote(posts.key or '')}"
+    is_in_thread = f"earlier.{quote(thread_key.column)} = {thread_id_sql}"
+    return f"(SELECT MIN({post_id}) FROM {quote(posts.name)} earlier WHERE {is_in_thread})"

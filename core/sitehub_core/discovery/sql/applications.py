@@ -1,4 +1,4 @@
-"""Recognising an application that has a preset, by its tables."""
+"""Recognise a known application, such as WordPress or Discourse, by the tables in its database."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,29 +8,39 @@ from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.presets import Signature, preset_names, read_preset
 
 
-def applications(origin: Origin, package: str, tables: Sequence[FoundTable]) -> Iterator[Recognition]:
-    """A match for each installation, in these tables, of an application that the package has a preset for."""
+def recognise_applications(
+    origin: Origin, package: str, tables: Sequence[FoundTable]
+) -> Iterator[Recognition]:
+    """Yield a match for each installation of a known application among a database's tables.
+
+    An application is known if the Python package named `package` has a preset for it. One database may hold several
+    installations, under different table prefixes.
+    """
+    engine = parse_dsn(origin.dsn).engine
     for name in preset_names(package):
         preset = read_preset(package, name)
         signature = preset.signature
-        if not signature or parse_dsn(origin.dsn).engine not in preset.engines:
+        if not signature or engine not in preset.engines:
             continue
-        for prefix in _prefixes(signature, tables):
+        for prefix in _find_table_prefixes(signature, tables):
             settings = {"dsn": origin.dsn, "preset": name, "base_url": origin.base_url}
             if prefix != preset.table_prefix:
                 settings["table_prefix"] = prefix
-            yield Recognition(
-                Fit.CERTAIN, f"{signature.name}, with the table `{prefix}{signature.table}`", settings
-            )
+            description = f"{signature.name}, with the table `{prefix}{signature.table}`"
+            yield Recognition(Fit.CERTAIN, description, settings)
 
 
-def _prefixes(signature: Signature, tables: Sequence[FoundTable]) -> Iterator[str]:
-    """Each prefix under which all of the signature's tables stand, with their columns."""
-    columns = {table.name: set(table.columns) for table in tables}
-    wanted = {signature.table: signature.columns, **signature.beside}
+def _find_table_prefixes(signature: Signature, tables: Sequence[FoundTable]) -> Iterator[str]:
+    """Yield each table prefix, such as `wp_`, under which all of an application's tables and columns exist."""
+    actual_columns = {table.name: set(table.columns) for table in tables}
+    required_columns = {signature.table: signature.columns, **signature.beside}
+
+    def has_required_columns(prefix: str, name: str) -> bool:
+        return actual_columns.get(prefix + name, set()).issuperset(required_columns[name])
+
     for table in tables:
         if not table.name.endswith(signature.table):
             continue
         prefix = table.name.removesuffix(signature.table)
-        if all(columns.get(prefix + name, set()).issuperset(needed) for name, needed in wanted.items()):
+        if all(has_required_columns(prefix, name) for name in required_columns):
             yield prefix

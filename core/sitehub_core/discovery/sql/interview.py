@@ -1,66 +1,84 @@
-"""Putting doubts to the owner. With nobody to answer, they are collected so that one message names them all."""
+"""Ask the site's owner about the columns and tables that may decide which rows are public.
+
+When nobody is there to answer, as with `add --yes`, the questions are collected so that one error names them all.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.recognition import Owner
 
-UNRELATED = "it has nothing to do with who may read"
+_DISMISSAL = "it has nothing to do with who may read"
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
-    """Something in a schema that may decide which rows are public."""
+class OwnerQuestion:
+    """A multiple-choice question for the site's owner, about a column or table that may hide rows from visitors."""
 
     subject: str
-    """A column or a table, such as `posts.tier`."""
-    question: str
+    """The column or table that the question is about, such as `posts.tier`."""
+    text: str
     options: Sequence[str]
 
 
 class Interview:
-    """Asks each doubt once, and remembers the answer."""
+    """Asks the site's owner each question once, and remembers the answers."""
 
     def __init__(self, owner: Owner) -> None:
         self._owner = owner
         self._answers: dict[str, list[int]] = {}
         self._first_failure: HubError | None = None
-        self._unasked: list[str] = []
+        self._unasked_subjects: list[str] = []
 
     @property
-    def had_doubts(self) -> bool:
+    def has_asked(self) -> bool:
+        """Whether any question has been put to the site's owner."""
         return bool(self._answers)
 
-    def choose(self, doubt: Doubt, *, several: bool = True) -> list[int]:
-        """The places of the chosen options. There are none if nobody answers, and then `conclude` raises."""
-        if doubt.question not in self._answers:
-            self._answers[doubt.question] = self._ask(doubt, several)
-        return self._answers[doubt.question]
+    def choose(self, question: OwnerQuestion, *, several: bool = True) -> list[int]:
+        """Ask a multiple-choice question, and return the indexes of the chosen options.
 
-    def choose_or_dismiss(self, doubt: Doubt) -> list[int] | None:
-        """Like `choose`, with a last option that dismisses the doubt. None if that alone is chosen."""
-        dismissal = len(doubt.options)
-        places = self.choose(Doubt(doubt.subject, doubt.question, [*doubt.options, UNRELATED]))
-        if places == [dismissal]:
+        If nobody answers, the list is empty, and `raise_if_unanswered` later raises.
+        """
+        if question.text not in self._answers:
+            self._answers[question.text] = self._ask(question, several)
+        return self._answers[question.text]
+
+    def choose_or_dismiss(self, question: OwnerQuestion) -> list[int] | None:
+        """Ask a multiple-choice question with an added last option, "it has nothing to do with who may read".
+
+        Return None if only that option is chosen, and otherwise the indexes of the other chosen options.
+        """
+        dismissal_index = len(question.options)
+        indexes = self.choose(replace(question, options=[*question.options, _DISMISSAL]))
+        if indexes == [dismissal_index]:
             return None
-        return [place for place in places if place != dismissal]
+        return [index for index in indexes if index != dismissal_index]
 
-    def conclude(self) -> None:
-        """Raise if any doubt is still open."""
+    def choose_one(self, question: OwnerQuestion) -> str | None:
+        """Ask a single-choice question, and return the text of the chosen option, or None if nobody answers."""
+        indexes = self.choose(question, several=False)
+        if len(indexes) != 1:
+            return None
+        return question.options[indexes[0]]
+
+    def raise_if_unanswered(self) -> None:
+        """Raise `HubError` if a question got no answer. The message also names the subjects of later questions."""
         if self._first_failure is None:
             return
-        if not self._unasked:
+        if not self._unasked_subjects:
             raise self._first_failure
-        others = ", ".join(f"`{subject}`" for subject in dict.fromkeys(self._unasked))
-        raise HubError(f"{self._first_failure}. It will also ask about {others}")
+        subjects = ", ".join(f"`{subject}`" for subject in dict.fromkeys(self._unasked_subjects))
+        raise HubError(f"{self._first_failure}. It will also ask about {subjects}")
 
-    def _ask(self, doubt: Doubt, several: bool) -> list[int]:
+    def _ask(self, question: OwnerQuestion, several: bool) -> list[int]:
+        """Put a question to the owner. Once a question has gone unanswered, only note the subjects of later ones."""
         if self._first_failure:
-            self._unasked.append(doubt.subject)
+            self._unasked_subjects.append(question.subject)
             return []
         try:
-            return self._owner.choose(doubt.question, doubt.options, several=several)
+            return self._owner.choose(question.text, question.options, several=several)
         except HubError as error:
             self._first_failure = error
             return []

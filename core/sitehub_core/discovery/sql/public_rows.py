@@ -1,20 +1,40 @@
-"""Accounting for everything in a schema that may decide whether a row is public.
+"""Work out the SQL conditions under which a table's rows are public, from everything in the schema that bears on it.
 
-That is each column of its table, each container that it is in, and each table that refers to any of those.
+That means each column of the table, each container (category, board, album or tag) that its rows are in, and each
+table that refers to the rows or to their containers.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sitehub_core.discovery.sql.access import AccessTables
-from sitehub_core.discovery.sql.columns import NO_ROW, PRIVATE_NAMES, ColumnJudge, Condition, fails
-from sitehub_core.discovery.sql.harmless import is_harmless
-from sitehub_core.discovery.sql.interview import Doubt, Interview
-from sitehub_core.discovery.sql.reader import TableReader
-from sitehub_core.discovery.sql.references import CONTAINERS, GROUPS, PEOPLE, TAGS, Reference, References
-from sitehub_core.discovery.sql.ties import Meaning, Tie, is_container, lists_of, ties_to
-from sitehub_core.discovery.sql.trees import edges_of, public_keys
+from sitehub_core.discovery.sql.column_conditions import (
+    ALWAYS_FALSE,
+    PRIVATE_LABELS,
+    ColumnAnalyser,
+    Condition,
+    not_all_of,
+)
+from sitehub_core.discovery.sql.harmless_columns import has_harmless_name
+from sitehub_core.discovery.sql.interview import Interview, OwnerQuestion
+from sitehub_core.discovery.sql.nested_containers import find_hierarchies, select_public_keys
+from sitehub_core.discovery.sql.permission_tables import PermissionTables
+from sitehub_core.discovery.sql.references import (
+    CONTAINER_NOUNS,
+    GROUP_NOUNS,
+    PERSON_NOUNS,
+    TAG_NOUNS,
+    Reference,
+    References,
+)
+from sitehub_core.discovery.sql.relations import (
+    Relation,
+    RelationKind,
+    find_grant_lists,
+    find_relations,
+    is_container,
+)
+from sitehub_core.discovery.sql.table_reader import TableReader
 from sitehub_core.model.errors import HubError
 from sitehub_core.sources.sql.catalogue import FoundTable
 from sitehub_core.sources.sql.conditions import literal, spelling
@@ -22,394 +42,512 @@ from sitehub_core.sources.sql.flags import DELETED, ENABLED, role_of, stem_of
 from sitehub_core.sources.sql.names import singular, words
 from sitehub_core.text.words import word_set
 
-_TREE_COLUMNS = "depth lft ancestry ancestors uppercats tree_path parent_path"
-_UNLISTING = word_set(
+_CONTAINER_OR_TAG_NOUNS = CONTAINER_NOUNS | TAG_NOUNS
+# The words that may surround a container's noun in a column's name: `main_category`, `category_slug`.
+_CONTAINER_AFFIXES = word_set("main primary sub ids name names title slug code key no uid uuid path")
+# Columns that show that containers are nested, without naming each one's parent.
+_NESTING_COLUMNS = "depth lft ancestry ancestors uppercats tree_path parent_path"
+# On a tag, these flags only say whether the tag is in use, and hide none of its items.
+_DELETION_STEMS = DELETED | ENABLED
+# On a tag, these flags may hide the tag's items, or may only take its name out of lists.
+_UNLISTING_STEMS = word_set(
     "hidden hide invisible unlisted visible show shown display listed status state visibility"
 )
-_AROUND_A_CONTAINER = word_set("main primary sub ids name names title slug code key no uid uuid path")
-# A picture or an attachment is no more public than the one of these that it belongs to.
-_WRITINGS = word_set("post article blog entry page question thread discussion")
-_AUTHOR = "author_id user_id owner_id uid"
-_PRIVATE_ACCOUNT = word_set("private protected hidden public visibility privacy shadowbanned")
+# A picture or an attachment that belongs to one of these is private if its owner is.
+_POST_NOUNS = word_set("post article blog entry page question thread discussion")
+_AUTHOR_COLUMNS = "author_id user_id owner_id uid"
+_PRIVATE_ACCOUNT_STEMS = word_set("private protected hidden public visibility privacy shadowbanned")
+_SETTING_NAME_COLUMNS = "meta_key key name option_name attribute field property"
+_SETTING_VALUE_COLUMNS = "meta_value value option_value"
 
 
 @dataclass(frozen=True, slots=True)
-class Content:
-    """The tables whose text a site serves."""
+class ContentTables:
+    """The tables whose text a site serves: its posts, questions or pictures, and for a forum its answers."""
 
     items: FoundTable
     answers: FoundTable | None = None
     is_forum: bool = False
     needs_container: bool = False
-    """Whether visitors may reach an item only through a container, as they do a photo through its album."""
-    settled_columns: Collection[str] = ()
-    """Columns of the items' table that the kind filters by itself."""
+    """Whether visitors may be able to reach an item only through a container, as a photo through its album."""
+    ignored_columns: Collection[str] = ()
+    """The columns of the items' table for which the caller writes its own conditions."""
 
 
 class PublicRows:
-    """Works out the conditions under which rows are public. Each table is examined once."""
+    """Works out the SQL conditions under which a site's rows are public. Each table is analysed once."""
 
     def __init__(
         self,
         reader: TableReader,
         references: References,
         interview: Interview,
-        content: Content,
+        content: ContentTables,
         utc_offset: timedelta,
     ) -> None:
         self._reader = reader
         self._references = references
         self._interview = interview
         self._content = content
-        self.judge = ColumnJudge(reader, interview, utc_offset)
-        self._access = AccessTables(reader, references, self.judge, interview)
+        self.columns = ColumnAnalyser(reader, interview, utc_offset)
+        self._permissions = PermissionTables(reader, references, self.columns, interview)
+        # By table name. The first is for items, answers and containers, and the second for join and extension tables.
         self._conditions: dict[str, list[Condition]] = {}
-        self._link_conditions: dict[str, list[Condition]] = {}
-        self.containers: list[Reference] = []
-        """The items' references to their containers."""
-        self.filings: list[Tie] = []
-        """The tables that put the items in containers, or give them tags."""
-        self.of_replies: list[str] = []
-        """The further conditions on a forum's posts, which do not hold for a thread's first."""
+        self._side_table_conditions: dict[str, list[Condition]] = {}
+        self.container_keys: list[Reference] = []
+        """The foreign keys from the items' table to categories, boards or albums."""
+        self.memberships: list[Relation] = []
+        """The join tables that put the items in categories or albums, or give them tags."""
+        self.reply_conditions: list[str] = []
+        """The extra SQL conditions on a forum's replies, which do not apply to the first post of a thread."""
 
-    async def examine(self) -> None:
+    async def analyse(self) -> None:
+        """Find the conditions for the site's items and answers, asking the site's owner where the schema is unclear."""
         content = self._content
-        await self._examined(content.items)
+        await self._analyse_table(content.items)
         if content.answers:
-            await self._examined(content.answers)
-            self.of_replies = await self._in_threads_with_public_replies(content.answers)
+            await self._analyse_table(content.answers)
+            self.reply_conditions = await self._ask_about_reply_visibility(content.answers)
         if content.is_forum:
-            self._access.confirm_open_to_guests(self._references.tables)
+            self._permissions.confirm_open_to_guests(self._references.tables)
 
-    def conditions(self, table: FoundTable) -> list[str]:
-        """The conditions on a table that was examined. A container's leave out those on its parents."""
-        found = self._conditions.get(table.name) or self._link_conditions.get(table.name, [])
-        return [condition.sql for condition in found]
+    def conditions_for(self, table: FoundTable) -> list[str]:
+        """Return the SQL conditions that `analyse` found for a table's public rows.
 
-    async def _examined(self, table: FoundTable) -> list[Condition]:
-        if table.name not in self._conditions:
-            conditions = self._conditions[table.name] = []
-            conditions += await self._of_columns(table)
-            conditions += await self._of_ties(table)
-            conditions += await self._of_lists(table)
-            if not self._is_content(table):
-                conditions += await self._of_chosen_rows(table, has_conditions=bool(conditions))
-        return self._conditions[table.name]
+        The conditions for a table of nested categories test only the category itself, and not its parents.
+        """
+        conditions = self._conditions.get(table.name) or self._side_table_conditions.get(table.name, [])
+        return _sql_of(conditions)
+
+    async def _analyse_table(self, table: FoundTable) -> list[Condition]:
+        """Return the conditions for the public rows of a table of items, answers or containers."""
+        if table.name in self._conditions:
+            return self._conditions[table.name]
+
+        # The list is stored before it is filled, so that tables which refer to each other do not recurse for ever.
+        conditions: list[Condition] = []
+        self._conditions[table.name] = conditions
+        conditions += await self._analyse_columns(table)
+        conditions += await self._analyse_relations(table)
+        conditions += await self._ask_about_grant_lists(table)
+        if not self._is_content(table):
+            conditions += await self._ask_about_unclear_containers(table, has_conditions=bool(conditions))
+        return conditions
 
     def _is_content(self, table: FoundTable) -> bool:
+        """Return whether a table holds text that the site serves: its items or its answers."""
         return table is self._content.items or table is self._content.answers
 
     # A table's own columns
 
-    async def _of_columns(self, table: FoundTable, *, keys: Collection[str | None] = ()) -> list[Condition]:
-        """Account for every column but the `keys`."""
-        settled = set(keys)
+    async def _analyse_columns(
+        self, table: FoundTable, *, skip: Collection[str | None] = ()
+    ) -> list[Condition]:
+        """Return the conditions that a table's own columns and foreign keys call for, ignoring those in `skip`."""
+        skipped = set(skip)
         if table is self._content.items:
-            settled.update(self._content.settled_columns)
-        plain = []
+            skipped.update(self._content.ignored_columns)
+
+        plain_columns = []
+        unjoinable_columns = []
         references = []
-        doubted = []
         for column in table.columns:
-            if column in settled:
+            if column in skipped:
                 continue
-            if reference := await self._reference(table, column):
+            reference = await self._find_reference(table, column)
+            if reference:
                 references.append(reference)
-            elif self._refers_to_unknown_rows(table, column):
-                doubted.append(column)
-            elif column != table.key and not _is_list_of_containers(table, column):
-                plain.append(column)
+            elif self._is_unjoinable_reference(table, column):
+                unjoinable_columns.append(column)
+            elif column != table.key and not _is_container_list(table, column):
+                plain_columns.append(column)
 
         is_forum = self._content.is_forum
         is_thread = is_forum and self._is_content(table)
-        conditions = await self.judge.conditions(table, plain, is_thread=is_thread, is_board=is_forum)
-        for column in doubted:
-            conditions += _present(await self.judge.ask(table, column))
+        conditions = await self.columns.analyse(table, plain_columns, is_thread=is_thread, is_forum=is_forum)
+        for column in unjoinable_columns:
+            conditions += await self.columns.ask_about_column(table, column)
         for reference in references:
-            conditions += await self._of_reference(reference)
+            conditions += await self._analyse_reference(reference)
         return conditions
 
-    async def _reference(self, table: FoundTable, column: str) -> Reference | None:
-        """A column such as `category`, with no `_id`, is a reference too if it holds numbers."""
-        if reference := self._references.of(table).get(column):
+    async def _find_reference(self, table: FoundTable, column: str) -> Reference | None:
+        """Return the foreign key that a column is, if any. A name like `category` counts if it holds numbers."""
+        reference = self._references.from_table(table).get(column)
+        if reference:
             return reference
-        target = self._container_named_by(table, column)
-        if not target or not target.key or _is_list_of_containers(table, column):
+        container = self._find_named_container(table, column)
+        if not container or not container.key or _is_container_list(table, column):
             return None
-        holds_keys = (await self._reader.flag(table, column)).holds_numbers
-        return Reference(table, column, target, target.key) if holds_keys else None
-
-    def _container_named_by(self, table: FoundTable, column: str) -> FoundTable | None:
-        named = table.bare(column)
-        noun = "".join(singular(word) for word in named if word not in _AROUND_A_CONTAINER)
-        is_ambiguous = noun == "type" or named == ["sort"]
-        if noun not in CONTAINERS | TAGS or is_ambiguous or noun == table.noun:
+        flag = await self._reader.read_flag(table, column)
+        if not flag.holds_numbers:
             return None
-        target = self._references.named(noun, table)
-        return None if target is None or self._is_content(target) else target
+        return Reference(table, column, container, container.key)
 
-    def _refers_to_unknown_rows(self, table: FoundTable, column: str) -> bool:
-        """Whether the column puts rows in containers that may be private, in a way that no join can follow."""
-        if self._references.is_out_of_sight(table, column):
-            target = FoundTable(table.foreign_keys[column][0], ())
-            return is_container(target) or not _is_plain(table, column) or target.noun in GROUPS
-        container = self._container_named_by(table, column)
-        if container is None:
-            return False
-        flags = (each for each in container.columns if role_of(container, each) not in (None, "type"))
-        ties = ties_to(container, self._references, is_item=False)
-        has_access_table = any(tie.meaning == Meaning.ACCESS for tie in ties)
-        if has_access_table or lists_of(container, self._references):
+    def _find_named_container(self, table: FoundTable, column: str) -> FoundTable | None:
+        """Return the table of categories or tags that a column's name mentions: `categories` for `category_slug`."""
+        column_words = table.bare(column)
+        noun = "".join(singular(word) for word in column_words if word not in _CONTAINER_AFFIXES)
+        if noun not in _CONTAINER_OR_TAG_NOUNS or noun == table.noun:
+            return None
+        # These words can mean "category", but as a column's name they usually have their everyday meaning.
+        if noun == "type" or column_words == ["sort"]:
+            return None
+        container = self._references.find_table(noun, table)
+        if container is None or self._is_content(container):
+            return None
+        return container
+
+    def _is_unjoinable_reference(self, table: FoundTable, column: str) -> bool:
+        """Return whether a column refers to categories or groups that may be private, in a way that no join can follow.
+
+        Either the database account cannot see the other table, or the column holds names or lists instead of keys.
+        """
+        if self._references.has_unseen_target(table, column):
+            target_name, _ = table.foreign_keys[column]
+            target = FoundTable(target_name, ())
+            is_harmless = role_of(table, column) is None and has_harmless_name(table, column)
+            return is_container(target) or target.noun in GROUP_NOUNS or not is_harmless
+        container = self._find_named_container(table, column)
+        return container is not None and self._may_have_private_rows(container)
+
+    def _may_have_private_rows(self, container: FoundTable) -> bool:
+        """Return whether a table of categories has permissions, or a flag that does more than mark deleted rows."""
+        relations = find_relations(container, self._references, is_item=False)
+        if any(relation.kind == RelationKind.PERMISSION for relation in relations):
             return True
-        return any(stem_of(container, each) not in DELETED | ENABLED for each in flags)
+        if find_grant_lists(container, self._references):
+            return True
+        flags = [column for column in container.columns if _is_named_as_flag(container, column)]
+        return any(stem_of(container, column) not in _DELETION_STEMS for column in flags)
 
-    async def _of_reference(self, reference: Reference) -> list[Condition]:
-        table, column, target = reference.table, reference.column, reference.target
-        if reference.is_parent:
-            # A container's parents are followed where it is used, and an answer's parent is another answer.
-            # An item's may be the post of which it is a revision, or a private page.
-            is_doubt = table is self._content.items and not reference.is_pointer
-            return _present(await self.judge.ask(table, column)) if is_doubt else []
+    async def _analyse_reference(self, reference: Reference) -> list[Condition]:
+        """Return the conditions that one foreign key calls for, such as "the post's category is public"."""
+        table = reference.table
+        column = reference.column
+        target = reference.target
+        is_from_items = table is self._content.items
+
+        if reference.is_self_reference:
+            # A container's parents are followed where the container is used, and an answer's parent is another
+            # answer. But an item's parent may be a private page, or the post of which the item is a revision.
+            if is_from_items and not reference.is_pointer:
+                return await self.columns.ask_about_column(table, column)
+            return []
         if self._is_content(target):
             return []
-        has_role = role_of(table, column) not in (None, "type")
-        holds_rows = is_container(target) or (table is self._content.items and target.noun in _WRITINGS)
-        is_pointer = reference.is_pointer and not (holds_rows and self._is_content(table))
-        if holds_rows and not has_role and not is_pointer:
-            if table is self._content.items and is_container(target):
-                self.containers.append(reference)
-            return await self._in_public_container(reference)
-        if target.noun not in GROUPS and not has_role and (is_pointer or is_harmless(table, column)):
-            return await self._by_public_author(reference)
 
-        is_person = target.noun in PEOPLE
-        labels = {} if is_person else await self._reader.labels(target, reference.target_column)
-        conditions = _present(await self.judge.ask(table, column, labels))
-        may_hold_rows = not is_person and target.noun not in GROUPS - {"group"}
+        if not _is_named_as_flag(table, column):
+            target_holds_rows = is_container(target) or (is_from_items and target.noun in _POST_NOUNS)
+            # An item belongs to its category even if the key is named like a pointer: `default_category_id`.
+            if target_holds_rows and (self._is_content(table) or not reference.is_pointer):
+                if is_from_items and is_container(target):
+                    self.container_keys.append(reference)
+                return await self._require_public_container(reference)
+            is_harmless = reference.is_pointer or has_harmless_name(table, column)
+            if is_harmless and target.noun not in GROUP_NOUNS:
+                return await self._require_public_author(reference)
+        return await self._ask_about_reference(reference)
+
+    async def _ask_about_reference(self, reference: Reference) -> list[Condition]:
+        """Ask the site's owner which values of an unclear foreign key, such as `tier_id`, make a row public."""
+        target = reference.target
+        if target.noun in PERSON_NOUNS:
+            return await self.columns.ask_about_column(reference.table, reference.column)
+
+        labels = await self._reader.read_labels(target, reference.target_column)
+        conditions = await self.columns.ask_about_column(reference.table, reference.column, labels)
+        # A role or a plan holds no posts, but a "group" may be a community with posts of its own.
+        may_hold_rows = target.noun == "group" or target.noun not in GROUP_NOUNS
         if may_hold_rows:
-            conditions += await self._in_public_container(reference)
+            conditions += await self._require_public_container(reference)
         return conditions
 
-    async def _by_public_author(self, reference: Reference) -> list[Condition]:
-        """On some sites a private account makes all that it writes private."""
+    async def _require_public_author(self, reference: Reference) -> list[Condition]:
+        """Return a condition that leaves out posts by private accounts, if the foreign key is to a post's author.
+
+        On some sites a private account makes everything that it writes private.
+        """
         people = reference.target
-        is_of_author = people.noun in PEOPLE and reference.column == reference.table.column(_AUTHOR)
-        if not is_of_author or not self._is_content(reference.table):
+        is_author_key = reference.column == reference.table.column(_AUTHOR_COLUMNS)
+        is_to_author = is_author_key and people.noun in PERSON_NOUNS
+        if not is_to_author or not self._is_content(reference.table):
             return []
+
         conditions: list[Condition] = []
         for column in people.columns:
-            if stem_of(people, column) in _PRIVATE_ACCOUNT:
-                conditions += _present(await self.judge.ask(people, column))
+            if stem_of(people, column) in _PRIVATE_ACCOUNT_STEMS:
+                conditions += await self.columns.ask_about_column(people, column)
         if not conditions:
             return []
-        joined = await self._reader.join(reference)
-        is_private = fails([each.sql for each in conditions])
-        return [
-            Condition(
-                f"NOT EXISTS (SELECT 1 FROM {self._reader.name(people)} WHERE {joined} AND {is_private})"
-            )
-        ]
+        join = await self._reader.join_condition(reference)
+        author = f"SELECT 1 FROM {self._reader.sql_name(people)} WHERE {join}"
+        is_private = not_all_of(_sql_of(conditions))
+        return [Condition(f"NOT EXISTS ({author} AND {is_private})")]
 
     # Containers
 
-    async def _in_public_container(self, reference: Reference) -> list[Condition]:
-        is_public = await self._is_public_container(reference)
-        if not is_public:
+    async def _require_public_container(self, reference: Reference) -> list[Condition]:
+        """Return a condition that a row is in a public category or in none, or `[]` if all categories are public."""
+        is_in_public_container = await self._public_container_sql(reference)
+        if not is_in_public_container:
             return []
-        return [Condition(f"({await self._is_in_no_container(reference)} OR {is_public})")]
+        is_in_no_container = await self._no_container_sql(reference)
+        return [Condition(f"({is_in_no_container} OR {is_in_public_container})")]
 
-    async def _is_public_container(self, reference: Reference) -> str | None:
-        """The condition that a reference is to a public container. None if all of them are."""
+    async def _public_container_sql(self, reference: Reference) -> str | None:
+        """Write SQL that is true if a foreign key refers to a public category or tag. None means all are public."""
         container = reference.target
-        found = await self._examined(container)
-        conditions = [condition.sql for condition in found]
-        if container.noun in TAGS:
-            conditions = await self._withholding_among_labels(container, found)
+        conditions = await self._analyse_table(container)
+        if container.noun in TAG_NOUNS:
+            conditions = await self._keep_conditions_that_hide_items(container, conditions)
         if not conditions:
             return None
-        own, _ = await self._reader.both_ends(reference)
-        edges = edges_of(container, self._references)
-        return f"{own} IN ({await public_keys(self._reader, reference, conditions, edges)})"
+        foreign_key, _ = await self._reader.comparable_columns(reference)
+        hierarchies = find_hierarchies(container, self._references)
+        public_keys = await select_public_keys(self._reader, reference, _sql_of(conditions), hierarchies)
+        return f"{foreign_key} IN ({public_keys})"
 
-    async def _is_in_no_container(self, reference: Reference) -> str:
-        """Many schemas write 0 or -1 for none."""
-        flag = await self._reader.flag(reference.table, reference.column)
-        key = await self._reader.flag(reference.target, reference.target_column)
-        has_positive_keys = key.holds_numbers and not await self._reader.has_row(
-            reference.target, f"{key.column.sql} <= 0"
-        )
-        if flag.holds_numbers and has_positive_keys:
-            return f"COALESCE({flag.column.sql}, 0) <= 0"
-        return f"{flag.column.sql} IS NULL"
+    async def _no_container_sql(self, reference: Reference) -> str:
+        """Write SQL that is true if a foreign key refers to no row. Many schemas write 0 or -1 instead of null."""
+        foreign_key = await self._reader.read_flag(reference.table, reference.column)
+        key = await self._reader.read_flag(reference.target, reference.target_column)
+        if foreign_key.holds_numbers and key.holds_numbers:
+            has_key_below_one = await self._reader.has_row(reference.target, f"{key.column.sql} <= 0")
+            if not has_key_below_one:
+                return f"COALESCE({foreign_key.column.sql}, 0) <= 0"
+        return f"{foreign_key.column.sql} IS NULL"
 
-    async def _withholding_among_labels(
+    async def _keep_conditions_that_hide_items(
         self, table: FoundTable, conditions: Sequence[Condition]
-    ) -> list[str]:
-        """A deleted tag only loses its name, and a restricted one takes its items along. A hidden one may do either."""
-        withholding = []
+    ) -> list[Condition]:
+        """Of the conditions on a table of tags, keep those whose failure also hides the items that have the tag.
+
+        A restricted tag hides its items, while a deleted tag only loses its name. A hidden tag may do either, so the
+        site's owner is asked.
+        """
+        kept = []
         for condition in conditions:
             stem = stem_of(table, condition.column)
-            if stem in DELETED | ENABLED:
+            if stem in _DELETION_STEMS:
                 continue
-            if stem in _UNLISTING and await self._reader.has_row(table, fails([condition.sql])):
-                subject = f"{table.name}.{condition.column}"
-                question = (
-                    f"`{subject}` hides some rows. May anyone still read the items that have one of them?"
-                )
-                doubt = Doubt(subject, question, ["no", "yes, only the name is hidden"])
-                if self._interview.choose(doubt, several=False) == [1]:
-                    continue
-            withholding.append(condition.sql)
-        return withholding
+            if stem in _UNLISTING_STEMS and await self._hides_only_names(table, condition):
+                continue
+            kept.append(condition)
+        return kept
 
-    async def _of_chosen_rows(self, container: FoundTable, *, has_conditions: bool) -> list[Condition]:
-        """Ask which containers are public, where only their names tell, or their tree cannot be followed."""
-        if not container.key or container.noun in TAGS:
+    async def _hides_only_names(self, table: FoundTable, condition: Condition) -> bool:
+        """Ask the site's owner whether items with a hidden tag are still public. If no tag is hidden, assume not."""
+        if not await self._reader.has_row(table, not_all_of([condition.sql])):
+            return False
+        subject = f"{table.name}.{condition.column}"
+        text = f"`{subject}` hides some rows. May anyone still read the items that have one of them?"
+        yes = "yes, only the name is hidden"
+        return self._interview.choose_one(OwnerQuestion(subject, text, ["no", yes])) == yes
+
+    async def _ask_about_unclear_containers(
+        self, container: FoundTable, *, has_conditions: bool
+    ) -> list[Condition]:
+        """Ask the site's owner to pick the public categories by name, if no flag can settle which are public.
+
+        That is the case if there is no flag but a category has a name like "private", or if there are flags but the
+        categories are nested in a way that the query cannot follow.
+        """
+        if not container.key or container.noun in TAG_NOUNS:
             return []
-        labels = await self._reader.labels(container, container.key)
+        labels = await self._reader.read_labels(container, container.key)
         if has_conditions:
-            is_doubt = bool(container.column(_TREE_COLUMNS)) and not edges_of(container, self._references)
+            is_nested = bool(container.column(_NESTING_COLUMNS))
+            is_unclear = is_nested and not find_hierarchies(container, self._references)
         else:
-            is_doubt = any(spelling(label) in PRIVATE_NAMES for label in labels.values())
-        if not is_doubt:
+            is_unclear = any(spelling(label) in PRIVATE_LABELS for label in labels.values())
+        if not is_unclear:
             return []
-        question = f"Which rows of `{container.name}` may anyone read, with all that is in them?"
-        return await self._ask_for_rows(container, container.name, question)
+        text = f"Which rows of `{container.name}` may anyone read, with all that is in them?"
+        return await self._ask_for_public_containers(container, container.name, text)
 
-    async def _ask_for_rows(self, container: FoundTable, subject: str, question: str) -> list[Condition]:
+    async def _ask_for_public_containers(
+        self, container: FoundTable, subject: str, text: str
+    ) -> list[Condition]:
+        """Show the site's owner a list of categories, and return a condition that allows only the chosen ones."""
         if not container.key:
             return []
-        labels = await self._reader.labels(container, container.key)
+        labels = await self._reader.read_labels(container, container.key)
         options = [f"{key} ({label})" for key, label in labels.items()]
-        places = self._interview.choose_or_dismiss(Doubt(subject, question, options))
-        if places is None:
+        indexes = self._interview.choose_or_dismiss(OwnerQuestion(subject, text, options))
+        if indexes is None:
             return []
-        key = await self._reader.unread_flag(container, container.key)
-        return [Condition(key.is_among(list(labels)[place] for place in places) if places else NO_ROW)]
+        if not indexes:
+            return [Condition(ALWAYS_FALSE)]
+        keys = list(labels)
+        key_flag = await self._reader.flag_without_values(container, container.key)
+        return [Condition(key_flag.is_among(keys[index] for index in indexes))]
 
     # Tables that refer to a table
 
-    async def _of_ties(self, table: FoundTable) -> list[Condition]:
-        found: list[str | None] = []
-        for tie in ties_to(table, self._references, is_item=self._is_content(table)):
-            if self._is_content(tie.table) or self._files_content(tie):
+    async def _analyse_relations(self, table: FoundTable) -> list[Condition]:
+        """Return the conditions on a table's rows that come from other tables which refer to those rows."""
+        conditions: list[str] = []
+        for relation in find_relations(table, self._references, is_item=self._is_content(table)):
+            if self._is_content(relation.table) or self._only_lists_contents(relation):
                 continue
-            if tie.meaning == Meaning.ACCESS:
-                found.append(await self._access.condition(tie))
-            elif tie.meaning == Meaning.EXTENSION:
-                found += await self._of_extension(tie)
-            elif tie.meaning == Meaning.FILING:
-                found += await self._of_filing(tie)
-        found += await self._access.polymorphic_conditions(table)
-        return [Condition(sql) for sql in found if sql]
+            if relation.kind == RelationKind.PERMISSION:
+                is_permitted = await self._permissions.write_condition(relation)
+                if is_permitted:
+                    conditions.append(is_permitted)
+            elif relation.kind == RelationKind.EXTENSION:
+                conditions += await self._analyse_extension(relation)
+            elif relation.kind == RelationKind.MEMBERSHIP:
+                conditions += await self._analyse_membership(relation)
+        conditions += await self._permissions.write_polymorphic_conditions(table)
+        return [Condition(sql) for sql in conditions]
 
-    async def _of_lists(self, table: FoundTable) -> list[Condition]:
-        """Ask about lists such as `roles.category_ids`. The owner can name containers, but not each item."""
+    async def _ask_about_grant_lists(self, table: FoundTable) -> list[Condition]:
+        """Ask the site's owner about columns like `roles.category_ids`, which may list the readable rows of `table`.
+
+        The owner can pick the public categories, but cannot pick each item. So a list of items raises `HubError`.
+        """
         conditions = []
-        for subject in lists_of(table, self._references):
-            doubt = f"`{subject}` may say who can read rows of `{table.name}`"
+        for subject in find_grant_lists(table, self._references):
+            suspicion = f"`{subject}` may say who can read rows of `{table.name}`"
             if table.key and not self._is_content(table):
-                question = f"{doubt}. Which of them may anyone read?"
-                conditions += await self._ask_for_rows(table, subject, question)
-            elif self._interview.choose_or_dismiss(Doubt(subject, f"{doubt}. Does it?", ["yes"])):
+                text = f"{suspicion}. Which of them may anyone read?"
+                conditions += await self._ask_for_public_containers(table, subject, text)
+                continue
+            question = OwnerQuestion(subject, f"{suspicion}. Does it?", ["yes"])
+            if self._interview.choose_or_dismiss(question):
                 raise HubError(f"`{subject}` cannot be followed by a join; write the site's `query` by hand")
         return conditions
 
-    def _files_content(self, tie: Tie) -> bool:
-        """Whether a table that refers to a container only says what is in it."""
-        if self._is_content(tie.reference.target):
+    def _only_lists_contents(self, relation: Relation) -> bool:
+        """Return whether a table that refers to a category only says what is in it, as `post_categories` does."""
+        if self._is_content(relation.reference.target):
             return False
-        targets = [each.target for each in self._references.of(tie.table).values() if not each.is_pointer]
-        is_in_progress = tie.table.name in self._conditions or tie.table.name in self._link_conditions
-        return is_in_progress or any(map(self._is_content, targets))
+        name = relation.table.name
+        is_already_analysed = name in self._conditions or name in self._side_table_conditions
+        if is_already_analysed:
+            return True
+        foreign_keys = self._references.to_owners(relation.table)
+        return any(self._is_content(reference.target) for reference in foreign_keys)
 
-    async def _of_filing(self, tie: Tie) -> list[str | None]:
-        """Every container that a row is filed in must be public."""
-        link, filed = tie.table, tie.reference.target
-        if filed is self._content.items:
-            self.filings.append(tie)
-        self._link_conditions[link.name] = []
-        keys = [tie.reference.column, tie.other.column if tie.other else link.key]
-        kind = words(tie.reference.column)[0]
-        keys += [link.column(f"{kind}_type content_type_id")] if kind != filed.noun else []
-        own = self._link_conditions[link.name] = await self._of_columns(link, keys=keys)
-        conditions = await self._withholding_among_labels(link, own)
-        public = await self._is_public_container(tie.other) if tie.other else None
-        if public:
-            conditions.append(public)
-        if not conditions:
+    async def _analyse_membership(self, relation: Relation) -> list[str]:
+        """Write SQL conditions that every category, album or tag which a join table gives to a row is public."""
+        join_table = relation.table
+        is_about_items = relation.reference.target is self._content.items
+        if is_about_items:
+            self.memberships.append(relation)
+
+        # The empty entry marks the table as being analysed.
+        self._side_table_conditions[join_table.name] = []
+        own_conditions = await self._analyse_columns(join_table, skip=_join_columns(relation))
+        self._side_table_conditions[join_table.name] = own_conditions
+
+        requirements = _sql_of(await self._keep_conditions_that_hide_items(join_table, own_conditions))
+        may_be_in_private_album = False
+        if relation.other:
+            is_in_public_container = await self._public_container_sql(relation.other)
+            if is_in_public_container:
+                requirements.append(is_in_public_container)
+                may_be_in_private_album = relation.other.target.noun not in TAG_NOUNS
+        if not requirements:
             return []
-        its_rows = await self._rows_of(tie)
-        found: list[str | None] = [f"NOT EXISTS ({its_rows} AND {fails(conditions)})"]
-        is_album = tie.other is not None and tie.other.target.noun not in TAGS
-        if public and is_album and self._content.needs_container and filed is self._content.items:
-            found.append(await self._is_filed(tie, its_rows))
-        return found
 
-    async def _is_filed(self, tie: Tie, its_rows: str) -> str | None:
-        items = tie.reference.target
-        if await self._reader.has_row(items, f"NOT EXISTS ({its_rows})"):
-            question = f"May anyone see the rows of `{items.name}` that `{tie.table.name}` does not list?"
-            if self._interview.choose(Doubt(tie.table.name, question, ["no", "yes"]), several=False) == [1]:
-                return None
-        return f"EXISTS ({its_rows})"
+        memberships = await self._reader.select_referring_rows(relation.reference)
+        conditions = [f"NOT EXISTS ({memberships} AND {not_all_of(requirements)})"]
+        may_need_album = is_about_items and may_be_in_private_album and self._content.needs_container
+        if may_need_album and not await self._is_public_without_album(relation, memberships):
+            conditions.append(f"EXISTS ({memberships})")
+        return conditions
 
-    async def _of_extension(self, tie: Tie) -> list[str | None]:
-        table = tie.table
-        its_rows = await self._rows_of(tie)
-        name_column = table.column("meta_key key name option_name attribute field property")
-        value_column = table.column("meta_value value option_value")
+    async def _is_public_without_album(self, relation: Relation, memberships: str) -> bool:
+        """Ask the site's owner whether pictures that are in no album are public. If there are none, assume not."""
+        items = relation.reference.target
+        if not await self._reader.has_row(items, f"NOT EXISTS ({memberships})"):
+            return False
+        text = f"May anyone see the rows of `{items.name}` that `{relation.table.name}` does not list?"
+        return self._interview.choose_one(OwnerQuestion(relation.table.name, text, ["no", "yes"])) == "yes"
+
+    async def _analyse_extension(self, relation: Relation) -> list[str]:
+        """Write SQL conditions from a table that holds further columns or settings of a row, such as `post_meta`."""
+        table = relation.table
+        extension_rows = await self._reader.select_referring_rows(relation.reference)
+        name_column = table.column(_SETTING_NAME_COLUMNS)
+        value_column = table.column(_SETTING_VALUE_COLUMNS)
         if name_column and value_column:
-            failing = await self._access.failing_settings(table, name_column, value_column)
-            return [f"NOT EXISTS ({its_rows} AND {each})" for each in failing]
-        self._link_conditions[table.name] = []
-        conditions = await self._of_columns(table, keys=[tie.reference.column])
-        if not conditions:
-            return []
-        found: list[str | None] = [f"NOT EXISTS ({its_rows} AND {fails([each.sql for each in conditions])})"]
-        # With no row, nothing says that it is public.
-        if any(each.role in ("shows", "status") for each in conditions):
-            found.append(f"EXISTS ({its_rows})")
-        return found
+            hiding_settings = await self._permissions.find_hiding_settings(table, name_column, value_column)
+            return [f"NOT EXISTS ({extension_rows} AND {setting})" for setting in hiding_settings]
 
-    async def _rows_of(self, tie: Tie) -> str:
-        return f"SELECT 1 FROM {self._reader.name(tie.table)} WHERE {await self._reader.join(tie.reference)}"
+        # The empty entry marks the table as analysed.
+        self._side_table_conditions[table.name] = []
+        own_conditions = await self._analyse_columns(table, skip=[relation.reference.column])
+        if not own_conditions:
+            return []
+        conditions = [f"NOT EXISTS ({extension_rows} AND {not_all_of(_sql_of(own_conditions))})"]
+        # If this table is what marks a row as published, then a row with no entry here is not published.
+        if any(condition.role in ("shows", "status") for condition in own_conditions):
+            conditions.append(f"EXISTS ({extension_rows})")
+        return conditions
 
     # Forums
 
-    async def _in_threads_with_public_replies(self, answers: FoundTable) -> list[str]:
-        """A status may leave a thread public and show its replies only to its author."""
-        questions = self._content.items
-        reference = self._references.between(answers, questions)
+    async def _ask_about_reply_visibility(self, answers: FoundTable) -> list[str]:
+        """Ask with which statuses of a public thread the replies are public too, and return SQL conditions on replies.
+
+        A status may leave a thread public but show its replies only to the thread's author.
+        """
+        threads = self._content.items
+        reference = self._references.between(answers, threads)
         if reference is None:
             return []
-        own, key = await self._reader.both_ends(reference)
+        foreign_key, key = await self._reader.comparable_columns(reference)
+
         conditions = []
-        for condition in self._conditions[questions.name]:
-            if condition.role not in ("status", "suspect") or len(condition.chosen) < 2:
+        for condition in self._conditions[threads.name]:
+            statuses = condition.chosen_values
+            if condition.role not in ("status", "suspect") or len(statuses) < 2:
                 continue
-            subject = f"{questions.name}.{condition.column}"
-            question = f"With which of these values of `{subject}` may anyone read the replies too?"
-            options = [
-                f"{subject} = {'NULL' if each is None else literal(each)}" for each in condition.chosen
-            ]
-            places = self._interview.choose(Doubt(subject, question, options))
-            if 0 < len(places) < len(options):
-                flag = await self._reader.unread_flag(questions, condition.column)
-                is_open = flag.is_among(condition.chosen[place] for place in places)
-                threads = f"SELECT {key} FROM {self._reader.name(questions)} WHERE {is_open}"
-                conditions.append(f"{own} IN ({threads})")
+            subject = f"{threads.name}.{condition.column}"
+            text = f"With which of these values of `{subject}` may anyone read the replies too?"
+            options = [f"{subject} = {_literal_or_null(status)}" for status in statuses]
+            indexes = self._interview.choose(OwnerQuestion(subject, text, options))
+            if 0 < len(indexes) < len(options):
+                flag = await self._reader.flag_without_values(threads, condition.column)
+                shows_replies = flag.is_among(statuses[index] for index in indexes)
+                open_threads = f"SELECT {key} FROM {self._reader.sql_name(threads)} WHERE {shows_replies}"
+                conditions.append(f"{foreign_key} IN ({open_threads})")
         return conditions
 
 
-def _is_list_of_containers(table: FoundTable, column: str) -> bool:
-    """Such as `tag_ids`."""
-    named = table.bare(column)
-    return len(named) == 2 and named[0] in CONTAINERS | TAGS and named[1] == "ids"
+def _join_columns(relation: Relation) -> list[str | None]:
+    """Return the columns of a join table, such as `post_tags`, that only say which two rows are joined."""
+    table = relation.table
+    reference = relation.reference
+    container_column = relation.other.column if relation.other else table.key
+    columns = [reference.column, container_column]
+    # A polymorphic key such as `taggable_id` comes with a column that names the target's table.
+    prefix = words(reference.column)[0]
+    if prefix != reference.target.noun:
+        columns.append(table.column(f"{prefix}_type content_type_id"))
+    return columns
 
 
-def _is_plain(table: FoundTable, column: str) -> bool:
-    return role_of(table, column) is None and is_harmless(table, column)
+def _is_container_list(table: FoundTable, column: str) -> bool:
+    """Return whether a column is named like a list of the keys of tags or categories, such as `tag_ids`."""
+    column_words = table.bare(column)
+    if len(column_words) != 2:
+        return False
+    noun, suffix = column_words
+    return noun in _CONTAINER_OR_TAG_NOUNS and suffix == "ids"
 
 
-def _present(condition: Condition | None) -> list[Condition]:
-    return [condition] if condition else []
+def _is_named_as_flag(table: FoundTable, column: str) -> bool:
+    """Return whether a column's name suggests that the column may hide a row. A mere `type` does not count."""
+    return role_of(table, column) not in (None, "type")
+
+
+def _sql_of(conditions: Sequence[Condition]) -> list[str]:
+    return [condition.sql for condition in conditions]
+
+
+def _literal_or_null(value: object) -> str:
+    return "NULL" if value is None else literal(value)

@@ -1,40 +1,46 @@
-"""What `add` finds in a database: an application that has a preset, or tables that a kind can propose a query for."""
+"""Recognise a database for `add`: as a known application, or as tables for which a `query` can be proposed."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import aclosing
 from datetime import UTC
 from functools import partial
 from typing import Any
 
-from sitehub_core.discovery.sql.applications import applications
-from sitehub_core.discovery.sql.proposal import Candidate, QueryWriter
+from sitehub_core.discovery.sql.applications import recognise_applications
+from sitehub_core.discovery.sql.item_tables import ItemTable
+from sitehub_core.discovery.sql.proposal import QueryWriter
 from sitehub_core.model.recognition import Origin, Owner, Recognition
 from sitehub_core.sources.sql.catalogue import FoundTable, read_catalogue, table_names
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.engines import database_for
 
-Find = Callable[[Sequence[FoundTable]], Iterable[Candidate]]
-Propose = Callable[[QueryWriter, FoundTable], Awaitable[str | dict[str, str]]]
+FindTables = Callable[[Sequence[FoundTable]], Iterable[ItemTable]]
+ProposeQuery = Callable[[QueryWriter, FoundTable], Awaitable[str | dict[str, str]]]
 
-_STATEMENT_S = 30
-_HALO = FoundTable("extensions", ("name", "data", "version"))
+_STATEMENT_TIMEOUT_S = 30
+# Halo, a blog engine, keeps all of its data encoded in this one table.
+_HALO_TABLE = FoundTable("extensions", ("name", "data", "version"))
 
 
 async def recognise_database(
-    origin: Origin, package: str, noun: str, find: Find, propose: Propose
+    origin: Origin, package: str, noun: str, find: FindTables, propose: ProposeQuery
 ) -> list[Recognition]:
-    """`find` picks the tables that could hold the kind's items, and `propose` writes the `query` for one."""
+    """Return every way in which one kind of site (a blog, a forum or a gallery) could read a database.
+
+    `package` holds the kind's presets, and `noun` is what its items are called, such as "posts". `find` picks the
+    tables that could hold the items. `propose` writes the `query` for a table, once that table has been chosen.
+    """
     if not origin.dsn:
         return []
-    async with _opened(origin) as database:
+    async with _connect(origin) as database:
         tables = await read_catalogue(database)
 
-    async def settings(table: FoundTable, owner: Owner) -> dict[str, Any]:
-        async with _opened(origin) as database:
+    async def propose_settings(table: FoundTable, owner: Owner) -> dict[str, Any]:
+        async with _connect(origin) as database:
             writer = QueryWriter(database, tables, owner, origin.base_url)
             query = await propose(writer, table)
-            origin.covering_ids[:] = await writer.covering_ids()
+            origin.covering_ids[:] = await writer.find_covering_ids()
         return {
             "dsn": origin.dsn,
             "base_url": writer.base_url,
@@ -43,22 +49,19 @@ async def recognise_database(
             "query": query,
         }
 
+    # These notes are shown only if no kind of site recognises the database.
     origin.seen.append(
         f"no table has an id with a title and a text, or with an image ({table_names(tables)})"
     )
-    if _HALO in tables:
+    if _HALO_TABLE in tables:
         origin.seen.append("Halo's text cannot be read with SQL, so add the site's address instead")
-    proposed = [
-        Recognition(each.fit, f"{noun} in the table `{each.table.name}`", partial(settings, each.table))
-        for each in find(tables)
-    ]
-    return [*applications(origin, package, tables), *proposed]
+
+    matches = list(recognise_applications(origin, package, tables))
+    for candidate in find(tables):
+        description = f"{noun} in the table `{candidate.table.name}`"
+        matches.append(Recognition(candidate.fit, description, partial(propose_settings, candidate.table)))
+    return matches
 
 
-@asynccontextmanager
-async def _opened(origin: Origin) -> AsyncIterator[Database]:
-    database = database_for(parse_dsn(origin.dsn), _STATEMENT_S, UTC)
-    try:
-        yield database
-    finally:
-        await database.aclose()
+def _connect(origin: Origin) -> aclosing[Database]:
+    return aclosing(database_for(parse_dsn(origin.dsn), _STATEMENT_TIMEOUT_S, UTC))
