@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from sitehub_core.discovery.visit.sample import Prospect, chosen
+from sitehub_core.discovery.visit.sample import ItemProfile, choose_sample
 from tests.cli.pages import PICTURE
 from tests.support.daemon import free_port
 
@@ -185,15 +185,15 @@ def test_a_rare_value_of_a_flag_is_opened(add, serve, tmp_path):
 
 
 def test_the_sample_covers_flags_shortcodes_categories_and_tags_and_spreads_the_rest():
-    prospects = [
-        Prospect(str(key), "", groups=frozenset({"common"}), shortcodes=frozenset({"note"}))
+    profiles = [
+        ItemProfile(str(key), "", groups=frozenset({"common"}), shortcodes=frozenset({"note"}))
         for key in range(1000)
     ]
-    prospects[333] = Prospect("333", "", groups=frozenset({"diary"}))
-    prospects[444] = Prospect("444", "", shortcodes=frozenset({"zz"}))
-    prospects[555] = Prospect("555", "", tags=frozenset({"vip"}))
+    profiles[333] = ItemProfile("333", "", groups=frozenset({"diary"}))
+    profiles[444] = ItemProfile("444", "", shortcodes=frozenset({"zz"}))
+    profiles[555] = ItemProfile("555", "", tags=frozenset({"vip"}))
 
-    sample = chosen(prospects, ["777", "not served"])
+    sample = choose_sample(profiles, ["777", "not served"])
 
     assert len(set(sample)) == len(sample) == 50
     assert sample[:4] == ["777", "333", "444", "555"]

@@ -253,7 +253,7 @@ def test_a_failure_to_read_the_anchors_drops_no_finding(command, blog, serve, mo
 
 
 def test_the_time_limit_drops_no_finding(command, blog, serve, monkeypatch):
-    monkeypatch.setattr("sitehub_core.discovery.visit.visit._VISIT_S", 0)
+    monkeypatch.setattr("sitehub_core.discovery.visit.visit._MAX_VISIT_S", 0)
     site = serve({"/1/": TEXT, "/2/": TEXT})
     blog({1: f"{TEXT}\n\n{SECRET}", 2: TEXT}, site.url)
     status, problems, report = visit(command)

@@ -1,4 +1,5 @@
-"""Opening a site's links as an anonymous visitor, and comparing the pages with what is served.
+"""Open a site's links as an anonymous visitor, and check that the pages show the text which the hub serves.
 
-`visit.py` does that for `doctor --visit`, and `look.py` for `add`. Both judge an item with `inspection.py`.
+Text that the hub serves but a page does not show may be private. The entry points are `look_at`, for the `add`
+command, and `visit_site`, for `doctor --visit`. Both choose items with `sample.py` and check each with `inspection.py`.
 """

@@ -1,52 +1,54 @@
-"""What a visitor can find wrong with an item."""
+"""The things that can be wrong when an anonymous visitor opens an item's link, such as a login page or missing text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from sitehub_core.discovery.visit.passages import Passage
+from sitehub_core.discovery.visit.text_comparison import Segment
 
 
 class Cause(Enum):
-    """Why a page did not show what is served."""
+    """The reason why an item's web page did not show the text that the hub serves."""
 
     REFUSED = auto()
-    """The server turns a visitor away, or to a login page."""
+    """The server refuses an anonymous visitor, or redirects to a login page."""
     ABSENT = auto()
-    """There is nothing at the link."""
+    """The link leads to no page, as with status 404."""
     LOCKED = auto()
-    """The page lacks text, and asks for a login, a password or a payment."""
+    """The page lacks some of the item's text, and asks for a login, a password or a payment."""
     OTHER_PAGE = auto()
     """The page has neither the item's title nor its text."""
     LACKS_TEXT = auto()
+    """The page is the item's own, but lacks some of the item's text."""
     BROKEN = auto()
-    """The server cannot be reached, or fails."""
+    """The server cannot be reached, or answers with an error such as 500."""
     UNDECIDED = auto()
-    """The server is busy, or its page cannot be read without a browser."""
+    """The page could not be compared, for example because the server is busy or the page needs a browser."""
 
     @property
-    def is_proof(self) -> bool:
-        """Whether it shows that a visitor cannot read the item, rather than that we could not tell."""
+    def is_conclusive(self) -> bool:
+        """Whether this cause proves that a visitor cannot read the item. A busy or broken server proves nothing."""
         return self not in (Cause.BROKEN, Cause.UNDECIDED)
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """One thing that is wrong with an item's link, or that kept it from being compared."""
+    """One thing that is wrong with an item's web page, or that prevented comparing the page with the item's text."""
 
     cause: Cause
     detail: str
-    """It continues "its link …", and quotes nothing of the item."""
-    lacking: Sequence[Passage] = ()
+    """Words that complete the sentence "its link …", such as "answers 404". They never quote the item's text."""
+    missing: Sequence[Segment] = ()
+    """The pieces of the item's text that its page does not show."""
 
     @property
     def shortcodes(self) -> list[str]:
-        """The shortcodes that enclose what the page lacks."""
-        return sorted({passage.shortcode for passage in self.lacking if passage.shortcode})
+        """The names of the shortcodes that enclose the text which the page does not show."""
+        return sorted({segment.shortcode for segment in self.missing if segment.shortcode})
 
 
 class LinkError(Exception):
-    """A link gave no page to compare."""
+    """Raised when opening an item's link gives no web page that can be compared with the item's text."""
 
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(detail)

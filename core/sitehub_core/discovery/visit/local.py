@@ -1,4 +1,7 @@
-"""Reading a site's source directly. That shows what its tools do not: categories, and what is withheld."""
+"""Read a site's items straight from its database or folder, without an index.
+
+That reveals what the site's tools do not: each item's categories, and the shortcodes whose text is withheld.
+"""
 
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
@@ -10,96 +13,113 @@ from typing import Any
 
 from sitehub_core.content.visible import screened
 from sitehub_core.discovery.visit.inspection import ServedItem
-from sitehub_core.discovery.visit.passages import shortcodes_in
-from sitehub_core.discovery.visit.sample import Prospect, Survey, folder_of, hiding_words
+from sitehub_core.discovery.visit.sample import Inventory, ItemProfile, find_warning_words, folder_groups
+from sitehub_core.discovery.visit.text_comparison import find_paired_shortcodes
 from sitehub_core.model.items import Item
 from sitehub_core.model.settings import SiteSettings
 from sitehub_core.model.source import BaseSource, load_items
 
-_ITEMS_AT_ONCE = 100
+_BATCH_SIZE = 100
 
 
 @dataclass(frozen=True, slots=True)
 class LocalSite:
-    """A site whose source this machine can read. Nothing that is read here goes into an index."""
+    """A site whose database or folder this machine can read directly, also with settings other than its own."""
 
     source_class: type[BaseSource[Any]]
     settings: SiteSettings
 
     @asynccontextmanager
-    async def opened(self, **other_settings: object) -> AsyncIterator[BaseSource[Any]]:
-        """The source, as it would be with some settings changed."""
-        source = self.source_class(self.settings.model_copy(update=other_settings))
+    async def open_source(self, **changed_settings: object) -> AsyncIterator[BaseSource[Any]]:
+        """Open the site's database or folder with some settings changed, and with a temporary cache folder."""
+        source = self.source_class(self.settings.model_copy(update=changed_settings))
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             source.cache_dir = Path(folder)
             async with aclosing(source):
                 yield source
 
-    async def texts(self, ids: Sequence[str], shown: Collection[str]) -> Mapping[str, str]:
-        """The items' texts by id, as they would be with exactly these names in `shown_shortcodes`."""
+    async def load_texts(self, ids: Sequence[str], shown_shortcodes: Collection[str]) -> Mapping[str, str]:
+        """Return items' texts by id, as the hub would serve them with the given `shown_shortcodes` setting."""
         if not ids:
             return {}
-        async with self.opened(shown_shortcodes=tuple(shown)) as source:
-            return {item.id: item.content for item in await load(source, ids)}
+        async with self.open_source(shown_shortcodes=tuple(shown_shortcodes)) as source:
+            items = await load_public_items(source, ids)
+        return {item.id: item.content for item in items}
 
 
-async def load(source: BaseSource[Any], ids: Sequence[str]) -> list[Item]:
-    """Those of the items that are public, in the order of their ids."""
-    by_id = {item.id: screened(item) for item in await load_items(source, ids) if isinstance(item, Item)}
-    return [by_id[item_id] for item_id in ids if item_id in by_id]
+async def load_public_items(source: BaseSource[Any], ids: Sequence[str]) -> list[Item]:
+    """Load the items with the given ids, in that order, without their hidden text. Skip any that are not public."""
+    items_by_id = {}
+    for item in await load_items(source, ids):
+        if isinstance(item, Item):
+            items_by_id[item.id] = screened(item)
+    return [items_by_id[item_id] for item_id in ids if item_id in items_by_id]
 
 
-def as_served(source: BaseSource[Any], item: Item) -> ServedItem:
+def to_served_item(source: BaseSource[Any], item: Item) -> ServedItem:
+    """Convert an item that was read from a source into the form that the hub serves, with absolute links."""
     return ServedItem(
         id=item.id,
         type=source.content_type,
         title=item.title,
-        url=_link(source, item.url),
+        url=_absolute_url(source, item.url),
         content=item.content,
-        page_url=_link(source, item.extra.get("page_url")),
+        page_url=_absolute_url(source, item.extra.get("page_url")),
     )
 
 
-async def survey_source(
+async def inventory_from_source(
     source: BaseSource[Any],
     ids: Sequence[str],
     may_open: Callable[[str], bool],
     seconds: float,
-    first: Sequence[str] = (),
-) -> Survey:
-    """Survey those items, or as many as the time allows: those in `first`, and then an even spread."""
-    batch_count = len(ids) // _ITEMS_AT_ONCE + 1
-    batches = [first, *(ids[start::batch_count] for start in range(batch_count))]
+    first_ids: Sequence[str] = (),
+) -> Inventory:
+    """List the items whose links may be opened, by reading the items from a source for up to `seconds`.
+
+    The items in `first_ids` are read first. Each later batch is spread evenly over `ids`, so that a list which is cut
+    short still represents the whole site.
+    """
+    batch_count = len(ids) // _BATCH_SIZE + 1
+    batches = [first_ids]
+    for start in range(batch_count):
+        batches.append(ids[start::batch_count])
+
     ends_at = time.monotonic() + seconds
-    prospects: dict[str, Prospect] = {}
-    elsewhere: set[str] = set()
-    is_whole = True
-    for batch in filter(None, batches):
+    profiles: dict[str, ItemProfile] = {}
+    offsite_ids: set[str] = set()
+    is_complete = True
+    for batch in batches:
+        if not batch:
+            continue
         if time.monotonic() > ends_at:
-            is_whole = False
+            is_complete = False
             break
-        for item in await load(source, batch):
-            served = as_served(source, item)
+        for item in await load_public_items(source, batch):
+            served = to_served_item(source, item)
             if may_open(served.url) or may_open(served.page_url):
-                prospects[item.id] = _prospect(item, served.url)
+                profiles[item.id] = _profile_from_item(item, served.url)
             elif served.url:
-                elsewhere.add(item.id)
-    return Survey([prospects[item_id] for item_id in ids if item_id in prospects], len(elsewhere), is_whole)
+                offsite_ids.add(item.id)
+
+    ordered_profiles = [profiles[item_id] for item_id in ids if item_id in profiles]
+    return Inventory(ordered_profiles, len(offsite_ids), is_complete)
 
 
-def _link(source: BaseSource[Any], stored: object) -> str:
-    if not (stored and isinstance(stored, str)):
+def _absolute_url(source: BaseSource[Any], stored_link: object) -> str:
+    """Return the URL that the hub serves for a link as the source stores it, or "" if there is none."""
+    if not stored_link or not isinstance(stored_link, str):
         return ""
-    return source.link(stored).url or ""
+    return source.link(stored_link).url or ""
 
 
-def _prospect(item: Item, url: str) -> Prospect:
-    shortcodes = shortcodes_in(item.content).union(each.name for each in item.withheld)
-    return Prospect(
+def _profile_from_item(item: Item, url: str) -> ItemProfile:
+    withheld_names = {withheld.name for withheld in item.withheld}
+    return ItemProfile(
         item.id,
         url,
-        groups=frozenset([*item.categories, *folder_of(item.id)]),
-        shortcodes=frozenset(shortcodes),
+        groups=frozenset([*item.categories, *folder_groups(item.id)]),
+        shortcodes=frozenset(find_paired_shortcodes(item.content) | withheld_names),
         tags=frozenset(item.tags),
-        words=hiding_words(item.content),
+        warning_words=find_warning_words(item.content),
     )

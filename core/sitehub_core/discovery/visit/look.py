@@ -1,142 +1,180 @@
-"""The look that `add` takes at a site's pages before it writes. It reads the source, so no index is built yet."""
+"""Check a sample of a site's web pages before `add` writes the site into the settings file.
+
+The items are read straight from the site's source, because no index has been built yet.
+"""
 
 from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
+from sitehub_core.discovery.visit.css_visibility import CssFilter
 from sitehub_core.discovery.visit.faults import Fault
-from sitehub_core.discovery.visit.inspection import Inspection, ServedItem, inspect, unproven_pictures
-from sitehub_core.discovery.visit.local import LocalSite, as_served, load, survey_source
-from sitehub_core.discovery.visit.offers import Offer, WithheldOnPage, find_offers
-from sitehub_core.discovery.visit.plain_sight import PlainSight
-from sitehub_core.discovery.visit.sample import SAMPLE_SIZE, chosen
-from sitehub_core.discovery.visit.times import zone_shown
+from sitehub_core.discovery.visit.inspection import Inspection, ServedItem, inspect_item, picture_warnings
+from sitehub_core.discovery.visit.local import (
+    LocalSite,
+    inventory_from_source,
+    load_public_items,
+    to_served_item,
+)
+from sitehub_core.discovery.visit.offers import ItemWithShortcodes, Offer, find_offers
+from sitehub_core.discovery.visit.sample import SAMPLE_SIZE, choose_sample
 from sitehub_core.discovery.visit.visitor import Patience, Visitor
+from sitehub_core.discovery.visit.zone_inference import infer_zone
 from sitehub_core.model.items import Item
 from sitehub_core.model.source import BaseSource, CandidateQuery, LiveSource
 
+# Somebody is waiting at a terminal, so `add` gives up on a slow site sooner than `doctor --visit` does.
 _PATIENCE = Patience("add", silence_s=5, visit_s=180, first_tries=2)
-_SURVEY_S = 120
-_NEWEST_OF_A_LIVE_SOURCE = 200
-_UNLIKELY_ZONE = "-11:45"
+# The time for reading the items from which the sample is chosen.
+_MAX_INVENTORY_S = 120
+_MAX_LIVE_SOURCE_ITEMS = 200
+# No place has this offset, so it differs from any site's own `timezone`.
+_UNUSED_ZONE = "-11:45"
 
 
 @dataclass(slots=True)
 class Look:
-    """What a visitor found on a site that is about to be added."""
+    """The results of opening a sample of a site's web pages as an anonymous visitor, before the site is added."""
 
     has_address: bool = True
+    """Whether the site's own URL is known. If it is not, no page is opened."""
     opened: int = 0
+    """The number of items whose links were opened."""
     compared: int = 0
-    """How many of the opened items a visitor could read in full."""
+    """The number of opened items that a visitor could read in full."""
     faults: list[tuple[ServedItem, Fault]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     offers: list[Offer] = field(default_factory=list)
     timezone: str = ""
-    """The zone that the pages give to the source's times, if the settings give another."""
+    """The time zone that the web pages imply for the source's dates, if it differs from the site's setting."""
 
     @property
     def unreadable(self) -> list[tuple[ServedItem, Fault]]:
-        return [(item, fault) for item, fault in self.faults if fault.cause.is_proof]
+        """The items that an anonymous visitor certainly cannot read, each with the fault that proves so."""
+        return [(item, fault) for item, fault in self.faults if fault.cause.is_conclusive]
+
+
+class _OpenedItem(NamedTuple):
+    """An item as its source gave it, with the result of opening the item's link."""
+
+    item: Item
+    inspection: Inspection
 
 
 async def look_at(site: LocalSite, covering_ids: Sequence[str]) -> Look:
-    """Open a sample of the site's links, which starts with the items in `covering_ids`."""
-    async with site.opened() as source:
+    """Open a sample of a site's links as an anonymous visitor, starting with the items in `covering_ids`.
+
+    If no item proves unreadable, also work out from the pages which shortcodes are public, and the site's time zone.
+    """
+    async with site.open_source() as source:
         homes = [home for home in await source.homes() if home]
         if not homes:
             return Look(has_address=False)
         async with aclosing(Visitor(homes, _PATIENCE)) as visitor:
             opened, warnings = await _open_sample(source, visitor, covering_ids)
-            look = _summary([inspection for _, inspection in opened])
-            look.warnings += warnings
-            if not look.unreadable:
-                look.offers = await find_offers(site, _with_unknown_names(opened), PlainSight(visitor))
-                look.timezone = await _timezone(site, opened)
-    return look
+            report = _summarise([inspection for _, inspection in opened])
+            report.warnings += warnings
+            if not report.unreadable:
+                report.offers = await find_offers(site, _with_unknown_shortcodes(opened), CssFilter(visitor))
+                report.timezone = await _find_timezone(site, opened)
+    return report
 
 
 async def _open_sample(
     source: BaseSource[Any], visitor: Visitor, covering_ids: Sequence[str]
-) -> tuple[list[tuple[Item, Inspection]], list[str]]:
-    """The items that were opened, and warnings about those that were not."""
-    ids = await _ids(source)
-    # Two go first, so that a site that is down is given up before all of its source is read.
-    scouts = list(dict.fromkeys([*covering_ids, *ids]))[: _PATIENCE.first_tries]
-    opened = await _open(source, visitor, scouts)
+) -> tuple[list[_OpenedItem], list[str]]:
+    """Choose a sample of a source's items and open their links. Return the opened items, and any warnings."""
+    ids = await _list_ids(source)
+    # A few links are opened at once, so that a site which is down is given up before its whole source is read.
+    ids_by_priority = list(dict.fromkeys([*covering_ids, *ids]))
+    probe_ids = ids_by_priority[: _PATIENCE.first_tries]
+    opened = await _open_items(source, visitor, probe_ids)
     if visitor.has_given_up:
         return opened, []
 
-    survey = await survey_source(source, ids, visitor.may_open, _SURVEY_S, [*scouts, *covering_ids])
-    sample = chosen(survey.prospects, [*scouts, *covering_ids])
-    others = [item_id for item_id in sample if item_id not in scouts]
-    opened += await _open(source, visitor, others[: SAMPLE_SIZE - len(opened)])
+    first_ids = [*probe_ids, *covering_ids]
+    inventory = await inventory_from_source(source, ids, visitor.may_open, _MAX_INVENTORY_S, first_ids)
+    sample = choose_sample(inventory.items, first_ids)
+    remaining_ids = [item_id for item_id in sample if item_id not in probe_ids]
+    room = SAMPLE_SIZE - len(opened)
+    opened += await _open_items(source, visitor, remaining_ids[:room])
 
     warnings = []
-    if survey.elsewhere and not survey.prospects:
+    if inventory.is_all_offsite:
         warnings.append("no page was opened, as no link is on the site's own host; check --base-url")
-    if not survey.is_whole:
+    if not inventory.is_complete:
         warnings.append("the site is too large to read in time, so a rare category may not have been opened")
     if visitor.has_given_up and len(opened) < len(sample):
         warnings.append(f"only {len(opened)} of {len(sample)} links were opened, as the site is busy or slow")
     return opened, warnings
 
 
-async def _open(
-    source: BaseSource[Any], visitor: Visitor, ids: Sequence[str]
-) -> list[tuple[Item, Inspection]]:
+async def _open_items(source: BaseSource[Any], visitor: Visitor, ids: Sequence[str]) -> list[_OpenedItem]:
+    """Load items from a source and open their links, until the site stops answering. Skip links to other hosts."""
     opened = []
-    for item in await load(source, ids):
-        served = as_served(source, item)
+    for item in await load_public_items(source, ids):
         if visitor.has_given_up:
             break
+        served = to_served_item(source, item)
         if visitor.may_open(served.url) or visitor.may_open(served.page_url):
-            opened.append((item, await inspect(visitor, served)))
+            opened.append(_OpenedItem(item, await inspect_item(visitor, served)))
     return opened
 
 
-async def _ids(source: BaseSource[Any]) -> list[str]:
-    if isinstance(source, LiveSource) and not source.keeps_index:  # It need not list its items.
-        newest = await source.candidates(CandidateQuery((), _NEWEST_OF_A_LIVE_SOURCE, newest_first=True))
+async def _list_ids(source: BaseSource[Any]) -> list[str]:
+    """Return the ids of all of a source's items, or only the newest 200 for a source that is searched live."""
+    if (
+        isinstance(source, LiveSource) and not source.keeps_index
+    ):  # Such a source may be unable to list its items.
+        newest = await source.candidates(CandidateQuery((), _MAX_LIVE_SOURCE_ITEMS, newest_first=True))
         return [item.id for item in newest]
-    return list((await source.listing()).versions)
+    listing = await source.listing()
+    return list(listing.versions)
 
 
-def _summary(inspections: Sequence[Inspection]) -> Look:
-    look = Look(opened=len(inspections), warnings=unproven_pictures(inspections))
+def _summarise(inspections: Sequence[Inspection]) -> Look:
+    """Collect the results of opening single items into one report, with counts, faults and warnings."""
+    report = Look(opened=len(inspections), warnings=picture_warnings(inspections))
     for inspection in inspections:
-        look.faults += [(inspection.item, fault) for fault in inspection.faults]
-        if not (inspection.faults or inspection.is_unproven_picture):
-            look.compared += 1
-    return look
+        for fault in inspection.faults:
+            report.faults.append((inspection.item, fault))
+        if not inspection.faults and not inspection.is_picture_without_page:
+            report.compared += 1
+    return report
 
 
-def _with_unknown_names(opened: Sequence[tuple[Item, Inspection]]) -> list[WithheldOnPage]:
-    found = []
+def _with_unknown_shortcodes(opened: Sequence[_OpenedItem]) -> list[ItemWithShortcodes]:
+    """Return the opened items that have a web page, and from which the text of an unknown shortcode was withheld."""
+    items = []
     for item, inspection in opened:
-        names = frozenset(each.name for each in item.withheld if each.is_unknown)
+        names = frozenset(withheld.name for withheld in item.withheld if withheld.is_unknown)
         if names and inspection.pages:
-            found.append(WithheldOnPage(item.id, names, inspection.pages))
-    return found
+            items.append(ItemWithShortcodes(item.id, names, inspection.pages))
+    return items
 
 
-async def _timezone(site: LocalSite, opened: Sequence[tuple[Item, Inspection]]) -> str:
-    dated = [(item, each.pages.first.times) for item, each in opened if each.pages and each.pages.first.times]
-    zone = zone_shown(dated, site.settings.zone)
-    if zone and await _follow_the_setting(site, [item for item, _ in dated]):
+async def _find_timezone(site: LocalSite, opened: Sequence[_OpenedItem]) -> str:
+    """Return the `timezone` setting that makes items' dates agree with their web pages, or "" to keep the setting."""
+    dated_pages = []
+    for item, inspection in opened:
+        if inspection.pages and not inspection.pages.first.times.is_empty:
+            dated_pages.append((item, inspection.pages.first.times))
+    zone = infer_zone(dated_pages, site.settings.zone)
+    if zone and await _dates_depend_on_timezone(site, [item for item, _ in dated_pages]):
         return zone
     return ""
 
 
-async def _follow_the_setting(site: LocalSite, items: Sequence[Item]) -> bool:
-    """Whether the items' times have no zone of their own, which shows in their moving with `timezone`."""
-    moments = {item.id: _moments(item) for item in items}
-    async with site.opened(timezone=_UNLIKELY_ZONE) as source:
-        moved = await load(source, list(moments))
-    return any(_moments(item) != moments[item.id] for item in moved)
+async def _dates_depend_on_timezone(site: LocalSite, items: Sequence[Item]) -> bool:
+    """Return whether items' dates change with the `timezone` setting, and so are stored without a zone."""
+    original_times = {item.id: _times_of(item) for item in items}
+    async with site.open_source(timezone=_UNUSED_ZONE) as source:
+        reloaded = await load_public_items(source, list(original_times))
+    return any(_times_of(item) != original_times[item.id] for item in reloaded)
 
 
-def _moments(item: Item) -> list[datetime]:
-    return [when for when in (item.published_at, item.updated_at) if isinstance(when, datetime)]
+def _times_of(item: Item) -> list[datetime]:
+    """Return an item's times of publication and of last edit, leaving out any that is absent or is only a date."""
+    return [moment for moment in (item.published_at, item.updated_at) if isinstance(moment, datetime)]

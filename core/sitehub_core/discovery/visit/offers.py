@@ -1,35 +1,42 @@
-"""Finding the withheld shortcodes whose text the pages do show, so that `add` can offer to serve them.
+"""Find the shortcodes whose text the hub withholds although the site's pages show it to every visitor.
 
-A wrong offer would leak, and a missing one costs a line of settings. So the comparison is exact.
+`add` offers to put those names in the `shown_shortcodes` setting. A wrong offer would leak text, while a missed offer
+costs only a line of settings. So the text must be on the page exactly, in elements that no style hides.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sitehub_core.content.events import events
 from sitehub_core.content.inline import EMBEDDED_IMAGE, PLACEHOLDER
 from sitehub_core.content.reader import blocks
+from sitehub_core.discovery.visit.css_visibility import CssFilter
 from sitehub_core.discovery.visit.faults import LinkError
 from sitehub_core.discovery.visit.local import LocalSite
-from sitehub_core.discovery.visit.paging import ItemPages
-from sitehub_core.discovery.visit.passages import added_texts, key_of, letters_of, shortcodes_in
-from sitehub_core.discovery.visit.plain_sight import PlainSight
+from sitehub_core.discovery.visit.pagination import ItemPages
+from sitehub_core.discovery.visit.text_comparison import (
+    find_added_texts,
+    find_paired_shortcodes,
+    letters_of,
+    url_fingerprint,
+)
 
 _Names = frozenset[str]
+_NO_NAMES: _Names = frozenset()
 
-_CUT = "\ue000"
-"""Marks where a text was withheld. It is a private character, which the Markdown reader keeps."""
-_TAG = re.compile(r"\[/?(?P<name>[\w-]++)[^\[\]]*+\]")
-_SHORTEST_PROOF = 12
-"""In UTF-8 bytes. A shorter text may be on a page by chance."""
+# Marks where a text is to be split. It is a private-use character, which the Markdown reader leaves alone.
+_SPLIT_MARKER = "\ue000"
+_SHORTCODE_TAG = re.compile(r"\[/?(?P<name>[\w-]++)[^\[\]]*+\]")  # [name a="b"] or [/name]
+# A shorter text, in UTF-8 bytes, may be on a page by chance.
+_MIN_DISTINCTIVE_BYTES = 12
 
 
 @dataclass(frozen=True, slots=True)
-class WithheldOnPage:
-    """An opened item, with the unknown shortcodes whose text was withheld from it."""
+class ItemWithShortcodes:
+    """An item whose web page has been opened, with the names of the unknown shortcodes whose text the hub withholds."""
 
     id: str
     names: _Names
@@ -38,127 +45,158 @@ class WithheldOnPage:
 
 @dataclass(frozen=True, slots=True)
 class Offer:
-    """A name for `shown_shortcodes`."""
+    """A shortcode that `add` offers to put in `shown_shortcodes`, because the site's pages show its text."""
 
     name: str
     pages: int
-    """How many opened items show its text. None hides it."""
+    """The number of opened items whose pages show the shortcode's text. No opened page hides that text."""
 
 
-class _Addition(NamedTuple):
-    """What showing some names adds to an item, as letters."""
+class _AddedContent(NamedTuple):
+    """The texts and links that an item gains when further shortcodes are shown, reduced to letters and digits."""
 
     texts: Sequence[bytes]
-    addresses: Sequence[bytes]
-    is_proof: bool
-    """Whether a page could not hold it by chance, or because the public text says the same."""
+    url_fingerprints: Sequence[bytes]
+    is_distinctive: bool
+    """Whether some added text is too long to be on a page by chance, and is not also in the item's public text."""
 
 
-async def find_offers(site: LocalSite, items: Sequence[WithheldOnPage], sight: PlainSight) -> list[Offer]:
-    judge = _Judge(site, items, sight)
-    every_name = _Names().union(*(item.names for item in items))
-    proofs = dict.fromkeys(every_name, 0)
-    for name in every_name:
+async def find_offers(
+    site: LocalSite, items: Sequence[ItemWithShortcodes], css_filter: CssFilter
+) -> list[Offer]:
+    """Return the withheld shortcodes whose text at least one opened web page shows, and no opened page hides."""
+    checker = _ShortcodeChecker(site, items, css_filter)
+    all_names = _NO_NAMES.union(*(item.names for item in items))
+    pages_showing: Counter[str] = Counter()
+    for name in all_names:
         for item in items:
-            if name in item.names:
-                proofs[name] += await judge.shows(item, name, every_name)
+            if name in item.names and await checker.page_shows(item, name, all_names):
+                pages_showing[name] += 1
 
-    offered = _Names(name for name, count in proofs.items() if count)
+    offered = frozenset(pages_showing)
     for item in items:
-        offered -= await judge.hiding(item, offered)
-    return [Offer(name, proofs[name]) for name in sorted(offered)]
+        offered -= await checker.find_hidden_names(item, offered)
+    return [Offer(name, pages_showing[name]) for name in sorted(offered)]
 
 
-class _Judge:
-    """Compares items' pages with their texts under several values of `shown_shortcodes`."""
+class _ShortcodeChecker:
+    """Compares items' web pages with the texts that the items would have under different `shown_shortcodes`."""
 
-    def __init__(self, site: LocalSite, items: Sequence[WithheldOnPage], sight: PlainSight) -> None:
+    def __init__(self, site: LocalSite, items: Sequence[ItemWithShortcodes], css_filter: CssFilter) -> None:
         self._site = site
         self._items = items
-        self._sight = sight
-        self._texts: dict[tuple[str, _Names], str] = {}
+        self._css_filter = css_filter
+        self._text_cache: dict[tuple[str, _Names], str] = {}
 
-    async def shows(self, item: WithheldOnPage, name: str, every_name: _Names) -> bool:
-        """Whether the page shows the shortcode's text. One that is nested adds text only along with the others."""
-        alone = _Names({name})
-        for before, after in ((_Names(), alone), (every_name - alone, every_name)):
-            addition = await self._addition(item, before, after)
-            if addition.is_proof and not await self._lacking(item, addition):
-                return True
-        return False
+    async def page_shows(self, item: ItemWithShortcodes, name: str, all_names: _Names) -> bool:
+        """Return whether an item's web page shows all the text inside one shortcode."""
+        only_name = frozenset({name})
+        if await self._page_shows_addition(item, _NO_NAMES, only_name):
+            return True
+        # A shortcode that is nested in another adds its text only when the outer shortcode is shown too.
+        return await self._page_shows_addition(item, all_names - only_name, all_names)
 
-    async def hiding(self, item: WithheldOnPage, offered: _Names) -> _Names:
-        """The names that must not be offered, because with them the item has text that its page lacks."""
-        lacking = await self._lacking(item, await self._addition(item, _Names(), offered))
-        if not lacking:
-            return _Names()
-        suspects = item.names & offered
-        guilty = set()
-        for name in suspects:
-            without = await self._addition(item, _Names(), offered - {name})
-            if await self._lacking(item, without) != lacking:
-                guilty.add(name)
-        if guilty:
-            return _Names(guilty) | await self.hiding(item, offered - guilty)
-        return suspects
+    async def find_hidden_names(self, item: ItemWithShortcodes, offered: _Names) -> _Names:
+        """Return the shortcodes in `offered` that would make the hub serve text which an item's web page hides."""
+        missing = await self._missing_when_shown(item, offered)
+        if not missing:
+            return _NO_NAMES
 
-    async def _addition(self, item: WithheldOnPage, before: _Names, after: _Names) -> _Addition:
-        old = await self._text(item, before)
-        new = await self._text(item, after)
-        if old == new:
-            return _Addition((), (), is_proof=False)
-        old_pieces = _pieces(old)
-        texts = list(filter(None, map(letters_of, added_texts(old_pieces, _pieces(new)))))
-        addresses = [key_of(address) for address in sorted(_addresses(new) - _addresses(old))]
-        public = letters_of("".join(old_pieces))
-        is_proof = any(len(text) >= _SHORTEST_PROOF and text not in public for text in texts)
-        return _Addition(texts, addresses, is_proof)
+        used_names = item.names & offered
+        responsible = set()
+        for name in used_names:
+            missing_without_name = await self._missing_when_shown(item, offered - {name})
+            if missing_without_name != missing:
+                responsible.add(name)
+        if not responsible:  # No single shortcode explains the missing text, so none of them is safe.
+            return used_names
+        return frozenset(responsible) | await self.find_hidden_names(item, offered - responsible)
 
-    async def _text(self, item: WithheldOnPage, shown: _Names) -> str:
-        """One connection loads every item for which these names give a text that is not yet known."""
-        if (item.id, item.names & shown) not in self._texts:
-            keys = {each.id: (each.id, each.names & shown) for each in self._items}
-            ids = [item_id for item_id, key in keys.items() if key not in self._texts]
-            texts: Mapping[str, str] = await self._site.texts(ids, shown)
-            self._texts |= {keys[item_id]: texts.get(item_id, "") for item_id in ids}
-        return self._texts[item.id, item.names & shown]
+    async def _page_shows_addition(self, item: ItemWithShortcodes, before: _Names, after: _Names) -> bool:
+        """Return whether an item's page shows what the item gains when the shown shortcodes change to `after`."""
+        added = await self._find_added_content(item, before, after)
+        return added.is_distinctive and not await _find_missing(added, item.pages, self._css_filter)
 
-    async def _lacking(self, item: WithheldOnPage, addition: _Addition) -> list[bytes]:
-        """What none of the item's pages shows. A page that cannot be opened shows nothing."""
-        while True:
-            sights = [await self._sight.of(page) for page in item.pages.opened]
-            text = b" ".join(sight.text for sight in sights)
-            anywhere = b" ".join([text, *(sight.attributes for sight in sights)])
-            lacking = [each for each in addition.texts if each not in text]
-            lacking += [each for each in addition.addresses if each not in anywhere]
-            if not (lacking and await _opens_another(item.pages)):
-                return lacking
+    async def _missing_when_shown(self, item: ItemWithShortcodes, shown: _Names) -> list[bytes]:
+        """Return the texts and links inside the shortcodes `shown` that an item's web pages do not show."""
+        added = await self._find_added_content(item, _NO_NAMES, shown)
+        return await _find_missing(added, item.pages, self._css_filter)
+
+    async def _find_added_content(
+        self, item: ItemWithShortcodes, before: _Names, after: _Names
+    ) -> _AddedContent:
+        """Return the texts and links that an item gains when `shown_shortcodes` changes from `before` to `after`."""
+        old_text = await self._load_text(item, before)
+        new_text = await self._load_text(item, after)
+        if old_text == new_text:
+            return _AddedContent((), (), is_distinctive=False)
+
+        old_pieces = _split_plain_text(old_text)
+        texts = []
+        for text in find_added_texts(old_pieces, _split_plain_text(new_text)):
+            letters = letters_of(text)
+            if letters:
+                texts.append(letters)
+        added_urls = _find_link_urls(new_text) - _find_link_urls(old_text)
+        fingerprints = [url_fingerprint(url) for url in sorted(added_urls)]
+
+        public_letters = letters_of("".join(old_pieces))
+        long_texts = [text for text in texts if len(text) >= _MIN_DISTINCTIVE_BYTES]
+        is_distinctive = any(text not in public_letters for text in long_texts)
+        return _AddedContent(texts, fingerprints, is_distinctive)
+
+    async def _load_text(self, item: ItemWithShortcodes, shown: _Names) -> str:
+        """Return an item's text as the hub would serve it with the shortcodes `shown`. Texts are cached."""
+
+        def cache_key(cached_item: ItemWithShortcodes) -> tuple[str, _Names]:
+            return cached_item.id, cached_item.names & shown
+
+        if cache_key(item) not in self._text_cache:
+            # Each load opens a connection, so the other items' texts are loaded along with this one.
+            uncached = [other for other in self._items if cache_key(other) not in self._text_cache]
+            texts = await self._site.load_texts([other.id for other in uncached], shown)
+            for other in uncached:
+                self._text_cache[cache_key(other)] = texts.get(other.id, "")
+        return self._text_cache[cache_key(item)]
 
 
-async def _opens_another(pages: ItemPages) -> bool:
-    with suppress(LinkError):
-        return await pages.open_next()
-    return False
+async def _find_missing(added: _AddedContent, pages: ItemPages, css_filter: CssFilter) -> list[bytes]:
+    """Return the added texts and links that none of an item's web pages shows, opening later pages as needed."""
+    while True:
+        contents = [await css_filter.visible_content(page) for page in pages.opened]
+        page_text = b" ".join(content.text for content in contents)
+        page_attributes = b" ".join(content.attributes for content in contents)
+        text_and_attributes = page_text + b" " + page_attributes
+        missing = [text for text in added.texts if text not in page_text]
+        missing += [url for url in added.url_fingerprints if url not in text_and_attributes]
+        if not missing:
+            return missing
+        try:
+            has_next_page = await pages.open_next()
+        except LinkError:  # A page that cannot be opened shows nothing.
+            has_next_page = False
+        if not has_next_page:
+            return missing
 
 
-def _pieces(markdown: str) -> list[str]:
-    """The plain text, cut at each block, each placeholder and each tag of known formatting."""
-    paired = shortcodes_in(markdown)
+def _split_plain_text(markdown: str) -> list[str]:
+    """Convert Markdown to plain text, split at each block, at each withheld passage and at each shortcode's tag."""
+    paired_names = find_paired_shortcodes(markdown)
+
+    def mark_if_paired(tag: re.Match[str]) -> str:
+        return _SPLIT_MARKER if tag["name"].lower() in paired_names else tag[0]
+
     pieces = []
-    for block in blocks(markdown.replace(PLACEHOLDER, _CUT)):
-        pieces += _without_tags(block.text, paired).split(_CUT)
+    for block in blocks(markdown.replace(PLACEHOLDER, _SPLIT_MARKER)):
+        marked_text = _SHORTCODE_TAG.sub(mark_if_paired, block.text)
+        pieces += marked_text.split(_SPLIT_MARKER)
     return pieces
 
 
-def _without_tags(text: str, names: Collection[str]) -> str:
-    return _TAG.sub(lambda tag: _CUT if tag["name"].lower() in names else tag[0], text)
-
-
-def _addresses(markdown: str) -> set[str]:
-    return set(_destinations(markdown)) - {EMBEDDED_IMAGE}
-
-
-def _destinations(markdown: str) -> Iterator[str]:
+def _find_link_urls(markdown: str) -> set[str]:
+    """Return the URLs of the links and images in Markdown, except for images that are embedded as data."""
+    urls = set()
     for name, tag, value, _, _ in events(markdown):
         if name == "Start" and tag in ("Link", "Image"):
-            yield value["dest_url"]
+            urls.add(value["dest_url"])
+    return urls - {EMBEDDED_IMAGE}

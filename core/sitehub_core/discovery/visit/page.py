@@ -1,153 +1,232 @@
-"""What a fetched page holds for a visitor: its text, its anchors, its links and its times."""
+"""Parse a fetched HTML page into what a visitor gets from it: text, anchors, links, times and signs of a login."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from urllib.parse import unquote, urldefrag, urljoin
+from urllib.parse import unquote, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser
 
 from sitehub_core.content.inline import is_hidden
-from sitehub_core.discovery.visit.logins import leads_to_login, speaks_of_a_lock
-from sitehub_core.discovery.visit.passages import letters_of
-from sitehub_core.discovery.visit.times import DeclaredTimes
+from sitehub_core.discovery.visit.logins import asks_for_login_or_payment, leads_to_login
+from sitehub_core.discovery.visit.text_comparison import letters_of
+from sitehub_core.discovery.visit.zone_inference import DeclaredTimes, find_declared_times
 from sitehub_core.sources.fetcher import Fetched
 from sitehub_core.text.decoding import decode
+from sitehub_core.text.urls import resolve_link
 
-_LITTLE_TEXT = 200
-_CHALLENGE = re.compile(
+# A page or an element with fewer bytes of letters than this counts as empty.
+_MIN_CONTENT_BYTES = 200
+# The title of a page that checks for bots, such as Cloudflare's "Just a moment".
+_CHALLENGE_TITLE = re.compile(
     r"just a moment|checking your browser|attention required|verify (that )?you are (a )?human|not a bot"
     r"|captcha|ddos-guard|安全(验证|检查|检测)|人机(验证|识别)|访问验证|滑动验证|正在(验证|检查)",
     re.IGNORECASE,
 )
-_MOUNTS = "#app, #root, #__next, #__nuxt, #__docusaurus, app-root"
-_WORDPRESS = re.compile(rb"/wp-(content|includes|json)/|api\.w\.org")
+# The elements into which JavaScript frameworks render a page.
+_APP_ROOT_SELECTOR = "#app, #root, #__next, #__nuxt, #__docusaurus, app-root"
+_WORDPRESS_URL = re.compile(rb"/wp-(content|includes|json)/|api\.w\.org")
+_TEMPLATE_TAG = re.compile(r"<(/?)template\b", re.IGNORECASE)
 _JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
-_REFRESH_TARGET = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
-_SCRIPT_TARGET = re.compile(r"\s*(?:\w+\.)?location(?:\.\w+)?\s*[=(]\s*['\"]([^'\"]+)")
-_STREAMED_BY_REACT = re.compile(r"S:\w+")
+# The URL in <meta http-equiv="refresh" content="0; url=/login">.
+_REFRESH_URL = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
+# The URL in `window.location.href = "/login"` or `location.replace("/login")`.
+_SCRIPT_REDIRECT_URL = re.compile(r"\s*(?:\w+\.)?location(?:\.\w+)?\s*[=(]\s*['\"]([^'\"]+)")
+# The id of an element that React sends hidden, and shows as soon as it has arrived.
+_REACT_STREAM_ID = re.compile(r"S:\w+")
 
 
 @dataclass(frozen=True, slots=True)
 class VisitedPage:
-    """One HTML page. Its texts are given as their letters."""
+    """An HTML page as an anonymous visitor received it. Its texts are reduced to letters and digits, for comparing."""
 
     url: str
-    """Where the link ended."""
+    """The page's URL, after any redirects."""
     html: str = field(repr=False)
     text: bytes
-    """Folded text and tabs included. On a page that asks for a login or a payment, hidden elements are not."""
+    """The text of the page's body.
+
+    Hidden elements, such as folded text and tabs, are included unless the page asks for a login or a payment.
+    """
     attributes: bytes
-    """Where a player keeps its video's id, and a tooltip its words."""
+    """The values of the body's attributes, where a player keeps its video's id and a tooltip keeps its words."""
     scripts: bytes
-    """Without JSON-LD, which a paywall gives to search engines and no browser shows."""
+    """The text of the page's scripts. JSON-LD is left out: a paywall gives it to search engines, but not to readers."""
     anchors: frozenset[str]
     links: tuple[str, ...]
-    canonical: tuple[str, ...]
-    stylesheets: tuple[str, ...]
+    canonical_urls: tuple[str, ...]
+    stylesheet_urls: tuple[str, ...]
     times: DeclaredTimes
-    is_shell: bool
-    """It looks as if a script, or a refresh, were meant to fill it."""
+    needs_browser: bool
+    """Whether the page looks like an empty shell, which a script or a refresh is meant to fill."""
     is_login: bool
-    """The link was redirected to a login page, or this page sends a browser on to one."""
+    """Whether the link was redirected to a login page, or the page itself sends a browser on to a login page."""
     has_password_form: bool
-    speaks_of_a_lock: bool
+    has_login_or_payment_prompt: bool
     looks_like_challenge: bool
+    """Whether the page's title is that of a check for bots, such as a captcha."""
     is_wordpress: bool
 
     @classmethod
     def of(cls, fetched: Fetched, asked_for: str) -> "VisitedPage":
+        """Parse the HTML page that came in response to a request for the URL `asked_for`."""
         html = decode(fetched.body)
-        # The parser keeps a template's content apart, and a closed tab is often in one.
-        tree = LexborHTMLParser(re.sub(r"(?i)<(/?)template\b", r"<\1div", html))
-        base = next(_addresses(tree, "base[href]", fetched.url), fetched.url)
-        scripts = " ".join(node.text() for node in tree.css("script:not([type*='ld+json'])"))
-        is_dynamic = bool(tree.css_first("script, meta[http-equiv=refresh i]"))
-        title = " ".join(node.text() for node in tree.css("title, h1"))
-        named = (node.attributes.get(name) for node in tree.css("[id], a[name]") for name in ("id", "name"))
-        anchors = frozenset(filter(None, named))
-        links = tuple(dict.fromkeys(_addresses(tree, "a[href], link[rel=next]", base)))
-        canonical = tuple(_addresses(tree, "link[rel=canonical]", base))
-        stylesheets = tuple(_addresses(tree, "link[rel~=stylesheet]:not([media=print])", base))
-        times = DeclaredTimes.of(tree)
-        is_login = any(leads_to_login(asked_for, target) for target in (fetched.url, *_forwards(tree)))
+        # The parser keeps the content of a <template> out of the tree, and a closed tab is often inside one.
+        tree = LexborHTMLParser(_TEMPLATE_TAG.sub(r"<\1div", html))
 
+        # Each of the three steps removes elements from the tree. First, read what needs the head and the scripts.
+        base_urls = _find_urls(tree, "base[href]", fetched.url)
+        base_url = base_urls[0] if base_urls else fetched.url
+        links = _find_urls(tree, "a[href], link[rel=next]", base_url)
+        canonical_urls = _find_urls(tree, "link[rel=canonical]", base_url)
+        stylesheet_urls = _find_urls(tree, "link[rel~=stylesheet]:not([media=print])", base_url)
+        anchors = _find_anchors(tree)
+        times = find_declared_times(tree)
+        scripts = _script_letters(tree)
+        title = " ".join(node.text() for node in tree.css("title, h1"))
+        is_dynamic = bool(tree.css_first("script, meta[http-equiv=refresh i]"))
+        destinations = [fetched.url, *_find_redirect_urls(tree)]
+
+        # Second, read the body with its hidden elements.
         tree.strip_tags(["head", "script", "style"])
         attributes = attribute_letters(tree)
-        has_empty_mount = any(len(letters_of(node.text())) < _LITTLE_TEXT for node in tree.css(_MOUNTS))
-        asks_for_scripts = any("javascript" in node.text().lower() for node in tree.css("noscript"))
-        whole_text = body_text(tree)
+        awaits_scripts = _awaits_scripts(tree)
+        full_text = body_text(tree)
 
-        _drop_hidden_elements(tree)
-        unhidden_text = body_text(tree)
+        # Third, read the body without them. On a locked page, a hidden element may hold the locked text.
+        _remove_hidden_elements(tree)
+        visible_text = body_text(tree)
         has_password_form = bool(tree.css_first("input[type=password i]"))
-        has_lock_words = speaks_of_a_lock(unhidden_text)
-        text = letters_of(unhidden_text if has_password_form or has_lock_words else whole_text)
+        has_prompt = asks_for_login_or_payment(visible_text)
+        is_locked = has_password_form or has_prompt
+        text = letters_of(visible_text if is_locked else full_text)
+        is_shell = awaits_scripts or len(text) < _MIN_CONTENT_BYTES
+
         return cls(
             url=fetched.url,
             html=html,
-            text=text + _ruby_apart(tree),
+            text=text + _letters_with_ruby_separated(tree),
             attributes=attributes,
-            scripts=letters_of(_JSON_ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), scripts)),
+            scripts=scripts,
             anchors=anchors,
-            links=links,
-            canonical=canonical,
-            stylesheets=stylesheets,
+            links=tuple(dict.fromkeys(links)),
+            canonical_urls=tuple(canonical_urls),
+            stylesheet_urls=tuple(stylesheet_urls),
             times=times,
-            is_shell=is_dynamic and (has_empty_mount or asks_for_scripts or len(text) < _LITTLE_TEXT),
-            is_login=is_login,
+            needs_browser=is_dynamic and is_shell,
+            is_login=any(leads_to_login(asked_for, url) for url in destinations),
             has_password_form=has_password_form,
-            speaks_of_a_lock=has_lock_words,
-            looks_like_challenge=bool(_CHALLENGE.search(title)),
-            is_wordpress=bool(_WORDPRESS.search(fetched.body)),
+            has_login_or_payment_prompt=has_prompt,
+            looks_like_challenge=bool(_CHALLENGE_TITLE.search(title)),
+            is_wordpress=bool(_WORDPRESS_URL.search(fetched.body)),
         )
 
     @property
     def may_be_locked(self) -> bool:
-        return self.is_login or self.has_password_form or self.speaks_of_a_lock
+        """Whether the web page asks its visitor for a login, a password or a payment."""
+        return self.is_login or self.has_password_form or self.has_login_or_payment_prompt
 
     def has_anchor(self, fragment: str) -> bool:
-        # GitHub and its like prefix every id, and scroll there by script.
-        return not self.anchors.isdisjoint((fragment, unquote(fragment), f"user-content-{unquote(fragment)}"))
+        """Return whether the web page has the element that a link ending in `#fragment` scrolls to."""
+        decoded = unquote(fragment)
+        # GitHub and similar sites put a prefix on every id, and scroll to the element by script.
+        names = (fragment, decoded, f"user-content-{decoded}")
+        return any(name in self.anchors for name in names)
 
 
 def body_text(tree: LexborHTMLParser) -> str:
+    """Return the text inside an HTML page's `<body>`."""
     return tree.body.text() if tree.body else ""
 
 
 def attribute_letters(tree: LexborHTMLParser) -> bytes:
-    values = (value for node in tree.css("body *") for value in node.attributes.values())
-    return letters_of(" ".join(unquote(value) for value in values if value and not value.startswith("data:")))
+    """Return the letters and digits of all attribute values inside an HTML page's `<body>`, except `data:` URLs."""
+    values = []
+    for node in tree.css("body *"):
+        for value in node.attributes.values():
+            if value and not value.startswith("data:"):
+                values.append(unquote(value))
+    return letters_of(" ".join(values))
 
 
-def _addresses(tree: LexborHTMLParser, selector: str, base: str) -> Iterator[str]:
+def _find_urls(tree: LexborHTMLParser, selector: str, base_url: str) -> list[str]:
+    """Return the `href` of each element that matches a CSS selector, as an absolute URL without its fragment."""
+    urls = []
     for node in tree.css(selector):
-        try:
-            yield urldefrag(urljoin(base, (node.attributes.get("href") or "").strip())).url
-        except ValueError:
-            continue
+        href = node.attributes.get("href") or ""
+        url = resolve_link(base_url, href.strip())
+        if url and _can_split(url):
+            url_without_fragment, _, _ = url.partition("#")
+            urls.append(url_without_fragment)
+    return urls
 
 
-def _forwards(tree: LexborHTMLParser) -> Iterator[str]:
-    """Where a refresh, or a script's first statement, sends a browser."""
+def _can_split(url: str) -> bool:
+    """Return whether `urlsplit` accepts a URL. It refuses a few that browsers accept, such as `http://a[b@host/`."""
+    try:
+        urlsplit(url)
+    except ValueError:
+        return False
+    return True
+
+
+def _find_anchors(tree: LexborHTMLParser) -> frozenset[str]:
+    """Return the ids and names of an HTML page's elements, which a link's fragment can point to."""
+    anchors = set()
+    for node in tree.css("[id], a[name]"):
+        for attribute in ("id", "name"):
+            anchor = node.attributes.get(attribute)
+            if anchor:
+                anchors.add(anchor)
+    return frozenset(anchors)
+
+
+def _find_redirect_urls(tree: LexborHTMLParser) -> Iterator[str]:
+    """Yield the URLs to which an HTML page sends a browser, by a `<meta>` refresh or by a script's first statement."""
     for node in tree.css("meta[http-equiv=refresh i]"):
-        yield from _REFRESH_TARGET.findall(node.attributes.get("content") or "")
+        yield from _REFRESH_URL.findall(node.attributes.get("content") or "")
     for node in tree.css("script"):
-        if found := _SCRIPT_TARGET.match(node.text()):
-            yield found[1]
+        redirect = _SCRIPT_REDIRECT_URL.match(node.text())
+        if redirect:
+            yield redirect[1]
 
 
-def _ruby_apart(tree: LexborHTMLParser) -> bytes:
-    """The text without its ruby readings, and then those. The hub puts them after a whole word."""
-    readings = "".join(node.text() for node in tree.css("rt"))
-    if not readings:
+def _script_letters(tree: LexborHTMLParser) -> bytes:
+    """Return the letters and digits in an HTML page's scripts, except JSON-LD, with JSON escapes decoded."""
+    source = " ".join(node.text() for node in tree.css("script:not([type*='ld+json'])"))
+    return letters_of(_JSON_ESCAPE.sub(_decode_json_escape, source))
+
+
+def _decode_json_escape(escape: re.Match[str]) -> str:
+    """Return the character for a JSON escape of a code point, or a space for an escaped line break or tab."""
+    hex_digits = escape[1]
+    return chr(int(hex_digits, 16)) if hex_digits else " "
+
+
+def _awaits_scripts(tree: LexborHTMLParser) -> bool:
+    """Return whether an HTML page has a framework's empty root element, or asks its visitor to enable JavaScript."""
+    for node in tree.css(_APP_ROOT_SELECTOR):
+        if len(letters_of(node.text())) < _MIN_CONTENT_BYTES:
+            return True
+    return any("javascript" in node.text().lower() for node in tree.css("noscript"))
+
+
+def _letters_with_ruby_separated(tree: LexborHTMLParser) -> bytes:
+    """Return a page's letters without its ruby annotations (`<rt>`), followed by the annotations' letters.
+
+    A page may annotate each character, while the hub puts the annotation after the whole word. The result is empty
+    for a page with no annotations. The `<rt>` elements are removed from the tree.
+    """
+    annotations = "".join(node.text() for node in tree.css("rt"))
+    if not annotations:
         return b""
     tree.strip_tags(["rt"])
-    return b" ".join([b"", letters_of(body_text(tree)), letters_of(readings)])
+    return b" " + letters_of(body_text(tree)) + b" " + letters_of(annotations)
 
 
-def _drop_hidden_elements(tree: LexborHTMLParser) -> None:
+def _remove_hidden_elements(tree: LexborHTMLParser) -> None:
+    """Remove from an HTML tree the elements that a `style` or `hidden` attribute hides."""
     for selector in ("body [style]", "body [hidden]"):
-        for node in reversed(tree.css(selector)):  # Children go before their parents.
-            if is_hidden(node.attributes) and not _STREAMED_BY_REACT.fullmatch(node.id or ""):
+        for node in reversed(tree.css(selector)):  # Children must be removed before their parents.
+            if is_hidden(node.attributes) and not _REACT_STREAM_ID.fullmatch(node.id or ""):
                 node.decompose()
