@@ -117,9 +117,9 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
     def _note_paths(self, paths: Collection[str]) -> None:
         self._archive = Archive(sorted(paths))
 
-    def _whole_version(self, path: str, of_files: str, commits: Mapping[str, tuple[int, int]]) -> str:
+    def _whole_version(self, path: str, files_version: str, commits: Mapping[str, tuple[int, int]]) -> str:
         """Extend a file's version with what the other files' names decide: its number, and whether it is an index."""
-        version = super()._whole_version(path, of_files, commits)
+        version = super()._whole_version(path, files_version, commits)
         number = self._archive.numbers.get(path, "")
         is_folder_index = self._archive.is_folder_index(path)
         return f"{version}:{number}:{is_folder_index:d}"
