@@ -54,8 +54,8 @@ def opensearch():
 @pytest.fixture
 def patient_cache(monkeypatch):
     """For a test that counts on one certain hit. A gateway goes on without a Redis that is 40 ms late."""
-    monkeypatch.setattr("sitehub_gateway.hub.redis_store.WAIT_S", 60)
-    monkeypatch.setattr("sitehub_gateway.hub.redis_store._COMMAND_TIMEOUT_S", 60)
+    monkeypatch.setattr("sitehub_gateway.hub.redis_client.WAIT_S", 60)
+    monkeypatch.setattr("sitehub_gateway.hub.redis_client._COMMAND_TIMEOUT_S", 60)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -15,7 +15,7 @@ from sitehub_core.serving.site_server import READ_DESCRIPTION
 from sitehub_core.serving.tools import TextTool, ToolServer
 from sitehub_gateway.config.model import APP_NAME, SiteConfig
 from sitehub_gateway.hub import Hub
-from sitehub_gateway.hub.hub import overview_of
+from sitehub_gateway.hub.overview import overview_of
 
 _MAX_SITES_DESCRIPTION_CHARS = 500
 _DEFAULT_GATHER_PERIOD = "7d"

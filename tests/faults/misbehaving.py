@@ -16,6 +16,7 @@ TEXTS = {
     "nested": "[" * 50_000,
     "long": json.dumps({"results": [RESULT | {"summary": "x" * 300_000}]}),
 }
+OTHER_RELEASES = {"old": '{"items": 1}', "old-error": '{"fault": "request"}', "new": '{"release": "99.0/1"}'}
 
 
 def chunks_for(message):
@@ -37,6 +38,9 @@ def chunks_for(message):
     else:
         text = TEXTS.get(keyword) or json.dumps({"results": [RESULT]})
         reply["result"] = {"content": [{"type": "text", "text": text}]}
+    if keyword in OTHER_RELEASES:
+        reply["result"]["_meta"] = {"hex-site-hub": OTHER_RELEASES[keyword]}
+        reply["result"]["isError"] = keyword == "old-error"
     data = json.dumps(reply).encode()
     if keyword == "endless":
         yield data[: data.index(b'"text": "') + 9]

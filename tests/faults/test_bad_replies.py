@@ -8,6 +8,7 @@ from sitehub_gateway.clients import factory
 from tests.faults import misbehaving
 from tests.faults.watching import errors, found, healed, search, together
 from tests.support.daemon import Daemon
+from tests.support.hub import open_stdio
 from tests.support.processes import descendants
 
 pytestmark = pytest.mark.anyio
@@ -15,11 +16,16 @@ pytestmark = pytest.mark.anyio
 TIMEOUTS_BEFORE_SKIPPING = 3
 TOO_LARGE = "the site's reply is too large; ask for less, or check the site"
 MALFORMED = "the site's reply is malformed; check that the address is this site's MCP server"
+UPDATE_IT = (
+    "this site's server and the gateway are different releases of hex-site-hub; "
+    "update both to the same release, and restart them"
+)
 PROGRAM = [sys.executable, "-P", misbehaving.__file__]
 BOTH = [("bad", "1"), ("other", "1.md")]
 PROBLEMS = {
     **dict.fromkeys(["not-json", "wrong-shape", "nested", "bad-result", "cut-short"], MALFORMED),
     **dict.fromkeys(["long", "endless"], TOO_LARGE),
+    **dict.fromkeys(misbehaving.OTHER_RELEASES, UPDATE_IT),
 }
 
 
@@ -62,6 +68,14 @@ async def test_a_bad_reply_from_a_child_is_an_error_for_that_site_alone(hub_with
         await assert_each_fault_is_that_sites_alone(hub)
         assert len(descendants(misbehaving.__file__)) == 1
     assert descendants(misbehaving.__file__) == []
+
+
+async def test_a_site_server_refuses_a_gateway_of_another_release_and_no_other_client(config_with, pages):
+    async with open_stdio("site", "docs", "--config", config_with({"docs": pages.table()})) as site:
+        old_gateway = {"hex-site-hub": '{"merging": true}'}
+        result = await site.client.call_tool("search_content", {"keyword": "缓存"}, meta=old_gateway)
+        assert (result.is_error, result.content[0].text) == (True, UPDATE_IT)
+        assert found(await site.call("search_content", keyword="缓存")) == [("docs", "1.md")]
 
 
 async def test_a_hung_server_of_the_older_protocol_does_not_hold_up_cancelled_calls(hub_with, monkeypatch):

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import anyio
 import pytest
 
-from tests.faults.sites import Downloads
+from tests.faults.sites import Downloads, site_in
 from tests.faults.watching import (
     cache_states,
     errors,
@@ -19,6 +19,9 @@ from tests.faults.watching import (
     stale,
     together,
 )
+from tests.support.daemon import free_port
+from tests.support.hub import open_hub, run_command, write_config
+from tests.support.servers import Redis
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
@@ -52,7 +55,6 @@ async def test_a_hit_is_the_same_reply_and_spares_the_site(hub_with, pages, redi
         await cached(hub)
     [key] = store.keys("*")
     assert key.startswith(b"mcp:search:docs:") and 200 < store.ttl(key) <= 300
-    pages.put(1, "部署")
     async with hub_with({"docs": pages.table(timeout_s=30)}, redis_url=redis.url) as second:
         await cached(second, "预热")
         door.hold("docs")
@@ -113,13 +115,110 @@ async def test_a_withdrawn_item_leaves_the_cache_and_a_mistyped_id_drops_nothing
         for keyword, site in ("缓存", "docs"), ("部署", "docs"), ("缓存", "other"):
             await cached(hub, keyword, site)
         await hub.error("get_content", site="docs", item_id="mistyped.md")
-        await eventually(lambda: "cmdstat_mget" in store.info("commandstats"))
         await cached(hub)
         assert "cmdstat_unlink" not in store.info("commandstats")
         pages.unpublish(1)
         await hub.error("get_content", site="docs", item_id="1.md")
         await eventually(lambda: [key.split(b":")[2] for key in store.keys("*")] == [b"other"])
         assert await hub.ids("docs", "缓存") == ["2.md"]
+
+
+def holding(store, text):
+    """The keys whose values hold the text."""
+    return [key for key in store.keys("mcp:*") if text.encode() in (store.get(key) or b"")]
+
+
+@pytest.mark.usefixtures("patient_cache")
+@pytest.mark.parametrize("transport", ["memory", "stdio"])
+async def test_text_that_an_edit_took_out_leaves_redis_with_the_index(
+    hub_with, pages, redis, store, cached, transport
+):
+    pages.put(1, "缓存 电话号码")
+    async with hub_with({"docs": pages.table(transport=transport)}, redis_url=redis.url) as hub:
+        await cached(hub)
+        await hub.call("get_content", site="docs", item_id="1.md")
+        assert len(holding(store, "电话号码")) == {"memory": 1, "stdio": 3}[transport]
+        pages.put(1, "缓存")
+        assert await hub.ids("docs", "部署") == []  # Any search that reaches the site refreshes it.
+        assert "电话号码" not in str(await hub.call("search_content", site="docs", keyword="缓存"))
+        await eventually(lambda: not holding(store, "电话号码"))
+
+
+@pytest.mark.usefixtures("patient_cache")
+async def test_an_idle_gateway_clears_redis_when_another_process_updates_the_index(
+    tmp_path, hub_with, pages, redis, store, cached
+):
+    pages.put(1, "缓存 电话号码")
+    (tmp_path / "no-redis").mkdir()
+    without_redis = write_config(tmp_path / "no-redis", {"docs": pages.table()}, data_dir=tmp_path / "data")
+    async with hub_with({"docs": pages.table()}, redis_url=redis.url) as hub:
+        await cached(hub)
+        assert holding(store, "电话号码")
+        pages.put(1, "缓存")
+        run_command("index", "--config", without_redis, check=True)
+        await eventually(lambda: not holding(store, "电话号码"))
+
+
+@pytest.mark.usefixtures("patient_cache")
+async def test_index_clears_redis_when_no_gateway_runs(config_with, pages, redis, store, cached):
+    pages.put(1, "缓存 电话号码")
+    config = config_with({"docs": pages.table()}, redis_url=redis.url)
+    async with open_hub(config) as hub:
+        await cached(hub)
+    run_command("index", "--config", config, check=True)
+    assert holding(store, "电话号码")
+    pages.put(1, "缓存")
+    run_command("index", "--config", config, check=True)
+    assert not holding(store, "电话号码")
+
+
+@pytest.mark.usefixtures("patient_cache")
+async def test_a_read_of_a_version_that_the_index_lacks_is_not_kept(hub_with, pages, redis, store):
+    """If the edit were undone before the next refresh, no new epoch would clear it."""
+    table = pages.table(transport="stdio", refresh_s=3600)
+    async with hub_with({"docs": table}, redis_url=redis.url) as hub:
+        await healed(hub)
+        await hub.call("get_content", site="docs", item_id="1.md")
+        assert holding(store, '"total_len"')
+        pages.put(1, "缓存 电话号码")
+        assert "电话号码" in (await hub.call("get_content", site="docs", item_id="1.md"))["content"]
+        assert not holding(store, "电话号码")
+
+
+@pytest.mark.usefixtures("patient_cache")
+async def test_a_site_with_no_index_loses_its_cached_answers_when_a_read_finds_nothing(
+    request, hub_with, redis, store, cached
+):
+    posts = site_in("sqlite", request, count=2)
+    async with hub_with({"blog": posts.table(index=False)}, redis_url=redis.url) as hub:
+        assert len(found(await cached(hub, site="blog"))) == 2
+        posts.delete(1)
+        await hub.error("get_content", site="blog", item_id="1")
+        assert await hub.ids("blog", "缓存") == ["2"]
+        await eventually(lambda: not holding(store, "第1篇"))
+        assert found(await cached(hub, site="blog")) == [("blog", "2")]
+
+
+class ClusterNode(Redis):
+    def command(self):
+        cluster = ["--cluster-enabled", "yes", "--cluster-port", str(free_port())]
+        return [*super().command(), *cluster, "--cluster-config-file", self.folder / "nodes.conf"]
+
+
+@pytest.mark.usefixtures("patient_cache")
+async def test_redis_in_cluster_mode_is_swept_and_its_refusals_are_explained(hub_with, pages, cached, caplog):
+    pages.put(2, "缓存")
+    with ClusterNode() as node, node.client() as store:
+        async with hub_with({"docs": pages.table()}, redis_url=node.url) as hub:
+            assert errors(await search(hub)) == {}  # No node serves any key yet.
+            assert "one node of a cluster" in caplog.text and "maxmemory" not in caplog.text
+            store.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+            for limit in range(2, 8):
+                await cached(hub, limit=limit)
+            assert len(holding(store, '"1.md"')) == 6
+            pages.delete(1)
+            await hub.error("get_content", site="docs", item_id="1.md")
+            await eventually(lambda: not holding(store, '"1.md"'))
 
 
 async def test_an_item_withdrawn_while_redis_is_away_does_not_return_with_it(
@@ -173,7 +272,7 @@ async def test_redis_that_is_down_or_hung_fails_no_call(hub_with, pages, redis, 
 
 
 async def test_no_call_waits_for_a_hung_redis_to_time_out(hub_with, pages, redis, cached, monkeypatch):
-    monkeypatch.setattr("sitehub_gateway.hub.redis_store._COMMAND_TIMEOUT_S", 3600)
+    monkeypatch.setattr("sitehub_gateway.hub.redis_client._COMMAND_TIMEOUT_S", 3600)
     async with hub_with({"docs": pages.table()}, redis_url=redis.url) as hub:
         await cached(hub)
         with redis.frozen():

@@ -7,7 +7,8 @@ import time
 import pytest
 import tantivy
 
-from sitehub_core.index import refresher
+from sitehub_core.index import cleanup
+from sitehub_core.index.freshness import Freshness
 from sitehub_core.index.tantivy.documents import digest
 from tests.faults.sites import site_in
 from tests.faults.watching import eventually, healed, indexed
@@ -61,10 +62,10 @@ async def test_index_gets_deleted_and_replaced_text_off_the_disk_beside_a_gatewa
 
 
 async def test_a_gateway_gets_deleted_text_off_the_disk_after_a_day(tmp_path, hub_with, posts, monkeypatch):
-    tidy, rounds = refresher.Refresher.tidy, []
+    clean_up, rounds = Freshness.clean_up, []
 
     async def counting(self):
-        await tidy(self)
+        await clean_up(self)
         rounds.append(self)
 
     async def after_two_rounds():
@@ -72,15 +73,15 @@ async def test_a_gateway_gets_deleted_text_off_the_disk_after_a_day(tmp_path, hu
         await eventually(lambda: len(set(rounds)) == 2 and all(rounds.count(each) > 1 for each in rounds))
         return [build.name for build in tmp_path.glob("data/blog-*/build-*")]
 
-    monkeypatch.setattr(refresher, "_HOUSEKEEPING_GAP_S", 0.05)
-    monkeypatch.setattr(refresher.Refresher, "tidy", counting)
+    monkeypatch.setattr(cleanup, "_CLEANUP_GAP_S", 0.05)
+    monkeypatch.setattr(Freshness, "clean_up", counting)
     async with hub_with({"blog": posts.table()}) as hub:
         await indexed(hub)
         posts.delete(1)
         await healed(hub)
         first = await after_two_rounds()
-        assert copies(tmp_path, "1") and refresher.PURGE_AFTER_S == DAY_S
-        monkeypatch.setattr(refresher, "PURGE_AFTER_S", 0)
+        assert copies(tmp_path, "1") and cleanup.PURGE_AFTER_S == DAY_S
+        monkeypatch.setattr(cleanup, "PURGE_AFTER_S", 0)
         [purged] = await after_two_rounds()
         assert (copies(tmp_path, "1"), sorted(await hub.ids("blog", "缓存"))) == (0, ["2", "3"])
         assert await after_two_rounds() == [purged] != first  # It is not built again and again.
@@ -149,14 +150,14 @@ async def test_what_goes_during_a_purge_does_not_return_with_the_new_index(
             posts.delete(due.pop())
         return read
 
-    monkeypatch.setattr(refresher, "_HOUSEKEEPING_GAP_S", 0.05)
+    monkeypatch.setattr(cleanup, "_CLEANUP_GAP_S", 0.05)
     async with hub_with({"blog": posts.table()}) as hub:
         await indexed(hub)
         posts.delete(1)
         await healed(hub)
         [old] = tmp_path.glob("data/blog-*/build-*")
         monkeypatch.setattr(KINDS["blog"], "records", deleting_what_was_read)
-        monkeypatch.setattr(refresher, "PURGE_AFTER_S", 0)
+        monkeypatch.setattr(cleanup, "PURGE_AFTER_S", 0)
         await eventually(lambda: not old.exists())
         with posts.away():
             assert await hub.ids("blog", "缓存") == ["3"]

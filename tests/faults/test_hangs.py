@@ -187,7 +187,7 @@ async def test_a_burst_on_one_site_is_bounded_and_starves_no_other(hub_with, pag
     assert (replies, door.arrived["docs"]) == ([["1.md"]] * 60, 60)
 
 
-async def test_a_search_that_waited_for_a_hung_site_goes_on_to_correct_no_slip(tmp_path, pages, door):
+async def test_a_search_that_waited_for_a_hung_site_goes_on_to_correct_no_typo(tmp_path, pages, door):
     sites = dict.fromkeys(["docs", "other"], pages.table(timeout_s=1, refresh_s=0))
     async with open_hub(write_config(tmp_path, sites)) as hub:
         await healed(hub)

@@ -9,6 +9,7 @@ from tests.faults.sites import Pages
 from tests.faults.watching import (
     all_end,
     errors,
+    eventually,
     found,
     healed,
     outages,
@@ -125,6 +126,10 @@ async def test_with_redis_the_last_good_answer_stands_in_for_a_remote_site(hub_w
             await together([hub.call("get_content", site="docs", item_id=name) for name in ("1.md", "2.md")])
         remote.pages.delete(2)
         await hub.error("get_content", site="docs", item_id="2.md")
+        await healed(hub)  # The withdrawal has ended the epoch of every answer, so two are asked for again.
+        await eventually(lambda: not redis.client().keys("mcp:stale:docs:*")[1:])
+        while len(redis.client().keys("mcp:stale:docs:*")) < 2:
+            await together([search(hub), hub.call("get_content", site="docs", item_id="1.md")])
         remote.kill()
         ended = datetime.now(UTC)
 

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import anyio
 import pytest
 
-from sitehub_core.index import stored, writer
+from sitehub_core.index import updater, writer
 from tests.faults.sites import Pages, Posts
 from tests.faults.watching import all_end, errors, eventually, indexed, paused_worker, search
 from tests.support.hub import open_hub, open_stdio
@@ -59,9 +59,9 @@ def posts(postgres, monkeypatch):
     """They are indexed in this process, where a test can step in."""
 
     async def cannot_start(*_):
-        raise stored.WorkerUnavailableError
+        raise updater.WorkerUnavailableError
 
-    monkeypatch.setattr(stored, "write_in_worker", cannot_start)
+    monkeypatch.setattr(updater, "write_in_worker", cannot_start)
     posts = Posts(postgres.create_database(), 500)
     posts.database.script("UPDATE posts SET updated_at = DATE '2015-01-01' + id::int")
     return posts

@@ -6,7 +6,7 @@ import threading
 import anyio
 import pytest
 
-from sitehub_core.index.store import DiskStore
+from sitehub_core.index.flag_files import FlagFiles
 from sitehub_core.index.writer import Write
 from tests.faults.sites import LARGE, Posts, site_in
 from tests.faults.watching import (
@@ -210,8 +210,8 @@ async def test_a_gateway_that_cannot_open_the_newer_index_does_not_serve_its_own
     assert await healed(second) == [("blog", "2"), ("other", "1.md")]
 
 
-async def test_a_mark_that_cannot_be_deleted_hides_nothing_for_good(two_hubs, posts, monkeypatch):
-    monkeypatch.setattr(DiskStore, "forget_withdrawals", lambda *_: None)
+async def test_a_flag_file_that_cannot_be_deleted_hides_nothing_for_good(two_hubs, posts, monkeypatch):
+    monkeypatch.setattr(FlagFiles, "forget_withdrawals", lambda *_: None)
     first, _ = two_hubs
     posts.delete(1)
     await refusal(first, "1")

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from sitehub_gateway.hub.redis_store import RedisClient
+from sitehub_gateway.hub.redis_client import RedisClient
 from tests.support.hub import open_hub, write_config
 
 pytestmark = pytest.mark.anyio

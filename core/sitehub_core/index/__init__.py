@@ -1,1 +1,1 @@
-"""A site's private, disposable index, and keeping it up to date."""
+"""A site's search index, and keeping it equal to the source. Start at `freshness.py`."""

@@ -15,25 +15,32 @@ from typing import Any
 import anyio
 import anyio.to_process
 
-from sitehub_core.index.store import IndexState
+from sitehub_core.index.state import IndexState
 from sitehub_core.index.writer import Write
 from sitehub_core.model.errors import DamagedIndexError, SourceError, StoreError
 from sitehub_core.model.source import BaseSource
 
-_MOST_HELPERS = 2
+_MAX_POOL_SIZE = 2
+"""The most processes that help one worker to encode items. A machine with one core gets none."""
+_NICENESS = 5
+"""The worker's priority is lower than that of searches, but high enough that a busy machine does not starve it."""
 
 
 class WorkerUnavailableError(Exception):
-    """No process could be started for this source, so the caller must do the work itself."""
+    """No worker process could run this write, so the caller must run the write itself."""
 
 
 async def write_in_worker(source: BaseSource[Any], write: Write) -> IndexState:
+    """Run a write in a new process, on a second instance of the source, and return the index's new state."""
     try:
+        # The search path goes first, since the worker needs it to import the source's class.
         job = pickle.dumps(sys.path) + pickle.dumps((type(source), source.settings, source.cache_dir, write))
         process = await anyio.open_process([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
     except (OSError, pickle.PicklingError, AttributeError) as error:
         raise WorkerUnavailableError from error
-    async with process:  # Leaving closes its stdin, which ends it if it is still at work.
+    async with (
+        process
+    ):  # Leaving the block closes the worker's stdin, which ends a worker that is still running.
         assert process.stdin and process.stdout
         with suppress(anyio.BrokenResourceError, OSError):
             await process.stdin.send(job)
@@ -47,32 +54,35 @@ async def write_in_worker(source: BaseSource[Any], write: Write) -> IndexState:
     return result
 
 
-async def _work(source: BaseSource[Any], write: Write) -> IndexState | Exception:
-    helpers = [anyio.to_process.run_sync] * min((os.cpu_count() or 1) - 1, _MOST_HELPERS)
+async def _run_write(source: BaseSource[Any], write: Write) -> IndexState | Exception:
+    """Run the write in the worker, and return the new state or the error to raise in the server."""
+    spare_cores = (os.cpu_count() or 1) - 1
+    pool = [anyio.to_process.run_sync] * min(spare_cores, _MAX_POOL_SIZE)
     try:
-        return await write.run(source, helpers)
+        return await write.run(source, pool)
     except (SourceError, StoreError, DamagedIndexError) as error:
         return error
     except Exception:
-        return WorkerUnavailableError()  # Done again in the server, the fault reaches its log.
+        return WorkerUnavailableError()  # The server runs the write again, so that the fault reaches its log.
     finally:
         with anyio.move_on_after(1, shield=True):
             await source.aclose()
 
 
-def _exit_with_parent() -> None:
+def _exit_when_stdin_closes() -> None:
     while os.read(0, 1):
         pass
     os._exit(1)
 
 
 def _main() -> None:
+    """Read one job from stdin, run it, and write the result to stdout."""
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a source prints must not reach the reply.
+    os.dup2(2, 1)  # Whatever a source prints must not get into the reply.
     os.umask(0o077)
-    os.environ["PYTHONSAFEPATH"] = "1"  # For the helpers, as -P is for this process.
+    os.environ["PYTHONSAFEPATH"] = "1"  # This does for the pool's processes what -P does for the worker.
     if sys.platform != "win32":
-        os.nice(5)  # Searches come first, but a busy machine must not starve the build.
+        os.nice(_NICENESS)
     result: IndexState | Exception
     try:
         sys.path[:] = pickle.load(sys.stdin.buffer)
@@ -82,15 +92,15 @@ def _main() -> None:
     except Exception:
         result = WorkerUnavailableError()
     else:
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
-        result = anyio.run(_work, source, write)
+        threading.Thread(target=_exit_when_stdin_closes, daemon=True).start()
+        result = anyio.run(_run_write, source, write)
     pickle.dump(result, replies)
     replies.flush()
     os._exit(0)
 
 
 if __name__ == "__main__":
-    # Through its real name, so that what it pickles is known to the parent.
+    # Import this module under its real name, so that the server knows the classes that it pickles.
     from sitehub_core.index import worker
 
     worker._main()

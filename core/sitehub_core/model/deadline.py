@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import anyio
 
 LONGEST_WAIT_S = 600
-_CALL_S = 0.02
+_GATEWAY_TIME_PER_CALL_S = 0.02
 """About how long one call keeps a gateway busy."""
 
 
@@ -15,9 +15,9 @@ class Deadline:
     """The moment by which a call must be answered. It is passed down, and each step takes its share."""
 
     at: float
-    """On the clock of `time.monotonic`."""
+    """The moment, on the clock of `time.monotonic`."""
     allowed_s: float
-    """The time that the whole call was given, for messages."""
+    """The time that the whole call was given, which error messages quote."""
 
     @classmethod
     def after(cls, seconds: float) -> "Deadline":
@@ -28,78 +28,90 @@ class Deadline:
         return max(self.at - time.monotonic(), 0)
 
     def scope(self) -> anyio.CancelScope:
-        """Leaves its block when the time is up."""
+        """Return a scope whose block is left, with no error, when the time is up."""
         return anyio.move_on_after(self.remaining_s)
 
     # The gateway's shares.
 
     @staticmethod
     def start_of_call(timeout_s: float, arrived_at: float) -> float:
-        """The tail of a large burst on stdin is better answered late than given no time at all."""
+        """Return when a call's time starts to run: on its arrival, but at most a third of `timeout_s` ago.
+
+        The last calls of a large burst on stdin are better answered late than given no time at all.
+        """
         return max(arrived_at, time.monotonic() - timeout_s / 3)
 
     @classmethod
     def for_site(cls, timeout_s: float, caller_s: float | None, started_at: float, calls: int) -> "Deadline":
-        """For one site's part of a call. `caller_s` is how long another hub waits for this one."""
-        seconds = min(timeout_s, 0.9 * caller_s) if caller_s else timeout_s
-        # Once the site is given up on, the reply still queues behind those of the other `calls`.
-        return cls(started_at + seconds - min(calls * _CALL_S, seconds / 10), seconds)
+        """Return the deadline for one site's part of a call.
+
+        `caller_s` is how long another hub waits for this hub, and `calls` is how many calls the gateway has in hand.
+        """
+        seconds = timeout_s
+        if caller_s:
+            seconds = min(timeout_s, 0.9 * caller_s)
+        # After a site is given up on, the reply still queues behind the replies of the other calls.
+        reserve_s = min(calls * _GATEWAY_TIME_PER_CALL_S, seconds / 10)
+        return cls(started_at + seconds - reserve_s, seconds)
 
     def for_admission(self) -> "Deadline":
-        """Waiting for a turn at a busy gateway. The rest is the least that a healthy site needs."""
+        """Return how long a call may queue at a busy gateway. A fifth of its time is kept for the sites."""
         return replace(self, at=self.at - self.allowed_s / 5)
 
     @classmethod
     def for_command(cls, timeout_s: float, *, diagnose: bool = False) -> "Deadline":
-        """For a site's status on the command line, where a person waits longer than a model would."""
-        return cls.after(max(timeout_s, 20 if diagnose else 5))
+        """Return the deadline for a site's status on the command line, where a person waits longer than a model."""
+        min_wait_s = 20 if diagnose else 5
+        return cls.after(max(timeout_s, min_wait_s))
 
     def is_fair_trial(self, timeout_s: float) -> bool:
-        """Whether enough time is left for silence to show that a site hangs."""
+        """Return whether enough time is left that a site which gives no answer can be said to hang."""
         return self.remaining_s >= timeout_s / 2
 
     def allows_another_round(self) -> bool:
-        """Whether a search may go on to correct a slip. One that waited for a silent site must leave now."""
+        """Return whether enough time is left to correct a typo and search again."""
         return self.remaining_s >= self.allowed_s / 5
 
     # A site's shares.
 
     @classmethod
     def for_call(cls, timeout_s: float, caller_s: float | None) -> "Deadline":
-        """A gateway says how long it waits. Any other caller gets the site's own `timeout_s`."""
-        return cls.after(timeout_s if caller_s is None else min(caller_s, LONGEST_WAIT_S))
+        """Return a site's deadline for a call: as long as a gateway says that it waits, or else `timeout_s`."""
+        if caller_s is None:
+            return cls.after(timeout_s)
+        return cls.after(min(caller_s, LONGEST_WAIT_S))
 
     def with_grace(self) -> "Deadline":
-        """A gateway keeps its own deadline, and must see the silence to learn that a site hangs."""
+        """Return a deadline one second later, so that the gateway times out first and learns that the site hangs."""
         return replace(self, at=self.at + 1)
 
     def for_source(self) -> "Deadline":
-        """Waiting for the source, while there is an index to answer from in the time that is left."""
+        """Return how long to wait for the source, when the index can answer in the time that is left."""
         return self._share(0.6)
 
     def for_first_build(self) -> "Deadline":
-        """Waiting for a first index, while the database itself could be searched instead."""
+        """Return how long to wait for a first build, when the database itself can be searched instead."""
         return self._share(0.25)
 
     def for_live_search(self) -> "Deadline":
-        """Searching the database during a first build. The rest is for saying how far the build is."""
+        """Return how long to search a database during a first build. The rest is for reporting the progress."""
         return self._share(0.9)
 
     def for_picture(self) -> "Deadline":
-        """Fetching and shrinking an image. The text must still arrive in time without it."""
+        """Return how long to fetch and shrink an image, so that the text still arrives in time without it."""
         return self._share(0.8)
 
-    def for_glance(self) -> "Deadline":
-        """Waiting for a source that has kept the last few callers waiting in vain."""
-        return self._share(1, longest_s=0.05)
+    def for_short_wait(self) -> "Deadline":
+        """Return how long to wait for a source that the last few calls waited for in vain: at most 50 ms."""
+        return self._share(1, max_s=0.05)
 
     def for_health_check(self) -> "Deadline":
-        """Waiting for a refresh before a site reports its state."""
-        return self._share(0.5, longest_s=0.3)
+        """Return how long to wait for a refresh before a site reports its status."""
+        return self._share(0.5, max_s=0.3)
 
     def for_diagnosis(self) -> "Deadline":
-        """The slow checks that follow a health check."""
+        """Return the deadline for the slow checks that follow a health check."""
         return Deadline.after(0.45 * self.allowed_s)
 
-    def _share(self, share: float, longest_s: float = LONGEST_WAIT_S) -> "Deadline":
-        return replace(self, at=time.monotonic() + min(share * self.remaining_s, longest_s))
+    def _share(self, fraction: float, max_s: float = LONGEST_WAIT_S) -> "Deadline":
+        return replace(self, at=time.monotonic() + min(fraction * self.remaining_s, max_s))

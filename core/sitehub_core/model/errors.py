@@ -4,7 +4,10 @@ from sitehub_core.model.items import Item, Skipped
 
 
 class HubError(Exception):
-    """Its text is safe to show: no secret, SQL or traceback."""
+    """An error whose text is safe to show: it holds no secret, SQL or traceback."""
+
+    epoch: int | None = None
+    """The epoch of the site that raised this error, if the site keeps an index. The gateway's cache needs it."""
 
 
 class ConfigError(HubError):
@@ -12,11 +15,11 @@ class ConfigError(HubError):
 
 
 class RequestError(HubError):
-    """The caller asked for something wrong. It never counts against a site."""
+    """The caller asked for something wrong. Such an error never counts against a site."""
 
 
 class NotFoundError(RequestError):
-    """No public item has that id."""
+    """No public item has the id that was asked for."""
 
 
 class SourceError(HubError):
@@ -24,11 +27,11 @@ class SourceError(HubError):
 
 
 class RefusedError(SourceError):
-    """A source is up, and no longer lets us read. That is its owner's will, so no copy is served."""
+    """A source is up, and no longer lets the hub read. Its owner may have meant that, so no copy is served."""
 
 
 class ChangedError(SourceError):
-    """An item changed while it was being converted, so the result is of no one version."""
+    """An item changed while it was being converted, so the result may mix two of its versions."""
 
     def __init__(self, item: Item | Skipped | None) -> None:
         super().__init__("the item changed while it was being read; try again")

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 
 class FileTime(datetime):
-    """A date that is only a file's time. Copying changes it, so it is shown, but never filtered or sorted by."""
+    """A date that comes from a file's modification time. Copying changes that, so filters and sorting ignore it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,14 +15,14 @@ class Section:
     """A stretch of an item's content. It runs from `start` to the next section of its level or above."""
 
     start: int
-    """Offset into `Item.content`, in characters, of the start of the section's first line."""
+    """Where the section's first line starts in `Item.content`, in characters."""
     heading: str
-    """Plain text."""
+    """The heading as plain text."""
     level: int = 2
     anchor: str = ""
-    """The fragment on the real site, not percent-encoded. A hit in this section links to it."""
+    """The section's URL fragment on the published site, not percent-encoded. A result in this section links there."""
     link: str = ""
-    """The address that this section recommends."""
+    """The address that this section is about, such as the link of a newsletter's entry."""
     role: Literal["heading", "entry", "label"] = "heading"
     """An entry is a part of the item with a subject of its own, and is searched by itself. A label is a heading
     that the source added ("Accepted answer"): it can be read by name, but is not searched."""
@@ -37,7 +37,7 @@ class Withheld(NamedTuple):
 
     name: str
     is_unknown: bool = False
-    """Whether that was only because nothing says that it is public, so `shown_shortcodes` would let it in."""
+    """Whether the text was withheld only because its name is unknown, so that `shown_shortcodes` would let it in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,30 +47,30 @@ class Item:
     id: str
     title: str
     content: str = ""
-    """Markdown, with `\\n` line ends."""
+    """The item's text as Markdown, with `\\n` line ends."""
     summary: str = ""
     url: str | None = None
     updated_at: date | None = None
-    """A date, or a datetime. One with no zone is taken to be in the site's `timezone`."""
+    """When the item last changed. A datetime with no zone is taken to be in the site's `timezone`."""
     tags: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
-    """Searched and filtered like tags, but not listed in replies."""
+    """The item's categories. They are searched and filtered like tags, but are not listed in replies."""
     extra: Mapping[str, str | int | float | bool] = field(default_factory=dict)
-    """The kind's own reply keys, such as `size`. Leave out those with nothing to say."""
+    """The kind's own reply keys, such as `size`. Leave out keys that have no value."""
     sections: tuple[Section, ...] | None = None
-    """In order of `start`. By default, the headings of `content`."""
+    """The item's sections, in order of `start`. With None, the headings of `content` are used."""
     warnings: tuple[str, ...] = ()
-    """What was wrong with it but could be worked around. Logged, and shown by `doctor`."""
+    """Problems with the item that could be worked around. They are logged, and `doctor` shows them."""
     aliases: tuple[str, ...] = field(default=(), kw_only=True)
-    """Other names for it. They are searched as its title is, and not shown."""
+    """Other names for the item. They are searched like its title, and are not shown."""
     unanswered: bool = field(default=False, kw_only=True)
-    """It only asks, so it follows an item that matches as well and has something to say."""
+    """Whether the item is a question with no answer. It then ranks below other items that match equally well."""
     published_at: date | None = None
-    """When it first appeared, if that is known."""
+    """When the item was first published, if that is known."""
     withheld: tuple[Withheld, ...] = field(default=(), kw_only=True, compare=False)
-    """One for each placeholder's cause. `doctor` counts them."""
+    """An entry for each stretch of text that was withheld from the item. `doctor` counts them."""
     is_screened: bool = field(default=False, kw_only=True, compare=False, repr=False)
-    """Whether its text came from `visible_text`. If not, the hub passes it through that as Markdown."""
+    """Whether hidden text has been removed by `visible_text`. If not, the hub removes it, reading Markdown."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,10 +12,12 @@ ENTRY_POINT_GROUP = "hex_site_hub.sites"
 
 @cache
 def installed_kinds() -> dict[str, EntryPoint]:
+    """Return the entry point of every installed kind, by name, without importing any."""
     return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 def load_kind(name: str) -> type[BaseSource[Any]]:
+    """Import a kind's source class. A package that fails to import gives a `ConfigError`."""
     try:
         source_class: type[BaseSource[Any]] = installed_kinds()[name].load()
     except Exception as error:

@@ -13,11 +13,13 @@ class Outage:
         self.ongoing = False
 
     def begin(self, problem: str) -> None:
+        """Log that the subject is down, unless it was down already."""
         if not self.ongoing:
             self.ongoing = True
             logger.warning("%s is down: %s", self._subject, problem)
 
     def end(self) -> None:
+        """Log that the subject is back, if it was down."""
         if self.ongoing:
             self.ongoing = False
             logger.info("%s is back", self._subject)

@@ -16,25 +16,25 @@ class Origin:
     dsn: str = field(default="", repr=False)
     base_url: str = ""
     seen: list[str] = field(default_factory=list)
-    """What the kinds that cannot read it saw there. It is shown if none can."""
+    """What each kind that cannot read this origin found there. `add` prints these notes if no kind can read it."""
     covering_ids: list[str] = field(default_factory=list)
-    """Items that between them have every value of the chosen match's flags. `add` opens their pages first."""
+    """The ids of a few items that together have every value of the flag columns. `add` checks their pages first."""
 
 
 class Owner(Protocol):
     """The person who is adding a site, and who may not be there to answer."""
 
     def choose(self, question: str, options: Sequence[str], *, several: bool = False) -> list[int]:
-        """The places of the chosen options. With nobody to answer, it raises and nothing is added."""
+        """Ask the owner to choose, and return the chosen indexes. If nobody can answer, raise, so nothing is added."""
 
     def ask(self, question: str) -> str:
-        """For what a site can do without. With nobody to answer, it is empty."""
+        """Ask the owner for an optional value. If nobody can answer, return an empty text."""
 
     def warn(self, warning: str) -> None: ...
 
 
 class Fit(IntEnum):
-    """How sure a kind is. The best match is taken, and the owner chooses between equals."""
+    """How sure a kind is that it can read an origin. `add` takes the best fit, and asks the owner if there is a tie."""
 
     POSSIBLE = 1
     LIKELY = 2
@@ -47,8 +47,8 @@ class Recognition:
 
     fit: Fit
     description: str
-    """Such as "a VitePress site"."""
+    """What the origin was recognised as, such as "a VitePress site"."""
     settings: dict[str, Any] | Callable[[Owner], Awaitable[dict[str, Any]]]
-    """The site's table, or a function that makes it once this match is chosen. Files are `Path`s."""
+    """The site's settings, or a function that makes them once this recognition is chosen. Files are `Path`s."""
     code: str = ""
     """The site's code, if the kind's name is not the best one."""

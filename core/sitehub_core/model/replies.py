@@ -16,103 +16,140 @@ _OVERVIEW_HINT = "No keyword was given, so these are the newest items. Pass a ke
 _TRIMMED_HINT = (
     "The lowest results were left out to keep the reply short. Ask for fewer sites or a lower limit."
 )
+_MAX_TAGS_CHARS = 500
+_MAX_UNKNOWN_WORDS_CHARS = 300
 
 dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+
+_Object = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """A tool's answer: the text that a model reads, and what only a gateway does."""
+    """A tool's answer: the text for the model, and the `meta` that only a gateway reads."""
 
     text: str
     meta: ReplyMeta | None = None
     stale: bool = False
     picture: str = ""
-    """A JPEG, in base64."""
+    """The item's picture as a JPEG in base64, if it was asked for."""
 
 
-def without_picture(page: Mapping[str, Any], reason: str) -> dict[str, Any]:
-    """A page of `get_content` whose picture was asked for, and cannot be had."""
-    return {**page, "hint": f"No picture: {reason}. {page.get('hint', '')}".rstrip()}
+def without_picture(page: _Object, reason: str) -> dict[str, Any]:
+    """Return a page of `get_content` with a hint that says why its picture is missing."""
+    hint = f"No picture: {reason}. {page.get('hint', '')}"
+    return {**page, "hint": hint.rstrip()}
 
 
 def local_time(timestamp: float) -> str:
+    """Format a Unix time as ISO 8601, in this machine's time zone."""
     return datetime.fromtimestamp(timestamp).astimezone().isoformat(timespec="seconds")
 
 
 def stale_notice(site: str, error: str, as_of: float) -> dict[str, Any]:
+    """Return the entry for a reply's `errors` that says that a site's results come from an old copy."""
     return {"site": site, "error": error, "stale": True, "as_of": local_time(as_of)}
 
 
 def too_old(problem: str) -> SourceError:
+    """Return the error for a site that is down, and whose copy is older than `max_stale_s`."""
     return SourceError(f"{problem}; the last good copy is older than max_stale_s, so it is not served")
 
 
 def search_reply(
     request: SearchRequest,
-    results: Sequence[Mapping[str, Any]],
-    sites: Mapping[str, Mapping[str, Any]],
-    errors: Sequence[Mapping[str, Any]],
+    results: Sequence[_Object],
+    sites: Mapping[str, _Object],
+    errors: Sequence[_Object],
     max_chars: int | None = MAX_REPLY_CHARS,
     known_tags: Sequence[str] = (),
     unknown_words: Sequence[str] = (),
     refused: Collection[str] = (),
     corrected: Mapping[str, str] | None = None,
-    firsts: Sequence[Mapping[str, Any]] = (),
+    firsts: Sequence[_Object] = (),
 ) -> str:
-    """`refused` names the sites in `errors` that would answer the same request the same way again.
+    """Write the JSON reply to a search, with a hint on what to try next, in at most `max_chars` characters.
 
-    `firsts` are the sites' own first results, which are the last to be left out of a reply that is too long.
+    `refused` names the sites in `errors` that rejected the request itself, so that asking them again is useless.
+    `firsts` holds each site's best result. Those are the last to be left out of a reply that is too long.
     """
-    reply: dict[str, Any] = {"corrected": corrected} if corrected else {}
-    reply |= {"results": list(results), "sites": sites}
+    reply: dict[str, Any] = {}
+    if corrected:
+        reply["corrected"] = corrected
+    reply["results"] = list(results)
+    reply["sites"] = sites
     if errors:
         reply["errors"] = errors
+
     if known_tags:
-        reply["hint"] = f"No item has that tag. The commonest are: {', '.join(known_tags)[:500]}."
-    elif hint := _hint(request, results, sites, errors, refused):
+        hint = f"No item has that tag. The commonest are: {', '.join(known_tags)[:_MAX_TAGS_CHARS]}."
+    else:
+        hint = _next_step(request, results, sites, errors, refused)
+        has_whole_match = any(not result.get("partial") for result in results)
+        # Naming the words lets a model tell a word that it should replace from a subject that is not covered.
+        if unknown_words and not errors and not has_whole_match:
+            hint = f"{hint} No item has: {', '.join(unknown_words)[:_MAX_UNKNOWN_WORDS_CHARS]}.".lstrip()
+    if hint:
         reply["hint"] = hint
-    # This tells a word to replace from a subject that is not covered.
-    if unknown_words and not errors and not known_tags and all(result.get("partial") for result in results):
-        reply["hint"] = f"{reply.get('hint', '')} No item has: {', '.join(unknown_words)[:300]}.".lstrip()
+
     text = dumps(reply)
     if max_chars is None or len(text) <= max_chars:
         return text
+    return _trim(reply, max_chars, firsts)
+
+
+def _trim(reply: dict[str, Any], max_chars: int, firsts: Sequence[_Object]) -> str:
+    """Leave out oversized results and then the lowest results, until the reply fits. Return it as JSON."""
+    results = [result for result in reply["results"] if len(dumps(result)) < max_chars // 2]
+    reply["results"] = results
     reply["hint"] = _TRIMMED_HINT
-    reply["results"] = [result for result in results if len(dumps(result)) < max_chars // 2]
     excess = len(dumps(reply)) - max_chars
-    for result in sorted(reply["results"], key=lambda result: result not in firsts)[::-1]:
-        if excess > 0:
-            reply["results"].remove(result)
-            excess -= len(dumps(result)) + 1
+    by_importance = sorted(results, key=lambda result: result not in firsts)
+    while excess > 0 and by_importance:
+        dropped = by_importance.pop()
+        results.remove(dropped)
+        excess -= len(dumps(dropped)) + len(",")
     return dumps(reply)
 
 
-def _hint(
+def _next_step(
     request: SearchRequest,
-    results: Sequence[Mapping[str, Any]],
-    sites: Mapping[str, Mapping[str, Any]],
-    errors: Sequence[Mapping[str, Any]],
+    results: Sequence[_Object],
+    sites: Mapping[str, _Object],
+    errors: Sequence[_Object],
     refused: Collection[str],
 ) -> str:
+    """Return what a model should do after this reply, or an empty text if the reply speaks for itself."""
     if results:
-        return "" if request.keyword or request.oldest_first else _OVERVIEW_HINT
-    failed = [error for error in errors if not error.get("stale") and error["site"] not in refused]
-    if refused and not failed and not sites:
+        lists_newest = not request.keyword and not request.oldest_first
+        return _OVERVIEW_HINT if lists_newest else ""
+    has_failed_site = any(not error.get("stale") and error["site"] not in refused for error in errors)
+    if not sites and refused and not has_failed_site:
         return "No site takes this request; change it as errors says."
-    if errors and not sites:
+    if not sites and errors:
         return "No site could answer; see errors, and try again shortly."
     if request.offset:
         return "There are no results at this offset. Lower it."
-    if not request.keyword and any(site.get("items", 0) is None for site in sites.values()):
+    has_unlistable_site = any(site.get("items", 0) is None for site in sites.values())
+    if has_unlistable_site and not request.keyword:
         return "A site whose items is null lists nothing without a keyword. Pass one."
-    advice = ["try fewer or other words, or the term in the other language"] if request.keyword else []
+    advice = _ways_to_widen(request)
+    if has_failed_site:
+        advice.append("ask the sites in errors again")
+    if not advice:
+        return "There are no items."
+    return f"Nothing found: {', or '.join(advice)}."
+
+
+def _ways_to_widen(request: SearchRequest) -> list[str]:
+    advice = []
     if read_address(request.keyword):
-        advice = ["no item is at that address or links to it; try the name of what it is about"]
+        advice.append("no item is at that address or links to it; try the name of what it is about")
+    elif request.keyword:
+        advice.append("try fewer or other words, or the term in the other language")
     if '"' in request.keyword or "“" in request.keyword:
         advice.append("drop the quotes, which ask for the exact phrase")
-    if filters := " and ".join(name for name in ("tag", "since", "until") if getattr(request, name)):
-        advice.append(f"leave out {filters}")
-    if failed:
-        advice.append("ask the sites in errors again")
-    return f"Nothing found: {', or '.join(advice)}." if advice else "There are no items."
+    filters = [name for name in ("tag", "since", "until") if getattr(request, name)]
+    if filters:
+        advice.append(f"leave out {' and '.join(filters)}")
+    return advice

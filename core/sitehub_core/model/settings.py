@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from urllib.parse import urlsplit
@@ -22,8 +22,13 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
+_JSON_LIST_START = re.compile(r'\s*\[\s*["\]]')
+# A host with an optional port: `cdn.example.com`, `*.example.com:8080` or `[::1]`.
+_HOST_PATTERN = re.compile(r"(?:(?:\*\.)?[\w.-]+|\[[\da-f:.]+\])(?::\d+)?")
+
 
 def is_web_address(text: str) -> bool:
+    """Return whether a text is an http or https address with a host and a valid port."""
     try:
         parts = urlsplit(text)
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
@@ -42,7 +47,7 @@ BaseUrl = Annotated[str, AfterValidator(_web_address_or_empty)]
 
 
 def resolve_path(path: str | Path, info: ValidationInfo) -> Path:
-    """Resolve against the config file's folder, because clients start us from anywhere."""
+    """Make a path absolute from the config file's folder, because a client may start the hub in any folder."""
     base: Path = (info.context or {}).get("base_dir") or Path.cwd()
     # Links are left in the path: a deployment may point `current` at another folder at any time.
     return Path(os.path.abspath(base / Path(path).expanduser()))
@@ -53,15 +58,16 @@ LocalPath = Annotated[Path, AfterValidator(resolve_path)]
 
 
 def _split_commas(value: object) -> object:
-    """The environment gives a list as `a,b` or as JSON."""
+    """Read a list that an environment variable gives as `a,b` or as JSON."""
     if not isinstance(value, str):
         return value
-    if re.match(r'\s*\[\s*["\]]', value):
+    if _JSON_LIST_START.match(value):
         return json.loads(value)
     return comma_list(value)
 
 
 def comma_list(text: str) -> list[str]:
+    """Split a text at ASCII and Chinese commas, dropping empty parts."""
     return [part.strip() for part in text.replace("，", ",").split(",") if part.strip()]
 
 
@@ -71,9 +77,14 @@ CommaSeparated = Annotated[_T, NoDecode, BeforeValidator(_split_commas)]
 
 
 def _host(entry: str) -> str:
-    address = entry.strip() if "://" in entry else f"https://{entry.strip()}"
-    host = urlsplit(address).netloc.lower() if is_web_address(address) else ""
-    if not re.fullmatch(r"(?:(?:\*\.)?[\w.-]+|\[[\da-f:.]+\])(?::\d+)?", host):
+    """Return the host and port of an entry in `image_hosts`, which may be written as a whole address."""
+    address = entry.strip()
+    if "://" not in address:
+        address = f"https://{address}"
+    host = ""
+    if is_web_address(address):
+        host = urlsplit(address).netloc.lower()
+    if not _HOST_PATTERN.fullmatch(host):
         raise ValueError("must be a host, such as cdn.example.com or *.example.com")
     return host
 
@@ -109,7 +120,8 @@ class SiteSettings(Table):
         default=True, description="Whether `search_all` asks this site without being told to."
     )
     timezone: str = Field(
-        default="Asia/Shanghai", description="The zone of times that name none: a name, or `+08:00`."
+        default="Asia/Shanghai",
+        description="The time zone of dates that have no offset: a name, or `+08:00`.",
     )
     image_hosts: CommaSeparated[tuple[Annotated[str, AfterValidator(_host)], ...]] = Field(
         default=(), description="Further hosts that the site's pictures may be fetched from."
@@ -131,14 +143,16 @@ class SiteSettings(Table):
         return _zone(self.timezone)
 
     def digest(self, *, exclude: frozenset[str] = frozenset()) -> str:
-        """A hash of these settings, secrets included, for naming indexes and cache entries."""
+        """Return a hash of these settings, secrets included, for naming indexes and cache entries."""
         values = self.model_dump(exclude=set(exclude))
-        return hashlib.sha256(json.dumps(values, sort_keys=True, default=_reveal).encode()).hexdigest()[:16]
+        text = json.dumps(values, sort_keys=True, default=_reveal)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _zone(name: str) -> tzinfo:
-    offset = datetime.strptime(name, "%z").tzinfo if name.startswith(("+", "-")) else None
-    return offset or ZoneInfo(name)
+    if name.startswith(("+", "-")):
+        return timezone(datetime.strptime(name, "%z").utcoffset() or timedelta())
+    return ZoneInfo(name)
 
 
 def _reveal(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""What a kind of site implements. Timing, indexing, ranking, paging and errors are not its job."""
+"""The protocol that every kind of site implements. The hub does the indexing, ranking, paging and timing."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 SettingsT = TypeVar("SettingsT", bound=SiteSettings)
 
 NO_VERSION = "?"
-"""For what was read while it changed. No listing gives it, so the item is read again."""
+"""The version of an item that changed while it was read. No listing gives this version, so the item is read again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Link:
 
     url: str | None
     expires_at: float | None = None
-    """Unix time at which a signed link stops working."""
+    """The Unix time at which a signed link stops working."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,10 +43,10 @@ class Record:
     size: int
     """About how many bytes there are to convert."""
     convert: Callable[[], Item | Skipped | None]
-    """It blocks. None is for a draft."""
+    """Makes the item, or None for a draft. It blocks, so call it in a thread."""
 
     def read(self) -> tuple[str | None, Item | Skipped | None]:
-        """Converts it, and gives the version that the result is of."""
+        """Convert the record, and return the version that was converted with the result."""
         try:
             return self.version, self.convert()
         except ChangedError as error:
@@ -54,30 +54,43 @@ class Record:
 
     @classmethod
     def of(cls, item: Item | Skipped, version: str | None = None) -> "Record":
+        """Wrap an item that is already converted."""
         size = len(item.content) if isinstance(item, Item) else 0
-        return cls(item.id, version, size, partial(_itself, item))
+        return cls(item.id, version, size, partial(_identity, item))
 
 
-def _itself(item: Item | Skipped) -> Item | Skipped:
+def _identity(item: Item | Skipped) -> Item | Skipped:
     return item
 
 
 async def converted(records: Sequence[Record]) -> list[Item | Skipped]:
-    return await to_thread.run_sync(
-        lambda: [item for record in records if (item := record.read()[1])], abandon_on_cancel=True
-    )
+    """Convert records in a worker thread, leaving out drafts."""
+
+    def convert_all() -> list[Item | Skipped]:
+        items = []
+        for record in records:
+            _, item = record.read()
+            if item:
+                items.append(item)
+        return items
+
+    return await to_thread.run_sync(convert_all, abandon_on_cancel=True)
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """The ids in some of a source's buckets. Most sources have one bucket, whose name is empty."""
+    """The ids and versions in some of a source's buckets.
+
+    A *bucket* is a group of ids with one checksum, so that an edit costs the listing of one group. Most sources have
+    a single bucket, whose name is empty.
+    """
 
     versions: Mapping[str, str]
-    """Newest first, as far as that is known."""
+    """Each id's version, with the newest items first if the source knows their order."""
     checksums: Mapping[str, str] | None
-    """Of each bucket, exactly as it was listed; empty for one that was changing. None if the source has none."""
+    """Each listed bucket's checksum, which is empty if the bucket changed meanwhile. None if the source has none."""
     buckets: Mapping[str, str] = field(default_factory=dict)
-    """By id."""
+    """Each id's bucket."""
 
 
 class BaseSource(ABC, Generic[SettingsT]):
@@ -123,7 +136,7 @@ class BaseSource(ABC, Generic[SettingsT]):
 
     @property
     def progress(self) -> tuple[int, int] | None:
-        """Optional: while a listing is taking long, how many of how many things it has done."""
+        """Optional: how many things a slow listing has done, and how many it must do."""
         return None
 
     def link(self, stored: str) -> Link:
@@ -131,11 +144,11 @@ class BaseSource(ABC, Generic[SettingsT]):
         return Link(stored)
 
     async def diagnose(self) -> Sequence[str]:
-        """Optional: warnings for `doctor` that cost too much to look for on every refresh."""
+        """Optional: return warnings for `doctor` that cost too much to look for on every refresh."""
         return ()
 
     async def homes(self) -> Sequence[str]:
-        """Optional: the site's own addresses, on whose hosts alone `doctor --visit` opens links."""
+        """Optional: return the site's own addresses. `doctor --visit` opens pages only on their hosts."""
         return [str(getattr(self.settings, "base_url", ""))]
 
     def add_own_tools(self, server: "FastMCP[Any]") -> None:
@@ -143,12 +156,12 @@ class BaseSource(ABC, Generic[SettingsT]):
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any] | None:
-        """Optional: the settings of a made-up site for `--demo`. Files that it needs may go in `folder`."""
+        """Optional: return the settings of a made-up site for `--demo`. Files that it needs may go in `folder`."""
         return None
 
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
-        """Optional: the ways in which this kind could read what `add` was given. It may block."""
+        """Optional: return the ways in which this kind could read what `add` was given. This method may block."""
         return ()
 
     async def aclose(self) -> None:
@@ -162,32 +175,32 @@ async def load_items(source: BaseSource[Any], ids: Sequence[str]) -> list[Item |
 
 @dataclass(frozen=True, slots=True)
 class CandidateQuery:
-    """Which candidates a `LiveSource` should fetch."""
+    """Describes the items that a `LiveSource` should fetch for the hub to rank."""
 
     words: tuple[tuple[str, ...], ...]
-    """Each word as its spellings, in lower case, to be matched as substrings. No words means any item."""
+    """The words to match as substrings, each with all its lower-case spellings. With no words, any item matches."""
     limit: int
     tag: str = ""
     since: datetime | None = None
     newest_first: bool = False
     until: datetime | None = None
-    """The first moment that is too late. With it, `since` goes by the time of publication too."""
+    """Only items published before this moment match. When this is set, `since` goes by publication too."""
     oldest_first: bool = False
     in_addresses: bool = False
     """Whether the words are parts of an address, to be sought in items' own addresses too."""
     address_key: str = ""
-    """That address, for a source that can find the item at it, and those that link to it, without the words."""
+    """The address that is searched for, for a source that can look up addresses and links directly."""
     keyword: str = ""
-    """As it was typed, for a source that can put first the items whose title it is."""
+    """The keyword as it was typed, for a source that can put the items with exactly that title first."""
     problems: list[str] = field(default_factory=list, compare=False)
-    """The source adds why its answer is incomplete, if it is."""
+    """The source appends to this list any reason why its answer is incomplete."""
 
 
 class LiveSource(BaseSource[SettingsT]):
-    """A source that can pick candidates itself, so it is searchable with no index or before one is built."""
+    """A source that can search itself, so that its site answers with no index, or before the index is built."""
 
     matches_substrings: ClassVar[bool] = True
-    """If it finds only whole words, it is given a word's inflections in place of its stem."""
+    """Whether the source finds parts of words. If not, it is given a word's inflections in place of its stem."""
 
     @property
     def keeps_index(self) -> bool:
@@ -195,17 +208,20 @@ class LiveSource(BaseSource[SettingsT]):
 
     @abstractmethod
     async def candidates(self, wanted: CandidateQuery) -> Sequence[Item]:
-        """Items that hold any of the words: most words first, then title hits (unless the order is by date),
-        then newest or oldest."""
+        """Return items that hold any of the words.
+
+        The items with the most words come first, then those with a word in the title (unless the order is by date),
+        and then the newest or the oldest.
+        """
 
     @abstractmethod
     async def count(self, wanted: CandidateQuery) -> int:
-        """How many items pass the filters and hold all of the words."""
+        """Return how many items pass the filters and hold all of the words."""
 
     async def frequencies(self, words: Sequence[Sequence[str]]) -> Sequence[int] | None:
-        """Optional: how many items hold each word, if that is cheap. Else it is judged from the candidates."""
+        """Optional: return how many items hold each word. With None, the hub estimates that from the candidates."""
         return None
 
     async def commonest_tags(self) -> Sequence[str]:
-        """Optional: for the overview, if that is cheap."""
+        """Optional: return the site's commonest tags for the overview, if that is cheap."""
         return ()

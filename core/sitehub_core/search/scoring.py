@@ -68,7 +68,7 @@ class Score(NamedTuple):
 
 
 def holds(text: Searchable, word: Word | Term) -> bool:
-    for needle in word.needles:  # noqa: SIM110 (a generator would cost more than the search itself)
+    for needle in word.needles:
         if needle in text.title or needle in text.body or needle in text.labels:
             return True
     return False

@@ -28,7 +28,7 @@ from mcp.types import (
 )
 from pydantic import Field
 
-from sitehub_core.model.errors import HubError, NotFoundError, RefusedError, RequestError
+from sitehub_core.model.errors import HubError
 from sitehub_core.model.replies import Reply
 from sitehub_core.model.requests import Arguments, Schema
 from sitehub_core.model.wire import CallMeta, ReplyMeta
@@ -104,13 +104,8 @@ class TextTool(Tool):
 
     def _error_reply(self, error: Exception) -> Reply:
         """Return the reply that reports an exception to the caller, with the type of fault in its metadata."""
-        if isinstance(error, NotFoundError):
-            return Reply(str(error), ReplyMeta(fault="not_found"))
-        if isinstance(error, RequestError):
-            return Reply(str(error), ReplyMeta(fault="request"))
         if isinstance(error, HubError):
-            is_refused = isinstance(error, RefusedError)
-            return Reply(str(error), ReplyMeta(fault="unavailable", is_refused=is_refused))
+            return Reply(str(error), ReplyMeta.of_error(error))
         # An unforeseen message could hold anything, a password included, so only its type is told.
         error_type = type(error).__name__
         logger.error("%s failed with %s; set log_level to debug to see where", self.name, error_type)

@@ -1,149 +1,223 @@
-"""What a site answers with: its two tools and its status."""
+"""The replies of a site's two tools, `search_content` and `get_content`, and the site's status."""
 
 from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from sitehub_core.model.deadline import Deadline
-from sitehub_core.model.errors import SourceError
-from sitehub_core.model.replies import Reply, dumps, local_time, search_reply, stale_notice, without_picture
+from sitehub_core.model.errors import HubError, SourceError
+from sitehub_core.model.replies import Reply, dumps, search_reply, stale_notice, without_picture
 from sitehub_core.model.requests import Arguments, SearchRequest
-from sitehub_core.model.wire import CallMeta, HitMeta, ReplyMeta, SiteStatus
-from sitehub_core.search.ranking import Candidate
+from sitehub_core.model.source import BaseSource
+from sitehub_core.model.wire import CallMeta, HitMeta, ReplyMeta, SiteStatus, check_release, this_release
+from sitehub_core.search.ranking import Candidate, SearchResults
 from sitehub_core.search.typos import correctable_query, corrected, corrections
 from sitehub_core.site.pictures import NoPictureError
-from sitehub_core.site.site import Served, Site
+from sitehub_core.site.served import Served
+from sitehub_core.site.site import Site
 from sitehub_core.site.withheld import count_withheld
+
+_STRENGTH_DIGITS = 4
 
 
 class SiteTools:
-    """Turns a tool call's arguments into a site's reply, whichever server carries it."""
+    """Turns a tool call's arguments into a site's reply, whichever server carries the call."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
 
     async def search(self, arguments: Arguments, call: CallMeta) -> Reply:
-        site, request = self._site, arguments.search_request()
-        chosen: dict[str, str] = {}
-        with self._deadline(call) as deadline:
+        """Answer `search_content`. A gateway gets evidence to rank by, and any other caller gets a finished reply."""
+        request = arguments.search_request()
+        with self._answering(call) as deadline:
             if call.spelling:
-                spellings = await site.spellings(request.keyword, deadline, call.synonyms)
+                spellings = await self._site.spellings(request.keyword, deadline, call.synonyms)
                 return Reply(dumps({"results": []}), ReplyMeta(spellings=spellings))
-            answer = await site.search(request, deadline, call.synonyms)
-            # A gateway does this itself, since another site may have the word.
-            if (
-                not call.merging
-                and not answer.value.matches
-                and (query := correctable_query(request, call.synonyms))
-            ):
-                chosen = corrections(query, [await site.spellings(request.keyword, deadline, call.synonyms)])
-            if chosen:
-                request = replace(request, keyword=corrected(request.keyword, chosen))
-                answer = await site.search(request, deadline, call.synonyms)
-        found, expiries = answer.value, list[float]()
-        results = [self._labelled(hit.value, expiries) for hit in found.results]
-        summary: dict[str, Any] = {}
-        if not request.keyword:
-            summary = {"name": site.name, "items": found.statistics.items, "updated_at": found.updated_at}
-            summary |= {"tags": list(found.tags)} if found.tags else {}
-        if request.keyword or request.is_filtered:
-            summary["matches"] = found.matches
-        reply = partial(search_reply, request, results, {site.code: summary}, self._errors(answer))
-        if not call.merging:
-            text = reply(known_tags=found.known_tags, unknown_words=found.unknown_words, corrected=chosen)
-            return Reply(text, stale=bool(answer.stale))
+            served = await self._site.search(request, deadline, call.synonyms)
+            if call.merging:  # The gateway corrects typos itself, since another site may have the word.
+                return self._reply_for_gateway(request, served)
+            fixes = {}
+            if not served.value.matches:
+                fixes = await self._find_corrections(request, deadline, call)
+            if fixes:
+                request = replace(request, keyword=corrected(request.keyword, fixes))
+                served = await self._site.search(request, deadline, call.synonyms)
+        return self._reply_for_model(request, served, fixes)
+
+    async def read(self, arguments: Arguments, call: CallMeta) -> Reply:
+        """Answer `get_content`. If the picture was asked for and cannot be had, the text is still sent."""
+        request = arguments.read_request()
+        with self._answering(call) as deadline:
+            served = await self._site.read(request, deadline, call.synonyms)
+        linker = _Linker(self._site.code, self._site.source)
+        page = linker.result(served.value)
+        picture = ""
+        if request.image:
+            try:
+                jpeg = await self._site.pictures.of(page, deadline.for_picture())
+                picture = b64encode(jpeg).decode()
+            except NoPictureError as error:
+                page = without_picture(page, str(error))
+        errors = self._errors(served)
+        if errors:
+            page["errors"] = errors
+        meta = None
+        if call.merging:
+            meta = ReplyMeta(
+                epoch=served.epoch, is_cacheable=served.is_cacheable, expires_at=linker.first_expiry
+            )
+        return Reply(dumps(page), meta, stale=bool(served.stale), picture=picture)
+
+    async def status(self, call: CallMeta) -> SiteStatus:
+        """Describe the site for `hub://overview` and `doctor`. With `call.diagnose`, run the slow checks too."""
+        site = self._site
+        deadline = Deadline.for_call(site.source.settings.timeout_s, call.time_s)
+        status = SiteStatus(state="ready")
+        if site.freshness:
+            status = await site.freshness.status(deadline)
+        status.name = site.name
+        status.type = site.source.content_type
+        status.release = this_release()
+        deadline = deadline.for_diagnosis()
+        try:
+            with _failing_after(deadline):
+                if not site.freshness:
+                    newest = await site.search(SearchRequest(limit=1), deadline)
+                    status.items = newest.value.statistics.items
+                if call.diagnose and status.is_serving:
+                    status.warnings += await site.source.diagnose()
+                    status.withheld = await count_withheld(site)
+                    status.homes = [home for home in await site.source.homes() if home]
+        except SourceError as error:
+            status.state = "down"
+            status.error = str(error)
+        return status
+
+    @contextmanager
+    def _answering(self, call: CallMeta) -> Iterator[Deadline]:
+        """Give a call its deadline, and put the site's epoch on any error, for the gateway's cache."""
+        deadline = Deadline.for_call(self._site.source.settings.timeout_s, call.time_s)
+        enforced_deadline = deadline
+        if call.merging:
+            check_release(call.release)
+            enforced_deadline = deadline.with_grace()
+        try:
+            with _failing_after(enforced_deadline):
+                yield deadline
+        except HubError as error:
+            error.epoch = self._site.epoch()
+            raise
+
+    async def _find_corrections(
+        self, request: SearchRequest, deadline: Deadline, call: CallMeta
+    ) -> dict[str, str]:
+        query = correctable_query(request, call.synonyms)
+        if query is None:
+            return {}
+        spellings = await self._site.spellings(request.keyword, deadline, call.synonyms)
+        return corrections(query, [spellings])
+
+    def _reply_for_model(
+        self, request: SearchRequest, served: Served[SearchResults], fixes: dict[str, str]
+    ) -> Reply:
+        found = served.value
+        linker = _Linker(self._site.code, self._site.source)
+        text = search_reply(
+            request,
+            [linker.result(hit.value) for hit in found.results],
+            {self._site.code: self._summary(request, found)},
+            self._errors(served),
+            known_tags=found.known_tags,
+            unknown_words=found.unknown_words,
+            corrected=fixes,
+        )
+        return Reply(text, stale=bool(served.stale))
+
+    def _reply_for_gateway(self, request: SearchRequest, served: Served[SearchResults]) -> Reply:
+        found = served.value
+        linker = _Linker(self._site.code, self._site.source)
+        text = search_reply(
+            request,
+            [linker.result(hit.value) for hit in found.results],
+            {self._site.code: self._summary(request, found)},
+            self._errors(served),
+            max_chars=None,
+        )
         meta = ReplyMeta(
             items=found.statistics.items,
             frequencies=found.statistics.frequencies,
             hits=[_hit_meta(hit) for hit in found.results],
-            withdrawn_at=answer.withdrawn_at,
             known_tags=list(found.known_tags),
             unknown_words=list(found.unknown_words),
-            expires_at=min(expiries, default=None),
+            epoch=served.epoch,
+            is_cacheable=served.is_cacheable,
+            expires_at=linker.first_expiry,
         )
-        return Reply(reply(max_chars=None), meta, stale=bool(answer.stale))
+        return Reply(text, meta, stale=bool(served.stale))
 
-    async def read(self, arguments: Arguments, call: CallMeta) -> Reply:
-        request, picture = arguments.read_request(), ""
-        with self._deadline(call) as deadline:
-            answer = await self._site.read(request, deadline, call.synonyms)
-        expiries: list[float] = []
-        reply = self._labelled(answer.value, expiries)
-        if request.image:
-            try:
-                picture = b64encode(await self._site.pictures.of(reply, deadline.for_picture())).decode()
-            except NoPictureError as error:
-                reply = without_picture(reply, str(error))
-        if errors := self._errors(answer):
-            reply["errors"] = errors
-        meta = ReplyMeta(withdrawn_at=answer.withdrawn_at, expires_at=min(expiries, default=None))
-        return Reply(dumps(reply), meta if call.merging else None, bool(answer.stale), picture)
+    def _summary(self, request: SearchRequest, found: SearchResults) -> dict[str, Any]:
+        """Return the site's entry in a reply's `sites`: an overview for an empty keyword, and the count of matches."""
+        summary: dict[str, Any] = {}
+        if not request.keyword:
+            summary = {
+                "name": self._site.name,
+                "items": found.statistics.items,
+                "updated_at": found.updated_at,
+            }
+            if found.tags:
+                summary["tags"] = list(found.tags)
+        if request.keyword or request.is_filtered:
+            summary["matches"] = found.matches
+        return summary
 
-    async def status(self, call: CallMeta) -> SiteStatus:
-        site, refresher = self._site, self._site.refresher
-        status = SiteStatus(name=site.name, type=site.source.content_type, state="ready")
-        deadline = Deadline.for_call(site.source.settings.timeout_s, call.time_s)
-        if refresher:
-            status.error = await refresher.freshen(deadline.for_health_check(), counts=False) or None
-            status.items = refresher.snapshot.items if refresher.snapshot and refresher.is_complete else None
-            status.progress = refresher.progress
-            status.skipped, status.warnings = refresher.notes()
-            if status.error and status.items is not None and not refresher.is_refused:
-                status.state, status.as_of = "stale", local_time(refresher.as_of or 0)
-            elif status.error:
-                status.state = "down"
-            if status.error and (status.progress or not refresher.failure):
-                status.state = "building"
-        diagnosis = deadline.for_diagnosis()
-        try:
-            with _within(diagnosis, diagnosis):
-                if not refresher:
-                    status.items = (
-                        await site.search(SearchRequest(limit=1), diagnosis)
-                    ).value.statistics.items
-                if call.diagnose and status.is_serving:
-                    status.warnings = [*status.warnings, *await site.source.diagnose()]
-                    status.withheld = await count_withheld(site)
-                    status.homes = [home for home in await site.source.homes() if home]
-        except SourceError as error:
-            status.state, status.error = "down", str(error)
-        return status
+    def _errors(self, served: Served[Any]) -> list[dict[str, Any]]:
+        if served.problems:
+            return [{"site": self._site.code, "error": served.problems[0]}]
+        if served.stale:
+            return [stale_notice(self._site.code, served.stale.reason, served.stale.as_of)]
+        return []
 
-    def _deadline(self, call: CallMeta) -> AbstractContextManager[Deadline]:
-        deadline = Deadline.for_call(self._site.source.settings.timeout_s, call.time_s)
-        return _within(deadline, deadline.with_grace() if call.merging else deadline)
 
-    def _labelled(self, fields: dict[str, Any], expiries: list[float]) -> dict[str, Any]:
-        """Links are made now, not when indexing, because signed ones expire."""
-        result: dict[str, Any] = {"site": self._site.code, "type": self._site.source.content_type}
+class _Linker:
+    """Makes the links of one reply. They are made now, and not when indexing, because signed links expire."""
+
+    def __init__(self, code: str, source: BaseSource[Any]) -> None:
+        self._code = code
+        self._source = source
+        self._expiries: list[float] = []
+
+    @property
+    def first_expiry(self) -> float | None:
+        return min(self._expiries, default=None)
+
+    def result(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """Return an item's fields with its site and type, and with a link in `url` and in each `…_url`."""
+        result: dict[str, Any] = {"site": self._code, "type": self._source.content_type}
         for key, value in fields.items():
-            if (key == "url" or key.endswith("_url")) and isinstance(value, str):
-                link = self._site.source.link(value)
-                if link.expires_at:
-                    expiries.append(link.expires_at)
-                if (value := link.url) is None and key != "url":
-                    continue
-            result[key] = value
+            is_link_field = key == "url" or key.endswith("_url")
+            if not is_link_field or not isinstance(value, str):
+                result[key] = value
+                continue
+            link = self._source.link(value)
+            if link.expires_at:
+                self._expiries.append(link.expires_at)
+            if link.url is not None or key == "url":  # Every result has `url`, even if it is null.
+                result[key] = link.url
         return result
-
-    def _errors(self, answer: Served[Any]) -> list[dict[str, Any]]:
-        if answer.problems:
-            return [{"site": self._site.code, "error": answer.problems[0]}]
-        return [stale_notice(self._site.code, *answer.stale)] if answer.stale else []
 
 
 def _hit_meta(hit: Candidate[dict[str, Any]]) -> HitMeta:
-    strengths, complete, length = hit.evidence
-    rounded = {key: round(strength, 4) for key, strength in strengths.items()}
-    return HitMeta(rounded, dict.fromkeys(strengths, 1), complete, length, hit.timestamp)
+    evidence = hit.evidence
+    strengths = {term: round(strength, _STRENGTH_DIGITS) for term, strength in evidence.strengths.items()}
+    return HitMeta(strengths, evidence.complete, evidence.length, hit.timestamp)
 
 
 @contextmanager
-def _within(deadline: Deadline, enforced: Deadline) -> Iterator[Deadline]:
-    with enforced.scope() as scope:
-        yield deadline
+def _failing_after(deadline: Deadline) -> Iterator[None]:
+    """Cancel the block at the deadline, and raise `SourceError` in its place."""
+    with deadline.scope() as scope:
+        yield
     if scope.cancelled_caught:
         raise SourceError(f"no answer within {deadline.allowed_s:g} s")

@@ -1,4 +1,4 @@
-"""Counting what a site withholds from its items, and saying how to let it in."""
+"""Counting the text that a site withholds from its items, and telling the owner how to let it in."""
 
 import json
 from collections import Counter
@@ -12,39 +12,42 @@ from sitehub_core.site.site import Site
 from sitehub_core.text.words import counted
 
 _SAMPLE_ITEMS = 200
-_MOST_NAMES = 200
+_MAX_NAMES = 200
 
 
 async def count_withheld(site: Site) -> list[WithheldCount]:
-    """Count each withheld name, the commonest first. A site with no index is judged by its newest items."""
+    """Count each withheld shortcode or block, the commonest first. A site with no index counts its newest items."""
     settings = site.source.settings
     if not isinstance(settings, ShortcodeSettings):
         return []
-    if site.refresher:
-        return _tally(site.refresher.withheld(), settings, "")
+    if site.freshness:
+        return _count(site.freshness.withheld_by_item(), settings, sample_note="")
     assert isinstance(site.source, LiveSource)  # Any other source has an index.
     newest = await site.source.candidates(CandidateQuery((), _SAMPLE_ITEMS, newest_first=True))
-    scope = f" of the newest {_SAMPLE_ITEMS}" if len(newest) == _SAMPLE_ITEMS else ""
-    return _tally((item.withheld for item in newest), settings, scope)
+    sample_note = ""
+    if len(newest) == _SAMPLE_ITEMS:
+        sample_note = f" of the newest {_SAMPLE_ITEMS}"
+    return _count([item.withheld for item in newest], settings, sample_note)
 
 
-def _tally(
-    by_item: Iterable[Sequence[Withheld]], settings: ShortcodeSettings, scope: str
+def _count(
+    by_item: Iterable[Sequence[Withheld]], settings: ShortcodeSettings, sample_note: str
 ) -> list[WithheldCount]:
     times: Counter[Withheld] = Counter()
     items: Counter[Withheld] = Counter()
-    for withheld in by_item:
-        times.update(withheld)
-        items.update(set(withheld))
+    for withheld_in_item in by_item:
+        times.update(withheld_in_item)
+        items.update(set(withheld_in_item))
+    commonest_first = sorted(times, key=lambda withheld: (-times[withheld], withheld))
     counts = []
-    for each in sorted(times, key=lambda each: (-times[each], each))[:_MOST_NAMES]:
-        amount = f"{counted(times[each], 'time')} in {counted(items[each], 'item')}{scope}"
+    for withheld in commonest_first[:_MAX_NAMES]:
+        amount = f"{counted(times[withheld], 'time')} in {counted(items[withheld], 'item')}{sample_note}"
         count = WithheldCount(
-            name=each.name,
-            times=times[each],
-            items=items[each],
-            is_unknown=each.is_unknown,
-            description=f"`{each.name}`, {amount}; {_advice(each, settings)}",
+            name=withheld.name,
+            times=times[withheld],
+            items=items[withheld],
+            is_unknown=withheld.is_unknown,
+            description=f"`{withheld.name}`, {amount}; {_advice(withheld, settings)}",
         )
         counts.append(count)
     return counts

@@ -25,7 +25,7 @@ from sitehub_gateway.clients.outside.client import SAMPLE_KEYWORDS
 from sitehub_gateway.config import Config, SiteConfig
 from sitehub_gateway.config.outside import OutsideSettings
 from sitehub_gateway.hub.cache import CachedSite, SiteResult
-from sitehub_gateway.hub.redis_store import connect
+from sitehub_gateway.hub.redis_client import connect
 
 Result = dict[str, Any]
 

@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from pathlib import Path, PurePath
 from typing import NoReturn
@@ -10,6 +12,7 @@ from typing import NoReturn
 import anyio
 from mcp import Client
 
+from sitehub_core.index.freshness import shared_epoch
 from sitehub_core.model.errors import ConfigError
 from sitehub_core.site.site import Site, SiteOptions
 from sitehub_gateway.clients import transports
@@ -38,15 +41,19 @@ def breaker_for(config: Config, site: SiteConfig) -> CircuitBreaker:
         server = OutsideServer(connection, Redactor(settings), own_id)
         client = OutsideClient(server, settings, settings.search) if settings.search else HubClient(server)
         return CircuitBreaker(site, connection, client, in_memory=False)
+    local_epoch: Callable[[], int | None] = lambda: None  # noqa: E731
     if isinstance(settings, RemoteSettings):
         connection = Connection(transports.by_url(settings.url, settings.token, settings.headers))
     elif settings.transport == "stdio":
         dial = transports.child_process(*child_command(config, site), own=True)
         connection = Connection(dial, is_process=True)
+        local_epoch = partial(shared_epoch, config.hub.data_dir, settings)
     else:
-        connection = Connection(transports.in_memory(open_site(config, site)))
+        opened = open_site(config, site)
+        local_epoch = opened.epoch
+        connection = Connection(transports.in_memory(opened))
         in_memory = True
-    return CircuitBreaker(site, connection, SiteServerClient(connection), in_memory=in_memory)
+    return CircuitBreaker(site, connection, SiteServerClient(connection, local_epoch), in_memory=in_memory)
 
 
 def _outside_connection(config: Config, settings: OutsideSettings, own_id: str) -> Connection:

@@ -1,24 +1,24 @@
 """What the gateway needs from any site, and the client for a site server of this project."""
 
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Annotated, Any, NotRequired, Protocol, cast
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Annotated, Any, NamedTuple, NotRequired, Protocol, cast
 
 from mcp.types import ImageContent, TextContent, TextResourceContents
 from pydantic import AwareDatetime, Field, TypeAdapter
 from pydantic_core import from_json
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12.
 
-from sitehub_core.model.errors import RefusedError, RequestError
+from sitehub_core.model.errors import HubError, RefusedError
 from sitehub_core.model.limits import MAX_REPLY_CHARS, PICTURE_BYTES
-from sitehub_core.model.replies import without_picture
 from sitehub_core.model.requests import ReadRequest, SearchRequest
-from sitehub_core.model.wire import STATUS_URI, CallMeta, ReplyMeta, SiteStatus
+from sitehub_core.model.wire import META_KEY, STATUS_URI, CallMeta, ReplyMeta, SiteStatus, check_release
 from sitehub_core.search.card import LONGEST_NAME, shorten
 from sitehub_gateway.clients.connection import Connection
 from sitehub_gateway.clients.errors import LONGEST_ERROR, MALFORMED, TOO_LARGE, ClientError, site_error
 
-_LONGEST_SEARCH_REPLY = 10 * MAX_REPLY_CHARS
+_MAX_SEARCH_REPLY_CHARS = 10 * MAX_REPLY_CHARS  # A site does not trim a reply that the gateway will merge.
+_MAX_PICTURE_CHARS = 2 * PICTURE_BYTES  # Base64 is longer than the bytes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,18 +26,18 @@ class SiteResponse:
     """One site's part of a reply. This is also what the cache holds."""
 
     results: list[dict[str, Any]]
-    """In the unified shape. A read has exactly one, with its content."""
+    """The results, in the shape that all sites share. A read has exactly one result, which holds the content."""
     summary: dict[str, Any] = field(default_factory=dict)
-    """The site's entry in `sites`."""
+    """The site's entry in a reply's `sites`, such as its count of matches."""
     errors: list[dict[str, Any]] = field(default_factory=list)
     meta: ReplyMeta = field(default_factory=ReplyMeta)
-    """Without `hits`, the results are ranked by their titles and summaries."""
+    """The evidence to rank by. If it has no `hits`, the results are ranked by their titles and summaries."""
     picture: str = ""
-    """Of a read that asked for it: a JPEG, in base64."""
+    """The item's picture as a JPEG in base64, if a read asked for it."""
 
 
 class SiteClient(Protocol):
-    """Turns requests into one server's tool calls. Failures are `ClientError`, or what the site itself said."""
+    """Turns requests into one server's tool calls. A failure is a `ClientError`, or the site's own error."""
 
     async def search(self, request: SearchRequest, call: CallMeta) -> SiteResponse: ...
 
@@ -46,7 +46,7 @@ class SiteClient(Protocol):
     async def status(self, call: CallMeta) -> SiteStatus: ...
 
     async def probe(self, call: CallMeta) -> None:
-        """The cheapest request that shows the site to be answering again."""
+        """Send the cheapest request that shows whether the site answers again."""
 
 
 class _Result(TypedDict):
@@ -85,96 +85,87 @@ class _ReadReply(_Result, _Reply):
     total_len: int
 
 
-_SEARCH_REPLY, _READ_REPLY = TypeAdapter(_SearchReply), TypeAdapter(_ReadReply)
-_NO_SEARCH, _NO_READ = SearchRequest(), ReadRequest("")
+_SEARCH_REPLY = TypeAdapter(_SearchReply)
+_READ_REPLY = TypeAdapter(_ReadReply)
+
+
+class _ToolReply(NamedTuple):
+    """A site's reply to one tool call."""
+
+    body: dict[str, Any]
+    """The JSON as it came, with the keys that only this kind of site has."""
+    checked: Any
+    """Only the keys that were validated."""
+    meta: ReplyMeta
+    picture: str
 
 
 class SiteServerClient:
     """Calls the tools of one of this project's site servers, and checks the replies."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, local_epoch: Callable[[], int | None] = lambda: None) -> None:
+        """`local_epoch` gives the epoch of a site on this machine without a call. A remote site has no such way."""
+        self.local_epoch = local_epoch
         self._connection = connection
 
     async def search(self, request: SearchRequest, call: CallMeta) -> SiteResponse:
-        arguments = _changed(request, _NO_SEARCH) | {"keyword": request.keyword, "limit": request.limit}
-        search = partial(
-            self._call, "search_content", call=call, shape=_SEARCH_REPLY, longest=_LONGEST_SEARCH_REPLY
+        reply = await self._call(
+            "search_content", asdict(request), call, _SEARCH_REPLY, _MAX_SEARCH_REPLY_CHARS
         )
-        try:
-            reply, checked, meta, _ = await search(arguments)
-        except RequestError as error:
-            if not (is_from_first_release(error) and {"also", "until", "sort"} & arguments.keys()):
-                raise
-            refuse_dates(request)
-            arguments.pop("also", None)
-            reply, checked, meta, _ = await search(arguments)
-        results = reply["results"]
-        summary = next(iter(checked.get("sites", {}).values()), {"matches": len(results)})
-        meta.hits = meta.hits[: request.limit] if len(meta.hits) == len(results) else []
-        return SiteResponse(results[: request.limit], summary, reply.get("errors", []), meta)
+        results = reply.body["results"]
+        summaries = list(reply.checked.get("sites", {}).values())
+        summary = summaries[0] if summaries else {"matches": len(results)}
+        meta = reply.meta
+        if len(meta.hits) != len(results):
+            meta.hits = []
+        del meta.hits[request.limit :]
+        return SiteResponse(results[: request.limit], summary, reply.body.get("errors", []), meta)
 
     async def read(self, request: ReadRequest, call: CallMeta) -> SiteResponse:
-        arguments = _changed(request, _NO_READ)
-        try:
-            reply, _, meta, picture = await self._call(
-                "get_content", arguments, call, _READ_REPLY, MAX_REPLY_CHARS
-            )
-        except RequestError as error:
-            if not (request.image and is_from_first_release(error)):
-                raise
-            response = await self.read(replace(request, image=False), call)
-            reason = "this site runs an earlier release; its owner can update it"
-            return replace(response, results=[without_picture(response.results[0], reason)])
-        errors = reply.pop("errors", [])
-        return SiteResponse([reply], errors=errors, meta=meta, picture=picture if request.image else "")
+        reply = await self._call("get_content", asdict(request), call, _READ_REPLY, MAX_REPLY_CHARS)
+        page = reply.body
+        errors = page.pop("errors", [])
+        picture = reply.picture if request.image else ""
+        return SiteResponse([page], errors=errors, meta=reply.meta, picture=picture)
 
     async def status(self, call: CallMeta) -> SiteStatus:
         meta = cast(Any, call.as_meta())
         result = await self._connection.call(lambda client: client.read_resource(STATUS_URI, meta=meta))
+        texts = [part.text for part in result.contents if isinstance(part, TextResourceContents)]
         try:
-            texts = [part.text for part in result.contents if isinstance(part, TextResourceContents)]
-            return SiteStatus.model_validate_json("".join(texts))
+            status = SiteStatus.model_validate_json("".join(texts))
         except ValueError:
             raise ClientError(MALFORMED) from None
+        check_release(status.release)
+        return status
 
     async def probe(self, call: CallMeta) -> None:
         await self.search(SearchRequest(limit=1), call)
 
     async def _call(
-        self, tool: str, arguments: dict[str, Any], call: CallMeta, shape: TypeAdapter[Any], longest: int
-    ) -> tuple[dict[str, Any], Any, ReplyMeta, str]:
-        """The reply as it came and as it was checked, its meta, and its picture."""
-        sent = cast(Any, call.as_meta())
-        result = await self._connection.call(lambda client: client.call_tool(tool, arguments, meta=sent))
+        self, tool: str, arguments: dict[str, Any], call: CallMeta, shape: TypeAdapter[Any], max_chars: int
+    ) -> _ToolReply:
+        """Call a tool, and check its reply against a shape. An error reply is raised as the site's own error."""
+        sent_meta = cast(Any, call.as_meta())
+        result = await self._connection.call(lambda client: client.call_tool(tool, arguments, meta=sent_meta))
         text = "\n".join(part.text for part in result.content if isinstance(part, TextContent))
-        picture = next((part.data for part in result.content if isinstance(part, ImageContent)), "")
+        pictures = [part.data for part in result.content if isinstance(part, ImageContent)]
+        picture = pictures[0] if pictures else ""
+        meta = ReplyMeta.of(result.meta)
+        if result.meta and META_KEY in result.meta:  # Every release sends this key, and no other server does.
+            check_release(meta.release)
+        if result.is_error:
+            raise _error_from(meta, shorten(text, LONGEST_ERROR))
+        if len(text) > max_chars or len(picture) > _MAX_PICTURE_CHARS:
+            raise ClientError(TOO_LARGE)
         try:
-            meta = ReplyMeta.of(result.meta)
-            if result.is_error:
-                text = shorten(text, LONGEST_ERROR)
-                raise RefusedError(text) if meta.is_refused else site_error(meta.fault, text)
-            if len(text) > longest or len(picture) > 2 * PICTURE_BYTES:
-                raise ClientError(TOO_LARGE)
-            reply = from_json(text, allow_inf_nan=False)
-            return reply, shape.validate_python(reply), meta, picture
+            body = from_json(text, allow_inf_nan=False)
+            return _ToolReply(body, shape.validate_python(body), meta, picture)
         except ValueError:
             raise ClientError(MALFORMED) from None
 
 
-def is_from_first_release(error: RequestError) -> bool:
-    """That release refuses the arguments that came later."""
-    return str(error).startswith(("unknown argument", "sort must be relevance or newest"))
-
-
-def refuse_dates(request: SearchRequest) -> None:
-    """Without these, the results would not be those that were asked for."""
-    if asked := ["until"] * bool(request.until) + ["sort=oldest"] * request.oldest_first:
-        raise RequestError(
-            f"this site runs an earlier release, which cannot apply {' or '.join(asked)}; update it"
-        )
-
-
-def _changed(request: Any, defaults: Any) -> dict[str, Any]:
-    """Only what was asked for is sent, so a site of an earlier release meets no argument that it lacks."""
-    values = {name: getattr(request, name) for name in request.__slots__}
-    return {name: value for name, value in values.items() if value != getattr(defaults, name)}
+def _error_from(meta: ReplyMeta, text: str) -> HubError:
+    error = RefusedError(text) if meta.is_refused else site_error(meta.fault, text)
+    error.epoch = meta.epoch
+    return error

@@ -1,4 +1,4 @@
-"""Fanning a call out to the sites, through the cache, and merging what they answer."""
+"""Calling all sites at once, through the cache, and merging their answers into one reply."""
 
 from sitehub_gateway.hub.hub import Hub
 

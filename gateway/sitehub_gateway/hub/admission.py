@@ -1,9 +1,9 @@
 """Starting calls in the order of their arrival, and no faster than the gateway finishes them.
 
-Calls that all run at once are all slow, and the sites get the blame. A call that has to wait loses nothing.
+If a burst of calls all ran at once, all would be slow, and their timeouts would be blamed on the sites.
 """
 
-import time
+import asyncio
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -12,54 +12,56 @@ import anyio
 
 from sitehub_core.model.deadline import Deadline
 
-_AT_ONCE = 4
-_WAITING_AFTER_S = 0.2
-"""A call that has run this long is taken to be waiting for a site, and no longer holds up the next."""
-_LOOK_S, _IDLE_SHARE = 0.005, 0.2
+_TURNS = 4
+"""How many calls the gateway works on at once."""
+_MAX_TURN_S = 0.2
+"""A call that has run this long is taken to be waiting for a site, and gives its turn to the next call."""
 
 
 class Admission:
-    """One gateway's queue of calls."""
+    """One gateway's queue of calls. Identical calls share their work, and so they share one turn."""
 
     def __init__(self) -> None:
-        self._queue = anyio.Lock(fast_acquire=True)
+        self._turns = anyio.Semaphore(_TURNS, fast_acquire=True)
+        self._turn_timers: dict[Hashable, asyncio.TimerHandle] = {}
         self._running: Counter[Hashable] = Counter()
-        self._working: dict[Hashable, float] = {}
-        self._ended: anyio.Event | None = None
 
     @property
     def calls(self) -> int:
-        """How many are under way, whether they run or wait for their turn."""
-        return self._running.total() + self._queue.statistics().tasks_waiting
+        """How many calls are running or waiting for a turn."""
+        return self._running.total() + self._turns.statistics().tasks_waiting
 
     async def wait(self, call: Hashable, deadline: Deadline) -> bool:
-        """Whether the call's turn came in time. One that can share an identical call's work needs no turn."""
-        if call in self._running or (len(self._working) < _AT_ONCE and not self._queue.locked()):
+        """Wait for a call's turn, and return whether the turn came in time. If it did, enter `running` at once."""
+        if call in self._running:
             return True
-        with deadline.scope():
-            async with self._queue:
-                while call not in self._running and self._is_full():
-                    self._ended, began, used = anyio.Event(), time.monotonic(), time.process_time()
-                    with anyio.move_on_after(_LOOK_S):
-                        await self._ended.wait()
-                    is_idle = time.process_time() - used < _IDLE_SHARE * _LOOK_S
-                    if is_idle and _LOOK_S <= time.monotonic() - began < 2 * _LOOK_S:
-                        self._working.clear()  # They are all waiting for sites.
-                return True
-        return False
+        if self._turns.value > 0:  # A free turn is taken even if the deadline has passed.
+            self._turns.acquire_nowait()
+        else:
+            with deadline.scope() as scope:
+                await self._turns.acquire()
+            if scope.cancelled_caught:
+                return False
+        if call in self._running:  # An identical call has started meanwhile.
+            self._turns.release()
+        else:
+            self._turn_timers[call] = asyncio.get_running_loop().call_later(_MAX_TURN_S, self._end_turn, call)
+        return True
 
     @contextmanager
     def running(self, call: Hashable) -> Iterator[None]:
+        """Count a call as running for as long as the block lasts, and then end its turn."""
         self._running[call] += 1
-        self._working.setdefault(call, time.monotonic())
         try:
             yield
         finally:
-            self._running -= Counter([call])
-            self._working.pop(call, None)
-            if self._ended:
-                self._ended.set()
+            self._running[call] -= 1
+            if self._running[call] == 0:
+                del self._running[call]
+            self._end_turn(call)
 
-    def _is_full(self) -> bool:
-        earliest = time.monotonic() - _WAITING_AFTER_S
-        return sum(started > earliest for started in self._working.values()) >= _AT_ONCE
+    def _end_turn(self, call: Hashable) -> None:
+        timer = self._turn_timers.pop(call, None)
+        if timer:
+            timer.cancel()
+            self._turns.release()

@@ -1,18 +1,18 @@
-"""Calling one site through the cache: identical calls share a request, and an old copy stands in for a failure."""
+"""Calling one site through the cache, and deciding when a cached answer may be served.
 
-import hashlib
+There is one rule: a cached answer is good while its epoch is still the site's. The site says what its epoch is
+(`sitehub_core/index/freshness.py`). When the epoch moves on, the earlier answers are also deleted from Redis.
+"""
+
 import time
-from collections.abc import Awaitable, Callable, Hashable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from importlib.metadata import version
 from typing import Literal
 
 import anyio
 
-from sitehub_core.index.store import DiskStore
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError, NotFoundError, RefusedError, RequestError, SourceError
 from sitehub_core.model.replies import stale_notice, too_old
@@ -25,7 +25,14 @@ from sitehub_gateway.clients.errors import ClientError
 from sitehub_gateway.clients.site import SiteResponse, SiteServerClient
 from sitehub_gateway.config import HubSettings
 from sitehub_gateway.hub.admission import Admission
-from sitehub_gateway.hub.redis_store import CacheEntry, RedisStore
+from sitehub_gateway.hub.redis_client import RedisClient
+from sitehub_gateway.hub.reply_cache import Area, CacheEntry, ReplyCache
+from sitehub_gateway.hub.single_flight import SingleFlight
+
+_EPOCH_POLL_S = 1
+"""How often an idle gateway looks for a new epoch, such as from a refresh that outlived its call."""
+
+_Send = Callable[[], Awaitable[SiteResponse]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,160 +43,193 @@ class SiteResult:
     response: SiteResponse | None = None
     error: HubError | None = None
     cache: Literal["off", "hit", "miss", "stale", "shared"] = "off"
+    epoch: int = 0
+    """The epoch in which the response was made."""
 
     @property
-    def verdict(self) -> str:
-        if self.response:
-            return "stale" if any(notice.get("stale") for notice in self.response.errors) else "ok"
-        return "refused" if isinstance(self.error, RequestError) else "error"
-
-
-class SingleFlight:
-    """Lets identical calls that are in flight together share one request."""
-
-    def __init__(self) -> None:
-        self._flights: dict[Hashable, tuple[anyio.Event, list[SiteResult]]] = {}
-
-    async def share(self, key: Hashable, fetch: Callable[[], Awaitable[SiteResult]]) -> SiteResult:
-        """If the caller that sent the request gives up, the next takes over."""
-        while key in self._flights:
-            done, results = self._flights[key]
-            await done.wait()
-            if results:
-                return replace(results[0], cache="shared")
-        done, results = self._flights[key] = anyio.Event(), []
-        try:
-            results.append(await fetch())
-        finally:
-            del self._flights[key]
-            done.set()
-        return results[0]
+    def outcome(self) -> str:
+        """The word for this result in the log: `ok`, `stale`, `refused` or `error`."""
+        if self.response is None:
+            return "refused" if isinstance(self.error, RequestError) else "error"
+        is_stale = any(notice.get("stale") for notice in self.response.errors)
+        return "stale" if is_stale else "ok"
 
 
 class CachedSite:
-    """One site as the hub calls it: first single flight, then the cache, then the circuit breaker."""
+    """One site as the hub calls it: identical calls are joined, Redis is tried, and then the site is asked."""
 
     def __init__(
-        self, breaker: CircuitBreaker, store: RedisStore, settings: HubSettings, admission: Admission
+        self, breaker: CircuitBreaker, redis: RedisClient, settings: HubSettings, admission: Admission
     ) -> None:
-        self.breaker, self.config = breaker, breaker.site
-        self._store, self._settings, self._admission = store, settings, admission
-        self._single_flight = SingleFlight()
-        self._index = DiskStore(settings.data_dir, self.config.settings) if self.config.source_class else None
-        self._identity = (version("hex-site-hub"), self.config.settings.digest(), settings.synonyms)
-        # Keys begin with it, since one index's withdrawals say nothing of another's under the same code.
-        self._scope = _digest(self._index.folder.name)[:8] if self._index else ""
+        self.breaker = breaker
+        self.config = breaker.site
+        self._settings = settings
+        self._admission = admission
+        self._single_flight: SingleFlight[SiteResult] = SingleFlight()
+        self._cache = None
+        if settings.redis_url.get_secret_value():
+            self._cache = ReplyCache(redis, self.config, settings)
+        self._known_epoch = 0
+        self._swept_epoch = 0
+        self._epoch_changed = anyio.Event()
 
     @property
     def is_ours(self) -> bool:
-        """Whether it is a site server of this project, and not another hub or an outside server."""
+        """Whether the site is a site server of this project, and not another hub or an outside server."""
         return isinstance(self.breaker.client, SiteServerClient)
 
     async def search(self, request: SearchRequest, caller: CallMeta, started_at: float = 0) -> SiteResult:
-        return await self._call(request, partial(self.breaker.client.search, request), caller, started_at)
+        """Search the site, unless an identical search is under way or its answer is cached."""
+        started = time.monotonic()
+        deadline = self.deadline(caller, started_at)
+        search = partial(self.breaker.client.search, request)
+        send = partial(self.breaker.call, search, self._meta(caller), deadline)
+        question = (request, caller.route)
+        fetch = partial(self._fetch, question, send, is_search=True)
+
+        flight = (question, deadline.allowed_s)
+        epoch_on_arrival = self._epoch() if flight in self._single_flight else 0
+        result, is_shared = await self._single_flight.share(flight, fetch)
+        if is_shared and result.response and result.epoch < epoch_on_arrival:
+            # The shared search began before a change that this caller may already have seen.
+            result, is_shared = await self._single_flight.share(flight, fetch)
+        if is_shared:
+            result = replace(result, cache="shared")
+        note_site(self.config.code, time.monotonic() - started, result.outcome, result.cache)
+        return result
 
     async def read(self, request: ReadRequest, caller: CallMeta, started_at: float = 0) -> SiteResult:
-        result = await self._call(request, partial(self.breaker.client.read, request), caller, started_at)
-        if isinstance(result.error, NotFoundError):
-            await self._store.drop(self.config.code, request.item_id)
+        """Read an item. A read is never shared or cached, so that it cannot show an item that has just gone."""
+        started = time.monotonic()
+        read = partial(self.breaker.client.read, request)
+        send = partial(self.breaker.call, read, self._meta(caller), self.deadline(caller, started_at))
+        result = await self._fetch((request, caller.route), send, is_search=False)
+        note_site(self.config.code, time.monotonic() - started, result.outcome, result.cache)
         return result
 
     async def spellings(self, keyword: str, caller: CallMeta, started_at: float) -> SiteSpellings:
-        """Never from the cache, since only what can be served now counts. A site that cannot say gives none."""
-        client, meta = (
-            self.breaker.client,
-            CallMeta(synonyms=self._settings.synonyms, merging=True, spelling=True),
-        )
-        with suppress(HubError):
-            if self.is_ours:
-                send = partial(client.search, SearchRequest(keyword, limit=1))
-                return (await self.breaker.call(send, meta, self.deadline(caller, started_at))).meta.spellings
-        return {}
+        """Ask how the site spells a keyword's suspect words. A site that cannot say gives no spellings."""
+        if not self.is_ours:
+            return {}
+        search = partial(self.breaker.client.search, SearchRequest(keyword, limit=1))
+        meta = CallMeta(synonyms=self._settings.synonyms, merging=True, spelling=True)
+        try:
+            response = await self.breaker.call(search, meta, self.deadline(caller, started_at))
+        except HubError:
+            return {}
+        return response.meta.spellings
 
     def deadline(self, caller: CallMeta, started_at: float) -> Deadline:
+        """Return this site's deadline for a call that started at `started_at`, or that starts now if that is 0."""
         started_at = started_at or time.monotonic()
         return Deadline.for_site(self.breaker.timeout_s, caller.time_s, started_at, self._admission.calls)
 
-    async def _call(
-        self,
-        request: SearchRequest | ReadRequest,
-        send: Callable[[CallMeta], Awaitable[SiteResponse]],
-        caller: CallMeta,
-        started_at: float,
-    ) -> SiteResult:
-        started, deadline = time.monotonic(), self.deadline(caller, started_at)
-        meta = CallMeta(synonyms=self._settings.synonyms, merging=True, route=caller.route)
-        asked, is_search = (request, caller.route), isinstance(request, SearchRequest)
-        key = self._scope + _digest(self._identity, *asked) if self._store.enabled else ""
-        fetch = partial(
-            self._fetch, key, partial(self.breaker.call, send, meta, deadline), cacheable=is_search
-        )
-        if is_search:
-            flight = asked, deadline.allowed_s, self._store.withdrawals
-            result = await self._single_flight.share(flight, fetch)
-            if result.cache == "shared" and result.response and self._is_overtaken(result.response):
-                result = await self._single_flight.share(flight, fetch)
-        else:  # A read that began earlier could still show what has just been withdrawn.
-            result = await fetch()
-        note_site(self.config.code, time.monotonic() - started, result.verdict, result.cache)
-        return result
+    async def keep_cache_swept(self) -> None:
+        """Delete the site's old answers from Redis whenever its epoch moves on, until cancelled."""
+        while self._cache:
+            with anyio.move_on_after(_EPOCH_POLL_S):
+                await self._epoch_changed.wait()
+            self._epoch_changed = anyio.Event()
+            await self.sweep_cache()
 
-    async def _fetch(
-        self, key: str, call: Callable[[], Awaitable[SiteResponse]], *, cacheable: bool
-    ) -> SiteResult:
-        code, store, made_at = self.config.code, self._store, time.time()
-        # A site in this process falls back on its own index, so it needs no copy.
-        keeps_copy = store.enabled and not self.breaker.in_memory
-        cacheable = cacheable and store.enabled
-        if cacheable and (entry := await store.fresh(code, key)) and self._is_current(entry):
-            return SiteResult(code, entry.answer, cache="hit")
-        state: Literal["miss", "off"] = "miss" if cacheable else "off"
+    async def sweep_cache(self) -> None:
+        """Delete the site's answers of earlier epochs from Redis, unless that has been done."""
+        epoch = self._epoch()
+        if self._cache and epoch > self._swept_epoch and await self._cache.sweep(epoch):
+            self._swept_epoch = epoch
+
+    def _meta(self, caller: CallMeta) -> CallMeta:
+        return CallMeta(synonyms=self._settings.synonyms, merging=True, route=caller.route)
+
+    async def _fetch(self, question: object, send: _Send, *, is_search: bool) -> SiteResult:
+        """Answer from Redis or from the site. If the site is down, its last good answer may stand in."""
+        code = self.config.code
+        areas = self._cache_areas(is_search)
+        cache_state: Literal["miss", "off"] = "off"
+        if "search" in areas:
+            cache_state = "miss"
+            entry = await self._current_entry("search", question)
+            if entry:
+                return SiteResult(code, entry.answer, cache="hit", epoch=self._known_epoch)
+
+        asked_at_ns = time.time_ns()
         try:
-            response = self._labelled(await call())
+            response = self._accept(await send())
         except HubError as error:
-            if isinstance(error, RefusedError):
-                await store.drop_site(code, self._scope)
-            # A site that answers has its own copy, and knows best whether that may be served.
-            may_stand_in = keeps_copy and (isinstance(error, ClientError) or self._keeps_no_index(error))
-            if may_stand_in and (entry := await store.last_good(code, key)) and self._is_current(entry):
-                notice = stale_notice(code, str(error), entry.made_at)
-                return SiteResult(code, replace(entry.answer, errors=[notice]), cache="stale")
-            return SiteResult(code, error=error, cache=state)
-        await store.note_withdrawal(code, self._scope, response.meta.withdrawn_at)
-        if (cacheable or keeps_copy) and not response.errors:
-            await store.put(
-                code, key, replace(response, picture=""), made_at, fresh=cacheable, last_good=keeps_copy
-            )
-        return SiteResult(code, response, cache=state)
+            self._learn_from_error(error)
+            if "stale" in areas and self._needs_stand_in(error):
+                entry = await self._current_entry("stale", question)
+                if entry:
+                    answer = replace(entry.answer, errors=[stale_notice(code, str(error), entry.made_at)])
+                    return SiteResult(code, answer, cache="stale", epoch=self._known_epoch)
+            return SiteResult(code, error=error, cache=cache_state)
 
-    def _keeps_no_index(self, error: HubError) -> bool:
-        """Whether the failure is that of a server that has no copy of its own to give."""
-        return type(error) is SourceError and not self.is_ours
+        epoch = response.meta.epoch
+        if epoch is None:  # The site keeps no epoch, so the gateway keeps one for it by its own clock.
+            epoch = asked_at_ns
+        else:
+            self._learn_epoch(epoch)
+        is_cacheable = response.meta.is_cacheable and not response.errors
+        if self._cache and areas and is_cacheable and epoch >= self._epoch():
+            await self._cache.put(areas, question, replace(response, picture=""), epoch, asked_at_ns / 1e9)
+        return SiteResult(code, response, cache=cache_state, epoch=epoch)
 
-    def _is_current(self, entry: CacheEntry) -> bool:
-        """A site on this machine may have seen a withdrawal in any process, and left word in `data_dir`."""
-        return not self._index or entry.answer.meta.withdrawn_at >= self._index.marks().withdrawn_at
+    def _cache_areas(self, is_search: bool) -> list[Area]:
+        """Return the parts of the cache that keep the answer to a search, or to a read."""
+        areas: list[Area] = []
+        if self._cache and is_search:
+            areas.append("search")
+        if self._cache and not self.breaker.in_memory:  # A site in this process falls back on its own index.
+            areas.append("stale")
+        return areas
 
-    def _is_overtaken(self, response: SiteResponse) -> bool:
-        """Whether it is from an index, and another process has seen a withdrawal since it was made."""
-        return bool(self._index and 0 < response.meta.withdrawn_at < self._index.marks().withdrawn_at)
+    async def _current_entry(self, area: Area, question: object) -> CacheEntry | None:
+        """Return the cached answer to a question, unless the site's epoch has moved on since it was made."""
+        assert self._cache
+        entry = await self._cache.get(area, question)
+        if entry and entry.epoch >= self._epoch():
+            return entry
+        return None
 
-    def _labelled(self, response: SiteResponse) -> SiteResponse:
-        """Under the gateway's code for the site, whatever the site calls itself."""
+    def _needs_stand_in(self, error: HubError) -> bool:
+        """Return whether a cached answer may replace an error. A site of ours that answers has decided for itself."""
+        is_unreachable = isinstance(error, ClientError)
+        is_outside_failure = type(error) is SourceError and not self.is_ours
+        return is_unreachable or is_outside_failure
+
+    def _epoch(self) -> int:
+        """Return the site's epoch: what a site on this machine says now, or what a remote site said last."""
+        client = self.breaker.client
+        if isinstance(client, SiteServerClient):
+            self._learn_epoch(client.local_epoch() or 0)
+        return self._known_epoch
+
+    def _learn_from_error(self, error: HubError) -> None:
+        if error.epoch is not None:
+            self._learn_epoch(error.epoch)
+        elif isinstance(error, NotFoundError | RefusedError):
+            # With no index, nothing tells a withdrawn item from a mistyped id, so every earlier answer is dropped.
+            self._learn_epoch(time.time_ns())
+
+    def _learn_epoch(self, epoch: int) -> None:
+        if epoch > self._known_epoch:
+            self._known_epoch = epoch
+            self._epoch_changed.set()
+
+    def _accept(self, response: SiteResponse) -> SiteResponse:
+        """Label a response with the gateway's code for the site, and reject a copy older than `max_stale_s`."""
         for entry in (*response.results, *response.errors):
             entry["site"] = self.config.code
         for notice in response.errors:
-            if self._too_old(notice.get("as_of")):
-                raise too_old(notice["error"])
+            if self._is_too_old(notice.get("as_of")):
+                error = too_old(notice["error"])
+                error.epoch = response.meta.epoch
+                raise error
         return response
 
-    def _too_old(self, as_of: object) -> bool:
+    def _is_too_old(self, as_of: object) -> bool:
         try:
             age_s = time.time() - datetime.fromisoformat(str(as_of)).timestamp()
         except ValueError:
             return False
-        return age_s > self._settings.max_stale_s + 1  # `as_of` is cut to the second.
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode(errors="surrogatepass")).hexdigest()[:32]
+        return age_s > self._settings.max_stale_s + 1  # `as_of` is rounded down to the second.

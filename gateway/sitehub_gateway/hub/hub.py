@@ -1,9 +1,8 @@
-"""What the three tools and the overview do: choose the sites, call them all at once, and make one reply."""
+"""What the three tools do: choose the sites, call them all at once, and make one reply."""
 
-import json
-from collections.abc import AsyncIterator, Hashable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import anyio
@@ -12,8 +11,8 @@ from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError, NotFoundError, RequestError
 from sitehub_core.model.replies import Reply, dumps, search_reply, without_picture
 from sitehub_core.model.requests import ReadRequest, SearchRequest
-from sitehub_core.model.wire import CallMeta, SiteStatus
-from sitehub_core.search.typos import correctable_query, corrected, corrections
+from sitehub_core.model.wire import CallMeta, ReplyMeta, SiteStatus
+from sitehub_core.search.typos import SiteSpellings, correctable_query, corrected, corrections
 from sitehub_core.serving.stdio import arrived_at
 from sitehub_core.text.addresses import read_address
 from sitehub_gateway.clients.errors import BUSY
@@ -24,143 +23,117 @@ from sitehub_gateway.config import Config
 from sitehub_gateway.hub.admission import Admission
 from sitehub_gateway.hub.cache import CachedSite, SiteResult
 from sitehub_gateway.hub.merge import merge
-from sitehub_gateway.hub.redis_store import RedisStore
+from sitehub_gateway.hub.redis_client import RedisClient
 
-_MOST_WARNINGS = 3
+
+@dataclass(frozen=True, slots=True)
+class _FanOut:
+    """One search of several sites: the request as it was finally sent, and each site's result."""
+
+    request: SearchRequest
+    results: Sequence[SiteResult]
+    corrections: Mapping[str, str] = field(default_factory=dict)
+    """The typos that were corrected in the request, each with its correction."""
+
+    @property
+    def responses(self) -> list[SiteResponse]:
+        """The responses of the sites that answered."""
+        return [result.response for result in self.results if result.response]
 
 
 class Hub:
     """Answers searches and reads from a set of sites."""
 
     def __init__(
-        self, config: Config, sites: Mapping[str, CachedSite], store: RedisStore, admission: Admission
+        self, config: Config, sites: Mapping[str, CachedSite], redis: RedisClient, admission: Admission
     ) -> None:
-        self.config, self.sites, self._store, self._admission = config, sites, store, admission
+        self.config = config
+        self.sites = sites
+        self._redis = redis
+        self._admission = admission
 
     @classmethod
     def of(cls, config: Config) -> "Hub":
-        store, admission = RedisStore(config.hub), Admission()
-        sites = {
-            code: CachedSite(breaker_for(config, site), store, config.hub, admission)
-            for code, site in config.sites.items()
-        }
-        return cls(config, sites, store, admission)
+        """Make the hub of all configured sites. Nothing is started or connected until `running`."""
+        redis = RedisClient(config.hub.redis_url.get_secret_value())
+        admission = Admission()
+        sites = {}
+        for code, site in config.sites.items():
+            sites[code] = CachedSite(breaker_for(config, site), redis, config.hub, admission)
+        return cls(config, sites, redis, admission)
 
     def only(self, codes: frozenset[str]) -> "Hub":
-        """A hub that knows no other sites. It shares this one's connections, and works while this one runs."""
+        """Return a hub that knows only these sites. It shares this hub's connections, and works while this hub runs."""
         sites = {code: site for code, site in self.sites.items() if code.lower() in codes}
-        return Hub(self.config, sites, self._store, self._admission)
+        return Hub(self.config, sites, self._redis, self._admission)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Connections are made in the background: entering waits for no site."""
-        async with self._store.running(), anyio.create_task_group() as tasks:
+        """Run the sites for as long as the block lasts. They connect in the background, so entering waits for none."""
+        async with self._redis.running(), anyio.create_task_group() as tasks:
             for site in self.sites.values():
                 tasks.start_soon(site.breaker.run)
+                tasks.start_soon(site.keep_cache_swept)
             yield
             tasks.cancel_scope.cancel()
 
+    async def sweep_cache(self) -> None:
+        """Delete from Redis the answers that the local sites' indexes have outdated. The hub must not be running."""
+        async with self._redis.running():
+            for site in self.sites.values():
+                await site.sweep_cache()
+
     async def search_site(self, site: str, request: SearchRequest, caller: CallMeta) -> str:
-        request, [outcome], chosen = await self._search([self._site(site)], request, caller)
-        return self._reply(request, _response_of(outcome).results, [outcome], chosen)
+        """Answer `search_content`. If the site fails, its error is raised."""
+        fan_out = await self._search([self._site(site)], request, caller)
+        response = _response_or_raise(fan_out.results[0])
+        return self._reply(fan_out, response.results)
 
     async def search_all(self, codes: Sequence[str], request: SearchRequest, caller: CallMeta) -> str:
-        request, outcomes, chosen = await self._search(
-            list(dict.fromkeys(self.chosen(codes))), request, caller
-        )
-        responses = [outcome.response for outcome in outcomes if outcome.response]
-        return self._reply(request, merge(responses, request, self.config.hub.synonyms), outcomes, chosen)
+        """Answer `search_all`. A site that fails is named in the reply's `errors`."""
+        sites = list(dict.fromkeys(self.chosen(codes)))
+        fan_out = await self._search(sites, request, caller)
+        return self._reply(fan_out, merge(fan_out.responses, fan_out.request, self.config.hub.synonyms))
 
     async def read(self, site: str, request: ReadRequest, caller: CallMeta) -> Reply:
-        """An address is looked for on the named site first, and then on every other."""
-        is_address = bool(read_address(request.item_id))
-        named = [self._site(site)] if site or not is_address else []
-        others = [each for each in self.sites.values() if is_address and each not in named and each.is_ours]
-        async with self._turn(object(), named + others, caller) as started_at:
-            outcomes = [await each.read(request, caller, started_at) for each in named]
-            if all(isinstance(outcome.error, NotFoundError) for outcome in outcomes):
-                outcomes += await anyio.gather(*(each.read(request, caller, started_at) for each in others))
-        outcomes.sort(key=lambda outcome: (not outcome.response, isinstance(outcome.error, NotFoundError)))
-        if is_address and all(isinstance(outcome.error, NotFoundError) for outcome in outcomes):
-            raise NotFoundError("item not found at that address; search for it to see which items link to it")
-        response = _response_of(outcomes[0])
+        """Answer `get_content`, for an item's id or its address."""
+        if read_address(request.item_id):
+            result = await self._read_address(site, request, caller)
+        else:
+            named_site = self._site(site)
+            async with self._turn(object(), [named_site], caller) as started_at:
+                result = await named_site.read(request, caller, started_at)
+        response = _response_or_raise(result)
         page = response.results[0]
-        if request.image and not self.sites[outcomes[0].site].is_ours:
+        if request.image and not self.sites[result.site].is_ours:
             page = without_picture(page, "this site is an outside server, which gives only text")
-        elif request.image and outcomes[0].cache == "stale":
+        elif request.image and result.cache == "stale":
             page = without_picture(page, "the site is down, and only its text was kept")
-        errors = {"errors": response.errors} if response.errors else {}
-        return Reply(dumps(page | errors), picture=response.picture)
+        if response.errors:
+            page = {**page, "errors": response.errors}
+        return Reply(dumps(page), picture=response.picture)
 
     async def health(self) -> dict[str, SiteStatus]:
+        """Return each site's status, by code."""
         statuses = await anyio.gather(*(site.breaker.status() for site in self.sites.values()))
         return dict(zip(self.sites, statuses, strict=True))
 
     def chosen(self, codes: Sequence[str]) -> list[CachedSite]:
-        """Whom `search_all` asks."""
-        sites = [self._site(code) for code in codes if code.lower() != "all" or "all" in self.sites]
-        sites = sites or [site for site in self.sites.values() if site.config.settings.in_search_all]
+        """Return the sites that `search_all` asks: the named sites, or by default those with `in_search_all`."""
+        if "all" not in self.sites:  # Models write "all" for the default.
+            codes = [code for code in codes if code.lower() != "all"]
+        if codes:
+            return [self._site(code) for code in codes]
+        sites = self._default_sites()
         if not sites:
             raise RequestError(f"no site is searched by default; name some in sites: {', '.join(self.sites)}")
         return sites
 
-    @asynccontextmanager
-    async def _turn(
-        self, call: Hashable, sites: Sequence[CachedSite], caller: CallMeta
-    ) -> AsyncIterator[float]:
-        """Yields when the call's deadlines start. They run while it waits for its turn."""
-        if caller.route and has_looped(self.config, caller.route):
-            raise RequestError(LOOP)
-        quickest = min(sites or self.sites.values(), key=lambda site: site.breaker.timeout_s)
-        started_at = Deadline.start_of_call(quickest.breaker.timeout_s, arrived_at())
-        if not await self._admission.wait(call, quickest.deadline(caller, started_at).for_admission()):
-            raise HubError(BUSY)
-        with self._admission.running(call):
-            yield started_at
-
-    async def _search(
-        self, sites: Sequence[CachedSite], request: SearchRequest, caller: CallMeta
-    ) -> tuple[SearchRequest, Sequence[SiteResult], dict[str, str]]:
-        """The request as it was finally asked, its outcomes, and the slips that were corrected."""
-        async with self._turn((request, *sites), sites, caller) as started_at:
-            outcomes = await anyio.gather(*(site.search(request, caller, started_at) for site in sites))
-            answered = [site for site, outcome in zip(sites, outcomes, strict=True) if outcome.response]
-            if any(outcome.response.summary.get("matches", 1) for outcome in outcomes if outcome.response):
-                return request, outcomes, {}
-            if not all(site.deadline(caller, started_at).allows_another_round() for site in answered):
-                return request, outcomes, {}
-            if not (chosen := await self._corrections(answered, sites, request, caller, started_at)):
-                return request, outcomes, {}
-            better = replace(request, keyword=corrected(request.keyword, chosen))
-            again = await anyio.gather(*(site.search(better, caller, started_at) for site in answered))
-        if not all(outcome.response for outcome in again):
-            return request, outcomes, {}
-        return better, [*again, *(outcome for outcome in outcomes if not outcome.response)], chosen
-
-    async def _corrections(
-        self,
-        answered: Sequence[CachedSite],
-        asked: Sequence[CachedSite],
-        request: SearchRequest,
-        caller: CallMeta,
-        started_at: float,
-    ) -> dict[str, str]:
-        async def spellings(sites: Iterable[CachedSite]) -> list[Mapping[str, tuple[str, int]]]:
-            return list(
-                await anyio.gather(*(site.spellings(request.keyword, caller, started_at) for site in sites))
-            )
-
-        if not (query := correctable_query(request, self.config.hub.synonyms)):
-            return {}
-        if not corrections(query, answers := await spellings(answered)):
-            return {}
-        # A word that a site which was not asked has is no slip either.
-        others = (
-            site for site in self.sites.values() if site not in asked and site.config.settings.in_search_all
-        )
-        return corrections(query, answers + await spellings(others))
+    def _default_sites(self) -> list[CachedSite]:
+        return [site for site in self.sites.values() if site.config.settings.in_search_all]
 
     def _site(self, name: str) -> CachedSite:
+        """Return the site with this code, or else the only site with this name."""
         for code, site in self.sites.items():
             if name.lower() == code.lower():
                 return site
@@ -170,78 +143,134 @@ class Hub:
         problem = f"unknown site {name[:40]!r}" if name else "site is required"
         raise RequestError(f"{problem}; the sites are {', '.join(self.sites)}")
 
-    def _reply(
+    @asynccontextmanager
+    async def _turn(
+        self, call: Hashable, sites: Sequence[CachedSite], caller: CallMeta
+    ) -> AsyncIterator[float]:
+        """Wait for a call's turn, and yield the moment from which its deadlines run. The wait counts towards them."""
+        if caller.route and has_looped(self.config, caller.route):
+            raise RequestError(LOOP)
+        quickest = min(sites or self.sites.values(), key=lambda site: site.breaker.timeout_s)
+        started_at = Deadline.start_of_call(quickest.breaker.timeout_s, arrived_at())
+        deadline = quickest.deadline(caller, started_at)
+        if not await self._admission.wait(call, deadline.for_admission()):
+            raise HubError(BUSY)
+        with self._admission.running(call):
+            yield started_at
+
+    async def _read_address(self, site: str, request: ReadRequest, caller: CallMeta) -> SiteResult:
+        """Look for an address on the named site, if there is one, and then on all of our other sites at once."""
+        named = [self._site(site)] if site else []
+        others = [other for other in self.sites.values() if other.is_ours and other not in named]
+        results: list[SiteResult] = []
+        async with self._turn(object(), named + others, caller) as started_at:
+            for group in (named, others):
+                answers = await anyio.gather(*(member.read(request, caller, started_at) for member in group))
+                results = [result for result in answers if not isinstance(result.error, NotFoundError)]
+                if results:
+                    break
+        if not results:
+            raise NotFoundError("item not found at that address; search for it to see which items link to it")
+        for result in results:
+            if result.response:
+                return result
+        return results[0]  # A site that failed may be the site that has the item.
+
+    async def _search(self, sites: Sequence[CachedSite], request: SearchRequest, caller: CallMeta) -> _FanOut:
+        """Search the sites at once. If nothing matches, correct the keyword's typos and search again."""
+        async with self._turn((request, *sites), sites, caller) as started_at:
+            results = await anyio.gather(*(site.search(request, caller, started_at) for site in sites))
+            as_typed = _FanOut(request, results)
+            # A server that gives no count of its matches is taken to have some.
+            if any(response.summary.get("matches", 1) for response in as_typed.responses):
+                return as_typed
+            answered = [self.sites[result.site] for result in results if result.response]
+            if not all(site.deadline(caller, started_at).allows_another_round() for site in answered):
+                return as_typed
+            fixes = await self._find_corrections(answered, sites, request, caller, started_at)
+            if not fixes:
+                return as_typed
+            fixed_request = replace(request, keyword=corrected(request.keyword, fixes))
+            retried = await anyio.gather(
+                *(site.search(fixed_request, caller, started_at) for site in answered)
+            )
+        if not all(result.response for result in retried):
+            return as_typed
+        failed = [result for result in results if not result.response]
+        return _FanOut(fixed_request, [*retried, *failed], fixes)
+
+    async def _find_corrections(
         self,
+        answered: Sequence[CachedSite],
+        asked: Sequence[CachedSite],
         request: SearchRequest,
-        results: Sequence[dict[str, Any]],
-        outcomes: Sequence[SiteResult],
-        chosen: Mapping[str, str],
-    ) -> str:
+        caller: CallMeta,
+        started_at: float,
+    ) -> dict[str, str]:
+        """Return the keyword's typos, each with its correction."""
+
+        async def spellings_on(sites: Sequence[CachedSite]) -> list[SiteSpellings]:
+            calls = [site.spellings(request.keyword, caller, started_at) for site in sites]
+            return list(await anyio.gather(*calls))
+
+        query = correctable_query(request, self.config.hub.synonyms)
+        if query is None:
+            return {}
+        spellings = await spellings_on(answered)
+        if not corrections(query, spellings):
+            return {}
+        # A word is no typo if any of the owner's sites has it, even a site that this search left out.
+        spellings += await spellings_on([site for site in self._default_sites() if site not in asked])
+        return corrections(query, spellings)
+
+    def _reply(self, fan_out: _FanOut, ranked: Sequence[dict[str, Any]]) -> str:
         sites: dict[str, dict[str, Any]] = {}
         errors: list[dict[str, Any]] = []
-        for outcome in outcomes:
-            if outcome.response:
-                named = {} if request.keyword else {"name": self.sites[outcome.site].config.name}
-                sites[outcome.site] = named | outcome.response.summary
-                errors += outcome.response.errors
-            else:
-                errors.append({"site": outcome.site, "error": str(outcome.error)})
-        metas = [outcome.response.meta for outcome in outcomes if outcome.response]
-        lacks_tag = not results and all(meta.known_tags or not meta.frequencies for meta in metas)
-        tags = list(dict.fromkeys(tag for meta in metas if lacks_tag for tag in meta.known_tags))
-        unknown = [
-            word
-            for meta in metas[:1]
-            for word in meta.unknown_words
-            if all(word in other.unknown_words for other in metas)
-        ]
-        refused = [outcome.site for outcome in outcomes if outcome.verdict == "refused"]
-        firsts = [
-            result for outcome in outcomes if outcome.response for result in outcome.response.results[:1]
-        ]
+        for result in fan_out.results:
+            if result.response is None:
+                errors.append({"site": result.site, "error": str(result.error)})
+                continue
+            summary = result.response.summary
+            if not fan_out.request.keyword:
+                summary = {"name": self.sites[result.site].config.name, **summary}
+            sites[result.site] = summary
+            errors += result.response.errors
+        metas = [response.meta for response in fan_out.responses]
         return search_reply(
-            request,
-            results,
+            fan_out.request,
+            ranked,
             sites,
             errors,
-            known_tags=tags,
-            unknown_words=unknown,
-            refused=refused,
-            corrected=chosen,
-            firsts=firsts,
+            known_tags=[] if ranked else _tags_to_suggest(metas),
+            unknown_words=_words_unknown_everywhere(metas),
+            refused=[result.site for result in fan_out.results if result.outcome == "refused"],
+            corrected=fan_out.corrections,
+            firsts=[response.results[0] for response in fan_out.responses if response.results],
         )
 
 
-def _response_of(outcome: SiteResult) -> SiteResponse:
-    if not outcome.response:
-        assert outcome.error
-        raise type(outcome.error)(f"{outcome.site}: {outcome.error}")
-    return outcome.response
+def _tags_to_suggest(metas: Sequence[ReplyMeta]) -> list[str]:
+    """Return the sites' commonest tags, unless a site has the tag that was asked for and went on to search."""
+    tags = []
+    for meta in metas:
+        if meta.frequencies and not meta.known_tags:
+            return []
+        tags += meta.known_tags
+    return list(dict.fromkeys(tags))
 
 
-async def overview_of(hub: Hub) -> str:
-    """The resource `hub://overview`: the reply to an empty keyword, with each site's health."""
-    newest = hub.search_all(list(hub.sites), SearchRequest(limit=3), CallMeta())
-    statuses, text = await anyio.gather(hub.health(), newest)
-    reply = json.loads(text)
-    reply.pop("hint", None)
-    notices = {notice["site"]: notice for notice in reply.get("errors", ())}
-    reply["sites"] = {
-        code: {"name": site.config.name, "items": None, "updated_at": None}
-        | reply["sites"].get(code, {})
-        | _health(notices.get(code), statuses[code])
-        for code, site in hub.sites.items()
-    }
-    return dumps(reply)
+def _words_unknown_everywhere(metas: Sequence[ReplyMeta]) -> list[str]:
+    if not metas:
+        return []
+    words = metas[0].unknown_words
+    for meta in metas[1:]:
+        words = [word for word in words if word in meta.unknown_words]
+    return words
 
 
-def _health(notice: dict[str, Any] | None, status: SiteStatus) -> dict[str, Any]:
-    """The search may have come from the cache, so the site's own word counts too."""
-    if notice and notice.get("stale"):
-        health = "stale"
-    elif status.state == "building":
-        health = "building"
-    else:
-        health = "down" if notice else status.state.replace("ready", "ok")
-    extras = {"progress": status.progress, "warnings": status.warnings[:_MOST_WARNINGS]}
-    return {"health": health} | {key: value for key, value in extras.items() if value}
+def _response_or_raise(result: SiteResult) -> SiteResponse:
+    """Return a site's response, or raise its error with the site's code in front."""
+    if result.response:
+        return result.response
+    assert result.error
+    raise type(result.error)(f"{result.site}: {result.error}")

@@ -1,4 +1,4 @@
-"""One order across sites. Their statistics are pooled, so each result scores as it would in a single index."""
+"""Merging the sites' results into one order. Their statistics are pooled, so a result scores as in a single index."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,60 +16,109 @@ from sitehub_gateway.clients.site import SiteResponse
 
 Result = dict[str, Any]
 
-_LEAST_SHARE_IF_BY_CHANCE = 0.3
-_LONG_TEXT = 2400
+# A weak result stays only if its score is at least this share of the best score.
+_MIN_SHARE_IF_PARTIAL = 0.9
+_MIN_SHARE_IF_BY_CHANCE = 0.3
+_LONG_TEXT_CHARS = 2400
+"""A text of this length holds almost any few words somewhere, so its match may be by chance."""
 
 
 def merge(responses: Sequence[SiteResponse], request: SearchRequest, synonyms: Synonyms) -> list[Result]:
-    """Each site's first result always stays. A later one goes if it is padding beside the other sites'."""
-    hits = [hit for response in responses for hit in response.meta.hits]
-    is_address = any(AT_THE_ADDRESS in hit.strengths for hit in hits)
-    wordings = () if is_address else parse_wordings(request.keyword, request.also, synonyms)
+    """Rank all sites' results together. Each site's best result stays, and a later result is dropped if it is weak."""
+    if _is_address_search(responses):
+        return _merge_by_date(responses, request)
+    wordings = parse_wordings(request.keyword, request.also, synonyms)
     if not wordings:
-        found = [candidate for response in responses for candidate in _candidates(response, request, None)]
-        found.sort(key=lambda each: (-each.evidence.strengths.get(AT_THE_ADDRESS, 0), in_time(each, request)))
-        return [candidate.value for candidate in found]
+        return _merge_by_date(responses, request)
+
+    fusion = Fusion(wordings, _pool_statistics(responses))
+    candidates: list[Candidate[Result]] = []
+    best_of_each_site: set[Candidate[Result]] = set()
+    for response in responses:
+        site_candidates = _candidates(response, request, fusion)
+        candidates += site_candidates
+        best_of_each_site.update(site_candidates[:1])
+
+    ranked = rank(candidates, fusion, request)
+    best_score = max((score.value for _, score in ranked), default=0)
+    kept = []
+    for candidate, score in ranked:
+        if candidate in best_of_each_site or _is_worth_a_place(candidate, score, best_score):
+            kept.append(candidate)
+    if request.by_date:  # Whole matches go first, or a partial match would lead merely by its date.
+        kept.sort(key=lambda candidate: not candidate.evidence.complete)
+    return [candidate.value for candidate in kept]
+
+
+def _is_address_search(responses: Sequence[SiteResponse]) -> bool:
+    for response in responses:
+        if any(AT_THE_ADDRESS in hit.strengths for hit in response.meta.hits):
+            return True
+    return False
+
+
+def _merge_by_date(responses: Sequence[SiteResponse], request: SearchRequest) -> list[Result]:
+    """Order results that have no words to score. The item at a searched address comes before items that link to it."""
+    candidates = []
+    for response in responses:
+        candidates += _candidates(response, request, None)
+    candidates.sort(key=lambda candidate: in_time(candidate, request))
+    candidates.sort(key=lambda candidate: -candidate.evidence.strengths.get(AT_THE_ADDRESS, 0))
+    return [candidate.value for candidate in candidates]
+
+
+def _pool_statistics(responses: Sequence[SiteResponse]) -> Statistics:
+    items = 0
     frequencies: Counter[str] = Counter()
     for response in responses:
-        frequencies.update({key: max(count, 0) for key, count in response.meta.frequencies.items()})
-    fusion = Fusion(wordings, Statistics(sum(response.meta.items for response in responses), frequencies))
-    by_site = [_candidates(response, request, fusion) for response in responses]
-    firsts = {candidates[0] for candidates in by_site if candidates}
-    ranked = rank((candidate for candidates in by_site for candidate in candidates), fusion, request)
-    best = max((score.value for _, score in ranked), default=0)
-    if request.by_date:  # A partial match would lead merely by its date.
-        ranked.sort(key=lambda pair: not pair[0].evidence.complete)
-    return [
-        found.value for found, score in ranked if found in firsts or _is_worth_a_place(found, score, best)
-    ]
+        items += response.meta.items
+        for term, count in response.meta.frequencies.items():
+            frequencies[term] += max(count, 0)
+    return Statistics(items, frequencies)
 
 
-def _is_worth_a_place(candidate: Candidate[Result], score: Score, best: float) -> bool:
-    strengths, complete, length = candidate.evidence
-    if not complete:
-        return is_strong(score, best) or score.value >= 0.9 * best
-    # A long text holds any few words somewhere.
-    may_be_chance = length > _LONG_TEXT or 0 < max(strengths.values(), default=0) <= IN_PASSING
-    return not may_be_chance or score.value >= _LEAST_SHARE_IF_BY_CHANCE * best
+def _is_worth_a_place(candidate: Candidate[Result], score: Score, best_score: float) -> bool:
+    evidence = candidate.evidence
+    if not evidence.complete:
+        return is_strong(score, best_score) or score.value >= _MIN_SHARE_IF_PARTIAL * best_score
+    is_passing_mention = 0 < max(evidence.strengths.values(), default=0) <= IN_PASSING
+    if is_passing_mention or evidence.length > _LONG_TEXT_CHARS:
+        return score.value >= _MIN_SHARE_IF_BY_CHANCE * best_score
+    return True
 
 
 def _candidates(
     response: SiteResponse, request: SearchRequest, fusion: Fusion | None
 ) -> list[Candidate[Result]]:
-    if response.meta.hits:
-        return [
-            Candidate(result, Evidence(hit.strengths, hit.complete, hit.length), hit.timestamp)
-            for result, hit in zip(response.results, response.meta.hits, strict=False)
-        ]
-    return [_by_title_and_summary(result, request, fusion) for result in response.results]
+    """Pair each of a site's results with the evidence to rank it by."""
+    if not response.meta.hits:
+        return [_judge_by_title_and_summary(result, request, fusion) for result in response.results]
+    candidates = []
+    for result, hit in zip(response.results, response.meta.hits, strict=False):
+        evidence = Evidence(hit.strengths, hit.complete, hit.length)
+        candidates.append(Candidate(result, evidence, hit.timestamp))
+    return candidates
 
 
-def _by_title_and_summary(result: Result, request: SearchRequest, fusion: Fusion | None) -> Candidate[Result]:
-    summary = mark(str(result.get("summary")))
-    text = Searchable(mark(str(result.get("title"))), "", summary, len(summary))
-    strengths = fusion.weigh(text)[0].strengths if fusion else {}
-    day = parse_date((request.oldest_first and result.get("published_at")) or result.get("updated_at"), UTC)
-    # Its own server found it, perhaps by text that is not shown here, so it is not dropped for lacking a word.
-    return Candidate(
-        result, Evidence(strengths, not result.get("partial")), moment(day, UTC).timestamp() if day else None
-    )
+def _judge_by_title_and_summary(
+    result: Result, request: SearchRequest, fusion: Fusion | None
+) -> Candidate[Result]:
+    """Make the evidence for a result from an outside server, which sends none."""
+    strengths = {}
+    if fusion:
+        title = mark(str(result.get("title")))
+        summary = mark(str(result.get("summary")))
+        strengths = fusion.weigh(Searchable(title, "", summary, len(summary)))[0].strengths
+    # The server may have matched text that the result does not show, so a missing word does not make it partial.
+    evidence = Evidence(strengths, not result.get("partial"))
+    return Candidate(result, evidence, _timestamp(result, request))
+
+
+def _timestamp(result: Result, request: SearchRequest) -> float | None:
+    written_date = result.get("updated_at")
+    if request.oldest_first and result.get("published_at"):
+        written_date = result["published_at"]
+    day = parse_date(written_date, UTC)
+    if day is None:
+        return None
+    return moment(day, UTC).timestamp()

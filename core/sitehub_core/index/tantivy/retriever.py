@@ -141,16 +141,13 @@ class IndexRetriever:
             term for each in prefixes for term, _ in self.searcher.terms_with_prefix("stamp", each, alive)
         }
 
-    def holds(self, item_id: str) -> bool:
-        return bool(_count(self.searcher, exactly("item", digest(item_id))))
+    def holds(self, item_id: str, version: str | None = None) -> bool:
+        """Return whether the index holds an item, in this version if one is given. Hidden items count too."""
+        return bool(_count(self.searcher, _item_query(item_id, version)))
 
     def document(self, item_id: str, version: str | None = None) -> Document | None:
-        """With `version`, only if the index has that one."""
-        key = digest(item_id)
-        query = narrowed(exactly("item", key), [(Occur.Must, self._items(Filters()))])
-        if version is not None:
-            stamp = IndexQuery.regex_query(schema(), "stamp", f"[^/]*/{key}/{digest(version)}")
-            query = narrowed(query, [(Occur.Must, stamp)])
+        """Return a whole item, unless it is hidden. With `version`, only if the index holds that version."""
+        query = narrowed(_item_query(item_id, version), [(Occur.Must, self._items(Filters()))])
         hits = self.searcher.search(query, 1).hits
         return StoredDocument(self.searcher, hits[0][1]).whole() if hits else None
 
@@ -337,3 +334,12 @@ def _best(searcher: Searcher, query: IndexQuery, limit: int, offset: int = 0) ->
 
 def _count(searcher: Searcher, query: IndexQuery) -> int:
     return int(_dated(searcher, query, 1).count)  # In order of date, nothing is scored.
+
+
+def _item_query(item_id: str, version: str | None) -> IndexQuery:
+    key = digest(item_id)
+    query = exactly("item", key)
+    if version is None:
+        return query
+    stamp = IndexQuery.regex_query(schema(), "stamp", f"[^/]*/{key}/{digest(version)}")
+    return narrowed(query, [(Occur.Must, stamp)])

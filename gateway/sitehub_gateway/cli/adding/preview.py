@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sitehub_core.index.store import DiskStore
+from sitehub_core.index.store import index_folder
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.requests import SearchRequest
@@ -37,7 +37,7 @@ def index_on_trial(data_dir: Path, site: SiteConfig) -> Iterator[None]:
 
     One that was there before belongs to another settings file, and stays.
     """
-    folder = DiskStore(data_dir, site.settings).folder
+    folder = index_folder(data_dir, site.settings)
     is_new = not os.path.exists(folder)
     try:
         yield

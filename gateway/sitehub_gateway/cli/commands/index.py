@@ -36,6 +36,7 @@ def index(
     from sitehub_gateway.cli.output.terminal import showing_progress
     from sitehub_gateway.cli.session import run
     from sitehub_gateway.clients.factory import open_site
+    from sitehub_gateway.hub import Hub
 
     outcomes: dict[str, dict[str, Any]] = {name: {"note": "it runs elsewhere"} for name in config.sites}
 
@@ -44,6 +45,8 @@ def index(
         with showing_progress() as report:
             done = await anyio.gather(*(_update(site, report, rebuild) for site in local.values()))
         outcomes.update(zip(local, done, strict=True))
+        if config.hub.redis_url.get_secret_value():
+            await Hub.of(config).sweep_cache()
 
     run(update_all)
     if json:
@@ -57,27 +60,37 @@ def index(
 
 
 async def _update(site: "Site", report: "Report", rebuild: bool) -> dict[str, Any]:
+    """Update one site's index while reporting the progress, and return the outcome to print."""
     import anyio
 
-    if not (refresher := site.refresher):
+    from sitehub_core.model.errors import SourceError
+
+    freshness = site.freshness
+    if freshness is None:
         await site.remove_old_indexes(at_once=True)
         return {"note": "it keeps no index"}
 
-    async def follow() -> None:
+    async def keep_reporting() -> None:
         while True:
-            report(site.code, refresher.progress)
+            report(site.code, freshness.progress)
             await anyio.sleep(0.1)
 
     started = time.monotonic()
+    outcome: dict[str, Any]
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(follow)
-        await refresher.refresh(rebuild=rebuild)
-        await refresher.tidy(at_once=True)
+        tasks.start_soon(keep_reporting)
+        try:
+            summary = await freshness.update(rebuild=rebuild)
+        except SourceError as error:
+            outcome = {"error": str(error)}
+        else:
+            outcome = {
+                "items": summary.items,
+                "seconds": round(time.monotonic() - started, 2),
+                "skipped": summary.skipped,
+                "warnings": summary.warnings,
+            }
         tasks.cancel_scope.cancel()
     report(site.code, None)
     await site.source.aclose()
-    if refresher.failure or refresher.storage_warning or not refresher.snapshot:
-        return {"error": refresher.failure or refresher.storage_warning}
-    skipped, warnings = refresher.notes()
-    seconds = round(time.monotonic() - started, 2)
-    return {"items": refresher.snapshot.items, "seconds": seconds, "skipped": skipped, "warnings": warnings}
+    return outcome

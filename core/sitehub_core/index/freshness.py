@@ -1,0 +1,388 @@
+"""The one owner of freshness: it decides whether a site's index may be served, and keeps the site's epoch.
+
+A site asks `Freshness.check` before each search, and reports what its reads learn from the source. Withdrawals are
+recorded here alone, and shared with other processes through `flag_files.py`.
+"""
+
+import json
+import logging
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from sitehub_core.index.cleanup import repeat_hourly
+from sitehub_core.index.flag_files import EVERY_ITEM, FlagFiles
+from sitehub_core.index.schedule import SLOW, RefreshSchedule, describe_failure
+from sitehub_core.index.site_index import IN_MEMORY_WARNING, SiteIndex
+from sitehub_core.index.store import DiskStore, index_folder
+from sitehub_core.index.tantivy.documents import digest
+from sitehub_core.index.tantivy.retriever import Snapshot
+from sitehub_core.index.verdicts import Building, Fresh, IndexView, Refused, Stale, Verdict
+from sitehub_core.model.deadline import Deadline
+from sitehub_core.model.errors import DamagedIndexError, RefusedError, SourceError
+from sitehub_core.model.items import Withheld
+from sitehub_core.model.replies import local_time, too_old
+from sitehub_core.model.settings import SiteSettings
+from sitehub_core.model.source import BaseSource, LiveSource
+from sitehub_core.model.wire import SiteStatus
+
+logger = logging.getLogger(__name__)
+
+_MAX_WITHDRAWALS = 1000
+"""With more withdrawals than this waiting for a refresh, every item is withdrawn, which bounds the flag files."""
+_REFUSED = "the source has refused to be read, so no copy is served; run `hex-site-hub doctor`"
+_REBUILDING = "the index is being rebuilt"
+_TRY_AGAIN = "try again in a few seconds"
+
+
+def shared_epoch(data_dir: Path, settings: SiteSettings) -> int:
+    """Return the epoch of a site that runs in another process of this machine, even while that process hangs."""
+    return FlagFiles(index_folder(data_dir, settings)).read().epoch
+
+
+@dataclass(frozen=True, slots=True)
+class IndexSummary:
+    """What an index holds, and what was left out of it."""
+
+    items: int | None
+    """None until a first build has ended."""
+    skipped: list[str]
+    warnings: list[str]
+
+
+class Freshness:
+    """Keeps one site's index up to date, and says whether the index may be served."""
+
+    def __init__(self, code: str, source: BaseSource[Any], disk: DiskStore, max_stale_s: float) -> None:
+        self._code = code
+        self._source = source
+        self._disk = disk
+        self._max_stale_s = max_stale_s
+        self._index = SiteIndex(code, source, disk)
+        self._schedule = RefreshSchedule(code, source.settings, self._refresh)
+        self._opened = anyio.Event()
+        self._as_of = 0.0  # The Unix time at which the index last matched the source.
+        self._refreshed_epoch = 0  # The last successful refresh has dealt with everything before this epoch.
+        self._known_epoch = 0  # The latest write or withdrawal that any process has flagged.
+        self._unopened_epoch = 0  # The latest write by another process, if this process cannot open it.
+        self._withdrawals: dict[str, int] = {}  # By key, the epoch at which each item was found gone.
+
+    async def run(self) -> None:
+        """Refresh the index when asked to, and clean up the disk every hour, until cancelled."""
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._clean_up_hourly)
+            tasks.start_soon(self._schedule.run)
+
+    # What a site asks.
+
+    async def check(self, deadline: Deadline) -> Verdict:
+        """Wait a while for a refresh if one is due, and then say whether the index may be served."""
+        while True:
+            await self._catch_up()
+            if isinstance(self._source, LiveSource) and not self._index.is_complete:
+                problem = await self._wait_for_refresh(deadline.for_first_build(), counts_timeout=True)
+            else:
+                problem = await self._wait_for_refresh(deadline.for_source(), counts_timeout=True)
+            await self._catch_up()  # Another process may have seen a withdrawal during the wait.
+            needs_another_refresh = self._is_overtaken and self._schedule.is_expired
+            if problem or not needs_another_refresh:
+                return self._verdict(problem)
+
+    async def current_epoch(self) -> int:
+        """Catch up with other processes, without asking the source, and return the site's epoch."""
+        await self._catch_up()
+        return self._epoch
+
+    def peek_epoch(self) -> int:
+        """Return the site's epoch without waiting for anything."""
+        return max(self._epoch, self._disk.flags.read().epoch)
+
+    def view(self) -> IndexView | None:
+        """Return the index however old it is. Serve text from this view only in a version that the source has now."""
+        snapshot = self._index.snapshot
+        if snapshot is None:
+            return None
+        return IndexView(snapshot, tuple(self._withdrawals), self._as_of, self._discard_damaged)
+
+    async def is_source_stalled(self, deadline: Deadline) -> bool:
+        """Return whether the source has failed, and still does not answer a refresh that is given a short wait."""
+        if not self._schedule.is_expired:
+            return False
+        await self._wait_for_refresh(deadline.for_short_wait())
+        return self._schedule.is_expired and not self._index.progress
+
+    async def refresh_now(self, deadline: Deadline) -> None:
+        """Wait for a new refresh. Raise `SourceError` if it is still writing when the time is up."""
+        self._schedule.expire()
+        problem = await self._wait_for_refresh(deadline)
+        if problem and self._index.progress:
+            raise self.explain(problem)
+
+    def explain(self, problem: str) -> SourceError:
+        """Return the error that tells a caller why nothing was served, and whether to try again."""
+        if self._is_refused:
+            return RefusedError(self._schedule.failure or _REFUSED)
+        if self._index.snapshot and self._is_too_old:
+            return too_old(problem)
+        if not problem:
+            return SourceError(f"{_REBUILDING}; {_TRY_AGAIN}")
+        is_working = self._schedule.is_refreshing and not self._schedule.failure
+        if is_working or self._index.progress:
+            return SourceError(f"{problem}; {_TRY_AGAIN}")
+        return SourceError(problem)
+
+    # What a site reports.
+
+    async def report_gone(self, item_id: str) -> None:
+        """Take note that a read found no such item. No process serves the item until a later refresh has run."""
+        await self._catch_up()
+        if not await self._may_hold(item_id):  # The id was mistyped.
+            return
+        if len(self._withdrawals) < _MAX_WITHDRAWALS:
+            self._withdraw(digest(item_id))
+        else:
+            self._withdraw(EVERY_ITEM)
+        self._schedule.request()
+
+    async def report_failure(self, error: SourceError) -> Stale | Refused:
+        """Take note that a read of the source failed, and say whether the index may stand in for the source."""
+        if isinstance(error, RefusedError):
+            self._withdraw(EVERY_ITEM)
+            return Refused(self._epoch, error)
+        # Searches must learn of the failure too. Expiring again and again would outdate every refresh before its end.
+        if not self._schedule.is_expired:
+            self._schedule.expire()
+        await self._catch_up()
+        view = self._servable_view(str(error))
+        if view is None:
+            return Refused(self._epoch, self.explain(str(error)))
+        return Stale(self._epoch, view, str(error))
+
+    # What the owner is told.
+
+    @property
+    def progress(self) -> tuple[int, int] | None:
+        """How many items are done and how many there are, while the index is being written."""
+        return self._index.progress
+
+    async def status(self, deadline: Deadline) -> SiteStatus:
+        """Wait briefly for a refresh if one is due, and describe the index."""
+        problem = await self._wait_for_refresh(deadline.for_health_check())
+        summary = self.summary()
+        status = SiteStatus(
+            state="ready",
+            items=summary.items,
+            progress=self.progress,
+            error=problem or None,
+            skipped=summary.skipped,
+            warnings=summary.warnings,
+        )
+        if not problem:
+            return status
+        if summary.items is not None and not self._is_refused:
+            status.state = "stale"
+            status.as_of = local_time(self._as_of)
+        else:
+            status.state = "down"
+        if self._is_source_up:
+            status.state = "building"
+        return status
+
+    def summary(self) -> IndexSummary:
+        state = self._index.state
+        snapshot = self._index.snapshot
+        items = None
+        skipped: list[str] = []
+        warnings = []
+        if self._index.is_in_memory:
+            warnings.append(IN_MEMORY_WARNING)
+        if state:
+            skipped += state.skipped.values()
+            warnings += state.all_warnings()
+        if snapshot and self._index.is_complete:
+            items = snapshot.items
+        return IndexSummary(items, skipped, warnings)
+
+    def withheld_by_item(self) -> list[list[Withheld]]:
+        """Return what was withheld from each indexed item that has hidden text."""
+        state = self._index.state
+        if state is None:
+            return []
+        by_item = []
+        for saved in state.withheld.values():
+            by_item.append([Withheld(*fields) for fields in json.loads(saved)])
+        return by_item
+
+    # What the `index` command does.
+
+    async def update(self, *, rebuild: bool) -> IndexSummary:
+        """Refresh the index on disk and remove deleted text at once. Raise `SourceError` if either fails."""
+        await self._schedule.run_once(partial(self._refresh, rebuild))
+        await self._index.remove_other_indexes(at_once=True)
+        if self._schedule.failure:
+            raise SourceError(self._schedule.failure)
+        if self._index.is_in_memory:
+            raise SourceError(IN_MEMORY_WARNING)
+        try:
+            await self._index.purge_if_due(at_once=True)
+        except Exception as error:
+            raise SourceError(describe_failure(error)) from error
+        return self.summary()
+
+    async def clean_up(self) -> None:
+        """Remove unused indexes and deleted text from the disk, where they are due."""
+        await self._index.remove_other_indexes(at_once=False)
+        try:
+            await self._index.purge_if_due(at_once=False)
+        except Exception as error:
+            logger.warning("%s: deleted text is still on disk: %s", self._code, describe_failure(error))
+
+    async def _clean_up_hourly(self) -> None:
+        await self._schedule.wait_for_next_refresh()
+        await repeat_hourly(self.clean_up)
+
+    # The decision.
+
+    def _verdict(self, problem: str) -> Verdict:
+        """Decide what may be served. `problem` says why the index is not up to date, and is empty if it is."""
+        view = self._servable_view(problem)
+        if view and self._index.is_complete:
+            if problem:
+                return Stale(self._epoch, view, problem)
+            return Fresh(self._epoch, view)
+        reason = f"{problem}; only the newest items were searched"
+        if self._is_source_up:
+            return Building(self._epoch, view, reason, self.explain(problem))
+        if view:
+            return Stale(self._epoch, view, reason)
+        return Refused(self._epoch, self.explain(problem))
+
+    def _servable_view(self, problem: str) -> IndexView | None:
+        if self._is_refused or self._is_overtaken:
+            return None
+        if problem and self._is_too_old:
+            return None
+        return self.view()
+
+    @property
+    def _epoch(self) -> int:
+        return max(self._known_epoch, self._index_epoch)
+
+    @property
+    def _index_epoch(self) -> int:
+        state = self._index.state
+        return state.epoch if state else 0
+
+    @property
+    def _is_refused(self) -> bool:
+        return EVERY_ITEM in self._withdrawals
+
+    @property
+    def _is_overtaken(self) -> bool:
+        """Whether another process has written a newer index, which may lack items, and which cannot be opened here."""
+        return self._unopened_epoch > max(self._refreshed_epoch, self._index_epoch)
+
+    @property
+    def _is_too_old(self) -> bool:
+        return time.time() - self._as_of > self._max_stale_s
+
+    @property
+    def _is_source_up(self) -> bool:
+        """Whether the last refresh succeeded, or the current refresh is getting items from the source."""
+        return not self._schedule.failure or self._index.progress is not None
+
+    # Keeping up with the source and with other processes.
+
+    async def _refresh(self, rebuild: bool = False) -> None:
+        """Make the index equal to the source, and forget the withdrawals that the new index has dealt with."""
+        started_at = time.time()
+        started_epoch = max(self._disk.flags.next_epoch(), self._known_epoch + 1)
+        if not self._opened.is_set():
+            try:
+                await self._open_latest()
+            finally:
+                self._opened.set()
+        try:
+            await self._index.update(rebuild)
+        except RefusedError:
+            self._withdraw(EVERY_ITEM)
+            raise
+        self._as_of = started_at
+        self._refreshed_epoch = started_epoch
+        self._withdrawals = {key: epoch for key, epoch in self._withdrawals.items() if epoch >= started_epoch}
+        if not self._index.is_in_memory:
+            self._disk.confirm(started_at)
+            self._disk.flags.forget_withdrawals(started_epoch)
+
+    async def _wait_for_refresh(self, deadline: Deadline, *, counts_timeout: bool = False) -> str:
+        """Wait for the index to be up to date. Return why it is not, or an empty text if it is."""
+        problem = await self._schedule.wait_until_current(deadline, counts_timeout=counts_timeout)
+        if problem is not None:
+            return problem
+        progress = self._index.progress
+        if progress:
+            done, total = progress
+            verb = "updated" if self._index.is_complete else "built"
+            return f"the index is being {verb} ({done} of {total} items done)"
+        self._schedule.log_if_source_hangs()
+        return self._schedule.failure or SLOW
+
+    async def _catch_up(self) -> None:
+        """Take in what other processes have written or withdrawn. The source is not asked."""
+        if not self._opened.is_set():
+            self._schedule.request_if_idle()
+            await self._opened.wait()
+        news = self._disk.flags.read()
+        self._known_epoch = max(self._known_epoch, news.epoch)
+        if news.written_epoch and news.written_epoch != self._index_epoch:
+            await self._follow_write(news.written_epoch)
+            # The index that was opened may be later than the flags, and must not hide a withdrawal's epoch.
+            news.withdrawals |= self._disk.flags.read().withdrawals
+        for key, epoch in news.withdrawals.items():
+            # Flags from before the last refresh are ignored, so a flag that cannot be deleted hides nothing for good.
+            is_new = epoch >= self._refreshed_epoch and epoch > self._withdrawals.get(key, 0)
+            if is_new:
+                self._withdrawals[key] = epoch
+                self._schedule.expire()
+
+    async def _follow_write(self, written_epoch: int) -> None:
+        if await self._open_latest():
+            self._unopened_epoch = 0
+        elif written_epoch > self._unopened_epoch:
+            self._unopened_epoch = written_epoch
+            if self._is_overtaken:
+                self._schedule.expire()
+
+    async def _open_latest(self) -> bool:
+        if not await self._index.follow_disk():
+            return False
+        self._as_of = max(self._as_of, self._disk.confirmed_at() or 0)
+        return True
+
+    async def _may_hold(self, item_id: str) -> bool:
+        """Return whether the index holds an item, or a write that read the item earlier may yet add it."""
+        state = self._index.state
+        view = self.view()
+        if state is None or view is None or not state.is_settled:
+            return True
+        with suppress(DamagedIndexError):
+            return await view.read(lambda index: index.holds(item_id))
+        return True
+
+    def _withdraw(self, key: str) -> None:
+        epoch = max(self._disk.flags.next_epoch(), self._epoch + 1)
+        self._known_epoch = epoch
+        self._withdrawals[key] = epoch
+        self._disk.flags.flag_withdrawal(key, epoch)
+        self._schedule.expire()
+
+    def _discard_damaged(self, snapshot: Snapshot, error: DamagedIndexError) -> None:
+        if self._index.snapshot is snapshot:
+            logger.warning("%s: rebuilding the index, because %s", self._code, error)
+            self._index.discard()
+            self._schedule.expire()

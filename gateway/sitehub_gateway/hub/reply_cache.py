@@ -1,0 +1,131 @@
+"""One site's replies in Redis: their keys, how long they are kept, and removing the replies of past epochs.
+
+`mcp:search:{site}:…` holds search results for `cache_ttl_s`. `mcp:stale:{site}:…` holds the last good answers of a site
+in another process for `max_stale_s`, to stand in for the site while it is down. A value is the reply's epoch in 20
+digits, followed by JSON, so that a sweep reads only the first bytes of each value.
+"""
+
+import hashlib
+import time
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel
+
+from sitehub_core.model.wire import this_release
+from sitehub_gateway.clients.site import SiteResponse
+from sitehub_gateway.config import HubSettings, SiteConfig
+from sitehub_gateway.hub.redis_client import RedisClient
+
+if TYPE_CHECKING:
+    from redis.asyncio import Redis
+
+Area = Literal["search", "stale"]
+
+EMPTY_TTL_S = 10
+"""How long a search that found nothing is cached, since the caller may be about to publish what it looked for."""
+_EPOCH_DIGITS = 20
+_MAX_ENTRY_BYTES = 1 << 20
+_KEYS_PER_SCAN = 200
+
+
+class CacheEntry(BaseModel):
+    """A site's response as Redis holds it."""
+
+    key: str
+    epoch: int
+    made_at: float
+    """The Unix time at which the site was asked."""
+    answer: SiteResponse
+
+
+class ReplyCache:
+    """Keeps one site's responses in Redis, each with the epoch in which it was made."""
+
+    def __init__(self, redis: RedisClient, site: SiteConfig, settings: HubSettings) -> None:
+        self._redis = redis
+        self._code = site.code
+        self._lifetimes: dict[Area, float] = {"search": settings.cache_ttl_s, "stale": settings.max_stale_s}
+        self._identity = (this_release(), site.settings.digest(), settings.synonyms)
+        # Two configurations may use one code for different indexes, whose epochs say nothing about each other.
+        self._scope = "remote"
+        if site.source_class:
+            self._scope = site.settings.digest(exclude=site.settings.serving_keys)[:8]
+
+    async def get(self, area: Area, question: object) -> CacheEntry | None:
+        """Return the cached answer to a question. Rubbish and expired entries count as missing."""
+        key = self._key(area, question)
+        value: Any = await self._redis.ask(lambda redis: redis.getrange(key, 0, _MAX_ENTRY_BYTES))
+        if not value:
+            return None
+        try:
+            entry = CacheEntry.model_validate_json(value[_EPOCH_DIGITS:])
+        except ValueError:
+            return None
+        now = time.time()
+        is_too_old = now - entry.made_at > self._lifetimes[area]
+        links_expire_at = entry.answer.meta.expires_at
+        has_dead_link = links_expire_at is not None and links_expire_at < now
+        if entry.key != key or is_too_old or has_dead_link:
+            return None
+        return entry
+
+    async def put(
+        self, areas: list[Area], question: object, response: SiteResponse, epoch: int, made_at: float
+    ) -> None:
+        """Cache a response in each of the areas."""
+
+        async def write(redis: "Redis") -> None:
+            for area in areas:
+                lifetime_ms = int(1000 * self._lifetime(area, response))
+                if lifetime_ms > 0:
+                    key = self._key(area, question)
+                    entry = CacheEntry(key=key, epoch=epoch, made_at=made_at, answer=response)
+                    await redis.set(key, f"{epoch:0{_EPOCH_DIGITS}}{entry.model_dump_json()}", px=lifetime_ms)
+
+        await self._redis.ask(write)
+
+    async def sweep(self, current_epoch: int) -> bool:
+        """Delete the site's entries from earlier epochs. Return whether that was done, or False if Redis failed."""
+
+        async def delete_old_entries(redis: "Redis") -> bool:
+            cursor = 0
+            while True:
+                cursor, keys = await redis.scan(cursor, f"mcp:s*:{self._code}:{self._scope}*", _KEYS_PER_SCAN)
+                await _delete_older(redis, keys, current_epoch)
+                if cursor == 0:
+                    return True
+
+        return bool(await self._redis.run_to_end(delete_old_entries))
+
+    def _key(self, area: Area, question: object) -> str:
+        text = repr((self._identity, question))
+        digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+        return f"mcp:{area}:{self._code}:{self._scope}{digest}"
+
+    def _lifetime(self, area: Area, response: SiteResponse) -> float:
+        lifetime_s = self._lifetimes[area]
+        if area == "search" and not response.results:
+            lifetime_s = min(lifetime_s, EMPTY_TTL_S)
+        if response.meta.expires_at:  # Half of a signed link's life is left for whoever follows the link.
+            lifetime_s = min(lifetime_s, (response.meta.expires_at - time.time()) / 2)
+        return lifetime_s
+
+
+async def _delete_older(redis: "Redis", keys: list[Any], epoch: int) -> None:
+    """Delete the keys whose entries are from before an epoch. Each command names one key, as a cluster requires."""
+    reads = redis.pipeline(transaction=False)
+    for key in keys:
+        reads.getrange(key, 0, _EPOCH_DIGITS - 1)
+    prefixes = await reads.execute(raise_on_error=False)
+    deletions = redis.pipeline(transaction=False)
+    for key, prefix in zip(keys, prefixes, strict=True):
+        if _epoch_of(prefix) < epoch:
+            deletions.unlink(key)
+    await deletions.execute()
+
+
+def _epoch_of(value: object) -> int:
+    """Return the epoch at the start of a cached value. Anything else in a key counts as older than every epoch."""
+    if isinstance(value, bytes) and value[:_EPOCH_DIGITS].isdigit():
+        return int(value[:_EPOCH_DIGITS])
+    return -1
