@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from sitehub_core.content.inline import PLACEHOLDER
-from sitehub_core.content.reader import plain_text
+from sitehub_core.content.markdown_blocks import plain_text
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Withheld

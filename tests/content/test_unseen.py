@@ -4,7 +4,7 @@ import pytest
 
 from sitehub_core import Item, Section
 from sitehub_core.content.rules import Rules
-from sitehub_core.content.visible import screened, visible_text
+from sitehub_core.content.visible import screen_item, visible_text
 
 
 def served(markdown, **rules):
@@ -103,11 +103,11 @@ def test_a_flood_of_markup_is_read_to_its_end(piece):
 def test_an_item_of_another_package_is_screened_and_keeps_its_sections():
     content = "<!-- 藏 -->甲\n<div hidden>\n藏题\n</div>乙题\n乙"
     sections = (Section(content.index("藏题"), "藏题"), Section(content.index("乙题"), "乙题"))
-    item = screened(Item("1", "题", content, "摘<!-- 藏 -->", sections=sections))
+    item = screen_item(Item("1", "题", content, "摘<!-- 藏 -->", sections=sections))
     assert item == Item("1", "题", "甲\n乙题\n乙", "摘", sections=(Section(2, "乙题"),))
 
 
 def test_such_an_item_hides_nothing_in_its_title_headings_or_summary():
     sections = (Section(0, "节 <!-- 藏 -->"),)
     item = Item("1", "题 <!-- 藏 -->", "甲<b hidden>内部的口径</b>", "内部的口径", sections=sections)
-    assert screened(item) == Item("1", "题", "甲", sections=(Section(0, "节"),))
+    assert screen_item(item) == Item("1", "题", "甲", sections=(Section(0, "节"),))

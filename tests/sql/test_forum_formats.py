@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sitehub_blog import BlogSource
-from sitehub_core.content.inline import PLACEHOLDER
-from sitehub_core.content.reader import plain_text
+from sitehub_core.content.markdown_blocks import plain_text
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.source import load_items

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from sitehub_blog import BlogSettings
 from sitehub_core import html_to_markdown
-from sitehub_core.content.formats import reader_for
-from sitehub_core.content.reader import plain_text
+from sitehub_core.content.formats import converter_for
+from sitehub_core.content.markdown_blocks import plain_text
 from sitehub_core.content.visible import visible_text
 
 BLOG = BlogSettings(dsn="sqlite:///blog.db")
@@ -82,7 +82,7 @@ def test_text_that_looks_like_markup_stays_text(text):
     ],
 )
 def test_markdown_with_some_html_is_not_html(body):
-    assert reader_for(body, "auto").is_markdown
+    assert converter_for(body, "auto").is_markdown
 
 
 @pytest.mark.parametrize(

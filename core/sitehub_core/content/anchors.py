@@ -1,4 +1,4 @@
-"""The fragment that each site generator gives a heading."""
+"""Work out the anchor (the URL fragment) that each static site generator gives a heading."""
 
 import re
 import string
@@ -7,68 +7,104 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal
 
-from sitehub_core.content.reader import Line, tidy
+from sitehub_core.content.markdown_lines import Line, TextRun, tidy_line
 
 Generator = Literal["vuepress1", "vuepress2", "vitepress", "plain"]
-"""`plain` is any other site: links are file paths, and anchors are made as GitHub, Astro and Hugo do."""
+"""The program that builds a site from Markdown files.
 
-_DROPPED = re.compile("[\u0300-\u036f\0-\x1f]")
-_SEPARATOR = rf"\s\ufeff{re.escape(string.punctuation)}“”‘’"
-_SEPARATORS = re.compile(f"[{_SEPARATOR}]+")
-_SEPARATORS_AND_DASHES = re.compile(f"[{_SEPARATOR}–—]+")
+`plain` stands for any other: its links are file paths, and its anchors are made as GitHub, Astro and Hugo make them.
+"""
+
+_ACCENTS_AND_CONTROLS = re.compile("[\u0300-\u036f\0-\x1f]")
+_SEPARATOR_CHARACTERS = rf"\s\ufeff{re.escape(string.punctuation)}“”‘’"
+_SEPARATORS = re.compile(f"[{_SEPARATOR_CHARACTERS}]+")
+_SEPARATORS_AND_DASHES = re.compile(f"[{_SEPARATOR_CHARACTERS}–—]+")
+_BEFORE_LEADING_DIGIT = re.compile(r"^(?=[0-9])")
 _EMOJI_CODE = re.compile(r":[a-z0-9_+-]{1,40}:")
-_LONE_CODE = re.compile(r"(?<!\S):[a-z_]{2,40}:(?!\S)")
-_ATTRIBUTES = re.compile(r"\{ ?(?=[.#])(?:\.[\w-]++ ?)*+(?:#([^\s{}]++))?[^{}]*+\}\s*+$")
+_EMOJI_CODE_BETWEEN_SPACES = re.compile(r"(?<!\S):[a-z_]{2,40}:(?!\S)")
+# The attributes at the end of a heading: `{#install}`, `{.wide #install}`.
+_ATTRIBUTES = re.compile(r"\{ ?(?=[.#])(?:\.[\w-]++ ?)*+(?:#(?P<id>[^\s{}]++))?[^{}]*+\}\s*+$")
 
 
 def slugify(text: str, generator: Generator) -> str:
+    """Return the slug that a site generator makes of a text: `Quick Start!` gives `quick-start`."""
     if generator == "plain":
-        kept = (
-            char for char in text.strip().lower() if char in " -_" or unicodedata.category(char)[0] in "LNM"
-        )
+        kept = filter(_is_kept_by_github, text.strip().lower())
         return "".join(kept).replace(" ", "-")
     separators = _SEPARATORS_AND_DASHES if generator == "vuepress1" else _SEPARATORS
-    slug = separators.sub("-", _DROPPED.sub("", unicodedata.normalize("NFKD", text))).strip("-")
-    return re.sub(r"^(?=[0-9])", "_", slug).lower()
+    unaccented = _ACCENTS_AND_CONTROLS.sub("", unicodedata.normalize("NFKD", text))
+    slug = separators.sub("-", unaccented).strip("-")
+    return _BEFORE_LEADING_DIGIT.sub("_", slug).lower()
 
 
 def name_headings(lines: Iterable[Line], generator: Generator) -> None:
-    """Give each heading its anchor, and take out of its text what is not part of its name."""
-    taken: set[str] = set()
-    repeats: dict[str, int] = {}
+    """Set a unique `anchor` on each heading of a page, and remove `{#id}` and emoji codes from its text."""
+    first_suffix = 2 if generator == "vuepress1" else 1
+    used_anchors: set[str] = set()
+    next_suffixes: dict[str, int] = {}
     for line in lines:
         if line.kind != "heading":
             continue
-        slug = line.anchor = _slug(line, generator)
-        while line.anchor in taken:
-            repeats[slug] = repeats.get(slug, int(generator == "vuepress1")) + 1
-            line.anchor = f"{slug}-{repeats[slug]}"
-        taken.add(line.anchor)
-        line.text = tidy(_without_emoji_codes(_ATTRIBUTES.sub("", line.text)))
+        slug = _heading_slug(line, generator)
+        anchor = slug
+        while anchor in used_anchors:
+            suffix = next_suffixes.get(slug, first_suffix)
+            next_suffixes[slug] = suffix + 1
+            anchor = f"{slug}-{suffix}"
+        used_anchors.add(anchor)
+        line.anchor = anchor
+        line.text = tidy_line(_remove_emoji_codes(_ATTRIBUTES.sub("", line.text)))
 
 
-def _slug(heading: Line, generator: Generator) -> str:
-    keeps_entities = generator == "vitepress"
-    runs = [
-        ("".join((keeps_entities and run.entity) or run.text for run in group), is_code)
-        for is_code, group in groupby(heading.runs, lambda run: run.is_code)
-    ]
-    honours_ids = generator in ("vitepress", "plain")
-    ends_in_text = runs and not runs[-1][1]
-    custom = _ATTRIBUTES.search(runs[-1][0]) if ends_in_text else None
-    if honours_ids and custom:
-        if custom[1]:
-            return custom[1]
-        runs[-1] = (runs[-1][0][: custom.start()], False)
-    name = "".join(text if is_code else _without_emoji_codes(text) for text, is_code in runs)
-    return slugify(name, generator) or ("heading" if generator == "vuepress2" else "")
+def _is_kept_by_github(character: str) -> bool:
+    """Return whether a character is a space, hyphen, underscore, letter, number or combining mark."""
+    return character in " -_" or unicodedata.category(character)[0] in "LNM"
 
 
-def _without_emoji_codes(text: str) -> str:
-    """`:tada:` goes, and the `:vector:` of `std::vector::size` stays."""
+def _heading_slug(heading: Line, generator: Generator) -> str:
+    """Return a heading's anchor, without the number that tells it from an earlier heading of the same name."""
+    runs = _join_runs(heading.runs, keep_entities=generator == "vitepress")
+
+    reads_attributes = generator in ("vitepress", "plain")
+    ends_in_prose = bool(runs) and not runs[-1].is_code
+    if reads_attributes and ends_in_prose:
+        last = runs[-1]
+        attributes = _ATTRIBUTES.search(last.text)
+        if attributes and attributes["id"]:
+            return attributes["id"]
+        if attributes:
+            runs[-1] = last._replace(text=last.text[: attributes.start()])
+
+    name = ""
+    for run in runs:
+        name += run.text if run.is_code else _remove_emoji_codes(run.text)
+    slug = slugify(name, generator)
+    if not slug and generator == "vuepress2":
+        return "heading"
+    return slug
+
+
+def _join_runs(runs: Iterable[TextRun], *, keep_entities: bool) -> list[TextRun]:
+    """Join neighbouring runs of prose, and of code. With `keep_entities`, `&amp;` stays as it was written."""
+    joined = []
+    for is_code, neighbours in groupby(runs, lambda run: run.is_code):
+        if keep_entities:
+            text = "".join(run.entity or run.text for run in neighbours)
+        else:
+            text = "".join(run.text for run in neighbours)
+        joined.append(TextRun(text, is_code, entity=""))
+    return joined
+
+
+def _remove_emoji_codes(text: str) -> str:
+    """Remove emoji codes such as `:tada:`, but not the `:vector:` of `std::vector::size`."""
     if not _EMOJI_CODE.search(text):
         return text
     from rich.emoji import Emoji
 
-    text = _LONE_CODE.sub("", text)  # The generators know more names than rich does.
-    return _EMOJI_CODE.sub(lambda code: code[0] if Emoji.replace(code[0]) == code[0] else "", text)
+    def remove_if_known(code: re.Match[str]) -> str:
+        is_emoji = Emoji.replace(code[0]) != code[0]
+        return "" if is_emoji else code[0]
+
+    text = _EMOJI_CODE_BETWEEN_SPACES.sub("", text)  # The generators know more names than rich does.
+    return _EMOJI_CODE.sub(remove_if_known, text)

@@ -1,4 +1,4 @@
-"""Reading BBCode, as Discuz! and most other forums write it. It is rewritten as HTML, which then becomes Markdown."""
+"""Convert BBCode, as Discuz! and most other forums write it, to Markdown by way of HTML."""
 
 import re
 from collections import defaultdict
@@ -6,258 +6,302 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
+from sitehub_core.content.code_spans import CodeSpan
 from sitehub_core.content.from_html import html_to_markdown
-from sitehub_core.content.inline import WITHHELD_MARK
-from sitehub_core.content.listings import CodeSpan
+from sitehub_core.content.placeholders import WITHHELD_MARK
+from sitehub_core.text.words import word_set
 
-_CODE_OPENING = re.compile(r"\[(?P<name>code|pre|php|html)(?P<option>[= ][^\[\]\n]*+)?\]", re.I | re.A)
-_LANGUAGE = re.compile(r"""=["']?(?P<name>[\w+#-]++)""")
-_HIGHLIGHTER = re.compile(r"(\[/?)mw_shl_code(?=[=\]])", re.I)  # A common plugin's name for `[code]`.
 _TAG = re.compile(r"\[(?P<closes>/)?(?P<name>[a-z][a-z0-9]*+|\*)(?P<option>[= ][^\[\]\n]*+)?\]", re.I)
+_CODE_OPENING = re.compile(r"\[(?P<name>code|pre|php|html)(?P<option>[= ][^\[\]\n]*+)?\]", re.I | re.A)
+_LANGUAGE_OPTION = re.compile(r"""=["']?(?P<name>[\w+#-]++)""")
+_AUTHOR_OPTION = re.compile(r"""=["']?(?P<name>[^"',;]++)""")
+_HIGHLIGHTER_TAG = re.compile(r"(\[/?)mw_shl_code(?=[=\]])", re.I)  # A common plugin's name for `[code]`.
 
+# "This post was last edited by …", which Discuz! puts at the start of a post.
 _EDIT_NOTICE = re.compile(r"\A(?:\[i=s\][^\[\]]*+\[/i\]|\[ 本帖最[后後]由 [^\[\]]*+\])\s*+")
 # A post's background, its opening animation, and the name of the group that it was copied from.
 _DECORATION = re.compile(r"\[(postbg|begin|groupid)(?:=[^\[\]]*+)?\][^\[\]]*+\[/\1\]", re.I)
 _SMILEY = re.compile(r"\{:\w++:\}")
-_NO_LINK = "\ufdee"
-"""Stands between `]` and `(` while hidden text is sought, so that no tag is taken for a Markdown link."""
+_LINK_BREAKER = "\ufdee"
+"""Put between `]` and `(` during the search for hidden text, so that no tag is mistaken for a Markdown link."""
 
-_SAME_IN_HTML = "b i s del strike sub sup ul ol li table tr td th h1 h2 h3 h4 h5 h6"
-_ELEMENTS = {
-    **{name: name for name in _SAME_IN_HTML.split()},
+_SAME_IN_HTML = word_set("b i s del strike sub sup ul ol li table tr td th h1 h2 h3 h4 h5 h6")
+_HTML_ELEMENTS = {
+    **{name: name for name in _SAME_IN_HTML},
     **dict.fromkeys(("align", "left", "center", "right", "justify", "p", "indent"), "div"),
     "quote": "blockquote",
     "list": "ul",
 }
-_STYLES = frozenset({"u", "ins", "mark", "color", "backcolor", "size", "font", "float", "fly"})
-"""Markdown has nothing for these, so only their text is kept."""
-_LINKS = frozenset({"url", "email"})
-_PLAYERS = frozenset({"media", "audio", "video", "flash", "swf"})
-_ATTACHMENTS = frozenset({"attach", "attachimg"})
-_PAIRED = frozenset({*_ELEMENTS, *_STYLES, *_LINKS, *_PLAYERS, *_ATTACHMENTS, "img"})
-_LONE = {"hr": "<hr>", "page": "<br><br>"}
-_DEEPEST = 30
+_STYLE_TAGS = word_set("u ins mark color backcolor size font float fly")
+"""The tags that Markdown has no equivalent for. Only their text is kept."""
+_LINK_TAGS = word_set("url email")
+_PLAYER_TAGS = word_set("media audio video flash swf")
+_ATTACHMENT_TAGS = word_set("attach attachimg")
+_PAIRED_TAGS = frozenset(
+    {*_HTML_ELEMENTS, *_STYLE_TAGS, *_LINK_TAGS, *_PLAYER_TAGS, *_ATTACHMENT_TAGS, "img"}
+)
+_VOID_TAGS = {"hr": "<hr>", "page": "<br><br>"}
+_LIST_ITEM_TAG = "*"
+_KNOWN_TAGS = frozenset({*_PAIRED_TAGS, *_VOID_TAGS, _LIST_ITEM_TAG})
+_LAYOUT_TAGS = word_set("table tr td th list")
+"""The tags after which a single newline only lays out the BBCode, and is no line break."""
+_MAX_DEPTH = 30
 
-_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*+):", re.I)
-_LINK_SCHEMES = frozenset({"http", "https", "ftp", "mailto", "tel", "magnet", "ed2k", "thunder"})
-_CONTROL = re.compile(r"[\x00-\x1f]")
-_QUOTED_AUTHOR = re.compile(r"""=["']?(?P<name>[^"',;]++)""")
+_SCHEME = re.compile(r"(?P<name>[a-z][a-z0-9+.-]*+):", re.I)
+_SAFE_SCHEMES = word_set("http https ftp mailto tel magnet ed2k thunder")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
 
 
 @dataclass(slots=True)
 class _Tag:
-    """A tag of a known name."""
+    """An opening or closing BBCode tag whose name is known."""
 
     name: str
     option: str
+    """The text after the name, such as `=red` in `[color=red]`."""
     closes: bool
     written: str
     partner: int | None = None
-    """The place, among the tokens, of the tag that it pairs with."""
+    """The index, among the tokens, of the tag that closes or opens this one."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Code:
-    """A block of code, from its opening tag to its closing one."""
+class _CodeBlock:
+    """A block of code in BBCode, given by its opening and closing tags."""
 
     opening: re.Match[str]
     closing: re.Match[str]
 
 
-_Token = str | _Tag | _Code
+_Token = str | _Tag | _CodeBlock
 
 
 def bbcode_source(body: str) -> str:
-    """The author's text, without what the forum adds to it."""
+    """Return the BBCode that a post's author wrote, without the edit notice and decorations that the forum adds."""
     body = _EDIT_NOTICE.sub("", body)
     parts = []
     for part in _split_at_code(body):
-        if isinstance(part, _Code):
+        if isinstance(part, _CodeBlock):
             parts.append(body[part.opening.start() : part.closing.end()])
         else:
-            parts.append(_HIGHLIGHTER.sub(r"\1code", _DECORATION.sub("", part)))
-    return "".join(parts).replace("](", f"]{_NO_LINK}(")
+            undecorated = _DECORATION.sub("", part)
+            parts.append(_HIGHLIGHTER_TAG.sub(r"\1code", undecorated))
+    return "".join(parts).replace("](", f"]{_LINK_BREAKER}(")
 
 
-def bbcode_code(source: str) -> list[CodeSpan]:
-    """Find the code. Discuz! knows only a bare `[code]`, and acts on the tags inside any other spelling."""
+def bbcode_code_spans(source: str) -> list[CodeSpan]:
+    """Find the code in BBCode.
+
+    Only a bare `[code]` is certainly code: Discuz! knows no other spelling, and acts on the tags inside those.
+    """
     spans = []
     for part in _split_at_code(source):
-        if isinstance(part, _Code):
+        if isinstance(part, _CodeBlock):
             is_certain = part.opening[0].lower() == "[code]" and part.closing[0] in ("[/code]", "[/CODE]")
             spans.append(CodeSpan(part.opening.end(), part.closing.start(), is_certain))
     return spans
 
 
 def bbcode_to_markdown(source: str, page_url: str) -> str:
-    """Convert BBCode in which HTML is only text."""
-    return html_to_markdown(_HtmlWriter(source, allows_html=False).html(), page_url)
+    """Convert BBCode to Markdown, treating any HTML in it as plain text."""
+    html = _HtmlWriter(source, allows_html=False).write()
+    return html_to_markdown(html, page_url)
 
 
 def html_bbcode_to_markdown(source: str, page_url: str) -> str:
-    """Convert HTML that has BBCode in it."""
-    return html_to_markdown(_HtmlWriter(source, allows_html=True).html(), page_url)
+    """Convert a post in which both HTML and BBCode are markup to Markdown."""
+    html = _HtmlWriter(source, allows_html=True).write()
+    return html_to_markdown(html, page_url)
 
 
 def raw_bbcode_to_markdown(source: str, page_url: str) -> str:
-    """Convert a post whose author switched BBCode off, so that its tags are text too."""
-    return html_to_markdown(_text_as_html(source.replace(_NO_LINK, "")), page_url)
+    """Convert a post whose author switched BBCode off to Markdown, treating its tags and HTML as plain text."""
+    html = _text_to_html(source.replace(_LINK_BREAKER, ""))
+    return html_to_markdown(html, page_url)
 
 
-def _split_at_code(source: str) -> Iterator[str | _Code]:
-    done = 0
+def _split_at_code(source: str) -> Iterator[str | _CodeBlock]:
+    """Yield the text between code blocks and the code blocks, in turn."""
+    position = 0
     never_closed = set()
     for opening in _CODE_OPENING.finditer(source):
         name = opening["name"].lower()
-        if opening.start() < done or name in never_closed:
+        if opening.start() < position or name in never_closed:
             continue
-        closing = re.compile(rf"\[/{name}\]", re.I | re.A).search(source, opening.end())
+        closing_tag = re.compile(rf"\[/{name}\]", re.I | re.A)
+        closing = closing_tag.search(source, opening.end())
         if not closing:
             never_closed.add(name)
             continue
-        yield source[done : opening.start()]
-        yield _Code(opening, closing)
-        done = closing.end()
-    yield source[done:]
+        yield source[position : opening.start()]
+        yield _CodeBlock(opening, closing)
+        position = closing.end()
+    yield source[position:]
 
 
-def _tokens(source: str) -> list[_Token]:
+def _tokenise(source: str) -> list[_Token]:
+    """Split BBCode into known tags, code blocks, and the text around each of them, even where that is empty."""
     tokens: list[_Token] = []
     for part in _split_at_code(source):
-        if isinstance(part, _Code):
+        if isinstance(part, _CodeBlock):
             tokens.append(part)
             continue
-        done = 0
-        for found in _TAG.finditer(part):
-            name = found["name"].lower()
-            if name in _PAIRED or name in _LONE or name == "*":
-                tokens.append(part[done : found.start()])
-                tokens.append(_Tag(name, found["option"] or "", bool(found["closes"]), found[0]))
-                done = found.end()
-        tokens.append(part[done:])
-    _pair(tokens)
+        position = 0
+        for match in _TAG.finditer(part):
+            name = match["name"].lower()
+            if name in _KNOWN_TAGS:
+                tokens.append(part[position : match.start()])
+                tokens.append(_Tag(name, match["option"] or "", bool(match["closes"]), written=match[0]))
+                position = match.end()
+        tokens.append(part[position:])
+    _pair_tags(tokens)
     return tokens
 
 
-def _pair(tokens: list[_Token]) -> None:
-    """Give each closing tag the nearest open one of its name."""
-    opened: dict[str, list[tuple[int, _Tag]]] = defaultdict(list)
-    for place, tag in enumerate(tokens):
-        if not isinstance(tag, _Tag) or tag.name not in _PAIRED:
+def _pair_tags(tokens: list[_Token]) -> None:
+    """Make each closing tag the partner of the nearest open tag of the same name."""
+    open_tags: dict[str, list[tuple[int, _Tag]]] = defaultdict(list)
+    for index, tag in enumerate(tokens):
+        if not isinstance(tag, _Tag) or tag.name not in _PAIRED_TAGS:
             continue
         if not tag.closes:
-            opened[tag.name].append((place, tag))
-        elif opened[tag.name]:
-            tag.partner, opening = opened[tag.name].pop()
-            opening.partner = place
+            open_tags[tag.name].append((index, tag))
+        elif open_tags[tag.name]:
+            opening_index, opening = open_tags[tag.name].pop()
+            tag.partner = opening_index
+            opening.partner = index
 
 
 class _HtmlWriter:
-    """Rewrites one text as HTML, in one pass."""
+    """Rewrites one BBCode text as HTML, in one pass."""
 
     def __init__(self, source: str, *, allows_html: bool) -> None:
-        self._tokens = _tokens(source.replace(_NO_LINK, ""))
+        self._tokens = _tokenise(source.replace(_LINK_BREAKER, ""))
         self._allows_html = allows_html
-        self._end_tags: dict[int, str] = {}  # For each open element, by the place of its closing tag.
+        # The HTML end tag of each open element, by the index of its closing BBCode tag.
+        self._end_tags: dict[int, str] = {}
         self._open_lists = 0
 
-    def html(self) -> str:
+    def write(self) -> str:
+        """Return the whole text as HTML."""
         parts = []
-        place = 0
-        while place < len(self._tokens):
-            token = self._tokens[place]
+        index = 0
+        while index < len(self._tokens):
+            token = self._tokens[index]
             if isinstance(token, str):
-                parts.append(self._text(token, place))
-            elif isinstance(token, _Code):
-                parts.append(_code_block(token))
-            elif whole := self._whole_element(token, place):
-                parts.append(whole)
-                place += 2
+                parts.append(self._convert_text(token, index))
+            elif isinstance(token, _CodeBlock):
+                parts.append(_convert_code_block(token))
+            elif element := self._convert_address_element(token, index):
+                parts.append(element)
+                index += 2  # The address and the closing tag are part of the element.
             else:
-                parts.append(self._tag(token, place))
-            place += 1
+                parts.append(self._convert_tag(token, index))
+            index += 1
         return "".join(parts)
 
-    def _text(self, text: str, place: int) -> str:
+    def _convert_text(self, text: str, index: int) -> str:
         text = _SMILEY.sub("", text)
         if self._allows_html:
             return text
-        before = self._tokens[place - 1] if place else None
-        is_in_a_frame = isinstance(before, _Tag) and before.name in ("table", "tr", "td", "th", "list")
-        return "" if is_in_a_frame and text == "\n" else _text_as_html(text)
+        previous = self._tokens[index - 1] if index else None
+        follows_layout_tag = isinstance(previous, _Tag) and previous.name in _LAYOUT_TAGS
+        if follows_layout_tag and text == "\n":
+            return ""
+        return _text_to_html(text)
 
-    def _whole_element(self, tag: _Tag, place: int) -> str:
-        """The HTML for a pair of tags around an address or an id. Empty for any other tag."""
-        inside = self._tokens[place + 1]
-        if tag.partner != place + 2 or not isinstance(inside, str):
+    def _convert_address_element(self, tag: _Tag, index: int) -> str:
+        """Return the HTML for a tag that encloses only an address or an attachment's id, such as `[img]a.png[/img]`.
+
+        The result is empty for any other tag.
+        """
+        content = self._tokens[index + 1]
+        if tag.partner != index + 2 or not isinstance(content, str):
             return ""
-        inside = inside.strip()
-        if tag.name in _ATTACHMENTS or inside.startswith("attach://"):
-            return WITHHELD_MARK  # A file has permissions of its own.
-        is_bare_link = tag.name in _LINKS and not tag.option
-        if not (is_bare_link or tag.name in _PLAYERS or tag.name == "img"):
+        content = content.strip()
+        if tag.name in _ATTACHMENT_TAGS or content.startswith("attach://"):
+            return WITHHELD_MARK  # An attachment has permissions of its own.
+
+        is_bare_link = tag.name in _LINK_TAGS and not tag.option
+        encloses_address = is_bare_link or tag.name in _PLAYER_TAGS or tag.name == "img"
+        if not encloses_address:
             return ""
-        address = _address(inside, tag.name)
+        address = _safe_address(content, tag.name)
         if not address:
-            return _text_as_html(inside)
+            return _text_to_html(content)
         if tag.name == "img":
             return f'<img src="{address}">'
-        return f'<a href="{address}">{escape(inside)}</a>'
+        return f'<a href="{address}">{escape(content)}</a>'
 
-    def _tag(self, tag: _Tag, place: int) -> str:
-        if tag.name in _LONE and not tag.closes and not tag.option:
-            return _LONE[tag.name]
-        if tag.name == "*" and self._open_lists:
+    def _convert_tag(self, tag: _Tag, index: int) -> str:
+        is_bare_opening = not tag.closes and not tag.option
+        if tag.name in _VOID_TAGS and is_bare_opening:
+            return _VOID_TAGS[tag.name]
+        if tag.name == _LIST_ITEM_TAG and self._open_lists:
             return "" if tag.closes else "<li>"
         if tag.partner is None:
-            # Editors leave styles unbalanced, but the `[i]` of `a[i]` is text.
-            is_leftover = tag.closes or (tag.name in _STYLES and tag.option.startswith("="))
-            return "" if is_leftover else escape(tag.written)
-        if tag.name == "list":
-            self._open_lists += -1 if tag.closes else 1
+            # Editors leave style tags unbalanced, but the `[i]` of `a[i]` is text.
+            is_style_with_value = tag.name in _STYLE_TAGS and tag.option.startswith("=")
+            if tag.closes or is_style_with_value:
+                return ""
+            return escape(tag.written)
+
         if tag.closes:
-            return self._end_tags.pop(place, "")
-        if len(self._end_tags) >= _DEEPEST:
+            if tag.name == "list":
+                self._open_lists -= 1
+            return self._end_tags.pop(index, "")
+
+        if tag.name == "list":
+            self._open_lists += 1
+        if len(self._end_tags) >= _MAX_DEPTH:
             return ""
-        start_tag, self._end_tags[tag.partner] = _element(tag)
+        start_tag, end_tag = _html_tags_for(tag)
+        self._end_tags[tag.partner] = end_tag
         return start_tag
 
 
-def _element(tag: _Tag) -> tuple[str, str]:
-    """The HTML that stands for an opening tag, and for its closing one."""
-    if tag.name in _LINKS:
-        address = _address(tag.option[1:].strip("\"' "), tag.name)
-        return (f'<a href="{address}">', "</a>") if address else ("", "")
-    name = "ol" if tag.name == "list" and tag.option else _ELEMENTS.get(tag.name)
-    if not name:
+def _html_tags_for(tag: _Tag) -> tuple[str, str]:
+    """Return the HTML start tag and end tag for an opening BBCode tag. Both are empty if only its text is kept."""
+    if tag.name in _LINK_TAGS:
+        address = _safe_address(tag.option[1:].strip("\"' "), tag.name)
+        if not address:
+            return "", ""
+        return f'<a href="{address}">', "</a>"
+    if tag.name == "list" and tag.option:
+        return "<ol>", "</ol>"
+    if tag.name == "quote":
+        author = _AUTHOR_OPTION.match(tag.option)
+        if author:
+            return f"<blockquote>{escape(author['name'])}:<br>", "</blockquote>"
+    element = _HTML_ELEMENTS.get(tag.name)
+    if not element:
         return "", ""
-    author = _QUOTED_AUTHOR.match(tag.option) if tag.name == "quote" else None
-    credit = f"{escape(author['name'])}:<br>" if author else ""
-    return f"<{name}>{credit}", f"</{name}>"
+    return f"<{element}>", f"</{element}>"
 
 
-def _address(written: str, tag_name: str) -> str:
-    """The address, escaped for an attribute. Empty if it is no safe link."""
-    if not written or WITHHELD_MARK in written or _CONTROL.search(written):
+def _safe_address(written: str, tag_name: str) -> str:
+    """Return a link's address escaped for an HTML attribute, or an empty string if it is unsafe to link to."""
+    if not written or WITHHELD_MARK in written or _CONTROL_CHARACTER.search(written):
         return ""
     if tag_name == "email":
         written = f"mailto:{written}"
     elif written.lower().startswith("www."):
         written = f"http://{written}"
     scheme = _SCHEME.match(written)
-    if scheme and scheme[1].lower() not in _LINK_SCHEMES:
+    if scheme and scheme["name"].lower() not in _SAFE_SCHEMES:
         return ""
     return escape(written)
 
 
-def _code_block(code: _Code) -> str:
-    text = code.opening.string[code.opening.end() : code.closing.start()]
-    named = _LANGUAGE.search(code.opening["option"] or "")
-    language = (named["name"] if named else code.opening["name"]).lower()
+def _convert_code_block(block: _CodeBlock) -> str:
+    code = block.opening.string[block.opening.end() : block.closing.start()]
+    option = _LANGUAGE_OPTION.search(block.opening["option"] or "")
+    language = option["name"] if option else block.opening["name"]
+    language = language.lower()
     if language in ("code", "pre"):
         language = ""
-    return f'<pre class="language-{language}">{escape(text)}</pre>'
+    return f'<pre class="language-{language}">{escape(code)}</pre>'
 
 
-def _text_as_html(text: str) -> str:
+def _text_to_html(text: str) -> str:
     return escape(text, quote=False).replace("\n", "<br>")

@@ -1,90 +1,140 @@
-"""Elements in Markdown that read as something else once their tags are gone: formulas, powers, struck text."""
+"""Rewrite the formulas, superscripts and struck text that a Markdown body writes in HTML.
+
+These elements change their meaning if their tags are just dropped: `10<sup>6</sup>` would read as 106.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from sitehub_core.content.edits import Edit
 from sitehub_core.content.from_html import html_to_markdown
-from sitehub_core.content.inline import (
+from sitehub_core.content.html_elements import (
     BLOCK_ELEMENTS,
-    MARKED_TEXT,
-    RAISED_STYLE,
     STRUCK_ELEMENTS,
     STRUCK_STYLE,
+    SUPERSCRIPT_OR_STRUCK,
+    SUPERSCRIPT_STYLE,
+    element_to_markdown,
     superscript,
-    written_out,
 )
 
-_MISLEADING_END = re.compile(r"</(?i:sup|del|s|strike)>")
-_MISLEADING_WORDS = ("line-through", "vertical-align", "katex", "math/tex")
-_TAG = re.compile(r"<(?<!\\<)(/?)([A-Za-z][\w-]*+)(?:\s[^<>]*+)?>")
-_FORMULA = re.compile(r"""<(?:span|div|p)\s.*?class=["']katex(?:-display)?["' ]|<script\s.*?math/tex""", re.I)
+# A text that has none of these end tags and none of these words has nothing to rewrite.
+_TELLTALE_END_TAG = re.compile(r"</(?i:sup|del|s|strike)>")
+_TELLTALE_WORDS = ("line-through", "vertical-align", "katex", "math/tex")
+
+_TAG = re.compile(r"<(?<!\\<)(?P<closes>/?)(?P<name>[A-Za-z][\w-]*+)(?:\s[^<>]*+)?>")
+# The start tag of a KaTeX or MathJax formula: `<span class="katex">`, `<script type="math/tex">`.
+_FORMULA_TAG = re.compile(
+    r"""<(?:span|div|p)\s.*?class=["']katex(?:-display)?["' ]|<script\s.*?math/tex""", re.I
+)
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
-_Tag = re.Match[str]
+
+class _Element(NamedTuple):
+    """An HTML element in a Markdown text, given by its start tag and its end tag."""
+
+    opening: re.Match[str]
+    closing: re.Match[str]
+
+    def content(self) -> str:
+        """Return the text between the two tags."""
+        return self.opening.string[self.opening.end() : self.closing.start()]
 
 
-def plainer_elements(markdown: str) -> Iterator[Edit]:
-    """Each stretch to replace, and its Markdown. They may overlap, and may be in code."""
-    if not (_MISLEADING_END.search(markdown) or any(word in markdown for word in _MISLEADING_WORDS)):
+_Rewriter = Callable[[_Element], Iterator[Edit]]
+
+
+def embedded_html_edits(markdown: str) -> Iterator[Edit]:
+    """Yield the edits that rewrite HTML formulas, superscripts and struck text as `$x$`, `^6` and `~~old~~`.
+
+    The edits may overlap, and may lie inside code.
+    """
+    has_telltale_word = any(word in markdown for word in _TELLTALE_WORDS)
+    if not has_telltale_word and not _TELLTALE_END_TAG.search(markdown):
         return
-    for marked in MARKED_TEXT.finditer(markdown):
-        if (text := written_out(marked)) != marked["text"]:
-            yield Edit(*marked.span(), text)
-    # Only the outermost of each sort is read, so that no text is read more than a few times.
-    done = {_formula: 0, _raised: 0, _struck: 0}
-    for opening, closing in _elements(markdown):
-        name = opening[2].lower()
-        if _FORMULA.match(opening[0]):
-            rewrite = _formula
-        elif name == "sup" or RAISED_STYLE.search(opening[0]):
-            rewrite = _raised
-        elif name in STRUCK_ELEMENTS or STRUCK_STYLE.search(opening[0]):
-            rewrite = _struck
-        else:
+
+    # First the elements that hold only text, and then those with other tags inside.
+    for match in SUPERSCRIPT_OR_STRUCK.finditer(markdown):
+        replacement = element_to_markdown(match)
+        if replacement != match["text"]:
+            yield Edit(*match.span(), replacement)
+
+    # Only the outermost element of each kind is rewritten, so that no text is read more than a few times.
+    rewritten_until: dict[_Rewriter, int] = {}
+    for element in _find_elements(markdown):
+        rewrite = _rewriter_for(element.opening)
+        if rewrite is None:
             continue
-        if opening.start() >= done[rewrite] and not MARKED_TEXT.match(markdown, opening.start()):
-            done[rewrite] = closing.end()
-            yield from rewrite(opening, markdown[opening.end() : closing.start()], closing)
+        start = element.opening.start()
+        is_outermost = start >= rewritten_until.get(rewrite, 0)
+        if is_outermost and not SUPERSCRIPT_OR_STRUCK.match(markdown, start):
+            rewritten_until[rewrite] = element.closing.end()
+            yield from rewrite(element)
 
 
-def _elements(markdown: str) -> list[tuple[_Tag, _Tag]]:
-    opened, pairs = defaultdict[str, list[_Tag]](list), []
+def _find_elements(markdown: str) -> list[_Element]:
+    """Return the elements that have both a start tag and an end tag, in the order in which they start."""
+    open_tags: dict[str, list[re.Match[str]]] = defaultdict(list)
+    elements = []
     for tag in _TAG.finditer(markdown):
-        same = opened[tag[2].lower()]
-        if not tag[1]:
-            same.append(tag)
-        elif same:
-            pairs.append((same.pop(), tag))
-    return sorted(pairs, key=lambda pair: pair[0].start())
+        same_name = open_tags[tag["name"].lower()]
+        if not tag["closes"]:
+            same_name.append(tag)
+        elif same_name:
+            elements.append(_Element(same_name.pop(), tag))
+    return sorted(elements, key=lambda element: element.opening.start())
 
 
-def _formula(opening: _Tag, inner: str, closing: _Tag) -> Iterator[Edit]:
-    tex = html_to_markdown(opening[0] + inner + closing[0])
+def _rewriter_for(start_tag: re.Match[str]) -> _Rewriter | None:
+    name = start_tag["name"].lower()
+    if _FORMULA_TAG.match(start_tag[0]):
+        return _rewrite_formula
+    if name == "sup" or SUPERSCRIPT_STYLE.search(start_tag[0]):
+        return _rewrite_superscript
+    if name in STRUCK_ELEMENTS or STRUCK_STYLE.search(start_tag[0]):
+        return _rewrite_struck_text
+    return None
+
+
+def _rewrite_formula(element: _Element) -> Iterator[Edit]:
+    opening, closing = element
+    tex = html_to_markdown(opening[0] + element.content() + closing[0])
     if tex.startswith("$"):
         yield Edit(opening.start(), closing.end(), tex)
 
 
-def _raised(opening: _Tag, inner: str, closing: _Tag) -> Iterator[Edit]:
-    text = _TAG.sub("", inner)
-    is_footnote = "<a " in inner or "](" in inner
-    if _is_one_run(inner) and not is_footnote and superscript(text) != text:
-        yield Edit(opening.start(), closing.end(), superscript(text))
-
-
-def _struck(opening: _Tag, inner: str, closing: _Tag) -> Iterator[Edit]:
-    """Only its ends change, so the links in it can still be made whole."""
-    if not _is_one_run(inner) or "~~" in inner or "`" in inner:
+def _rewrite_superscript(element: _Element) -> Iterator[Edit]:
+    content = element.content()
+    is_footnote_link = "<a " in content or "](" in content
+    if is_footnote_link or not _is_one_paragraph(content):
         return
-    first = opening.end() + len(inner) - len(inner.lstrip())
-    last = opening.end() + len(inner.rstrip())
-    # With the `>` or `<` beside it, so that a mark is known to be in code when its tag is.
-    yield Edit(opening.end() - 1, first, opening.string[opening.end() - 1 : first] + "~~")
-    yield Edit(last, closing.start() + 1, "~~" + closing.string[last : closing.start() + 1])
+    text = _TAG.sub("", content)
+    exponent = superscript(text)
+    if exponent != text:
+        yield Edit(element.opening.start(), element.closing.end(), exponent)
 
 
-def _is_one_run(inner: str) -> bool:
-    """Whether it has words, and all in one paragraph, as Markdown's marks need."""
-    has_blocks = any(tag[2].lower() in BLOCK_ELEMENTS for tag in _TAG.finditer(inner))
-    return bool(_TAG.sub("", inner).strip()) and not has_blocks and not _BLANK_LINE.search(inner)
+def _rewrite_struck_text(element: _Element) -> Iterator[Edit]:
+    """Insert `~~` at both ends of an element's text. The rest is untouched, so its links can still be rewritten."""
+    content = element.content()
+    has_conflicting_markup = "~~" in content or "`" in content
+    if has_conflicting_markup or not _is_one_paragraph(content):
+        return
+    markdown = element.opening.string
+    content_start = element.opening.end()
+    words_start = content_start + len(content) - len(content.lstrip())
+    words_end = content_start + len(content.rstrip())
+    # Each edit takes in the `>` or `<` of the tag beside it, so that it counts as inside code when the tag does.
+    before = content_start - 1
+    after = element.closing.start() + 1
+    yield Edit(before, words_start, markdown[before:words_start] + "~~")
+    yield Edit(words_end, after, "~~" + markdown[words_end:after])
+
+
+def _is_one_paragraph(html: str) -> bool:
+    """Return whether some HTML has text, all of it in one paragraph. Markdown's inline markup can span no more."""
+    has_blocks = any(tag["name"].lower() in BLOCK_ELEMENTS for tag in _TAG.finditer(html))
+    has_text = bool(_TAG.sub("", html).strip())
+    return has_text and not has_blocks and not _BLANK_LINE.search(html)

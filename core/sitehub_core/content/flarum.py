@@ -1,238 +1,341 @@
-"""Reading Flarum's posts: XML that wraps the author's own Markdown and BBCode, and says how Flarum understood them.
+"""Convert the posts of a Flarum forum to Markdown.
 
-Markup stands in `<s>` and `<e>`, at the start and the end of its element. Markdown is kept as it was typed, BBCode
-is rewritten as Markdown, and what Flarum shows as text is escaped.
+Flarum stores a post as XML that wraps the author's own Markdown and BBCode, and records how it understood them:
+`<STRONG><s>**</s>bold<e>**</e></STRONG>`. `<s>` and `<e>` hold the markup at the start and the end of an element, and
+`<i>` holds text that Flarum ignores. Markdown is kept as it was typed, BBCode is rewritten as Markdown, and whatever
+Flarum shows as plain text is escaped.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import unescape
 
-from sitehub_core.content.events import fence_for
-from sitehub_core.content.inline import absolute
+from sitehub_core.content.links import absolute_link
+from sitehub_core.content.markdown_events import fence_for
 
 _XML_TAG = re.compile(r"<(?P<closes>/)?(?P<name>[A-Za-z][\w:.-]*+)(?P<attributes>[^<>]*+)>")
 _ATTRIBUTE = re.compile(r'\s(?P<name>[\w:-]++)="(?P<value>[^"]*+)"')
 _BBCODE_NAME = re.compile(r"\[(?P<name>[\w*-]++)")
-# Markdown's readers take the `<String>` of `List<String>` for text already.
-_WOULD_BE_MARKUP = re.compile(
-    r"`|~(?=~~)|<(?=[A-Za-z/!?])(?!(?<=\w<)[A-Z]\w*+>)|&(?=#?\w++;)|(?<=\])\(|\A\(|\\(?=[`<&(])"
+_NEEDS_ESCAPING = re.compile(
+    r"`|~(?=~~)"  # Code.
+    r"|<(?=[A-Za-z/!?])(?!(?<=\w<)[A-Z]\w*+>)"  # A tag. The `<String>` of `List<String>` is read as text anyway.
+    r"|&(?=#?\w++;)"  # An entity.
+    r"|(?<=\])\(|\A\("  # The address of a link.
+    r"|\\(?=[`<&(])"  # A backslash that would escape one of the above.
 )
-_WEB_ADDRESS = re.compile(r"https?://|mailto:|ftp://|[^:]*+\Z", re.I)
+_SAFE_ADDRESS = re.compile(r"https?://|mailto:|ftp://|[^:]*+\Z", re.I)
+_NOT_IN_LANGUAGE_NAME = re.compile(r"[^A-Za-z0-9+#-]")
 
-_MARKDOWN = re.compile(
+# The names of the XML elements that Flarum makes of Markdown's own syntax.
+_MARKDOWN_ELEMENT = re.compile(
     r"C|CODE|DEL|EM|EMAIL|ESC|H[1-6]|HR|IMG|I?SPOILER|LI|LIST|QUOTE|STRONG|SU[BP]|URL|TASK"
     r"|T(?:ABLE|HEAD|BODY|[RHD])|\w*(?:MATH|TEX)\w*"
 )
-_VERBATIM = re.compile(r"C|CODE|ESC|\w*(?:MATH|TEX)\w*")
-_MENTIONS = {"USERMENTION": "displayname", "POSTMENTION": "displayname", "GROUPMENTION": "groupname"}
-_MARKS = {"B": "**", "I": "*", "S": "~~", "DEL": "~~", "U": "", "COLOR": "", "SIZE": "", "CENTER": ""}
-_DEEPEST_MARGIN = 20
+# Code, backslash escapes and formulas, whose text is copied without escaping.
+_VERBATIM_ELEMENT = re.compile(r"C|CODE|ESC|\w*(?:MATH|TEX)\w*")
+_MENTION_NAME_ATTRIBUTES = {
+    "USERMENTION": "displayname",
+    "POSTMENTION": "displayname",
+    "GROUPMENTION": "groupname",
+}
+_EMPHASIS_DELIMITERS = {
+    "B": "**",
+    "I": "*",
+    "S": "~~",
+    "DEL": "~~",
+    "U": "",
+    "COLOR": "",
+    "SIZE": "",
+    "CENTER": "",
+}
+_MAX_MARGIN_CHARS = 20
 
 
 @dataclass(slots=True)
 class _Element:
-    """An element of a post's XML."""
+    """An element of a Flarum post's XML."""
 
     name: str
     attributes: dict[str, str] = field(default_factory=dict)
     children: list["str | _Element"] = field(default_factory=list)
 
-    def markup(self, name: str) -> str:
-        """What the author typed to open (`s`) or to close (`e`) the element."""
-        ends = self.children[:1] if name == "s" else self.children[-1:]
-        return "".join(each.text() for each in ends if isinstance(each, _Element) and each.name == name)
+    def start_markup(self) -> str:
+        """Return what the author typed to open the element, such as `**` or `[b]`."""
+        return self._markup_at(0, "s")
+
+    def end_markup(self) -> str:
+        """Return what the author typed to close the element, such as `**` or `[/b]`."""
+        return self._markup_at(-1, "e")
 
     def content(self) -> list["str | _Element"]:
-        return [each for each in self.children if isinstance(each, str) or each.name not in ("s", "e")]
+        """Return the children other than the start and end markup."""
+        return [child for child in self.children if isinstance(child, str) or child.name not in ("s", "e")]
 
     def text(self) -> str:
-        """The characters inside, with any markup."""
+        """Return all the text inside the element, the author's markup included."""
         parts = []
-        pending: list[str | _Element] = [self]
-        while pending:
-            node = pending.pop()
+        stack: list[str | _Element] = [self]
+        while stack:
+            node = stack.pop()
             if isinstance(node, str):
                 parts.append(node)
             else:
-                pending += reversed(node.children)
+                stack.extend(reversed(node.children))
         return "".join(parts)
+
+    def _markup_at(self, index: int, name: str) -> str:
+        if not self.children:
+            return ""
+        child = self.children[index]
+        if isinstance(child, _Element) and child.name == name:
+            return child.text()
+        return ""
 
 
 @dataclass(frozen=True, slots=True)
 class _Markdown:
-    """Finished Markdown, as against text that is yet to be escaped."""
+    """A piece of finished Markdown, which is written without escaping."""
 
     text: str
     margin: str | None = None
-    """If set, what every line after this text starts with."""
+    """If set, the prefix of every new line from this piece on, such as `> ` inside a quote."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Emphasis:
     """The start or the end of bold, italic or struck text."""
 
-    mark: str
+    delimiter: str
     closes: bool = False
 
 
 _Step = str | _Element | _Markdown | _Emphasis
+"""One thing to write. A `str` is plain text, which has to be escaped, and an `_Element` expands to more steps."""
 
 
 def flarum_source(xml: str) -> str:
-    """The post as Markdown. An extension's elements become shortcodes, to be judged like any others."""
-    parts: list[str] = []
-    margin = ""
-    starts: dict[str, list[int]] = {}  # For each mark, the places in `parts` at which it was opened.
-    pending: list[_Step] = [_parsed(xml)]
-    while pending:
-        step = pending.pop()
+    """Convert a Flarum post's XML to Markdown.
+
+    An element that an extension added becomes a shortcode, so that it is withheld or shown like any other shortcode.
+    """
+    writer = _MarkdownWriter()
+    stack: list[_Step] = [
+        _parse_xml(xml)
+    ]  # A stack in place of recursion, since a post may nest to any depth.
+    while stack:
+        step = stack.pop()
         if isinstance(step, _Element):
-            pending += reversed(list(_steps(step, margin)))
-            continue
-        if isinstance(step, _Emphasis):
-            _apply_emphasis(step, starts.setdefault(step.mark, []), parts, margin)
-            continue
-        if isinstance(step, str):
-            step = _Markdown(_escaped(step, follows_bracket=bool(parts) and parts[-1].endswith("]")))
-        if step.margin is not None:
-            margin = step.margin
-        if step.text:
-            parts.append(step.text.replace("\n", f"\n{margin}"))
-    return "".join(parts).strip("\n").rstrip()
+            steps = list(_element_steps(step, writer.margin))
+            stack.extend(reversed(steps))
+        elif isinstance(step, _Emphasis):
+            writer.write_emphasis(step)
+        elif isinstance(step, _Markdown):
+            writer.write_markdown(step)
+        else:
+            writer.write_text(step)
+    return "".join(writer.parts).strip("\n").rstrip()
 
 
-def _apply_emphasis(step: _Emphasis, starts: list[int], parts: list[str], margin: str) -> None:
-    """Put the marks around the text once it ends. Markdown wants them inside any white space."""
-    if not step.closes:
-        starts.append(len(parts))
-        return
-    start = starts.pop()
-    if starts:  # Bold within bold needs no marks.
-        return
-    text = "".join(parts[start:]).replace(f"\n{margin}", "\n")
-    if words := text.strip():
-        marked = text.replace(words, f"{step.mark}{words}{step.mark}", 1)
-        parts[start:] = [marked.replace("\n", f"\n{margin}")]
+class _MarkdownWriter:
+    """Collects Markdown in `parts`, and starts each new line with the margin of the open quotes and lists."""
+
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+        self.margin = ""
+        # For each delimiter, the indexes in `parts` at which that emphasis is open.
+        self._emphasis_starts: dict[str, list[int]] = defaultdict(list)
+
+    def write_markdown(self, markdown: _Markdown) -> None:
+        """Add finished Markdown, after changing the margin if it sets one."""
+        if markdown.margin is not None:
+            self.margin = markdown.margin
+        self._append(markdown.text)
+
+    def write_text(self, text: str) -> None:
+        """Add plain text, with a backslash before each character that Markdown would take for markup."""
+        follows_bracket = bool(self.parts) and self.parts[-1].endswith("]")
+
+        def escape(match: re.Match[str]) -> str:
+            is_leading_parenthesis = match[0] == "(" and match.start() == 0
+            if is_leading_parenthesis and not follows_bracket:
+                return match[0]
+            return f"\\{match[0]}"
+
+        self._append(_NEEDS_ESCAPING.sub(escape, text))
+
+    def write_emphasis(self, emphasis: _Emphasis) -> None:
+        """Note where emphasis starts or, at its end, put the delimiters around the text written since.
+
+        The delimiters are added last because Markdown needs them inside any white space.
+        """
+        starts = self._emphasis_starts[emphasis.delimiter]
+        if not emphasis.closes:
+            starts.append(len(self.parts))
+            return
+        start = starts.pop()
+        if starts:  # Bold within bold needs no delimiters.
+            return
+        text = "".join(self.parts[start:]).replace(f"\n{self.margin}", "\n")
+        words = text.strip()
+        if words:
+            del self.parts[start:]
+            self._append(text.replace(words, f"{emphasis.delimiter}{words}{emphasis.delimiter}", 1))
+
+    def _append(self, markdown: str) -> None:
+        if markdown:
+            self.parts.append(markdown.replace("\n", f"\n{self.margin}"))
 
 
-def _parsed(xml: str) -> _Element:
-    """Parse without an XML library: an imported post may be malformed, or not be XML at all."""
+def _parse_xml(xml: str) -> _Element:
+    """Parse a post into a tree. No XML library is used, since an imported post may be malformed, or not be XML."""
     root = _Element("r")
     if not xml.startswith(("<r>", "<r ", "<t>")):
         root.children.append(xml)
         return root
-    opened = [root]
-    done = 0
+
+    open_elements = [root]
+    position = 0
     for tag in _XML_TAG.finditer(xml):
-        if tag.start() > done:
-            opened[-1].children.append(unescape(xml[done : tag.start()]))
-        done = tag.end()
+        parent = open_elements[-1]
+        if tag.start() > position:
+            parent.children.append(unescape(xml[position : tag.start()]))
+        position = tag.end()
         if tag["closes"]:
-            if len(opened) > 1 and opened[-1].name == tag["name"]:
-                opened.pop()
+            if parent is not root and parent.name == tag["name"]:
+                open_elements.pop()
             continue
-        attributes = {
-            each["name"]: unescape(each["value"]) for each in _ATTRIBUTE.finditer(tag["attributes"])
-        }
-        element = _Element(tag["name"], attributes)
-        opened[-1].children.append(element)
+        element = _Element(tag["name"])
+        for attribute in _ATTRIBUTE.finditer(tag["attributes"]):
+            element.attributes[attribute["name"]] = unescape(attribute["value"])
+        parent.children.append(element)
         if not tag["attributes"].endswith("/"):
-            opened.append(element)
-    opened[-1].children.append(unescape(xml[done:]))
+            open_elements.append(element)
+    open_elements[-1].children.append(unescape(xml[position:]))
     return root
 
 
-def _escaped(text: str, *, follows_bracket: bool) -> str:
-    def with_backslash(found: re.Match[str]) -> str:
-        is_plain_parenthesis = found[0] == "(" and found.start() == 0 and not follows_bracket
-        return found[0] if is_plain_parenthesis else f"\\{found[0]}"
-
-    return _WOULD_BE_MARKUP.sub(with_backslash, text)
-
-
-def _steps(element: _Element, margin: str) -> Iterator[_Step]:
-    """What to write for an element, in order."""
+def _element_steps(element: _Element, margin: str) -> Iterator[_Step]:
+    """Yield the steps that write an XML element as Markdown, in order."""
     name = element.name
-    opening = element.markup("s")
-    is_bbcode = opening.startswith("[") and (name != "URL" or opening != "[")
-    if name in _MENTIONS and _MENTIONS[name] in element.attributes:
-        yield f"@{element.attributes[_MENTIONS[name]]}"
-    elif name == "UPL-IMAGE-PREVIEW" or (name == "IMG" and is_bbcode):  # The first is FoF Upload's.
-        address = _address(element.attributes.get("src") or element.attributes.get("url", ""))
-        yield _Markdown(f"![]({address})" if address else "")
+    attributes = element.attributes
+    opening = element.start_markup()
+    is_markdown_link = name == "URL" and opening == "["
+    is_bbcode = opening.startswith("[") and not is_markdown_link
+    is_uploaded_image = name == "UPL-IMAGE-PREVIEW"  # From the FoF Upload extension.
+    mention_attribute = _MENTION_NAME_ATTRIBUTES.get(name)
+
+    if mention_attribute and mention_attribute in attributes:
+        yield f"@{attributes[mention_attribute]}"
+    elif is_uploaded_image or (name == "IMG" and is_bbcode):
+        address = _safe_address(attributes.get("src") or attributes.get("url", ""))
+        if address:
+            yield _Markdown(f"![]({address})")
     elif is_bbcode:
         yield from _bbcode_steps(element, margin)
-    elif name == "i" or _VERBATIM.fullmatch(name):
+    elif name == "i" or _VERBATIM_ELEMENT.fullmatch(name):
         yield _Markdown(element.text())
-    elif not opening or _MARKDOWN.fullmatch(name):
+    elif not opening or _MARKDOWN_ELEMENT.fullmatch(name):
         yield _Markdown(opening)
         yield from element.content()
-        yield _Markdown(element.markup("e"))
+        yield _Markdown(element.end_markup())
     else:
         yield from _shortcode_steps(element, f"[{name.lower()}]")
 
 
 def _bbcode_steps(element: _Element, margin: str) -> Iterator[_Step]:
+    """Yield the steps that write, as Markdown, an element that the author typed in BBCode."""
     name = element.name
     content = element.content()
-    if name in _MARKS:
-        yield from (_Emphasis(_MARKS[name]), *content, _Emphasis(_MARKS[name], closes=True))
+    if name in _EMPHASIS_DELIMITERS:
+        yield _Emphasis(_EMPHASIS_DELIMITERS[name])
+        yield from content
+        yield _Emphasis(_EMPHASIS_DELIMITERS[name], closes=True)
     elif name in ("URL", "EMAIL"):
-        attributes = element.attributes
-        address = _address(attributes.get("url") or f"mailto:{attributes.get('email', '')}")
-        yield from (_Markdown("["), *content, _Markdown(f"]({address})")) if address else content
+        yield from _link_steps(element)
     elif name == "CODE":
-        yield _Markdown(_fenced(_Element("", children=content).text(), element.attributes.get("lang", "")))
+        code = _Element("", children=content).text()
+        yield _Markdown(_fenced_code(code, element.attributes.get("lang", "")))
     elif name == "QUOTE":
-        author = element.attributes.get("author")
         yield _Markdown("\n")
-        yield _Markdown("\n", margin=_deeper(margin, "> "))
-        yield f"{author}:\n" if author else ""
-        yield from _trimmed(content)
+        yield _Markdown("\n", margin=_extend_margin(margin, "> "))
+        author = element.attributes.get("author")
+        if author:
+            yield f"{author}:\n"
+        yield from _without_layout_whitespace(content)
         yield _Markdown("\n\n", margin=margin)
     elif name == "LIST":
-        yield from (_Markdown("\n"), *_trimmed(content), _Markdown("\n\n"))
+        yield _Markdown("\n")
+        yield from _without_layout_whitespace(content)
+        yield _Markdown("\n\n")
     elif name == "LI":
-        yield from (_Markdown("\n- "), _Markdown("", margin=_deeper(margin, "  ")), *_trimmed(content))
+        yield _Markdown("\n- ")
+        yield _Markdown("", margin=_extend_margin(margin, "  "))
+        yield from _without_layout_whitespace(content)
         yield _Markdown("", margin=margin)
     else:
-        yield from _shortcode_steps(element, element.markup("s"))
+        yield from _shortcode_steps(element, element.start_markup())
+
+
+def _link_steps(element: _Element) -> Iterator[_Step]:
+    """Yield the steps that write a BBCode link. If its address is unsafe, only its words are written."""
+    attributes = element.attributes
+    address = _safe_address(attributes.get("url") or f"mailto:{attributes.get('email', '')}")
+    if not address:
+        yield from element.content()
+        return
+    yield _Markdown("[")
+    yield from element.content()
+    yield _Markdown(f"]({address})")
 
 
 def _shortcode_steps(element: _Element, opening: str) -> Iterator[_Step]:
-    """The closing tag is written anew, since Flarum lets an author leave it out."""
-    named = _BBCODE_NAME.match(opening)
-    name = named["name"] if named else element.name.lower()
-    yield _Markdown(opening.replace("`", "") if named else f"[{name}]")
+    """Yield the steps that write an element as `[name]…[/name]`.
+
+    The closing tag is always generated, since Flarum lets an author leave it out.
+    """
+    tag = _BBCODE_NAME.match(opening)
+    if tag:
+        name = tag["name"]
+        yield _Markdown(opening.replace("`", ""))
+    else:
+        name = element.name.lower()
+        yield _Markdown(f"[{name}]")
     yield from element.content()
     yield _Markdown(f"[/{name}]")
 
 
-def _trimmed(content: list[str | _Element]) -> list[str | _Element]:
-    """The content without the line ends that only lay out its BBCode."""
-    is_list = any(isinstance(each, _Element) and each.name == "LI" for each in content)
+def _without_layout_whitespace(content: list[str | _Element]) -> list[str | _Element]:
+    """Return the content of a BBCode quote or list without the white space that only lays out its tags."""
+    is_list = any(isinstance(child, _Element) and child.name == "LI" for child in content)
     kept = []
-    for each in content:
-        is_between_items = is_list and isinstance(each, str) and each.isspace()
-        is_ignored = isinstance(each, _Element) and each.name == "i" and each.text().isspace()
-        if not (is_between_items or is_ignored):
-            kept.append(each)
+    for child in content:
+        if isinstance(child, str):
+            is_layout = is_list and child.isspace()
+        else:
+            is_layout = child.name == "i" and child.text().isspace()
+        if not is_layout:
+            kept.append(child)
     return kept
 
 
-def _deeper(margin: str, step: str) -> str:
-    return margin + step if len(margin) < _DEEPEST_MARGIN else margin
+def _extend_margin(margin: str, prefix: str) -> str:
+    """Add one level of quote or list to a line margin, unless the margin is already at its longest."""
+    if len(margin) >= _MAX_MARGIN_CHARS:
+        return margin
+    return margin + prefix
 
 
-def _fenced(code: str, language: str) -> str:
+def _fenced_code(code: str, language: str) -> str:
     fence = fence_for(code)
-    lines = code.strip("\n")
-    return f"\n{fence}{re.sub(r'[^A-Za-z0-9+#-]', '', language)}\n{lines}\n{fence}\n"
+    language = _NOT_IN_LANGUAGE_NAME.sub("", language)
+    code = code.strip("\n")
+    return f"\n{fence}{language}\n{code}\n{fence}\n"
 
 
-def _address(written: str) -> str:
-    if not _WEB_ADDRESS.match(written):
+def _safe_address(written: str) -> str:
+    """Return a link's address encoded for Markdown, or an empty string if its scheme is unsafe to link to."""
+    if not _SAFE_ADDRESS.match(written):
         return ""
-    return absolute(written, "").replace("(", "%28").replace(")", "%29")
+    return absolute_link(written, "").replace("(", "%28").replace(")", "%29")

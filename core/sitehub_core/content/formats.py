@@ -1,114 +1,123 @@
-"""The formats that bodies are stored in: where each has its code, and how it becomes Markdown."""
+"""The formats that bodies are stored in. Each has a converter, which finds its code and turns it into Markdown."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from sitehub_core.content.bbcode import (
-    bbcode_code,
+    bbcode_code_spans,
     bbcode_source,
     bbcode_to_markdown,
     html_bbcode_to_markdown,
     raw_bbcode_to_markdown,
 )
-from sitehub_core.content.edits import Edit, edited
-from sitehub_core.content.events import CharOffsets, events, excess
+from sitehub_core.content.code_spans import CodeSpan, code_shortcodes_to_pre, html_code_spans
+from sitehub_core.content.edits import Edit, apply_edits
 from sitehub_core.content.flarum import flarum_source
 from sitehub_core.content.from_html import html_to_markdown
 from sitehub_core.content.html_detection import is_html
-from sitehub_core.content.listings import CodeSpan, listing_spans, with_code_blocks
-from sitehub_core.content.rewriting import with_spaced_headings
+from sitehub_core.content.markdown_events import CharOffsets, parse_events, starts_code, too_complex_reason
+from sitehub_core.content.rewriting import add_heading_spaces
 
 BodyFormat = Literal["auto", "markdown", "html", "page", "bbcode", "html_bbcode", "raw_bbcode", "flarum"]
-"""`html` is a body as an editor stores it, with any shortcodes. `page` is HTML as a server sends it.
+"""The format that a body is stored in. `auto` chooses between `markdown` and `html` for each body.
 
-In `bbcode` HTML is text, in `html_bbcode` both are markup, and in `raw_bbcode` neither is.
+`html` is a body as an editor stores it, with any shortcodes, while `page` is HTML as a web server sends it.
+In `bbcode` HTML is plain text, in `html_bbcode` both HTML and BBCode are markup, and in `raw_bbcode` neither is.
 """
 
-_TYPECHO_MARKDOWN = "<!--markdown-->"
+_TYPECHO_MARKDOWN_PREFIX = "<!--markdown-->"
 
 
-def _as_stored(body: str) -> str:
+def _unchanged(body: str) -> str:
     return body
 
 
 @dataclass(frozen=True, slots=True)
-class Reader:
-    """Reads one format. Hidden text is taken out between `unwrap` and `to_markdown`."""
+class Converter:
+    """The functions that turn one body format into Markdown.
+
+    `unwrap` runs first. Hidden text is then removed, with the help of `code_spans`, and `to_markdown` runs last.
+    """
 
     code_spans: Callable[[str], list[CodeSpan]]
     """Finds the code in the author's text."""
     to_markdown: Callable[[str, str], str]
-    """Takes the author's text and the page's address. It must keep `WITHHELD_MARK`."""
-    unwrap: Callable[[str], str] = _as_stored
-    """Gives the author's text, for a format that stores it inside something else."""
+    """Converts the author's text, given the URL of its page. It must keep every `WITHHELD_MARK`."""
+    unwrap: Callable[[str], str] = _unchanged
+    """Extracts the author's text, for a format that stores it inside something else."""
     is_markdown: bool = False
-    """Whether the author's text is Markdown, in which comments and hidden elements would survive `to_markdown`."""
+    """Whether the author's text is Markdown, whose comments and hidden elements `to_markdown` does not remove."""
 
 
-def reader_for(body: str, body_format: BodyFormat) -> Reader:
-    """Choose the reader. A body that names its own format, as Typecho's do, is taken at its word."""
-    if body_format in _FORUM_READERS:
-        return _FORUM_READERS[body_format]
-    if body.startswith(_TYPECHO_MARKDOWN):
-        return _TYPECHO
+def converter_for(body: str, body_format: BodyFormat) -> Converter:
+    """Choose the converter for a body.
+
+    Except in a forum, a body that starts with Typecho's `<!--markdown-->` is Markdown, whatever `body_format` says.
+    """
+    if body_format in _FORUM_CONVERTERS:
+        return _FORUM_CONVERTERS[body_format]
+    if body.startswith(_TYPECHO_MARKDOWN_PREFIX):
+        return _TYPECHO_CONVERTER
     if body_format == "auto":
-        body_format = "html" if is_html(with_code_blocks(body)) else "markdown"
-    return _READERS[body_format]
+        body_format = "html" if is_html(code_shortcodes_to_pre(body)) else "markdown"
+    return _CONVERTERS[body_format]
 
 
-def _html_code(html: str) -> list[CodeSpan]:
-    return list(listing_spans(html))
+def _stored_html_to_markdown(html: str, page_url: str) -> str:
+    return html_to_markdown(code_shortcodes_to_pre(html), page_url)
 
 
-def _html_to_markdown(html: str, page_url: str) -> str:
-    return html_to_markdown(with_code_blocks(html), page_url)
-
-
-def _as_written(markdown: str, page_url: str) -> str:
+def _keep_markdown(markdown: str, page_url: str) -> str:
     return markdown
 
 
-def _markdown_code(markdown: str) -> list[CodeSpan]:
-    """Find Markdown's own code, and that of the HTML in it. Nothing is code in a text too slow to parse."""
-    if excess(markdown):
+def _markdown_and_html_code_spans(markdown: str) -> list[CodeSpan]:
+    """Find the code that Markdown marks, and the code in its HTML. A text too complex to parse has no code."""
+    if too_complex_reason(markdown):
         return []
-    spans = _marked_code(markdown)
-    # A `<pre>` that Markdown's own code only mentions opens nothing.
-    prose = edited(markdown, [Edit(span.start, span.end, " " * (span.end - span.start)) for span in spans])
-    return [*spans, *listing_spans(prose)]
+    spans = _markdown_code_spans(markdown)
+    # Markdown's code is blanked first, since a `<pre>` that it only mentions opens nothing.
+    blanks = [Edit(span.start, span.end, " " * (span.end - span.start)) for span in spans]
+    return spans + html_code_spans(apply_edits(markdown, blanks))
 
 
-def _marked_code(markdown: str) -> list[CodeSpan]:
-    """Find the code that backticks, a fence or an indent marks."""
-    if excess(markdown):
+def _markdown_code_spans(markdown: str) -> list[CodeSpan]:
+    """Find the code that backticks, a fence or an indent marks. A text too complex to parse has no code."""
+    if too_complex_reason(markdown):
         return []
-    chars = CharOffsets(markdown)
+    char_offset = CharOffsets(markdown)
     spans = []
-    for name, tag, value, start, end in events(markdown):
-        if name == "Code" or (name == "Start" and tag == "CodeBlock"):
+    for name, tag, value, start, end in parse_events(markdown):
+        if starts_code(name, tag):
             is_indented = name == "Start" and value == "Indented"
-            spans.append(CodeSpan(chars(start), chars(end), is_certain=not is_indented))
+            spans.append(CodeSpan(char_offset(start), char_offset(end), is_certain=not is_indented))
     return spans
 
 
 def _typecho_source(body: str) -> str:
-    return body.removeprefix(_TYPECHO_MARKDOWN)
+    return body.removeprefix(_TYPECHO_MARKDOWN_PREFIX)
 
 
 def _typecho_to_markdown(source: str, page_url: str) -> str:
-    return with_spaced_headings(source.strip())
+    return add_heading_spaces(source.strip())
 
 
-_TYPECHO = Reader(_markdown_code, _typecho_to_markdown, _typecho_source, is_markdown=True)
-_READERS: dict[BodyFormat, Reader] = {
-    "markdown": Reader(_markdown_code, _as_written, is_markdown=True),
-    "html": Reader(_html_code, _html_to_markdown),
-    "page": Reader(_html_code, html_to_markdown),
+_TYPECHO_CONVERTER = Converter(
+    _markdown_and_html_code_spans, _typecho_to_markdown, _typecho_source, is_markdown=True
+)
+_CONVERTERS: dict[BodyFormat, Converter] = {
+    "markdown": Converter(_markdown_and_html_code_spans, _keep_markdown, is_markdown=True),
+    "html": Converter(html_code_spans, _stored_html_to_markdown),
+    "page": Converter(html_code_spans, html_to_markdown),
 }
-_FORUM_READERS: dict[BodyFormat, Reader] = {
-    "bbcode": Reader(bbcode_code, bbcode_to_markdown, bbcode_source),
-    "html_bbcode": Reader(bbcode_code, html_bbcode_to_markdown, bbcode_source),
-    "raw_bbcode": Reader(bbcode_code, raw_bbcode_to_markdown, bbcode_source),
-    "flarum": Reader(_marked_code, _as_written, flarum_source, is_markdown=True),
+_FORUM_CONVERTERS: dict[BodyFormat, Converter] = {
+    "bbcode": Converter(bbcode_code_spans, bbcode_to_markdown, bbcode_source),
+    "html_bbcode": Converter(bbcode_code_spans, html_bbcode_to_markdown, bbcode_source),
+    "raw_bbcode": Converter(bbcode_code_spans, raw_bbcode_to_markdown, bbcode_source),
+    "flarum": Converter(_markdown_code_spans, _keep_markdown, flarum_source, is_markdown=True),
 }
+
+
+# Former names, until their importers are renamed.
+reader_for = converter_for

@@ -1,9 +1,9 @@
-"""The shortcodes, blocks and comments that are known only to format their text. All others may hide it."""
+"""The shortcodes, WordPress blocks and comments that are known only to format text. Any other may hide its text."""
 
 import json
 import re
 
-from sitehub_core.content.listings import LISTING_SHORTCODES
+from sitehub_core.content.code_spans import CODE_SHORTCODES
 from sitehub_core.content.tags import Tag
 from sitehub_core.text.words import word_set
 
@@ -21,18 +21,20 @@ _LAYOUT = word_set(
     "one_half one_third two_third one_fourth three_fourth one_half_last one_third_last two_third_last one_fourth_last"
 )
 _NOTATION = word_set("latex katex tex math mathjax mermaid raw codeblock verbatim")
-# A template that someone pasted without a fence. In square brackets, `if` is a plugin that hides.
+# The keywords of a template that someone pasted without a code fence: `{% if %}`. They count only in braces, since
+# `[if]` belongs to a plugin that hides text.
 _TEMPLATE_WORDS = word_set("if for foreach block with macro loop volist literal")
 _CAPTIONS = word_set("caption wp_caption")
-_SHORTCODES = _BBCODE | _TABS_AND_FOLDS | _LAYOUT | _NOTATION | LISTING_SHORTCODES
+_SHORTCODES = _BBCODE | _TABS_AND_FOLDS | _LAYOUT | _NOTATION | CODE_SHORTCODES
 
-# What editors, formatters and generators of contents write around ordinary text.
+# The comments that editors, formatters and table-of-contents generators write around ordinary text.
 _COMMENTS = word_set(
     "fragment selection toc markdown-toc doctoc kg-card tabs prettier-ignore all-contributors-list "
     "all-contributors-badge"
 ) | {"doctoc generated toc please keep comment here to allow auto update"}
 
-# A page builder also has parts that hide, such as `su_members`, so each word of a name must be one of these.
+# A page builder also has parts that hide text, such as `su_members`. So a name counts as formatting only if each word
+# after the builder's prefix is one of these.
 _LAYOUT_WORDS = word_set(
     "section sections container wrapper wrap group row rows rowlayout column columns col grid inner layout block box "
     "one two three half third fourth fifth full text textblock paragraph heading headings headline title advanced "
@@ -47,89 +49,104 @@ _BUILDER_BLOCK = re.compile(
     r"(?:kadence|uagb|generateblocks|stackable|ugb|coblocks|themeisle-blocks|genesis-blocks|atomic-blocks"
     r"|essential-blocks|ub|getwid|greenshift-blocks|divi|jetpack)/(?P<part>.+)"
 )
-_BLOCKS = word_set(
+_PLUGIN_BLOCKS = word_set(
     "syntaxhighlighter/code enlighter/codeblock kevinbatdorf/code-block-pro loos-hcb/code-block "
     "codemirror-blocks/code-block prismatic/blocks yoast/faq-block yoast/how-to-block yoast-seo/table-of-contents "
     "rank-math/faq-block rank-math/howto-block rank-math/toc-block"
 )
 
-# Formatting can be switched off, or kept for some visitors, by an attribute that a builder or a plugin adds.
-_RESTRICTION = re.compile(
+# Formatting can be switched off, or kept for some visitors, by an attribute that a page builder or a plugin adds.
+_RESTRICTING_KEY = re.compile(
     r"visib|condition|restrict|member|logged|login|(?<![a-z])roles?(?![a-z])|user_?(?:role|state|level)|capabilit"
     r"|access(?!ib)|passw|pwd|protect|subscri|contentcontrol|disable(?:d$|_element)",
     re.I,
 )
-_PAYMENT = re.compile(r"vip|price|pay|paid|premium|points?|credits")
-_AUDIENCE = re.compile(r"(?:s?vip|member|subscriber|premium|paid|logged[-_]?in)s?\d*", re.I)
+_PAYMENT_KEY = re.compile(r"vip|price|pay|paid|premium|points?|credits")
+# A value that names the only visitors who see the text: `vip2`, `members`, `logged-in`.
+_AUDIENCE_VALUE = re.compile(r"(?:s?vip|member|subscriber|premium|paid|logged[-_]?in)s?\d*", re.I)
+_UNRESTRICTED_VALUES = ("", "no", "off", "false", "0", "all")
 _ATTRIBUTE = re.compile(r"""(?<=\s)(?P<key>[\w-]++)=(?:"(?P<quoted>[^"]*+)"|(?P<bare>\S*+))""")
 _SWITCHED_OFF = re.compile(r'"blockVisibility"\s*:\s*false')
-_UNSET = ("", "no", "off", "false", "0", "all")
 
 
 def is_formatting(tag: Tag) -> bool:
-    """Whether a tag of this name is known to show its text."""
+    """Return whether a shortcode, block or comment has a name that is known only to format its text."""
     if tag.syntax == "comment":
         return tag.name in _COMMENTS
     if tag.syntax == "block":
         is_wordpress_own = "/" not in tag.name or tag.name.startswith("core-embed/")
-        return is_wordpress_own or tag.name in _BLOCKS or _is_layout(_BUILDER_BLOCK, tag.name)
+        return is_wordpress_own or tag.name in _PLUGIN_BLOCKS or _is_builder_layout(_BUILDER_BLOCK, tag.name)
     if tag.syntax in ("{", "{%") and tag.name in _TEMPLATE_WORDS:
         return True
-    return tag.name in _SHORTCODES or is_scaffolding(tag)
+    return tag.name in _SHORTCODES or is_layout_shortcode(tag)
 
 
-def is_scaffolding(tag: Tag) -> bool:
-    """Whether it is a caption's or a page builder's shortcode, whose tags say nothing to a reader."""
-    return tag.syntax == "[" and (tag.name in _CAPTIONS or _is_layout(_BUILDER_SHORTCODE, tag.name))
+def is_layout_shortcode(tag: Tag) -> bool:
+    """Return whether a tag is a caption's or a page builder's shortcode, which means nothing to a reader."""
+    if tag.syntax != "[":
+        return False
+    return tag.name in _CAPTIONS or _is_builder_layout(_BUILDER_SHORTCODE, tag.name)
 
 
 def is_restricted(tag: Tag) -> bool:
-    """Whether an opening tag's attributes keep its text from some visitors, or from all."""
+    """Return whether an opening tag's attributes keep its text from some or all visitors."""
     if tag.syntax == "block":
         return _is_restricted_block(tag.attributes)
-    for key, value in attributes_of(tag).items():
-        may_restrict = _RESTRICTION.search(key) or _PAYMENT.fullmatch(key)
-        if may_restrict and value.lower() not in _UNSET:
-            return True
-        if key != "title" and _AUDIENCE.fullmatch(value):
-            return True
-        is_off_on_every_screen = key == "disabled_on" and value == "on|on|on"
-        is_avada_draft = tag.name.startswith("fusion_") and key == "status" and value != "published"
-        if is_off_on_every_screen or is_avada_draft:
-            return True
-    return False
+    attributes = parse_attributes(tag)
+    return any(_is_restricting_attribute(tag.name, key, value) for key, value in attributes.items())
 
 
 def is_switched_off(tag: Tag) -> bool:
-    """Whether it is a block that its author hid from everyone, with WordPress's own switch."""
+    """Return whether a tag opens a WordPress block that its author hid from everyone, with WordPress's own switch."""
     return tag.syntax == "block" and bool(_SWITCHED_OFF.search(tag.attributes))
 
 
-def attributes_of(tag: Tag) -> dict[str, str]:
-    found = _ATTRIBUTE.finditer(tag.attributes)
-    return {each["key"].lower(): each["quoted"] or (each["bare"] or "").strip("'") for each in found}
+def parse_attributes(tag: Tag) -> dict[str, str]:
+    """Return a shortcode's `key="value"` attributes, with the keys in lower case."""
+    attributes = {}
+    for match in _ATTRIBUTE.finditer(tag.attributes):
+        bare_value = (match["bare"] or "").strip("'")
+        attributes[match["key"].lower()] = match["quoted"] or bare_value
+    return attributes
 
 
-def _is_layout(builder: re.Pattern[str], name: str) -> bool:
-    found = builder.fullmatch(name)
-    return found is not None and _LAYOUT_WORDS.issuperset(re.split("[_-]", found["part"]))
+def _is_builder_layout(builder_pattern: re.Pattern[str], name: str) -> bool:
+    """Return whether a name is a page builder's prefix followed only by layout words, as `vc_column_text` is."""
+    match = builder_pattern.fullmatch(name)
+    if match is None:
+        return False
+    return _LAYOUT_WORDS.issuperset(re.split("[_-]", match["part"]))
+
+
+def _is_restricting_attribute(shortcode: str, key: str, value: str) -> bool:
+    may_restrict = _RESTRICTING_KEY.search(key) or _PAYMENT_KEY.fullmatch(key)
+    if may_restrict and value.lower() not in _UNRESTRICTED_VALUES:
+        return True
+    if key != "title" and _AUDIENCE_VALUE.fullmatch(value):
+        return True
+    is_off_on_every_screen = key == "disabled_on" and value == "on|on|on"
+    is_avada_draft = shortcode.startswith("fusion_") and key == "status" and value != "published"
+    return is_off_on_every_screen or is_avada_draft
 
 
 def _is_restricted_block(attributes: str) -> bool:
+    """Return whether a WordPress block's JSON restricts it. If the JSON is invalid, any restricting word does."""
     try:
-        return _has_restriction(json.loads(attributes or "{}"))
+        return _has_restricting_key(json.loads(attributes or "{}"))
     except (ValueError, RecursionError):
-        return bool(_RESTRICTION.search(attributes))
+        return bool(_RESTRICTING_KEY.search(attributes))
 
 
-def _has_restriction(settings: object) -> bool:
+def _has_restricting_key(settings: object) -> bool:
+    """Return whether a block's settings, at any depth, give a value to a key that restricts who sees it."""
     if not isinstance(settings, dict):
         return False
     for key, value in settings.items():
-        if key == "metadata":  # WordPress's own settings there choose only sizes of screen, or switch it off.
+        # WordPress's own visibility settings in `metadata` only choose screen sizes, or switch the block off.
+        if key == "metadata":
             continue
-        if _RESTRICTION.search(key) and value:
+        if _RESTRICTING_KEY.search(key) and value:
             return True
-        if _has_restriction(value):
+        if _has_restricting_key(value):
             return True
     return False

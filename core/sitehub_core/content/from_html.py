@@ -1,17 +1,26 @@
-"""Turning HTML into clean Markdown: lexbor parses it, it is reduced to plain shapes, and a library writes those."""
+"""Convert HTML to clean Markdown.
 
-from sitehub_core.content.html_detection import parseable
-from sitehub_core.content.html_escaping import unmasked
+`html_parsing.py` parses the HTML and removes what is hidden. `html_simplifier.py` reduces the rest to the few elements
+that Markdown has, and the html-to-markdown library writes those out.
+"""
 
-_MAY_HOLD_IMAGES = ("td", "th", "h1", "h2", "h3", "h4", "h5", "h6", "a", "strong", "em", "del")
+from sitehub_core.content.html_detection import escape_unfinished_tags
+from sitehub_core.content.html_escaping import unmask
+
+# Inside these elements the library would otherwise write only an image's alt text.
+_KEEP_IMAGES_IN = ("td", "th", "h1", "h2", "h3", "h4", "h5", "h6", "a", "strong", "em", "del")
 
 
 def html_to_markdown(html: str, base_url: str = "") -> str:
-    """Links and images are resolved against `base_url`. Slow for a long body: call it off the event loop."""
+    """Convert HTML to Markdown, without its hidden elements, and resolve its links and images against `base_url`.
+
+    A long text is slow to convert, so call this function off the event loop.
+    """
+    # These are imported on first use, so that a process which converts no HTML does not load the libraries.
     from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
-    from sitehub_core.content.html_shapes import simplified
-    from sitehub_core.content.html_tidying import visible_body
+    from sitehub_core.content.html_parsing import parse_visible_body
+    from sitehub_core.content.html_simplifier import simplify
 
     if not html.strip():
         return ""
@@ -20,8 +29,10 @@ def html_to_markdown(html: str, base_url: str = "") -> str:
         autolinks=False,
         compact_tables=True,
         extract_metadata=False,
-        keep_inline_images_in=list(_MAY_HOLD_IMAGES),
+        keep_inline_images_in=list(_KEEP_IMAGES_IN),
         preprocessing=PreprocessingOptions(enabled=False),
     )
-    simple = simplified(visible_body(parseable(html)), base_url)
-    return unmasked(convert(simple, options).content or "").strip()
+    body = parse_visible_body(escape_unfinished_tags(html))
+    simple_html = simplify(body, base_url)
+    markdown = convert(simple_html, options).content or ""
+    return unmask(markdown).strip()

@@ -1,4 +1,4 @@
-"""The HTML in a Markdown text that a browser does not show: comments, scripts and hidden elements."""
+"""Find the HTML in a Markdown text that a browser does not show: comments, scripts, styles and hidden elements."""
 
 import re
 from collections import Counter
@@ -6,28 +6,32 @@ from collections.abc import Iterator
 from html import unescape
 
 from sitehub_core.content.edits import Edit
-from sitehub_core.content.events import with_mentions_masked
-from sitehub_core.content.inline import BLOCK_ELEMENTS, VOID_ELEMENTS, is_hidden
+from sitehub_core.content.html_elements import BLOCK_ELEMENTS, VOID_ELEMENTS, is_hidden
+from sitehub_core.content.markdown_events import line_prefix, mask_unclosed_scripts
 from sitehub_core.content.markdown_source import MarkdownSource
 from sitehub_core.content.rules import Rules
 
-_MARKUP = re.compile(
+# The `<!--` of a comment, or a whole start or end tag. A quoted attribute value may hold `>`.
+_TAG_OR_COMMENT = re.compile(
     r"<(?:(?P<comment>!--)|(?P<closes>/)?(?P<element>[A-Za-z][\w-]*+)"
     r"""(?P<attributes>(?:[^<>"']|"[^"<]*+"|'[^'<]*+'|["'])*+)>)"""
 )
 _ATTRIBUTE = re.compile(r"""(?P<name>[^\s"'=/]++)(?:\s*+=\s*+(?P<value>"[^"]*+"|'[^']*+'|\S*+))?""")
 _ATTRIBUTE_NAME = re.compile(r"[A-Za-z_:@#][\w:.@#-]*", re.A)
-_MOST_BARE_ATTRIBUTES = 2
+# More attributes than this without a value are probably the words of a sentence.
+_MAX_BARE_ATTRIBUTES = 2
 _MAY_HIDE = re.compile(r"hidden|display|v-if|v-show", re.I)
 _INVISIBLE_STYLE = re.compile(r"(?<![\w-])visibility\s*:\s*hidden", re.I)
-_INCLUDE = re.compile(r"<!--\s*+@include:[^\n]{1,510}?-->")
+_INCLUDE_COMMENT = re.compile(r"<!--\s*+@include:[^\n]{1,510}?-->")
 _COMMENT_END = re.compile("-->")
 _BLANK_LINE = re.compile(r"\n[ \t>]*+\n")
-_SCRIPT_ENDS = {name: re.compile(rf"</{name}\s*+>", re.I) for name in ("script", "style")}
-_LONGEST_INDENT = 40
+_SCRIPT_END_TAGS = {
+    "script": re.compile(r"</script\s*+>", re.I),
+    "style": re.compile(r"</style\s*+>", re.I),
+}
 
-# The elements whose end tag may be left out, under each start tag that ends them.
-_ENDED_BY = {
+# For each start tag, the open elements that it closes. HTML lets their end tags be left out.
+_IMPLICITLY_CLOSES = {
     "p": ("p",),
     "li": ("p", "li"),
     "dt": ("p", "dt", "dd"),
@@ -38,157 +42,201 @@ _ENDED_BY = {
 }
 
 _Tag = re.Match[str]
+"""A match of `_TAG_OR_COMMENT`."""
 
 
 def may_have_hidden_html(body: str) -> bool:
-    """A quick test that spares most bodies a parse."""
-    for markup in _MARKUP.finditer(body):
-        if markup["comment"] or _name(markup) in _SCRIPT_ENDS or _hides(markup):
+    """Return whether a body has any HTML comment, script, style or hiding attribute, even inside code.
+
+    This quick test saves parsing most bodies.
+    """
+    for tag in _TAG_OR_COMMENT.finditer(body):
+        if tag["comment"] or _element_name(tag) in _SCRIPT_END_TAGS or _hides_element(tag):
             return True
     return False
 
 
-class HtmlScanner:
-    """Finds comments, scripts and hidden elements in one pass, and ends each where a browser would."""
+def hidden_html_edits(source: MarkdownSource, rules: Rules) -> Iterator[Edit]:
+    """Yield the edits that remove HTML comments, scripts, styles and hidden elements from Markdown.
+
+    Code is left alone. The edits may overlap, and are not in order.
+    """
+    return _HiddenHtmlScanner(source, rules).scan()
+
+
+class _HiddenHtmlScanner:
+    """Finds the hidden HTML of one Markdown text in one pass, and ends each part where a browser would."""
 
     def __init__(self, source: MarkdownSource, rules: Rules) -> None:
         self._source = source
         self._rules = rules
-        self._prose = with_mentions_masked(source.prose)
-        # The last match of each closing mark, so that no text is searched twice.
-        self._found: dict[re.Pattern[str], re.Match[str] | None] = {}
+        self._prose = mask_unclosed_scripts(source.prose)
+        # The latest result of `_find_next` for each pattern, so that no text is searched twice.
+        self._latest_matches: dict[re.Pattern[str], re.Match[str] | None] = {}
+        # How many elements of each name are open.
         self._depths: Counter[str] = Counter()
         self._open_blocks: list[_Tag] = []
-        # Other elements nest freely, so the open ones that hide are kept by their name and depth.
-        self._hidden_spans: dict[tuple[str, int], _Tag] = {}
+        # Inline elements need not nest properly, so the open hidden ones are kept by name and depth.
+        self._hidden_inlines: dict[tuple[str, int], _Tag] = {}
 
-    def edits(self) -> Iterator[Edit]:
-        at = 0
-        while markup := _MARKUP.search(self._prose, at):
-            at = markup.end()
-            if not self._is_html(markup):
+    def scan(self) -> Iterator[Edit]:
+        """Yield an edit that removes each hidden part."""
+        position = 0
+        while tag := _TAG_OR_COMMENT.search(self._prose, position):
+            position = tag.end()
+            if not self._is_html(tag):
                 continue
-            if markup["comment"] or self._is_script(markup):
-                end = self._comment_end(markup) if markup["comment"] else self._script_end(markup)
-                if end:
-                    at = end
-                    yield Edit(markup.start(), end, "")
-            elif _name(markup) in BLOCK_ELEMENTS and _name(markup) not in VOID_ELEMENTS:
-                yield from self._block(markup)
+            if tag["comment"]:
+                end = self._comment_end(tag)
+            elif self._opens_script(tag):
+                end = self._script_end(tag)
             else:
-                yield from self._span(markup)
-        yield from self._unclosed_elements()
+                yield from self._on_element_tag(tag)
+                continue
+            if end is not None:
+                position = end
+                yield Edit(tag.start(), end, "")
+        yield from self._remove_unclosed_elements()
 
-    def _is_html(self, markup: _Tag) -> bool:
-        """In a sentence, a `<` may be escaped, or only compare: `i<n and the hidden size h>1`."""
-        if self._source.is_in_html_block(markup.start()):
+    def _is_html(self, tag: _Tag) -> bool:
+        """Return whether a match is really HTML, and not an escaped `\\<` or a comparison in a sentence.
+
+        `i<n and the hidden size h>1` is no tag.
+        """
+        if self._source.is_in_html_block(tag.start()):
             return True
-        if self._prose.endswith("\\", 0, markup.start()):
+        is_escaped = self._prose.endswith("\\", 0, tag.start())
+        if is_escaped:
             return False
-        return bool(markup["comment"]) or _reads_as_attributes(markup["attributes"])
+        return bool(tag["comment"]) or _looks_like_attributes(tag["attributes"])
 
-    def _comment_end(self, opening: _Tag) -> int:
-        """Where the comment ends, or 0 if it is no comment to remove."""
+    def _comment_end(self, opening: _Tag) -> int | None:
+        """Return the offset at which a comment ends, or None if its `<!--` starts nothing to remove."""
         text = self._source.text
-        if self._rules.has_includes and _INCLUDE.match(text, opening.start()):
-            return 0
-        closing = self._next(_COMMENT_END, opening.start() + 2)
+        if self._rules.has_includes and _INCLUDE_COMMENT.match(text, opening.start()):
+            return None
+        closing = self._find_next(_COMMENT_END, opening.start() + len("<!"))  # `<!-->` is a whole comment.
         if self._source.is_in_html_block(opening.start()):
             return closing.end() if closing else len(text)
-        # One that opens in a sentence ends in that paragraph, or it is just text.
+        # A comment that opens in a sentence must end in the same paragraph. Otherwise it is just text.
         if closing and closing.end() <= self._paragraph_end(opening):
             return closing.end()
-        return 0
+        return None
 
-    def _is_script(self, tag: _Tag) -> bool:
-        """Whether it opens a script or a style. In a sentence, one is only mentioned."""
-        if self._rules.scripts_are_text or tag["closes"] or _name(tag) not in _SCRIPT_ENDS:
+    def _opens_script(self, tag: _Tag) -> bool:
+        """Return whether a tag opens a script or a style sheet. A tag in mid-sentence only mentions one."""
+        if self._rules.scripts_are_text:
             return False
-        if "math/tex" in tag["attributes"]:
+        if tag["closes"] or _element_name(tag) not in _SCRIPT_END_TAGS:
             return False
-        before = self._prose[max(tag.start() - _LONGEST_INDENT, 0) : tag.start()].rpartition("\n")[2]
-        return not before.strip() or self._source.is_in_html_block(tag.start())
+        is_formula = "math/tex" in tag["attributes"]
+        if is_formula:
+            return False
+        starts_line = not line_prefix(self._prose, tag.start()).strip()
+        return starts_line or self._source.is_in_html_block(tag.start())
 
-    def _script_end(self, opening: _Tag) -> int:
-        closing = self._next(_SCRIPT_ENDS[_name(opening)], opening.end())
-        return closing.end() if closing else 0
+    def _script_end(self, opening: _Tag) -> int | None:
+        closing = self._find_next(_SCRIPT_END_TAGS[_element_name(opening)], opening.end())
+        return closing.end() if closing else None
 
     def _paragraph_end(self, tag: _Tag) -> int:
-        gap = self._next(_BLANK_LINE, tag.end())
-        return gap.start() if gap else len(self._prose)
+        blank_line = self._find_next(_BLANK_LINE, tag.end())
+        return blank_line.start() if blank_line else len(self._prose)
 
-    def _next(self, mark: re.Pattern[str], start: int) -> re.Match[str] | None:
-        """The first match from that offset on. Offsets must not go back."""
-        last = self._found.get(mark)
-        if mark not in self._found or (last and last.start() < start):
-            self._found[mark] = mark.search(self._source.text, start)
-        return self._found[mark]
+    def _find_next(self, pattern: re.Pattern[str], start: int) -> re.Match[str] | None:
+        """Return a pattern's first match at or after `start`, which must not decrease from one call to the next."""
+        if pattern in self._latest_matches:
+            latest = self._latest_matches[pattern]
+            if latest is None or latest.start() >= start:
+                return latest
+        match = pattern.search(self._source.text, start)
+        self._latest_matches[pattern] = match
+        return match
 
-    def _block(self, tag: _Tag) -> Iterator[Edit]:
-        name = _name(tag)
+    def _on_element_tag(self, tag: _Tag) -> Iterator[Edit]:
+        """Track a start or end tag, and yield an edit for each hidden element that it closes."""
+        name = _element_name(tag)
+        if name in BLOCK_ELEMENTS and name not in VOID_ELEMENTS:
+            return self._on_block_tag(tag, name)
+        return self._on_inline_tag(tag, name)
+
+    def _on_block_tag(self, tag: _Tag, name: str) -> Iterator[Edit]:
         if not tag["closes"]:
-            while self._open_blocks and _name(self._open_blocks[-1]) in _ENDED_BY.get(name, ()):
-                yield from self._close_block(tag.start())
+            closed_names = _IMPLICITLY_CLOSES.get(name, ())
+            while self._open_blocks and _element_name(self._open_blocks[-1]) in closed_names:
+                yield from self._close_innermost_block(tag.start())
             self._open_blocks.append(tag)
             self._depths[name] += 1
         elif self._depths[name]:
-            while _name(self._open_blocks[-1]) != name:
-                yield from self._close_block(tag.start())
-            yield from self._close_block(tag.end())
+            while _element_name(self._open_blocks[-1]) != name:
+                yield from self._close_innermost_block(tag.start())
+            yield from self._close_innermost_block(tag.end())
 
-    def _close_block(self, end: int) -> Iterator[Edit]:
+    def _close_innermost_block(self, end: int) -> Iterator[Edit]:
         opening = self._open_blocks.pop()
-        self._depths[_name(opening)] -= 1
-        if _hides(opening):
+        self._depths[_element_name(opening)] -= 1
+        if _hides_element(opening):
             yield Edit(opening.start(), end, "")
 
-    def _span(self, tag: _Tag) -> Iterator[Edit]:
-        name = _name(tag)
+    def _on_inline_tag(self, tag: _Tag, name: str) -> Iterator[Edit]:
         if tag["closes"]:
-            if opening := self._hidden_spans.pop((name, self._depths[name]), None):
+            opening = self._hidden_inlines.pop((name, self._depths[name]), None)
+            if opening:
                 yield Edit(opening.start(), tag.end(), "")
             self._depths[name] -= 1
         elif name in VOID_ELEMENTS or tag["attributes"].endswith("/"):
-            if _hides(tag):
+            if _hides_element(tag):
                 yield Edit(*tag.span(), "")
         else:
             self._depths[name] += 1
-            if _hides(tag):
-                self._hidden_spans[name, self._depths[name]] = tag
+            if _hides_element(tag):
+                self._hidden_inlines[name, self._depths[name]] = tag
 
-    def _unclosed_elements(self) -> Iterator[Edit]:
-        """An element that is never closed hides the rest of the page, unless it is a paragraph or stands in one."""
-        self._found.clear()
-        unclosed = [*filter(_hides, self._open_blocks), *self._hidden_spans.values()]
-        for tag in sorted(unclosed, key=lambda each: each.start()):
-            is_inline = _name(tag) not in BLOCK_ELEMENTS
-            is_in_a_sentence = is_inline and not self._source.is_in_html_block(tag.start())
-            if is_in_a_sentence or _name(tag) == "p":
+    def _remove_unclosed_elements(self) -> Iterator[Edit]:
+        """Yield an edit for each hidden element that is never closed.
+
+        A `<p>`, or an inline element in a sentence, hides the rest of its paragraph. Any other hides the rest of the
+        page.
+        """
+        self._latest_matches.clear()  # The searches start again from the top.
+        unclosed = [tag for tag in self._open_blocks if _hides_element(tag)]
+        unclosed.extend(self._hidden_inlines.values())
+        for tag in sorted(unclosed, key=lambda tag: tag.start()):
+            name = _element_name(tag)
+            is_in_sentence = name not in BLOCK_ELEMENTS and not self._source.is_in_html_block(tag.start())
+            if is_in_sentence or name == "p":
                 yield Edit(tag.start(), self._paragraph_end(tag), "")
             else:
                 yield Edit(tag.start(), len(self._prose), "")
 
 
-def _name(tag: _Tag) -> str:
+def _element_name(tag: _Tag) -> str:
     return tag["element"].lower()
 
 
-def _reads_as_attributes(written: str) -> bool:
-    if _BLANK_LINE.search(written):
+def _looks_like_attributes(text: str) -> bool:
+    """Return whether the text between a supposed tag's name and its `>` is HTML attributes, and not prose."""
+    if _BLANK_LINE.search(text):
         return False
-    attributes = list(_ATTRIBUTE.finditer(written))
-    if sum(each["value"] is None for each in attributes) > _MOST_BARE_ATTRIBUTES:
-        return any(each["value"] and each["value"][0] in "\"'" for each in attributes)
-    return all(_ATTRIBUTE_NAME.fullmatch(each["name"]) for each in attributes)
+    attributes = list(_ATTRIBUTE.finditer(text))
+    values = [attribute["value"] for attribute in attributes if attribute["value"] is not None]
+    bare_count = len(attributes) - len(values)
+    if bare_count > _MAX_BARE_ATTRIBUTES:
+        return any(value.startswith(('"', "'")) for value in values)
+    return all(_ATTRIBUTE_NAME.fullmatch(attribute["name"]) for attribute in attributes)
 
 
-def _hides(tag: _Tag) -> bool:
-    """Whether a tag's attributes hide its element. Markdown has no script that would undo `visibility`."""
+def _hides_element(tag: _Tag) -> bool:
+    """Return whether a start tag's attributes hide its element.
+
+    `visibility: hidden` counts here, unlike in `is_hidden`, because Markdown has no script that would undo it.
+    """
     if not _MAY_HIDE.search(tag["attributes"]):
         return False
     attributes: dict[str, str | None] = {}
-    for found in _ATTRIBUTE.finditer(tag["attributes"]):
-        attributes.setdefault(found["name"].lower(), unescape((found["value"] or "").strip("\"'")))
-    is_switched_off = "false" in (attributes.get("v-if"), attributes.get("v-show"))
+    for attribute in _ATTRIBUTE.finditer(tag["attributes"]):
+        value = (attribute["value"] or "").strip("\"'")
+        attributes.setdefault(attribute["name"].lower(), unescape(value))
+    is_off_in_vue = "false" in (attributes.get("v-if"), attributes.get("v-show"))
     is_invisible = bool(_INVISIBLE_STYLE.search(attributes.get("style") or ""))
-    return is_switched_off or is_invisible or is_hidden(attributes)
+    return is_off_in_vue or is_invisible or is_hidden(attributes)

@@ -1,84 +1,134 @@
-"""Code as syntax highlighters leave it in HTML, read as plain lines again."""
+"""Recover plain code, and the name of its language, from the HTML that syntax highlighters produce."""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from sitehub_core.content.inline import BLOCK_STYLE, superscript
+from sitehub_core.content.html_elements import BLOCK_STYLE, superscript
 
-_LANGUAGE = re.compile(r"(?:language-|\blang[-:]|brush: ?|^hljs (?=[\w+#-]+$)|^(?=mermaid$))([\w+#-]+)")
-_WRAPPER_LANGUAGE = re.compile(
-    r"(?:language-|^(?:highlight|syntaxhighlighter) (?=[\w+#-]+$)|^highlight-(?=\w+ notranslate))([\w+#-]+)"
+# The classes that name a language on a `<pre>` or `<code>`: `language-go`, `lang:go`, `brush: go`, `hljs go`.
+_LANGUAGE_CLASS = re.compile(
+    r"(?:language-|\blang[-:]|brush: ?|^hljs (?=[\w+#-]+$)|^(?=mermaid$))(?P<language>[\w+#-]+)"
 )
-_NAME = re.compile(r"[\w+#-]+")
-_WRAPPERS = 3
-_MAX_DEPTH = 30
-_NUMBERS = re.compile(r"[\d\s]*")
-_GUTTER = re.compile(r"gutter|line-?nos?\b|line[-_]?num|-num(?:s|bers|bering)?\b|(?<!\S)lnt?(?!\S)", re.I)
-_CONTROL = re.compile(
+# The same on an element around the code: `language-go`, `highlight go`, `highlight-go notranslate`.
+_WRAPPER_LANGUAGE_CLASS = re.compile(
+    r"(?:language-|^(?:highlight|syntaxhighlighter) (?=[\w+#-]+$)|^highlight-(?=\w+ notranslate))"
+    r"(?P<language>[\w+#-]+)"
+)
+_LANGUAGE_NAME = re.compile(r"[\w+#-]+")
+# The classes of a gutter, which is a column of line numbers: `gutter`, `linenos`, `crayon-nums`, `lnt`.
+_GUTTER_CLASS = re.compile(
+    r"gutter|line-?nos?\b|line[-_]?num|-num(?:s|bers|bering)?\b|(?<!\S)lnt?(?!\S)", re.I
+)
+# The classes of copy buttons, language labels, toolbars and line numbers.
+_CONTROL_CLASS = re.compile(
     r"(?<!\S)(?:lang|copy|toolbar|highlight-(?:tools|lines)|code-?lang\w*|line-numbers(?:-wrapper|-rows)?"
     r"|(?:[\w-]+-)?copy-?(?:btn|button|code)[\w-]*|(?:code|btn)-copy|hljs-button|buttonGroup_\w+)(?!\S)",
     re.I,
 )
 _LINE_CLASS = re.compile(r"(?<!\S)(?:line|(?:token|code|ec)[-_]line|giallo-l)(?!\S)")
 _LINE_TAGS = ("div", "li", "p", "tr", "pre")
+_ONLY_DIGITS = re.compile(r"[\d\s]*")
 _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
+_MAX_WRAPPERS = 3
+_MAX_DEPTH = 30
+
+
+class TableCode(NamedTuple):
+    """The code that a syntax highlighter laid out as a table, and the name of its language, which may be empty."""
+
+    text: str
+    language: str
 
 
 def classes_of(element: LexborNode) -> str:
+    """Return an element's `class` attribute, or an empty string."""
     return element.attrs.get("class") or ""
 
 
 def language_of(element: LexborNode) -> str:
-    """Named on the element, on its `<code>`, or on a wrapper."""
-    places = [(each, _LANGUAGE) for each in (element, element.css_first("code")) if each]
-    places += [(each, _WRAPPER_LANGUAGE) for each in _wrappers(element)]
-    for place, pattern in places:
-        if found := pattern.search(classes_of(place)):
-            return found[1]
-        named = place.attrs.get("data-lang") or place.attrs.get("data-language") or ""
-        if _NAME.fullmatch(named):
-            return named
+    """Return the language of a code block, as named on its element, its `<code>` or an element around it."""
+    candidates = [(element, _LANGUAGE_CLASS)]
+    code = element.css_first("code")
+    if code:
+        candidates.append((code, _LANGUAGE_CLASS))
+    for wrapper in _wrappers(element):
+        candidates.append((wrapper, _WRAPPER_LANGUAGE_CLASS))
+
+    for candidate, pattern in candidates:
+        match = pattern.search(classes_of(candidate))
+        if match:
+            return match["language"]
+        name = candidate.attrs.get("data-lang") or candidate.attrs.get("data-language") or ""
+        if _LANGUAGE_NAME.fullmatch(name):
+            return name
     return ""
 
 
-def drop_code_controls(body: LexborNode) -> None:
-    """Copy buttons, language labels and columns of line numbers that stand beside a block of code."""
-    wrappers = {wrapper.mem_id: wrapper for pre in body.css("pre") for wrapper in _wrappers(pre)}
+def remove_code_controls(body: LexborNode) -> None:
+    """Remove the copy buttons, language labels and columns of line numbers that stand beside code blocks."""
+    wrappers = {}
+    for pre in body.css("pre"):
+        for wrapper in _wrappers(pre):
+            wrappers[wrapper.mem_id] = wrapper
     for wrapper in wrappers.values():
         for child in list(wrapper.iter()):
-            if child.is_element_node and _CONTROL.search(classes_of(child)) and not child.css_first("pre"):
+            is_control = child.is_element_node and _CONTROL_CLASS.search(classes_of(child))
+            if is_control and not child.css_first("pre"):
                 child.decompose(recursive=False)
 
 
-def listing(table: LexborNode, rows: Sequence[Sequence[LexborNode]]) -> tuple[str, str] | None:
-    """The code and its language, if each row of the table is line numbers, then code, or its one cell is code."""
-    if [len(row) for row in rows] == [1] and (only := rows[0][0].css_first("pre")):
-        is_alone = only.text().strip() == rows[0][0].text().strip()
-        return (code_in(only), language_of(only) or language_of(table)) if is_alone else None
+def code_in_table(table: LexborNode, rows: Sequence[Sequence[LexborNode]]) -> TableCode | None:
+    """Return the code in a table that only lays out code, or None for any other table.
+
+    Such a table is a single cell that holds a `<pre>`, or has a column of line numbers and a column of code.
+    """
+    if len(rows) == 1 and len(rows[0]) == 1:
+        return _code_in_single_cell(table, rows[0][0])
     if not rows or any(len(row) != 2 for row in rows):
         return None
-    gutter, code = rows[0]
-    pre = code.css_first("pre")
-    is_listing = _is_gutter(gutter) or gutter.css_first("pre") or (len(rows) == 1 and pre)
-    if not is_listing or not all(_NUMBERS.fullmatch(row[0].text()) for row in rows):
+
+    first_numbers, first_code = rows[0]
+    pre = first_code.css_first("pre")
+    is_one_row_with_pre = len(rows) == 1 and pre is not None
+    looks_like_code = _is_gutter(first_numbers) or first_numbers.css_first("pre") or is_one_row_with_pre
+    if not looks_like_code:
         return None
-    lines = (_lines(row[1], 0).removesuffix("\n") for row in rows)
-    return _trimmed("\n".join(lines)), (language_of(pre) if pre else "") or language_of(table)
+    if not all(_ONLY_DIGITS.fullmatch(numbers.text()) for numbers, _code in rows):
+        return None
+
+    lines = [_code_text(code).removesuffix("\n") for _numbers, code in rows]
+    language = language_of(pre) if pre else ""
+    return TableCode(_trim("\n".join(lines)), language or language_of(table))
 
 
-def code_in(pre: LexborNode) -> str:
-    return _trimmed(_lines(pre, 0))
+def code_in(element: LexborNode) -> str:
+    """Return the plain code inside a `<pre>` or `<code>` element, without line numbers or buttons."""
+    return _trim(_code_text(element))
 
 
-def _trimmed(code: str) -> str:
-    return _LEADING_BLANK_LINES.sub("", code.replace("\xa0", " ").replace("\r", "")).rstrip()
+def _code_in_single_cell(table: LexborNode, cell: LexborNode) -> TableCode | None:
+    pre = cell.css_first("pre")
+    if not pre:
+        return None
+    has_other_text = pre.text().strip() != cell.text().strip()
+    if has_other_text:
+        return None
+    return TableCode(code_in(pre), language_of(pre) or language_of(table))
+
+
+def _trim(code: str) -> str:
+    """Remove the blank lines around code and its carriage returns, and make its no-break spaces plain."""
+    code = code.replace("\xa0", " ").replace("\r", "")
+    return _LEADING_BLANK_LINES.sub("", code).rstrip()
 
 
 def _wrappers(element: LexborNode) -> Iterator[LexborNode]:
+    """Yield the nearest few ancestors of an element, passing over the cells and rows of a table."""
     wrapper = element.parent
-    for _ in range(_WRAPPERS):
+    for _ in range(_MAX_WRAPPERS):
         while wrapper is not None and wrapper.tag in ("td", "tr", "tbody"):
             wrapper = wrapper.parent
         if wrapper is None or not wrapper.is_element_node:
@@ -87,70 +137,101 @@ def _wrappers(element: LexborNode) -> Iterator[LexborNode]:
         wrapper = wrapper.parent
 
 
-def _lines(element: LexborNode, depth: int) -> str:
-    """A line may end with a newline, a `<br>`, the end of its own element, or several of those at once."""
+def _code_text(element: LexborNode, depth: int = 0) -> str:
+    """Return the text of highlighted code, with one newline at the end of each line.
+
+    In the HTML a line may end with a newline, a `<br>`, the end of its own element, or several of these at once.
+    """
     if depth > _MAX_DEPTH:
         return element.text()
     children = list(element.iter(include_text=True))
-    has_code_lines = element.tag == "pre" and _is_code_for_each_line(children)
+    each_child_is_line = element.tag == "pre" and _has_code_element_per_line(children)
     parts: list[str] = []
-    line_ended = False  # By its element, so a newline that follows adds nothing.
+    follows_line_element = False
     for child in children:
         if child.is_text_node or child.tag == "br":
             text = "\n" if child.tag == "br" else child.text_content or ""
-            if line_ended:
-                text = text.removeprefix("\n") if text.strip(" \t\n") else "\n" * (text.count("\n") - 1)
-            line_ended = False
-        elif not child.is_element_node or _is_not_code(child):
+            if follows_line_element:
+                text = _drop_first_newline(text)
+            follows_line_element = False
+        elif not child.is_element_node or _is_line_number_or_button(child):
             continue
-        elif has_code_lines or _is_line(child):
-            line = _lines(child, depth + 1)
-            text = (line.removesuffix("\n") if line.strip("\n") else "") + "\n"
-            if parts and not parts[-1].endswith("\n"):
-                is_indent = len(parts) == 1 and not parts[0].strip()
-                parts[-1] = "" if is_indent else parts[-1] + "\n"
-            line_ended = True
+        elif each_child_is_line or _is_line(child):
+            _end_current_line(parts)
+            line = _code_text(child, depth + 1)
+            is_blank = not line.strip("\n")
+            text = "\n" if is_blank else line.removesuffix("\n") + "\n"
+            follows_line_element = True
         else:
-            text = _lines(child, depth + 1)
-            text = superscript(text) if child.tag == "sup" else text
-            line_ended = line_ended and not text
+            text = _code_text(child, depth + 1)
+            if child.tag == "sup":
+                text = superscript(text)
+            if text:
+                follows_line_element = False
         if text:
             parts.append(text)
     return "".join(parts)
 
 
-def _is_code_for_each_line(children: Sequence[LexborNode]) -> bool:
-    shown = [child.tag for child in children if not child.is_text_node or child.text().strip()]
-    return len(shown) > 1 and set(shown) <= {"code", "br"}
+def _drop_first_newline(text: str) -> str:
+    """Drop the newline that follows a line's own element, since the end of that element has ended the line."""
+    if text.strip(" \t\n"):
+        return text.removeprefix("\n")
+    return "\n" * (text.count("\n") - 1)
+
+
+def _end_current_line(parts: list[str]) -> None:
+    """Make the code read so far end with a newline. If that code is only the HTML's own indent, drop it."""
+    if not parts or parts[-1].endswith("\n"):
+        return
+    is_only_indent = len(parts) == 1 and not parts[0].strip()
+    if is_only_indent:
+        parts[0] = ""
+    else:
+        parts[-1] += "\n"
+
+
+def _has_code_element_per_line(children: Sequence[LexborNode]) -> bool:
+    """Return whether the children of a `<pre>` are several `<code>` elements, which some editors use as lines."""
+    tags = [child.tag for child in children if not child.is_text_node or child.text().strip()]
+    return len(tags) > 1 and set(tags) <= {"code", "br"}
 
 
 def _is_line(element: LexborNode) -> bool:
+    """Return whether an element inside highlighted code holds a line of its own."""
     if element.tag in _LINE_TAGS:
         return True
     classes = classes_of(element)
     if _LINE_CLASS.search(classes):
-        return not classes.startswith("token ")  # Prism's name for the rest of a line in a diff.
+        return not classes.startswith("token ")  # Prism's `token line` is only the rest of a line in a diff.
     return bool(BLOCK_STYLE.search(element.attrs.get("style") or ""))
 
 
-def _is_not_code(element: LexborNode) -> bool:
+def _is_line_number_or_button(element: LexborNode) -> bool:
     if element.tag == "button":
         return True
     if element.tag == "code":
         return False
     is_unselectable = "user-select" in (element.attrs.get("style") or "")
     if _is_gutter(element) or is_unselectable:
-        return bool(_NUMBERS.fullmatch(element.text())) and not _is_numbered_line(element)
-    return element.tag == "td" and element.next is not None and bool(_NUMBERS.fullmatch(element.text()))
+        return bool(_ONLY_DIGITS.fullmatch(element.text())) and not _has_line_class(element)
+    is_cell_before_code = element.tag == "td" and element.next is not None
+    return is_cell_before_code and bool(_ONLY_DIGITS.fullmatch(element.text()))
 
 
-def _is_numbered_line(element: LexborNode) -> bool:
-    """The line itself may carry its number, and be blank or a number."""
+def _has_line_class(element: LexborNode) -> bool:
+    """Return whether an element's class says that it is a line of code.
+
+    A line may carry its number in an attribute and hold only digits or nothing, and would then pass for a gutter.
+    """
     classes = classes_of(element)
     return bool(_LINE_CLASS.search(classes)) or "hljs-ln-code" in classes
 
 
 def _is_gutter(element: LexborNode) -> bool:
+    """Return whether an element's attributes mark it as holding line numbers."""
+    if "data-line-number" in element.attrs:
+        return True
     classes = classes_of(element)
-    is_token = classes.startswith(("hljs-number", "token ")) or "hljs-number" in classes
-    return "data-line-number" in element.attrs or (not is_token and bool(_GUTTER.search(classes)))
+    is_code_token = classes.startswith("token ") or "hljs-number" in classes
+    return not is_code_token and bool(_GUTTER_CLASS.search(classes))

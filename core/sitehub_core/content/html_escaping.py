@@ -1,48 +1,69 @@
-"""Escaping text for Markdown, only where it would change meaning: `max\\_len` is harder to read and to quote.
+"""Escape text for Markdown, only where its meaning would change: `max\\_len` is harder to read than `max_len`.
 
-The library that writes Markdown escapes more than that in some places and less in others. So text is escaped
-here, and its punctuation passes through the library masked as Unicode noncharacters.
+The html-to-markdown library escapes too much in some places and too little in others. So text is escaped here, and its
+punctuation is masked as Unicode noncharacters while it passes through the library.
 """
 
 import re
 
 LINE_BREAK = "\r"
-"""Stands for `<br>` until text is escaped, so that a formula can run across one."""
+"""Stands for `<br>` until the text is escaped, so that a formula is still recognised if it has a line break."""
 
-_MASKS = {char: chr(0xFDD0 + place) for place, char in enumerate("<&\\`*_#+-.)>=~!")}
-_LESS, _AND = _MASKS["<"], _MASKS["&"]
+_FIRST_NONCHARACTER = 0xFDD0
+_MASKED_PUNCTUATION = "<&\\`*_#+-.)>=~!"
+_MASKS = {character: chr(code) for code, character in enumerate(_MASKED_PUNCTUATION, _FIRST_NONCHARACTER)}
+_MASKED_LESS_THAN = _MASKS["<"]
+_MASKED_AMPERSAND = _MASKS["&"]
+
 _TAG_OR_CODE = re.compile(r"(<code>[^<]*</code>|<[^>]*>)")
 _FORMULA = (
-    r"\$\$[^$]+\$\$|\$(?=\S)[^$]+(?<=\S)\$(?![0-9])"
-    r"|\\\((?:[^\\]|\\[^()])++\\\)|\\\[(?:[^\\]|\\\\|\\[^\[\]]){1,2000}+\\\]"
+    r"\$\$[^$]+\$\$"  # $$x$$
+    r"|\$(?=\S)[^$]+(?<=\S)\$(?![0-9])"  # $x$
+    r"|\\\((?:[^\\]|\\[^()])++\\\)"  # \(x\)
+    r"|\\\[(?:[^\\]|\\\\|\\[^\[\]]){1,2000}+\\\]"  # \[x\]
 )
 _FORMULA_OR_SYNTAX = re.compile(
-    rf"({_FORMULA})|[`*]|\\(?=[^\w\s]|_)|{_LESS}(?=[A-Za-z/!?])|{_AND}(?=#?\w+;)|(?<![^\W_])_|\](?=\()"
-    r"|(?<![^\n\r])(?:#(?=#* )|>|[-=](?=[-= ]*+(?![^\n\r]))|~(?=~~))"
+    rf"(?P<formula>{_FORMULA})"
+    r"|[`*]"
+    r"|\\(?=[^\w\s]|_)"  # A backslash before punctuation.
+    rf"|{_MASKED_LESS_THAN}(?=[A-Za-z/!?])"  # A tag.
+    rf"|{_MASKED_AMPERSAND}(?=#?\w+;)"  # An entity.
+    r"|(?<![^\W_])_"  # An underscore at the start of a word.
+    r"|\](?=\()"  # A link.
+    r"|(?<![^\n\r])(?:#(?=#* )|>|[-=](?=[-= ]*+(?![^\n\r]))|~(?=~~))"  # A heading, quote, rule or fence.
 )
 
 
-def as_text(text: str) -> str:
-    """Text that can stand between tags."""
-    return text.replace("<", _LESS).replace("&", _AND)
+def mask_html_syntax(text: str) -> str:
+    """Mask each `<` and `&` in plain text, so that the text can stand between HTML tags."""
+    return text.replace("<", _MASKED_LESS_THAN).replace("&", _MASKED_AMPERSAND)
 
 
-def escaped(inline: str) -> str:
-    """Takes inline HTML whose text has been through `as_text`."""
-    parts = _TAG_OR_CODE.split(inline)
-    parts[::2] = map(_escaped_text, parts[::2])
+def escape_inline_html(html: str) -> str:
+    """Escape Markdown's syntax, and mask punctuation, in the text of inline HTML. Tags and code are left alone.
+
+    The text must already have been through `mask_html_syntax`.
+    """
+    parts = _TAG_OR_CODE.split(html)
+    for index in range(0, len(parts), 2):  # The odd parts are the tags and code.
+        parts[index] = _escape_text(parts[index])
     return "".join(parts)
 
 
-def _escaped_text(text: str) -> str:
-    text = _FORMULA_OR_SYNTAX.sub(lambda found: found[1] or "\\" + found[0], text)
-    for char, mask in _MASKS.items():
-        if char in text:
-            text = text.replace(char, mask)
+def unmask(markdown: str) -> str:
+    """Restore the punctuation that was masked for the html-to-markdown library."""
+    for character, mask in _MASKS.items():
+        markdown = markdown.replace(mask, character)
+    return markdown
+
+
+def _escape_text(text: str) -> str:
+    text = _FORMULA_OR_SYNTAX.sub(_escape_unless_formula, text)
+    for character, mask in _MASKS.items():
+        if character in text:
+            text = text.replace(character, mask)
     return text.replace(LINE_BREAK, "<br>")
 
 
-def unmasked(markdown: str) -> str:
-    for char, mask in _MASKS.items():
-        markdown = markdown.replace(mask, char)
-    return markdown
+def _escape_unless_formula(match: re.Match[str]) -> str:
+    return match["formula"] or f"\\{match[0]}"

@@ -1,51 +1,94 @@
-"""A table's cells laid out on a plain grid, which is all that Markdown has."""
+"""Lay out an HTML table on a plain grid, since a Markdown table has no cells that span rows or columns."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 _GROUP_ORDER = {"thead": 0, "tbody": 1, "tfoot": 2}
+_MAX_DIGITS = 9
+
+# These limits keep a few cells with huge spans from making a huge text.
 _MAX_SPAN = 1000
 _MAX_REPEATED_CHARS = 500
-_MAX_PLACES_PER_CELL = 20
+_MAX_SLOTS_PER_CELL = 20
+_SPARE_CELLS = 10  # Added to the count of cells, so that a small table may still have wide spans.
+
+
+class _RowSpan(NamedTuple):
+    """The text that a cell repeats in the rows below it, and the index of the first row that it does not reach."""
+
+    text: str
+    end_row: int
 
 
 def rows_of(table: LexborNode) -> list[list[LexborNode]]:
-    """The table's own cells, in the order in which a browser shows them."""
+    """Return a table's cells row by row, in the order in which a browser shows them. Nested tables are not entered."""
     groups = [child for child in table.iter() if child.tag in _GROUP_ORDER]
     groups.sort(key=lambda group: _GROUP_ORDER[group.tag or ""])
-    rows = (row for group in groups for row in group.iter() if row.tag == "tr")
-    return [[cell for cell in row.iter() if cell.tag in ("td", "th")] for row in rows]
+    rows = []
+    for group in groups:
+        for row in group.iter():
+            if row.tag == "tr":
+                rows.append([cell for cell in row.iter() if cell.tag in ("td", "th")])
+    return rows
 
 
-def grid(rows: Sequence[Sequence[LexborNode]], texts: Sequence[Sequence[str]]) -> list[list[str]] | None:
-    """Rows of one length. A cell is repeated in each row that it spans. None if it would be mostly gaps."""
-    most_columns = _MAX_PLACES_PER_CELL * (sum(map(len, rows)) + 10) // len(rows)
-    laid_out: list[list[str]] = []
-    hanging: dict[int, tuple[str, int]] = {}  # For a column, the text from above and the row where it ends.
-    for number, row in enumerate(rows):
-        hanging = {column: held for column, held in hanging.items() if held[1] > number}
-        places = {column: text for column, (text, _) in hanging.items()}
+def lay_out_grid(
+    rows: Sequence[Sequence[LexborNode]], texts: Sequence[Sequence[str]]
+) -> list[list[str]] | None:
+    """Arrange the texts of a table's cells in rows of equal length, or return None if most slots would be empty.
+
+    A cell's text is repeated in each row that it spans. A header's is also repeated in each column that it spans.
+    """
+    cell_count = sum(len(row) for row in rows)
+    max_columns = _MAX_SLOTS_PER_CELL * (cell_count + _SPARE_CELLS) // len(rows)
+    grid: list[list[str]] = []
+    row_spans: dict[int, _RowSpan] = {}  # By column.
+    for row_index, row in enumerate(rows):
+        row_spans = {column: span for column, span in row_spans.items() if span.end_row > row_index}
+        slots = {column: span.text for column, span in row_spans.items()}
         column = 0
-        for cell, text in zip(row, texts[number], strict=True):
-            while column in places:
+        for cell, text in zip(row, texts[row_index], strict=True):
+            while column in slots:
                 column += 1
-            repeated = text if len(text) <= _MAX_REPEATED_CHARS else ""
-            height = _span(cell, "rowspan")
-            for step in range(_span(cell, "colspan")):
-                # A heading is over each of its columns; a value is said once in its row.
-                is_said = step == 0 or (cell.tag == "th" and len(row) > 1)
-                places[column] = text if step == 0 else repeated * is_said
+            repeated_text = text if len(text) <= _MAX_REPEATED_CHARS else ""
+            is_column_header = cell.tag == "th" and len(row) > 1
+            height = _span_of(cell, "rowspan")
+            first_column = column
+            for _ in range(_span_of(cell, "colspan")):
+                is_first = column == first_column
+                copy = repeated_text if is_first or is_column_header else ""
+                slots[column] = text if is_first else copy
                 if height > 1:
-                    hanging[column] = (repeated * is_said, number + height)
+                    row_spans[column] = _RowSpan(copy, row_index + height)
                 column += 1
-            if column > most_columns:
+            if column > max_columns:
                 return None
-        laid_out.append([places.get(column, "") for column in range(max(places, default=-1) + 1)])
-    width = max((place + 1 for row in laid_out for place, text in enumerate(row) if text), default=0)
-    return [(row + [""] * width)[:width] for row in laid_out if row]
+        if slots:
+            grid.append([slots.get(column, "") for column in range(max(slots) + 1)])
+    return _equalise_rows(grid)
 
 
-def _span(cell: LexborNode, name: str) -> int:
-    written = (cell.attrs.get(name) or "").strip()[:9]
-    return min(max(int(written), 1), _MAX_SPAN) if written.isdecimal() else 1
+def parse_number(attribute: str) -> int | None:
+    """Return the number that the first nine characters of an HTML attribute spell, or None if they spell none."""
+    digits = attribute[:_MAX_DIGITS]
+    return int(digits) if digits.isdecimal() else None
+
+
+def _equalise_rows(grid: list[list[str]]) -> list[list[str]]:
+    """Pad or cut each row, so that all end with the last column that has any text."""
+    width = 0
+    for row in grid:
+        for column, text in enumerate(row):
+            if text:
+                width = max(width, column + 1)
+    padding = [""] * width
+    return [(row + padding)[:width] for row in grid]
+
+
+def _span_of(cell: LexborNode, attribute: str) -> int:
+    """Return a cell's `rowspan` or `colspan`, from 1 to `_MAX_SPAN`."""
+    written = (cell.attrs.get(attribute) or "").strip()
+    span = parse_number(written) or 1
+    return min(span, _MAX_SPAN)

@@ -1,57 +1,76 @@
-"""Where a Markdown text has its code and its blocks of HTML."""
+"""Locate the code and the blocks of HTML in a Markdown text, for the search for hidden text."""
 
 import re
 from bisect import bisect_right
 from functools import cached_property
+from typing import NamedTuple
 
-from sitehub_core.content.edits import edited
-from sitehub_core.content.events import CharOffsets, blanking, events, excess
+from sitehub_core.content.edits import apply_edits
+from sitehub_core.content.markdown_events import CharOffsets, blanking_edit, parse_events, too_complex_reason
 
-_ADMONITION = re.compile(r"^(?P<indent> *+)(?P<marks>(?:!!!|\?\?\?|===)\+? )(?=\S)", re.M)
+# The start of an MkDocs admonition or tab: `!!! note`, `???+ tip`, `=== "npm"`.
+_ADMONITION = re.compile(r"^(?P<indent> *+)(?P<marker>(?:!!!|\?\?\?|===)\+? )(?=\S)", re.M)
+
+
+class _Span(NamedTuple):
+    """A range of characters that the parser reports as `Code` (inline), `CodeBlock` or `HtmlBlock`."""
+
+    kind: str
+    start: int
+    end: int
 
 
 class MarkdownSource:
-    """A text, and where its code and its blocks of HTML are. In one too slow to parse, nothing is code."""
+    """A Markdown text that knows where its code and its blocks of HTML are. It is parsed on first use.
+
+    A text that is too complex to parse counts as one block of HTML with no code, so that all its markup is acted on.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text
 
     @cached_property
     def prose(self) -> str:
-        """The text with its code blanked out."""
-        return self._blanked("Code", "CodeBlock")
+        """The text with its inline code and code blocks overwritten by backticks."""
+        return self._blank_out("Code", "CodeBlock")
 
     @cached_property
     def outside_code_blocks(self) -> str:
-        return self._blanked("CodeBlock")
+        """The text with its code blocks overwritten by backticks. Inline code stays."""
+        return self._blank_out("CodeBlock")
 
     def is_in_html_block(self, offset: int) -> bool:
+        """Return whether the character at an offset is in a block of raw HTML."""
         blocks = self._html_blocks
-        earlier = bisect_right(blocks, offset, key=lambda block: block[0])
-        return earlier > 0 and offset < blocks[earlier - 1][1]
+        blocks_before = bisect_right(blocks, offset, key=lambda block: block.start)
+        return blocks_before > 0 and offset < blocks[blocks_before - 1].end
 
     @cached_property
-    def _html_blocks(self) -> list[tuple[int, int]]:
-        if excess(self.text):
-            return [(0, len(self.text))]
-        return [(start, end) for kind, start, end in self._spans if kind == "HtmlBlock"]
+    def _html_blocks(self) -> list[_Span]:
+        return [span for span in self._spans if span.kind == "HtmlBlock"]
 
     @cached_property
-    def _spans(self) -> list[tuple[str, int, int]]:
-        if excess(self.text):
-            return []
-        chars = CharOffsets(self.text)
+    def _spans(self) -> list[_Span]:
+        if too_complex_reason(self.text):
+            return [_Span("HtmlBlock", 0, len(self.text))]
+        char_offset = CharOffsets(self.text)
+        commonmark = _ADMONITION.sub(_to_list_marker, self.text)
         spans = []
-        for name, tag, _, start, end in events(_ADMONITION.sub(_as_list_item, self.text)):
-            if name == "Code" or (name == "Start" and tag in ("CodeBlock", "HtmlBlock")):
-                spans.append((tag or name, chars(start), chars(end)))
+        for name, tag, _value, start, end in parse_events(commonmark):
+            if name == "Code":
+                spans.append(_Span("Code", char_offset(start), char_offset(end)))
+            elif name == "Start" and tag in ("CodeBlock", "HtmlBlock"):
+                spans.append(_Span(tag, char_offset(start), char_offset(end)))
         return spans
 
-    def _blanked(self, *kinds: str) -> str:
-        edits = [blanking(self.text, start, end) for kind, start, end in self._spans if kind in kinds]
-        return edited(self.text, edits)
+    def _blank_out(self, *kinds: str) -> str:
+        edits = [blanking_edit(self.text, span.start, span.end) for span in self._spans if span.kind in kinds]
+        return apply_edits(self.text, edits)
 
 
-def _as_list_item(admonition: re.Match[str]) -> str:
-    """A list's marker of the same length. What MkDocs indents under `!!! note` or a tab is then prose, not code."""
-    return admonition["indent"] + "-   ".ljust(len(admonition["marks"]), "x")
+def _to_list_marker(admonition: re.Match[str]) -> str:
+    """Replace the marker of an MkDocs admonition, such as `!!! `, with a list item's marker of the same length.
+
+    The parser then takes the indented text below it for prose, as MkDocs does, and not for code.
+    """
+    return admonition["indent"] + "-   ".ljust(len(admonition["marker"]), "x")

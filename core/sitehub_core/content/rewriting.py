@@ -1,97 +1,119 @@
-"""Small edits that make Markdown fit to quote: whole addresses, no embedded bytes, no misleading tags.
+"""Edit Markdown so that it can be quoted away from its page.
 
-Patterns find the places, so a text that has none is never parsed. Code is never touched.
+Relative links become absolute, base64 images are dropped, and HTML superscripts, struck text and formulas become
+Markdown. Code is never changed. Regular expressions find the places, so a text that needs no edit is never parsed.
 """
 
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator
 
-from sitehub_core.content.edits import Edit, edited
-from sitehub_core.content.embedded_html import plainer_elements
-from sitehub_core.content.events import outside_code
-from sitehub_core.content.inline import EMBEDDED_IMAGE, absolute, is_relative
-from sitehub_core.model.items import Section
-
-_MAY_HOLD_CODE = re.compile(r"`|~~~|    |\t")
-_WHOLE = r"(?!<?https?://)"
-_DESTINATION = r"<(?P<angled>[^<>\n]++)>|(?P<bare>(?:[^\s()<`]|\([^\s()]*+\))++)"
-_TITLE = r"""(?:\s+(?:"[^"\n]*"|'[^'\n]*'|=\d*x\d*))?"""
-_LINKS = (
-    re.compile(rf"\](?<!\\\])\(\s*+{_WHOLE}(?:{_DESTINATION})(?={_TITLE}\s*\))"),
-    re.compile(rf"^ {{0,3}}\[(?!\^)[^\]\n]++\]:\s*+{_WHOLE}(?:{_DESTINATION})(?={_TITLE} *$)", re.M),
-    re.compile(
-        r"<(?<!\\<)(?:a|img|iframe|video|audio|source|embed)(?=\s)[^<>]*?\s(?:href|src)="
-        rf"""(?P<quote>["'])?+{_WHOLE}(?P<bare>(?(quote)(?:(?!(?P=quote))[^`])++|[^\s<>`]++))""",
-        re.I,
-    ),
-)
-# Other words in brackets are more often `a[i](x)` or a formula than a link.
-_LOOKS_LIKE_A_PATH = re.compile(r"[^{$\\/.#?]*+[/.#?][^{$\\]*+")
-_EMBEDDED_BYTES = re.compile(
-    r"data:[\w.+/;=-]{0,100};base64,[\w+/=%-]{40,}+(?:\n[\w+/=]++(?=[\n)\"']))*+", re.A
-)
-_CRAMPED_HEADING = re.compile(r"^#{1,6}+(?=\S)", re.M)
+from sitehub_core.content.edits import Edit, apply_edits, shift_sections
+from sitehub_core.content.embedded_html import embedded_html_edits
+from sitehub_core.content.links import absolute_link, is_relative
+from sitehub_core.content.markdown_events import blank_out_code
+from sitehub_core.content.placeholders import EMBEDDED_IMAGE
 
 Resolver = Callable[[str], str]
-"""Takes a relative address as written, and gives the one to put in its place."""
+"""A function that takes a relative address as it is written, and returns the address to put in its place."""
+
+_NOT_ABSOLUTE = r"(?!<?https?://)"
+_DESTINATION = r"<(?P<angled>[^<>\n]++)>|(?P<bare>(?:[^\s()<`]|\([^\s()]*+\))++)"
+_TITLE_OR_SIZE = r"""(?:\s+(?:"[^"\n]*"|'[^'\n]*'|=\d*x\d*))?"""
+# [words](address "title")
+_INLINE_LINK = re.compile(rf"\](?<!\\\])\(\s*+{_NOT_ABSOLUTE}(?:{_DESTINATION})(?={_TITLE_OR_SIZE}\s*\))")
+# [label]: address "title"
+_LINK_DEFINITION = re.compile(
+    rf"^ {{0,3}}\[(?!\^)[^\]\n]++\]:\s*+{_NOT_ABSOLUTE}(?:{_DESTINATION})(?={_TITLE_OR_SIZE} *$)", re.M
+)
+# <a href="address">, <img src=address>
+_HTML_LINK = re.compile(
+    r"<(?<!\\<)(?:a|img|iframe|video|audio|source|embed)(?=\s)[^<>]*?\s(?:href|src)="
+    rf"""(?P<quote>["'])?+{_NOT_ABSOLUTE}(?P<bare>(?(quote)(?:(?!(?P=quote))[^`])++|[^\s<>`]++))""",
+    re.I,
+)
+# Each pattern is under a substring that all its matches have, which is far quicker to look for.
+_LINK_PATTERNS = {"](": _INLINE_LINK, "]:": _LINK_DEFINITION, "<": _HTML_LINK}
+
+# An address needs one of `/.#?` and none of `{$\`. Anything else is more often `a[i](x)` or a formula than a link.
+_LOOKS_LIKE_A_PATH = re.compile(r"[^{$\\/.#?]*+[/.#?][^{$\\]*+")
+_MAX_PATH_CHARS_TESTED = 2000
+_BASE64_DATA_URL = re.compile(
+    r"data:[\w.+/;=-]{0,100};base64,[\w+/=%-]{40,}+(?:\n[\w+/=]++(?=[\n)\"']))*+", re.A
+)
+_HEADING_WITHOUT_SPACE = re.compile(r"^#{1,6}+(?=\S)", re.M)
+_MAY_HOLD_CODE = re.compile(r"`|~~~|    |\t")
 
 
-def quotable(markdown: str, base_url: str = "") -> str:
-    """With addresses as a browser on the page at `base_url` would follow them."""
-    resolve = (lambda address: absolute(address, base_url)) if base_url else str
-    return edited(markdown, quoting_edits(markdown, resolve))
+def make_quotable(markdown: str, base_url: str = "") -> str:
+    """Return Markdown that reads correctly away from its page: see `quoting_edits`.
+
+    Relative links are resolved against `base_url`, or stay as they are if it is empty.
+    """
+
+    def resolve(address: str) -> str:
+        return absolute_link(address, base_url) if base_url else address
+
+    return apply_edits(markdown, quoting_edits(markdown, resolve))
 
 
 def quoting_edits(markdown: str, resolve: Resolver, others: Iterable[Edit] = ()) -> list[Edit]:
-    """With the others, in order, and none overlapping another."""
+    """Return the edits that resolve a Markdown text's links, drop its embedded images and rewrite misleading HTML.
+
+    The caller's `others` are included. The result is in order: an edit that overlaps an earlier one, or touches code,
+    is left out.
+    """
+    candidates = [
+        *_link_edits(markdown, resolve),
+        *_base64_edits(markdown),
+        *embedded_html_edits(markdown),
+        *others,
+    ]
     edits: list[Edit] = []
-    for edit in sorted(_outside_code(markdown, [*_edits(markdown, resolve), *others])):
+    for edit in sorted(_edits_outside_code(markdown, candidates)):
         if not edits or edit.start >= edits[-1].end:
             edits.append(edit)
     return edits
 
 
-def with_spaced_headings(markdown: str) -> str:
-    """For the dialects in which `##Title` is a heading."""
-    spaced = [Edit(*marks.span(), marks[0] + " ") for marks in _CRAMPED_HEADING.finditer(markdown)]
-    return edited(markdown, _outside_code(markdown, spaced))
+def add_heading_spaces(markdown: str) -> str:
+    """Rewrite `##Title` as `## Title`, for the Markdown dialects in which a heading needs no space."""
+    edits = [Edit(*hashes.span(), hashes[0] + " ") for hashes in _HEADING_WITHOUT_SPACE.finditer(markdown)]
+    return apply_edits(markdown, _edits_outside_code(markdown, edits))
 
 
-def shifted(sections: Sequence[Section], edits: Sequence[Edit]) -> tuple[Section, ...]:
-    """The sections, where they start once the edits are made. One that starts inside an edit is gone."""
-    ends = [edit.end for edit in edits]
-    growth = [0, *accumulate(len(edit.text) - (edit.end - edit.start) for edit in edits)]
-    kept = []
-    for section in sections:
-        done = bisect_right(ends, section.start)
-        is_removed = done < len(edits) and edits[done].start < section.start
-        if not is_removed:
-            kept.append(replace(section, start=section.start + growth[done]))
-    return tuple(kept)
-
-
-def _outside_code(markdown: str, edits: list[Edit]) -> list[Edit]:
+def _edits_outside_code(markdown: str, edits: list[Edit]) -> list[Edit]:
     if not edits or not _MAY_HOLD_CODE.search(markdown):
         return edits
-    prose = outside_code(markdown)
+    prose = blank_out_code(markdown)
     return [edit for edit in edits if "`" not in prose[edit.start : edit.end]]
 
 
-def _edits(markdown: str, resolve: Resolver) -> Iterator[Edit]:
-    for pattern, sign in zip(_LINKS, ("](", "]:", "<"), strict=True):
-        for link in pattern.finditer(markdown) if sign in markdown else ():
+def _link_edits(markdown: str, resolve: Resolver) -> Iterator[Edit]:
+    """Yield an edit for each link or image whose address has to change."""
+    for substring, pattern in _LINK_PATTERNS.items():
+        if substring not in markdown:
+            continue
+        for link in pattern.finditer(markdown):
             group = "bare" if link["bare"] else "angled"
-            written = link[group]
-            if written.startswith("data:"):
-                if not _EMBEDDED_BYTES.match(written):
-                    yield Edit(*link.span(group), EMBEDDED_IMAGE)
-            elif is_relative(written) and _LOOKS_LIKE_A_PATH.fullmatch(written[:2000]):
-                address = resolve(written)
-                if address != written:
-                    yield Edit(*link.span(group), address)
-    for embedded in _EMBEDDED_BYTES.finditer(markdown):
-        yield Edit(*embedded.span(), EMBEDDED_IMAGE)
-    yield from plainer_elements(markdown)
+            address = _rewrite_address(link[group], resolve)
+            if address != link[group]:
+                yield Edit(*link.span(group), address)
+
+
+def _rewrite_address(written: str, resolve: Resolver) -> str:
+    if written.startswith("data:"):
+        # Base64 data is left to `_base64_edits`, which also follows it over several lines.
+        return written if _BASE64_DATA_URL.match(written) else EMBEDDED_IMAGE
+    if is_relative(written) and _LOOKS_LIKE_A_PATH.fullmatch(written[:_MAX_PATH_CHARS_TESTED]):
+        return resolve(written)
+    return written
+
+
+def _base64_edits(markdown: str) -> Iterator[Edit]:
+    for data_url in _BASE64_DATA_URL.finditer(markdown):
+        yield Edit(*data_url.span(), EMBEDDED_IMAGE)
+
+
+# Former names, until their importers are renamed.
+quotable = make_quotable
+shifted = shift_sections

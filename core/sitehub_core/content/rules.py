@@ -1,4 +1,4 @@
-"""How a site treats what its authors write. Each kind and each preset states this as data."""
+"""The rules by which a site shows or hides parts of a body. Each kind of site and each preset supplies its own."""
 
 from dataclasses import dataclass
 
@@ -8,34 +8,37 @@ KNOWN_TO_HIDE = word_set(
     "hide hidden hidecontent reply reply2view replyview login members private vip "
     "pay erphpdown wppay rihide ripay content_hide secret sell"
 )
-"""Common names of reply-to-view and paywall plugins. As shortcodes they are withheld like any unknown name. The
-list settles only what is otherwise served: a `:::` container, and a shortcode that may or may not be in code."""
+"""The shortcode names that common reply-to-view and paywall plugins use.
+
+In prose they are withheld like any unknown shortcode. The list matters only in two places where an unknown name would
+be served: as the name of a `:::` container, and in text that may or may not be code.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    """What decides which parts of a body a visitor sees. The defaults fit a file of Markdown.
+    """The facts about a site that decide which parts of a body its visitors see.
 
-    Shortcodes' names are in lower case.
+    The defaults fit a Markdown file. Shortcode names are in lower case.
     """
 
     has_plugins: bool = False
-    """Whether a program that we do not know may act on shortcodes, as it may in any database."""
+    """Whether an unknown plugin may act on shortcodes. This is true of any body from a database."""
     shown: frozenset[str] = frozenset()
-    """Shortcodes whose text is public, besides the known formatting. Their tags are dropped."""
+    """The shortcodes whose text is public, besides those in `formatting.py`. Their tags are removed."""
     hidden: frozenset[str] = frozenset()
-    """Shortcodes whose text is withheld, even if they are in `shown` or are known formatting."""
+    """The shortcodes whose text is withheld, even if they are in `shown` or are known formatting."""
     media: frozenset[str] = frozenset()
-    """Shortcodes that the application replaces with a player or a gallery, with or without a closing tag."""
+    """The shortcodes that the application replaces with a player or a gallery, with or without a closing tag."""
     locking: frozenset[str] = frozenset()
-    """Shortcodes that withhold the whole body, wherever they stand."""
+    """The shortcodes that withhold the whole body, wherever they stand."""
     preview: str = ""
-    """If set, only the text inside this shortcode is public."""
+    """The name of a shortcode that marks a free preview. If it is set, only the text inside it is public."""
     runs_shortcodes_in_code: bool = False
     """Whether the application's plugins act on a shortcode even inside a code block."""
     html_is_text: bool = False
-    """Whether the application shows HTML as it was typed, so that a comment or a style hides nothing."""
+    """Whether the application shows HTML as plain text, so that a comment or `display: none` hides nothing."""
     scripts_are_text: bool = False
     """Whether a `<script>` or a `<style>` in Markdown is pasted code, as in a forum's question."""
     has_includes: bool = False
-    """Whether `<!-- @include: … -->` is an instruction, which is kept for the caller to carry out."""
+    """Whether `<!-- @include: … -->` comments are kept, for the caller to replace with the files that they name."""

@@ -1,4 +1,4 @@
-"""The settings of a site whose bodies come from an application, where plugins may hide parts of them."""
+"""The shortcode settings of a site whose bodies come from an application with plugins, such as WordPress."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -9,19 +9,19 @@ from sitehub_core.content.rules import Rules
 from sitehub_core.model.settings import CommaSeparated, SiteSettings
 
 
-def _shortcode_name(written: str) -> str:
-    """Take a name as it is copied from a post too: `[Note]`, or `wp:acme/box`."""
+def _normalise_shortcode_name(written: str) -> str:
+    """Normalise a shortcode name that may have been copied from a post: `[Note]` gives `note`."""
     name = written.strip().strip("[]{}/").removeprefix("wp:").casefold()
     if not name:
         raise ValueError('each must be the name of a shortcode, such as "note" for [note]…[/note]')
     return name
 
 
-ShortcodeNames = CommaSeparated[tuple[Annotated[str, AfterValidator(_shortcode_name)], ...]]
+ShortcodeNames = CommaSeparated[tuple[Annotated[str, AfterValidator(_normalise_shortcode_name)], ...]]
 
 
 class ShortcodeSettings(SiteSettings):
-    """What the owner says of the site's shortcodes."""
+    """The settings in which a site's owner lists the shortcodes whose text is shown or withheld."""
 
     shown_shortcodes: ShortcodeNames = Field(
         default=(), description="Enclosing shortcodes whose text visitors see, besides the known formatting."
@@ -33,15 +33,16 @@ class ShortcodeSettings(SiteSettings):
 
     @property
     def application_rules(self) -> Rules:
-        """What is known of the application, before the owner's settings."""
+        """The visibility rules of the site's application, without the owner's settings."""
         return Rules()
 
     @property
     def rules(self) -> Rules:
-        known = self.application_rules
+        """The site's visibility rules: the application's, extended with the owner's lists of shortcodes."""
+        application = self.application_rules
         return replace(
-            known,
+            application,
             has_plugins=True,
-            shown=known.shown.union(self.shown_shortcodes),
-            hidden=known.hidden.union(self.hidden_shortcodes or ()),
+            shown=application.shown.union(self.shown_shortcodes),
+            hidden=application.hidden.union(self.hidden_shortcodes or ()),
         )

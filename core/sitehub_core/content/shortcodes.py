@@ -1,188 +1,241 @@
-"""Deciding which of a body's shortcodes, blocks and pairs of comments keep their text from a visitor.
+"""Decide which shortcodes, WordPress blocks and pairs of comments in a body hide their text from visitors.
 
-What is known to be public is served, and all else is withheld.
+Text is served only if its tags are known to show it to everyone. The text inside any other tags is withheld.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
+from typing import NamedTuple
 
+from sitehub_core.content.code_spans import CodeSpan
 from sitehub_core.content.edits import Edit
 from sitehub_core.content.formatting import (
-    attributes_of,
     is_formatting,
+    is_layout_shortcode,
     is_restricted,
-    is_scaffolding,
     is_switched_off,
+    parse_attributes,
 )
-from sitehub_core.content.inline import WITHHELD_MARK
-from sitehub_core.content.listings import CodeSpan
+from sitehub_core.content.placeholders import WITHHELD_MARK
 from sitehub_core.content.rules import KNOWN_TO_HIDE, Rules
-from sitehub_core.content.tags import Syntax, Tag, enclosures, find_tags, is_divider, unclosed_tags
+from sitehub_core.content.tags import Syntax, Tag, find_tags, is_paywall_divider, pair_tags, unclosed_tags
 from sitehub_core.model.items import Withheld
 
 _QUOTED_ATTRIBUTE = re.compile(r"""\s+[\w-]+=(?:["']|&quot;)""")
-_LONE_TAG = re.compile(r"\[[\w-]++\s++[\w-]++=")
-_PROSE, _PERHAPS_CODE, _CODE = range(3)
+_TAG_WITH_ATTRIBUTE = re.compile(r"\[[\w-]++\s++[\w-]++=")
 
-_Key = tuple[Syntax, str]
+# What a character of the text is part of.
+_PROSE = 0
+_POSSIBLE_CODE = 1
+_CERTAIN_CODE = 2
+
+
+class TagKey(NamedTuple):
+    """The syntax and name of a tag. Only tags with the same key can open and close each other."""
+
+    syntax: Syntax
+    name: str
 
 
 @dataclass(slots=True)
-class Verdict:
-    """What is to be taken out of a text."""
+class Redactions:
+    """The changes that take the hidden shortcodes out of a text."""
 
     edits: list[Edit] = field(default_factory=list)
-    """They may overlap."""
+    """The edits to make. They may overlap."""
     withheld: list[Withheld] = field(default_factory=list)
+    """The name of each part that the placeholder replaces."""
     secrets: list[Edit] = field(default_factory=list)
-    """The stretches between the tags of what is withheld."""
+    """The range between the opening and closing tags of each withheld part."""
 
 
-class ShortcodeJudge:
-    """Judges the tags of one text."""
+def find_redactions(
+    text: str,
+    rules: Rules,
+    find_code: Callable[[str], list[CodeSpan]],
+    closed_later: frozenset[TagKey] = frozenset(),
+) -> Redactions:
+    """Return the edits that withhold a text's hidden shortcodes, and remove the tags that a visitor does not see.
 
-    def __init__(self, text: str, rules: Rules, code_spans: Callable[[str], list[CodeSpan]]) -> None:
+    If the text is an excerpt, `closed_later` names the tags that the whole body closes. The excerpt may have been cut
+    off before their closing tags.
+    """
+    return _Redactor(text, rules, find_code).redact(closed_later)
+
+
+def closed_tag_keys(text: str) -> frozenset[TagKey]:
+    """Return the syntax and name of each shortcode, block or comment that has a closing tag in a text."""
+    return frozenset(TagKey(tag.syntax, tag.name) for tag in find_tags(text) if tag.closes)
+
+
+class _Redactor:
+    """Goes through the tags of one text, name by name, and collects the redactions."""
+
+    def __init__(self, text: str, rules: Rules, find_code: Callable[[str], list[CodeSpan]]) -> None:
         self._text = text
         self._rules = rules
-        self._code_spans = code_spans
-        self._verdict = Verdict()
+        self._find_code = find_code
+        self._redactions = Redactions()
 
-    def verdict(self, closed_later: frozenset[_Key] = frozenset()) -> Verdict:
-        """`closed_later` names the tags whose closing tag the text may have lost, being an excerpt."""
-        syntaxes = {syntax for syntax, _ in closed_later}
-        if self._rules.media or _LONE_TAG.search(self._text):
-            syntaxes.add("[")
-        for key, tags in _by_name(find_tags(self._text, syntaxes)).items():
-            syntax, name = key
+    def redact(self, closed_later: frozenset[TagKey]) -> Redactions:
+        """Return the text's redactions. `closed_later` is as for `find_redactions`."""
+        rules = self._rules
+        for key, tags in self._tags_by_key(closed_later).items():
             is_closed = any(tag.closes for tag in tags)
-            runs_to_the_end = (
-                syntax == "block" or key in closed_later or (syntax == "comment" and is_divider(name))
-            )
-            if is_closed and name in self._rules.locking:
-                self._withhold(Withheld(name), 0, len(self._text))
-            if name == self._rules.preview and name not in self._rules.hidden:
+            if is_closed and key.name in rules.locking:
+                self._withhold(Withheld(key.name), 0, len(self._text))
+            if key.name == rules.preview and key.name not in rules.hidden:
                 continue
-            if is_closed or runs_to_the_end:
-                self._judge_enclosures(tags, runs_to_the_end)
-            elif syntax == "[":
-                self._judge_lone_tags(tags)
-        if self._rules.preview:
-            self._keep_only_previews(self._rules.preview)
-        return self._verdict
 
-    def _judge_enclosures(self, tags: Sequence[Tag], runs_to_the_end: bool) -> None:
-        if not any(self._reason(tag) or is_switched_off(tag) or self._loses_tags(tag) for tag in tags):
-            return  # This spares most bodies the search for their code.
-        outside, in_code = self._by_place(tags)
-        for opening, closing in enclosures(outside, in_code):
-            self._judge(opening, closing.start, closing.end)
-        if runs_to_the_end:
-            for opening in unclosed_tags(outside):
-                self._judge(opening, len(self._text), len(self._text))
-        self._drop(tag for tag in outside if self._loses_tags(tag))
+            is_divider = key.syntax == "comment" and is_paywall_divider(key.name)
+            unclosed_runs_to_end = key.syntax == "block" or key in closed_later or is_divider
+            if is_closed or unclosed_runs_to_end:
+                self._redact_pairs(tags, unclosed_runs_to_end)
+            elif key.syntax == "[":
+                self._redact_lone_tags(tags)
+        if rules.preview:
+            self._keep_only_previews(rules.preview)
+        return self._redactions
 
-    def _judge(self, opening: Tag, text_end: int, end: int) -> None:
-        if is_switched_off(opening):  # The page has no more, so nothing takes its place.
-            self._verdict.edits.append(Edit(opening.start, end, ""))
-        elif reason := self._reason(opening):
-            self._withhold(reason, opening.start, end)
-            self._verdict.secrets.append(Edit(opening.end, text_end, ""))
+    def _tags_by_key(self, closed_later: frozenset[TagKey]) -> dict[TagKey, list[Tag]]:
+        # These syntaxes matter even if nothing in the text is closed in them.
+        syntaxes = {key.syntax for key in closed_later}
+        if self._rules.media or _TAG_WITH_ATTRIBUTE.search(self._text):
+            syntaxes.add("[")
+        groups: dict[TagKey, list[Tag]] = defaultdict(list)
+        for tag in find_tags(self._text, syntaxes):
+            groups[TagKey(tag.syntax, tag.name)].append(tag)
+        return groups
 
-    def _judge_lone_tags(self, tags: Sequence[Tag]) -> None:
-        """A plugin replaces such a tag, so a visitor does not see its attributes, which may hold a password."""
-        first = tags[0]
-        if first.name in self._rules.media or is_scaffolding(first):
-            self._drop(self._by_place(tags)[0])
+    def _redact_pairs(self, tags: Sequence[Tag], unclosed_runs_to_end: bool) -> None:
+        """Redact the tags of one name that enclose text."""
+        if not any(self._needs_edit(tag) for tag in tags):
+            return  # This saves searching most bodies for their code.
+        in_prose, in_code = self._split_by_code(tags)
+        for opening, closing in pair_tags(in_prose, in_code):
+            self._redact_pair(opening, content_end=closing.start, end=closing.end)
+        if unclosed_runs_to_end:
+            for opening in unclosed_tags(in_prose):
+                self._redact_pair(opening, content_end=len(self._text), end=len(self._text))
+        self._remove_tags(tag for tag in in_prose if self._is_removable(tag))
+
+    def _needs_edit(self, tag: Tag) -> bool:
+        return self._reason_to_withhold(tag) is not None or is_switched_off(tag) or self._is_removable(tag)
+
+    def _redact_pair(self, opening: Tag, content_end: int, end: int) -> None:
+        if is_switched_off(opening):  # No visitor sees this block, so it gets no placeholder.
+            self._redactions.edits.append(Edit(opening.start, end, ""))
             return
-        suspects = [tag for tag in tags if _has_settings(tag) and not tag.is_link]
-        for tag in self._by_place(suspects)[0]:
-            if reason := self._reason(tag):
+        reason = self._reason_to_withhold(opening)
+        if reason:
+            self._withhold(reason, opening.start, end)
+            self._redactions.secrets.append(Edit(opening.end, content_end, ""))
+
+    def _redact_lone_tags(self, tags: Sequence[Tag]) -> None:
+        """Redact the shortcodes of one name that have no closing tag, such as `[lock password="x"]`.
+
+        A plugin replaces such a tag, so a visitor does not see its attributes, which may hold a password.
+        """
+        first = tags[0]
+        if first.name in self._rules.media or is_layout_shortcode(first):
+            self._remove_tags(tag for tag in tags if not self._is_in_code(tag))
+            return
+        for tag in tags:
+            is_shortcode = _has_shortcode_attributes(tag) and not tag.is_link
+            if not is_shortcode or self._is_in_code(tag):
+                continue
+            reason = self._reason_to_withhold(tag)
+            if reason:
                 self._withhold(reason, tag.start, tag.end)
 
-    def _reason(self, opening: Tag) -> Withheld | None:
-        """Why the tag's text is withheld, or None if it is public."""
+    def _reason_to_withhold(self, opening: Tag) -> Withheld | None:
+        """Return the record of why an opening tag's text is withheld, or None if the text is public."""
         name = opening.name
         if name in self._rules.hidden:
             return Withheld(name)
         if name in self._rules.shown:
-            # The owner speaks of the block, and another plugin may restrict one use of it.
-            return Withheld(name) if opening.syntax == "block" and is_restricted(opening) else None
+            # The owner's setting is about the block in general. Another plugin may still restrict one use of it.
+            is_restricted_block = opening.syntax == "block" and is_restricted(opening)
+            return Withheld(name) if is_restricted_block else None
         if name in self._rules.media or is_formatting(opening):
             return Withheld(name) if is_restricted(opening) else None
         return Withheld(name, is_unknown=True)
 
-    def _loses_tags(self, tag: Tag) -> bool:
-        if tag.syntax in ("block", "comment"):  # These go with the other comments.
+    def _is_removable(self, tag: Tag) -> bool:
+        """Return whether a tag is removed while the text that it encloses stays."""
+        if tag.syntax in ("block", "comment"):  # These are removed later, with all other HTML comments.
             return False
-        return tag.name in self._rules.shown or tag.name in self._rules.media or is_scaffolding(tag)
+        return tag.name in self._rules.shown or tag.name in self._rules.media or is_layout_shortcode(tag)
 
     def _withhold(self, reason: Withheld, start: int, end: int) -> None:
-        self._verdict.withheld.append(reason)
-        self._verdict.edits.append(Edit(start, end, WITHHELD_MARK))
+        self._redactions.withheld.append(reason)
+        self._redactions.edits.append(Edit(start, end, WITHHELD_MARK))
 
-    def _drop(self, tags: Iterable[Tag]) -> None:
-        """Take out tags whose text stays. The title of a tab or a fold stays too."""
+    def _remove_tags(self, tags: Iterable[Tag]) -> None:
+        """Remove tags and keep the text that they enclose. The `title` of a tab or a fold is kept as a paragraph."""
         for tag in tags:
             is_escaped = self._text.endswith("[", 0, tag.start)  # WordPress shows `[[name]]` as `[name]`.
-            if is_escaped or (tag.is_link and not tag.closes):
+            is_link_text = tag.is_link and not tag.closes
+            if is_escaped or is_link_text:
                 continue
-            title = attributes_of(tag).get("title", "")
-            kept = f"{escape(title, quote=False)}\n\n" if title else ""
-            self._verdict.edits.append(Edit(tag.start, tag.end, kept))
+            title = parse_attributes(tag).get("title", "")
+            replacement = f"{escape(title, quote=False)}\n\n" if title else ""
+            self._redactions.edits.append(Edit(tag.start, tag.end, replacement))
 
     def _keep_only_previews(self, name: str) -> None:
-        """Keep the text from each `[name]` to the first `[/name]` after it: for what shows, the narrowest reading."""
-        resume = 0
+        """Withhold all of the text except what stands between `[name]` and `[/name]`.
+
+        A preview ends at the first closing tag, even if the tags nest, since that reading shows the least.
+        """
+        hidden_from = 0
         opening = None
         for tag in re.finditer(rf"\[(?P<closes>/)?{re.escape(name)}\]", self._text, re.I | re.A):
             if not tag["closes"]:
                 opening = opening or tag
             elif opening:
-                self._verdict.edits.append(Edit(resume, opening.end(), "\n\n" if resume else ""))
-                resume = tag.start()
+                separator = "\n\n" if hidden_from else ""
+                self._redactions.edits.append(Edit(hidden_from, opening.end(), separator))
+                hidden_from = tag.start()
                 opening = None
-        self._withhold(Withheld(f"outside {name}"), resume, len(self._text))
+        self._withhold(Withheld(f"outside {name}"), hidden_from, len(self._text))
 
-    def _by_place(self, tags: Sequence[Tag]) -> tuple[list[Tag], list[Tag]]:
-        """Split the tags of one name into those outside code and those in it."""
-        outside: list[Tag] = []
-        in_code: list[Tag] = []
+    def _split_by_code(self, tags: Sequence[Tag]) -> tuple[list[Tag], list[Tag]]:
+        """Return the tags that are outside code, and the tags that are inside it."""
+        in_prose = []
+        in_code = []
         for tag in tags:
-            (in_code if self._is_in_code(tag) else outside).append(tag)
-        return outside, in_code
+            if self._is_in_code(tag):
+                in_code.append(tag)
+            else:
+                in_prose.append(tag)
+        return in_prose, in_code
 
     def _is_in_code(self, tag: Tag) -> bool:
-        place = self._places[tag.start]
-        if tag.name not in KNOWN_TO_HIDE and tag.name not in self._rules.hidden:
-            return place != _PROSE
-        return place == _CODE and not self._rules.runs_shortcodes_in_code
+        """Return whether a tag is only an example inside code. A name that is known to hide needs more proof."""
+        context = self._character_contexts[tag.start]
+        is_known_to_hide = tag.name in KNOWN_TO_HIDE or tag.name in self._rules.hidden
+        if is_known_to_hide:
+            return context == _CERTAIN_CODE and not self._rules.runs_shortcodes_in_code
+        return context != _PROSE
 
     @cached_property
-    def _places(self) -> bytearray:
-        """For each character, whether it is in code."""
-        places = bytearray(len(self._text))
-        for span in sorted(self._code_spans(self._text), key=lambda each: each.is_certain):
-            place = _CODE if span.is_certain else _PERHAPS_CODE
-            places[span.start : span.end] = bytes([place]) * (span.end - span.start)
-        return places
+    def _character_contexts(self) -> bytearray:
+        """For each character of the text, `_PROSE`, `_POSSIBLE_CODE` or `_CERTAIN_CODE`."""
+        contexts = bytearray([_PROSE]) * len(self._text)
+        # Certain code is written last, so that it wins where two spans overlap.
+        for span in sorted(self._find_code(self._text), key=lambda span: span.is_certain):
+            context = _CERTAIN_CODE if span.is_certain else _POSSIBLE_CODE
+            contexts[span.start : span.end] = bytes([context]) * (span.end - span.start)
+        return contexts
 
 
-def closed_names(text: str) -> frozenset[_Key]:
-    """The syntax and name of each tag that the text closes."""
-    return frozenset((tag.syntax, tag.name) for tag in find_tags(text) if tag.closes)
+def _has_shortcode_attributes(tag: Tag) -> bool:
+    """Return whether a tag's first attribute is quoted, or any of its attributes restricts who sees it.
 
-
-def _has_settings(tag: Tag) -> bool:
-    """Whether a lone tag is written as a shortcode is. `[main id=3]` may as well be a line of a log."""
+    A tag with neither, such as `[main id=3]`, may as well be a line of a log.
+    """
     return bool(_QUOTED_ATTRIBUTE.match(tag.attributes)) or is_restricted(tag)
-
-
-def _by_name(tags: Iterator[Tag]) -> dict[_Key, list[Tag]]:
-    grouped: dict[_Key, list[Tag]] = defaultdict(list)
-    for tag in tags:
-        grouped[tag.syntax, tag.name].append(tag)
-    return grouped

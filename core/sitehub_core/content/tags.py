@@ -1,4 +1,4 @@
-"""The tags by which plugins mark a part of a post, and which of them belong together.
+"""Find the tags with which plugins mark a part of a post, and pair the opening tags with the closing ones.
 
 | Syntax | Example |
 |---|---|
@@ -14,167 +14,222 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 Syntax = Literal["[", "{", "【", "{%", "{{", "block", "comment"]
+"""How a tag is written: the bracket that starts a shortcode, or `block` (WordPress) or `comment`."""
 
 # An editor that writes Markdown may put a backslash before a bracket or an underscore.
 _NAME = r"(?P<name>(?:[\w-]|\\_|\.(?=\w))++)"
-_SHORTCODES: dict[Syntax, re.Pattern[str]] = {
+_SHORTCODE_PATTERNS: dict[Syntax, re.Pattern[str]] = {
     "[": re.compile(rf"\\?\[(?P<closes>/ ?)?{_NAME}(?P<attributes>[^\[\]]*+)(?P<end>\])?"),
     "{": re.compile(rf"\{{(?P<closes>/ ?)?{_NAME}(?P<attributes>[^{{}}]*+)(?P<end>\}})?"),
     "【": re.compile(rf"【(?P<closes>/ ?)?{_NAME}(?P<attributes>[^【】]*+)(?P<end>】)?"),
     "{%": re.compile(rf"\{{%-?\s*+(?P<closes>end[_ ]?)?{_NAME}(?P<attributes>[^{{}}]*+)(?P<end>\}})?"),
     "{{": re.compile(rf"\{{\{{[<%]\s*+(?P<closes>/\s*+)?{_NAME}(?P<attributes>[^{{}}]*+)(?P<end>\}}\}})?"),
 }
-_CLOSING_SIGNS: dict[Syntax, str] = {"[": "[/", "{": "{/", "【": "【/", "{%": "{%", "{{": "{{"}
-_LINK_TARGET = re.compile(r"\((?:https?://|[./#])[^\s()\[\]]*+[)\s]")
+_CLOSING_TAG_PREFIXES: dict[Syntax, str] = {"[": "[/", "{": "{/", "【": "【/", "{%": "{%", "{{": "{{"}
+# The address after the words of a Markdown link: `(https://a.example)`, `(/docs)`.
+_LINK_ADDRESS = re.compile(r"\((?:https?://|[./#])[^\s()\[\]]*+[)\s]")
+
 _COMMENT = re.compile(r"<!--(?P<text>(?:(?!-->|<!--).)*+)-->", re.S)
-_BLOCK = re.compile(r"(?P<closes>/)?wp:(?P<name>[\w/-]++)\s*+(?P<attributes>.*)", re.S)
-# `start` or `end` stands first or last, and what follows a colon after it is a remark.
-_SIGNAL = r"(?:(?P<opens>starts?|begins?|开始)|ends?|stop|结束)"
-_SIGNAL_LAST = re.compile(rf"(?P<name>.*?){_SIGNAL}[\W_]*+\Z", re.I | re.S)
-_SIGNAL_FIRST = re.compile(rf"[\W_]*+{_SIGNAL}(?P<name>.*)", re.I | re.S)
-_SIGNAL_WITHIN = re.compile(rf"(?P<name>.*?)(?<![a-z]){_SIGNAL}(?![a-z])", re.I | re.S)
-_REMARK = re.compile(rf"{_SIGNAL}(?P<remark>\s*+[:：])", re.I)
-_COMMENT_HEAD = re.compile(r"(?:(?!\s[\w-]++=)[^=(\[{\"'])*+")
-_DIVIDER = re.compile(r"(?:[\w-]+/[\w-]*)?(?:paywall|members?[-_ ]?only|subscribers?[-_ ]?only)[\w-]*")
-_LONGEST_COMMENT_NAME = 200
+_WORDPRESS_BLOCK = re.compile(r"(?P<closes>/)?wp:(?P<name>[\w/-]++)\s*+(?P<attributes>.*)", re.S)
+# A keyword says whether a comment opens or closes a part: `fans start`, `BEGIN fans`, `fans end here`.
+_KEYWORD = r"(?:(?P<opens>starts?|begins?|开始)|ends?|stop|结束)"
+_KEYWORD_LAST = re.compile(rf"(?P<name>.*?){_KEYWORD}[\W_]*+\Z", re.I | re.S)
+_KEYWORD_FIRST = re.compile(rf"[\W_]*+{_KEYWORD}(?P<name>.*)", re.I | re.S)
+_KEYWORD_WITHIN = re.compile(rf"(?P<name>.*?)(?<![a-z]){_KEYWORD}(?![a-z])", re.I | re.S)
+# A colon after the keyword starts a remark: `fans start: do not edit`.
+_REMARK = re.compile(rf"{_KEYWORD}(?P<remark>\s*+[:：])", re.I)
+# A comment's text up to its first `key=`, bracket or quote.
+_BEFORE_ATTRIBUTES = re.compile(r"(?:(?!\s[\w-]++=)[^=(\[{\"'])*+")
+_SURROUNDING_PUNCTUATION = re.compile(r"^[\W_]+|[\W_]+$")
+# `jetpack/paywall`, `members-only`.
+_PAYWALL_DIVIDER = re.compile(
+    r"(?:[\w-]+/[\w-]*)?(?:paywall|members?[-_ ]?only|subscribers?[-_ ]?only)[\w-]*"
+)
+_MAX_COMMENT_NAME_CHARS = 200
 
 
 class Tag(NamedTuple):
-    """An opening or a closing tag."""
+    """An opening or closing tag of a shortcode, a WordPress block or a pair of comments. Tags sort by position."""
 
     start: int
     end: int
-    """For a tag that never ends, the end of what was read of it."""
+    """The offset after the tag. If its closing bracket is missing, the offset after its attributes."""
     syntax: Syntax
     name: str
-    """In lower case."""
+    """The tag's name, in lower case."""
     attributes: str
     closes: bool
     is_link: bool = False
-    """Whether it may be the words of a Markdown link, as in `[/docs](/docs)`."""
+    """Whether the tag may really be the words of a Markdown link, as in `[/docs](/docs)`."""
 
 
-class Enclosure(NamedTuple):
-    """An opening tag, with the closing tag that ends its text."""
+class TagPair(NamedTuple):
+    """An opening tag, and the closing tag that ends its text."""
 
     opening: Tag
     closing: Tag
 
 
+class _Nesting(NamedTuple):
+    """Some tags of one name, sorted into properly nested pairs and the opening and closing tags left over."""
+
+    pairs: list[TagPair]
+    unclosed: list[Tag]
+    unopened: list[Tag]
+
+
 def find_tags(text: str, syntaxes: Collection[Syntax] = ()) -> Iterator[Tag]:
-    """Find the tags of every syntax that closes something in the text, and those of `syntaxes` in any case."""
-    for syntax, pattern in _SHORTCODES.items():
-        if syntax in syntaxes or _CLOSING_SIGNS[syntax] in text:
-            yield from _shortcode_tags(text, syntax, pattern)
-    yield from _comment_tags(text)
+    """Yield the shortcode, block and comment tags in a text.
 
-
-def is_divider(name: str) -> bool:
-    """Whether a block or a comment of this name, standing alone, keeps the rest of the post for members."""
-    return bool(_DIVIDER.fullmatch(name[:_LONGEST_COMMENT_NAME]))
-
-
-def enclosures(outside: Sequence[Tag], in_code: Sequence[Tag]) -> list[Enclosure]:
-    """Pair the tags of one name. Where they do not balance, every reading is given, the widest among them.
-
-    Tags in code pair with each other and enclose nothing. One that is left over may still belong to a tag
-    outside, since a stray backtick or an open fence makes code of what the plugin takes for a tag.
+    A shortcode syntax is searched only if the text may have a closing tag in it, or if it is one of `syntaxes`.
     """
-    pairs, unclosed, unopened = _balanced(outside)
-    _, unclosed_in_code, unopened_in_code = _balanced(in_code)
-    closings = [tag for tag in (*outside, *unopened_in_code) if tag.closes]
+    for syntax, pattern in _SHORTCODE_PATTERNS.items():
+        if syntax in syntaxes or _CLOSING_TAG_PREFIXES[syntax] in text:
+            yield from _find_shortcode_tags(text, syntax, pattern)
+    yield from _find_comment_tags(text)
+
+
+def is_paywall_divider(name: str) -> bool:
+    """Return whether a block or comment of this name, with no closing tag, keeps the rest of a post for members."""
+    return bool(_PAYWALL_DIVIDER.fullmatch(name[:_MAX_COMMENT_NAME_CHARS]))
+
+
+def pair_tags(in_prose: Sequence[Tag], in_code: Sequence[Tag]) -> list[TagPair]:
+    """Pair the opening and closing tags of one name. Unbalanced tags get extra pairs, so that more is withheld.
+
+    Tags in code pair with each other and enclose nothing. A tag that is left over in code may still belong to one in
+    prose, since a stray backtick or an unclosed fence makes code of what the plugin takes for a tag.
+    """
+    prose = _match_nested(in_prose)
+    code = _match_nested(in_code)
+    pairs = prose.pairs
+
+    # An opening tag that is left over runs to the very last closing tag.
+    closings = [tag for tag in (*in_prose, *code.unopened) if tag.closes]
     if closings:
-        last = max(closings)
-        pairs += [Enclosure(tag, last) for tag in unclosed if tag.start < last.start and not tag.is_link]
-    openings = sorted(tag for tag in (*outside, *unclosed_in_code) if not tag.closes)
-    for tag in unopened:
-        if earlier := bisect_left(openings, tag):
-            pairs.append(Enclosure(openings[earlier - 1], tag))
+        last_closing = max(closings)
+        for opening in prose.unclosed:
+            if opening.start < last_closing.start and not opening.is_link:
+                pairs.append(TagPair(opening, last_closing))
+
+    # A closing tag that is left over runs back to the nearest opening tag.
+    openings = sorted(tag for tag in (*in_prose, *code.unclosed) if not tag.closes)
+    for closing in prose.unopened:
+        openings_before = bisect_left(openings, closing)
+        if openings_before:
+            pairs.append(TagPair(openings[openings_before - 1], closing))
+
     return [pair for pair in pairs if not (pair.opening.is_link and pair.closing.is_link)]
 
 
 def unclosed_tags(tags: Sequence[Tag]) -> list[Tag]:
-    """Of the tags of one name, the opening ones that nothing closes."""
-    return _balanced(tags)[1]
+    """Return the opening tags that have no closing tag, from among the tags of one name."""
+    return _match_nested(tags).unclosed
 
 
-def _balanced(tags: Sequence[Tag]) -> tuple[list[Enclosure], list[Tag], list[Tag]]:
-    """The pairs as they nest, then the opening tags and the closing tags that are left over."""
-    pairs: list[Enclosure] = []
-    opened: list[Tag] = []
-    unopened: list[Tag] = []
+def _match_nested(tags: Sequence[Tag]) -> _Nesting:
+    """Pair each closing tag with the nearest opening tag before it that is still open."""
+    pairs = []
+    open_tags = []
+    unopened = []
     for tag in tags:
         if not tag.closes:
-            opened.append(tag)
-        elif opened:
-            pairs.append(Enclosure(opened.pop(), tag))
+            open_tags.append(tag)
+        elif open_tags:
+            pairs.append(TagPair(open_tags.pop(), tag))
         else:
             unopened.append(tag)
-    return pairs, opened, unopened
+    return _Nesting(pairs, unclosed=open_tags, unopened=unopened)
 
 
-def _shortcode_tags(text: str, syntax: Syntax, pattern: re.Pattern[str]) -> Iterator[Tag]:
-    """Only the start of an opening tag decides its name, so nothing in its attributes can disguise it."""
-    for found in pattern.finditer(text):
-        closes = bool(found["closes"])
-        is_path = found["attributes"].startswith("/")
-        if closes and (is_path or not found["end"]):
+def _find_shortcode_tags(text: str, syntax: Syntax, pattern: re.Pattern[str]) -> Iterator[Tag]:
+    """Yield the shortcode tags of one syntax.
+
+    An opening tag needs no closing bracket, so that nothing in its attributes can stop it from being recognised.
+    """
+    for match in pattern.finditer(text):
+        closes = bool(match["closes"])
+        is_path = match["attributes"].startswith("/")  # Such as `[/usr/bin]`.
+        if closes and (is_path or not match["end"]):
             continue
-        name = found["name"].replace("\\", "").casefold()
-        link = _LINK_TARGET.match(text, found.end()) if syntax == "[" else None
-        is_link = link is not None and (not closes or f"/{name}" in link[0].casefold())
-        yield Tag(found.start(), found.end(), syntax, name, found["attributes"], closes, is_link)
+        name = match["name"].replace("\\", "").casefold()
+        is_link = syntax == "[" and _may_be_link_text(match, name)
+        yield Tag(match.start(), match.end(), syntax, name, match["attributes"], closes, is_link)
 
 
-def _comment_tags(text: str) -> Iterator[Tag]:
-    """Blocks, and every other comment: any of them opens a pair, if a later one closes its name."""
-    signalled: list[Tag] = []
-    plain: list[Tag] = []
+def _may_be_link_text(tag: re.Match[str], name: str) -> bool:
+    """Return whether a tag in square brackets is followed by an address, as the words of a Markdown link are.
+
+    A closing tag counts only if the address repeats its name, as in `[/docs](/docs)`.
+    """
+    address = _LINK_ADDRESS.match(tag.string, tag.end())
+    if address is None:
+        return False
+    return not tag["closes"] or f"/{name}" in address[0].casefold()
+
+
+def _find_comment_tags(text: str) -> Iterator[Tag]:
+    """Yield the tags of WordPress blocks, and then those of all other HTML comments.
+
+    Any comment opens a pair if a later comment closes its name. So `<!-- fans start -->` gives two opening tags: an
+    implicit one named `fans start`, and an explicit one named `fans`.
+    """
+    explicit: list[Tag] = []  # The comments that say whether they open or close, with a keyword or a `/`.
+    implicit: list[Tag] = []
     for comment in _COMMENT.finditer(text):
         start, end = comment.span()
-        said = comment["text"].strip()
-        if block := _BLOCK.fullmatch(said):
+        content = comment["text"].strip()
+        block = _WORDPRESS_BLOCK.fullmatch(content)
+        if block:
             name = block["name"].casefold().removeprefix("core/")
-            encloses_nothing = block["attributes"].endswith("/")
-            if not encloses_nothing or is_divider(name):
-                yield Tag(start, end, "block", name, block["attributes"], bool(block["closes"]))
+            is_self_closing = block["attributes"].endswith("/")
+            if not is_self_closing or is_paywall_divider(name):
+                yield Tag(start, end, "block", name, block["attributes"], closes=bool(block["closes"]))
             continue
-        head = _head_of(said)
-        tag = Tag(start, end, "comment", _trimmed(head), said[len(head) :], closes=head.startswith("/"))
+
+        label = _comment_label(content)
+        attributes = content[len(label) :]
+        tag = Tag(start, end, "comment", _normalise_name(label), attributes, closes=label.startswith("/"))
         if tag.closes:
-            signalled.append(tag)
+            explicit.append(tag)
             continue
-        plain.append(tag)
-        signal = _SIGNAL_LAST.match(head) or _SIGNAL_FIRST.match(head) or _SIGNAL_WITHIN.match(head)
-        if signal:
-            signalled.append(tag._replace(name=_trimmed(signal["name"]), closes=not signal["opens"]))
-    tags = [*plain, *_with_matching_names(signalled, plain)]
+        implicit.append(tag)
+        keyword = _KEYWORD_LAST.match(label) or _KEYWORD_FIRST.match(label) or _KEYWORD_WITHIN.match(label)
+        if keyword:
+            explicit.append(tag._replace(name=_normalise_name(keyword["name"]), closes=not keyword["opens"]))
+
+    tags = [*implicit, *_name_unmatched_ends(explicit, implicit)]
     yield from sorted(tag for tag in tags if tag.name)
 
 
-def _head_of(comment: str) -> str:
-    """The comment's words, without any settings or remark after them."""
-    head = _COMMENT_HEAD.match(comment[:_LONGEST_COMMENT_NAME])
-    assert head  # The pattern matches an empty text too.
-    remark = _REMARK.search(head[0])
-    return head[0][: remark.start("remark")] if remark else head[0]
+def _comment_label(content: str) -> str:
+    """Return the words at the start of a comment, without any attributes or remark after them."""
+    match = _BEFORE_ATTRIBUTES.match(content[:_MAX_COMMENT_NAME_CHARS])
+    assert match  # The pattern matches an empty text too.
+    label = match[0]
+    remark = _REMARK.search(label)
+    return label[: remark.start("remark")] if remark else label
 
 
-def _trimmed(name: str) -> str:
-    return re.sub(r"^[\W_]+|[\W_]+$", "", name).casefold()
+def _normalise_name(name: str) -> str:
+    return _SURROUNDING_PUNCTUATION.sub("", name).casefold()
 
 
-def _with_matching_names(signalled: Sequence[Tag], plain: Sequence[Tag]) -> Iterator[Tag]:
-    """An end that names no start, as `<!-- end -->` does, takes the name of the last start that has no end."""
-    opened = {tag.name for tag in (*signalled, *plain) if not tag.closes and tag.name}
-    closed = {tag.name for tag in signalled if tag.closes}
-    waiting: list[str] = []
-    for tag in signalled:
-        if not tag.closes and tag.name not in closed:
-            waiting.append(tag.name)
-        if tag.closes and tag.name not in opened and waiting:
-            yield tag._replace(name=waiting[-1])
-            if len(waiting) > 1:  # The outermost stays, since this may not be its real end.
-                waiting.pop()
+def _name_unmatched_ends(explicit: Sequence[Tag], implicit: Sequence[Tag]) -> Iterator[Tag]:
+    """Yield the explicit comment tags, renaming each closing tag whose name no comment opens, as in `<!-- end -->`.
+
+    Such a tag takes the name of the latest opening tag that no comment closes by name.
+    """
+    opened_names = {tag.name for tag in (*explicit, *implicit) if not tag.closes and tag.name}
+    closed_names = {tag.name for tag in explicit if tag.closes}
+    unclosed_names: list[str] = []
+    for tag in explicit:
+        if not tag.closes and tag.name not in closed_names:
+            unclosed_names.append(tag.name)
+        is_unmatched_end = tag.closes and tag.name not in opened_names
+        if is_unmatched_end and unclosed_names:
+            yield tag._replace(name=unclosed_names[-1])
+            if len(unclosed_names) > 1:  # The outermost name stays, since this tag may not be its real end.
+                unclosed_names.pop()
         else:
             yield tag

@@ -1,43 +1,50 @@
-"""The one place that decides what is shown. Every kind of site passes its text through `visible_text`."""
+"""Decide what is shown of a body. Every kind of site passes its text through `visible_text`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from html import unescape
 from typing import TypeVar
 
-from sitehub_core.content.edits import Edit, edited, merged
-from sitehub_core.content.formats import BodyFormat, reader_for
-from sitehub_core.content.inline import PLACEHOLDER, WITHHELD_MARK
-from sitehub_core.content.rewriting import quotable, shifted
+from sitehub_core.content.edits import Edit, apply_edits, merge_edits, shift_sections
+from sitehub_core.content.formats import BodyFormat, Converter, converter_for
+from sitehub_core.content.hidden_markdown import hidden_markdown_edits, may_have_hidden_markup
+from sitehub_core.content.placeholders import PLACEHOLDER, WITHHELD_MARK
+from sitehub_core.content.rewriting import make_quotable
 from sitehub_core.content.rules import Rules
-from sitehub_core.content.shortcodes import ShortcodeJudge, Verdict, closed_names
-from sitehub_core.content.unseen import may_have_unseen, unseen_edits
+from sitehub_core.content.shortcodes import Redactions, TagKey, closed_tag_keys, find_redactions
+from sitehub_core.content.summary_leaks import quotes_hidden_text
 from sitehub_core.model.items import Item, Skipped, Withheld
 from sitehub_core.model.settings import is_web_address
 
-_Read = TypeVar("_Read", Item, Item | Skipped | None)
+_Loaded = TypeVar("_Loaded", Item, Item | Skipped | None)
 
-_MOST_PASSES = 5
-_MARKS = re.compile(rf"{WITHHELD_MARK}(?:\s*+{WITHHELD_MARK})*+(?P<link_syntax>(?=[(\[:]))?")
-_HTML_TAG = re.compile(r"</?[A-Za-z][^<>]*+>")
-_NOT_LETTERS = re.compile(r"[\W_]++")
-# In UTF-8 bytes: twelve letters, or four Chinese characters.
-_QUOTED_RUN = 12
-_SHORTEST_SECRET = 4
+_MAX_PASSES = 5
+"""A body that still has shortcodes to remove in this pass is withheld whole."""
+# One or more marks in a row. The group matches if a `(`, `[` or `:` comes next.
+_WITHHELD_MARKS = re.compile(rf"{WITHHELD_MARK}(?:\s*+{WITHHELD_MARK})*+(?P<link_syntax>(?=[(\[:]))?")
 
 
 @dataclass(frozen=True, slots=True)
 class VisibleText:
-    """What a visitor sees of a body."""
+    """The Markdown that a visitor may read of a body, with a record of what was taken out."""
 
     markdown: str
     withheld: Sequence[Withheld] = ()
-    """One for each shortcode, block or pair of comments that gave way to the placeholder."""
+    """One entry for each shortcode, block or pair of comments that the placeholder replaced."""
     edits: Sequence[Edit] = ()
-    """For Markdown with no plugins and no `page_url`: the edits that turn the body into `markdown`."""
+    """The edits that turn the body into `markdown`. Valid only for Markdown with no plugins and no `page_url`."""
     secrets: Sequence[str] = ()
-    """The texts that were taken out. They are kept to compare a summary with, and must never be served."""
+    """The texts inside the withheld shortcodes. They are kept to check a summary, and must never be served."""
+
+
+@dataclass(frozen=True, slots=True)
+class _RedactedSource:
+    """A body without its hidden parts, still in its own format. The other fields are as in `VisibleText`."""
+
+    text: str
+    withheld: list[Withheld]
+    edits: list[Edit]
+    secrets: list[str]
 
 
 def visible_text(
@@ -48,61 +55,48 @@ def visible_text(
     *,
     excerpt_of: str = "",
 ) -> VisibleText:
-    """Turn a body into the Markdown that a visitor of its site could read. It blocks.
+    """Convert a stored body to the Markdown that a visitor of its site could read. Call it off the event loop.
 
-    `page_url` is the address of the page that shows the body, or empty if that is not known. The result is then fit
-    to quote, with whole links. With None, the caller sees to the links, and Markdown stays as it was written.
+    `page_url` is the address of the page that shows the body, or "" if that is unknown. In both cases the result is
+    made quotable, with absolute links where possible. With None, Markdown's links are left for the caller to resolve.
 
-    `excerpt_of` is the body that this one summarises. A summary may be cut off inside a hidden part, or repeat one
-    without its tags.
+    If `body` is a summary, pass the full body as `excerpt_of`. A summary may be cut off inside a hidden part, which is
+    then withheld to the end. It may also repeat hidden text without the tags, and the result is then empty.
     """
-    reader = reader_for(body, body_format)
-    text = reader.unwrap(body)
-    closed_later = closed_names(excerpt_of) if rules.has_plugins else frozenset()
-    withheld: list[Withheld] = []
-    secrets: list[str] = []
-    edits: list[Edit] = []
-    judged_by = rules
-    # What is left after one pass may read differently: a fence that made code of later tags may be gone.
-    for _ in range(_MOST_PASSES):
-        verdict = Verdict()
-        if rules.has_plugins:
-            verdict = ShortcodeJudge(text, judged_by, reader.code_spans).verdict(closed_later)
-        unseen = unseen_edits(text, rules) if reader.is_markdown else []
-        withheld += verdict.withheld
-        secrets += [text[secret.start : secret.end] for secret in merged(verdict.secrets)]
-        edits = merged([*verdict.edits, *unseen])
-        text = edited(text, edits)
-        if not verdict.edits:
-            break
-        judged_by = replace(rules, preview="")  # Only the preview is left, and its tags are gone.
-    else:
-        text = WITHHELD_MARK
+    converter = converter_for(body, body_format)
+    closed_later = closed_tag_keys(excerpt_of) if rules.has_plugins else frozenset()
+    source = _remove_hidden_parts(converter.unwrap(body), converter, rules, closed_later)
+
     base_url = page_url if page_url and is_web_address(page_url) else ""
-    markdown = _MARKS.sub(_placeholder, reader.to_markdown(text, base_url))
+    markdown = converter.to_markdown(source.text, base_url)
+    markdown = _WITHHELD_MARKS.sub(_placeholder_for, markdown)
     if page_url is not None:
-        markdown = quotable(markdown, base_url)
-        if text != body:  # What went may leave blank lines at the ends.
+        markdown = make_quotable(markdown, base_url)
+        if source.text != body:  # The removed parts may have left blank lines at either end.
             markdown = markdown.lstrip("\n").rstrip()
-    may_quote = markdown and (closed_later or may_have_unseen(excerpt_of))
-    if may_quote and _quotes_hidden_text(markdown, excerpt_of, body_format, rules):
+
+    may_leak = markdown and (closed_later or may_have_hidden_markup(excerpt_of))
+    if may_leak and _summary_leaks(markdown, excerpt_of, body_format, rules):
         markdown = ""
-    return VisibleText(markdown, withheld, edits, secrets)
+    return VisibleText(markdown, source.withheld, source.edits, source.secrets)
 
 
-def screened(item: _Read) -> _Read:
-    """Pass an item through `visible_text`, unless its kind has. This covers kinds from other packages."""
+def screen_item(item: _Loaded) -> _Loaded:
+    """Remove hidden Markdown from an item's title, summary, content and headings, unless its source has done so.
+
+    This is the safety net for kinds of site from other packages. Anything but an `Item` is returned unchanged.
+    """
     if not isinstance(item, Item) or item.is_screened:
         return item
     content = visible_text(item.content, "markdown", Rules())
     summary = visible_text(item.summary, "markdown", Rules(), excerpt_of=item.content)
     sections = item.sections
     if sections:
-        kept = shifted(sections, content.edits)
-        sections = tuple(replace(section, heading=_visible_line(section.heading)) for section in kept)
+        shifted = shift_sections(sections, content.edits)
+        sections = tuple(replace(section, heading=_visible_title(section.heading)) for section in shifted)
     return replace(
         item,
-        title=_visible_line(item.title),
+        title=_visible_title(item.title),
         content=content.markdown,
         summary=summary.markdown,
         sections=sections,
@@ -110,41 +104,54 @@ def screened(item: _Read) -> _Read:
     )
 
 
-def _visible_line(line: str) -> str:
-    """A title or a heading. One that would vanish whole is about the markup, and stays."""
-    return visible_text(line, "markdown", Rules()).markdown.strip() or line
+def _remove_hidden_parts(
+    text: str, converter: Converter, rules: Rules, closed_later: frozenset[TagKey]
+) -> _RedactedSource:
+    """Remove hidden shortcodes and hidden Markdown from the author's text, repeating until no shortcode is left.
+
+    What one pass leaves may read differently: a fence that made code of later tags may have been removed.
+    """
+    withheld: list[Withheld] = []
+    secrets: list[str] = []
+    edits: list[Edit] = []
+    shortcode_rules = rules
+    for _ in range(_MAX_PASSES):
+        redactions = Redactions()
+        if rules.has_plugins:
+            redactions = find_redactions(text, shortcode_rules, converter.code_spans, closed_later)
+        withheld.extend(redactions.withheld)
+        for secret in merge_edits(redactions.secrets):
+            secrets.append(text[secret.start : secret.end])
+
+        markdown_edits = hidden_markdown_edits(text, rules) if converter.is_markdown else []
+        edits = merge_edits([*redactions.edits, *markdown_edits])
+        text = apply_edits(text, edits)
+        if not redactions.edits:
+            return _RedactedSource(text, withheld, edits, secrets)
+        # If there was a preview, it is all that is left now, and its tags are gone.
+        shortcode_rules = replace(rules, preview="")
+    return _RedactedSource(WITHHELD_MARK, withheld, edits, secrets)
 
 
-def _placeholder(marks: re.Match[str]) -> str:
-    """A space keeps a bracket or a colon that follows from making a link of it."""
-    return PLACEHOLDER if marks["link_syntax"] is None else f"{PLACEHOLDER} "
-
-
-def _quotes_hidden_text(summary: str, body: str, body_format: BodyFormat, rules: Rules) -> bool:
-    """Whether the summary holds text that the body has only in its hidden parts."""
-    said = _letters(summary.replace(PLACEHOLDER, ""))
+def _summary_leaks(summary: str, body: str, body_format: BodyFormat, rules: Rules) -> bool:
+    """Return whether a summary holds text that its body has only in hidden parts."""
     visible = visible_text(body, body_format, rules)
     if visible.markdown == body:
         return False
-    public = _letters(visible.markdown)
-    # A secret too short for a run, or one that the summary's end cuts that short.
-    openings = {_letters(secret)[: _QUOTED_RUN - 1] for secret in visible.secrets}
-    quoted = {opening for opening in openings if opening in said}
-    for size in range(_SHORTEST_SECRET, _QUOTED_RUN):
-        ending = said[-size:]
-        if any(opening.startswith(ending) for opening in openings):
-            quoted.add(ending)
-    if any(len(each) >= _SHORTEST_SECRET and each not in public for each in quoted):
-        return True
-    copied = set(_runs(said)).intersection(_runs(_letters(body)))
-    if copied:
-        copied.difference_update(_runs(public))
-    return bool(copied)
+    return quotes_hidden_text(summary, body, visible.markdown, visible.secrets)
 
 
-def _letters(text: str) -> bytes:
-    return _NOT_LETTERS.sub("", unescape(_HTML_TAG.sub("", text))).casefold().encode()
+def _visible_title(title: str) -> str:
+    """Remove hidden Markdown from a title or heading. A title that would vanish whole is about markup, and stays."""
+    return visible_text(title, "markdown", Rules()).markdown.strip() or title
 
 
-def _runs(letters: bytes) -> Iterable[bytes]:
-    return (letters[start : start + _QUOTED_RUN] for start in range(len(letters) - _QUOTED_RUN + 1))
+def _placeholder_for(marks: re.Match[str]) -> str:
+    """Return the placeholder, with a space after it if the next character would make it a Markdown link."""
+    if marks["link_syntax"] is None:
+        return PLACEHOLDER
+    return f"{PLACEHOLDER} "
+
+
+# Former names, until their importers are renamed.
+screened = screen_item

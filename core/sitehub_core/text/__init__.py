@@ -1,1 +1,1 @@
-"""Text as people write and save it: encodings, dates, folding and words."""
+"""Helpers for text as people write and save it: encodings, dates, URLs, and the folding and tokens of search."""

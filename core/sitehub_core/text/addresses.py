@@ -1,4 +1,4 @@
-"""Web addresses as people paste and write them, and the one form in which they meet."""
+"""Find web addresses in queries and texts, and reduce every spelling of one page's address to the same key."""
 
 import re
 from collections.abc import Iterator
@@ -7,20 +7,32 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 _HAN = "\u3400-\u9fff"
-# Chinese that follows a letter is the sentence going on. After a separator, it is part of the address.
-_BARE = re.compile(
-    rf"https?://(?:[!#-'*-;=?-Z\\^_a-z|~]++|\([^\s()]*+\)|\[[!-Z]*+\]|(?<=[/=#_+-])[{_HAN}][\w{_HAN}]*+)+",
+_ADDRESS_IN_PROSE = re.compile(
+    r"https?://(?:"
+    r"[!#-'*-;=?-Z\\^_a-z|~]++"  # Printable ASCII, but for brackets, `"` and the backtick.
+    r"|\([^\s()]*+\)|\[[!-Z]*+\]"  # Brackets, if they are balanced.
+    # Chinese after a separator is part of the address. After a letter, it is the sentence going on.
+    rf"|(?<=[/=#_+-])[{_HAN}][\w{_HAN}]*+"
+    r")+",
     re.ASCII,
 )
-_ENCLOSED = re.compile(r'(?:[^\s()<>"]++|\([^\s()]*+\)){1,50}+(?=[)">]| ")')
-_CLOSING_SIGNS = ".,;:!?*'~|\\"
-_PARTS = re.compile(r"(?:(?:https?:)?//(?:[^/?#@]*@)?([^/?#]*))?([^?#]*)\??([^#]*)#?(.*)", re.I | re.S)
+# An address that ends at a `)`, `"` or `>`, as in a Markdown or HTML link. It may hold any letters.
+_DELIMITED_ADDRESS = re.compile(r'(?:[^\s()<>"]++|\([^\s()]*+\)){1,50}+(?=[)">]| ")')
+_OPENING_DELIMITERS = ("(", '"', "<")
+_TRAILING_PUNCTUATION = ".,;:!?*'~|\\"
+
+_ADDRESS_PARTS = re.compile(
+    r"(?:(?:https?:)?//(?:[^/?#@]*@)?(?P<host>[^/?#]*))?(?P<path>[^?#]*)\??(?P<query>[^#]*)#?(?P<fragment>.*)",
+    re.I | re.S,
+)
 _WITH_SCHEME = re.compile(r"https?://[^\s/?#]+(?:[/?#]\S*)?", re.I)
+# `example.com/a`, but not `vue.js/guide`, whose "domain" is a file's extension.
 _HOST_AND_PATH = re.compile(
     r"(?:[a-z0-9-]+\.)+(?!(?:js|ts|py|md|css|html?|json|ya?ml|txt)/)[a-z]{2,}(?::\d+)?/\S*", re.I
 )
-_PAGE_ENDING = re.compile(r"(?:/index)?\.html?$", re.I)
-_NOT_OF_THE_PAGE = re.compile(
+_HTML_SUFFIX = re.compile(r"(?:/index)?\.html?$", re.I)
+# The query parameters that track a visitor or sign a link, and do not choose the page.
+_IGNORED_PARAMETER = re.compile(
     r"(?:utm_\w+|spm\w*|from|from_source|ref|ref_src|referrer|source|share_\w+|vd_source|fbclid|gclid|msclkid|si"
     r"|hmsr|isappinstalled|scene|chksm|x-amz-[\w-]+|x-oss-[\w-]+)(?:=|$)",
     re.I,
@@ -28,61 +40,87 @@ _NOT_OF_THE_PAGE = re.compile(
 
 
 class Address(NamedTuple):
-    """An address that a caller pasted."""
+    """A web address that a caller gave as a search keyword or as an item's id."""
 
     key: str
+    """The address as `address_key` gives it."""
     fragment: str
+    """The decoded anchor within the page, or an empty string."""
     has_scheme: bool
 
 
 @lru_cache(maxsize=16)
 def read_address(text: str) -> Address | None:
-    """None if it is a word, such as `vue.js`."""
+    """Parse a text that is one web address, with or without `https://`. Return None for any other, such as `vue.js`."""
     text = text.strip().strip('<>"“”')
     has_scheme = bool(_WITH_SCHEME.fullmatch(text))
     if not has_scheme and not _HOST_AND_PATH.fullmatch(text):
         return None
-    fragment = text.partition("#")[2]
-    if _is_route(fragment):
-        fragment = fragment.partition("?id=")[2]
-    return Address(address_key(text if has_scheme else f"//{text}"), unquote(fragment), has_scheme)
+    _, _, fragment = text.partition("#")
+    if _is_hash_route(fragment):
+        _, _, fragment = fragment.partition("?id=")  # docsify writes an anchor as `#/guide?id=install`.
+    url = text if has_scheme else f"//{text}"
+    return Address(address_key(url), unquote(fragment), has_scheme)
 
 
 def address_key(address: str) -> str:
-    """The same for every way of writing one page's address. That of a mere path starts with a slash."""
-    parts = _PARTS.fullmatch(address.strip())
+    """Return a key that is the same for every way of writing one page's address.
+
+    `https://www.Example.com/a/index.html?utm_source=x#top` gives `example.com/a`. The key of an address that has no
+    host starts with a slash.
+    """
+    parts = _ADDRESS_PARTS.fullmatch(address.strip())
     assert parts  # Every part is optional.
     host, path, query, fragment = parts.groups("")
+
     host = host.lower().removeprefix("www.").removesuffix(":443").removesuffix(":80")
-    path = _plain(f"/{path.lstrip('/')}") + (
-        _plain(fragment.partition("?")[0]) if _is_route(fragment) else ""
-    )
-    if host == "github.com":  # Its names are the same in any case.
+    path = _normalise_path(f"/{path.lstrip('/')}")
+    if _is_hash_route(fragment):
+        route, _, _ = fragment.partition("?")
+        path += _normalise_path(route)
+    if host == "github.com":  # GitHub ignores the case of owners' and repositories' names.
         path = path.lower()
-    if not query:
-        return host + path
-    pairs = [unquote(pair) for pair in query.replace("&amp;", "&").split("&")]
-    kept = sorted(pair for pair in pairs if pair and not _NOT_OF_THE_PAGE.match(pair))
-    return f"{host}{path}?{'&'.join(kept)}" if kept else host + path
+
+    if query:
+        query = _normalise_query(query)
+    if query:
+        return f"{host}{path}?{query}"
+    return host + path
 
 
 def written_addresses(text: str) -> Iterator[tuple[int, str]]:
-    """Each address in prose, Markdown or HTML, with its offset."""
-    for found in _BARE.finditer(text) if "://" in text else ():
-        yield found.start(), found[0].rstrip(_CLOSING_SIGNS)
+    """Yield the offset and the text of each `http` or `https` address in prose, Markdown or HTML."""
+    if "://" not in text:
+        return
+    for match in _ADDRESS_IN_PROSE.finditer(text):
+        yield match.start(), match[0].rstrip(_TRAILING_PUNCTUATION)
 
 
 def linked_keys(markdown: str) -> Iterator[tuple[int, str]]:
-    """The key of each address in a text, with its offset."""
+    """Yield the offset and the `address_key` of each web address in a Markdown text."""
     for start, address in written_addresses(markdown):
-        if markdown[start - 1 : start] in ("(", '"', "<") and (whole := _ENCLOSED.match(markdown, start)):
-            address = whole[0]
+        if markdown.endswith(_OPENING_DELIMITERS, 0, start):
+            delimited = _DELIMITED_ADDRESS.match(markdown, start)
+            if delimited:
+                address = delimited[0]
         yield start, address_key(address)
 
 
-def _is_route(fragment: str) -> bool:
+def _is_hash_route(fragment: str) -> bool:
+    """Return whether a URL's fragment chooses a page of a single-page site, as in `#/guide` or `#!/guide`."""
     return fragment.startswith(("/", "!/"))
 
 
-def _plain(path: str) -> str:
-    return _PAGE_ENDING.sub("", unquote(path)).rstrip("/")
+def _normalise_path(path: str) -> str:
+    """Decode a path, and remove a final `.html`, `/index.html` or slash."""
+    return _HTML_SUFFIX.sub("", unquote(path)).rstrip("/")
+
+
+def _normalise_query(query: str) -> str:
+    """Decode and sort a query's parameters, and remove those that do not choose the page."""
+    parameters = []
+    for encoded in query.replace("&amp;", "&").split("&"):
+        parameter = unquote(encoded)
+        if parameter and not _IGNORED_PARAMETER.match(parameter):
+            parameters.append(parameter)
+    return "&".join(sorted(parameters))

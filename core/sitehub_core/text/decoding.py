@@ -52,7 +52,7 @@ def decode_with_warning(data: bytes, encoding: str = "", *, declared: str | None
     is_guessed = not encoding and not data.isascii()
     is_doubtful = is_guessed and detection.confidence < _MIN_CONFIDENCE
     warning = _MISREAD_WARNING if is_damaged or is_doubtful else ""
-    return normalised(text), warning
+    return normalise_text(text), warning
 
 
 def codec_for_appending(data: bytes, encoding: str = "") -> str:
@@ -67,7 +67,7 @@ def codec_for_appending(data: bytes, encoding: str = "") -> str:
     return codec.removesuffix("-sig")
 
 
-def normalised(text: str) -> str:
+def normalise_text(text: str) -> str:
     """Return text with `\\n` line ends, and without byte-order marks, NULs or a DOS end-of-file mark."""
     text = text.lstrip(_BYTE_ORDER_MARK).replace("\0", "").rstrip(_DOS_END_OF_FILE)
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -106,3 +106,7 @@ def _check_encoding_setting(name: str) -> str:
 
 Encoding = Annotated[str, AfterValidator(_check_encoding_setting)]
 """The type of an `encoding` setting: the name of a known encoding, or empty for the default."""
+
+
+# Former names, until their importers are renamed.
+normalised = normalise_text

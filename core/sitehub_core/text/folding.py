@@ -1,6 +1,7 @@
-"""Folding away the differences that a searcher does not mean: script, width, case, accents and regional terms.
+"""Fold text for searching, so that traditional or simplified Chinese, width, case and accents make no difference.
 
-It works one character at a time, never by context, so a part of a text folds to a part of the folded text.
+Folding works on one character at a time, never by context, so a part of a text folds to a part of the folded text.
+Taiwan's vocabulary differs by whole words, and `mainland_terms` translates it separately.
 """
 
 import re
@@ -8,88 +9,137 @@ import unicodedata
 from functools import cache
 from typing import Any
 
-# Scripts that are written without spaces: Han, kana and hangul.
 UNSPACED = (
     "\u3007\u3041-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U000323af"
 )
+"""The ranges, for a regex character class, of the scripts that are indexed without spaces: Han, kana and hangul."""
 
-# OpenCC keeps these apart because they differ by context; a search wants them together.
-_VARIANTS = {"著": "着", "妳": "你", "牠": "它", "祂": "他", "甚": "什", "瞭": "了"}
-# Text from a PDF has radicals for the characters that look the same. NFKC restores only the traditional ones.
-_VARIANTS |= zip(
-    "⺁⺟⺠⺩⻁⻄⻅⻆⻈⻉⻋⻏⻐⻑⻒⻓⻔⻗⻘⻙⻚⻛⻜⻝⻠⻡⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲⻳",
-    "厂母民王虎西见角讠贝车阝钅长长长门雨青韦页风飞食饣首马骨鬼鱼鸟卤麦黄黾齐齐齿齿龙龙龟龟龟",
-    strict=True,
+# OpenCC keeps these pairs apart because they differ in some contexts. A search should treat them as the same.
+_CONTEXT_VARIANTS = {"著": "着", "妳": "你", "牠": "它", "祂": "他", "甚": "什", "瞭": "了"}
+# Text from a PDF has radicals in place of the characters that look the same. NFKC restores only the traditional ones.
+_RADICALS = "⺁⺟⺠⺩⻁⻄⻅⻆⻈⻉⻋⻏⻐⻑⻒⻓⻔⻗⻘⻙⻚⻛⻜⻝⻠⻡⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲⻳"
+_RADICAL_LOOKALIKES = (
+    "厂母民王虎西见角讠贝车阝钅长长长门雨青韦页风飞食饣首马骨鬼鱼鸟卤麦黄黾齐齐齿齿龙龙龟龟龟"
 )
+_VARIANTS = _CONTEXT_VARIANTS | dict(zip(_RADICALS, _RADICAL_LOOKALIKES, strict=True))
+
+_FIRST_HAN = "\u3400"
+_CJK_RUN = re.compile(f"[{UNSPACED}]{{2,}}")
+_MIN_TERM_CHARS = 2
+_MAX_TERM_CHARS = 5
 
 
 @cache
-def converter(direction: str) -> Any:
+def opencc_converter(direction: str) -> Any:
+    """Return the shared OpenCC converter for a direction, such as `t2s` for traditional to simplified Chinese."""
     import opencc
 
     return opencc.OpenCC(direction)
 
 
-class _FoldTable(dict[int, str]):
+def fold(text: str) -> str:
+    """Return text in the form that search compares: lower case, simplified Chinese, normal width and no accents."""
+    if text.isascii() and text.isprintable():
+        return text.lower()
+    return text.translate(_FOLDED_CHARACTERS)
+
+
+def unfolded_offsets(text: str) -> list[int]:
+    """Return, for each character of `fold(text)` and for its end, the offset in `text` that it came from."""
+    offsets = []
+    for offset, character in enumerate(text):
+        for _ in _FOLDED_CHARACTERS[ord(character)]:
+            offsets.append(offset)
+    offsets.append(len(text))
+    return offsets
+
+
+def mainland_terms(keyword: str) -> tuple[tuple[str, str], ...]:
+    """Find Taiwan's own terms in a search keyword, and pair each with the mainland's term: `("記憶體", "内存")`.
+
+    Folding alone would give 记忆体, which mainland writers do not use.
+    """
+    is_traditional = not keyword.isascii() and opencc_converter("t2s").convert(keyword) != keyword
+    if not is_traditional:
+        return ()
+    pairs = []
+    for run in _CJK_RUN.findall(keyword):
+        start = 0
+        while start < len(run):
+            term = _leading_taiwan_term(run[start : start + _MAX_TERM_CHARS])
+            if term:
+                pairs.append((term, _to_mainland(term)))
+                start += len(term)
+            else:
+                start += 1
+    return tuple(pairs)
+
+
+class _FoldedCharacters(dict[int, str]):
+    """A table for `str.translate` that folds each character the first time that it is looked up."""
+
     def __missing__(self, code: int) -> str:
-        self[code] = folded = _fold_character(chr(code))
+        folded = _fold_character(chr(code))
+        self[code] = folded
         return folded
+
+
+_FOLDED_CHARACTERS = _FoldedCharacters()
 
 
 def _fold_character(character: str) -> str:
     category = unicodedata.category(character)
-    if category == "Cs" or (category == "Cc" and not character.isspace()):
+    is_surrogate = category == "Cs"
+    is_control = category == "Cc" and not character.isspace()
+    if is_surrogate or is_control:
         return " "
-    if category == "Cf" or "\ufe00" <= character <= "\ufe0f":
+    is_invisible_format = category == "Cf"
+    is_variation_selector = "\ufe00" <= character <= "\ufe0f"
+    if is_invisible_format or is_variation_selector:
         return ""
-    parts = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", character).casefold())
-    folded = unicodedata.normalize("NFC", "".join(part for part in parts if not "\u0300" <= part <= "\u036f"))
-    if len(folded) > 1 and not any(part.isalnum() for part in folded):
-        return character  # Spelling out `…` helps no search, and moves every offset after it.
-    if character == "™":
+    if character == "™":  # NFKC would join the letters `tm` to the name before it.
         return " "
-    if folded >= "\u3400":
-        folded = converter("t2s").convert(converter("t2s").convert(folded))
+
+    folded = _remove_accents(unicodedata.normalize("NFKC", character).casefold())
+    is_spelled_out_symbol = len(folded) > 1 and not any(part.isalnum() for part in folded)
+    if is_spelled_out_symbol:
+        return character  # Turning `…` into `...` helps no search, and moves every offset after it.
+    if folded >= _FIRST_HAN:
+        # The result for a few characters can itself be simplified further.
+        to_simplified = opencc_converter("t2s")
+        folded = to_simplified.convert(to_simplified.convert(folded))
     return _VARIANTS.get(folded, folded)
 
 
-_TABLE = _FoldTable()
+def _remove_accents(text: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", text)
+    unaccented = "".join(part for part in decomposed if not "\u0300" <= part <= "\u036f")
+    return unicodedata.normalize("NFC", unaccented)
 
 
-def fold(text: str) -> str:
-    return text.lower() if text.isascii() and text.isprintable() else text.translate(_TABLE)
+def _leading_taiwan_term(text: str) -> str:
+    """Return the longest of Taiwan's own terms that a text starts with, or an empty string."""
+    for length in range(len(text), _MIN_TERM_CHARS - 1, -1):
+        if _is_taiwan_term(text[:length]):
+            return text[:length]
+    return ""
 
 
-def origins(text: str) -> list[int]:
-    """For each character of `fold(text)`, and for its end, the offset in `text` that it came from."""
-    return [*(offset for offset, character in enumerate(text) for _ in _TABLE[ord(character)]), len(text)]
+def _is_taiwan_term(text: str) -> bool:
+    """Return whether OpenCC translates a text to other mainland words as one unit, and not part by part."""
+    translation = _to_mainland(text)
+    if translation == fold(text):
+        return False
+    for cut in range(1, len(text)):
+        if _to_mainland(text[:cut]) + _to_mainland(text[cut:]) == translation:
+            return False
+    return True
 
 
-_RUN = re.compile(f"[{UNSPACED}]{{2,}}")
-_LONGEST_TERM = 5
+def _to_mainland(text: str) -> str:
+    return fold(opencc_converter("tw2sp").convert(text))
 
 
-def mainland_terms(keyword: str) -> tuple[tuple[str, str], ...]:
-    """Taiwan's own terms in a keyword, each with the mainland's: no change of script turns 記憶體 into 内存."""
-    if keyword.isascii() or converter("t2s").convert(keyword) == keyword:
-        return ()
-    found = []
-    for run in _RUN.findall(keyword):
-        start = 0
-        while start < len(run) - 1:
-            ends = range(min(len(run), start + _LONGEST_TERM), start + 1, -1)
-            term = next(filter(_is_one_term, (run[start:end] for end in ends)), "")
-            found += [(term, _mainland(term))] if term else []
-            start += len(term) or 1
-    return tuple(found)
-
-
-def _mainland(text: str) -> str:
-    return fold(converter("tw2sp").convert(text))
-
-
-def _is_one_term(text: str) -> bool:
-    """It converts as a whole, and not as its parts do."""
-    whole = _mainland(text)
-    splits = (_mainland(text[:cut]) + _mainland(text[cut:]) for cut in range(1, len(text)))
-    return whole != fold(text) and whole not in splits
+# Former names, until their importers are renamed.
+origins = unfolded_offsets
+converter = opencc_converter

@@ -1,10 +1,25 @@
-"""Showing other people's text on a terminal."""
+"""Make other people's text safe to print on a terminal."""
 
 import re
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+# The C0 and C1 controls, Unicode's line and paragraph separators, and the characters that change text direction.
+_CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-def printable(text: str, *, keep: str = "") -> str:
-    """With control characters spelled out as JSON does, so that they cannot move the cursor or forge a line."""
-    return _CONTROLS.sub(lambda found: found[0] if found[0] in keep else f"\\u{ord(found[0]):04x}", text)
+def escape_controls(text: str, *, keep: str = "") -> str:
+    """Spell out control characters as JSON does (`\\u001b`), so that they cannot move the cursor or forge a line.
+
+    The characters in `keep` are left as they are.
+    """
+
+    def escape(match: re.Match[str]) -> str:
+        character = match[0]
+        if character in keep:
+            return character
+        return f"\\u{ord(character):04x}"
+
+    return _CONTROL_CHARACTER.sub(escape, text)
+
+
+# Former names, until their importers are renamed.
+printable = escape_controls

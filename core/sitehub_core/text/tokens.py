@@ -1,8 +1,9 @@
-"""Splitting folded text into Chinese runs, stemmed words and the symbols that belong to names.
+"""Split text into the tokens that search compares: CJK runs, stemmed words, and the symbols that belong to names.
 
-The *marked* form of a text is those tokens joined by spaces, with all but the Chinese runs in angle brackets:
-`用 Node.js 部署` becomes `用 <node> <.> <js> 部署`. A word occurs in a text exactly when its marked form is a
-substring of the text's, so matching and counting are `in` and `str.count`.
+A *CJK run* is a sequence of Chinese, Japanese or Korean characters. The *tokenised* form of a text is its folded
+tokens joined by spaces, with all but the CJK runs in angle brackets: `用 Node.js 部署` becomes
+`用 <node> <.> <js> 部署`. A word occurs in a text exactly when its tokenised form is a substring of the text's, so
+matching is `in`, and counting is `str.count`.
 """
 
 import re
@@ -14,91 +15,131 @@ from typing import Any
 
 from sitehub_core.text.folding import UNSPACED, fold
 
-_LETTER = rf"[^\W_{UNSPACED}]"
 _TOKEN = re.compile(
     rf"[{UNSPACED}]+"
-    r"|v(?=[0-9]+\.[0-9])"  # `v4.1` is `v 4.1`, so that it meets `4.1`.
+    r"|v(?=[0-9]+\.[0-9])"  # `v4.1` is `v 4.1`, so that it matches `4.1`.
     r"|[a-z][a-z0-9]{0,30}[a-z](?=[0-9]+(?![a-z0-9]))"  # `vue3` is `vue 3`, while `k8s` and `s3` stay whole.
-    rf"|{_LETTER}+"
-    r"|(?<=[a-z])\+\+|(?<=(?<![a-z0-9])[a-z])\#(?![a-z])|(?<=[0-9])%"
-    r"|(?<![-=!<>&])(?:[=!]==?|=>|&&)(?![=<>&])"
-    r"|(?<=[a-z0-9])[._](?=[a-z0-9])|(?<!\.)\.(?=[a-z])"
+    rf"|[^\W_{UNSPACED}]+"  # Any other word or number.
+    r"|(?<=[a-z])\+\+|(?<=(?<![a-z0-9])[a-z])\#(?![a-z])|(?<=[0-9])%"  # The symbols of `c++`, `c#` and `100%`.
+    r"|(?<![-=!<>&])(?:[=!]==?|=>|&&)(?![=<>&])"  # Operators that people search for.
+    r"|(?<=[a-z0-9])[._](?=[a-z0-9])|(?<!\.)\.(?=[a-z])"  # The symbols of `node.js`, `max_len` and `.net`.
 )
-_RUN = re.compile(rf"[{UNSPACED}]")
-_NOT_RUNS = re.compile(rf"[^{UNSPACED}]+")
-_RUNS = re.compile(rf"[{UNSPACED}][{UNSPACED} \n]*+")
-_LONGEST_WORD = 64
-_WORDS_REMEMBERED = 50_000
+_CJK_CHARACTER = re.compile(rf"[{UNSPACED}]")
+_NOT_CJK = re.compile(rf"[^{UNSPACED}]+")
+_CJK_RUNS = re.compile(rf"[{UNSPACED}][{UNSPACED} \n]*+")
+_MAX_WORD_CHARS = 64
+# Shorter words are mostly names that a stemmer would damage: `dns`, `ios`, `aws`.
+_MIN_STEMMED_CHARS = 4
+_MAX_CACHED_WORDS = 50_000
 
 
-def is_run(token: str) -> bool:
-    return _RUN.match(token) is not None
+def is_cjk_run(token: str) -> bool:
+    """Return whether a token is a run of Chinese, Japanese or Korean characters, and not a word or a symbol."""
+    return _CJK_CHARACTER.match(token) is not None
 
 
-def mark(text: str) -> str:
-    return " ".join(map(_MARKED.__getitem__, _TOKEN.findall(fold(text))))
+def tokenise(text: str) -> str:
+    """Return a text's folded, stemmed tokens joined by spaces: `用 Node.js` gives `用 <node> <.> <js>`."""
+    tokens = _TOKEN.findall(fold(text))
+    return " ".join(map(_TOKENISED.__getitem__, tokens))
 
 
-def marked_tokens(folded: str) -> Iterator[tuple[str, int, int]]:
-    """Each token's marked form, start and end."""
-    return ((_MARKED[found[0]], found.start(), found.end()) for found in _TOKEN.finditer(folded))
+def token_spans(folded: str) -> Iterator[tuple[str, int, int]]:
+    """Yield the tokenised form, the start and the end of each token in a text that is already folded."""
+    for match in _TOKEN.finditer(folded):
+        yield _TOKENISED[match[0]], match.start(), match.end()
 
 
-def name_spans(folded: str, marked: str) -> Iterator[tuple[int, int]]:
-    """Where a word stands, in any of its forms, without tokenising the rest of the text."""
-    stem = marked[1:-1]
-    # A stemmer may change a word's last letter, as in `study` to `studi`.
-    prefix, at = stem[:-1] if len(stem) > 3 else stem, -1
-    while (at := folded.find(prefix, at + 1)) >= 0:
-        token = _TOKEN.match(folded, at)
-        inside_a_word = stem[0].isalpha() and folded[at - 1 : at].isascii() and folded[at - 1 : at].isalnum()
-        if token and not inside_a_word and _MARKED[token[0]] == marked:
-            yield token.span()
+def word_spans(folded: str, token: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each word in a folded text whose tokenised form is `token`, such as `<pool>`.
+
+    This finds `pool`, `pools` and `pooled` without tokenising the rest of the text.
+    """
+    stem = token[1:-1]
+    # A stemmer may change a word's last letter, as when `study` becomes `studi`.
+    prefix = stem[:-1] if len(stem) >= _MIN_STEMMED_CHARS else stem
+    start = folded.find(prefix)
+    while start >= 0:
+        previous = folded[start - 1 : start]
+        is_inside_word = stem[0].isalpha() and previous.isascii() and previous.isalnum()
+        if not is_inside_word:
+            match = _TOKEN.match(folded, start)
+            if match and _TOKENISED[match[0]] == token:
+                yield match.span()
+        start = folded.find(prefix, start + 1)
 
 
-class _MarkedTokens(dict[str, str]):
-    """Marking is a quarter of a build, and most tokens are words that have been seen before."""
+def index_terms(tokenised: str) -> list[str]:
+    """Split a tokenised text into the terms that the index holds, in order.
+
+    A word is one term, and a CJK run gives its overlapping pairs: `<a> 连接池` gives `<a>`, `连接` and `接池`.
+    """
+    terms: list[str] = []
+    for token in tokenised.split():
+        if token[0] == "<" or len(token) == 1:
+            terms.append(token)
+        else:
+            terms.extend(map(add, token, token[1:]))
+    return terms
+
+
+def indexed_forms(tokenised: str) -> tuple[str, str]:
+    """Return the two strings to index for a tokenised text: its terms, joined by spaces, and its CJK characters.
+
+    The terms are those of `index_terms`, made faster for a long text. The words come first, with `|` where a CJK run
+    stood between them. The CJK pairs follow, since only words have to stay beside their neighbours.
+    """
+    words = _CJK_RUNS.sub("| ", tokenised)
+    runs = _NOT_CJK.sub(" ", tokenised)
+    return f"{words} | {_overlapping_pairs(runs)}", runs.replace(" ", "")
+
+
+def _overlapping_pairs(text: str) -> str:
+    """Return each pair of neighbouring characters, followed by a space: `abc` gives `ab bc `.
+
+    Assigning to slices of an array does this with no loop in Python.
+    """
+    code_points = array("I", text.encode("utf-32-le"))
+    pair_count = max(len(code_points) - 1, 0)
+    output = array("I", [ord(" ")]) * (3 * pair_count)
+    output[0::3] = code_points[:-1]
+    output[1::3] = code_points[1:]
+    return output.tobytes().decode("utf-32-le")
+
+
+class _TokenCache(dict[str, str]):
+    """Maps a folded token to its tokenised form, such as `pools` to `<pool>`, and remembers each word's.
+
+    Tokenising is a quarter of the time that building an index takes, and most words have been seen before.
+    """
 
     def __missing__(self, token: str) -> str:
-        if _RUN.match(token):
+        if _CJK_CHARACTER.match(token):
             return token
-        if len(self) > _WORDS_REMEMBERED:
+        if len(self) > _MAX_CACHED_WORDS:
             self.clear()
-        word = token[:_LONGEST_WORD]
-        # Short words are mostly names that a stemmer would damage: `dns`, `ios`, `aws`.
-        stem = _stemmer().analyze(word)[0] if len(word) > 3 and word.isascii() and word.isalpha() else word
-        self[word] = marked = f"<{stem}>"
-        return marked
+        word = token[:_MAX_WORD_CHARS]
+        is_stemmed = len(word) >= _MIN_STEMMED_CHARS and word.isascii() and word.isalpha()
+        stem = _stemmer().analyze(word)[0] if is_stemmed else word
+        tokenised = f"<{stem}>"
+        self[word] = tokenised
+        return tokenised
 
 
-_MARKED = _MarkedTokens()
+_TOKENISED = _TokenCache()
 
 
 @cache
 def _stemmer() -> Any:
+    """Return tantivy's English stemmer, which is loaded on first use."""
     from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
     return TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer("english")).build()
 
 
-def pairs(marked: str) -> list[str]:
-    """What the index holds, in order: words, and each run as its overlapping pairs of characters."""
-    found: list[str] = []
-    for token in marked.split():
-        if token[0] == "<" or len(token) == 1:
-            found.append(token)
-        else:
-            found.extend(map(add, token, token[1:]))
-    return found
-
-
-def indexed_forms(marked: str) -> tuple[str, str]:
-    """The `pairs` of a long text, joined by spaces, and the characters of its runs.
-
-    The runs come after the words, since only words must stay beside their neighbours.
-    """
-    runs = _NOT_RUNS.sub(" ", marked)
-    codes = array("I", runs.encode("utf-32-le"))
-    spread = array("I", [ord(" ")]) * (3 * max(len(codes) - 1, 0))
-    spread[0::3], spread[1::3] = codes[:-1], codes[1:]
-    return f"{_RUNS.sub('| ', marked)} | {spread.tobytes().decode('utf-32-le')}", runs.replace(" ", "")
+# Former names, until their importers are renamed.
+is_run = is_cjk_run
+pairs = index_terms
+mark = tokenise
+marked_tokens = token_spans
+name_spans = word_spans

@@ -1,11 +1,17 @@
-"""English words in lists and in messages."""
+"""Small helpers for English words, in word lists and in messages."""
 
 
 def word_set(text: str) -> frozenset[str]:
-    """The words of a list that spaces separate."""
+    """Split a space-separated list of words into a set."""
     return frozenset(text.split())
 
 
-def counted(number: int, noun: str) -> str:
-    """A number with its noun, as in `1 item` and `2 items`."""
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def format_count(number: int, noun: str) -> str:
+    """Return a number with its noun in the singular or the plural, as in `1 item` and `2 items`."""
+    if number == 1:
+        return f"{number} {noun}"
+    return f"{number} {noun}s"
+
+
+# Former names, until their importers are renamed.
+counted = format_count

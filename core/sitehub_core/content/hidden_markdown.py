@@ -1,0 +1,110 @@
+"""Find the parts of a Markdown text that its page does not show: locked containers, notes and hidden HTML."""
+
+import re
+from collections.abc import Iterator
+
+from sitehub_core.content.edits import Edit, merge_edits
+from sitehub_core.content.hidden_html import hidden_html_edits, may_have_hidden_html
+from sitehub_core.content.markdown_source import MarkdownSource
+from sitehub_core.content.rules import KNOWN_TO_HIDE, Rules
+
+# An indent, and the markers of any quotes and lists.
+_LINE_PREFIX = r"(?:[ \t>]|(?:[-*+]|\d{1,9}[.)])[ \t])*+"
+# `::: name …` opens a container, and a bare `:::` closes it.
+_CONTAINER_FENCE = re.compile(
+    rf"^(?P<prefix>{_LINE_PREFIX})(?P<colons>:{{3,}}+)[ \t]*+(?P<name>[\w-]++|\S*+).*\n?", re.M
+)
+
+# A note is a link definition used as a comment. It has a label that writers use for remarks, as in `[^_^]: text`, or it
+# leads nowhere, as in `[todo]: # (text)`.
+_NOTE_LOOKAHEAD = r"(?=\[(?://|#|comment|\^_\^)\]:|\[[^\[\]\n]++\]:[ \t]*+(?:#|<>)(?![^\s(\"']))"
+_INDENTED_LINES = r"(?:\n(?: {2}|\t).*+)++"
+_MULTILINE_TITLE = r"\((?:[^()\n]|\n(?!\n))*+\)|\"(?:[^\"\n]|\n(?!\n))*+\""
+_NOTE = re.compile(
+    rf"^{_LINE_PREFIX}{_NOTE_LOOKAHEAD}(?P<note>\[(?P<label>[^\[\]\n]++)\]:[ \t]*+(?:#|<>)?+[ \t]*+"
+    rf"(?:{_INDENTED_LINES}|{_MULTILINE_TITLE})?.*+)",
+    re.M | re.I,
+)
+# A quick test that every note passes.
+_MAY_BE_NOTE = re.compile(r"\]:(?:[ \t]*+(?:#|<>)|(?<=[/#t^]\]:))", re.I)
+_LINK_REFERENCE = re.compile(r"\[([^\[\]\n]++)\](?!:)")
+_PARAGRAPH_BREAK = "\n\n"
+
+
+def hidden_markdown_edits(markdown: str, rules: Rules) -> list[Edit]:
+    """Return the edits that remove locked containers, notes and hidden HTML from Markdown. Code is left alone."""
+    source = MarkdownSource(markdown)
+    edits: list[Edit] = []
+    if ":::" in markdown:
+        locked_names = _locked_container_names(rules)
+        if any(name in markdown for name in locked_names):
+            edits.extend(_locked_container_edits(source, locked_names))
+    if _MAY_BE_NOTE.search(markdown):
+        edits.extend(_note_edits(source))
+    if not rules.html_is_text and may_have_hidden_html(markdown):
+        edits.extend(hidden_html_edits(source, rules))
+    return [_include_blank_line(markdown, edit) for edit in merge_edits(edits)]
+
+
+def may_have_hidden_markup(body: str) -> bool:
+    """Return whether a body of any format may have a container, a note or hidden HTML, without parsing it."""
+    return ":::" in body or bool(_MAY_BE_NOTE.search(body)) or may_have_hidden_html(body)
+
+
+def _include_blank_line(markdown: str, edit: Edit) -> Edit:
+    """Extend an edit that removes a whole paragraph over the blank line after it."""
+    starts_paragraph = markdown.endswith(_PARAGRAPH_BREAK, 0, edit.start)
+    ends_paragraph = markdown.startswith(_PARAGRAPH_BREAK, edit.end)
+    if starts_paragraph and ends_paragraph:
+        return edit._replace(end=edit.end + len(_PARAGRAPH_BREAK))
+    return edit
+
+
+def _locked_container_names(rules: Rules) -> set[str]:
+    """Return the names of the `:::` containers whose text a site keeps from visitors."""
+    names = {"encrypt"}
+    if rules.has_plugins:
+        names |= KNOWN_TO_HIDE - rules.shown
+        names |= rules.hidden
+    return names
+
+
+def _locked_container_edits(source: MarkdownSource, locked_names: set[str]) -> Iterator[Edit]:
+    """Yield an edit that removes each locked container, such as `::: encrypt`.
+
+    The fences go too, since the first may hold a password. A container that is never closed runs to the text's end.
+    """
+    start = 0
+    quote_depth = 0
+    # The number of colons in the fence of the open locked container, and then of each open container inside it.
+    open_widths: list[int] = []
+    # Inline code need not be blanked out: a fence ends a paragraph, so no inline code reaches over one.
+    for fence in _CONTAINER_FENCE.finditer(source.outside_code_blocks):
+        width = len(fence["colons"])
+        if not open_widths:
+            if fence["name"] in locked_names:
+                start = fence.start()
+                quote_depth = fence["prefix"].count(">")
+                open_widths = [width]
+            continue
+        if fence["prefix"].count(">") > quote_depth:  # A fence in a deeper quote closes nothing outside it.
+            continue
+        if fence["name"]:
+            open_widths.append(width)
+        elif width >= open_widths[-1]:
+            innermost_width = open_widths.pop()
+            # A fence as wide as the locked container's closes it, even if narrower ones inside were left open.
+            if open_widths and innermost_width < open_widths[0] <= width:
+                open_widths.clear()
+            if not open_widths:
+                yield Edit(start, fence.end(), "")
+    if open_widths:
+        yield Edit(start, len(source.text), "")
+
+
+def _note_edits(source: MarkdownSource) -> Iterator[Edit]:
+    """Yield an edit that removes each note, such as `[//]: # (text)`, unless a link refers to its label."""
+    used_labels = {label.casefold() for label in _LINK_REFERENCE.findall(source.prose)}
+    for note in _NOTE.finditer(source.prose):
+        if note["label"].casefold() not in used_labels:
+            yield Edit(*note.span("note"), "")

@@ -1,0 +1,95 @@
+"""Parse HTML into a tree, and remove the elements that a visitor does not see."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from sitehub_core.content.html_code import remove_code_controls
+from sitehub_core.content.html_elements import is_hidden
+
+_INVISIBLE_SELECTOR = 'script:not([type^="math/tex"]), style, template, noscript, title, svg, select, rp'
+_TEX_SCRIPT_SELECTOR = 'script[type^="math/tex"]'
+# MathJax's renderings of a formula, which repeat the TeX in the script beside them.
+_RENDERED_FORMULA_SELECTOR = ".MathJax_Preview, .MathJax, .MathJax_Display, .MathJax_SVG, .MathJax_CHTML"
+
+_MAX_DEPTH = 512  # Browsers nest no deeper.
+_MIN_TAGS_TO_LIMIT = 8 * _MAX_DEPTH  # HTML with fewer tags is quick to parse, however they nest.
+_TAG = re.compile(r"<(?P<closes>/?)(?P<name>[A-Za-z][^\s/<>]*+)[^<>]*+>")
+# The elements that are void, close themselves or hold only text, and so add no depth if they are left unclosed.
+_NEVER_NESTS = re.compile(
+    r"area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr|p|li|d[td]|t[rdh]|tbody|a|option"
+    r"|script|style|title|textarea|iframe"
+)
+_MAY_HIDE = re.compile(r"\shidden|display\s*:\s*none|^<(?:template|noscript|svg|select)", re.I)
+
+
+def parse_visible_body(html: str) -> LexborNode:
+    """Parse HTML, and return its `<body>` without scripts, hidden elements or the controls beside code blocks."""
+    if html.count("<") >= _MIN_TAGS_TO_LIMIT:
+        html = _TAG.sub(_DepthLimiter().replace_tag, html)
+    body = LexborHTMLParser("<body>" + html).body
+    assert body is not None
+
+    invisible = body.css(_INVISIBLE_SELECTOR)
+    for element in body.css("[hidden], [style]"):
+        if is_hidden(element.attributes):
+            invisible.append(element)
+    if body.css_first(_TEX_SCRIPT_SELECTOR):
+        invisible.extend(body.css(_RENDERED_FORMULA_SELECTOR))
+    for element in invisible:
+        if element.tag != "body":
+            element.decompose(recursive=False)
+    remove_code_controls(body)
+    return body
+
+
+class _OpenElement(NamedTuple):
+    """An element whose end tag has not been read yet, and whether its tags are kept."""
+
+    name: str
+    is_kept: bool
+
+
+class _DepthLimiter:
+    """Drops the tags that nest deeper than browsers allow, since the parser's time is quadratic in the depth.
+
+    A deeper tag that may hide its text is still kept, up to a second limit, so that the text stays hidden.
+    """
+
+    def __init__(self) -> None:
+        self._open_elements: list[_OpenElement] = []
+        self._open_counts: Counter[str] = Counter()
+        self._kept_past_limit = 0
+
+    def replace_tag(self, tag: re.Match[str]) -> str:
+        """Return an HTML tag unchanged if it is kept, or else a space. Call this for every tag, in order."""
+        name = tag["name"].lower()
+        if _NEVER_NESTS.fullmatch(name):
+            return tag[0]
+        is_kept = self._close(name) if tag["closes"] else self._open(name, tag[0])
+        return tag[0] if is_kept else " "
+
+    def _open(self, name: str, start_tag: str) -> bool:
+        """Record a start tag, and return whether to keep it."""
+        is_kept = len(self._open_elements) < _MAX_DEPTH
+        has_room_for_hidden = self._kept_past_limit < _MAX_DEPTH
+        if not is_kept and has_room_for_hidden and _MAY_HIDE.search(start_tag):
+            is_kept = True
+            self._kept_past_limit += 1
+        self._open_elements.append(_OpenElement(name, is_kept))
+        self._open_counts[name] += 1
+        return is_kept
+
+    def _close(self, name: str) -> bool:
+        """Record an end tag, which also closes the elements inside its own, and return whether to keep it."""
+        if not self._open_counts[name]:
+            return True
+        while True:
+            element = self._open_elements.pop()
+            self._open_counts[element.name] -= 1
+            if element.is_kept and len(self._open_elements) >= _MAX_DEPTH:
+                self._kept_past_limit -= 1
+            if element.name == name:
+                return element.is_kept

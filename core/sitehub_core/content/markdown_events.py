@@ -1,0 +1,161 @@
+"""Parse Markdown into events with pyromark, and guard against the input that it would misread or be slow on."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pyromark
+
+from sitehub_core.content.edits import Edit, apply_edits
+
+Event = tuple[str, str, Any, int, int]
+"""A parser event: `(name, tag, value, start, end)`, such as `("Start", "Heading", {"level": "H2", …}, 0, 9)`.
+
+`tag` is empty unless `name` is `Start` or `End`. `start` and `end` count UTF-8 bytes: see `CharOffsets`. It is a plain
+tuple for speed, since building an index makes millions of events.
+"""
+
+# Past either of these limits, the parser can take minutes.
+_MAX_NESTING = 100
+_MAX_MARKUP_CHARS = 1_000_000
+_MARKUP_CHARACTERS = "[<>*`|&\\"
+_TOO_DEEP = re.compile(rf"^(?: *+(?:>|[-+*] |\d{{1,9}}[.)] )){{{_MAX_NESTING + 1}}}(?=.*\w)", re.M)
+
+_OPTIONS = (
+    pyromark.Options.ENABLE_TABLES
+    | pyromark.Options.ENABLE_STRIKETHROUGH
+    | pyromark.Options.ENABLE_TASKLISTS
+    | pyromark.Options.ENABLE_FOOTNOTES
+)
+
+# A mask hides a character from the parser. Each is one byte, like the character, so offsets do not move.
+_LESS_THAN_MASK = "\x01"
+_STAR_MASK = "\x02"
+
+# A start tag in quotes is part of a script's string, and a tag beside a backtick is code. Neither is matched.
+_SCRIPT_OR_STYLE_TAG = re.compile(
+    r"""<(?i:(?<!["'`]<)(?P<opens>script|style)(?=[\s>])|/(?P<closes>script|style)\s*+>(?!`))"""
+)
+# What may stand before a block on its line: an indent, and the markers of quotes and lists.
+_LINE_PREFIX = re.compile(r"[ \t>*+\-.)0-9]*")
+_MAX_LINE_PREFIX_CHARS = 40
+# TeX within one paragraph: `$$a*b$$` or `$a*b$`.
+_FORMULA = re.compile(r"\$\$(?:[^$\n`]|\n(?!\n))++\$\$|\$(?=\S)[^$\n`]++(?<=\S)\$(?![\w{(])")
+_SINGLE_STAR = re.compile(r"(?<![*\\\n])\*(?!\*)")
+_MIN_FENCE_LENGTH = 3
+
+
+def too_complex_reason(markdown: str) -> str:
+    """Return a message that says why a Markdown text would take minutes to parse, or "" if it would not."""
+    if sum(map(markdown.count, _MARKUP_CHARACTERS)) > _MAX_MARKUP_CHARS:
+        return f"it has over {_MAX_MARKUP_CHARS:,} characters of markup; split it"
+    if _TOO_DEEP.search(markdown):
+        return f"its quotes or lists are nested over {_MAX_NESTING} deep; flatten them"
+    return ""
+
+
+def parse_events(source: str) -> Iterator[Event]:
+    """Parse Markdown, and yield each event's name, tag, value, and start and end in UTF-8 bytes."""
+    masked = mask_unclosed_scripts(source)
+    if "$" in masked:
+        masked = _FORMULA.sub(_mask_stars, masked)
+    is_masked = masked != source
+
+    # pyromark gives a bare name, such as "SoftBreak", or a dict of one name and its value. Tags are nested likewise.
+    raw_events: Any = pyromark.events_with_range(masked, options=_OPTIONS)
+    value: Any
+    for event, span in raw_events:
+        if isinstance(event, str):
+            name = event
+            value = None
+        else:
+            [(name, value)] = event.items()
+
+        tag = ""
+        if name in ("Start", "End"):
+            if isinstance(value, str):
+                tag = value
+            else:
+                [(tag, value)] = value.items()
+        elif is_masked and isinstance(value, str):
+            value = value.replace(_LESS_THAN_MASK, "<").replace(_STAR_MASK, "*")
+        yield name, tag, value, span["start"], span["end"]
+
+
+def starts_code(name: str, tag: str) -> bool:
+    """Return whether a parser event is inline code or the start of a code block. Its range then spans the code."""
+    return name == "Code" or (name == "Start" and tag == "CodeBlock")
+
+
+class CharOffsets:
+    """Converts UTF-8 byte offsets in one text to character offsets. It is fast if they come roughly in order."""
+
+    def __init__(self, source: str) -> None:
+        self._data = source.encode()
+        self._last_byte = 0
+        self._last_char = 0
+
+    def __call__(self, byte: int) -> int:
+        if byte >= self._last_byte:
+            self._last_char += len(self._data[self._last_byte : byte].decode())
+        else:
+            self._last_char -= len(self._data[byte : self._last_byte].decode())
+        self._last_byte = byte
+        return self._last_char
+
+
+def mask_unclosed_scripts(source: str) -> str:
+    """Mask the `<` of each `<script>` or `<style>` that starts a line of Markdown and is never closed.
+
+    The author only mentions such a tag, but the parser would take all the text after it for a script.
+    """
+    unclosed_starts: list[int] = []
+    open_starts: dict[str, int] = {}
+    for tag in _SCRIPT_OR_STYLE_TAG.finditer(source):
+        if tag["closes"]:
+            open_starts.pop(tag["closes"].lower(), None)
+            continue
+        name = tag["opens"].lower()
+        if name in open_starts:
+            unclosed_starts.append(open_starts[name])
+        open_starts[name] = tag.start()
+    unclosed_starts.extend(open_starts.values())
+
+    edits = []
+    for start in sorted(unclosed_starts):
+        if _LINE_PREFIX.fullmatch(line_prefix(source, start)):
+            edits.append(Edit(start, start + 1, _LESS_THAN_MASK))
+    return apply_edits(source, edits)
+
+
+def line_prefix(text: str, offset: int) -> str:
+    """Return the characters that stand before an offset on its line: the last 40 of them at most."""
+    start = max(offset - _MAX_LINE_PREFIX_CHARS, 0)
+    return text[start:offset].rpartition("\n")[2]
+
+
+def blank_out_code(source: str) -> str:
+    """Return Markdown with all of its code overwritten by backticks. Offsets and line breaks do not change."""
+    char_offset = CharOffsets(source)
+    edits = []
+    for name, tag, _value, start, end in parse_events(source):
+        if starts_code(name, tag):
+            edits.append(blanking_edit(source, char_offset(start), char_offset(end)))
+    return apply_edits(source, edits)
+
+
+def blanking_edit(source: str, start: int, end: int) -> Edit:
+    """Return the edit that overwrites a range of a text with backticks, and keeps its line breaks."""
+    lines = source[start:end].split("\n")
+    return Edit(start, end, "\n".join("`" * len(line) for line in lines))
+
+
+def fence_for(code: str) -> str:
+    """Return the backticks with which to fence some code in Markdown: more than the code itself has in a row."""
+    longest_run = max(map(len, re.findall("`+", code)), default=0)
+    return "`" * max(longest_run + 1, _MIN_FENCE_LENGTH)
+
+
+def _mask_stars(formula: re.Match[str]) -> str:
+    """Mask each `*` in a TeX formula, where it multiplies and is no emphasis."""
+    return _SINGLE_STAR.sub(_STAR_MASK, formula[0])
