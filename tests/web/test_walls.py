@@ -283,7 +283,7 @@ async def test_no_copy_is_served_from_the_index_or_redis_or_after_a_restart(
         assert await hub.ids(**search) == [POSTS[1]]
         server.answer = lambda path: rules.get(path, (401, {}, ""))
         await hub.error("get_content", site="site", item_id=POSTS[0])
-        if robots:  # The survey then runs in the background, and a later search gets its result.
+        if robots:  # The crawl then runs in the background, and a later search gets its result.
             while not (await hub.client.call_tool("search_content", search)).is_error:
                 await anyio.sleep(0.1)
         assert "nothing is served" in await hub.error("search_content", **search)

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
 import anyio
@@ -55,7 +54,9 @@ class ThrottledClient:
                 )
             if not _asks_for_pause(fetched):
                 return fetched
-            pause_s = _parse_retry_after(fetched.headers.get("retry-after", ""))
+            pause_s = fetched.retry_after_s
+            if pause_s is None:
+                pause_s = _DEFAULT_PAUSE_S
             self._paused_until = time.monotonic() + min(pause_s, _MAX_PAUSE_S)
         raise SourceError(f"the site keeps answering HTTP {fetched.status}; wait, or raise its rate limit")
 
@@ -82,13 +83,3 @@ def _asks_for_pause(fetched: Fetched) -> bool:
     if fetched.status == HTTPStatus.SERVICE_UNAVAILABLE:
         return bool(fetched.headers.get("retry-after"))
     return fetched.status == HTTPStatus.TOO_MANY_REQUESTS
-
-
-def _parse_retry_after(header: str) -> float:
-    """Return the seconds to wait for a `Retry-After` header, which holds either seconds or a date."""
-    try:
-        if header.strip().isdecimal():
-            return int(header)
-        return parsedate_to_datetime(header).timestamp() - time.time()
-    except ValueError:
-        return _DEFAULT_PAUSE_S
