@@ -1,1 +1,1 @@
-"""Reaching one site: a circuit breaker, around a client, on a kept connection, over a transport."""
+"""The gateway's clients. A call to a site passes a circuit breaker, a client, a kept connection and a transport."""

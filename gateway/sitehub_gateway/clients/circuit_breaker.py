@@ -1,4 +1,4 @@
-"""Guarding the calls to one site: it bounds their time and number, and skips a site that hangs."""
+"""The circuit breaker of one site: it bounds the time and number of calls, and skips a site that hangs."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -17,67 +17,77 @@ from sitehub_gateway.config import SiteConfig
 
 T = TypeVar("T")
 
-CONCURRENT_CALLS = 8
-TIMEOUTS_BEFORE_SKIPPING = 3
-_FIRST_PROBE_S, _LONGEST_PROBE_GAP_S = 0.5, 30.0
+_MAX_CONCURRENT_CALLS = 8
+"""Further calls to the site queue inside their deadlines. Other sites are not affected."""
+_TIMEOUTS_BEFORE_SKIPPING = 3
+_MIN_PROBE_GAP_S = 0.5
+_MAX_PROBE_GAP_S = 30.0
 _PROBES_BEFORE_RECONNECTING = 2
+"""After this many failed probes, a child process is replaced, or a URL is dialled again."""
 
 
 class CircuitBreaker:
-    """Opens after several timeouts in a row, and probes the site until it answers again."""
+    """Guards the calls to one site.
+
+    After three timeouts in a row the site counts as hung. Calls then fail at once, and the site is probed in the
+    background until it answers again.
+    """
 
     def __init__(
         self, site: SiteConfig, connection: Connection, client: SiteClient, *, in_memory: bool
     ) -> None:
-        self.site, self.client, self.in_memory = site, client, in_memory
+        self.site = site
+        self.client = client
+        self.in_memory = in_memory
         self.timeout_s = site.settings.timeout_s
         self._connection = connection
-        self._slots = anyio.Semaphore(CONCURRENT_CALLS, fast_acquire=True)
-        self._timeouts = 0
+        self._slots = anyio.Semaphore(_MAX_CONCURRENT_CALLS, fast_acquire=True)
+        self._timeouts_in_a_row = 0
         self._answered_at = 0.0
-        self._hung, self._missed = anyio.Event(), anyio.Event()
+        self._hung = anyio.Event()
+        self._call_skipped = anyio.Event()
         self._outage = Outage(f"{site.code}: site")
 
     async def run(self) -> None:
+        """Keep the connection open, and probe the site whenever it hangs. Runs until it is cancelled."""
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._connection.run)
             while True:
                 await self._hung.wait()
-                await self._probe_until_it_answers()
+                await self._probe_until_answered()
+                self._hung = anyio.Event()
                 # One more timeout is enough: a probe may pass while real calls still hang.
-                self._hung, self._timeouts = anyio.Event(), TIMEOUTS_BEFORE_SKIPPING - 1
+                self._timeouts_in_a_row = _TIMEOUTS_BEFORE_SKIPPING - 1
 
     async def call(self, send: Callable[[CallMeta], Awaitable[T]], meta: CallMeta, deadline: Deadline) -> T:
+        """Make one call to the site with `send`. Raises `ClientError` if the site is hung or misses the deadline."""
         self._skip_if_hung()
-        started, is_fair_trial = time.monotonic(), deadline.is_fair_trial(self.timeout_s)
-        is_asked_in_time = False
+        started_at = time.monotonic()
+        began_in_time = deadline.is_fair_trial(self.timeout_s)
+        was_sent_in_time = False
         with deadline.scope():
             async with self._slots:
-                is_asked_in_time = deadline.is_fair_trial(self.timeout_s)
-                try:
-                    await self._connection.ready()
-                    result = await send(meta.model_copy(update={"time_s": deadline.remaining_s}))
-                except ClientError as error:
-                    self._outage.begin(str(error))
-                    raise
-                except HubError:
-                    self._note_answer()  # A refusal is an answer too.
-                    raise
-                self._note_answer()
-                return result
+                was_sent_in_time = deadline.is_fair_trial(self.timeout_s)
+                return await self._send(send, meta, deadline)
+
+        # The deadline has passed. A site that answered other calls meanwhile is busy, not hung.
+        answered_others = self._answered_at >= started_at
+        is_suspect = began_in_time or self._timeouts_in_a_row > 0
+        is_silent = is_suspect and not answered_others
+        had_whole_timeout = deadline.allowed_s >= self.timeout_s
+        spent_time_queueing = had_whole_timeout and not was_sent_in_time
+
         problem = f"no answer within {round(deadline.allowed_s, 3):g} s"
-        # A site that answered others meanwhile is busy, not hung.
-        is_silent = self._answered_at < started and (is_fair_trial or self._timeouts)
-        if self._connection.starting:
+        if self._connection.is_starting:
             problem += ": its process is still starting; try again"
-        elif not (is_asked_in_time or is_silent) and deadline.allowed_s >= self.timeout_s:
-            problem = BUSY  # Most of its time went before the site was asked.
-        if is_fair_trial and is_silent:
+        elif spent_time_queueing and not is_silent:
+            problem = BUSY
+        if began_in_time and is_silent:
             self._note_timeout(problem)
         raise ClientError(problem)
 
     async def status(self, deadline: Deadline | None = None, *, diagnose: bool = False) -> SiteStatus:
-        """Never raises, and never counts against the site."""
+        """Return the site's status. A failure is returned as a status too, and never counts against the site."""
         deadline = deadline or Deadline.after(self.timeout_s)
         with deadline.scope():
             try:
@@ -85,48 +95,72 @@ class CircuitBreaker:
                 return await self.client.status(CallMeta(time_s=deadline.allowed_s, diagnose=diagnose))
             except HubError as error:
                 return SiteStatus(state="down", error=str(error))
-        if self._connection.starting:
+        if self._connection.is_starting:
             return SiteStatus(state="building", error="its process is still starting")
         return SiteStatus(state="down", error=f"no answer within {deadline.allowed_s:g} s")
 
+    async def _send(self, send: Callable[[CallMeta], Awaitable[T]], meta: CallMeta, deadline: Deadline) -> T:
+        """Call `send` with the time that is left once the connection is ready, and note whether the site answered."""
+        try:
+            await self._connection.ready()
+            result = await send(meta.model_copy(update={"time_s": deadline.remaining_s}))
+        except ClientError as error:
+            self._outage.begin(str(error))
+            raise
+        except HubError:
+            self._note_answer()  # A refusal is an answer too.
+            raise
+        self._note_answer()
+        return result
+
     def _skip_if_hung(self) -> None:
         if self._hung.is_set():
-            self._missed.set()
+            self._call_skipped.set()
             raise ClientError(
                 f"skipped, as it gave no answer within {self.timeout_s:g} s several times; it is being probed"
             )
 
+    def _note_answer(self) -> None:
+        self._timeouts_in_a_row = 0
+        self._answered_at = time.monotonic()
+        if self._outage.ongoing:
+            self._outage.end()
+
     def _note_timeout(self, problem: str) -> None:
-        self._timeouts += 1
-        if self._timeouts >= TIMEOUTS_BEFORE_SKIPPING:
+        self._timeouts_in_a_row += 1
+        if self._timeouts_in_a_row >= _TIMEOUTS_BEFORE_SKIPPING:
             self._hung.set()
-        if self._hung.is_set() or not self._connection.starting:
+        if self._hung.is_set() or not self._connection.is_starting:
             self._outage.begin(problem)
 
-    async def _probe_until_it_answers(self) -> None:
-        gap_s, failures = _FIRST_PROBE_S, 0
+    async def _probe_until_answered(self) -> None:
+        """Probe the site at doubling gaps until it answers, and reconnect after every second failure."""
+        gap_s = _MIN_PROBE_GAP_S
+        failures = 0
         while True:
-            await anyio.sleep(_FIRST_PROBE_S)
-            with anyio.move_on_after(gap_s - _FIRST_PROBE_S):  # A caller who missed the site cuts this short.
-                await self._missed.wait()
-            self._missed = anyio.Event()
+            await self._wait_for_next_probe(gap_s)
             if await self._answers_probe():
                 return
-            gap_s, failures = min(2 * gap_s, _LONGEST_PROBE_GAP_S), failures + 1
-            may_reconnect = not (self.in_memory or self._connection.starting)
+            gap_s = min(2 * gap_s, _MAX_PROBE_GAP_S)
+            failures += 1
+            may_reconnect = not self.in_memory and not self._connection.is_starting
             if may_reconnect and failures % _PROBES_BEFORE_RECONNECTING == 0:
                 self._connection.restart()
+
+    async def _wait_for_next_probe(self, gap_s: float) -> None:
+        """Wait `gap_s`. A skipped call shows that the site is wanted, and cuts the wait to the minimum gap."""
+        await anyio.sleep(_MIN_PROBE_GAP_S)
+        with anyio.move_on_after(gap_s - _MIN_PROBE_GAP_S):
+            await self._call_skipped.wait()
+        self._call_skipped = anyio.Event()
 
     async def _answers_probe(self) -> bool:
         with Deadline.after(self.timeout_s).scope():
             try:
                 await self.client.probe(CallMeta(time_s=self.timeout_s, merging=True))
-            except HubError as error:  # To say that its source is down is to answer.
-                return not isinstance(error, ClientError)
+            except ClientError:
+                return False
+            except HubError:
+                return True  # A site that says that its source is down has answered.
             return True
         return False
-
-    def _note_answer(self) -> None:
-        self._timeouts, self._answered_at = 0, time.monotonic()
-        if self._outage.ongoing:
-            self._outage.end()

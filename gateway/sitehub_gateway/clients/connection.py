@@ -1,4 +1,4 @@
-"""One kept MCP connection. Nothing in the SDK reconnects by itself, so a task of its own does."""
+"""A kept MCP connection to one server. The SDK never reconnects, so a background task here does."""
 
 import logging
 import math
@@ -12,16 +12,18 @@ from mcp import Client, MCPError
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp.types import PARSE_ERROR
 
-from sitehub_gateway.clients.errors import LOST, MALFORMED, ClientError, describe
+from sitehub_gateway.clients.errors import LOST, MALFORMED, ClientError, describe_failure
 from sitehub_gateway.clients.transports import Dial
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _CONNECT_TIMEOUT_S = 30
-_FIRST_RESPAWN_S, _LONGEST_RESPAWN_GAP_S = 0.5, 10.0
+_MIN_RESPAWN_GAP_S = 0.5
+_MAX_RESPAWN_GAP_S = 10.0
+_SENDS_PER_CALL = 2
 _NO_HANDSHAKE = "no MCP server answered there; check the site's url or command, and its log"
-_BROKEN = (
+_DEAD_CONNECTION_ERRORS = (
     ConnectionClosedError,
     SessionNotFoundError,
     anyio.ClosedResourceError,
@@ -32,51 +34,69 @@ _BROKEN = (
 
 @dataclass(slots=True)
 class _Attempt:
-    """One try at connecting, and the life of the connection if it is made."""
+    """One attempt to connect, and the state of the connection while it lasts."""
 
     wanted: anyio.Event = field(default_factory=anyio.Event)
+    """Set to make the attempt begin."""
     settled: anyio.Event = field(default_factory=anyio.Event)
+    """Set when the attempt has connected or failed."""
     ended: anyio.Event = field(default_factory=anyio.Event)
+    """Set when the attempt is over, and the next has taken its place."""
     scope: anyio.CancelScope | None = None
-    """Made once the attempt begins: connections are built before there is an event loop."""
+    """Cancelling this closes the connection. It is made late, as a `Connection` is built before the event loop."""
     calls: set[anyio.CancelScope] = field(default_factory=set)
+    """The scopes of the calls in flight."""
     client: Client | None = None
     problem: str = ""
 
+    @property
+    def is_abandoned(self) -> bool:
+        return self.scope is not None and self.scope.cancel_called
+
     def abandon(self) -> None:
+        """Close the connection, or stop connecting."""
         if self.scope:
             self.client = None
             self.scope.cancel()
 
 
 class Connection:
-    """An MCP session with one server, which is made again whenever it breaks."""
+    """An MCP session with one server. It connects at start, and again for the first call after it breaks."""
 
     def __init__(self, dial: Dial, *, is_process: bool = False) -> None:
-        self._dial, self._is_process = dial, is_process
+        self._dial = dial
+        self._is_process = is_process
         self._attempt = _Attempt()
         self._attempt.wanted.set()
         self._last_problem = ""
-        self._not_before = 0.0
+        self._next_spawn_at = 0.0
 
     @property
-    def starting(self) -> bool:
-        """A process takes seconds to start, and that is no fault of the site's."""
-        return self._is_process and self._attempt.wanted.is_set() and not self._attempt.client
+    def is_starting(self) -> bool:
+        """Whether the server's process is still starting. That takes seconds, and is no fault of the site's."""
+        is_connecting = self._attempt.wanted.is_set() and not self._attempt.client
+        return self._is_process and is_connecting
 
     async def run(self) -> None:
-        gap_s = _FIRST_RESPAWN_S
+        """Make and hold a connection whenever one is wanted. Runs until it is cancelled."""
+        gap_s = _MIN_RESPAWN_GAP_S
         while True:
             attempt = self._attempt
             await attempt.wanted.wait()
-            await self._hold(attempt)
-            if attempt.settled.is_set():
-                gap_s = _FIRST_RESPAWN_S
+            await self._connect_and_hold(attempt)
+
+            had_connected = attempt.settled.is_set()
+            if had_connected:
+                gap_s = _MIN_RESPAWN_GAP_S
             else:
-                self._last_problem = attempt.problem = attempt.problem or _NO_HANDSHAKE
-                if self._is_process:  # Starting one is costly, so one that keeps failing is tried less often.
-                    self._not_before = time.monotonic() + gap_s
-                    gap_s = min(2 * gap_s, _LONGEST_RESPAWN_GAP_S)
+                attempt.problem = attempt.problem or _NO_HANDSHAKE
+                self._last_problem = attempt.problem
+                if (
+                    self._is_process
+                ):  # A start is costly, so a process that keeps failing is tried less often.
+                    self._next_spawn_at = time.monotonic() + gap_s
+                    gap_s = min(2 * gap_s, _MAX_RESPAWN_GAP_S)
+
             self._attempt = _Attempt()
             attempt.settled.set()
             attempt.ended.set()
@@ -86,18 +106,24 @@ class Connection:
         self._attempt.abandon()
 
     async def call(self, request: Callable[[Client], Awaitable[T]]) -> T:
-        """Every request is read-only, so one that finds the connection dead is sent again on a new one."""
-        for _ in range(2):
-            client, attempt = await self.ready(), self._attempt
+        """Run `request` with the connected client, and turn any failure into a `ClientError`.
+
+        A request that finds the connection dead is sent once more on a new one, which is safe as all are read-only.
+        """
+        for _ in range(_SENDS_PER_CALL):
+            client = await self.ready()
+            attempt = self._attempt
             with anyio.CancelScope() as scope:
                 attempt.calls.add(scope)
                 try:
                     return await request(client)
                 except Exception as error:
                     logger.debug("a call failed", exc_info=True)
-                    problem = describe(error)
-                    if problem or not isinstance(error, _BROKEN):
-                        raise ClientError(problem or _refusal(error)) from error
+                    problem = describe_failure(error)
+                    if problem:
+                        raise ClientError(problem) from error
+                    if not isinstance(error, _DEAD_CONNECTION_ERRORS):
+                        raise ClientError(_describe_bad_reply(error)) from error
                     attempt.abandon()
                 finally:
                     attempt.calls.discard(scope)
@@ -107,11 +133,12 @@ class Connection:
         raise ClientError(LOST)
 
     async def ready(self) -> Client:
-        if client := self._attempt.client:
-            return client
-        if self._attempt.scope and self._attempt.scope.cancel_called:
+        """Return the connected client, connecting first if need be. Raises `ClientError` if that fails."""
+        if self._attempt.client:
+            return self._attempt.client
+        if self._attempt.is_abandoned:
             await self._attempt.ended.wait()
-        if time.monotonic() < self._not_before:
+        if time.monotonic() < self._next_spawn_at:
             raise ClientError(self._last_problem)
         attempt = self._attempt
         attempt.wanted.set()
@@ -120,24 +147,43 @@ class Connection:
             raise ClientError(attempt.problem or LOST)
         return attempt.client
 
-    async def _hold(self, attempt: _Attempt) -> None:
-        """Connect, and stay until the connection breaks."""
+    async def _connect_and_hold(self, attempt: _Attempt) -> None:
+        """Connect, wait until the connection breaks or is abandoned, and then cancel the calls in flight."""
         try:
-            with anyio.move_on_after(_CONNECT_TIMEOUT_S) as attempt.scope:
-                async with self._dial() as attempt.client:
-                    attempt.scope.deadline = math.inf
+            with anyio.move_on_after(_CONNECT_TIMEOUT_S) as scope:
+                attempt.scope = scope
+                async with self._dial() as client:
+                    attempt.client = client
+                    scope.deadline = math.inf
                     attempt.settled.set()
                     await anyio.sleep_forever()
         except Exception as error:
             logger.debug("a connection ended", exc_info=True)
-            attempt.problem = describe(error)
+            attempt.problem = describe_failure(error)
         finally:
             attempt.client = None
             for call in attempt.calls:
                 call.cancel()
 
 
-def _refusal(error: Exception) -> str:
+class LazyProcessConnection(Connection):
+    """A connection to a child process that is started by the first call, and not with the gateway."""
+
+    def __init__(self, dial: Dial) -> None:
+        super().__init__(dial, is_process=True)
+        self._first_call = anyio.Event()
+
+    async def run(self) -> None:
+        await self._first_call.wait()
+        await super().run()
+
+    async def ready(self) -> Client:
+        self._first_call.set()
+        return await super().ready()
+
+
+def _describe_bad_reply(error: Exception) -> str:
+    """Return the message for a request that a live server answered with a protocol error, or with nonsense."""
     if isinstance(error, MCPError) and error.code != PARSE_ERROR:
         return f"the site's server failed the request (MCP error {error.code}); see its log"
     return MALFORMED

@@ -1,4 +1,4 @@
-"""What can go wrong between the gateway and a site, in words that give away no address or secret."""
+"""The errors between the gateway and a site, in words that give away no address or secret."""
 
 import ssl
 
@@ -8,46 +8,60 @@ from pydantic import ValidationError
 from sitehub_core.model.errors import HubError, NotFoundError, RequestError, SourceError
 
 MAX_WIRE_BYTES = 8 * 1024 * 1024
-LONGEST_ERROR = 2500  # An unknown section is answered with the outline.
+"""The largest message that is read from a site."""
+LONGEST_ERROR = 2500
+"""The most characters of a site's error that are passed on. The error for an unknown section holds the outline."""
+MAX_QUOTED_ID_CHARS = 120
+_MAX_CAUSE_DEPTH = 8
+
 TOO_LARGE = "the site's reply is too large; ask for less, or check the site"
 MALFORMED = "the site's reply is malformed; check that the address is this site's MCP server"
 UNREACHABLE = "the site is unreachable; check that its server is running, and its url"
 BUSY = "the gateway is busy with other calls; try again in a moment"
 LOST = "the connection to the site was lost; the gateway is reconnecting, so try again"
 
+# The first entry that matches any of an error's causes gives the message.
+_MESSAGE_BY_CAUSE: dict[type | tuple[type, ...], str] = {
+    ssl.SSLError: "the site's TLS certificate was not accepted; check it and the url",
+    httpx2.ConnectError: UNREACHABLE,
+    (FileNotFoundError, PermissionError): "the site's command cannot be started; give its absolute path",
+    ValidationError: MALFORMED,
+}
+
 
 class ClientError(HubError):
-    """The site could not be reached, was late, or made no sense."""
+    """A site could not be reached, did not answer in time, or sent a reply that cannot be used."""
 
 
 def site_error(fault: object, text: str) -> HubError:
-    """What one of our servers said, as the error that it raised there."""
-    return {"request": RequestError, "not_found": NotFoundError}.get(str(fault), SourceError)(text)
+    """Rebuild the error that a server of this project raised, from the `fault` and the text in its reply."""
+    if fault == "request":
+        return RequestError(text)
+    if fault == "not_found":
+        return NotFoundError(text)
+    return SourceError(text)
 
 
-def describe(error: BaseException) -> str:
-    causes = _causes(error)
+def describe_failure(error: BaseException) -> str:
+    """Return a safe message for a failed connection or call, or "" if its cause is not recognised."""
+    causes = _with_causes(error)
     for cause in causes:
         if isinstance(cause, ClientError):
             return str(cause)
-    for kinds, text in (
-        (ssl.SSLError, "the site's TLS certificate was not accepted; check it and the url"),
-        (httpx2.ConnectError, UNREACHABLE),
-        (
-            (FileNotFoundError, PermissionError),
-            "the site's command cannot be started; give its absolute path",
-        ),
-        (ValidationError, MALFORMED),
-    ):
-        if any(isinstance(cause, kinds) for cause in causes):
-            return text
+    for error_class, message in _MESSAGE_BY_CAUSE.items():
+        if any(isinstance(cause, error_class) for cause in causes):
+            return message
     return ""
 
 
-def _causes(error: BaseException | None, depth: int = 0) -> list[BaseException]:
-    if error is None or depth > 8:
+def _with_causes(error: BaseException | None, depth: int = 0) -> list[BaseException]:
+    """Return an error, followed by the errors that caused it or that it groups, depth first."""
+    if error is None or depth > _MAX_CAUSE_DEPTH:
         return []
-    nested = (
-        error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__cause__ or error.__context__]
-    )
-    return [error, *(cause for inner in nested for cause in _causes(inner, depth + 1))]
+    errors = [error]
+    if isinstance(error, BaseExceptionGroup):
+        for member in error.exceptions:
+            errors += _with_causes(member, depth + 1)
+    else:
+        errors += _with_causes(error.__cause__ or error.__context__, depth + 1)
+    return errors

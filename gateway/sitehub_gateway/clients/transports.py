@@ -23,49 +23,69 @@ from sitehub_gateway.clients.errors import MAX_WIRE_BYTES, TOO_LARGE, UNREACHABL
 from sitehub_gateway.clients.process import process_streams
 
 Dial = Callable[[], AbstractAsyncContextManager[Client]]
+"""A function that returns a new MCP client, which connects when it is entered."""
 
-_QUEUED_MESSAGES = 1024
+_MAX_QUEUED_MESSAGES = 1024
 
-_BY_STATUS = {
-    **dict.fromkeys((401, 403), "the site refused the gateway; check its token"),
+_REFUSED = "the site refused the gateway; check its token"
+# Each message is "cause; next step".
+_PROBLEM_BY_STATUS = {
+    401: _REFUSED,
+    403: _REFUSED,
     421: "the site does not answer to that host name; add it to the site's allowed_hosts",
     429: "the site limits the gateway's rate of calls; raise its rate_per_minute",
-    **dict.fromkeys((502, 503, 504), UNREACHABLE),
+    502: UNREACHABLE,
+    503: UNREACHABLE,
+    504: UNREACHABLE,
 }
 
 
-def _client(server: Any) -> Client:
+def _mcp_client(server: Any) -> Client:
     return Client(server, cache=None, validate_tool_results=False)
 
 
 def in_memory(site: Site) -> Dial:
-    return lambda: _client(build_memory_server(site))
+    """Return a `Dial` for a site whose server runs in this process."""
+    return lambda: _mcp_client(build_memory_server(site))
 
 
 def child_process(
-    command: Sequence[str], environment: Mapping[str, str], folder: Path | None = None, *, own: bool = False
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    folder: Path | None = None,
+    *,
+    is_site_server: bool = False,
 ) -> Dial:
-    """`own` is for a site server of this project, which ends by itself when the gateway does."""
+    """Return a `Dial` that starts `command` in `folder`, and speaks MCP on its stdin and stdout.
+
+    A site server of this project ends by itself when the gateway does. Any other program gets a guard process.
+    """
     environment = {**get_default_environment(), **environment}
     if sys.platform == "win32":  # The SDK puts the child in a job, which ends with the gateway.
         parameters = StdioServerParameters(
-            command=command[0], args=[*command[1:]], env=environment, cwd=folder
+            command=command[0], args=list(command[1:]), env=environment, cwd=folder
         )
-        return lambda: _client(_queued(stdio_client(parameters, sys.stderr)))
-    return lambda: _client(process_streams(command, environment, folder, guarded=not own))
+        return lambda: _mcp_client(_with_send_queue(stdio_client(parameters, sys.stderr)))
+    return lambda: _mcp_client(process_streams(command, environment, folder, guarded=not is_site_server))
 
 
 def by_url(url: SecretStr, token: SecretStr, headers: Mapping[str, SecretStr]) -> Dial:
-    sent = {name: value.get_secret_value() for name, value in headers.items()}
-    if bearer := token.get_secret_value():
-        sent["Authorization"] = f"Bearer {bearer}"
-    return lambda: _client(_queued(_http_streams(url.get_secret_value(), sent)))
+    """Return a `Dial` for a server's `/mcp` or `/sse` address."""
+    request_headers = {name: value.get_secret_value() for name, value in headers.items()}
+    if token.get_secret_value():
+        request_headers["Authorization"] = f"Bearer {token.get_secret_value()}"
+    return lambda: _mcp_client(_with_send_queue(_http_streams(url.get_secret_value(), request_headers)))
 
 
 @asynccontextmanager
-async def _queued(transport: AbstractAsyncContextManager[tuple[Any, Any]]) -> AsyncIterator[tuple[Any, Any]]:
-    """A cancelled call first tells the site so, and the SDK would wait 5 s for a hung site to take that."""
-    outgoing, queue = anyio.create_memory_object_stream[SessionMessage](_QUEUED_MESSAGES)
+async def _with_send_queue(
+    transport: AbstractAsyncContextManager[tuple[Any, Any]],
+) -> AsyncIterator[tuple[Any, Any]]:
+    """Put a queue in front of a transport's outgoing stream, so that sending does not wait for the site.
+
+    A cancelled call sends the site a notification, and the SDK would wait 5 s for a hung site to accept it.
+    """
+    outgoing, queue = anyio.create_memory_object_stream[SessionMessage](_MAX_QUEUED_MESSAGES)
     async with transport as (incoming, wire), anyio.create_task_group() as tasks:
 
         async def forward() -> None:
@@ -80,13 +100,15 @@ async def _queued(transport: AbstractAsyncContextManager[tuple[Any, Any]]) -> As
 
 
 class _ResponseError(ClientError, httpx2.TransportError):
-    """As a network error, it fails its own request and leaves the others in flight."""
+    """An HTTP response that cannot be used. As a `TransportError`, it fails only its own request."""
 
 
 @asynccontextmanager
 async def _http_streams(url: str, headers: Mapping[str, str]) -> AsyncIterator[tuple[Any, Any]]:
+    """Connect by SSE if `url` ends in `/sse`, or else by streamable HTTP, and yield the message streams."""
     http = await anyio.to_thread.run_sync(_http_client, headers)
-    if urlsplit(url).path.rstrip("/").endswith("/sse"):
+    is_sse = urlsplit(url).path.rstrip("/").endswith("/sse")
+    if is_sse:
         async with sse_client(
             url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=MAX_WIRE_BYTES
         ) as streams:
@@ -108,29 +130,31 @@ _tls_context = cache(httpx2.create_ssl_context)
 
 
 def _http_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
-    # No proxy and no redirect: only the host in the settings is contacted. Deadlines are the circuit breaker's job.
+    """Return an HTTP client that uses no proxy and follows no redirect, so it contacts only the configured host."""
     return httpx2.AsyncClient(
         headers={"Accept-Encoding": "identity", **headers},
         verify=_tls_context(),
-        timeout=None,
+        timeout=None,  # The circuit breaker keeps the deadlines.
         trust_env=False,
         event_hooks={"response": [_check_response]},
     )
 
 
 async def _check_response(response: httpx2.Response) -> None:
-    if problem := _BY_STATUS.get(response.status_code):
-        raise _ResponseError(problem.replace(";", f" (HTTP {response.status_code});", 1))
+    """Raise for a known error status or a compressed body, and bound the size of the reply to a POST."""
+    if response.status_code in _PROBLEM_BY_STATUS:
+        cause, _, next_step = _PROBLEM_BY_STATUS[response.status_code].partition(";")
+        raise _ResponseError(f"{cause} (HTTP {response.status_code});{next_step}")
     if response.headers.get("content-encoding", "identity") != "identity":
         raise _ResponseError(
             "the site compressed its reply, though asked not to; check the proxy in front of it"
         )
     if response.request.method == "POST" and isinstance(response.stream, httpx2.AsyncByteStream):
-        response.stream = _Bounded(response.stream)
+        response.stream = _BoundedStream(response.stream)
 
 
-class _Bounded(httpx2.AsyncByteStream):
-    """Stops reading a reply that would fill the memory."""
+class _BoundedStream(httpx2.AsyncByteStream):
+    """A response body that fails once it passes `MAX_WIRE_BYTES`, so that it cannot fill the memory."""
 
     def __init__(self, stream: httpx2.AsyncByteStream) -> None:
         self._stream = stream

@@ -1,1 +1,1 @@
-"""Any MCP server with a tool that searches, as a site (`kind = "mcp"`)."""
+"""The clients that use an outside server as a site: any MCP server with a tool that searches (`kind = "mcp"`)."""

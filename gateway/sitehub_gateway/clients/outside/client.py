@@ -1,4 +1,4 @@
-"""The client for a server that knows nothing of this project, through the owner's mapping of its tools."""
+"""The client for an MCP server that knows nothing of this project. It follows the owner's mapping of the tools."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,132 +16,171 @@ from sitehub_core.search.document import prepare
 from sitehub_core.search.paging import page_of
 from sitehub_core.search.query import parse_query
 from sitehub_core.search.scoring import Scorer, Statistics
+from sitehub_gateway.clients.outside.hits import filter_and_sort, search_result
 from sitehub_gateway.clients.outside.read import OutsideReader
-from sitehub_gateway.clients.outside.replies import response_of
-from sitehub_gateway.clients.outside.search import (
-    MOST_HITS,
-    HitList,
-    OutsideSearcher,
-    ToolFailedError,
-    narrowed,
-    result_of,
-)
+from sitehub_gateway.clients.outside.replies import site_response
+from sitehub_gateway.clients.outside.search import MAX_HITS, HitList, OutsideSearcher, ToolFailedError
 from sitehub_gateway.clients.outside.server import OutsideServer
 from sitehub_gateway.clients.site import SiteResponse
 from sitehub_gateway.config.outside import OutsideSettings, SearchTool
 
-_HITS_TO_FILTER = 50
-_HITS_REMEMBERED = 500
 SAMPLE_KEYWORDS = ("的", "a", "the", "test", "1", "")
+"""The common words with which `doctor` looks for a hit, if `search.sample` is not set."""
+
+_SAMPLE_HITS = 10
+_HITS_TO_FILTER = 50
+"""How many hits are asked for when `tag`, `since`, `until` or `sort` must be applied to them here."""
+_MAX_RECENT_HITS = 500
 
 
 class OutsideClient:
     """Searches and reads an outside server as a site."""
 
-    def __init__(self, server: OutsideServer, settings: OutsideSettings, search: SearchTool) -> None:
-        self._server, self._settings = server, settings
-        self._searcher = OutsideSearcher(server, search, settings.zone)
-        self._reader = (
-            OutsideReader(server, settings.get, search.fields, settings.zone) if settings.get else None
-        )
-        # Many tools read the text alone, so an item's title and link are known only from its hit.
-        self._recent: dict[str, Item] = {}
+    def __init__(self, server: OutsideServer, settings: OutsideSettings, search_tool: SearchTool) -> None:
+        self._server = server
+        self._settings = settings
+        self._search_tool = search_tool
+        self._searcher = OutsideSearcher(server, search_tool, settings.zone)
+        self._reader: OutsideReader | None = None
+        if settings.get:
+            self._reader = OutsideReader(server, settings.get, search_tool.fields, settings.zone)
+        self._recent_hits: dict[str, Item] = {}
+        """By id, oldest first. Many tools read only an item's text, so its title and link must come from its hit."""
 
     async def search(self, request: SearchRequest, call: CallMeta) -> SiteResponse:
+        """Search the server, and apply the request's filters, order and offset to its hits."""
         if not request.keyword:
             return SiteResponse(results=[], summary={"items": None, "updated_at": None})
-        if request.offset >= MOST_HITS:
-            raise RequestError(f"this site is read to its first {MOST_HITS} hits; lower offset, or add words")
-        end, filtering = request.offset + request.limit, request.is_filtered or request.by_date
-        count = _HITS_TO_FILTER if filtering else min(end, MOST_HITS)
-        found = await self._searcher.find(request.keyword, count, call)
-        mapping = self._searcher.settings
-        items = narrowed(found.items, request, mapping.fields, self._settings.zone)
+        if request.offset >= MAX_HITS:
+            raise RequestError(f"this site is read to its first {MAX_HITS} hits; lower offset, or add words")
+
+        end = request.offset + request.limit
+        limit = min(end, MAX_HITS)
+        if request.is_filtered or request.by_date:
+            limit = _HITS_TO_FILTER
+        hits = await self._searcher.search(request.keyword, limit, call)
+        items = filter_and_sort(hits.items, request, self._search_tool.fields, self._settings.zone)
+
         summary: dict[str, Any] = {"matches": len(items)}
-        if found.listed >= (count if mapping.limit else MOST_HITS + 1):
-            summary["note"] = f"only its first {min(found.listed, MOST_HITS)} hits were looked at"
-        if found.skipped:
-            summary["skipped"] = found.skipped
-        page = items[request.offset : end]
-        self._remember(page)
-        results = await anyio.to_thread.run_sync(self._results, page, request, call, abandon_on_cancel=True)
-        return response_of(results, summary, found.notices)
+        if self._may_have_more(hits, limit):
+            summary["note"] = f"only its first {min(hits.received, MAX_HITS)} hits were looked at"
+        if hits.skipped:
+            summary["skipped"] = hits.skipped
+
+        shown = items[request.offset : end]
+        self._remember_hits(shown)
+        results = await anyio.to_thread.run_sync(self._results, shown, request, call, abandon_on_cancel=True)
+        return site_response(results, summary, hits.notices)
 
     async def read(self, request: ReadRequest, call: CallMeta) -> SiteResponse:
+        """Fetch a whole item from the server, and return the page of it that the request asks for."""
         if not self._reader:
             raise RequestError(
                 "this site can be searched but not read, as it has no `get`; use the result's url"
             )
         item, notices = await self._reader.load(request.item_id, call)
-        if hit := self._recent.get(item.id):
-            known = ("title", "url", "updated_at", "tags")
-            item = replace(item, **{key: getattr(item, key) or getattr(hit, key) for key in known})
+        item = self._fill_from_recent_hit(item)
         page = await anyio.to_thread.run_sync(self._page, item, request, call, abandon_on_cancel=True)
-        return response_of([page], {}, notices)
+        return site_response([page], {}, notices)
 
     async def status(self, call: CallMeta) -> SiteStatus:
+        """Check that the server has the mapped tools and arguments. A diagnosis also tries a search and a read."""
         await self._server.list_tools()
+        bindings = [self._searcher.binding]
+        if self._reader:
+            bindings.append(self._reader.binding)
         problems = []
-        for binding in filter(None, (self._searcher.binding, self._reader.binding if self._reader else None)):
+        for binding in bindings:
             try:
-                await self._server.schema_of(binding)
+                await self._server.checked_schema(binding)
             except SourceError as error:
                 problems.append(str(error))
         if problems:
             raise SourceError("; ".join(problems))
-        warnings = await self._try_a_sample(call) if call.diagnose else []
+        warnings = await self._check_fields(call) if call.diagnose else []
         return SiteStatus(type=self._settings.type, state="ready", warnings=warnings)
 
     async def probe(self, call: CallMeta) -> None:
+        """Show that the server answers, by listing its tools."""
         await self._server.list_tools()
 
-    async def _try_a_sample(self, call: CallMeta) -> list[str]:
-        """Fields can be checked only against a real hit. Returns warnings, and raises what is wrong."""
-        found = await self._sample(call)
-        problems = [notice["error"] for notice in found.notices if not notice.get("stale")]
+    def _may_have_more(self, hits: HitList, limit: int) -> bool:
+        """Return whether the server may have hits beyond those that were read."""
+        if self._search_tool.limit:
+            return hits.received >= limit
+        return hits.received > MAX_HITS
+
+    async def _check_fields(self, call: CallMeta) -> list[str]:
+        """Check the mapped fields against a real hit and its item. Returns warnings, and raises what is wrong."""
+        hits = await self._search_for_sample(call)
+        problems = [notice["error"] for notice in hits.notices if not notice.get("stale")]
         if problems:
             raise SourceError("; ".join(problems))
-        if not found.items:
+        if not hits.items:
             return [
                 "its fields are unchecked, as nothing was found; set search.sample to a word that it knows"
             ]
-        return await self._reader.absent_fields(found.items[0].id, call) if self._reader else []
+        if not self._reader:
+            return []
+        return await self._reader.check_fields(hits.items[0].id, call)
 
-    async def _sample(self, call: CallMeta) -> HitList:
-        chosen, answered, failure = self._searcher.settings.sample, None, None
-        for keyword in [chosen] if chosen else SAMPLE_KEYWORDS:
+    async def _search_for_sample(self, call: CallMeta) -> HitList:
+        """Search for `search.sample`, or else for common words until one of them finds something."""
+        sample = self._search_tool.sample
+        keywords = (sample,) if sample else SAMPLE_KEYWORDS
+        hits = None
+        failures = []
+        for keyword in keywords:
             try:
-                answered = await self._searcher.find(keyword, 10, call)
-            except ToolFailedError as error:  # It may refuse just this keyword, as too short.
-                failure = failure or error
+                hits = await self._searcher.search(keyword, _SAMPLE_HITS, call)
+            except ToolFailedError as error:  # The server may refuse just this keyword, as too short.
+                failures.append(error)
                 continue
-            if answered.items or answered.notices:
+            if hits.items or hits.notices:
                 break
-        if not answered:
-            raise failure or SourceError("its search gave no answer")
-        return answered
+        if hits is None:
+            raise failures[0]
+        return hits
 
-    def _remember(self, items: list[Item]) -> None:
+    def _remember_hits(self, items: list[Item]) -> None:
         for item in items:
-            self._recent.pop(item.id, None)
-            self._recent[item.id] = replace(item, summary="")
-        for item_id in list(self._recent)[:-_HITS_REMEMBERED]:
-            del self._recent[item_id]
+            self._recent_hits.pop(item.id, None)
+            self._recent_hits[item.id] = replace(item, summary="")
+        while len(self._recent_hits) > _MAX_RECENT_HITS:
+            oldest_id = next(iter(self._recent_hits))
+            del self._recent_hits[oldest_id]
+
+    def _fill_from_recent_hit(self, item: Item) -> Item:
+        hit = self._recent_hits.get(item.id)
+        if not hit:
+            return item
+        return replace(
+            item,
+            title=item.title or hit.title,
+            url=item.url or hit.url,
+            updated_at=item.updated_at or hit.updated_at,
+            tags=item.tags or hit.tags,
+        )
 
     def _results(self, items: list[Item], request: SearchRequest, call: CallMeta) -> list[dict[str, Any]]:
+        """Return items as search results. This blocks, so it runs in a thread."""
         query = parse_query(request.keyword, call.synonyms)
-        return [self._labelled(result_of(item, query, self._settings.zone)) for item in items]
+        results = [search_result(item, query, self._settings.zone) for item in items]
+        return [self._with_site_and_type(result) for result in results]
 
     def _page(self, item: Item, request: ReadRequest, call: CallMeta) -> dict[str, Any]:
+        """Return the page of an item that a read asks for. This blocks, so it runs in a thread."""
         content = visible_text(item.content, "auto", Rules()).markdown
         # An outside site's anchors are unknown, and a guessed one would make a wrong link.
         sections = tuple(replace(section, anchor="") for section in heading_sections(blocks(content)))
-        title = item.title or next((section.heading for section in sections if section.level == 1), item.id)
-        document = prepare(
-            replace(item, title=title, content=content, sections=sections), self._settings.zone
-        )
-        query = parse_query(request.keyword, call.synonyms)
-        return self._labelled(page_of(document, request, Scorer(query, Statistics(0, {}))))
+        top_headings = (section.heading for section in sections if section.level == 1)
+        title = item.title or next(top_headings, item.id)
+        item = replace(item, title=title, content=content, sections=sections)
 
-    def _labelled(self, fields: dict[str, Any]) -> dict[str, Any]:
-        return {"site": "", "type": self._settings.type or "item"} | fields
+        document = prepare(item, self._settings.zone)
+        scorer = Scorer(parse_query(request.keyword, call.synonyms), Statistics(0, {}))
+        return self._with_site_and_type(page_of(document, request, scorer))
+
+    def _with_site_and_type(self, result: dict[str, Any]) -> dict[str, Any]:
+        """Put the keys `site` and `type` first in a result. The hub fills in the site's code."""
+        return {"site": "", "type": self._settings.type or "item"} | result

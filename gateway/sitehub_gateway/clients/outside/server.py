@@ -1,200 +1,134 @@
-"""Calling an outside server's tools, with arguments that are checked against their schemas and fitted to them."""
+"""Calling an outside server's tools, with arguments that are checked against the tools' schemas."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 from mcp import Client, MCPError
-from mcp.types import (
-    INTERNAL_ERROR,
-    INVALID_PARAMS,
-    CallToolResult,
-    EmbeddedResource,
-    TextContent,
-    TextResourceContents,
-)
+from mcp.types import INTERNAL_ERROR, INVALID_PARAMS
 
 from sitehub_core.model.errors import SourceError
-from sitehub_core.model.wire import CallMeta, ReplyMeta
+from sitehub_core.model.wire import CallMeta
 from sitehub_gateway.clients.connection import Connection
 from sitehub_gateway.clients.errors import MAX_WIRE_BYTES, TOO_LARGE, ClientError
-from sitehub_gateway.clients.outside.replies import Redactor, decoded, json_within
-
-_NOTHING_FOUND = re.compile(
-    r"not found|no such|not exist|\bno (?:\w+ ){0,3}(?:found|results|match)|不存在|未找到|没有?找到|找不到",
-    re.I,
+from sitehub_gateway.clients.outside.arguments import (
+    InputSchema,
+    properties_of,
+    required_names,
+    top_level_name,
+    with_argument,
 )
-_LONGEST_APOLOGY = 400
-_MOST_TOOL_PAGES = 20
+from sitehub_gateway.clients.outside.redaction import Redactor
+from sitehub_gateway.clients.outside.replies import OutsideReply
 
-Schema = Mapping[str, Any]
+_MAX_TOOL_LIST_PAGES = 20
 
 
 @dataclass(frozen=True, slots=True)
 class ToolBinding:
-    """One tool, as the settings name it."""
+    """How the gateway calls one tool of an outside server: the tool's name, and the arguments that it is sent."""
 
     setting: str
+    """The setting that names the tool, for messages: `search`, `get` or `hub`."""
     tool: str
-    named: Mapping[str, str]
-    """The tool's argument for each of ours."""
-    fixed: Mapping[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class OutsideReply:
-    """A tool's reply."""
-
-    texts: list[str]
-    structured: Any = None
-    failed: bool = False
-    fault: Any = None
-    """Whose fault the failure is, if the server is one of ours."""
-
-    @property
-    def text(self) -> str:
-        return "\n".join(self.texts)
-
-    @property
-    def is_apology(self) -> bool:
-        """Servers that answer in JSON often say in prose that they found nothing."""
-        return len(self.text) <= _LONGEST_APOLOGY and bool(_NOTHING_FOUND.search(self.text))
-
-    def values(self) -> list[Any]:
-        """The ways to read it as JSON. Text and structured content often differ by a wrapper."""
-        blocks = [value for value in map(decoded, self.texts) if isinstance(value, dict | list)]
-        # Python servers send a list as one block for each member.
-        found = [blocks, *blocks] if len(blocks) > 1 else blocks
-        if isinstance(self.structured, dict) and list(self.structured) == ["result"]:
-            return [self.structured, decoded(self.structured["result"]), *found]
-        return found if self.structured is None else [self.structured, *found]
-
-    def values_anywhere(self) -> list[Any]:
-        """Also JSON amid prose. That may be only a document's example, so it is for finding a named field."""
-        values = self.values()
-        texts = dict.fromkeys([*self.texts, *(value for value in values if isinstance(value, str))])
-        return values + [value for text in texts for value in json_within(text)]
+    argument_names: Mapping[str, str]
+    """The tool's name for each of the gateway's arguments, such as `{"keyword": "q"}`."""
+    fixed_arguments: Mapping[str, Any]
 
 
 class OutsideServer:
     """Lists and calls an outside server's tools."""
 
-    def __init__(self, connection: Connection, redact: Redactor, own_id: str) -> None:
-        self.redact = redact
-        self._connection, self._own_id = connection, own_id
+    def __init__(self, connection: Connection, redactor: Redactor, own_id: str) -> None:
+        self.redactor = redactor
+        self._connection = connection
+        self._own_id = own_id
+        self._schemas: dict[str, InputSchema] = {}
         self._listed_by: Client | None = None
-        self._schemas: dict[str, Schema] = {}
+        """The client that listed `_schemas`. After a reconnection, the server may have other tools."""
 
     async def list_tools(self) -> None:
-        self._schemas, self._listed_by = await self._connection.call(_listed)
+        """Ask the server for its tools, and remember their schemas."""
+        self._schemas, self._listed_by = await self._connection.call(_list_schemas)
 
-    async def schema_of(self, binding: ToolBinding) -> Schema:
-        """Raises `SourceError` unless the tool is there and takes just what it would be sent."""
-        if self._listed_by is not await self._connection.ready() or binding.tool not in self._schemas:
+    async def checked_schema(self, binding: ToolBinding) -> InputSchema:
+        """Return a tool's schema. Raises `SourceError` if the tool is missing, or `binding` does not fit it."""
+        client = await self._connection.ready()
+        if client is not self._listed_by or binding.tool not in self._schemas:
             await self.list_tools()
-        if (schema := self._schemas.get(binding.tool)) is None:
-            tools = self.redact.names(self._schemas)
+        if binding.tool not in self._schemas:
+            tools = self.redactor.list_names(self._schemas)
             raise SourceError(
                 f"{binding.setting}: the server has no tool {binding.tool!r}; its tools are {tools}"
             )
-        known, sent = properties(schema), [*binding.named.values(), *binding.fixed]
-        roots = {name if name in known else name.partition(".")[0]: name for name in sent}
-        unknown = [name for root, name in roots.items() if root not in known]
-        if unknown and known and not schema.get("additionalProperties"):
-            raise SourceError(
-                f"{binding.setting}: the tool {binding.tool!r} has no argument {unknown[0]!r}; "
-                f"its arguments are {self.redact.names(known)}"
-            )
-        required = schema.get("required")
-        needed = map(str, required) if isinstance(required, list) else ()
-        unset = [name for name in needed if name not in roots]
-        if unset:
-            raise SourceError(
-                f"{binding.setting}: the tool {binding.tool!r} also needs {self.redact.names(unset)}; "
-                f"set that in {binding.setting}.arguments"
-            )
+        schema = self._schemas[binding.tool]
+        self._check_arguments(binding, schema)
         return schema
 
     async def call(self, binding: ToolBinding, values: Mapping[str, Any], call: CallMeta) -> OutsideReply:
-        schema, arguments = await self.schema_of(binding), dict(binding.fixed)
-        for ours, value in values.items():
-            arguments = with_argument(arguments, binding.named[ours], value, schema)
-        # Only these two: the owner's synonyms are no business of an outside server.
-        meta = cast(Any, CallMeta(time_s=call.time_s, route=(*call.route, self._own_id)).as_meta())
+        """Call a tool with `values`, which are keyed by the gateway's own names for the arguments."""
+        schema = await self.checked_schema(binding)
+        arguments = dict(binding.fixed_arguments)
+        for name, value in values.items():
+            arguments = with_argument(arguments, binding.argument_names[name], value, schema)
+        # Only the deadline and the route are passed on: the owner's synonyms are no business of an outside server.
+        meta = CallMeta(time_s=call.time_s, route=(*call.route, self._own_id))
 
-        async def send(client: Client) -> OutsideReply:
-            try:
-                return _reply_of(await client.call_tool(binding.tool, arguments, meta=meta))
-            except MCPError as error:
-                # Some servers refuse an id with a protocol error, which says nothing of their health.
-                refusal = OutsideReply([error.message], failed=True)
-                refused = error.code == INVALID_PARAMS or (
-                    error.code == INTERNAL_ERROR and refusal.is_apology
-                )
-                if refused and type(error) is MCPError:
-                    return refusal
-                raise
-
-        received = await self._connection.call(send)
-        if sum(map(len, received.texts)) > MAX_WIRE_BYTES:
+        reply = await self._connection.call(partial(_call_tool, binding.tool, arguments, meta))
+        if sum(map(len, reply.texts)) > MAX_WIRE_BYTES:
             raise ClientError(TOO_LARGE)
-        return received
+        return reply
+
+    def _check_arguments(self, binding: ToolBinding, schema: InputSchema) -> None:
+        """Raise `SourceError` if `binding` sends an argument that the tool lacks, or omits one that it requires."""
+        declared = properties_of(schema)
+        paths = [*binding.argument_names.values(), *binding.fixed_arguments]
+        path_by_name = {top_level_name(path, schema): path for path in paths}
+
+        takes_any_argument = not declared or schema.get("additionalProperties")
+        unknown = [path for name, path in path_by_name.items() if name not in declared]
+        if unknown and not takes_any_argument:
+            raise SourceError(
+                f"{binding.setting}: the tool {binding.tool!r} has no argument {unknown[0]!r}; "
+                f"its arguments are {self.redactor.list_names(declared)}"
+            )
+
+        omitted = [name for name in required_names(schema) if name not in path_by_name]
+        if omitted:
+            raise SourceError(
+                f"{binding.setting}: the tool {binding.tool!r} also needs {self.redactor.list_names(omitted)}; "
+                f"set that in {binding.setting}.arguments"
+            )
 
 
-async def _listed(client: Client) -> tuple[dict[str, Schema], Client]:
-    schemas: dict[str, Schema] = {}
+async def _list_schemas(client: Client) -> tuple[dict[str, InputSchema], Client]:
+    """Return each tool's schema by the tool's name, and the client that listed them."""
+    schemas: dict[str, InputSchema] = {}
     cursor = None
-    for _ in range(_MOST_TOOL_PAGES):
+    for _ in range(_MAX_TOOL_LIST_PAGES):
         page = await client.list_tools(cursor=cursor)
-        schemas |= {tool.name: tool.input_schema for tool in page.tools}
-        if not (cursor := page.next_cursor):
+        for tool in page.tools:
+            schemas[tool.name] = tool.input_schema
+        cursor = page.next_cursor
+        if not cursor:
             break
     return schemas, client
 
 
-def _reply_of(result: CallToolResult) -> OutsideReply:
-    parts = [part.resource if isinstance(part, EmbeddedResource) else part for part in result.content]
-    texts = [part.text for part in parts if isinstance(part, TextContent | TextResourceContents)]
-    return OutsideReply(
-        texts, result.structured_content, bool(result.is_error), ReplyMeta.of(result.meta).fault
-    )
+async def _call_tool(tool: str, arguments: dict[str, Any], meta: CallMeta, client: Client) -> OutsideReply:
+    """Call a tool. A protocol error that only refuses the arguments is returned as a failed reply.
 
-
-def properties(schema: Schema) -> Schema:
-    found = schema.get("properties")
-    return found if isinstance(found, dict) else {}
-
-
-def with_argument(arguments: Mapping[str, Any], path: str, value: Any, schema: Schema) -> dict[str, Any]:
-    """A copy of `arguments` with `value` at a dotted path."""
-    name, _, rest = (path, "", "") if path in properties(schema) else path.partition(".")
-    wanted = _plain(properties(schema).get(name), schema)
-    if not rest:
-        return {**arguments, name: _fitted(value, wanted, schema)}
-    inner = arguments[name] if isinstance(arguments.get(name), dict) else {}
-    return {**arguments, name: with_argument(inner, rest, value, {"$defs": schema.get("$defs"), **wanted})}
-
-
-def _plain(schema: Any, root: Schema) -> Schema:
-    """Looks through the reference, or the union with null, that generated schemas put in the way."""
-    if isinstance(schema, dict) and isinstance(choices := schema.get("anyOf"), list):
-        real = [choice for choice in choices if choice != {"type": "null"}]
-        schema = real[0] if len(real) == 1 else None
-    if isinstance(schema, dict) and "$ref" in schema and isinstance(root.get("$defs"), dict):
-        schema = root["$defs"].get(str(schema["$ref"]).rpartition("/")[2])
-    return schema if isinstance(schema, dict) else {}
-
-
-def _fitted(value: Any, schema: Schema, root: Schema) -> Any:
-    kind = schema.get("type")
-    if kind == "array":
-        return [_fitted(value, {"type": _plain(schema.get("items"), root).get("type")}, {})]
-    if kind == "string":
-        return str(value)
-    if kind in ("integer", "number") and re.fullmatch(r"-?[0-9]{1,30}", str(value)):
-        highest = schema.get("maximum")
-        if isinstance(value, int) and isinstance(highest, int | float):  # A count: ids arrive as text.
-            return int(min(value, highest))
-        return int(value)
-    return value
+    Some servers refuse an unknown id in that way, which says nothing of their health.
+    """
+    try:
+        result = await client.call_tool(tool, arguments, meta=cast(Any, meta.as_meta()))
+    except MCPError as error:
+        reply = OutsideReply([error.message], failed=True)
+        is_from_server = type(error) is MCPError  # The SDK raises subclasses for its own failures.
+        is_not_found = error.code == INTERNAL_ERROR and reply.says_nothing_found
+        is_refusal = error.code == INVALID_PARAMS or is_not_found
+        if is_from_server and is_refusal:
+            return reply
+        raise
+    return OutsideReply.from_result(result)

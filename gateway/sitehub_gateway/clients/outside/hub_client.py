@@ -1,0 +1,153 @@
+"""The client for another hub's gateway, as one site. That hub's item `42` on `blog` has the id `blog/42` here."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from sitehub_core.model.errors import NotFoundError, RequestError, SourceError
+from sitehub_core.model.limits import MAX_REPLY_CHARS, MAX_RESULTS
+from sitehub_core.model.requests import ReadRequest, SearchRequest
+from sitehub_core.model.wire import CallMeta, SiteStatus
+from sitehub_gateway.clients.errors import (
+    LONGEST_ERROR,
+    MALFORMED,
+    MAX_QUOTED_ID_CHARS,
+    TOO_LARGE,
+    ClientError,
+    site_error,
+)
+from sitehub_gateway.clients.hub import LOOP
+from sitehub_gateway.clients.outside.arguments import allowed_values
+from sitehub_gateway.clients.outside.json_values import MISSING, decode_json
+from sitehub_gateway.clients.outside.replies import notices_in, site_response
+from sitehub_gateway.clients.outside.server import OutsideServer, ToolBinding
+from sitehub_gateway.clients.site import SiteResponse
+
+_TEXT_KEYS = ("site", "type", "id", "title", "summary")
+_NULLABLE_KEYS = ("url", "updated_at")
+
+
+def _binding(tool: str, arguments: Iterable[str]) -> ToolBinding:
+    """Return the binding of a hub's tool, whose arguments have the same names there as here."""
+    return ToolBinding("hub", tool, {name: name for name in arguments}, {})
+
+
+_SEARCH = _binding("search_all", ["keyword", "limit", "since", "sort"])
+_READ = _binding("get_content", ["site", "item_id", "max_len", "offset", "section", "keyword"])
+
+
+class HubClient:
+    """Searches and reads all of another hub's sites as one site."""
+
+    def __init__(self, server: OutsideServer) -> None:
+        self._server = server
+
+    async def search(self, request: SearchRequest, call: CallMeta) -> SiteResponse:
+        """Search the other hub with its `search_all`, which has no offset, so the offset is applied here."""
+        end = request.offset + request.limit
+        if end > MAX_RESULTS:
+            raise RequestError(
+                f"this site is another hub, which ranks only its best {MAX_RESULTS}; lower offset or limit"
+            )
+        values = {"keyword": request.keyword, "limit": end, "since": request.since, "sort": request.sort}
+        optional = {"also": "|".join(request.also), "until": request.until, "tag": request.tag}
+        values |= {name: value for name, value in optional.items() if value}
+        body = await self._call(_binding(_SEARCH.tool, values), values, call)
+        if not isinstance(body.get("results"), list) or not isinstance(body.get("sites"), dict):
+            raise ClientError(MALFORMED)
+
+        notices = notices_in(body, self._server.redactor)
+        if notices and not body["sites"]:  # None of its sites answered.
+            raise SourceError("; ".join(notice["error"] for notice in notices))
+        results = [_with_site_in_id(result) for result in body["results"] if _is_result(result)]
+        return site_response(results[request.offset : end], _combine_summaries(body["sites"]), notices)
+
+    async def read(self, request: ReadRequest, call: CallMeta) -> SiteResponse:
+        """Read the item whose id is `SITE/ID` from the other hub. Only text is read, never a picture."""
+        site, _, item_id = request.item_id.partition("/")
+        if not site or not item_id:
+            raise _not_found(request.item_id)
+        values = asdict(request) | {"site": site, "item_id": item_id}
+        del values["image"]
+        try:
+            body = await self._call(_READ, values, call)
+        except NotFoundError:
+            raise
+        except RequestError:
+            # The caller named no site, only an id, so an unknown site means an unknown item.
+            if await self._lacks_site(site):
+                raise _not_found(request.item_id) from None
+            raise
+        if not _is_result(body) or not isinstance(body.get("content"), str):
+            raise ClientError(MALFORMED)
+        notices = notices_in(body, self._server.redactor)
+        body.pop("errors", None)
+        return site_response([_with_site_in_id(body)], {}, notices)
+
+    async def status(self, call: CallMeta) -> SiteStatus:
+        """Check that the server has a hub's tools. A diagnosis also reports its size, its failed sites and a loop."""
+        await self._server.list_tools()
+        for binding in (_SEARCH, _READ):
+            await self._server.checked_schema(binding)
+        if not call.diagnose:
+            return SiteStatus(state="ready")
+        overview = await self.search(SearchRequest(limit=1), call)
+        problems = [notice["error"] for notice in overview.errors]
+        if any(LOOP in problem for problem in problems):
+            raise SourceError(LOOP)
+        return SiteStatus(state="ready", items=overview.summary.get("items"), warnings=problems)
+
+    async def probe(self, call: CallMeta) -> None:
+        """Show that the other hub answers, by listing its tools."""
+        await self._server.list_tools()
+
+    async def _call(self, binding: ToolBinding, values: dict[str, Any], call: CallMeta) -> dict[str, Any]:
+        """Call one of the hub's tools, and return the JSON object that it answers with."""
+        reply = await self._server.call(binding, values, call)
+        if reply.failed:
+            raise site_error(reply.fault, self._server.redactor.quote(reply.text, LONGEST_ERROR))
+        if len(reply.text) > MAX_REPLY_CHARS:
+            raise ClientError(TOO_LARGE)
+        body = decode_json(reply.text)
+        if not isinstance(body, dict):
+            raise ClientError(MALFORMED)
+        return body
+
+    async def _lacks_site(self, code: str) -> bool:
+        """Return whether `code` is missing from the sites that the other hub lists in its read tool's schema."""
+        await self._server.list_tools()  # The hub may have been restarted with other sites.
+        schema = await self._server.checked_schema(_READ)
+        codes = [str(value).lower() for value in allowed_values(schema, "site")]
+        return bool(codes) and code.lower() not in codes
+
+
+def _not_found(item_id: str) -> NotFoundError:
+    return NotFoundError(
+        f"item {item_id[:MAX_QUOTED_ID_CHARS]!r} not found; use an id from a search result, such as blog/42"
+    )
+
+
+def _is_result(value: Any) -> bool:
+    """Return whether a value has the keys that every result of a hub has, with the right types."""
+    if not isinstance(value, dict):
+        return False
+    has_texts = all(isinstance(value.get(key), str) for key in _TEXT_KEYS)
+    has_nullables = all(isinstance(value.get(key, MISSING), str | None) for key in _NULLABLE_KEYS)
+    return has_texts and has_nullables
+
+
+def _with_site_in_id(result: dict[str, Any]) -> dict[str, Any]:
+    return result | {"id": f"{result['site']}/{result['id']}"}
+
+
+def _combine_summaries(sites: dict[str, Any]) -> dict[str, Any]:
+    """Combine the entries of a hub's `sites` into one: the counts are added up, and the latest date is kept."""
+    entries = [entry for entry in sites.values() if isinstance(entry, dict)]
+    summary: dict[str, Any] = {}
+    for key, value_type, combine in (("items", int, sum), ("updated_at", str, max), ("matches", int, sum)):
+        given = [entry[key] for entry in entries if key in entry]
+        if not given:
+            continue
+        usable: list[Any] = [value for value in given if isinstance(value, value_type)]
+        summary[key] = combine(usable) if usable else None
+    return summary
