@@ -1,4 +1,4 @@
-"""Importing this stops an unsupported Python with a clear message, so its syntax must suit any Python."""
+"""Stops an unsupported Python with a clear message when imported. The syntax here must suit every Python."""
 
 import sys
 

@@ -10,4 +10,5 @@ from _environment import install_for_demo, run
 
 if __name__ == "__main__":
     install_for_demo()
-    sys.exit(run("hex-site-hub", ["search", "--demo"] + (sys.argv[1:] or ["数据库 连接池"])))
+    keywords = sys.argv[1:] or ["数据库 连接池"]
+    sys.exit(run("hex-site-hub", ["search", "--demo"] + keywords))  # noqa: RUF005 (Python 2 has no `*` in a list)

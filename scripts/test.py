@@ -5,10 +5,10 @@ import sys
 import _require_python  # noqa: F401
 
 # isort: split
-from _environment import install_for_tests, run
+from _environment import IN_PARALLEL, install_for_tests, run
 
 if __name__ == "__main__":
     install_for_tests()
-    # The slow tests keep deadlines, so they get the machine to themselves.
-    in_parallel = [] if sys.argv[1:] else ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
-    sys.exit(run("pytest", in_parallel or sys.argv[1:]))
+    # Only the quick set runs in parallel. The slow tests keep deadlines, so they get the machine to themselves.
+    arguments = sys.argv[1:] or IN_PARALLEL
+    sys.exit(run("pytest", arguments))
