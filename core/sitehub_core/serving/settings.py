@@ -1,7 +1,6 @@
 """The settings in the `[http]` and `[auth]` tables of `hub.toml`."""
 
 import hashlib
-import ipaddress
 import re
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -9,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, field_validator
 
 from sitehub_core.model.settings import CommaSeparated, Table
+from sitehub_core.sources.hosts import is_loopback
 
 MAX_PORT = 65535
 
@@ -28,14 +28,6 @@ _SCOPE_PATTERN = r"^[!#-\[\]-~]+$"
 def key_hash(key: str) -> str:
     """Return the SHA-256 of an API key in hex, which is how `hub.toml` stores the key."""
     return hashlib.sha256(key.encode()).hexdigest()
-
-
-def is_loopback(host: str) -> bool:
-    """Return whether a host is `localhost` or a loopback IP address."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def host_name(address: str) -> str:

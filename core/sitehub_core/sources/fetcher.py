@@ -14,6 +14,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC
+from email.message import Message
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ import anyio.to_thread
 from sitehub_core.model.limits import MAX_CONNECTIONS
 from sitehub_core.sources.hosts import is_on_host
 from sitehub_core.sources.proxy_choice import Proxy, choose_proxy
+from sitehub_core.text.decoding import decode
 
 if TYPE_CHECKING:
     import httpx
@@ -89,6 +91,12 @@ class Fetched:
     headers: Mapping[str, str]
     """The names are in lower case."""
     body: bytes = b""
+
+    def text(self, encoding: str = "") -> str:
+        """Return the body as text, or raise `UnicodeError`. `encoding` is the site's setting of that name."""
+        content_type = Message()
+        content_type["content-type"] = self.headers.get("content-type", "")
+        return decode(self.body, encoding, declared=content_type.get_content_charset())
 
     @property
     def conditions(self) -> dict[str, str]:

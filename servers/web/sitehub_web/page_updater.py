@@ -19,6 +19,7 @@ from sitehub_core.model.limits import DOCUMENT_TOO_LARGE, MAX_DOCUMENT_BYTES
 from sitehub_core.sources.fetcher import (
     Fetched,
     FetchError,
+    ProxyError,
     RedirectLoopError,
     RedirectRefusedError,
     TooLargeError,
@@ -27,7 +28,6 @@ from sitehub_core.sources.fetcher import (
 )
 from sitehub_web import docsify, walls
 from sitehub_web.announced_pages import AnnouncedPages
-from sitehub_web.charset import decode_reply
 from sitehub_web.dom import body_without_scripts
 from sitehub_web.extractor import inspect_page
 from sitehub_web.page_info import NOT_TEXT, PageInfo, says_noindex
@@ -51,8 +51,10 @@ class PageFetchError(SourceError):
 
 def translate_fetch_error(error: FetchError, name: str, scope: Scope) -> SourceError:
     """Turn a failed request for `name` into an error of the whole site if its host is unreachable, else of one page."""
+    host = urlsplit(scope.base_url).hostname
+    if isinstance(error, ProxyError):
+        return SourceError(f"{host} {error}")
     if isinstance(error, UnreachableError):
-        host = urlsplit(scope.base_url).hostname
         return SourceError(f"{host} {error}; check the site and `base_url`")
     return PageFetchError(f"{name} {error}")
 
@@ -271,7 +273,7 @@ class PageUpdater:
         if "html" not in media_type and not docsify.is_markdown(page.path):
             return PageInfo("gone"), ""
         try:
-            text = decode_reply(fetched, self._encoding)
+            text = fetched.text(self._encoding)
         except UnicodeError:
             return NOT_TEXT, ""
         final_path = self._final_path(page, fetched)
@@ -286,7 +288,7 @@ class PageUpdater:
         if fetched.status != HTTPStatus.OK:
             return fetched.status == HTTPStatus.NOT_MODIFIED
         try:
-            tree = LexborHTMLParser(decode_reply(fetched, self._encoding))
+            tree = LexborHTMLParser(fetched.text(self._encoding))
         except UnicodeError:
             return False
         return walls.is_article(tree, body_without_scripts(tree))

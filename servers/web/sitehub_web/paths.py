@@ -7,11 +7,11 @@ from functools import lru_cache
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from sitehub_core.sources.folder.files import matcher
+from sitehub_core.sources.hosts import host_of
 
 HOME = "index.html"
 """The path of a site's home page."""
 _MAX_PATH_CHARS = 2000
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 _PLACEHOLDER_BASE_URL = "http://site.invalid/"
 """The address against which links are resolved in a built folder that has no `base_url`."""
 _PAGE_SUFFIX = re.compile(r"(?:(?:^|/)index)?\.s?html?$")
@@ -87,8 +87,8 @@ class Scope:
     def __init__(self, base_url: str, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
         self.has_base_url = bool(base_url)
         self.base_url = base_url or _PLACEHOLDER_BASE_URL
-        self._base = urlsplit(self.base_url)
-        self.prefix = unquote(self._base.path)
+        self._host = host_of(self.base_url)
+        self.prefix = unquote(urlsplit(self.base_url).path)
         self._matches_include = matcher(include) if include else None
         self._matches_exclude = matcher(exclude)
         self._resolve_cached = lru_cache(maxsize=4096)(self._resolve)  # Every page repeats the site's menus.
@@ -117,13 +117,7 @@ class Scope:
 
     def is_on_host(self, address: str) -> bool:
         """Return whether an address is on the site's host and port. Ports 80 and 443 count as the same."""
-        parts = urlsplit(address)
-        if parts.scheme not in _DEFAULT_PORTS or parts.hostname != self._base.hostname:
-            return False
-        if parts.port == self._base.port:
-            return True
-        usual_ports = (None, *_DEFAULT_PORTS.values())
-        return parts.port in usual_ports and self._base.port in usual_ports
+        return self._host is not None and host_of(address) == self._host
 
     def excludes(self, path: str) -> bool:
         """Return whether the `exclude` setting matches a page."""

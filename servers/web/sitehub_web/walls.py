@@ -11,7 +11,6 @@ from urllib.parse import unquote, urlsplit
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitehub_core.sources.fetcher import Fetched
-from sitehub_web.charset import decode_reply
 from sitehub_web.dom import PASSWORD_FIELD
 from sitehub_web.paths import key_of
 
@@ -225,7 +224,7 @@ def _is_challenge(fetched: Fetched) -> bool:
     if any(name in fetched.headers for name in _CHALLENGE_HEADERS):
         return True
     try:
-        tree = LexborHTMLParser(decode_reply(fetched))
+        tree = LexborHTMLParser(fetched.text())
     except UnicodeError:
         return False
     if tree.css_first(PASSWORD_FIELD) or script_leads_to_login(fetched.url, tree):

@@ -12,7 +12,6 @@ from sitehub_core.discovery.visit.logins import asks_for_login_or_payment, leads
 from sitehub_core.discovery.visit.text_comparison import letters_of
 from sitehub_core.discovery.visit.zone_inference import DeclaredTimes, find_declared_times
 from sitehub_core.sources.fetcher import Fetched
-from sitehub_core.text.decoding import decode
 from sitehub_core.text.urls import resolve_link
 
 # A page or an element with fewer bytes of letters than this counts as empty.
@@ -68,9 +67,9 @@ class VisitedPage:
     is_wordpress: bool
 
     @classmethod
-    def of(cls, fetched: Fetched, asked_for: str) -> "VisitedPage":
+    def parse(cls, fetched: Fetched, asked_for: str) -> "VisitedPage":
         """Parse the HTML page that came in response to a request for the URL `asked_for`."""
-        html = decode(fetched.body)
+        html = fetched.text()
         # The parser keeps the content of a <template> out of the tree, and a closed tab is often inside one.
         tree = LexborHTMLParser(_TEMPLATE_TAG.sub(r"<\1div", html))
 

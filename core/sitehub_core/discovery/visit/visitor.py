@@ -167,7 +167,7 @@ def _parse_page(fetched: Fetched, requested_url: str) -> VisitedPage | None:
     if "html" not in fetched.headers.get("content-type", "html").lower():
         return None
     try:
-        return VisitedPage.of(fetched, requested_url)
+        return VisitedPage.parse(fetched, requested_url)
     except UnicodeError:
         return None
 

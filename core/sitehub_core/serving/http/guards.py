@@ -14,7 +14,8 @@ from starlette.requests import Request
 
 from sitehub_core.serving.caller import Caller
 from sitehub_core.serving.http.errors import HttpError
-from sitehub_core.serving.settings import HttpSettings, host_name, is_loopback
+from sitehub_core.serving.settings import HttpSettings, host_name
+from sitehub_core.sources.hosts import is_loopback
 
 _MINUTE_S = 60
 

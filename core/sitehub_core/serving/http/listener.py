@@ -9,7 +9,8 @@ import socket
 from typing import Any, NamedTuple
 
 from sitehub_core.model.errors import ConfigError, HubError
-from sitehub_core.serving.settings import MAX_PORT, AuthSettings, HttpSettings, host_name, is_loopback
+from sitehub_core.serving.settings import MAX_PORT, AuthSettings, HttpSettings, host_name
+from sitehub_core.sources.hosts import is_loopback
 
 _BACKLOG = 2048
 _HOW_TO_ALLOW = "add a key (`hex-site-hub key new NAME`, or HUB_API_KEYS), or pass --allow-anonymous"
