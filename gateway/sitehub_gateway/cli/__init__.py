@@ -1,6 +1,6 @@
-"""The `hex-site-hub` command. Each subcommand imports what it needs when it runs, so that all start quickly.
+"""The `hex-site-hub` command. Each subcommand imports what it needs only when it runs, so that all start quickly.
 
-`commands/` reads the arguments, and `output/` prints. The longer work is in `checks.py` for `doctor`, in
+`commands/` reads the arguments, and `output/` prints the results. The longer work is in `checks.py` for `doctor`, in
 `adding/` for `add`, in `client_files/` for `client-config`, and in `session.py` for every command that needs a gateway.
 """
 
@@ -15,11 +15,16 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, UnknownOptionError
 
 from sitehub_core.model.errors import ConfigError, HubError, NotFoundError, RequestError
-from sitehub_core.text.terminal import printable
 from sitehub_gateway.cli.commands import add, client_config, doctor, index, init, key, search, serve
+from sitehub_gateway.cli.output.plain import print_to_stderr
+
+_EXIT_FAILED = 1
+_EXIT_WRONG_USAGE = 2
+_EXIT_INTERRUPTED = 130
 
 
 def build_app() -> App:
+    """Build the command-line parser, with every subcommand in the order in which `--help` lists them."""
     app = App(
         name="hex-site-hub",
         help="Search and read your own sites from an AI assistant, over MCP.",
@@ -38,42 +43,63 @@ def build_app() -> App:
     ]
     for order, command in enumerate(commands):
         app.command(command, sort_key=order)
-    app.command(key.key_commands())
+    app.command(key.build_key_app())
     return app
 
 
 def main() -> None:
-    _choose_encodings()
+    """Run the subcommand that `sys.argv` names. An expected error becomes one line on stderr and an exit code."""
+    _set_output_encodings()
     try:
-        build_app()(sys.argv[1:], print_error=False, exit_on_error=False)
+        app = build_app()
+        app(sys.argv[1:], print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
-        _fail(f"{' '.join(str(error).split())} {_usage_advice(error)}", 2)
+        one_line = " ".join(str(error).split())
+        _exit_with_error(f"{one_line} {_usage_advice(error)}", _EXIT_WRONG_USAGE)
     except HubError as error:
-        misused = isinstance(error, ConfigError | RequestError) and not isinstance(error, NotFoundError)
-        _fail(str(error), 2 if misused else 1)
+        _exit_with_error(str(error), _exit_code(error))
     except KeyboardInterrupt:
-        sys.exit(130)
-    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_EXIT_INTERRUPTED)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python's last flush of stdout must not fail too.
+        null_device = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(null_device, sys.stdout.fileno())
 
 
-def _choose_encodings() -> None:
-    """Pipes and files get UTF-8. A terminal gets its own encoding, with `?` for what that lacks."""
+def _set_output_encodings() -> None:
+    """Make stdout and stderr write UTF-8, unless they are a terminal whose own encoding is more than ASCII.
+
+    A character that the encoding lacks is written as `?`.
+    """
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            is_own = stream.isatty() and codecs.lookup(stream.encoding).name != "ascii"
-            stream.reconfigure(encoding=stream.encoding if is_own else "utf-8", errors="replace")
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        keeps_own_encoding = stream.isatty() and codecs.lookup(stream.encoding).name != "ascii"
+        encoding = stream.encoding if keeps_own_encoding else "utf-8"
+        stream.reconfigure(encoding=encoding, errors="replace")
 
 
 def _usage_advice(error: CycloptsError) -> str:
-    command = list(error.command_chain or ())
-    see_help = f"See `{' '.join(['hex-site-hub', *command, '--help'])}`."
-    if isinstance(error, UnknownOptionError) and command in (["search"], ["get"]):
+    """Return the advice that follows a command-line parsing error, such as "See `hex-site-hub get --help`."."""
+    subcommand = list(error.command_chain or ())
+    help_command = " ".join(["hex-site-hub", *subcommand, "--help"])
+    see_help = f"See `{help_command}`."
+    takes_free_text = subcommand in (["search"], ["get"])
+    if isinstance(error, UnknownOptionError) and takes_free_text:
         return f"To use it as text, put -- before it, after the options. {see_help}"
     return see_help
 
 
-def _fail(message: str, status: int) -> NoReturn:
-    print(f"hex-site-hub: {printable(message)}", file=sys.stderr)
-    sys.exit(status)
+def _exit_code(error: HubError) -> int:
+    """Return the exit code for an error: 2 for a wrong option, argument or setting, and 1 for any other failure."""
+    if isinstance(error, NotFoundError):
+        return _EXIT_FAILED
+    if isinstance(error, ConfigError | RequestError):
+        return _EXIT_WRONG_USAGE
+    return _EXIT_FAILED
+
+
+def _exit_with_error(message: str, exit_code: int) -> NoReturn:
+    print_to_stderr(f"hex-site-hub: {message}")
+    sys.exit(exit_code)

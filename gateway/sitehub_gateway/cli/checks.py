@@ -1,9 +1,11 @@
-"""What `doctor` does to a site: it asks as the gateway would, so the site may run anywhere."""
+"""The checks that `doctor` runs on each site and on Redis.
+
+A site is called just as the gateway calls it, so the checks work wherever the site runs.
+"""
 
 import re
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,39 +20,38 @@ from sitehub_core.model.limits import MAX_RESULTS
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta, SiteStatus
 from sitehub_core.search.query import parse_query
-from sitehub_core.sources.sql import latin1
-from sitehub_gateway.cli.locations import with_unread_path
-from sitehub_gateway.cli.session import ready_hub
+from sitehub_gateway.cli.locations import with_local_path
+from sitehub_gateway.cli.result_warnings import Result, warnings_about_results
+from sitehub_gateway.cli.session import open_hub
 from sitehub_gateway.clients.outside.client import SAMPLE_KEYWORDS
 from sitehub_gateway.config import Config, SiteConfig
 from sitehub_gateway.config.outside import OutsideSettings
 from sitehub_gateway.hub.cache import CachedSite, SiteResult
 from sitehub_gateway.hub.redis_client import connect
 
-Result = dict[str, Any]
+# The keys that every search result must have, and the keys that an item must have when it is read.
+_RESULT_KEYS = ("site", "type", "id", "title", "summary", "url", "updated_at")
+_ITEM_KEYS = (*_RESULT_KEYS, "content", "total_len")
 
-_SHAPE = ("site", "type", "id", "title", "summary", "url", "updated_at")
-_TITLES_TO_TRY = 3
-_TITLE_CHARS = 40
-_REDIS_S = 2
+_MAX_TITLES_TO_TRY = 3
+_MAX_TITLE_KEYWORD_CHARS = 40
+_SEARCH_LIMIT = 3
+_REDIS_TIMEOUT_S = 2
+_QUOTATION_MARK = re.compile('["“”]')
+
 _NO_ITEMS = "it has no items; check that its settings point at the content, and that some of it is public"
 _NOTHING_TO_READ = "there was no result to read; run again with --keyword and words that it has"
-_LINK_SETTINGS = {
-    "base_url": "set `base_url`",
-    "storage": "set `storage`",
-    "query": "select a `url` column in `query`",
-    "fields": "name the link's field in `fields.url`",
-}
-_LOST_CHARACTERS = re.compile(r"\ufffd{2}|锟斤拷|\?{4}")
+_GENERAL_ADVICE = "check that the site and its source are up, and raise `timeout_s` if they are just slow"
 
 
 @dataclass(slots=True)
 class SiteDiagnosis:
-    """What `doctor` found out about one site."""
+    """What `doctor` found out about one site. The fields are the keys that `doctor --json` prints for the site."""
 
     name: str
     items: int | None = None
     keyword: str | None = None
+    """The keyword of the search that `search_ms` timed."""
     search_ms: int | None = None
     read_ms: int | None = None
     error: str | None = None
@@ -61,173 +62,26 @@ class SiteDiagnosis:
 
 
 async def check_sites(config: Config, keyword: str, *, visit: bool = False) -> dict[str, SiteDiagnosis]:
-    diagnoses = {code: SiteDiagnosis(site.name) for code, site in config.sites.items()}
-    uncached = replace(
-        config,
-        hub=config.hub.model_copy(update={"redis_url": SecretStr("")}),
-        sites={code: _sampling(site, keyword) for code, site in config.sites.items()},
-    )
-    async with ready_hub(uncached, lambda hub: hub.sites.values()) as hub:
-        checks = (_check_status(hub.sites[code], diagnoses[code]) for code in diagnoses)
-        homes = dict(zip(diagnoses, await anyio.gather(*checks), strict=True))
-        for code, diagnosis in diagnoses.items():  # One at a time, so that each time is that site's own.
-            try:
-                if not diagnosis.error:
-                    await _search_and_read(hub.sites[code], diagnosis, keyword)
-                if homes[code] is None and not diagnosis.error:  # Its source has answered by now.
-                    homes[code] = await _run_slow_checks(hub.sites[code], diagnosis)
-                if visit and not diagnosis.error:
-                    site = config.sites[code]
-                    local = LocalSite(site.source_class, site.settings) if site.source_class else None
-                    diagnosis.visit = await visit_site(hub.sites[code], homes[code] or [], local)
-                    diagnosis.error = diagnosis.visit.error
-            except HubError as error:
-                diagnosis.error = str(error)
-    return diagnoses
+    """Check every site's status, search and reading, and return each site's diagnosis by its code.
 
-
-def _sampling(site: SiteConfig, keyword: str) -> SiteConfig:
-    """An outside server's fields are checked against a hit for its `sample`, which the keyword overrides."""
-    if not (keyword and isinstance(site.settings, OutsideSettings) and site.settings.search):
-        return site
-    search = site.settings.search.model_copy(update={"sample": keyword})
-    return replace(site, settings=site.settings.model_copy(update={"search": search}))
-
-
-async def _check_status(site: CachedSite, diagnosis: SiteDiagnosis) -> list[str] | None:
-    """Read the site's status. If it is ready, run the slow checks too, and return what they do."""
-    status = await site.breaker.status(Deadline.for_command(site.breaker.timeout_s))
-    if status.state == "ready":  # Only a site that answers is given the time that the slow checks may need.
-        return await _run_slow_checks(site, diagnosis)
-    _note_status(site, status, diagnosis)
-    return None
-
-
-async def _run_slow_checks(site: CachedSite, diagnosis: SiteDiagnosis) -> list[str]:
-    """Add the costly warnings and what is withheld. Returns the addresses that the site gives as its own."""
-    deadline = Deadline.for_command(site.breaker.timeout_s, diagnose=True)
-    status = await site.breaker.status(deadline, diagnose=True)
-    _note_status(site, status, diagnosis)
-    return status.homes
-
-
-def _note_status(site: CachedSite, status: SiteStatus, diagnosis: SiteDiagnosis) -> None:
-    diagnosis.items = status.items
-    diagnosis.skipped = status.skipped
-    diagnosis.withheld = [count.model_dump() for count in status.withheld]
-    diagnosis.warnings = list(dict.fromkeys([*diagnosis.warnings, *status.warnings]))
-    if not status.is_serving:  # One that is still checking its source is judged by the search that follows.
-        diagnosis.error = with_unread_path(_with_next_step(status.error or "it is not ready"), site.config)
-
-
-async def _search_and_read(site: CachedSite, diagnosis: SiteDiagnosis, keyword: str) -> None:
-    settings = site.config.settings
-    mapping = settings.search if isinstance(settings, OutsideSettings) else None
-    newest = _results(await site.search(SearchRequest(limit=MAX_RESULTS), CallMeta()), "listing its items")
-    titles = list(_title_words(newest))[:_TITLES_TO_TRY]
-    chosen = keyword or (mapping.sample if mapping else "")
-    found = await _search(site, [chosen, *titles] if chosen else titles or SAMPLE_KEYWORDS, diagnosis)
-    if titles and not found:
-        raise HubError("its own titles find nothing; run `hex-site-hub index --rebuild` where it runs")
-    if keyword and found and diagnosis.keyword != keyword:
-        diagnosis.warnings.append(f"{keyword!r} finds nothing here, so a title's words were used")
-    if not (sample := [*found, *newest]):
-        diagnosis.warnings.append(_NO_ITEMS if diagnosis.items == 0 else _NOTHING_TO_READ)
-        return
-    diagnosis.warnings += _doubts(site.config, sample, diagnosis.warnings)
-    if mapping and not getattr(settings, "get", None):
-        return  # The owner has mapped no tool that reads.
-    started = time.monotonic()
-    outcome = await site.read(ReadRequest(sample[0]["id"]), CallMeta())
-    _results(outcome, "reading a result", ("content", "total_len"))
-    diagnosis.read_ms = _ms_since(started)
-
-
-async def _search(site: CachedSite, keywords: Sequence[str], diagnosis: SiteDiagnosis) -> list[Result]:
-    """The results of the first keyword that has any. A server may refuse one, as too short."""
-    outcome = None
-    for words in filter(None, keywords):
-        started = time.monotonic()
-        tried = await site.search(SearchRequest(words, limit=3), CallMeta())
-        if tried.response:
-            diagnosis.keyword, diagnosis.search_ms = words, _ms_since(started)
-        outcome = tried if tried.response else outcome or tried
-        if tried.response and tried.response.results:
-            break
-    return _results(outcome, "a search") if outcome else []
-
-
-def _ms_since(started: float) -> int:
-    return round((time.monotonic() - started) * 1000)
-
-
-def _title_words(results: Sequence[Result]) -> Iterator[str]:
-    for result in results:
-        words = re.sub('["“”]', " ", result["title"])[:_TITLE_CHARS].strip()
-        if parse_query(words).words:
-            yield words
-
-
-def _results(outcome: SiteResult, doing: str, more_keys: Sequence[str] = ()) -> list[Result]:
-    if not outcome.response:
-        raise HubError(f"{doing} failed: {_with_next_step(str(outcome.error))}")
-    stale = [notice["error"] for notice in outcome.response.errors if notice.get("stale")]
-    if stale:
-        raise HubError(f"{doing} got only an old copy: {_with_next_step(stale[0])}")
-    for result in outcome.response.results:
-        missing = [key for key in (*_SHAPE, *more_keys) if key not in result]
-        if missing:
-            raise HubError(
-                f"{doing} gave no {', '.join(missing)}; check that the server is a site of this hub"
-            )
-    return outcome.response.results
-
-
-def _with_next_step(problem: str) -> str:
-    if ";" in problem:
-        return problem
-    return (
-        f"{problem}; check that the site and its source are up, and raise `timeout_s` if they are just slow"
-    )
-
-
-def _doubts(site: SiteConfig, sample: Sequence[Result], known: Sequence[str]) -> Iterator[str]:
-    if not any(result["url"] for result in sample):
-        yield f"its results have no links to cite; {_way_to_links(site)}"
-    garbled = (r for r in sample if _looks_misencoded(r["title"]) or _looks_misencoded(r["summary"]))
-    result = next(garbled, None)
-    if result and not any("latin1" in warning for warning in known):
-        yield (
-            f"the text of {result['id']} looks mis-encoded; save the source as UTF-8, "
-            "or for a database check its character set and try `repair_latin1 = true`"
-        )
-
-
-def _way_to_links(site: SiteConfig) -> str:
-    """Names only settings that this site has."""
-    if isinstance(site.settings, OutsideSettings) and site.settings.search:
-        return "if its hits hold one, name that field in `search.fields.url`"
-    if not site.source_class:
-        return "run `hex-site-hub doctor` where it runs"
-    ways = [way for name, way in _LINK_SETTINGS.items() if name in type(site.settings).model_fields]
-    return ", or ".join(ways) or "give its items a `url`"
-
-
-def _looks_misencoded(text: str) -> bool:
-    text = text.strip("…")
-    if _LOST_CHARACTERS.search(text) or latin1.repaired(text) != text:
-        return True
-    with suppress(UnicodeError):  # UTF-8 that was read as GBK: 缓存 turns into 缂撳瓨.
-        return len(re.findall("[\u4e00-\u9fff]", text.encode("gbk").decode())) > 1
-    return False
+    With `visit`, also open a sample of each site's links as an anonymous visitor.
+    """
+    async with open_hub(_config_for_checks(config, keyword)) as hub:
+        checkers = {code: _SiteChecker(hub.sites[code]) for code in config.sites}
+        status_checks = [checker.check_status() for checker in checkers.values()]
+        await anyio.gather(*status_checks)
+        # One site at a time, so that no site slows another's timings.
+        for checker in checkers.values():
+            await checker.check_content(keyword, visit=visit)
+    return {code: checker.diagnosis for code, checker in checkers.items()}
 
 
 async def check_redis(url: str) -> str | None:
-    """What is wrong with it, if anything."""
+    """Try to read a key from Redis. Return a warning that says what is wrong, or None if Redis works."""
     from redis.exceptions import AuthenticationError, RedisError, ResponseError
 
     try:
-        with anyio.fail_after(_REDIS_S):
+        with anyio.fail_after(_REDIS_TIMEOUT_S):
             async with connect(url) as redis:
                 await redis.get("mcp:search:doctor")
     except (AuthenticationError, ResponseError):
@@ -235,3 +89,207 @@ async def check_redis(url: str) -> str | None:
     except (RedisError, OSError, ValueError, TypeError):
         return "Redis does not answer, so nothing is cached; start it, or correct or remove `redis_url`"
     return None
+
+
+def _config_for_checks(config: Config, keyword: str) -> Config:
+    """Return the configuration that `doctor` runs the sites with: no Redis cache, and `keyword` as the sample."""
+    hub_without_redis = config.hub.model_copy(update={"redis_url": SecretStr("")})
+    sites = {code: _with_sample_keyword(site, keyword) for code, site in config.sites.items()}
+    return replace(config, hub=hub_without_redis, sites=sites)
+
+
+def _with_sample_keyword(site: SiteConfig, keyword: str) -> SiteConfig:
+    """Return an outside server's configuration with `keyword` as its `search.sample`. Other sites are unchanged.
+
+    An outside server's field mapping is checked against a hit for that sample.
+    """
+    settings = site.settings
+    if not keyword or not isinstance(settings, OutsideSettings):
+        return site
+    if not settings.search:
+        return site
+    search = settings.search.model_copy(update={"sample": keyword})
+    return replace(site, settings=settings.model_copy(update={"search": search}))
+
+
+class _SiteChecker:
+    """Runs the checks of `doctor` on one site, and collects what they find in `diagnosis`."""
+
+    def __init__(self, site: CachedSite) -> None:
+        self.diagnosis = SiteDiagnosis(site.config.name)
+        self._site = site
+        # The addresses that the site gives as its own. None until the slow checks have run.
+        self._homes: list[str] | None = None
+
+    async def check_status(self) -> None:
+        """Read the site's status, and run the site's slow checks too if the site is ready."""
+        breaker = self._site.breaker
+        status = await breaker.status(Deadline.for_command(breaker.timeout_s))
+        # Only a site that answers is given the time that the slow checks may need.
+        if status.state == "ready":
+            await self._run_slow_checks()
+        else:
+            self._record_status(status)
+
+    async def check_content(self, keyword: str, *, visit: bool) -> None:
+        """Search the site, read a result and, with `visit`, open the site's links. Stop at the first error."""
+        if self.diagnosis.error:
+            return
+        try:
+            await self._search_and_read(keyword)
+            if self._homes is None:
+                # The site was not ready when its status was read, but its source has answered by now.
+                await self._run_slow_checks()
+            if visit and not self.diagnosis.error:
+                await self._visit_links()
+        except HubError as error:
+            self.diagnosis.error = str(error)
+
+    async def _run_slow_checks(self) -> None:
+        """Ask the site for its full status, which adds costly warnings, what is withheld, and its own addresses."""
+        breaker = self._site.breaker
+        deadline = Deadline.for_command(breaker.timeout_s, diagnose=True)
+        status = await breaker.status(deadline, diagnose=True)
+        self._record_status(status)
+        self._homes = status.homes
+
+    def _record_status(self, status: SiteStatus) -> None:
+        """Copy the counts, warnings and error of a site's status into the diagnosis."""
+        diagnosis = self.diagnosis
+        diagnosis.items = status.items
+        diagnosis.skipped = status.skipped
+        diagnosis.withheld = [count.model_dump() for count in status.withheld]
+        diagnosis.warnings = list(dict.fromkeys([*diagnosis.warnings, *status.warnings]))
+        # A site that is only checking its source counts as serving. The search that follows will judge it.
+        if not status.is_serving:
+            problem = _with_advice(status.error or "it is not ready")
+            diagnosis.error = with_local_path(problem, self._site.config)
+
+    async def _search_and_read(self, keyword: str) -> None:
+        """List the site's newest items, search the site, and read one result. Raise `HubError` if a step fails."""
+        diagnosis = self.diagnosis
+        listing = await self._site.search(SearchRequest(limit=MAX_RESULTS), CallMeta())
+        newest = _checked_results(listing, "listing its items")
+
+        title_keywords = _keywords_from_titles(newest)
+        found = await self._search_until_found(self._keywords_to_try(keyword, title_keywords))
+        if title_keywords and not found:
+            raise HubError("its own titles find nothing; run `hex-site-hub index --rebuild` where it runs")
+        fell_back_to_title = keyword and found and diagnosis.keyword != keyword
+        if fell_back_to_title:
+            diagnosis.warnings.append(f"{keyword!r} finds nothing here, so a title's words were used")
+
+        results = [*found, *newest]
+        if not results:
+            warning = _NO_ITEMS if diagnosis.items == 0 else _NOTHING_TO_READ
+            diagnosis.warnings.append(warning)
+            return
+        diagnosis.warnings += warnings_about_results(self._site.config, results, diagnosis.warnings)
+        if _can_read_items(self._site.config):
+            await self._read_item(results[0]["id"])
+
+    def _keywords_to_try(self, keyword: str, title_keywords: Sequence[str]) -> Sequence[str]:
+        """Return the keywords to search the site for, in order.
+
+        The user's keyword, or else an outside server's `search.sample`, comes before the keywords from titles.
+        If there are none of these, a few common words are tried.
+        """
+        if keyword:
+            return [keyword, *title_keywords]
+        settings = self._site.config.settings
+        if isinstance(settings, OutsideSettings) and settings.search:
+            if settings.search.sample:
+                return [settings.search.sample, *title_keywords]
+        return title_keywords or SAMPLE_KEYWORDS
+
+    async def _search_until_found(self, keywords: Sequence[str]) -> list[Result]:
+        """Search for each keyword in turn, and return the results of the first keyword that has any.
+
+        A server may refuse a keyword, for example as too short. That is an error only if every search fails.
+        """
+        last_answer = None
+        first_failure = None
+        for keyword in keywords:
+            if not keyword:
+                continue
+            started = time.monotonic()
+            outcome = await self._site.search(SearchRequest(keyword, limit=_SEARCH_LIMIT), CallMeta())
+            if not outcome.response:
+                first_failure = first_failure or outcome
+                continue
+            self.diagnosis.keyword = keyword
+            self.diagnosis.search_ms = _ms_since(started)
+            last_answer = outcome
+            if outcome.response.results:
+                break
+        final_outcome = last_answer or first_failure
+        if final_outcome is None:
+            return []
+        return _checked_results(final_outcome, "a search")
+
+    async def _read_item(self, item_id: str) -> None:
+        """Read one item from the site, and record how long that took."""
+        started = time.monotonic()
+        outcome = await self._site.read(ReadRequest(item_id), CallMeta())
+        _checked_results(outcome, "reading a result", _ITEM_KEYS)
+        self.diagnosis.read_ms = _ms_since(started)
+
+    async def _visit_links(self) -> None:
+        """Open a sample of the site's links as an anonymous visitor, and record the findings."""
+        config = self._site.config
+        local_site = None
+        if config.source_class:
+            local_site = LocalSite(config.source_class, config.settings)
+        self.diagnosis.visit = await visit_site(self._site, self._homes or [], local_site)
+        self.diagnosis.error = self.diagnosis.visit.error
+
+
+def _can_read_items(site: SiteConfig) -> bool:
+    """Return whether a site can read items. An outside server cannot if its owner has mapped only a search tool."""
+    settings = site.settings
+    if isinstance(settings, OutsideSettings) and settings.search:
+        return bool(settings.get)
+    return True
+
+
+def _keywords_from_titles(results: Sequence[Result]) -> list[str]:
+    """Return a few keywords that should find something, each made from the start of a result's title."""
+    keywords = []
+    for result in results:
+        unquoted_title = _QUOTATION_MARK.sub(" ", result["title"])
+        keyword = unquoted_title[:_MAX_TITLE_KEYWORD_CHARS].strip()
+        if parse_query(keyword).words:
+            keywords.append(keyword)
+    return keywords[:_MAX_TITLES_TO_TRY]
+
+
+def _checked_results(
+    outcome: SiteResult, action: str, required_keys: Sequence[str] = _RESULT_KEYS
+) -> list[Result]:
+    """Return the results of a call to a site. Raise `HubError` if the call failed, is stale or lacks a key.
+
+    `action` names the call in the error message, such as "a search".
+    """
+    if not outcome.response:
+        raise HubError(f"{action} failed: {_with_advice(str(outcome.error))}")
+    for notice in outcome.response.errors:
+        if notice.get("stale"):
+            raise HubError(f"{action} got only an old copy: {_with_advice(notice['error'])}")
+    for result in outcome.response.results:
+        missing_keys = [key for key in required_keys if key not in result]
+        if missing_keys:
+            raise HubError(
+                f"{action} gave no {', '.join(missing_keys)}; check that the server is a site of this hub"
+            )
+    return outcome.response.results
+
+
+def _with_advice(problem: str) -> str:
+    """Return an error message with general advice added, unless the message has its own advice after a semicolon."""
+    if ";" in problem:
+        return problem
+    return f"{problem}; {_GENERAL_ADVICE}"
+
+
+def _ms_since(started: float) -> int:
+    return round((time.monotonic() - started) * 1000)

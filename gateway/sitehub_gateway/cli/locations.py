@@ -1,4 +1,4 @@
-"""Where a site's content is. Commands may say so, where a tool's reply must not."""
+"""Adding a site's local path to an error message. A command may show that path, but a tool's reply must not."""
 
 from pathlib import Path
 
@@ -8,14 +8,20 @@ from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_gateway.config import SiteConfig
 
 
-def local_path(site: SiteConfig) -> Path | None:
-    """The folder or the file that the site reads on this machine."""
-    path, dsn = getattr(site.settings, "path", None), getattr(site.settings, "dsn", None)
+def with_local_path(problem: str, site: SiteConfig) -> str:
+    """Return an error message with "(the path is …)" added, if the site reads a file or folder on this machine."""
+    path = _local_path(site)
+    if path is None:
+        return problem
+    return f"{problem} (the path is {path})"
+
+
+def _local_path(site: SiteConfig) -> Path | None:
+    """Return the folder, the file or the SQLite database that a site reads on this machine, if it reads one."""
+    dsn = getattr(site.settings, "dsn", None)
     if isinstance(dsn, SecretStr) and dsn.get_secret_value().startswith("sqlite:"):
         return Path(parse_dsn(dsn.get_secret_value()).database)
-    return path if isinstance(path, Path) else None
-
-
-def with_unread_path(problem: str, site: SiteConfig) -> str:
-    path = local_path(site)
-    return f"{problem} (the path is {path})" if path else problem
+    path = getattr(site.settings, "path", None)
+    if isinstance(path, Path):
+        return path
+    return None

@@ -1,19 +1,20 @@
-"""Options that several subcommands take."""
+"""The command-line options that several subcommands share."""
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from sitehub_core.text.terminal import printable
-
 if TYPE_CHECKING:
     from sitehub_gateway.config import Config
 
-Flag = Annotated[bool, Parameter(negative="", show_default=False)]
-Text = Annotated[str, Parameter(show_default=False)]
+FlagOption = Annotated[bool, Parameter(negative="", show_default=False)]
+"""An option that takes no value, such as `--json`. It has no `--no-json` form."""
+TextOption = Annotated[str, Parameter(show_default=False)]
+"""An option that takes text. Its default is empty, so `--help` does not show it."""
+
+_LOG_LEVELS = ("info", "warning", "error")
 
 
 @Parameter(name="*")
@@ -22,33 +23,42 @@ class ConfigOptions:
     """The options that say which settings to load."""
 
     config: Path | None = None
-    """The settings file. Default: HUB_CONFIG, else hub.toml here or in your config folder."""
-    demo: Flag = False
-    """Use six small made-up sites instead."""
+    """The settings file. Default: the file that HUB_CONFIG names, else hub.toml here or in your config folder."""
+    demo: FlagOption = False
+    """Use six small made-up sites instead of your own."""
 
     def load(
         self,
         site: str | None = None,
         *,
-        least_level: str = "info",
+        min_log_level: str = "info",
         errors: dict[str, str] | None = None,
         own_tools: bool = False,
     ) -> "Config":
-        """Read the settings and set up logging. Unless that is set to debug, it starts at `least_level`."""
+        """Load the settings and set up logging.
+
+        Messages below `min_log_level` are not logged, unless the settings ask for the debug level.
+        The other arguments are passed to `load_config`.
+        """
         from sitehub_core.serving.logs import configure_logging
         from sitehub_gateway.config import load_config
 
         config = load_config(self.config, demo=self.demo, site=site, errors=errors, own_tools=own_tools)
         if config.hub.log_level != "debug":
-            level = max(config.hub.log_level, least_level, key=("info", "warning", "error").index)
-            config = replace(config, hub=config.hub.model_copy(update={"log_level": level}))
+            log_level = max(config.hub.log_level, min_log_level, key=_LOG_LEVELS.index)
+            hub_with_level = config.hub.model_copy(update={"log_level": log_level})
+            config = replace(config, hub=hub_with_level)
         configure_logging(config.hub.log_level, as_json=config.hub.log_format == "json")
         return config
 
 
-DEFAULTS = ConfigOptions()
+DEFAULT_CONFIG_OPTIONS = ConfigOptions()
 
 
-def print_json(value: object) -> None:
-    """For `--json`. JSON may leave some control characters as they are, and a terminal would obey them."""
-    print(printable(json.dumps(value, ensure_ascii=False, separators=(",", ":"))))
+def config_option_for(path: Path) -> str:
+    """Return the ` --config "PATH"` that a suggested command needs, or "" if commands find the file by themselves."""
+    from sitehub_gateway.config.file import find_file
+
+    if find_file(None) == path:
+        return ""
+    return f' --config "{path}"'

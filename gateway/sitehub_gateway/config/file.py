@@ -10,10 +10,6 @@ import platformdirs
 
 from sitehub_core.model.errors import ConfigError
 from sitehub_core.text.decoding import decode
-from sitehub_gateway.config.interpolation import Unset as Unset
-from sitehub_gateway.config.interpolation import expanded as expanded
-from sitehub_gateway.config.interpolation import leaves as leaves
-from sitehub_gateway.config.interpolation import variables_in as variables_in
 from sitehub_gateway.config.model import APP_NAME
 
 FILE_NAME = "hub.toml"

@@ -1,4 +1,7 @@
-"""Looking at a site's pages before it is added, and telling the owner what a visitor found."""
+"""Checking that a new site's items are public before `add` writes the site, and telling the owner the result.
+
+The pages are opened by `sitehub_core.discovery.visit`. No text of an item is printed, since it may be private.
+"""
 
 import json
 from collections import defaultdict
@@ -16,111 +19,147 @@ from sitehub_core.discovery.visit.offers import Offer
 from sitehub_core.model.errors import HubError, SourceError
 from sitehub_core.sources.sql.settings import SqlSettings
 from sitehub_core.text.words import counted
-from sitehub_gateway.cli.adding.owner import TerminalOwner, say
-from sitehub_gateway.cli.locations import with_unread_path
-from sitehub_gateway.cli.session import run
+from sitehub_gateway.cli.adding.owner import TerminalOwner
+from sitehub_gateway.cli.locations import with_local_path
+from sitehub_gateway.cli.output.plain import print_lines
+from sitehub_gateway.cli.session import run_async
 from sitehub_gateway.config import SiteConfig
 
-_Faults = Sequence[tuple[ServedItem, Fault]]
+_ItemFaults = Sequence[tuple[ServedItem, Fault]]
 
-_ITEMS_NAMED = 10
-_LINKS_SHOWN = 2
-_BY_HAND = "put the table above in the settings file yourself"
+_MAX_IDS_SHOWN = 10
+_MAX_LINKS_SHOWN = 2
+_ADD_BY_HAND = "put the table above in the settings file yourself"
 
 
-def look_before_adding(
+def check_public_pages(
     site: SiteConfig, table: Mapping[str, Any], covering_ids: Sequence[str], owner: TerminalOwner
 ) -> dict[str, Any]:
-    """Open the site's pages as a visitor, and return the settings that they call for.
+    """Open a sample of a site's pages as an anonymous visitor, and raise `HubError` if an item cannot be read there.
 
-    Raises `HubError` if a visitor cannot read an item. No text of an item is printed, since it may be private.
+    Return the settings that the pages show the site to need: `timezone`, `shown_shortcodes`, both or neither.
+    The items in `covering_ids` are opened first.
     """
-    is_read_as_a_visitor = table["kind"] == "web" and "path" not in table
-    if is_read_as_a_visitor or lacks_links(table) or not site.source_class:
+    # A site that is added by its address is fetched as a visitor anyway.
+    is_fetched_as_visitor = table["kind"] == "web" and "path" not in table
+    if is_fetched_as_visitor or lacks_links(table):
         return {}
-    local = LocalSite(site.source_class, site.settings)
+    if not site.source_class:
+        return {}
+
+    local_site = LocalSite(site.source_class, site.settings)
     try:
-        look = run(lambda: look_at(local, covering_ids))
+        report = run_async(lambda: look_at(local_site, covering_ids))
     except SourceError as error:
-        raise HubError(with_unread_path(str(error), site)) from None
+        raise HubError(with_local_path(str(error), site)) from None
     except HubError:
         raise
     except Exception as error:  # A kind from another package may raise anything.
         raise HubError(f"it could not be read ({type(error).__name__}); check the source") from error
-    if look.unreadable:
-        raise HubError(_refusal(look, site))
-    _report(look, owner)
+    if report.unreadable:
+        raise HubError(_refusal_message(report, site))
+    _show_report(report, owner)
 
     settings: dict[str, Any] = {}
-    if look.timezone and _zone_is_open(site, table):
-        settings["timezone"] = look.timezone
-        say(f"Its pages show that its times are in {look.timezone}, so `timezone` is set to that.")
-    if accepted := _accepted(look.offers, owner):
-        settings["shown_shortcodes"] = accepted
+    if report.timezone and _lacks_timezone(site, table):
+        settings["timezone"] = report.timezone
+        print_lines(f"Its pages show that its times are in {report.timezone}, so `timezone` is set to that.")
+    shown_shortcodes = _ask_about_shortcodes(report.offers, owner)
+    if shown_shortcodes:
+        settings["shown_shortcodes"] = shown_shortcodes
     return settings
 
 
-def _zone_is_open(site: SiteConfig, table: Mapping[str, Any]) -> bool:
-    """Whether it is a database whose time zone no proposal and no preset has named."""
+def _lacks_timezone(site: SiteConfig, table: Mapping[str, Any]) -> bool:
+    """Return whether a site is a database for which neither the proposed table nor a preset gives a time zone."""
     settings = site.settings
     if not isinstance(settings, SqlSettings):
         return False
-    return "timezone" not in table and settings.stored_zone == settings.zone
+    preset_sets_zone = settings.stored_zone != settings.zone
+    return "timezone" not in table and not preset_sets_zone
 
 
-def _report(look: Look, owner: TerminalOwner) -> None:
-    if not look.has_address:
-        say("Its address is not known, so none of its pages was opened as a visitor.")
-    if look.compared:
-        say(f"A visitor can read {look.compared} of the {counted(look.opened, 'item')} that were opened.")
-    for detail, items in _by_detail(look.faults).items():
-        reason = detail.partition(";")[0]
+def _show_report(report: Look, owner: TerminalOwner) -> None:
+    """Print how many items a visitor could read, and warn of the items that could not be compared with their pages."""
+    if not report.has_address:
+        print_lines("Its address is not known, so none of its pages was opened as a visitor.")
+    if report.compared:
+        opened = counted(report.opened, "item")
+        print_lines(f"A visitor can read {report.compared} of the {opened} that were opened.")
+    for detail, items in _group_by_detail(report.faults).items():
+        # A detail may have advice after a semicolon, and this warning gives its own.
+        reason, _, _ = detail.partition(";")
         owner.warn(
-            f"could not compare {_named(items)} with what a visitor sees, as the link {reason}; "
+            f"could not compare {_describe_items(items)} with what a visitor sees, as the link {reason}; "
             "run `hex-site-hub doctor --visit` later"
         )
-    for warning in look.warnings:
+    for warning in report.warnings:
         owner.warn(warning)
 
 
-def _accepted(offers: Sequence[Offer], owner: TerminalOwner) -> list[str]:
+def _ask_about_shortcodes(offers: Sequence[Offer], owner: TerminalOwner) -> list[str]:
+    """Ask the owner whether to serve each shortcode whose text visitors see, and return the accepted names.
+
+    With `--yes`, none is accepted. The setting that would serve them is printed instead.
+    """
+    if not offers:
+        return []
+    if owner.is_unattended:
+        for offer in offers:
+            print_lines(_describe_offer(offer))
+        names = [offer.name for offer in offers]
+        print_lines(
+            "To serve that text in every item, add this to the site's table:",
+            f"  shown_shortcodes = {_toml_list(names)}",
+        )
+        return []
+
     accepted = []
     for offer in offers:
-        seen = f"A visitor sees the text of `{offer.name}` in {counted(offer.pages, 'opened item')}."
-        if owner.agrees(f"{seen} Serve that shortcode's text in every item?"):
+        if owner.agrees(f"{_describe_offer(offer)} Serve that shortcode's text in every item?"):
             accepted.append(offer.name)
-        elif owner.is_unattended:
-            say(seen)
-    if offers and owner.is_unattended:
-        names = _as_list([offer.name for offer in offers])
-        say(
-            "To serve that text in every item, add this to the site's table:", f"  shown_shortcodes = {names}"
-        )
     return accepted
 
 
-def _refusal(look: Look, site: SiteConfig) -> str:
-    faults = look.unreadable
-    found = [f"{_named(items)}: the link {detail}" for detail, items in _by_detail(faults).items()]
-    steps = list(dict.fromkeys(_next_step(item, fault, site) for item, fault in faults))
-    shortcodes = sorted({name for _, fault in faults for name in fault.shortcodes})
+def _describe_offer(offer: Offer) -> str:
+    return f"A visitor sees the text of `{offer.name}` in {counted(offer.pages, 'opened item')}."
+
+
+def _refusal_message(report: Look, site: SiteConfig) -> str:
+    """Return the error message that names the items which a visitor cannot read, and says what the owner can do."""
+    faults = report.unreadable
+    opened = counted(report.opened, "item")
+    sentences = [f"a visitor cannot read {len(faults)} of the {opened} that were opened"]
+    for detail, items in _group_by_detail(faults).items():
+        finding = f"{_describe_items(items)}: the link {detail}"
+        sentences.append(finding[0].upper() + finding[1:])
+
+    shortcodes: set[str] = set()
+    for _, fault in faults:
+        shortcodes.update(fault.shortcodes)
     if shortcodes and isinstance(site.settings, ShortcodeSettings):
-        line = f"hidden_shortcodes = {_as_list(shortcodes)}"
-        steps.insert(0, f"If a shortcode hides the text, {_BY_HAND}, with {line}")
-    sentences = [
-        f"a visitor cannot read {len(faults)} of the {counted(look.opened, 'item')} that were opened",
-        *(each[0].upper() + each[1:] for each in found),
-        *steps,
-        f"If all of it may be served, {_BY_HAND}; `hex-site-hub doctor --visit` then quotes what a page lacks",
-    ]
+        setting = f"hidden_shortcodes = {_toml_list(sorted(shortcodes))}"
+        sentences.append(f"If a shortcode hides the text, {_ADD_BY_HAND}, with {setting}")
+
+    for item, fault in faults:
+        advice = _advice_for_fault(item, fault, site)
+        if advice not in sentences:
+            sentences.append(advice)
+    sentences.append(
+        f"If all of it may be served, {_ADD_BY_HAND}; `hex-site-hub doctor --visit` then quotes what a page lacks"
+    )
     return ". ".join(sentences)
 
 
-def _next_step(item: ServedItem, fault: Fault, site: SiteConfig) -> str:
+def _advice_for_fault(item: ServedItem, fault: Fault, site: SiteConfig) -> str:
+    """Return what the owner can do about an item that a visitor cannot read, given why and the kind of source."""
     is_database = isinstance(site.settings, ShortcodeSettings)
-    is_local_copy = item.type != "file" and isinstance(getattr(site.settings, "path", None), Path)
+    reads_local_path = isinstance(getattr(site.settings, "path", None), Path)
+    is_local_copy = reads_local_path and item.type != "file"
     link_may_be_wrong = fault.cause in (Cause.ABSENT, Cause.OTHER_PAGE)
-    if is_local_copy and (link_may_be_wrong or fault.cause is Cause.LACKS_TEXT):
+    may_be_unpublished = link_may_be_wrong or fault.cause is Cause.LACKS_TEXT
+
+    if is_local_copy and may_be_unpublished:
         return (
             "The local copy may be ahead of the published site: publish it first, or add the site by its address. "
             "If the links are wrong, pass the right --base-url"
@@ -137,24 +176,38 @@ def _next_step(item: ServedItem, fault: Fault, site: SiteConfig) -> str:
     return "To serve only what is public, take those items out of the source, or add the site by its address"
 
 
-def _by_detail(faults: _Faults) -> dict[str, list[ServedItem]]:
-    grouped = defaultdict(list)
+def _group_by_detail(faults: _ItemFaults) -> dict[str, list[ServedItem]]:
+    """Group items by the description of their fault, such as "answers 404"."""
+    items_by_detail = defaultdict(list)
     for item, fault in faults:
-        grouped[fault.detail].append(item)
-    return grouped
+        items_by_detail[fault.detail].append(item)
+    return items_by_detail
 
 
-def _named(items: Sequence[ServedItem]) -> str:
-    """The items' ids, and the first ones' links. A signed link is shown without its signature."""
-    names = [item.id for item in items[:_ITEMS_NAMED]]
-    for place, item in enumerate(items[:_LINKS_SHOWN]):
-        link = item.page_url or item.url
-        is_signed = "signature" in link.lower()
-        names[place] += f" ({link.partition('?')[0] if is_signed else link})"
-    more = f" and {len(items) - _ITEMS_NAMED} more" if len(items) > _ITEMS_NAMED else ""
+def _describe_items(items: Sequence[ServedItem]) -> str:
+    """List items by id for a message, with links for the first few: "items 1 (URL), 2 (URL), 3 and 5 more"."""
+    labels = []
+    for position, item in enumerate(items[:_MAX_IDS_SHOWN]):
+        if position < _MAX_LINKS_SHOWN:
+            labels.append(f"{item.id} ({_link_without_signature(item)})")
+        else:
+            labels.append(item.id)
     noun = "item" if len(items) == 1 else "items"
-    return f"{noun} {', '.join(names)}{more}"
+    description = f"{noun} {', '.join(labels)}"
+    omitted = len(items) - _MAX_IDS_SHOWN
+    if omitted > 0:
+        description += f" and {omitted} more"
+    return description
 
 
-def _as_list(names: Sequence[str]) -> str:
+def _link_without_signature(item: ServedItem) -> str:
+    """Return an item's link in a form that is safe to print: a signed link loses its query string."""
+    link = item.page_url or item.url
+    if "signature" not in link.lower():
+        return link
+    unsigned_link, _, _ = link.partition("?")
+    return unsigned_link
+
+
+def _toml_list(names: Sequence[str]) -> str:
     return json.dumps(names, ensure_ascii=False)

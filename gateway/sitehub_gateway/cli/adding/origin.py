@@ -1,8 +1,9 @@
-"""Reading what was typed after `add`, and writing it back so that it means the same from `hub.toml`."""
+"""Parsing the SOURCE argument of `add`, and writing that source into `hub.toml` so that it means the same there."""
 
 import os
 import re
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,16 @@ from sitehub_core.model.errors import ConfigError
 from sitehub_core.model.recognition import Origin
 from sitehub_core.model.settings import is_web_address
 from sitehub_core.sources.sql.dsn import parse_dsn
-from sitehub_gateway.config.file import Unset, expanded, variables_in
+from sitehub_gateway.config.interpolation import Unset, expanded, variables_in
 
 _SQLITE_HEADER = b"SQLite format 3\0"
-_FORMS = "give an address that starts with https://, a folder, a JSON file, a SQLite file or a DSN"
+_HTTP_SCHEME = re.compile("https?://", re.IGNORECASE)
+_SOURCE_ADVICE = "give an address that starts with https://, a folder, a JSON file, a SQLite file or a DSN"
 
 
 @dataclass(frozen=True, slots=True)
-class TypedSource:
-    """The source as it was typed, and the origin that it names."""
+class SourceArgument:
+    """The SOURCE argument of `add`: the text as the user typed it, and the address, path or DSN that it names."""
 
     typed: str = field(repr=False)
     origin: Origin
@@ -26,7 +28,8 @@ class TypedSource:
     """The folder of the settings file."""
 
     @classmethod
-    def read(cls, typed: str, base_url: str, base_dir: Path) -> "TypedSource":
+    def parse(cls, typed: str, base_url: str, base_dir: Path) -> "SourceArgument":
+        """Parse the SOURCE argument, which may refer to `${VARIABLES}`. Raise `ConfigError` if it names nothing."""
         typed = typed.strip()
         text = expanded(typed)
         if isinstance(text, Unset):
@@ -35,79 +38,101 @@ class TypedSource:
             )
         if base_url and not is_web_address(base_url):
             raise ConfigError("--base-url must start with https:// or http://")
-        # A variable is kept as a reference, so a path in it is read as the settings file will read it.
-        start = base_dir if variables_in(typed) else Path.cwd()
-        return cls(typed, _origin(text, base_url, start), base_dir)
+        # The file will refer to the variable, so a relative path in it must be read as the file will read it.
+        relative_to = base_dir if variables_in(typed) else Path.cwd()
+        return cls(typed, _parse_origin(text, base_url, relative_to), base_dir)
 
-    def written(self, value: Any) -> Any:
-        """A setting as the file should hold it. Those that say nothing are left out."""
-        origin = self.origin
+    def for_settings_file(self, value: Any) -> Any:
+        """Convert a setting, or a table or list of settings, to the form in which `hub.toml` should hold it.
+
+        Paths become text, a source that was typed as a `${VARIABLE}` stays one, and any other `${` is escaped.
+        """
         if isinstance(value, dict):
-            return {key: self.written(each) for key, each in value.items()}
+            return {key: self.for_settings_file(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [self.written(each) for each in value]
-        if value and value in (origin.path, origin.address, origin.dsn) and variables_in(self.typed):
-            is_bare_file = value == origin.dsn and "://" not in expanded(self.typed)
-            return f"sqlite:///{self.typed}" if is_bare_file else self.typed
-        if isinstance(value, Path):
-            value = self._path(value)
-        elif value and value == origin.dsn:
-            value = self._dsn()
-        return value.replace("${", "$${") if isinstance(value, str) else value
+            return [self.for_settings_file(item) for item in value]
+        if not value:
+            return value
 
-    def _path(self, path: Path) -> str:
-        """Relative if it is beside the settings file, so that the two can move together."""
+        is_dsn = value == self.origin.dsn
+        is_the_source = is_dsn or value in (self.origin.path, self.origin.address)
+        if is_the_source and variables_in(self.typed):
+            is_sqlite_file_name = is_dsn and "://" not in expanded(self.typed)
+            if is_sqlite_file_name:
+                return f"sqlite:///{self.typed}"
+            return self.typed
+
+        if isinstance(value, Path):
+            value = self._format_path(value)
+        elif is_dsn:
+            value = self._format_dsn()
+        if isinstance(value, str):
+            return value.replace("${", "$${")
+        return value
+
+    def _format_path(self, path: Path) -> str:
+        """Format a path for the settings file.
+
+        A path inside the settings file's folder is made relative, so that the folder can be moved as a whole.
+        """
         path = Path(os.path.abspath(path))
         if not path.is_relative_to(self.base_dir):
             return path.as_posix()
         relative = path.relative_to(self.base_dir).as_posix()
-        return f"./{relative}" if relative.startswith("~") else relative
+        if relative.startswith("~"):  # It would be read as a home folder.
+            return f"./{relative}"
+        return relative
 
-    def _dsn(self) -> str:
+    def _format_dsn(self) -> str:
+        """Format the source's DSN for the settings file: as it was typed, unless a path in it had to be resolved."""
         dsn = parse_dsn(self.origin.dsn)
         if dsn.engine == "sqlite":
-            return f"sqlite:///{self._path(Path(dsn.database))}"
-        return self.typed if parse_dsn(self.typed) == dsn else self.origin.dsn
+            return f"sqlite:///{self._format_path(Path(dsn.database))}"
+        if parse_dsn(self.typed) == dsn:
+            return self.typed
+        return self.origin.dsn
 
 
-def without_secrets(text: str) -> str:
-    """An address or a DSN, fit to be shown."""
-    text = re.sub(r"(://[^:/@]*:).*@", r"\1***@", text, flags=re.DOTALL)
-    return re.sub(r"^(https?://[^?]*\?).*", r"\1***", text)
-
-
-def holds_a_secret(written: str) -> bool:
-    """Whether an address or a DSN, as the file holds it, spells out a password or a query that may be a token."""
-    # A variable's default is spelled out, and its value is not.
-    literal = re.sub(r"(?<!\$)\$\{\w+(?::-([^}]*))?\}", r"\1", written)
-    return bool(re.search(r"://[^:/@]*:.+@|^https?://[^?]*\?.", literal, flags=re.DOTALL))
-
-
-def _origin(text: str, base_url: str, start: Path) -> Origin:
-    def resolve(path: str) -> Path:
-        return Path(os.path.abspath(start / os.path.expanduser(path)))
-
+def _parse_origin(text: str, base_url: str, relative_to: Path) -> Origin:
+    """Decide whether text is a web address, a DSN or a local path, and return the origin that it names."""
     if is_web_address(text):
         return Origin(address=text, base_url=base_url)
-    if re.match(r"(?i)https?://", text):
-        raise ConfigError(f"that address has no valid host and port; {_FORMS}")
+    if _HTTP_SCHEME.match(text):
+        raise ConfigError(f"that address has no valid host and port; {_SOURCE_ADVICE}")
     if "://" in text:
         try:
-            return Origin(dsn=parse_dsn(text).with_paths(resolve).url(), base_url=base_url)
+            dsn = parse_dsn(text).with_paths(partial(_absolute_path, relative_to))
+            return Origin(dsn=dsn.url(), base_url=base_url)
         except ValueError as error:
             raise ConfigError(f"a DSN {error}") from None
-    path = resolve(text)
+    return _local_origin(text, base_url, relative_to)
+
+
+def _local_origin(text: str, base_url: str, relative_to: Path) -> Origin:
+    """Return the origin for the path of a folder or a file. A SQLite file becomes a DSN."""
+    path = _absolute_path(relative_to, text)
     if not text or not os.path.exists(path):
-        # A mistyped DSN must not be repeated.
-        named = "that" if not text or re.search("[@=]", text) else path
-        raise ConfigError(f"{named} is no file or folder; {_FORMS}")
+        # A mistyped DSN may hold a password, so the error must not repeat it.
+        may_be_dsn = "@" in text or "=" in text
+        subject = "that" if may_be_dsn or not text else path
+        raise ConfigError(f"{subject} is no file or folder; {_SOURCE_ADVICE}")
     try:
         if path.is_dir():
-            os.scandir(path).close()
-        elif path.is_file():
-            with path.open("rb") as file:
-                if file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER:
-                    return Origin(dsn=f"sqlite:///{path}", base_url=base_url)
+            os.scandir(path).close()  # Fails if the folder cannot be listed.
+        elif _is_sqlite_file(path):
+            return Origin(dsn=f"sqlite:///{path}", base_url=base_url)
     except OSError as error:
         raise ConfigError(f"{path} cannot be read ({error.strerror}); check its permissions") from None
     return Origin(path=path, base_url=base_url)
+
+
+def _is_sqlite_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+
+
+def _absolute_path(relative_to: Path, path: str) -> Path:
+    """Make a path absolute, with `~` for the home folder. Symbolic links are not followed."""
+    return Path(os.path.abspath(relative_to / os.path.expanduser(path)))

@@ -1,4 +1,7 @@
-"""Trying a site through a real gateway before it is added. The index that this builds is the site's own."""
+"""Running a new site in a real gateway before it is added, to show the owner what the site would serve.
+
+The index that is built for this preview becomes the site's own, so the first search need not wait.
+"""
 
 import os
 import shutil
@@ -11,31 +14,37 @@ from typing import Any
 from sitehub_core.index.store import index_folder
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError
+from sitehub_core.model.recognition import Owner
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.model.wire import CallMeta, WithheldCount
-from sitehub_gateway.cli.locations import with_unread_path
-from sitehub_gateway.cli.session import ready_hub
+from sitehub_core.text.words import counted
+from sitehub_gateway.cli.locations import with_local_path
+from sitehub_gateway.cli.output.plain import print_lines
+from sitehub_gateway.cli.session import open_hub
 from sitehub_gateway.config import Config, SiteConfig
 
-_SAMPLE_ITEMS = 3
+_NEWEST_ITEMS_SHOWN = 3
+_MAX_SKIPPED_IN_ERROR = 3
+_MAX_WITHHELD_SHOWN = 20
+_MAX_WARNINGS_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True)
 class Preview:
-    """What a site would serve."""
+    """A summary of what a new site would serve: its size, its newest items, and what it would leave out."""
 
-    items: int
-    sample: list[dict[str, Any]]
+    item_count: int
+    newest_items: list[dict[str, Any]]
     warnings: list[str]
     skipped: list[str]
     withheld: list[WithheldCount]
 
 
 @contextmanager
-def index_on_trial(data_dir: Path, site: SiteConfig) -> Iterator[None]:
-    """Delete the index that is built meanwhile if the site is not added, since it may hold private text.
+def delete_new_index_on_failure(data_dir: Path, site: SiteConfig) -> Iterator[None]:
+    """Delete the site's index if the block raises, since the index of a site that is not added may hold private text.
 
-    One that was there before belongs to another settings file, and stays.
+    An index that existed before the block belongs to another settings file, and stays.
     """
     folder = index_folder(data_dir, site.settings)
     is_new = not os.path.exists(folder)
@@ -47,19 +56,48 @@ def index_on_trial(data_dir: Path, site: SiteConfig) -> Iterator[None]:
         raise
 
 
-async def try_site(config: Config, code: str) -> Preview:
-    async with ready_hub(config, lambda hub: hub.sites.values()) as hub:
+async def build_preview(config: Config, code: str) -> Preview:
+    """Build a site's index, and return a preview of the site. Raise `HubError` if it fails or has no public items."""
+    async with open_hub(config) as hub:
         site = hub.sites[code]
         deadline = Deadline.for_command(site.breaker.timeout_s, diagnose=True)
         status = await site.breaker.status(deadline, diagnose=True)
-        if status.items is None or status.state not in ("ready", "building"):
+        if status.items is None or not status.is_serving:
             problem = status.error or "its first build has stalled; check that its source is up"
-            raise HubError(with_unread_path(problem, site.config))
+            raise HubError(with_local_path(problem, site.config))
+
         warnings = list(dict.fromkeys(status.warnings))
-        if not status.items:
-            reasons = [*warnings, *status.skipped[:_SAMPLE_ITEMS]]
+        if status.items == 0:
+            reasons = [*warnings, *status.skipped[:_MAX_SKIPPED_IN_ERROR]]
             raise HubError("; ".join(["it has no public items", *reasons]))
-        newest = await site.search(SearchRequest(limit=_SAMPLE_ITEMS), CallMeta())
-        if not newest.response:
-            raise HubError(f"listing its items failed: {newest.error}")
-        return Preview(status.items, newest.response.results, warnings, status.skipped, status.withheld)
+
+        listing = await site.search(SearchRequest(limit=_NEWEST_ITEMS_SHOWN), CallMeta())
+        if not listing.response:
+            raise HubError(f"listing its items failed: {listing.error}")
+        return Preview(status.items, listing.response.results, warnings, status.skipped, status.withheld)
+
+
+def show_preview(preview: Preview, owner: Owner) -> None:
+    """Print a new site's size, its newest items and what it withholds, and give the owner its first warnings."""
+    print_lines(f"It has {counted(preview.item_count, 'item')}. The newest:")
+    for item in preview.newest_items:
+        link = item["url"] or "(no link)"
+        print_lines(f"  {item['title']}", f"    {link}")
+
+    if preview.withheld:
+        print_lines("The text of these stays withheld:")
+    withheld = [count.description for count in preview.withheld]
+    for line in _shorten(withheld, _MAX_WITHHELD_SHOWN):
+        print_lines(f"  {line}")
+
+    skipped = [f"skipped {reason}" for reason in preview.skipped]
+    for warning in _shorten(preview.warnings + skipped, _MAX_WARNINGS_SHOWN):
+        owner.warn(warning)
+
+
+def _shorten(lines: list[str], max_lines: int) -> list[str]:
+    """Return the first `max_lines` lines, followed by a line that counts the rest if there are more."""
+    omitted = len(lines) - max_lines
+    if omitted <= 0:
+        return lines
+    return [*lines[:max_lines], f"{omitted} more, which `hex-site-hub doctor` lists"]

@@ -1,6 +1,7 @@
-"""Appending a site to `hub.toml`. Every byte that the file had stays as it is."""
+"""Appending a site's table to `hub.toml`, without changing any byte that the file already has."""
 
 import os
+import stat
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,70 +11,111 @@ import tomlkit
 
 from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_core.text.decoding import codec_for_appending
-from sitehub_gateway.cli.client_files.merging import replace_file
+from sitehub_gateway.cli.atomic_write import replace_file
 from sitehub_gateway.config.file import FILE_NAME, find_file, read_file
+
+_READABLE_BY_OTHERS = stat.S_IRGRP | stat.S_IROTH
 
 
 class SettingsFile:
-    """The file that the other commands would read, or else a new one here."""
+    """The settings file that `add` appends to: the file that the other commands read, or else a new one here."""
 
-    def __init__(self, given: Path | None) -> None:
-        path = Path(os.path.abspath(find_file(given) or FILE_NAME))
-        self.path = path / FILE_NAME if os.path.isdir(path) else path
+    def __init__(self, config_option: Path | None) -> None:
+        path = Path(os.path.abspath(find_file(config_option) or FILE_NAME))
+        if os.path.isdir(path):
+            path /= FILE_NAME
+        self.path = path
 
     def read(self) -> dict[str, Any]:
-        written = read_file(self.path) if os.path.exists(self.path) else {}
-        if not isinstance(written.get("sites", {}), dict):
+        """Parse the settings file, leaving `${VARIABLE}` references as they are. A missing file is empty."""
+        if not os.path.exists(self.path):
+            return {}
+        raw_table = read_file(self.path)
+        if not isinstance(raw_table.get("sites", {}), dict):
             raise ConfigError(f"sites: in {self.path} it must be tables, each written [sites.CODE]")
-        return written
+        return raw_table
 
     @property
     def others_can_read(self) -> bool:
-        return os.name == "posix" and os.path.exists(self.path) and bool(self.path.stat().st_mode & 0o044)
+        """Whether the settings file exists, and its POSIX mode lets users other than its owner read it."""
+        if os.name != "posix" or not os.path.exists(self.path):
+            return False
+        return bool(self.path.stat().st_mode & _READABLE_BY_OTHERS)
 
-    def append(self, code: str, table: Mapping[str, Any], *, is_secret: bool) -> None:
-        """Reads the file again, since it may have been edited while the site was tried."""
+    def check_can_append(self, code: str, table: Mapping[str, Any]) -> None:
+        """Raise `HubError` if the settings file would not read back correctly with the site's table at its end."""
+        self._content_with_site(code, table)
+
+    def append(self, code: str, table: Mapping[str, Any], *, private: bool) -> None:
+        """Append a site's table to the settings file. With `private`, only its owner can then read the file.
+
+        The file is read afresh, since it may have been edited while the site was being tried.
+        """
         try:
-            replace_file(self.path.resolve(), self.extended(code, table), back_up=False, private=is_secret)
+            content = self._content_with_site(code, table)
+            replace_file(self.path.resolve(), content, back_up=False, private=private)
         except OSError as error:
             raise HubError(
                 f"{self.path} cannot be written ({error.strerror}); pass another --config FILE"
             ) from None
 
-    def extended(self, code: str, table: Mapping[str, Any]) -> bytes:
-        """The file with the site at its end, checked to read back as just that."""
-        before = self.read()
-        old = self.path.read_bytes() if os.path.exists(self.path) else b""
-        encoding = codec_for_appending(old, "gb18030")  # As `read_file` decodes it.
-        text = old.decode(encoding, "replace")
-        gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-        added = (gap + as_toml(code, table)).replace("\n", "\r\n" if "\r\n" in text else "\n")
-        data = old + added.encode(encoding, "replace")
-        if _read_back(data) != before | {"sites": before.get("sites", {}) | {code: table}}:
+    def _content_with_site(self, code: str, table: Mapping[str, Any]) -> bytes:
+        """Return the file's bytes with a site's table appended, in the file's own encoding and line endings.
+
+        Raise `HubError` unless those bytes parse as the old settings plus exactly that site.
+        """
+        old_settings = self.read()
+        old_bytes = self.path.read_bytes() if os.path.exists(self.path) else b""
+        encoding = codec_for_appending(old_bytes, "gb18030")  # As `read_file` decodes the file.
+        old_text = old_bytes.decode(encoding, "replace")
+
+        added_text = _separator_after(old_text) + format_site_table(code, table)
+        if "\r\n" in old_text:
+            added_text = added_text.replace("\n", "\r\n")
+        new_bytes = old_bytes + added_text.encode(encoding, "replace")
+
+        expected_sites = old_settings.get("sites", {}) | {code: table}
+        expected_settings = old_settings | {"sites": expected_sites}
+        if _parse_settings(new_bytes) != expected_settings:
             raise HubError(
                 f"[sites.{code}] cannot be appended to {self.path}; "
                 "save it as UTF-8, with each site as a [sites.CODE] table of its own"
             )
-        return data
+        return new_bytes
 
 
-def as_toml(code: str, table: Mapping[str, Any]) -> str:
-    def item(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: item(each) for key, each in value.items()}
-        if not (isinstance(value, str) and "\n" in value):
-            return value
-        is_plain = "'''" not in value and value.replace("\n", "").isprintable()
-        # TOML drops the line break that follows the opening quotes.
-        return tomlkit.value(f"'''\n{value}'''") if is_plain else value
-
-    return tomlkit.dumps({"sites": {code: item(dict(table))}})
+def format_site_table(code: str, table: Mapping[str, Any]) -> str:
+    """Return a site's settings as the TOML text of a `[sites.CODE]` table."""
+    return tomlkit.dumps({"sites": {code: _with_multiline_strings(dict(table))}})
 
 
-def _read_back(data: bytes) -> dict[str, Any] | None:
+def _with_multiline_strings(value: Any) -> Any:
+    """Return a setting or a table in which text of several lines, such as SQL, will be written as a `'''` string."""
+    if isinstance(value, dict):
+        return {key: _with_multiline_strings(item) for key, item in value.items()}
+    if not isinstance(value, str) or "\n" not in value:
+        return value
+    needs_escapes = "'''" in value or not value.replace("\n", "").isprintable()
+    if needs_escapes:
+        return value
+    # TOML drops the line break that follows the opening quotes.
+    return tomlkit.value(f"'''\n{value}'''")
+
+
+def _separator_after(text: str) -> str:
+    """Return the line breaks that put a blank line between a file's text and a table that is appended to it."""
+    if not text:
+        return ""
+    if text.endswith("\n"):
+        return "\n"
+    return "\n\n"
+
+
+def _parse_settings(content: bytes) -> dict[str, Any] | None:
+    """Parse bytes exactly as a settings file is parsed. Return None if they are not valid."""
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, FILE_NAME)
-        draft.write_bytes(data)
+        draft.write_bytes(content)
         try:
             return read_file(draft)
         except ConfigError:

@@ -1,1 +1,1 @@
-"""The entry that an MCP client needs, in that client's own form and file."""
+"""The work of `client-config`: making the entry that connects an MCP client to the hub, and writing it to its file."""

@@ -1,4 +1,4 @@
-"""What differs from one client to the next."""
+"""The MCP clients that `client-config` knows: where each keeps its settings, and the form of its entries."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import platformdirs
 
-from sitehub_gateway.cli.client_files import links
+from sitehub_gateway.cli.client_files import install_links
 
 ClientName = Literal[
     "claude-desktop",
@@ -31,81 +31,114 @@ class McpClient:
 
     title: str
     file: Callable[[], Path] | None
-    """Where it keeps the servers for all of a user's projects."""
+    """A function that returns the file with the servers for all of a user's projects. None if there is no file."""
     servers_key: str = "mcpServers"
+    """The top-level key under which the file lists the servers."""
     is_toml: bool = False
     stdio_type: str | None = "stdio"
-    """The `type` of an entry that starts a command, if it has one."""
+    """The `type` of an entry that starts a command. None if such an entry has no `type`."""
     http_type: str | None = "http"
+    """The `type` of an entry that connects to a URL. None if such an entry has no `type`."""
     url_key: str | None = "url"
-    """None if its file can only start commands."""
-    takes_spaces: bool = True
-    """Whether the path of the command may have a space in it."""
+    """The key of an entry that holds the server's URL. None if the client's file can only start commands."""
+    allows_spaces_in_command: bool = True
+    """Whether the path of an entry's command may have a space in it."""
     rewrites_file: bool = False
-    """Whether it saves its own copy over the file while it runs."""
-    link: Callable[[str, dict[str, Any]], str] | None = None
-    """Makes its one-click install link from an entry's name and fields."""
+    """Whether the client overwrites its settings file with its own copy while it runs."""
+    install_link: Callable[[str, dict[str, Any]], str] | None = None
+    """A function that makes the client's one-click install link from an entry's name and fields."""
 
 
-def _app_folder(name: str) -> Path:
-    """Where an Electron application keeps its settings."""
+def _electron_folder(app_name: str) -> Path:
+    """Return the folder in which an Electron application keeps its settings on this operating system."""
     if sys.platform == "darwin":
-        return Path.home() / "Library" / "Application Support" / name
+        return Path.home() / "Library" / "Application Support" / app_name
     if sys.platform == "win32" and os.environ.get("APPDATA"):
-        return Path(os.environ["APPDATA"], name)
-    return platformdirs.user_config_path(name, appauthor=False, roaming=True)
+        return Path(os.environ["APPDATA"], app_name)
+    return platformdirs.user_config_path(app_name, appauthor=False, roaming=True)
+
+
+def _folder_from_variable(variable: str, default_in_home: str = "") -> Path:
+    """Return the folder that an environment variable names, or else `default_in_home` in the user's home folder."""
+    folder = os.environ.get(variable)
+    if folder:
+        return Path(folder)
+    return Path.home() / default_in_home
 
 
 def _claude_desktop_file() -> Path:
-    folder = _app_folder("Claude")
-    if sys.platform == "win32" and (local := os.environ.get("LOCALAPPDATA")):
-        # Installed as an MSIX package, it reads a private copy of that folder instead.
-        folder = min(Path(local).glob("Packages/Claude_*/LocalCache/Roaming/Claude"), default=folder)
+    folder = _electron_folder("Claude")
+    local_app_data = os.environ.get("LOCALAPPDATA")
+    if sys.platform == "win32" and local_app_data:
+        # Installed as an MSIX package, Claude Desktop reads a private copy of its folder instead.
+        private_copies = Path(local_app_data).glob("Packages/Claude_*/LocalCache/Roaming/Claude")
+        folder = min(private_copies, default=folder)
     return folder / "claude_desktop_config.json"
 
 
 def _trae_file() -> Path:
-    editions = [_app_folder(name) for name in ("Trae", "Trae CN")]
-    return next(filter(Path.is_dir, editions), editions[0]) / "User" / "mcp.json"
+    """Return Trae's settings file, or that of Trae CN if only the Chinese edition is installed."""
+    folder = _electron_folder("Trae")
+    chinese_folder = _electron_folder("Trae CN")
+    if not folder.is_dir() and chinese_folder.is_dir():
+        folder = chinese_folder
+    return folder / "User" / "mcp.json"
 
-
-def _home(variable: str, folder: str = "") -> Path:
-    return Path(os.environ.get(variable) or Path.home() / folder)
-
-
-_trae = partial(McpClient, stdio_type=None, http_type=None, takes_spaces=False)
 
 CLIENTS: dict[ClientName, McpClient] = {
     "claude-desktop": McpClient(
-        title="Claude Desktop", file=_claude_desktop_file, stdio_type=None, url_key=None, rewrites_file=True
+        title="Claude Desktop",
+        file=_claude_desktop_file,
+        stdio_type=None,
+        url_key=None,
+        rewrites_file=True,
     ),
-    "claude-code": McpClient(title="Claude Code", file=lambda: _home("CLAUDE_CONFIG_DIR") / ".claude.json"),
+    "claude-code": McpClient(
+        title="Claude Code",
+        file=lambda: _folder_from_variable("CLAUDE_CONFIG_DIR") / ".claude.json",
+    ),
     "cursor": McpClient(
-        title="Cursor", file=lambda: Path.home() / ".cursor" / "mcp.json", http_type=None, link=links.cursor
+        title="Cursor",
+        file=lambda: Path.home() / ".cursor" / "mcp.json",
+        http_type=None,
+        install_link=install_links.cursor_link,
     ),
-    "trae": _trae(title="Trae", file=_trae_file, link=partial(links.trae, "trae")),
-    "trae-cn": _trae(
+    "trae": McpClient(
+        title="Trae",
+        file=_trae_file,
+        stdio_type=None,
+        http_type=None,
+        allows_spaces_in_command=False,
+        install_link=partial(install_links.trae_link, "trae"),
+    ),
+    "trae-cn": McpClient(
         title="Trae CN",
-        file=lambda: _app_folder("Trae CN") / "User" / "mcp.json",
-        link=partial(links.trae, "trae-cn"),
+        file=lambda: _electron_folder("Trae CN") / "User" / "mcp.json",
+        stdio_type=None,
+        http_type=None,
+        allows_spaces_in_command=False,
+        install_link=partial(install_links.trae_link, "trae-cn"),
     ),
     "cherry-studio": McpClient(
         title="Cherry Studio",
         file=None,
         http_type="streamableHttp",
         url_key="baseUrl",
-        link=links.cherry_studio,
+        install_link=install_links.cherry_studio_link,
     ),
     "vscode": McpClient(
         title="VS Code",
-        file=lambda: _app_folder("Code") / "User" / "mcp.json",
+        file=lambda: _electron_folder("Code") / "User" / "mcp.json",
         servers_key="servers",
-        link=links.vscode,
+        install_link=install_links.vscode_link,
     ),
-    "copilot": McpClient(title="Copilot", file=lambda: _home("COPILOT_HOME", ".copilot") / "mcp-config.json"),
+    "copilot": McpClient(
+        title="Copilot",
+        file=lambda: _folder_from_variable("COPILOT_HOME", ".copilot") / "mcp-config.json",
+    ),
     "codex": McpClient(
         title="Codex",
-        file=lambda: _home("CODEX_HOME", ".codex") / "config.toml",
+        file=lambda: _folder_from_variable("CODEX_HOME", ".codex") / "config.toml",
         servers_key="mcp_servers",
         is_toml=True,
         stdio_type=None,

@@ -1,4 +1,4 @@
-"""One server's entry: a command that starts from any folder with no PATH, or an address."""
+"""Making a server's entry for an MCP client's settings: either a command that starts the server, or its URL."""
 
 import os
 import re
@@ -13,96 +13,138 @@ from pydantic import TypeAdapter
 
 from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_gateway.cli.client_files.catalogue import McpClient
-from sitehub_gateway.cli.client_files.environment import environment_for
+from sitehub_gateway.cli.client_files.environment import entry_variables
 from sitehub_gateway.config import Config
 from sitehub_gateway.config.model import WebAddress
 
-_KEY_ADVICE = "If the server asks for an API key, add to the entry: "
+_API_KEY_ADVICE = "If the server asks for an API key, add to the entry: "
+# The characters that Windows' cmd.exe treats specially in an argument.
+_CMD_SPECIAL_CHARACTER = re.compile(r'[&|<>^%"\s]')
 
 
 @dataclass(frozen=True, slots=True)
 class ServerEntry:
-    """One server's entry in an MCP client's file."""
+    """One server's entry in an MCP client's settings file, with what the user must be told about the entry."""
 
     fields: dict[str, Any]
     secrets: list[str] = field(default_factory=list)
-    """The variables that it needs, and that only the user may put in."""
+    """The names of the secret variables that the server needs. The user must add them to the entry by hand."""
     notes: list[str] = field(default_factory=list)
+    """Advice to print with the entry."""
 
 
 def local_entry(client: McpClient, config: Config, *, demo: bool, own_server: bool) -> ServerEntry:
-    command = ["serve"]
+    """Return an entry that starts the gateway on this machine. The command works from any folder, with no PATH.
+
+    With `own_server`, the entry starts the server of the one site in `config` instead of the gateway.
+    """
+    # -P keeps the folder that the client starts in from shadowing our modules.
+    arguments = ["-P", "-m", "sitehub_gateway"]
     if own_server:
         [site] = config.sites.values()
         if not site.source_class:
             raise ConfigError(f"sites.{site.code}: its server runs elsewhere; give its address with --url")
-        command = ["site", site.code]
-    settings = ["--demo"] if demo else ["--config", str(config.file)] if config.file else []
-    environment, secrets = environment_for(config, demo=demo, own_server=own_server)
+        arguments += ["site", site.code]
+    else:
+        arguments.append("serve")
+    if demo:
+        arguments.append("--demo")
+    elif config.file:
+        arguments += ["--config", str(config.file)]
+
     # The path is not resolved: a virtual environment's python is a link, and works only under its own name.
-    # -P keeps the folder that the client starts in from shadowing our modules.
-    arguments = ["-P", "-m", "sitehub_gateway", *command, *settings]
+    python = sys.executable
     notes = []
-    if " " in sys.executable and not client.takes_spaces:
+    if " " in python and not client.allows_spaces_in_command:
         notes.append(f"{client.title} cannot start a command with a space in its path; install elsewhere.")
-    return ServerEntry(_command_fields(client, sys.executable, arguments, environment), secrets, notes)
+
+    variables = entry_variables(config, demo=demo, own_server=own_server)
+    fields = _command_fields(client, python, arguments, variables.values)
+    return ServerEntry(fields, variables.secret_names, notes)
 
 
 def remote_entry(client: McpClient, url: str) -> ServerEntry:
-    url = _endpoint(url)
+    """Return an entry that connects the client to a server which is already running at `url`."""
+    url = _endpoint_url(url)
     is_sse = urlsplit(url).path.rstrip("/").endswith("/sse")
     if client.url_key is None:
-        return _bridged_entry(client, url, is_sse)
+        return _bridge_entry(client, url, is_sse=is_sse)
     if is_sse and client.is_toml:
         raise ConfigError(f"--url: {client.title} has no SSE transport; give the address that ends in /mcp")
-    kind = {"type": "sse" if is_sse else client.http_type} if client.http_type else {}
-    advice = _KEY_ADVICE + (
-        'bearer_token_env_var = "HUB_KEY", and set that variable to the key'
-        if client.is_toml
-        else '"headers": {"Authorization": "Bearer KEY"}'
-    )
-    return ServerEntry(kind | {client.url_key: url}, notes=[advice])
+
+    fields = {}
+    if client.http_type:
+        fields["type"] = "sse" if is_sse else client.http_type
+    fields[client.url_key] = url
+    if client.is_toml:
+        key_setting = 'bearer_token_env_var = "HUB_KEY", and set that variable to the key'
+    else:
+        key_setting = '"headers": {"Authorization": "Bearer KEY"}'
+    return ServerEntry(fields, notes=[_API_KEY_ADVICE + key_setting])
 
 
-def _bridged_entry(client: McpClient, url: str, is_sse: bool) -> ServerEntry:
-    if not (npx := shutil.which("npx")):
+def _bridge_entry(client: McpClient, url: str, *, is_sse: bool) -> ServerEntry:
+    """Return an entry that reaches a URL through npm's `mcp-remote`, for a client that can only start commands."""
+    npx = shutil.which("npx")
+    if not npx:
         raise HubError(
             f"{client.title}'s file can only start commands, and the bridge to an address needs Node's npx; "
             "install Node, or add the address in the application, as a custom connector"
         )
-    arguments = ["-y", "mcp-remote", url, "--transport", "sse-only" if is_sse else "http-only"]
+    transport = "sse-only" if is_sse else "http-only"
+    arguments = ["-y", "mcp-remote", url, "--transport", transport]
     if url.startswith("http://"):
         arguments.append("--allow-http")
+
     if sys.platform == "win32":
-        if re.search(r'[&|<>^%"\s]', url):
+        if _CMD_SPECIAL_CHARACTER.search(url):
             raise ConfigError(
                 '--url: cmd would misread its & | < > ^ % " or space; give an address without them'
             )
         # The client would split npx's own path at the space in "Program Files".
         fields = _command_fields(client, "cmd", ["/c", "npx", *arguments], {})
     else:
-        # npx looks for node and a shell on PATH.
-        folders = [Path(program).absolute().parent for program in (npx, shutil.which("node") or npx)]
-        path = os.pathsep.join(dict.fromkeys([*map(str, folders), *os.defpath.split(os.pathsep)]))
-        fields = _command_fields(client, os.path.abspath(npx), arguments, {"PATH": path})
-    advice = '"--header", "Authorization:${HUB_KEY}" in "args", and "HUB_KEY": "Bearer KEY" in "env"'
-    return ServerEntry(fields, notes=[_KEY_ADVICE + advice])
+        fields = _command_fields(client, os.path.abspath(npx), arguments, {"PATH": _search_path_for(npx)})
+    key_setting = '"--header", "Authorization:${HUB_KEY}" in "args", and "HUB_KEY": "Bearer KEY" in "env"'
+    return ServerEntry(fields, notes=[_API_KEY_ADVICE + key_setting])
+
+
+def _search_path_for(npx: str) -> str:
+    """Return a value for PATH on which npx can find node and a shell."""
+    node = shutil.which("node") or npx
+    folders = [
+        str(Path(npx).absolute().parent),
+        str(Path(node).absolute().parent),
+        *os.defpath.split(os.pathsep),
+    ]
+    return os.pathsep.join(dict.fromkeys(folders))
 
 
 def _command_fields(
     client: McpClient, command: str, arguments: list[str], environment: dict[str, str]
 ) -> dict[str, Any]:
-    kind = {"type": client.stdio_type} if client.stdio_type else {}
-    return {**kind, "command": command, "args": arguments, **({"env": environment} if environment else {})}
+    """Return the fields of an entry that starts a command, in the form that the client expects."""
+    fields: dict[str, Any] = {}
+    if client.stdio_type:
+        fields["type"] = client.stdio_type
+    fields["command"] = command
+    fields["args"] = arguments
+    if environment:
+        fields["env"] = environment
+    return fields
 
 
-def _endpoint(url: str) -> str:
+def _endpoint_url(url: str) -> str:
+    """Check the `--url` option, and return the URL of the MCP endpoint. A URL with no path gets `/mcp`."""
     try:
-        parts = urlsplit(TypeAdapter(WebAddress).validate_python(url.strip()).get_secret_value())
+        address = TypeAdapter(WebAddress).validate_python(url.strip())
+        parts = urlsplit(address.get_secret_value())
     except ValueError:
         raise ConfigError(
             "--url: must be an http or https address, such as http://127.0.0.1:8090/mcp"
         ) from None
     if "@" in parts.netloc:
         raise ConfigError("--url: must hold no user or password; an API key goes in the entry's headers")
-    return parts._replace(path=parts.path if parts.path.strip("/") else "/mcp").geturl()
+    if not parts.path.strip("/"):
+        parts = parts._replace(path="/mcp")
+    return parts.geturl()

@@ -1,84 +1,143 @@
-"""The variables that an entry must carry, since a client passes on next to none of the shell's."""
+"""Choosing the environment variables for a server's entry, since an MCP client passes on almost none of the shell's."""
 
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, SecretStr
 
 from sitehub_gateway.config import Config
-from sitehub_gateway.config.file import leaves, read_file, variables_in
-from sitehub_gateway.config.overrides import KeyPath, comparable
+from sitehub_gateway.config.file import read_file
+from sitehub_gateway.config.interpolation import leaves, variables_in
+from sitehub_gateway.config.overrides import KeyPath, VariableUse, comparable
 from sitehub_gateway.config.variables import variables_in_use
 
 _SECRET_NAME = re.compile("PASS|PWD|SECRET|TOKEN|KEY|AUTH|CREDENTIAL", re.IGNORECASE)
-_HTTP_SETTINGS = ("http", "auth", "api_keys")
+_HTTP_ONLY_SETTINGS = ("http", "auth", "api_keys")
 
 
-def environment_for(config: Config, *, demo: bool, own_server: bool) -> tuple[dict[str, str], list[str]]:
-    """The variables that can be shown, with their values, and the names of those that may hold a secret."""
+class EntryVariables(NamedTuple):
+    """The environment variables that a server needs when an MCP client starts it."""
+
+    values: dict[str, str]
+    """The variables that are safe to print and to write into the entry, with their values."""
+    secret_names: list[str]
+    """The names of the variables that may hold a secret. Their values are never printed or written."""
+
+
+def entry_variables(config: Config, *, demo: bool, own_server: bool) -> EntryVariables:
+    """Return the variables that the gateway, or with `own_server` one site's server, needs from this shell."""
+    raw_table = read_file(config.file) if config.file else {}
+    unneeded = set() if own_server else _own_tool_variables(config, raw_table)
+
     values: dict[str, str] = {}
-    secrets: set[str] = set()
-    written = read_file(config.file) if config.file else {}
-    spared = set() if own_server else _for_own_tools(config, written)
-    for name, path in variables_in_use(written, demo=demo):
-        if (name, path) in spared or not _is_needed(config, written, path):
+    secret_names: set[str] = set()
+    for use in variables_in_use(raw_table, demo=demo):
+        name, key_path = use
+        if use in unneeded or not _is_needed_on_stdio(config, raw_table, key_path):
             continue
-        if (value := _showable(config, name, path)) is None:
-            secrets.add(name)
+        value = _public_value(config, name, key_path)
+        if value is None:
+            secret_names.add(name)
         else:
             values[name] = value
-    if any(getattr(site.settings, "command", None) for site in config.sites.values()):
-        values["PATH"] = os.environ.get("PATH", os.defpath)  # Another's server may be a script, or start one.
-    if (cache := os.environ.get("XDG_CACHE_HOME")) and config.hub.data_dir.is_relative_to(cache):
-        values["XDG_CACHE_HOME"] = cache
-    return {name: value for name, value in values.items() if name not in secrets}, sorted(secrets)
+    values |= _system_variables(config)
+
+    # A variable that supplies several settings is secret if any one of them is.
+    public_values = {name: value for name, value in values.items() if name not in secret_names}
+    return EntryVariables(public_values, sorted(secret_names))
 
 
-def _is_needed(config: Config, written: dict[str, Any], path: KeyPath) -> bool:
-    if path[0] == "sites" and len(path) > 1:
-        return comparable(path[1]) in map(comparable, config.sites)
-    # The file's own ${VARIABLES} must be set even where stdio has no use for them.
-    return path[0] not in _HTTP_SETTINGS or path[0] in written
+def _system_variables(config: Config) -> dict[str, str]:
+    """Return PATH and XDG_CACHE_HOME with their values, each only if the configuration depends on it."""
+    values = {}
+    starts_outside_server = any(getattr(site.settings, "command", None) for site in config.sites.values())
+    if starts_outside_server:
+        # An outside server may be a script, or may start one.
+        values["PATH"] = os.environ.get("PATH", os.defpath)
+    cache_home = os.environ.get("XDG_CACHE_HOME")
+    if cache_home and config.hub.data_dir.is_relative_to(cache_home):
+        values["XDG_CACHE_HOME"] = cache_home
+    return values
 
 
-def _for_own_tools(config: Config, written: dict[str, Any]) -> set[tuple[str, KeyPath]]:
-    """The variables that a gateway starts without. One that has a default would give it a wrong value instead."""
-    tables = {
-        ("sites", code, key) for code, site in config.sites.items() for key in site.settings.own_tool_keys
-    }
-    return {
-        (name, path)
-        for path, value in leaves(written)
-        for name in variables_in(value)
-        if path[:3] in tables and f"${{{name}}}" in value
-    }
+def _is_in_a_site(key_path: KeyPath) -> bool:
+    """Return whether a path of keys leads into one site's table, as ("sites", "blog", "dsn") does."""
+    return key_path[0] == "sites" and len(key_path) > 1
 
 
-def _showable(config: Config, name: str, path: KeyPath) -> str | None:
-    setting = _setting(config, path)
-    # With a file, a relative path means the same from any folder. Without one, it is relative to this folder.
+def _is_needed_on_stdio(config: Config, raw_table: dict[str, Any], key_path: KeyPath) -> bool:
+    """Return whether a server on stdio needs the variable that supplies the setting at `key_path`."""
+    if _is_in_a_site(key_path):
+        loaded_codes = {comparable(code) for code in config.sites}
+        return comparable(key_path[1]) in loaded_codes
+    top_key = key_path[0]
+    if top_key in _HTTP_ONLY_SETTINGS:
+        # The file's own ${VARIABLES} must be set even where stdio has no use for them.
+        return top_key in raw_table
+    return True
+
+
+def _own_tool_variables(config: Config, raw_table: dict[str, Any]) -> set[VariableUse]:
+    """Return the variables that only the tools of a site's own server read, so that a gateway starts without them.
+
+    A variable with a default is left out of the set: without it, the gateway would get the default, a wrong value.
+    """
+    own_tool_tables = set()
+    for code, site in config.sites.items():
+        for key in site.settings.own_tool_keys:
+            own_tool_tables.add(("sites", code, key))
+
+    uses = set()
+    for key_path, value in leaves(raw_table):
+        if key_path[:3] not in own_tool_tables:
+            continue
+        for name in variables_in(value):
+            reference_without_default = "${" + name + "}"
+            if reference_without_default in value:
+                uses.add(VariableUse(name, key_path))
+    return uses
+
+
+def _public_value(config: Config, name: str, key_path: KeyPath) -> str | None:
+    """Return the value to write into the entry for a variable, or None if the variable may hold a secret.
+
+    With a settings file, a relative path means the same from any folder. Without one, it is relative to the
+    current folder, so the entry gets the absolute path from the loaded setting.
+    """
+    setting = _loaded_setting(config, key_path)
     if isinstance(setting, SecretStr) and setting.get_secret_value().startswith("sqlite:"):
-        return os.environ[name] if config.file else setting.get_secret_value()
-    if _SECRET_NAME.search(name) or "command" in path or not _is_plain(setting):
+        if config.file:
+            return os.environ[name]
+        return setting.get_secret_value()
+    may_be_secret = _SECRET_NAME.search(name) or "command" in key_path or not _is_plain_value(setting)
+    if may_be_secret:
         return None
-    return str(setting) if isinstance(setting, Path) and not config.file else os.environ[name]
+    if isinstance(setting, Path) and not config.file:
+        return str(setting)
+    return os.environ[name]
 
 
-def _setting(config: Config, path: KeyPath) -> Any:
-    """The checked value, as far as the path leads through tables whose keys we define."""
+def _loaded_setting(config: Config, key_path: KeyPath) -> Any:
+    """Return the validated value of the setting at `key_path`.
+
+    A path that leads into a list, or into a table whose keys the user chooses, gives that whole list or table.
+    """
     value: Any = config.hub
-    if path[0] == "sites" and len(path) > 1:
-        sites = {comparable(code): site.settings for code, site in config.sites.items()}
-        value, path = sites[comparable(path[1])], path[2:]
-    for key in path:
+    keys = key_path
+    if _is_in_a_site(key_path):
+        settings_by_code = {comparable(code): site.settings for code, site in config.sites.items()}
+        value = settings_by_code[comparable(key_path[1])]
+        keys = key_path[2:]
+    for key in keys:
         if isinstance(value, BaseModel):
             value = getattr(value, key, None)
     return value
 
 
-def _is_plain(setting: Any) -> bool:
+def _is_plain_value(setting: Any) -> bool:
+    """Return whether a setting is text, a number, a path or a list of those, and so not a secret or a table."""
     if isinstance(setting, tuple | list):
-        return all(map(_is_plain, setting))
+        return all(_is_plain_value(element) for element in setting)
     return isinstance(setting, str | int | float | Path)

@@ -1,12 +1,8 @@
-"""Putting one entry into a client's file, and leaving all else in it as it was."""
+"""Writing one server's entry into an MCP client's settings file, while keeping everything else in the file."""
 
-import itertools
 import json
 import os
 import re
-import shutil
-import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +11,15 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from sitehub_core.model.errors import HubError
+from sitehub_gateway.cli.atomic_write import replace_file
 from sitehub_gateway.cli.client_files.catalogue import McpClient
 
+# The keys of an entry that say how to reach its server, and those that hold credentials for the server.
 _TRANSPORT_KEYS = ("type", "command", "args", "url", "baseUrl")
 _CREDENTIAL_KEYS = ("headers", "http_headers", "env_http_headers", "bearer_token_env_var")
+
+_DEFAULT_JSON_INDENT = 2
+_INDENTED_JSON_KEY = re.compile(r'^(?P<indent>[ \t]+)"', re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,39 +27,28 @@ class MergedFile:
     """The result of writing a server's entry into an MCP client's file."""
 
     entry: dict[str, Any]
-    """As the file now has it, so it may hold the user's secrets."""
+    """The entry as the file now has it. It may hold the user's secrets."""
     changed: bool
     backup: Path | None = None
 
 
-def entry_text(client: McpClient, name: str, fields: dict[str, Any]) -> str:
-    """A file that has this entry alone."""
+def format_entry(client: McpClient, name: str, fields: dict[str, Any]) -> str:
+    """Return the text of a client's settings file that holds only this one entry, as JSON or TOML."""
     document = {client.servers_key: {name: fields}}
-    return (
-        tomlkit.dumps(document).strip()
-        if client.is_toml
-        else json.dumps(document, ensure_ascii=False, indent=2)
-    )
+    if client.is_toml:
+        return tomlkit.dumps(document).strip()
+    return json.dumps(document, ensure_ascii=False, indent=_DEFAULT_JSON_INDENT)
 
 
 def merge_entry(file: Path, client: McpClient, name: str, fields: dict[str, Any]) -> MergedFile:
-    path = Path(os.path.realpath(file))  # A link into a repository of dotfiles stays a link.
+    """Add or update one server's entry in a client's settings file, and keep a backup of the old file.
+
+    If the file cannot be parsed or written, leave the file unchanged and raise `HubError`.
+    """
+    # Edit the target of a symbolic link, so that a link into a repository of dotfiles stays a link.
+    path = Path(os.path.realpath(file))
     try:
-        data = path.read_bytes() if os.path.lexists(path) else b""
-        text = data.decode(json.detect_encoding(data))
-        document = tomlkit.parse(text).unwrap() if client.is_toml else _parsed_json(text)
-        servers = _servers_in(document, client.servers_key)
-        old = servers.get(name)
-        entry = servers[name] = _updated(old, fields)
-        if entry == old and json.detect_encoding(data) == "utf-8":
-            return MergedFile(entry, changed=False)
-        written = (
-            _as_toml(text, document, client.servers_key, name) if client.is_toml else _as_json(text, document)
-        )
-        # UTF-8 with no byte-order mark, which some clients cannot read. JavaScript leaves half a surrogate pair
-        # where it cuts a string short, and that must stay an escape.
-        data = written.replace("\n", "\r\n" if "\r\n" in text else "\n").encode(errors="backslashreplace")
-        return MergedFile(entry, changed=True, backup=replace_file(path, data))
+        return _merge_into_file(path, client, name, fields)
     except OSError as error:
         problem = f"cannot be changed ({error.strerror})"
     except json.JSONDecodeError as error:
@@ -72,105 +62,125 @@ def merge_entry(file: Path, client: McpClient, name: str, fields: dict[str, Any]
     raise HubError(f"{file} {problem}, so it is left as it is; add the entry to it by hand")
 
 
-def _parsed_json(text: str) -> Any:
-    return json.loads(text if text.strip() else "{}", object_pairs_hook=_without_repeats)
+def _merge_into_file(path: Path, client: McpClient, name: str, fields: dict[str, Any]) -> MergedFile:
+    """Read a client's file, merge the entry into its servers, and write the file back if anything changed."""
+    old_bytes = path.read_bytes() if os.path.lexists(path) else b""
+    encoding = json.detect_encoding(old_bytes)
+    old_text = old_bytes.decode(encoding)
+    document = _parse(old_text, is_toml=client.is_toml)
+
+    servers = _ensure_servers_table(document, client.servers_key)
+    old_entry = servers.get(name)
+    entry = _merge_fields(old_entry, fields)
+    if entry == old_entry and encoding == "utf-8":
+        return MergedFile(entry, changed=False)
+    servers[name] = entry
+
+    if client.is_toml:
+        new_text = _edit_toml(old_text, document, client.servers_key, name)
+    else:
+        new_text = _format_json_like(old_text, document)
+    if "\r\n" in old_text:
+        new_text = new_text.replace("\n", "\r\n")
+    # UTF-8 with no byte-order mark, which some clients cannot read. JavaScript leaves half a surrogate pair
+    # where it cuts a string short, and that half must stay an escape.
+    new_bytes = new_text.encode(errors="backslashreplace")
+    backup = replace_file(path, new_bytes)
+    return MergedFile(entry, changed=True, backup=backup)
 
 
-def _servers_in(document: Any, key: str) -> dict[str, Any]:
-    if not isinstance(document, dict) or not isinstance(servers := document.get(key) or {}, dict):
-        raise ValueError(f'it should be an object, and "{key}" another within it')
-    document[key] = servers
-    return servers
+def _parse(text: str, *, is_toml: bool) -> Any:
+    """Parse a client's file into plain dictionaries and lists. An empty file gives an empty dictionary."""
+    if is_toml:
+        return tomlkit.parse(text).unwrap()
+    if not text.strip():
+        return {}
+    return json.loads(text, object_pairs_hook=_dict_of_unique_keys)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(table := dict(pairs)) < len(pairs):
+def _dict_of_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a dictionary from the members of a JSON object. Raise `ValueError` if a key is repeated."""
+    members = dict(pairs)
+    if len(members) < len(pairs):
         raise ValueError("a key is there twice, and one of them would be lost")
-    return table
+    return members
 
 
-def _updated(old: Any, fields: dict[str, Any]) -> dict[str, Any]:
-    """What the user added, such as secrets, stays, unless it was meant for another server."""
-    if not isinstance(old, dict):
+def _ensure_servers_table(document: Any, servers_key: str) -> dict[str, Any]:
+    """Return the table of servers in a client's parsed file, after adding an empty table if the file has none."""
+    if isinstance(document, dict):
+        servers = document.get(servers_key) or {}
+        if isinstance(servers, dict):
+            document[servers_key] = servers
+            return servers
+    raise ValueError(f'it should be an object, and "{servers_key}" another within it')
+
+
+def _merge_fields(old_entry: Any, fields: dict[str, Any]) -> dict[str, Any]:
+    """Return an entry's new fields together with whatever the user added to the old entry, such as secrets.
+
+    If the server's URL has changed, the old credentials and `env` are dropped: they were meant for another server.
+    """
+    if not isinstance(old_entry, dict):
         return fields
-    entry = fields | {key: value for key, value in old.items() if key not in (*_TRANSPORT_KEYS, "env")}
-    if _address(old) != _address(fields):
-        entry = {key: value for key, value in entry.items() if key not in _CREDENTIAL_KEYS}
-    elif "command" in fields and isinstance(old.get("env"), dict):
-        entry["env"] = old["env"] | fields.get("env", {})
-    if _address(old) and _address(old) == _address(fields) and "args" in old and "args" in fields:
-        entry["args"] = old["args"]  # A bridge's arguments hold the user's headers.
+    old_url = _server_url(old_entry)
+    is_same_server = old_url == _server_url(fields)
+
+    dropped_keys = {*_TRANSPORT_KEYS, "env"}
+    if not is_same_server:
+        dropped_keys.update(_CREDENTIAL_KEYS)
+    user_fields = {key: value for key, value in old_entry.items() if key not in dropped_keys}
+    entry = fields | user_fields
+    if not is_same_server:
+        return entry
+
+    old_environment = old_entry.get("env")
+    if "command" in fields and isinstance(old_environment, dict):
+        entry["env"] = old_environment | fields.get("env", {})
+    both_use_bridge = old_url and "args" in old_entry and "args" in fields
+    if both_use_bridge:
+        # The arguments of the `mcp-remote` bridge hold the user's headers.
+        entry["args"] = old_entry["args"]
     return entry
 
 
-def _address(entry: dict[str, Any]) -> str | None:
+def _server_url(entry: dict[str, Any]) -> str | None:
+    """Return the URL that an entry connects to, directly or through a bridge. None if it starts a local server."""
+    values = [entry.get("url"), entry.get("baseUrl")]
     arguments = entry.get("args")
-    places = [entry.get("url"), entry.get("baseUrl"), *(arguments if isinstance(arguments, list) else ())]
-    return next((text for text in places if isinstance(text, str) and re.match("https?://", text)), None)
+    if isinstance(arguments, list):
+        values += arguments
+    for value in values:
+        if isinstance(value, str) and value.startswith(("http://", "https://")):
+            return value
+    return None
 
 
-def _as_json(text: str, document: dict[str, Any]) -> str:
-    indent = re.search(r'^([ \t]+)"', text, re.MULTILINE)
-    return json.dumps(document, ensure_ascii=False, allow_nan=False, indent=indent[1] if indent else 2) + "\n"
+def _format_json_like(old_text: str, document: dict[str, Any]) -> str:
+    """Format a document as JSON, with the same indentation as the file's old text."""
+    indented_key = _INDENTED_JSON_KEY.search(old_text)
+    indent = indented_key["indent"] if indented_key else _DEFAULT_JSON_INDENT
+    return json.dumps(document, ensure_ascii=False, allow_nan=False, indent=indent) + "\n"
 
 
-def _as_toml(text: str, document: dict[str, Any], servers_key: str, name: str) -> str:
-    """Only what differs in the one entry is touched, so that comments stay."""
-    edited: Any = tomlkit.parse(text.replace("\r\n", "\n"))
+def _edit_toml(old_text: str, document: dict[str, Any], servers_key: str, name: str) -> str:
+    """Return a TOML file's text with the entry `name` changed to equal that in `document`.
+
+    Only the keys that differ are touched, so that the file's comments stay.
+    """
     entry = document[servers_key][name]
-    servers = edited.setdefault(servers_key, tomlkit.table(is_super_table=True))
-    if isinstance(table := servers.get(name), dict):
+    editable: Any = tomlkit.parse(old_text.replace("\r\n", "\n"))
+    servers = editable.setdefault(servers_key, tomlkit.table(is_super_table=True))
+    table = servers.get(name)
+    if isinstance(table, dict):
         for key in table.keys() - entry.keys():
             del table[key]
-        table.update({key: value for key, value in entry.items() if table.get(key) != value})
+        changed_fields = {key: value for key, value in entry.items() if table.get(key) != value}
+        table.update(changed_fields)
     else:
         servers[name] = entry
-    written = tomlkit.dumps(edited)
-    if tomlkit.parse(written).unwrap() != document:
+
+    new_text = tomlkit.dumps(editable)
+    if tomlkit.parse(new_text).unwrap() != document:
         raise ValueError("its tables are laid out in a way that cannot be edited safely")
-    return written
-
-
-def replace_file(path: Path, data: bytes, *, back_up: bool = True, private: bool = False) -> Path | None:
-    """Replace a file in one step, and return its backup if one was made.
-
-    A new or `private` file is its owner's alone from its first byte. Any other keeps its mode.
-    """
-    existed, backup = path.exists(), None
-    if existed:
-        path.open("r+b").close()  # A rename would get round a file that its owner made read-only.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        if existed:
-            _give_same_owner(path, Path(temporary))
-            if not private:
-                shutil.copymode(path, temporary)
-            backup = _back_up(path) if back_up else None
-        os.replace(temporary, path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
-    return backup
-
-
-def _back_up(path: Path) -> Path:
-    names = (
-        path.with_name(f"{path.name}{f'.{number}' if number else ''}.bak") for number in itertools.count()
-    )
-    backup = next(name for name in names if not os.path.lexists(name))
-    backup.touch(mode=0o600, exist_ok=False)
-    backup.write_bytes(path.read_bytes())
-    _give_same_owner(path, backup)
-    shutil.copymode(path, backup)
-    return backup
-
-
-def _give_same_owner(original: Path, copy: Path) -> None:
-    if hasattr(os, "chown"):
-        status = original.stat()
-        with suppress(PermissionError):
-            os.chown(copy, status.st_uid, status.st_gid)
+    return new_text

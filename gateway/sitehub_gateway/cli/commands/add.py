@@ -1,37 +1,38 @@
-"""`add`."""
+"""The `add` command, which adds a site to the settings file."""
 
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from sitehub_gateway.cli.options import Flag, Text
+from sitehub_gateway.cli.options import FlagOption, TextOption
 
 
 def add(
     source: str,
     /,
     *,
-    code: Text = "",
-    base_url: Text = "",
-    yes: Flag = False,
+    code: TextOption = "",
+    base_url: TextOption = "",
+    yes: FlagOption = False,
     config: Annotated[Path | None, Parameter(show_default=False)] = None,
 ) -> None:
-    """Work out what a site is, open a sample of it as a visitor, and append it to hub.toml.
+    """Add a site to hub.toml, after detecting its kind and checking that a sample of its pages is public.
 
     Parameters
     ----------
     source
-        The site's address, its folder, a JSON index of downloads, a SQLite file or a DSN.
+        The site's web address, its folder, a JSON index of downloads, a SQLite file or a database's DSN.
     code
-        The site's code. Default: blog, docs, qa, res, weekly or gallery, with a number if that is taken.
+        A short name for the site, which other commands use.
+        Default: blog, docs, qa, res, weekly or gallery, with a number if that name is taken.
     base_url
         The site's public address. For your own tables it may be a pattern: https://example.com/posts/{slug}
     yes
-        Ask nothing. If it is unclear which table or which rows are public, nothing is written.
-        It lets no shortcode's text in.
+        Do not ask any questions. If it is unclear which table or which rows are public, nothing is written.
+        Text inside unknown shortcodes stays hidden.
     config
-        The settings file, which is made if need be. Default: the one in use, else hub.toml here.
+        The settings file, which is created if it is missing. Default: the file in use, else hub.toml here.
     """
     from sitehub_core.serving.logs import configure_logging
     from sitehub_gateway.cli.adding.steps import add_site

@@ -1,93 +1,88 @@
-"""`client-config`."""
+"""The `client-config` command, which connects an MCP client to the hub.
+
+The entry or the install link goes to stdout, and all advice goes to stderr.
+"""
 
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sitehub_core.model.errors import ConfigError, HubError
-from sitehub_core.text.terminal import printable
 from sitehub_gateway.cli.client_files.catalogue import CLIENTS, ClientName, McpClient
-from sitehub_gateway.cli.options import DEFAULTS, ConfigOptions, Flag, Text
+from sitehub_gateway.cli.options import DEFAULT_CONFIG_OPTIONS, ConfigOptions, FlagOption, TextOption
+from sitehub_gateway.cli.output.plain import print_to_stderr
 
 if TYPE_CHECKING:
     from sitehub_gateway.cli.client_files.entries import ServerEntry
 
-_IMPORTING = "paste the entry into its MCP settings, under Add > Import from JSON"
+_HOW_TO_IMPORT = "paste the entry into its MCP settings, under Add > Import from JSON"
 
 
 def client_config(
     client: ClientName,
     /,
     *,
-    write: Flag = False,
-    link: Flag = False,
-    site: Text = "",
-    url: Text = "",
+    write: FlagOption = False,
+    link: FlagOption = False,
+    site: TextOption = "",
+    url: TextOption = "",
     file: Path | None = None,
-    options: ConfigOptions = DEFAULTS,
+    options: ConfigOptions = DEFAULT_CONFIG_OPTIONS,
 ) -> None:
-    """Print the one entry that a client needs, or merge it into the client's file.
+    """Print the settings entry that connects an MCP client to your sites, or add it to the client's file.
 
     Parameters
     ----------
     client
-        The MCP client.
+        The MCP client to connect.
     write
-        Merge the entry into the client's file, and keep a backup.
+        Add the entry to the client's settings file, and keep a backup of the file.
     link
-        Print the client's one-click install link instead.
+        Print the client's one-click install link instead of the entry.
     site
-        This site's own server, in place of the gateway.
+        The code of one site. Connect to that site's own server, instead of the gateway to all sites.
     url
-        A server that is already running at this address.
+        Connect to a server that is already running at this address.
     file
-        With --write: this file, such as a project's, in place of the client's usual one.
+        With --write: the file to change, such as a project's, instead of the client's usual file.
     """
-    from sitehub_gateway.cli.client_files.entries import local_entry, remote_entry
-    from sitehub_gateway.cli.client_files.merging import entry_text
-    from sitehub_gateway.config.model import APP_NAME
+    from sitehub_gateway.cli.client_files.merging import format_entry
 
     if file and not write:
         raise ConfigError("--file says where --write writes; add --write")
-    chosen = CLIENTS[client]
+    mcp_client = CLIENTS[client]
     if link:
-        _check_link(chosen, url, write=write)
-    if url:
-        entry = remote_entry(chosen, url)
-    else:
-        config = options.load(site or None, least_level="warning", own_tools=bool(site))
-        entry = local_entry(chosen, config, demo=options.demo, own_server=bool(site))
-        site = site and next(iter(config.sites))
-    name = f"{APP_NAME}-{site}" if site else APP_NAME
-    print(
-        chosen.link(name, entry.fields) if link and chosen.link else entry_text(chosen, name, entry.fields),
-        flush=True,
-    )
+        _check_link_options(mcp_client, url, write=write)
 
-    path = Path(os.path.expanduser(file)).absolute() if file else chosen.file() if chosen.file else None
-    fields = entry.fields
+    name, entry = _build_named_entry(mcp_client, options, site, url)
+    if link and mcp_client.install_link:
+        print(mcp_client.install_link(name, entry.fields), flush=True)
+    else:
+        print(format_entry(mcp_client, name, entry.fields), flush=True)
+
+    path = _client_file_path(mcp_client, file)
+    final_fields = entry.fields
     try:
         if write:
-            fields = _write(chosen, path, name, entry)
-        elif link:
-            _tell(f"Open this link in a browser, and {chosen.title} will ask whether to add the entry.")
-        elif path:
-            _tell(f"Add this to {path}, or let --write do it.")
+            final_fields = _write_entry(mcp_client, path, name, entry)
         else:
-            _tell(f"In {chosen.title}, {_IMPORTING}.")
+            print_to_stderr(_how_to_install(mcp_client, path, link=link))
     finally:
-        if chosen.rewrites_file:
-            _tell(
-                f"{chosen.title} may undo a change made while it runs. If so, quit it first and do this again."
+        # After a failed write the user adds the entry by hand, and needs this advice all the same.
+        if mcp_client.rewrites_file:
+            print_to_stderr(
+                f"{mcp_client.title} may undo a change made while it runs. If so, quit it first and do this again."
             )
-        _tell_what_to_add(chosen, name, entry, fields)
+        _ask_for_secrets(mcp_client, name, entry.secrets, final_fields)
+        for note in entry.notes:
+            print_to_stderr(note)
 
 
-def _check_link(client: McpClient, url: str, *, write: bool) -> None:
+def _check_link_options(client: McpClient, url: str, *, write: bool) -> None:
+    """Raise `ConfigError` if `--link` cannot be used with this client or with the other options."""
     if write:
         raise ConfigError("--link and --write cannot be used together; choose one")
-    if not client.link:
+    if not client.install_link:
         raise ConfigError(f"--link: {client.title} has no install link; use --write")
     if "?" in url or "#" in url:
         raise ConfigError(
@@ -95,39 +90,76 @@ def _check_link(client: McpClient, url: str, *, write: bool) -> None:
         )
 
 
-def _write(client: McpClient, path: Path | None, name: str, entry: "ServerEntry") -> dict[str, Any]:
+def _build_named_entry(
+    client: McpClient, options: ConfigOptions, site: str, url: str
+) -> "tuple[str, ServerEntry]":
+    """Return the name and the entry of the server that the client should use: the gateway, or one site's server."""
+    from sitehub_gateway.cli.client_files.entries import local_entry, remote_entry
+    from sitehub_gateway.config.model import APP_NAME
+
+    if url:
+        entry = remote_entry(client, url)
+    else:
+        own_server = bool(site)
+        config = options.load(site or None, min_log_level="warning", own_tools=own_server)
+        entry = local_entry(client, config, demo=options.demo, own_server=own_server)
+        if own_server:
+            site = next(iter(config.sites))  # The code as the settings spell it.
+    name = f"{APP_NAME}-{site}" if site else APP_NAME
+    return name, entry
+
+
+def _client_file_path(client: McpClient, file_option: Path | None) -> Path | None:
+    """Return the path that `--file` gives, or else the client's usual settings file. None if the client has none."""
+    if file_option:
+        return Path(os.path.expanduser(file_option)).absolute()
+    if client.file:
+        return client.file()
+    return None
+
+
+def _how_to_install(client: McpClient, path: Path | None, *, link: bool) -> str:
+    """Return the sentence that tells the user what to do with the printed entry or install link."""
+    if link:
+        return f"Open this link in a browser, and {client.title} will ask whether to add the entry."
+    if path:
+        return f"Add this to {path}, or let --write do it."
+    return f"In {client.title}, {_HOW_TO_IMPORT}."
+
+
+def _write_entry(client: McpClient, path: Path | None, name: str, entry: "ServerEntry") -> dict[str, Any]:
+    """Merge an entry into the client's file and say what changed. Return the entry's fields as the file has them."""
     from sitehub_gateway.cli.client_files.merging import merge_entry
 
     if path is None:
-        raise HubError(f"{client.title} has no file to write to; {_IMPORTING}")
+        raise HubError(f"{client.title} has no file to write to; {_HOW_TO_IMPORT}")
     merged = merge_entry(path, client, name, entry.fields)
     if merged.changed:
-        _tell(f"Wrote {name} to {path}. Restart {client.title} to use it.")
+        print_to_stderr(f"Wrote {name} to {path}. Restart {client.title} to use it.")
     else:
-        _tell(f"{path} already has this entry.")
+        print_to_stderr(f"{path} already has this entry.")
     if merged.backup:
-        _tell(f"The file as it was is in {merged.backup}.")
-    kept = [key for key in merged.entry.get("env", ()) if key not in entry.fields.get("env", ())]
-    if kept:
-        _tell(f'Kept in its "env": {", ".join(kept)}.')
+        print_to_stderr(f"The file as it was is in {merged.backup}.")
+
+    our_variables = entry.fields.get("env", ())
+    kept_variables = [variable for variable in merged.entry.get("env", ()) if variable not in our_variables]
+    if kept_variables:
+        print_to_stderr(f'Kept in its "env": {", ".join(kept_variables)}.')
     return merged.entry
 
 
-def _tell_what_to_add(client: McpClient, name: str, entry: "ServerEntry", fields: dict[str, Any]) -> None:
-    missing = [variable for variable in entry.secrets if variable not in fields.get("env", ())]
-    if missing:
-        if client.is_toml:
-            lines = " and ".join(f'{variable} = "..."' for variable in missing)
-            wanted = f"{lines}, each on a line under [{client.servers_key}.{name}.env]"
-        else:
-            wanted = '"env": {' + ", ".join(f'"{variable}": "..."' for variable in missing) + "}"
-        _tell(
-            "The entry is not complete: your settings use variables that may hold secrets, which are never shown."
-        )
-        _tell(f"Add them to it, with the values that they have in this shell: {wanted}")
-    for note in entry.notes:
-        _tell(note)
-
-
-def _tell(line: str) -> None:
-    print(printable(line), file=sys.stderr)
+def _ask_for_secrets(client: McpClient, name: str, secrets: list[str], fields: dict[str, Any]) -> None:
+    """Tell the user to add by hand each secret variable that the entry's `env` still lacks."""
+    missing = [variable for variable in secrets if variable not in fields.get("env", ())]
+    if not missing:
+        return
+    if client.is_toml:
+        assignments = " and ".join(f'{variable} = "..."' for variable in missing)
+        example = f"{assignments}, each on a line under [{client.servers_key}.{name}.env]"
+    else:
+        members = ", ".join(f'"{variable}": "..."' for variable in missing)
+        example = '"env": {' + members + "}"
+    print_to_stderr(
+        "The entry is not complete: your settings use variables that may hold secrets, which are never shown."
+    )
+    print_to_stderr(f"Add them to it, with the values that they have in this shell: {example}")

@@ -1,9 +1,10 @@
-"""`doctor`."""
+"""The `doctor` command, which checks that every site works. The checks themselves are in `cli/checks.py`."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from sitehub_gateway.cli.options import DEFAULTS, ConfigOptions, Flag, Text, print_json
+from sitehub_gateway.cli.options import DEFAULT_CONFIG_OPTIONS, ConfigOptions, FlagOption, TextOption
+from sitehub_gateway.cli.output.plain import print_json
 
 if TYPE_CHECKING:
     from sitehub_gateway.config import Config
@@ -13,30 +14,30 @@ def doctor(
     code: str | None = None,
     /,
     *,
-    keyword: Text = "",
-    visit: Flag = False,
-    json: Flag = False,
-    options: ConfigOptions = DEFAULTS,
+    keyword: TextOption = "",
+    visit: FlagOption = False,
+    json: FlagOption = False,
+    options: ConfigOptions = DEFAULT_CONFIG_OPTIONS,
 ) -> None:
-    """Check every site end to end. Exits 1 if any fails.
+    """Check that every site can be searched and read. Exits with 1 if any site fails.
 
     Parameters
     ----------
     code
-        Only this site.
+        Check only the site with this code, such as blog.
     keyword
-        The words to search for. Default: a title of the site's own, or a common word if it lists none.
+        The words to search for. Default: one of the site's own titles, or a common word if it lists no titles.
     visit
         Also open a sample of each site's links as an anonymous visitor, to find dead links and hidden text.
     json
         Print the findings as JSON.
     """
-    errors: dict[str, str] = {}
-    config = options.load(code, least_level="error", errors=errors, own_tools=True)
+    config_errors: dict[str, str] = {}
+    config = options.load(code, min_log_level="error", errors=config_errors, own_tools=True)
 
-    from sitehub_gateway.cli.session import run
+    from sitehub_gateway.cli.session import run_async
 
-    report = run(lambda: _examine(config, keyword, visit, errors))
+    report = run_async(lambda: _build_report(config, config_errors, keyword, visit=visit))
     if json:
         print_json(report)
     else:
@@ -47,30 +48,53 @@ def doctor(
         raise SystemExit(1)
 
 
-async def _examine(config: "Config", keyword: str, visit: bool, errors: dict[str, str]) -> dict[str, Any]:
-    from sitehub_core.model.requests import Arguments
-    from sitehub_gateway.cli.checks import SiteDiagnosis, check_redis, check_sites
-    from sitehub_gateway.config.variables import misspelt_variables
+async def _build_report(
+    config: "Config", config_errors: dict[str, str], keyword: str, *, visit: bool
+) -> dict[str, Any]:
+    """Run all the checks, and return the report that `doctor --json` prints.
 
-    keyword = Arguments({"keyword": keyword}, ["keyword"]).search_request(1).keyword
-    diagnoses = await check_sites(config, keyword, visit=visit)
-    diagnoses |= {code: SiteDiagnosis(code, error=error) for code, error in errors.items()}
-    warnings = [f"{name} is not a setting; did you mean {meant}?" for name, meant in misspelt_variables()]
-    redis_url = config.hub.redis_url.get_secret_value()
-    if redis_url and (problem := await check_redis(redis_url)):
-        warnings.append(problem)
-    sites: dict[str, dict[str, Any]] = {
-        code: {"ok": not diagnoses[code].error, **asdict(diagnoses[code])}
-        for code in config.hub.sites
-        if code in diagnoses
-    }
-    if not visit:
-        for site in sites.values():
+    `config_errors` has an error message for each site whose settings could not be loaded.
+    """
+    from sitehub_core.model.requests import Arguments
+    from sitehub_gateway.cli.checks import SiteDiagnosis, check_sites
+
+    # Check and tidy the keyword as a search would.
+    request = Arguments({"keyword": keyword}, ["keyword"]).search_request(default_limit=1)
+    diagnoses = await check_sites(config, request.keyword, visit=visit)
+    for code, error in config_errors.items():
+        diagnoses[code] = SiteDiagnosis(code, error=error)
+
+    sites = {}
+    for code in config.hub.sites:  # In the order of the settings file.
+        if code not in diagnoses:
+            continue
+        diagnosis = diagnoses[code]
+        site: dict[str, Any] = {"ok": not diagnosis.error, **asdict(diagnosis)}
+        if not visit:
             del site["visit"]
+        sites[code] = site
+
+    settings_file = str(config.file) if config.file else None
     return {
         "ok": all(site["ok"] for site in sites.values()),
-        "config": str(config.file) if config.file else None,
+        "config": settings_file,
         "data_dir": str(config.hub.data_dir),
         "sites": sites,
-        "warnings": warnings,
+        "warnings": await _hub_warnings(config),
     }
+
+
+async def _hub_warnings(config: "Config") -> list[str]:
+    """Return the warnings that concern no single site: misspelt `HUB_…` variables, and a Redis that does not work."""
+    from sitehub_gateway.cli.checks import check_redis
+    from sitehub_gateway.config.variables import misspelt_variables
+
+    warnings = []
+    for name, suggestion in misspelt_variables():
+        warnings.append(f"{name} is not a setting; did you mean {suggestion}?")
+    redis_url = config.hub.redis_url.get_secret_value()
+    if redis_url:
+        redis_problem = await check_redis(redis_url)
+        if redis_problem:
+            warnings.append(redis_problem)
+    return warnings

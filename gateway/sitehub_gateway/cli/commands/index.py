@@ -1,54 +1,46 @@
-"""`index`: nobody has to run it, since indexes build themselves, but it saves the first caller the wait."""
+"""The `index` command, which updates the search indexes now.
+
+Nobody has to run it, since indexes build themselves, but it saves the first caller the wait.
+"""
 
 import time
 from typing import TYPE_CHECKING, Any
 
-from sitehub_gateway.cli.options import DEFAULTS, ConfigOptions, Flag, print_json
+from sitehub_gateway.cli.options import DEFAULT_CONFIG_OPTIONS, ConfigOptions, FlagOption
+from sitehub_gateway.cli.output.plain import print_json
 
 if TYPE_CHECKING:
     from sitehub_core.site.site import Site
-    from sitehub_gateway.cli.output.terminal import Report
+    from sitehub_gateway.cli.output.terminal import IndexingBars
+    from sitehub_gateway.config import Config
+
+_PROGRESS_INTERVAL_S = 0.1
 
 
 def index(
     code: str | None = None,
     /,
     *,
-    rebuild: Flag = False,
-    json: Flag = False,
-    options: ConfigOptions = DEFAULTS,
+    rebuild: FlagOption = False,
+    json: FlagOption = False,
+    options: ConfigOptions = DEFAULT_CONFIG_OPTIONS,
 ) -> None:
-    """Bring local sites' indexes up to date now.
+    """Update the search indexes of the sites on this machine now. They also update themselves when used.
 
     Parameters
     ----------
     code
-        Only this site.
+        Update only the site with this code, such as blog.
     rebuild
         Index everything again, not just what changed.
     json
         Print the outcome as JSON.
     """
-    config = options.load(code, least_level="error")
+    config = options.load(code, min_log_level="error")
 
-    import anyio
+    from sitehub_gateway.cli.session import run_async
 
-    from sitehub_gateway.cli.output.terminal import showing_progress
-    from sitehub_gateway.cli.session import run
-    from sitehub_gateway.clients.factory import open_site
-    from sitehub_gateway.hub import Hub
-
-    outcomes: dict[str, dict[str, Any]] = {name: {"note": "it runs elsewhere"} for name in config.sites}
-
-    async def update_all() -> None:
-        local = {code: open_site(config, site) for code, site in config.sites.items() if site.source_class}
-        with showing_progress() as report:
-            done = await anyio.gather(*(_update(site, report, rebuild) for site in local.values()))
-        outcomes.update(zip(local, done, strict=True))
-        if config.hub.redis_url.get_secret_value():
-            await Hub.of(config).sweep_cache()
-
-    run(update_all)
+    outcomes = run_async(lambda: _update_all(config, rebuild=rebuild))
     if json:
         print_json({"sites": outcomes})
     else:
@@ -59,8 +51,28 @@ def index(
         raise SystemExit(1)
 
 
-async def _update(site: "Site", report: "Report", rebuild: bool) -> dict[str, Any]:
-    """Update one site's index while reporting the progress, and return the outcome to print."""
+async def _update_all(config: "Config", *, rebuild: bool) -> dict[str, dict[str, Any]]:
+    """Update the indexes of all local sites at once, and return the outcome to print for each site, by its code."""
+    import anyio
+
+    from sitehub_gateway.cli.output.terminal import show_indexing_bars
+    from sitehub_gateway.clients.factory import open_site
+    from sitehub_gateway.hub import Hub
+
+    local_sites = {code: open_site(config, site) for code, site in config.sites.items() if site.source_class}
+    with show_indexing_bars() as bars:
+        updates = [_update_site(site, bars, rebuild=rebuild) for site in local_sites.values()]
+        local_outcomes = await anyio.gather(*updates)
+    if config.hub.redis_url.get_secret_value():
+        await Hub.of(config).sweep_cache()
+
+    outcomes: dict[str, dict[str, Any]] = {code: {"note": "it runs elsewhere"} for code in config.sites}
+    outcomes.update(zip(local_sites, local_outcomes, strict=True))
+    return outcomes
+
+
+async def _update_site(site: "Site", bars: "IndexingBars", *, rebuild: bool) -> dict[str, Any]:
+    """Update one site's index while showing the progress, and return the outcome to print."""
     import anyio
 
     from sitehub_core.model.errors import SourceError
@@ -70,15 +82,15 @@ async def _update(site: "Site", report: "Report", rebuild: bool) -> dict[str, An
         await site.remove_old_indexes(at_once=True)
         return {"note": "it keeps no index"}
 
-    async def keep_reporting() -> None:
+    async def keep_showing_progress() -> None:
         while True:
-            report(site.code, freshness.progress)
-            await anyio.sleep(0.1)
+            bars.update(site.code, freshness.progress)
+            await anyio.sleep(_PROGRESS_INTERVAL_S)
 
     started = time.monotonic()
     outcome: dict[str, Any]
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(keep_reporting)
+        tasks.start_soon(keep_showing_progress)
         try:
             summary = await freshness.update(rebuild=rebuild)
         except SourceError as error:
@@ -91,6 +103,6 @@ async def _update(site: "Site", report: "Report", rebuild: bool) -> dict[str, An
                 "warnings": summary.warnings,
             }
         tasks.cancel_scope.cancel()
-    report(site.code, None)
+    bars.hide(site.code)
     await site.source.aclose()
     return outcome

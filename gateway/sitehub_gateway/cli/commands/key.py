@@ -1,4 +1,4 @@
-"""`key new`."""
+"""The `key new` command, which makes an API key."""
 
 import json
 import secrets
@@ -7,13 +7,14 @@ import sys
 from cyclopts import App
 
 from sitehub_core.model.errors import ConfigError
-from sitehub_gateway.cli.options import DEFAULTS, ConfigOptions, Flag
+from sitehub_gateway.cli.options import DEFAULT_CONFIG_OPTIONS, ConfigOptions, FlagOption
 
-_PREFIX = "hub_"
-_RANDOM_BYTES = 32
+_KEY_PREFIX = "hub_"
+_KEY_RANDOM_BYTES = 32
 
 
-def key_commands() -> App:
+def build_key_app() -> App:
+    """Build the `key` group of subcommands."""
     app = App(name="key", help="Make API keys for HTTP clients.")
     app.command(new)
     return app
@@ -24,55 +25,73 @@ def new(
     /,
     *,
     sites: str | None = None,
-    write: Flag = False,
-    options: ConfigOptions = DEFAULTS,
+    write: FlagOption = False,
+    options: ConfigOptions = DEFAULT_CONFIG_OPTIONS,
 ) -> None:
-    """Make an API key, and print the lines for hub.toml that hold its hash. Nothing is saved.
+    """Make an API key, and print the lines to add to hub.toml, which hold only the key's hash. Nothing is saved.
 
     Parameters
     ----------
     name
-        Whose key it is, such as laptop.
+        A name that says who uses the key, such as laptop.
     sites
-        The only sites that it may see: codes separated by commas. Default: all.
+        The codes of the only sites that the key may see, separated by commas. Default: all sites.
     write
-        Let it call a site's tools that write, such as create_weekly_draft.
+        Let the key call a site's tools that write, such as create_weekly_draft.
     """
     from sitehub_core.serving.settings import key_hash
 
-    if not name.strip() or not name.isprintable() or "${" in name:
+    if not _is_plain_name(name):
         raise ConfigError("a key's name must be plain text on one line, such as laptop")
-    key = _PREFIX + secrets.token_urlsafe(_RANDOM_BYTES)
-    entry: dict[str, object] = {"name": name, "sha256": key_hash(key)}
+    key = _KEY_PREFIX + secrets.token_urlsafe(_KEY_RANDOM_BYTES)
+    table: dict[str, object] = {"name": name, "sha256": key_hash(key)}
     if sites is not None:
-        entry["sites"] = _codes(sites, options)
+        table["sites"] = _parse_site_codes(sites, options)
     if write:
-        entry["write"] = True
+        table["write"] = True
+
     # The key and the lines go to different streams, so that `>> hub.toml` never puts the key in the file.
     print(f"The key, shown only this once:\n\n    {key}\n", file=sys.stderr)
     print("Add these lines to the end of hub.toml, and restart the server:", file=sys.stderr, flush=True)
     print("\n[[auth.keys]]")
-    for setting, value in entry.items():
+    for setting, value in table.items():
         print(f"{setting} = {json.dumps(value, ensure_ascii=False)}")
 
 
-def _codes(sites: str, options: ConfigOptions) -> list[str]:
+def _is_plain_name(name: str) -> bool:
+    """Return whether a key's name is visible text on one line, which `hub.toml` will not read as a `${VARIABLE}`."""
+    if not name.strip():
+        return False
+    return name.isprintable() and "${" not in name
+
+
+def _parse_site_codes(sites: str, options: ConfigOptions) -> list[str]:
+    """Return the codes in the `--sites` option, without repeats. Raise `ConfigError` for a code that no site has."""
     from sitehub_core.model.settings import comma_list
 
-    if not (codes := list(dict.fromkeys(comma_list(sites)))):
+    codes = list(dict.fromkeys(comma_list(sites)))
+    if not codes:
         raise ConfigError("--sites is empty; name some sites, or leave it out to allow all")
-    known = _configured_sites(options)
+    known_codes = _configured_codes(options)
+    if not known_codes:
+        # A key may be made far from the server and its settings.
+        return codes
+    lowercase_known_codes = {code.lower() for code in known_codes}
     for code in codes:
-        if known and code.lower() not in map(str.lower, known):
-            raise ConfigError(f"--sites: no site is called {code!r}; the sites are {', '.join(known)}")
+        if code.lower() not in lowercase_known_codes:
+            raise ConfigError(f"--sites: no site is called {code!r}; the sites are {', '.join(known_codes)}")
     return codes
 
 
-def _configured_sites(options: ConfigOptions) -> list[str]:
-    """Empty if unknown: a key may be made far from the server. A site whose password is not set still counts."""
+def _configured_codes(options: ConfigOptions) -> list[str]:
+    """Return the codes of the configured sites, or an empty list if the settings cannot be loaded.
+
+    A site counts even if its own table cannot be loaded, for example because its password is not set here.
+    """
     from sitehub_gateway.config import load_config
 
     try:
-        return list(load_config(options.config, demo=options.demo, errors={}).hub.sites)
+        config = load_config(options.config, demo=options.demo, errors={})
     except ConfigError:
         return []
+    return list(config.hub.sites)

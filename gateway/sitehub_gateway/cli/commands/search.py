@@ -1,7 +1,6 @@
-"""`search` and `get`: the gateway's own tools, with output for people."""
+"""The `search` and `get` commands, which call the gateway's own tools and print the replies."""
 
 import logging
-from collections.abc import Callable, Iterable
 from json import loads
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,9 +9,11 @@ from cyclopts import Parameter
 from sitehub_core.model import outage
 from sitehub_core.model.errors import RequestError
 from sitehub_core.model.requests import Arguments
-from sitehub_gateway.cli.options import DEFAULTS, ConfigOptions, Flag, Text, print_json
+from sitehub_gateway.cli.options import DEFAULT_CONFIG_OPTIONS, ConfigOptions, FlagOption, TextOption
+from sitehub_gateway.cli.output.plain import print_json
 
 if TYPE_CHECKING:
+    from sitehub_gateway.cli.session import SiteChooser
     from sitehub_gateway.config import Config
     from sitehub_gateway.hub import Hub
     from sitehub_gateway.hub.cache import CachedSite
@@ -20,50 +21,51 @@ if TYPE_CHECKING:
 
 def search(
     *keyword: str,
-    site: Text = "",
-    sites: Text = "",
+    site: TextOption = "",
+    sites: TextOption = "",
     limit: int | None = None,
     offset: int | None = None,
-    tag: Text = "",
-    since: Text = "",
-    until: Text = "",
-    sort: Text = "",
-    also: Text = "",
-    json: Flag = False,
-    options: ConfigOptions = DEFAULTS,
+    tag: TextOption = "",
+    since: TextOption = "",
+    until: TextOption = "",
+    sort: TextOption = "",
+    also: TextOption = "",
+    json: FlagOption = False,
+    options: ConfigOptions = DEFAULT_CONFIG_OPTIONS,
 ) -> None:
-    """Search the sites through the gateway. With no keyword, show each site's size and newest items.
+    """Search your sites, as an assistant would. With no keyword, show each site's size and newest items.
 
     Parameters
     ----------
     keyword
         Words or a question. Put -- before a word that starts with a hyphen.
     site
-        Search only this site.
+        Search only the site with this code, such as blog.
     sites
-        Search only these sites, separated by commas.
+        Search only the sites with these codes, separated by commas.
     limit
-        Results for each site, from 1 to 20.
+        The number of results for each site, from 1 to 20.
     offset
-        Results to skip. Needs --site.
+        The number of results to skip. Needs --site.
     tag
-        Only this tag or category.
+        Show only items with this tag or category.
     since
-        Only items updated since a date, or within a span such as 7d.
+        Show only items updated since a date, or within a span such as 7d.
     until
-        The last day, month or year to include. With it, both go by the date of publication.
+        The last day, month or year to include. If given, both --since and --until use the publication date.
     sort
-        relevance, newest or oldest.
+        The order of the results: relevance, newest or oldest.
     also
-        Other wordings of the same need, separated by |.
+        Other ways to word the same search, separated by |.
     json
-        Print the tool's reply as it is.
+        Print the JSON reply that an assistant would get.
     """
-    if not site and offset:
+    if offset and not site:
         raise RequestError("--offset works on one site; add --site CODE")
     if site and sites:
         raise RequestError("--site and --sites cannot be used together; choose one")
-    config, words = options.load(site or None, least_level="warning"), " ".join(keyword)
+    config = options.load(site or None, min_log_level="warning")
+    words = " ".join(keyword)
     arguments = {
         "site": site,
         "sites": sites,
@@ -76,19 +78,24 @@ def search(
         "sort": sort,
         "also": also,
     }
-    given = Arguments(arguments, list(arguments))
-    given.search_request(1)  # A mistake need not wait for a first build.
-    named = [site] if site else given.codes("sites")
-    reply = _call(
-        config, "search_content" if site else "search_all", arguments, lambda hub: hub.chosen(named)
-    )
+    # Check the arguments now, so that a mistake is reported without waiting for the indexes to be built.
+    parsed = Arguments(arguments, list(arguments))
+    parsed.search_request(default_limit=1)
+
+    if site:
+        tool = "search_content"
+        codes = [site]
+    else:
+        tool = "search_all"
+        codes = parsed.codes("sites")
+    reply = _call_tool(config, tool, arguments, wait_for=lambda hub: hub.chosen(codes))
     if json:
         print_json(reply)
     else:
         from sitehub_gateway.cli.output.replies import show_search
 
         show_search(reply, words, config.hub.synonyms)
-    if not reply["sites"]:
+    if not reply["sites"]:  # No site answered.
         raise SystemExit(1)
 
 
@@ -99,31 +106,31 @@ def get(
     *,
     max_len: int | None = None,
     offset: int | None = None,
-    section: Text = "",
-    keyword: Text = "",
-    json: Flag = False,
-    options: ConfigOptions = DEFAULTS,
+    section: TextOption = "",
+    keyword: TextOption = "",
+    json: FlagOption = False,
+    options: ConfigOptions = DEFAULT_CONFIG_OPTIONS,
 ) -> None:
-    """Read one item.
+    """Print the text of one item, such as a post that a search found.
 
     Parameters
     ----------
     code
-        The site's code.
+        The site's code, such as blog.
     item_id
-        The id that a search showed.
+        The item's id, as a search shows it.
     max_len
-        Characters in one page, up to 15000.
+        The number of characters to print, up to 15000.
     offset
-        Where the page starts.
+        The number of characters to skip, to continue a long item.
     section
-        Read this heading.
+        Print the section with this heading.
     keyword
-        Read around the best match of these words.
+        Print the part of the item that best matches these words.
     json
-        Print the tool's reply as it is.
+        Print the JSON reply that an assistant would get.
     """
-    config = options.load(code, least_level="warning")
+    config = options.load(code, min_log_level="warning")
     arguments = {
         "site": code,
         "item_id": item_id,
@@ -132,13 +139,8 @@ def get(
         "section": section,
         "keyword": keyword,
     }
-    # A read goes to the source, so it waits only for a site that has a process to start.
-    starting = [
-        name
-        for name, entry in config.sites.items()
-        if entry.settings.transport == "stdio" or not entry.source_class
-    ]
-    reply = _call(config, "get_content", arguments, lambda hub: [hub.sites[name] for name in starting])
+    # A read goes to the source and needs no index, so it waits only for a site that has a process to start.
+    reply = _call_tool(config, "get_content", arguments, wait_for=_sites_in_other_processes)
     if json:
         print_json(reply)
     else:
@@ -147,23 +149,44 @@ def get(
         show_item(reply, keyword)
 
 
-def _call(
-    config: "Config", tool: str, arguments: dict[str, Any], wait_for: "Callable[[Hub], Iterable[CachedSite]]"
+def _sites_in_other_processes(hub: "Hub") -> "list[CachedSite]":
+    """Return the sites that do not run in the gateway's own process: child processes and outside servers."""
+    sites = []
+    for site in hub.sites.values():
+        is_child_process = site.config.settings.transport == "stdio"
+        if is_child_process or not site.config.source_class:
+            sites.append(site)
+    return sites
+
+
+def _call_tool(
+    config: "Config", tool_name: str, arguments: dict[str, Any], wait_for: "SiteChooser"
 ) -> dict[str, Any]:
+    """Start a gateway, wait for the sites that `wait_for` picks, call one tool, and return its parsed JSON reply."""
     from sitehub_core.model.wire import CallMeta
-    from sitehub_core.text.decoding import UNENCODABLE
-    from sitehub_gateway.cli.session import ready_hub, run
+    from sitehub_gateway.cli.session import open_hub, run_async
     from sitehub_gateway.server import gateway_tools
 
-    for name, value in arguments.items():
-        if UNENCODABLE.search(str(value)):  # How Python hands over bytes that it could not decode.
-            raise RequestError(f"{name} is not in the locale's encoding; set the terminal and LANG to UTF-8")
-    for handler in logging.root.handlers:  # The reply says which sites are down, so the log need not.
+    _reject_undecodable(arguments)
+    # The reply says which sites are down, so the log need not.
+    for handler in logging.root.handlers:
         handler.addFilter(lambda record: record.name != outage.__name__)
 
     async def call() -> str:
-        async with ready_hub(config, wait_for) as hub:
-            return (await gateway_tools(hub)[tool].answer(arguments, CallMeta())).text
+        async with open_hub(config, wait_for) as hub:
+            tool = gateway_tools(hub)[tool_name]
+            answer = await tool.answer(arguments, CallMeta())
+            return answer.text
 
-    reply: dict[str, Any] = loads(run(call))
+    reply: dict[str, Any] = loads(run_async(call))
     return reply
+
+
+def _reject_undecodable(arguments: dict[str, Any]) -> None:
+    """Raise `RequestError` if a command-line argument has bytes that are not valid in the locale's encoding."""
+    from sitehub_core.text.decoding import UNENCODABLE
+
+    for name, value in arguments.items():
+        # Python hands such bytes over as lone surrogates.
+        if UNENCODABLE.search(str(value)):
+            raise RequestError(f"{name} is not in the locale's encoding; set the terminal and LANG to UTF-8")

@@ -1,4 +1,4 @@
-"""`serve` and `site`."""
+"""The `serve` and `site` commands, which run the gateway, or one site's own server, on stdio or over HTTP."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from cyclopts import Parameter
 
 from sitehub_core.model.errors import ConfigError
-from sitehub_gateway.cli.options import DEFAULTS, ConfigOptions, Flag
+from sitehub_gateway.cli.options import DEFAULT_CONFIG_OPTIONS, ConfigOptions, FlagOption
 
 if TYPE_CHECKING:
     from socket import socket
@@ -20,50 +20,73 @@ if TYPE_CHECKING:
 class HttpOptions:
     """The options for serving over HTTP."""
 
-    http: Flag = False
-    """Serve /mcp (streamable HTTP) and /sse, in place of stdio."""
+    http: FlagOption = False
+    """Serve over HTTP, at /mcp (streamable HTTP) and /sse, instead of on stdio."""
     host: str | None = None
     """The address to listen on. Default: 127.0.0.1."""
     port: int | None = None
     """The port to listen on. Default: 8090."""
-    allow_anonymous: Flag = False
-    """Serve beyond loopback, or behind a proxy, although no key is set."""
+    allow_anonymous: FlagOption = False
+    """Serve other machines, directly or through a proxy, although no API key is set."""
 
-    def open(self, config: "Config") -> "tuple[socket, HttpSettings] | None":
-        """The open port and its settings, or None for stdio."""
-        options = {"host": self.host, "port": self.port, "allow_anonymous": self.allow_anonymous or None}
-        given = {name: value for name, value in options.items() if value is not None}
-        if not self.http:
-            if given:
-                raise ConfigError(f"--{next(iter(given)).replace('_', '-')} is for HTTP; add --http")
-            return None
+    def reject_if_unused(self) -> None:
+        """Raise `ConfigError` if an option such as `--port` is given without `--http`."""
+        overrides = self._overrides()
+        if overrides and not self.http:
+            option = next(iter(overrides)).replace("_", "-")
+            raise ConfigError(f"--{option} is for HTTP; add --http")
 
+    def open_port(self, config: "Config") -> "tuple[socket, HttpSettings]":
+        """Start listening, and return the socket and the `[http]` settings with these options applied."""
         from sitehub_core.serving.http.listener import listen
 
-        http = config.hub.http.model_copy(update=given)
-        return listen(http, config.hub.all_auth), http
+        settings = config.hub.http.model_copy(update=self._overrides())
+        listener = listen(settings, config.hub.all_auth)
+        return listener, settings
+
+    def _overrides(self) -> dict[str, object]:
+        """Return the `[http]` settings that were given on the command line, by name."""
+        overrides: dict[str, object] = {}
+        if self.host is not None:
+            overrides["host"] = self.host
+        if self.port is not None:
+            overrides["port"] = self.port
+        if self.allow_anonymous:
+            overrides["allow_anonymous"] = True
+        return overrides
 
 
-STDIO = HttpOptions()
+_DEFAULT_HTTP_OPTIONS = HttpOptions()
 
 
-def serve(*, listening: HttpOptions = STDIO, options: ConfigOptions = DEFAULTS) -> None:
-    """Run the gateway: on stdio, for a client to start, or over HTTP."""
+def serve(
+    *, http_options: HttpOptions = _DEFAULT_HTTP_OPTIONS, options: ConfigOptions = DEFAULT_CONFIG_OPTIONS
+) -> None:
+    """Run the gateway, the MCP server for all your sites: on stdio, for a client to start, or over HTTP."""
     config = options.load()
-    if opened := listening.open(config):
+    http_options.reject_if_unused()
+    if http_options.http:
+        listener, http_settings = http_options.open_port(config)
+
         from sitehub_gateway.cli.http_server import serve_gateway
 
-        serve_gateway(*opened, config)
+        serve_gateway(listener, http_settings, config)
+    else:
+        from sitehub_core.serving.stdio import serve_stdio
+        from sitehub_gateway.hub import Hub
+        from sitehub_gateway.server import build_gateway
 
-    from sitehub_core.serving.stdio import serve_stdio
-    from sitehub_gateway.hub import Hub
-    from sitehub_gateway.server import build_gateway
-
-    serve_stdio(build_gateway(Hub.of(config)))
+        serve_stdio(build_gateway(Hub.of(config)))
 
 
-def site(code: str, /, *, listening: HttpOptions = STDIO, options: ConfigOptions = DEFAULTS) -> None:
-    """Run one site's own server, to debug it or to serve it from another machine.
+def site(
+    code: str,
+    /,
+    *,
+    http_options: HttpOptions = _DEFAULT_HTTP_OPTIONS,
+    options: ConfigOptions = DEFAULT_CONFIG_OPTIONS,
+) -> None:
+    """Run one site's own MCP server, to debug the site or to serve it from another machine.
 
     Parameters
     ----------
@@ -73,16 +96,25 @@ def site(code: str, /, *, listening: HttpOptions = STDIO, options: ConfigOptions
     from sitehub_core.serving.logs import configure_logging
     from sitehub_gateway.clients.factory import config_from_parent, open_site
 
-    if inherited := config_from_parent():
-        configure_logging(inherited.hub.log_level, as_json=inherited.hub.log_format == "json")
-    config = inherited or options.load(code, own_tools=True)
-    local_site = open_site(config, next(iter(config.sites.values())))
-    if opened := listening.open(config):
+    # A gateway that starts this command as its child process hands over its own settings.
+    parent_config = config_from_parent()
+    if parent_config:
+        config = parent_config
+        configure_logging(config.hub.log_level, as_json=config.hub.log_format == "json")
+    else:
+        config = options.load(code, own_tools=True)
+    only_site = next(iter(config.sites.values()))
+    local_site = open_site(config, only_site)
+
+    http_options.reject_if_unused()
+    if http_options.http:
+        listener, http_settings = http_options.open_port(config)
+
         from sitehub_gateway.cli.http_server import serve_site
 
-        serve_site(*opened, config, local_site)
+        serve_site(listener, http_settings, config, local_site)
+    else:
+        from sitehub_core.serving.site_server import build_site_server
+        from sitehub_core.serving.stdio import serve_stdio
 
-    from sitehub_core.serving.site_server import build_site_server
-    from sitehub_core.serving.stdio import serve_stdio
-
-    serve_stdio(build_site_server(local_site, own_tools=not inherited))
+        serve_stdio(build_site_server(local_site, own_tools=not parent_config))

@@ -1,1 +1,1 @@
-"""What people read in a terminal."""
+"""The code that prints the commands' results and progress."""

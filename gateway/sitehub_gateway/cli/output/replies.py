@@ -1,7 +1,11 @@
-"""Replies as people read them. Sites' text is never taken as markup or as terminal codes."""
+"""Printing the tools' replies for a person, as `search` and `get` do without `--json`.
+
+A site's text is never interpreted as markup or as terminal codes.
+"""
 
 from typing import Any
 
+from rich.console import Console
 from rich.text import Text
 
 from sitehub_core.search.query import Query, Synonyms, parse_query
@@ -10,91 +14,140 @@ from sitehub_core.text.terminal import printable
 from sitehub_core.text.words import counted
 from sitehub_gateway.cli.output.terminal import open_console
 
-_DETAILS = {"size": "", "category": "", "link": "links to "}
+# The optional keys of a result that are printed after its date, and the words that go before each value.
+_DETAIL_LABELS = {"size": "", "category": "", "link": "links to "}
+_DATE_CHARS = len("2024-03-05")
 
 
 def show_search(reply: dict[str, Any], keyword: str, synonyms: Synonyms) -> None:
-    console, query = open_console(), parse_query(keyword, synonyms)
+    """Print the reply to a search: the numbered results, each site's count of matches, the hint and any errors."""
+    console = open_console()
+    query = parse_query(keyword, synonyms)
     if not keyword.strip():
-        for code, site in reply["sites"].items():
-            size = "" if site.get("items") is None else f": {counted(site['items'], 'item')}"
-            newest = f", newest {site['updated_at'][:10]}" if site.get("updated_at") else ""
-            console.print(
-                Text.assemble(
-                    (code.ljust(max(map(len, reply["sites"])) + 1), "cyan"),
-                    printable(f" {site['name']}{size}{newest}"),
-                )
-            )
-        console.print()
-    for typed, correction in reply.get("corrected", {}).items():
-        console.print(
-            printable(f"No site has {typed}, so {correction} was searched for.\n", keep="\n"), style="dim"
-        )
+        _show_site_sizes(console, reply["sites"])
+    for typo, correction in reply.get("corrected", {}).items():
+        notice = f"No site has {typo}, so {correction} was searched for.\n"
+        console.print(printable(notice, keep="\n"), style="dim")
     for number, result in enumerate(reply["results"], 1):
-        console.print(Text.assemble(f"{number}. ", _headline(result, query)))
-        for line in (_highlighted(result["summary"], query), *_facts(result)):
-            if line:
-                console.print(Text.assemble("   ", line))
-        console.print()
-    counts = [f"{code} {site['matches']}" for code, site in reply["sites"].items() if "matches" in site]
-    if counts:
-        console.print(f"Items with every word: {', '.join(counts)}", style="dim")
-    if "hint" in reply:
-        console.print(printable(reply["hint"]), style="dim")
-    _show_errors(reply)
+        _show_result(console, number, result, query)
+    _show_match_counts(console, reply["sites"])
+    _show_hint_and_errors(console, reply)
 
 
 def show_item(reply: dict[str, Any], keyword: str) -> None:
-    console, query = open_console(), parse_query(keyword)
-    for line in (
-        _headline(reply, query),
-        *_facts(reply),
-        "",
-        _highlighted(reply["content"], query, keep="\n\t"),
-    ):
+    """Print one page of an item, with the keyword highlighted, and say how to read the rest of the item."""
+    console = open_console()
+    query = parse_query(keyword)
+    console.print(_headline(reply, query))
+    for line in _detail_lines(reply):
         console.print(line)
+    console.print()
+    console.print(_highlight(reply["content"], query, keep="\n\t"))
     if "next_offset" in reply:
-        more = reply["total_len"] - reply["next_offset"]
-        console.print(f"\n{more} more characters: add --offset {reply['next_offset']}", style="dim")
-        if headings := " · ".join(map(str, reply.get("outline", ()))):
-            console.print(printable(f"Headings, for --section: {headings}"), style="dim")
+        _show_how_to_continue(console, reply)
+    _show_hint_and_errors(console, reply)
+
+
+def _show_site_sizes(console: Console, sites: dict[str, Any]) -> None:
+    """Print a line for each site, with its name, its number of items and the date of its newest item."""
+    longest_code = max(map(len, sites), default=0)
+    for code, site in sites.items():
+        description = f" {site['name']}"
+        if site.get("items") is not None:
+            description += f": {counted(site['items'], 'item')}"
+        if site.get("updated_at"):
+            description += f", newest {site['updated_at'][:_DATE_CHARS]}"
+        padded_code = code.ljust(longest_code + 1)
+        console.print(Text.assemble((padded_code, "cyan"), printable(description)))
+    console.print()
+
+
+def _show_result(console: Console, number: int, result: dict[str, Any], query: Query) -> None:
+    """Print one search result: its number and title, and below them its summary, details and link."""
+    console.print(Text.assemble(f"{number}. ", _headline(result, query)))
+    summary = _highlight(result["summary"], query)
+    for line in (summary, *_detail_lines(result)):
+        if line:
+            console.print(Text.assemble("   ", line))
+    console.print()
+
+
+def _show_match_counts(console: Console, sites: dict[str, Any]) -> None:
+    """Print how many items of each site have every word of the keyword."""
+    counts = [f"{code} {site['matches']}" for code, site in sites.items() if "matches" in site]
+    if counts:
+        console.print(f"Items with every word: {', '.join(counts)}", style="dim")
+
+
+def _show_how_to_continue(console: Console, reply: dict[str, Any]) -> None:
+    """Print the `--offset` of an item's next page, and the headings that `--section` accepts."""
+    next_offset = reply["next_offset"]
+    remaining_chars = reply["total_len"] - next_offset
+    console.print(f"\n{remaining_chars} more characters: add --offset {next_offset}", style="dim")
+    headings = " · ".join(map(str, reply.get("outline", ())))
+    if headings:
+        console.print(printable(f"Headings, for --section: {headings}"), style="dim")
+
+
+def _show_hint_and_errors(console: Console, reply: dict[str, Any]) -> None:
+    """Print a reply's hint to the console, and each site's error to stderr."""
     if "hint" in reply:
         console.print(printable(reply["hint"]), style="dim")
-    _show_errors(reply)
+    for notice in reply.get("errors", ()):
+        message = f"{notice['site']}: {notice['error']}"
+        if notice.get("as_of"):
+            message += f" (showing its copy of {notice['as_of']})"
+        open_console(stderr=True).print(printable(message), style="red")
 
 
 def _headline(result: dict[str, Any], query: Query) -> Text:
-    title = _highlighted(result["title"], query)
-    title.stylize_before("bold")
+    """Return a result's first line: its title, the section that matched, and a note if the match is partial."""
+    headline = _highlight(result["title"], query)
+    headline.stylize_before("bold")
     if "section" in result:
-        title = Text.assemble(title, " › ", _highlighted(str(result["section"]), query))
-    lacks = f"lacks {', '.join(map(str, result['missing']))}" if result.get("missing") else ""
-    mark = f" (partial: {lacks})" if lacks else " (partial)"
-    return title.append(printable(mark), "dim") if result.get("partial") else title
+        section = _highlight(str(result["section"]), query)
+        headline = Text.assemble(headline, " › ", section)
+    if result.get("partial"):
+        headline.append(printable(_partial_match_note(result)), "dim")
+    return headline
 
 
-def _facts(result: dict[str, Any]) -> list[Text]:
-    notes = [
-        (result["updated_at"] or "")[:10],
-        *(f"{label}{result[key]}" for key, label in _DETAILS.items() if key in result),
-    ]
+def _partial_match_note(result: dict[str, Any]) -> str:
+    """Return the note for a result that lacks some words of the keyword, such as " (partial: lacks redis)"."""
+    if not result.get("missing"):
+        return " (partial)"
+    missing_words = ", ".join(map(str, result["missing"]))
+    return f" (partial: lacks {missing_words})"
+
+
+def _detail_lines(result: dict[str, Any]) -> list[Text]:
+    """Return a line with a result's site, id, date and other details, and a line with its link if it has one."""
+    site_and_id = Text(printable(f"{result['site']} {result['id']}"), "cyan")
+    details = "".join(f" · {detail}" for detail in _details(result) if detail)
+    lines = [Text.assemble(site_and_id, (printable(details), "dim"))]
+    if result["url"]:
+        lines.append(Text(printable(result["url"]), "blue"))
+    return lines
+
+
+def _details(result: dict[str, Any]) -> list[str]:
+    """Return a result's date, and such details as its size, its category and its number of answers."""
+    updated_at = result["updated_at"] or ""
+    details = [updated_at[:_DATE_CHARS]]
+    for key, label in _DETAIL_LABELS.items():
+        if key in result:
+            details.append(f"{label}{result[key]}")
     if "answers" in result:
-        notes.append(
-            counted(result["answers"], "answer") + (", one accepted" if result.get("accepted") else "")
-        )
-    where = Text(printable(f"{result['site']} {result['id']}"), "cyan")
-    facts = Text.assemble(where, (printable("".join(f" · {note}" for note in notes if note)), "dim"))
-    return [facts, Text(printable(result["url"]), "blue")] if result["url"] else [facts]
+        answers = counted(result["answers"], "answer")
+        if result.get("accepted"):
+            answers += ", one accepted"
+        details.append(answers)
+    return details
 
 
-def _highlighted(text: str, query: Query, keep: str = "") -> Text:
-    shown = Text(printable(text, keep=keep))
-    for start, end in match_spans(shown.plain, query):
-        shown.stylize("bold yellow", start, end)
-    return shown
-
-
-def _show_errors(reply: dict[str, Any]) -> None:
-    for notice in reply.get("errors", ()):
-        copy = f" (showing its copy of {notice['as_of']})" if notice.get("as_of") else ""
-        open_console(stderr=True).print(printable(f"{notice['site']}: {notice['error']}{copy}"), style="red")
+def _highlight(text: str, query: Query, keep: str = "") -> Text:
+    """Return text with the query's matches highlighted. Control characters not in `keep` are spelled out."""
+    styled = Text(printable(text, keep=keep))
+    for start, end in match_spans(styled.plain, query):
+        styled.stylize("bold yellow", start, end)
+    return styled

@@ -1,6 +1,6 @@
-"""What `doctor` and `index` found, as people read it."""
+"""Printing the results of `doctor` and `index` for a person, from the same dictionaries that `--json` prints."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich.table import Table
@@ -10,8 +10,8 @@ from sitehub_core.text.terminal import printable
 from sitehub_core.text.words import counted
 from sitehub_gateway.cli.output.terminal import open_console
 
-_NOTES_SHOWN = 20
-_COLOURS = {
+_MAX_NOTES_PER_GROUP = 20
+_LABEL_STYLES = {
     "ok": "green",
     "warning": "yellow",
     "skipped": "yellow",
@@ -19,7 +19,8 @@ _COLOURS = {
     "visited": "green",
     "withheld": "yellow",
 }
-_PROBLEMS = {
+# The label of each kind of problem that `doctor --visit` finds. The most serious come first.
+_PROBLEM_LABELS = {
     "hidden_text": "failed",
     "dead_link": "failed",
     "missing_anchor": "warning",
@@ -28,86 +29,129 @@ _PROBLEMS = {
 
 
 def show_diagnoses(report: Mapping[str, Any]) -> None:
-    console, sites = open_console(), report["sites"]
+    """Print the report of `doctor`: a table of the sites, the notes on each site, and how many sites failed."""
+    console = open_console()
+    sites = report["sites"]
     console.print(printable(f"Settings: {report['config'] or 'no file'}"), style="dim")
     console.print(printable(f"Indexes:  {report['data_dir']}"), end="\n\n", style="dim")
-    console.print(_table(sites), soft_wrap=False)
-    lines = [
-        line for code, site in sites.items() for line in _notes_on(code, site) + _notes_on_visit(code, site)
-    ]
-    lines += [_note("hub", "warning", warning) for warning in report["warnings"]]
-    for line in ("", *lines) if lines else ():
-        console.print(line)
-    failed = sum(not site["ok"] for site in sites.values())
+    console.print(_sites_table(sites), soft_wrap=False)
+
+    notes = []
+    for code, site in sites.items():
+        notes += _site_notes(code, site)
+        notes += _visit_notes(code, site)
+    for warning in report["warnings"]:
+        notes.append(_note("hub", "warning", warning))
+    if notes:
+        console.print()
+    for note in notes:
+        console.print(note)
+
+    failed_codes = [code for code, site in sites.items() if not site["ok"]]
     total = counted(len(sites), "site")
-    console.print(f"\n{failed} of {total} failed." if failed else f"\n{total} checked, and none failed.")
+    if failed_codes:
+        console.print(f"\n{len(failed_codes)} of {total} failed.")
+    else:
+        console.print(f"\n{total} checked, and none failed.")
 
 
 def show_indexing(outcomes: Mapping[str, Mapping[str, Any]]) -> None:
+    """Print what `index` did for each site, with the site's error, warnings and skipped files."""
     console = open_console()
     for code, outcome in outcomes.items():
         if "note" in outcome:
             console.print(Text.assemble((code, "cyan"), f": nothing to do, as {outcome['note']}"))
         elif "items" in outcome:
-            done = f": {counted(outcome['items'], 'item')}, up to date in {outcome['seconds']:.1f} s"
-            console.print(Text.assemble((code, "cyan"), done))
-        for line in _notes_on(code, outcome):
-            console.print(line)
+            summary = f": {counted(outcome['items'], 'item')}, up to date in {outcome['seconds']:.1f} s"
+            console.print(Text.assemble((code, "cyan"), summary))
+        for note in _site_notes(code, outcome):
+            console.print(note)
 
 
-def _table(sites: Mapping[str, Mapping[str, Any]]) -> Table:
+def _sites_table(sites: Mapping[str, Mapping[str, Any]]) -> Table:
+    """Return the table that `doctor` prints, with each site's result, counts and timings."""
     table = Table("Site", "Name", "Result", box=None, pad_edge=False)
     for heading in ("Items", "Skipped", "Search", "Read"):
         table.add_column(heading, justify="right", no_wrap=True)
     for code, site in sites.items():
-        visit = site.get("visit") or {}
-        has_doubts = site["warnings"] or visit.get("warnings") or visit.get("findings")
-        verdict = "failed" if site["error"] else "warning" if has_doubts else "ok"
-        counts = [site["items"], None if site["items"] is None else len(site["skipped"])]
+        label = _result_label(site)
+        skipped_count = None if site["items"] is None else len(site["skipped"])
         table.add_row(
             Text(printable(code), "cyan"),
             Text(printable(site["name"])),
-            Text(verdict, _COLOURS[verdict]),
-            *("-" if count is None else str(count) for count in counts),
-            *("-" if site[key] is None else f"{site[key]} ms" for key in ("search_ms", "read_ms")),
+            Text(label, _LABEL_STYLES[label]),
+            _number_cell(site["items"]),
+            _number_cell(skipped_count),
+            _number_cell(site["search_ms"], " ms"),
+            _number_cell(site["read_ms"], " ms"),
         )
     return table
 
 
-def _notes_on(code: str, site: Mapping[str, Any]) -> list[Text]:
-    """A line for the site's failure, for each warning, for each skipped file and for each withheld name."""
-    lines = [_note(code, "failed", site["error"])] if site.get("error") else []
-    notes_by_label = {
-        "warning": site.get("warnings", []),
-        "skipped": site.get("skipped", []),
-        "withheld": [count["description"] for count in site.get("withheld", [])],
-    }
-    for label, notes in notes_by_label.items():
-        lines += [_note(code, label, note) for note in notes[:_NOTES_SHOWN]]
-        if len(notes) > _NOTES_SHOWN:
-            lines.append(_note(code, label, f"{len(notes) - _NOTES_SHOWN} more, which --json lists"))
-    return lines
+def _result_label(site: Mapping[str, Any]) -> str:
+    """Return the word for a site's overall result in `doctor`: "failed", "warning" or "ok"."""
+    if site["error"]:
+        return "failed"
+    visit = site.get("visit") or {}
+    has_warnings = site["warnings"] or visit.get("warnings") or visit.get("findings")
+    if has_warnings:
+        return "warning"
+    return "ok"
 
 
-def _notes_on_visit(code: str, site: Mapping[str, Any]) -> list[Text]:
-    """How many links were opened, and a line for each finding, the gravest first."""
+def _number_cell(number: int | None, unit: str = "") -> str:
+    """Format a number for a table cell. An unknown number is shown as a dash."""
+    if number is None:
+        return "-"
+    return f"{number}{unit}"
+
+
+def _site_notes(code: str, site: Mapping[str, Any]) -> list[Text]:
+    """Return a line for a site's error, and for each of its warnings, skipped files and withheld shortcodes."""
+    notes = []
+    if site.get("error"):
+        notes.append(_note(code, "failed", site["error"]))
+    notes += _note_group(code, "warning", site.get("warnings", []))
+    notes += _note_group(code, "skipped", site.get("skipped", []))
+    withheld = [count["description"] for count in site.get("withheld", [])]
+    notes += _note_group(code, "withheld", withheld)
+    return notes
+
+
+def _visit_notes(code: str, site: Mapping[str, Any]) -> list[Text]:
+    """Return the lines about `doctor --visit`: how many of a site's links it opened, and each problem it found."""
     visit = site.get("visit")
     if not visit:
         return []
-    opened = f"opened {counted(visit['opened'], 'link')}"
+    summary = f"opened {counted(visit['opened'], 'link')}"
     if site["items"] is not None:
-        opened += f" of {counted(site['items'], 'item')}"
+        summary += f" of {counted(site['items'], 'item')}"
     if visit["elsewhere"]:
-        opened += f", and left alone {visit['elsewhere']} on other hosts"
-    lines = [_note(code, "visited", opened), *(_note(code, "warning", text) for text in visit["warnings"])]
-    for problem, label in _PROBLEMS.items():
-        found = [finding for finding in visit["findings"] if finding["problem"] == problem]
-        for finding in found[:_NOTES_SHOWN]:
-            lines.append(_note(code, label, f"item {finding['id']} ({finding['url']}): {finding['detail']}"))
-        if len(found) > _NOTES_SHOWN:
-            lines.append(_note(code, label, f"{len(found) - _NOTES_SHOWN} more, which --json lists"))
-    return lines
+        summary += f", and left alone {visit['elsewhere']} on other hosts"
+
+    notes = [_note(code, "visited", summary)]
+    for warning in visit["warnings"]:
+        notes.append(_note(code, "warning", warning))
+    for problem, label in _PROBLEM_LABELS.items():
+        texts = []
+        for finding in visit["findings"]:
+            if finding["problem"] == problem:
+                texts.append(f"item {finding['id']} ({finding['url']}): {finding['detail']}")
+        notes += _note_group(code, label, texts)
+    return notes
+
+
+def _note_group(code: str, label: str, texts: Sequence[str]) -> list[Text]:
+    """Return a labelled line for each text. If there are too many texts, the last line counts those left out."""
+    notes = [_note(code, label, text) for text in texts[:_MAX_NOTES_PER_GROUP]]
+    omitted = len(texts) - _MAX_NOTES_PER_GROUP
+    if omitted > 0:
+        notes.append(_note(code, label, f"{omitted} more, which --json lists"))
+    return notes
 
 
 def _note(code: str, label: str, text: str) -> Text:
-    return Text.assemble((printable(code), "cyan"), ": ", (label, _COLOURS[label]), f": {printable(text)}")
+    """Return one coloured line of a report, such as "blog: warning: it has no items"."""
+    styled_code = (printable(code), "cyan")
+    styled_label = (label, _LABEL_STYLES[label])
+    return Text.assemble(styled_code, ": ", styled_label, f": {printable(text)}")
