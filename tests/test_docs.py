@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 from pathlib import Path
 from typing import get_args
@@ -26,6 +27,13 @@ SHARED_PAGES = {
     "gallery": ["databases", "storage"],
     "res": ["storage"],
 }
+CLIENT_ERRORS = {"spawn python ENOENT"}
+"""Troubleshooting headings that quote an MCP client, not the hub."""
+PATH_ENDING = re.compile(r"[\w.-]+/[\w./-]*|[\w.-]+\.(?:py|toml|json|md|sql|ya?ml|lock|txt)")
+"""A name with a slash in it or a file's extension: `content/`, `hub/cache.py`, `visible.py`, but not `/mcp`."""
+RUNTIME_FILES = {"hub.toml", "state.json", "robots.txt"}
+"""Files that the hub reads or writes, and that are no part of the project."""
+GENERATED_FOLDER = re.compile(r"\.(?!github).*|__pycache__|node_modules|build|dist")
 
 
 def read(*names):
@@ -105,15 +113,74 @@ def test_every_command_is_documented_with_its_options():
     assert options - names_in_code(page) == set()
 
 
-def test_troubleshooting_headings_are_real_error_texts():
-    source = "".join(
-        file.read_text("utf-8") for top in ("core", "gateway") for file in (ROOT / top).rglob("*.py")
-    )
-    headings = re.findall(r"^### (.*)", read("docs/troubleshooting.md"), re.MULTILINE)
+def string_constants(source):
+    """Return the strings in Python source, without docstrings. An f-string gives each of its fixed parts."""
+    nodes = list(ast.walk(ast.parse(source)))
+    # A string that is a whole statement is a docstring, whether of a module, a function or an attribute.
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    strings = []
+    for node in nodes:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
+            strings.append(node.value)
+    return strings
 
-    assert [text for text in headings if text not in source] == [
-        "spawn python ENOENT"
-    ]  # A client's own words.
+
+def unknown_error_texts(texts):
+    """Return the texts that are not part of any string constant in the product."""
+    strings = []
+    for folder in ("core", "gateway", "servers"):
+        for file in (ROOT / folder).rglob("*.py"):
+            strings += string_constants(file.read_text("utf-8"))
+    all_strings = "\n".join(strings)
+    return [text for text in texts if text not in all_strings]
+
+
+def test_string_constants_join_a_wrapped_message_and_leave_out_comments_and_docstrings():
+    source = """
+def fail(name):
+    "A docstring."
+    limit = 3  # A comment.
+    "An attribute's docstring."
+    raise ValueError(
+        f"{name} refused "
+        "the login"
+    )
+"""
+    assert string_constants(source) == [" refused the login"]
+
+
+def test_troubleshooting_headings_are_real_error_texts():
+    headings = re.findall(r"^### (.*)", read("docs/troubleshooting.md"), re.MULTILINE)
+    own_headings = [heading for heading in headings if heading not in CLIENT_ERRORS]
+
+    assert own_headings
+    assert unknown_error_texts(own_headings) == []
+
+
+def project_paths():
+    """Return the path of every file and folder in the project, as `/core/` or `/README.md`."""
+    paths = []
+    for folder, subfolders, files in os.walk(ROOT):
+        subfolders[:] = [name for name in subfolders if not GENERATED_FOLDER.fullmatch(name)]
+        prefix = Path("/", Path(folder).relative_to(ROOT)).as_posix().rstrip("/")
+        paths += [f"{prefix}/{name}/" for name in subfolders]
+        paths += [f"{prefix}/{name}" for name in files]
+    return paths
+
+
+def test_the_files_and_folders_that_the_architecture_page_names_exist():
+    prose = re.sub(r"```.*?```", "", read("docs/architecture.md"), flags=re.DOTALL)
+    names = {name for name in re.findall(r"`([^`]+)`", prose) if PATH_ENDING.fullmatch(name)}
+    paths = "\n".join(project_paths())
+
+    missing = []
+    for name in sorted(names - RUNTIME_FILES):
+        ending = re.escape(name).replace("KIND", r"\w+")
+        if not re.search(rf"/{ending}/?$", paths, re.MULTILINE):
+            missing.append(name)
+
+    assert names
+    assert missing == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
