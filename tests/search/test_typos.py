@@ -26,7 +26,7 @@ POSTS = [
         ("shujuku 并发", {"shujuku": "数据库"}, "2"),
     ],
 )
-async def test_a_slip_is_corrected_and_the_reply_says_so(search, keyword, corrected, found):
+async def test_a_typo_is_corrected_and_the_reply_says_so(search, keyword, corrected, found):
     reply = await search(POSTS, keyword)
 
     assert reply["corrected"] == corrected
@@ -40,7 +40,7 @@ async def test_a_word_in_its_own_right_or_in_quotes_is_left_alone(search, keywor
     assert (reply["results"], reply.get("corrected")) == ([], None)
 
 
-async def test_a_word_that_another_site_has_is_no_slip(tmp_path):
+async def test_a_word_that_another_site_has_is_no_typo(tmp_path):
     async with hub_of(tmp_path, {"blog": POSTS, "notes": [post("Javscript 是个玩笑")]}) as hub:
         reply = await hub.call("search_content", site="blog", keyword="javscript")
 

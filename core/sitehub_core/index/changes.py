@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from sitehub_core.index.state import SOURCE_KEY, IndexState
-from sitehub_core.index.tantivy.documents import digest
+from sitehub_core.index.tantivy.schema import digest
 from sitehub_core.model.source import Listing
 
 SAMPLE_SIZE = 200

@@ -20,8 +20,8 @@ from sitehub_core.index.flag_files import EVERY_ITEM, FlagFiles
 from sitehub_core.index.schedule import SLOW, RefreshSchedule, describe_failure
 from sitehub_core.index.site_index import IN_MEMORY_WARNING, SiteIndex
 from sitehub_core.index.store import DiskStore, index_folder
-from sitehub_core.index.tantivy.documents import digest
-from sitehub_core.index.tantivy.retriever import Snapshot
+from sitehub_core.index.tantivy.engine import Snapshot
+from sitehub_core.index.tantivy.schema import digest
 from sitehub_core.index.verdicts import Building, Fresh, IndexView, Refused, Stale, Verdict
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import DamagedIndexError, RefusedError, SourceError

@@ -9,7 +9,7 @@ import anyio
 from sitehub_core.index.cleanup import is_purge_due, remove_unused_indexes
 from sitehub_core.index.state import IndexState
 from sitehub_core.index.store import DiskStore, MemoryStore
-from sitehub_core.index.tantivy.retriever import Snapshot
+from sitehub_core.index.tantivy.engine import Snapshot
 from sitehub_core.index.updater import IndexUpdater
 from sitehub_core.model.errors import DamagedIndexError, StoreError
 from sitehub_core.model.source import BaseSource

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 import anyio
 
-from sitehub_core.index.tantivy.retriever import IndexRetriever, Snapshot
+from sitehub_core.index.tantivy.engine import Snapshot
+from sitehub_core.index.tantivy.retriever import IndexRetriever
 from sitehub_core.model.errors import DamagedIndexError, SourceError
 
 T = TypeVar("T")

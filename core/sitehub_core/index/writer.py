@@ -21,7 +21,7 @@ from sitehub_core.content.visible import screened
 from sitehub_core.index.changes import Changes, bucket_of, key_of, make_stamp
 from sitehub_core.index.state import IndexState
 from sitehub_core.index.store import Progress, Store
-from sitehub_core.index.tantivy.documents import EncodedItem, encode
+from sitehub_core.index.tantivy.documents import EncodedItem, encode_item
 from sitehub_core.index.tantivy.engine import Writer
 from sitehub_core.model.errors import SourceError, StoreError
 from sitehub_core.model.items import Item, Skipped
@@ -315,7 +315,7 @@ def _encode_items(
             outcomes[item.id] = item
             continue
         try:
-            outcomes[item.id] = encode(prepare(item, zone, boilerplate_hashes), stamp)
+            outcomes[item.id] = encode_item(prepare(item, zone, boilerplate_hashes), stamp)
         except Exception as error:
             logger.debug("indexing %r failed", item.id, exc_info=True)
             reason = f"it could not be indexed ({type(error).__name__}); please report this"

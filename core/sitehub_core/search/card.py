@@ -1,61 +1,86 @@
-"""An item's reply keys, each bounded, so that one odd row cannot crowd the others out of a reply."""
+"""Build an item's card: the id, title, summary and other keys that stand for the item in a reply.
+
+Every value is bounded, so that one odd item cannot crowd the others out of a reply.
+"""
 
 from datetime import date, datetime, tzinfo
 from typing import Any
 
 from sitehub_core.model.items import Item
 from sitehub_core.model.limits import MAX_LINK_CHARS
-from sitehub_core.text.dates import moment
+from sitehub_core.text.dates import to_datetime
 from sitehub_core.text.decoding import UNENCODABLE
 
-SUMMARY_CHARS = 200
+MAX_SUMMARY_CHARS = 200
 LONGEST_NAME = 120
-_LONGEST_TITLE, _MOST_TAGS = 300, 12
+"""The longest tag or section name in a reply."""
+_MAX_TITLE_CHARS = 300
+_MAX_EXTRA_VALUE_CHARS = 300
+_MAX_TAGS = 12
 
 
-def card_of(item: Item, summary: str, zone: tzinfo) -> dict[str, Any]:
-    updated_at, published_at = _written(item.updated_at, zone), _written(item.published_at, zone)
+def build_card(item: Item, summary: str, zone: tzinfo) -> dict[str, Any]:
+    """Return the keys that describe an item in a reply: its id, title, summary, URL, dates, tags and extra fields."""
     card: dict[str, Any] = {
         "id": item.id,
-        "title": shorten(one_line(item.title), _LONGEST_TITLE),
-        "summary": shorten(summary, SUMMARY_CHARS),
+        "title": shorten(one_line(item.title), _MAX_TITLE_CHARS),
+        "summary": shorten(summary, MAX_SUMMARY_CHARS),
         "url": bounded_link(item.url or "") or None,
-        "updated_at": updated_at,
+        "updated_at": _format_date(item.updated_at, zone),
     }
-    if published_at and _day(item.published_at, zone) != _day(item.updated_at, zone):
-        card["published_at"] = published_at
+    if item.published_at and _local_day(item.published_at, zone) != _local_day(item.updated_at, zone):
+        card["published_at"] = _format_date(item.published_at, zone)
     if item.tags:
-        card["tags"] = [shorten(one_line(tag), LONGEST_NAME) for tag in item.tags[:_MOST_TAGS]]
+        card["tags"] = [shorten(one_line(tag), LONGEST_NAME) for tag in item.tags[:_MAX_TAGS]]
     for key, value in item.extra.items():
-        if isinstance(value, str):
-            value = bounded_link(value) if key.endswith("_url") else shorten(encodable(value), _LONGEST_TITLE)
-        if value != "":
-            card.setdefault(key, value)
+        bounded = _bounded_extra_value(key, value)
+        if bounded != "":
+            card.setdefault(key, bounded)
     return card
 
 
-def _written(value: date | None, zone: tzinfo) -> str | None:
+def _bounded_extra_value(key: str, value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if key.endswith("_url"):
+        return bounded_link(value)
+    return shorten(encodable(value), _MAX_EXTRA_VALUE_CHARS)
+
+
+def _format_date(value: date | None, zone: tzinfo) -> str | None:
+    if value is None:
+        return None
     if isinstance(value, datetime):
-        return moment(value, zone).isoformat(timespec="seconds")
-    return value.isoformat() if value else None
+        return to_datetime(value, zone).isoformat(timespec="seconds")
+    return value.isoformat()
 
 
-def _day(value: date | None, zone: tzinfo) -> date | None:
-    return moment(value, zone).astimezone(zone).date() if value else None
+def _local_day(value: date | None, zone: tzinfo) -> date | None:
+    if value is None:
+        return None
+    return to_datetime(value, zone).astimezone(zone).date()
 
 
 def bounded_link(url: str) -> str:
-    """A link cannot be cut, so one that is too long, such as a `data:` image, is left out."""
-    return encodable(url) if len(url) <= MAX_LINK_CHARS else ""
+    """Return a URL, or "" if it is too long for a reply, as a `data:` image is. A shortened URL would not work."""
+    if len(url) > MAX_LINK_CHARS:
+        return ""
+    return encodable(url)
 
 
 def shorten(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+    """Cut a text to at most `length` characters, ending it with `…` if anything was removed."""
+    if len(text) <= length:
+        return text
+    return text[: length - 1].rstrip() + "…"
 
 
 def encodable(text: str) -> str:
+    """Return a text with U+FFFD in place of each character that cannot be encoded, such as a lone surrogate."""
     return UNENCODABLE.sub("\ufffd", text)
 
 
 def one_line(text: str) -> str:
-    return " ".join(filter(None, map(str.strip, encodable(text).splitlines())))
+    """Return a text's non-empty lines, stripped and joined by spaces."""
+    lines = [line.strip() for line in encodable(text).splitlines()]
+    return " ".join([line for line in lines if line])

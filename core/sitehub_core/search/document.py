@@ -1,4 +1,4 @@
-"""An item prepared for searching: short passages of plain text, each beside its marked form."""
+"""Prepare an item for searching, as short passages of plain text and the tokenised form of each."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -8,30 +8,35 @@ from datetime import date, tzinfo
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from sitehub_core.content.reader import Block, blocks, heading_sections, plain_text
+from sitehub_core.content.markdown_blocks import Block, heading_sections, plain_text, read_blocks
 from sitehub_core.model.items import FileTime, Item, Section
-from sitehub_core.search.card import LONGEST_NAME, bounded_link, card_of, encodable, one_line, shorten
-from sitehub_core.search.passages import Passages, cut, split
-from sitehub_core.text.dates import moment
+from sitehub_core.search.card import LONGEST_NAME, bounded_link, build_card, encodable, one_line, shorten
+from sitehub_core.search.passages import Passage, Passages, cut_passages, split_paragraph
+from sitehub_core.text.dates import to_datetime
 from sitehub_core.text.folding import fold
-from sitehub_core.text.tokens import mark
+from sitehub_core.text.tokens import tokenise
 
 T_co = TypeVar("T_co", covariant=True)
 
-_MOST_PARTS_OF_AN_ORIGINAL = 100
+_MAX_PARTS_OF_AN_ORIGINAL = 100
+"""An item with more parts than this is taken for a compilation of other items' parts."""
 _OPENING_PASSAGES = 8
-_ENOUGH_TO_RECOGNISE = 40
+"""How many passages count as an item's opening, which is its summary if the author wrote none."""
+_SUMMARY_PREFIX_CHARS = 40
+"""An author's summary is boilerplate if this much of its start occurs in the item's boilerplate."""
+_NOT_IN_CONTENT = -1
+"""The offset of a passage that comes from the author's summary."""
 
 
 class Rows(Protocol[T_co]):
-    """A list, or something that fetches its members when they are needed."""
+    """A sequence that can be indexed and iterated: a list, or an object that fetches its members on demand."""
 
     def __getitem__(self, number: int, /) -> T_co: ...
     def __iter__(self) -> Iterator[T_co]: ...
 
 
 class NamedSection(NamedTuple):
-    """A section, under a name that is unique in its item."""
+    """A section of an item, with a name that no other section of the item has."""
 
     start: int
     name: str
@@ -42,163 +47,204 @@ class NamedSection(NamedTuple):
 
 
 class Searchable(NamedTuple):
-    """What scoring reads. All text is in marked form."""
+    """The tokenised text of an item, which is all that scoring reads."""
 
     title: str
     labels: str
+    """The item's tags and categories."""
     body: str
-    """One passage a line."""
+    """The item's passages, one on each line."""
     boilerplate_at: int
-    """Where, in `body`, the passages that many other items repeat begin."""
+    """The offset in `body` where the item's own text ends, and the passages that many other items repeat begin."""
     headings: str = ""
-    """Those lines of `body` that are headings."""
-    is_bare: bool = False
-    """Whether it gives a reader nothing: it is only a title, or a question that nobody answered."""
+    """The lines of `body` that are headings."""
+    is_stub: bool = False
+    """Whether the item has nothing to read: it is only a title, or a question that nobody answered."""
 
 
 class Readable(NamedTuple):
-    """What a reply is cut from."""
+    """An item's card, passages and sections in the author's own characters, from which replies are made.
+
+    Passages are identified by their line number in `Searchable.body`.
+    """
 
     card: dict[str, Any]
     """The item's reply keys, without `site` and `type`."""
     passages: Rows[str]
-    """In step with the lines of `Searchable.body`."""
-    starts: Sequence[int]
-    """Each passage's offset in the content; -1 for the item's own summary."""
-    marked_starts: Sequence[int]
-    """Each passage's offset in `Searchable.body`, and then where one more would start."""
+    passage_starts: Sequence[int]
+    """Each passage's offset in the item's content, or -1 for a passage of the author's summary."""
+    line_starts: Sequence[int]
+    """Each passage's offset in `Searchable.body`, followed by the offset at which one more would start."""
     heading_lines: Sequence[int]
-    """Which passages `Searchable.headings` are."""
-    place_starts: Sequence[int]
-    places: Rows[NamedSection]
+    """The line numbers of the passages that are headings."""
+    section_starts: Sequence[int]
+    sections: Rows[NamedSection]
     has_parts: bool
-    """Whether some of its sections are searched by themselves."""
+    """Whether some of the item's sections are searched as separate documents."""
 
-    def section_of(self, offset: int) -> int:
-        """From 1; 0 is the text before the first."""
-        return bisect_right(self.place_starts, offset)
+    def section_number(self, offset: int) -> int:
+        """Return the number, from 1, of the section at an offset in the content. Text before any section gives 0."""
+        return bisect_right(self.section_starts, offset)
 
-    def place_at(self, offset: int) -> NamedSection | None:
-        return self.places[number - 1] if (number := self.section_of(offset)) else None
+    def section_at(self, offset: int) -> NamedSection | None:
+        """Return the section at an offset in the content, or None if the offset is before the first section."""
+        number = self.section_number(offset)
+        if number == 0:
+            return None
+        return self.sections[number - 1]
 
-    def place_numbers(self, lines: Iterable[int]) -> list[int]:
-        """Which of `places` these passages are in."""
-        return sorted(
-            section - 1 for section in {self.section_of(self.starts[line]) for line in lines} if section
-        )
+    def section_indexes(self, lines: Iterable[int]) -> list[int]:
+        """Return the sorted indexes, in `sections`, of the sections that contain the passages on the given lines."""
+        numbers = {self.section_number(self.passage_starts[line]) for line in lines}
+        return sorted(number - 1 for number in numbers if number)
 
-    def line_at(self, marked_offset: int) -> int:
-        return bisect_right(self.marked_starts, marked_offset) - 1
+    def line_at(self, body_offset: int) -> int:
+        """Return the line number of the passage at an offset in the item's tokenised body."""
+        return bisect_right(self.line_starts, body_offset) - 1
 
 
 class Part(NamedTuple):
-    """A section that is searched as a small document of its own."""
+    """Facts about a section that is searched as a separate document, such as one entry of a newsletter."""
 
     link: str
-    among: int
-    """How many parts its item has."""
+    """The URL of the article that the part points to, if any."""
+    parts_in_item: int
 
     @property
     def in_compilation(self) -> bool:
-        """Whether its item is so long that it probably repeats other items' parts."""
-        return self.among > _MOST_PARTS_OF_AN_ORIGINAL
+        """Whether the part's item has so many parts that it probably repeats those of other items."""
+        return self.parts_in_item > _MAX_PARTS_OF_AN_ORIGINAL
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Document:
-    """An item, or one part of it, ready to be scored, summarised and read."""
+    """An item, or one part of an item, ready to be scored, summarised and read."""
 
     searchable: Searchable
     readable: Readable
     content: str
     filters: tuple[str, ...] = ()
-    """Folded tags and categories."""
+    """The folded tags and categories that a search's `tag` is compared with."""
     timestamp: int | None = None
+    """When the item last changed, in Unix time."""
     part: Part | None = None
-    """Set if this is only a part of its item."""
+    """None if the document is a whole item."""
     published: int | None = None
+    """When the item was published, in Unix time."""
 
     @property
     def item_id(self) -> str:
+        """The id of the item that the document was made from."""
         return str(self.readable.card["id"])
 
 
 def parse(item: Item) -> list[Block]:
-    return blocks(encodable(item.content), [section.start for section in item.sections or ()])
+    """Parse an item's Markdown content into blocks of plain text, such as headings, paragraphs and code."""
+    section_starts = [section.start for section in item.sections or ()]
+    return read_blocks(encodable(item.content), section_starts)
 
 
 def prepare(
-    item: Item, zone: tzinfo, boilerplate: Collection[int] = (), parsed: Sequence[Block] | None = None
+    item: Item, zone: tzinfo, boilerplate: Collection[int] = (), blocks: Sequence[Block] | None = None
 ) -> Document:
-    """`parsed` saves a caller who has the item's blocks from parsing it again."""
-    content, parsed = encodable(item.content), parse(item) if parsed is None else parsed
-    sections = heading_sections(parsed) if item.sections is None else item.sections
-    places, passages = _places(sections), cut(content, parsed, sections, boilerplate)
-    parts = [place.name for place in places if place.is_part]
-    summary = _own_summary(item, passages)
-    card = card_of(item, summary or " / ".join(parts) or _opening(passages, with_headings=False), zone)
-    if summary not in _opening(passages, with_headings=True):
-        passages.own += [(-1, text) for text in split(summary)]
+    """Turn an item into a document that can be scored, summarised and read.
 
-    every = passages.own + passages.repeated
-    lines = [mark(text) for _, text in every]
+    `boilerplate` is the checksums that `find_boilerplate` gave for the site. A caller that has already parsed the item
+    can pass its `blocks`.
+    """
+    content = encodable(item.content)
+    if blocks is None:
+        blocks = parse(item)
+    sections = heading_sections(blocks) if item.sections is None else item.sections
+    named_sections = _name_sections(sections)
+    passages = cut_passages(content, blocks, sections, boilerplate)
+
+    part_names = [section.name for section in named_sections if section.is_part]
+    authors_summary = _authors_summary(item, passages)
+    summary = authors_summary or " / ".join(part_names) or _opening(passages, with_headings=False)
+    # The author's summary is searched too, unless it only repeats the opening.
+    if authors_summary not in _opening(passages, with_headings=True):
+        passages.own += [Passage(_NOT_IN_CONTENT, text) for text in split_paragraph(authors_summary)]
+
+    all_passages = passages.own + passages.boilerplate
+    lines = [tokenise(passage.text) for passage in all_passages]
     labels = [one_line(label) for label in (*item.tags, *item.categories)]
-    title = mark(item.title)
     searchable = Searchable(
-        title=" | ".join(dict.fromkeys([title, *(n for n in map(mark, item.aliases) if n not in title)])),
-        labels=" | ".join(map(mark, labels)),
+        title=_tokenise_title_and_aliases(item),
+        labels=" | ".join(map(tokenise, labels)),
         body="\n".join(lines),
         boilerplate_at=len("\n".join(lines[: len(passages.own)])),
-        headings="\n".join(lines[line] for line in passages.headings),
-        is_bare=item.unanswered or not lines,
+        headings="\n".join(lines[line] for line in passages.heading_lines),
+        is_stub=item.unanswered or not lines,
     )
     readable = Readable(
-        card,
-        passages=[text for _, text in every],
-        starts=[start for start, _ in every],
-        marked_starts=line_starts(lines),
-        heading_lines=passages.headings,
-        place_starts=[place.start for place in places],
-        places=places,
-        has_parts=bool(parts),
+        card=build_card(item, summary, zone),
+        passages=[passage.text for passage in all_passages],
+        passage_starts=[passage.start for passage in all_passages],
+        line_starts=line_offsets(lines),
+        heading_lines=passages.heading_lines,
+        section_starts=[section.start for section in named_sections],
+        sections=named_sections,
+        has_parts=bool(part_names),
     )
-    updated, published = _unix_time(item.updated_at, zone), _unix_time(item.published_at, zone)
-    updated, published = (
-        (published if updated is None else updated),
-        (updated if published is None else published),
-    )
-    return Document(searchable, readable, content, tuple(map(fold, labels)), updated, published=published)
+
+    updated = _unix_time(item.updated_at, zone)
+    published = _unix_time(item.published_at, zone)
+    if updated is None:
+        updated = published
+    if published is None:
+        published = updated
+    filters = tuple(map(fold, labels))
+    return Document(searchable, readable, content, filters, timestamp=updated, published=published)
+
+
+def line_offsets(lines: Sequence[str]) -> list[int]:
+    """Return where each line starts once the lines are joined by newlines, and then where one more would start."""
+    lengths = [len(line) + 1 for line in lines]
+    return list(accumulate(lengths, initial=0))
+
+
+def _tokenise_title_and_aliases(item: Item) -> str:
+    title = tokenise(item.title)
+    aliases = [alias for alias in map(tokenise, item.aliases) if alias not in title]
+    return " | ".join(dict.fromkeys([title, *aliases]))
 
 
 def _unix_time(when: date | None, zone: tzinfo) -> int | None:
-    return int(moment(when, zone).timestamp()) if when and not isinstance(when, FileTime) else None
+    """Convert a date to Unix time. A file's modification time does not count as a date, and gives None."""
+    if when is None or isinstance(when, FileTime):
+        return None
+    return int(to_datetime(when, zone).timestamp())
 
 
-def line_starts(lines: Sequence[str]) -> list[int]:
-    return list(accumulate((len(line) + 1 for line in lines), initial=0))
-
-
-def _own_summary(item: Item, passages: Passages) -> str:
-    """Nothing, if it is only the site's boilerplate."""
+def _authors_summary(item: Item, passages: Passages) -> str:
+    """Return the summary that an item's author wrote, as plain text, or "" if it is only the site's boilerplate."""
     summary = plain_text(encodable(item.summary))
-    return "" if any(summary[:_ENOUGH_TO_RECOGNISE] in text for _, text in passages.repeated) else summary
+    prefix = summary[:_SUMMARY_PREFIX_CHARS]
+    if any(prefix in passage.text for passage in passages.boilerplate):
+        return ""
+    return summary
 
 
 def _opening(passages: Passages, *, with_headings: bool) -> str:
-    first = enumerate(passages.own[:_OPENING_PASSAGES])
-    return "".join(
-        text for line, (_, text) in first if with_headings or line not in passages.headings
-    ).strip()
+    """Return the text of an item's first few passages."""
+    texts = []
+    for line, passage in enumerate(passages.own[:_OPENING_PASSAGES]):
+        if with_headings or line not in passages.heading_lines:
+            texts.append(passage.text)
+    return "".join(texts).strip()
 
 
-def _places(sections: Sequence[Section]) -> list[NamedSection]:
-    seen: Counter[str] = Counter()
-    places = []
+def _name_sections(sections: Sequence[Section]) -> list[NamedSection]:
+    """Name each section after its heading. A repeated heading is numbered: `Usage`, `Usage (2)`."""
+    times_seen: Counter[str] = Counter()
+    named = []
     for section in sections:
         name = shorten(one_line(section.heading), LONGEST_NAME)
-        seen[name] += 1
-        if name and seen[name] > 1:
-            name = f"{name} ({seen[name]})"
-        anchor, link = bounded_link(section.anchor), bounded_link(section.link)
-        places.append(NamedSection(section.start, name, section.level, anchor, link, section.is_part))
-    return places
+        times_seen[name] += 1
+        if name and times_seen[name] > 1:
+            name = f"{name} ({times_seen[name]})"
+        anchor = bounded_link(section.anchor)
+        link = bounded_link(section.link)
+        named.append(NamedSection(section.start, name, section.level, anchor, link, section.is_part))
+    return named

@@ -1,34 +1,37 @@
-"""Finding the line of a marked text that holds the most of a query, without looking at every line."""
+"""Find the line of a tokenised text that contains the most of a query, without looking at every line."""
 
 from typing import NamedTuple
 
 from sitehub_core.search.document import Searchable
 
-_MOST_OCCURRENCES = 8
-_MOST_LEAPS = 200
+_MAX_LINES_PER_WORD = 8
+"""When no line has every word, how many of the lines that have each word are compared."""
+_MAX_SKIPS = 200
+"""How many times the search for a line with every word skips ahead before it gives up."""
+
+WeightedNeedles = list[tuple[float, tuple[str, ...]]]
+"""A list of words or terms, each given as its weight and its needles."""
 
 
 class LineMatch(NamedTuple):
-    """A line of marked text that holds some of a query."""
+    """A line of tokenised text, and how much of a query it contains."""
 
     share: float
-    """How much of the subject's weight it holds, from 0 to 1."""
+    """The share of the subject's weight that the line contains, from 0 to 1."""
     start: int
     text: str
+
+    @property
+    def end(self) -> int:
+        """The offset just after the line's last character."""
+        return self.start + len(self.text)
 
 
 NO_LINE = LineMatch(0.0, -1, "")
 
 
-_Present = list[tuple[float, str]]
-"""The words that a text holds, weightiest first: each one's share, and the needle that it was found by."""
-
-
-Weighted = list[tuple[float, tuple[str, ...]]]
-"""Words or terms, each as its weight and its needles."""
-
-
-def weight_in(text: str, words: Weighted) -> float:
+def weight_in(text: str, words: WeightedNeedles) -> float:
+    """Return the total weight of the words that occur in a tokenised text."""
     total = 0.0
     for weight, needles in words:
         for needle in needles:
@@ -39,111 +42,163 @@ def weight_in(text: str, words: Weighted) -> float:
 
 
 class Locator:
-    """Finds the line that holds the most of one query's words."""
+    """Finds the line of a tokenised text that contains the most of one query's words, by weight."""
 
-    def __init__(self, words: Weighted, verbatim: str) -> None:
-        """`words` has each one's share of the subject and its needles, weightiest first."""
-        self._words, self._verbatim = words, verbatim
+    def __init__(self, words: WeightedNeedles, verbatim: str) -> None:
+        """Take the words, heaviest first and weighted by their share of the subject, and the `Query.verbatim`."""
+        self._words = words
+        self._verbatim = verbatim
 
-    def beyond(self, title: str) -> "Locator | None":
-        """One for the words that the title lacks, if it has some and lacks some."""
-        words = [word for word in self._words if not any(map(title.__contains__, word[1]))]
-        if len(words) in (0, len(self._words)):
+    def without_words_of(self, title: str) -> "Locator | None":
+        """Return a locator for only the query words that a title lacks, or None if it lacks all or none of them."""
+        lacking = []
+        for share, needles in self._words:
+            if not any(needle in title for needle in needles):
+                lacking.append((share, needles))
+        if not lacking or len(lacking) == len(self._words):
             return None
-        return Locator(words, self._verbatim)
+        return Locator(lacking, self._verbatim)
 
     def share(self, text: str) -> float:
+        """Return the share of the query's subject that a tokenised text contains, from 0 to 1."""
         return weight_in(text, self._words)
 
     def best(self, text: str, absent: set[str], start: int = 0) -> LineMatch:
-        """The first of the best lines from `start` on. `absent` is the needles known not to be there, and grows."""
+        """Return the line, from offset `start` on, that contains the most of the query. The earliest wins a tie.
+
+        Needles in `absent` are not looked for, and each needle that is not found is added to it.
+        """
         if self._verbatim and self._verbatim not in absent:
-            if (at := text.find(self._verbatim, start)) >= 0:
-                return self._line_at(text, at)
+            offset = text.find(self._verbatim, start)
+            if offset >= 0:
+                return self._line_at(text, offset)
             absent.add(self._verbatim)
-        present: _Present = []
-        firsts = []
+
+        # The three lists are in step, with an entry for each word that the text contains.
+        shares = []
+        found_needles = []
+        first_offsets = []
         for share, needles in self._words:
             for needle in needles:
-                if needle not in absent and (at := text.find(needle, start)) >= 0:
-                    present.append((share, needle))
-                    firsts.append(at)
+                if needle in absent:
+                    continue
+                offset = text.find(needle, start)
+                if offset >= 0:
+                    shares.append(share)
+                    found_needles.append(needle)
+                    first_offsets.append(offset)
                     break
                 absent.add(needle)
-        if len(present) < 2:
-            return self._line_at(text, firsts[0]) if present else NO_LINE
-        return self._line_with_all(text, present, firsts) or self._line_with_most(text, present, firsts)
 
-    def _line_with_all(self, text: str, present: _Present, firsts: list[int]) -> LineMatch | None:
-        """Each leap goes to the line where the farthest word next occurs, so common words cost no more."""
-        nexts, farthest = firsts.copy(), max(firsts)
-        for _ in range(_MOST_LEAPS):
-            start, together = text.rfind("\n", 0, farthest) + 1, True
-            for index, (_, needle) in enumerate(present):
-                if nexts[index] < start:
-                    nexts[index] = at = text.find(needle, start)
-                    if at < 0:
-                        return None
-                    if at > farthest:
-                        farthest, together = at, False
-            if together:
-                return self._line_at(text, start)
+        if not found_needles:
+            return NO_LINE
+        if len(found_needles) == 1:
+            return self._line_at(text, first_offsets[0])
+        line = self._line_with_all(text, found_needles, first_offsets)
+        return line or self._line_with_most(text, shares, found_needles, first_offsets)
+
+    def _line_with_all(self, text: str, needles: list[str], first_offsets: list[int]) -> LineMatch | None:
+        """Return the first line that contains every needle, or None if none is found.
+
+        Each round skips to the line where the farthest needle next occurs, so a common word costs no more than a rare.
+        """
+        next_offsets = first_offsets.copy()
+        farthest = max(first_offsets)
+        for _ in range(_MAX_SKIPS):
+            line_start = text.rfind("\n", 0, farthest) + 1
+            has_moved = False
+            for index, needle in enumerate(needles):
+                if next_offsets[index] >= line_start:
+                    continue
+                offset = text.find(needle, line_start)
+                if offset < 0:
+                    return None
+                next_offsets[index] = offset
+                if offset > farthest:
+                    farthest = offset
+                    has_moved = True
+            if not has_moved:
+                return self._line_at(text, line_start)
         return None
 
-    def _line_with_most(self, text: str, present: _Present, firsts: list[int]) -> LineMatch:
-        """Look around the weightiest words, and around lighter ones only while they could still do better."""
-        best = self._line_at(text, firsts[0])
-        if len(present) == 2:
+    def _line_with_most(
+        self, text: str, shares: list[float], needles: list[str], first_offsets: list[int]
+    ) -> LineMatch:
+        """Return the line with the most of the query, in a text where no line has all of the words.
+
+        The lines of the heaviest word are tried first, and those of lighter words only while they could do better.
+        """
+        best = self._line_at(text, first_offsets[0])
+        if len(needles) == 2:  # No line has both, so none beats a line with the heavier word.
             return best
-        remaining = sum([share for share, _ in present])
-        for (share, needle), at in zip(present[:-1], firsts, strict=False):
-            if best.share >= remaining:
+        best_possible = sum(shares)
+        for share, needle, first_offset in zip(shares[:-1], needles, first_offsets, strict=False):
+            if best.share >= best_possible:
                 break
-            for _ in range(_MOST_OCCURRENCES):
-                line = self._line_at(text, at)
-                best = line if line.share > best.share else best
-                if (at := text.find(needle, line.start + len(line.text))) < 0:
+            offset = first_offset
+            for _ in range(_MAX_LINES_PER_WORD):
+                line = self._line_at(text, offset)
+                if line.share > best.share:
+                    best = line
+                offset = text.find(needle, line.end)
+                if offset < 0:
                     break
-            remaining -= share
+            best_possible -= share
         return best
 
-    def _line_at(self, text: str, at: int) -> LineMatch:
-        start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at)
-        line = text[start:end] if end >= 0 else text[start:]
-        return LineMatch(self.share(line), start, line)
+    def _line_at(self, text: str, offset: int) -> LineMatch:
+        start = text.rfind("\n", 0, offset) + 1
+        end = text.find("\n", offset)
+        if end < 0:
+            end = len(text)
+        line = text[start:end]
+        return LineMatch(weight_in(line, self._words), start, line)
 
 
 class Scan:
-    """One text looked through for one query. That is much of a search's cost, so nothing is looked for twice."""
+    """The search of one text for one query's best lines.
 
-    __slots__ = ("_first", "_locator", "absent", "text")
+    Scanning is much of a search's cost, so the best line and the needles that are absent are remembered.
+    """
+
+    __slots__ = ("_best", "_locator", "absent", "text")
 
     def __init__(self, locator: Locator, text: str, absent: set[str] | None = None) -> None:
-        self._locator, self.text = locator, text
-        self._first: LineMatch | None = None
+        self._locator = locator
+        self._best: LineMatch | None = None
+        self.text = text
         self.absent = absent or set()
-        """Needles known not to be in the text."""
+        """The needles that are known not to be in the text."""
 
     def best(self) -> LineMatch:
-        if self._first is None:
-            self._first = self._locator.best(self.text, self.absent) if self.text else NO_LINE
-        return self._first
+        """Return the text's first line with the most of the query, or `NO_LINE` if no line has a word of it."""
+        if not self.text:
+            return NO_LINE
+        if self._best is None:
+            self._best = self._locator.best(self.text, self.absent)
+        return self._best
 
     def best_two(self) -> list[LineMatch]:
-        """The best line, if any holds a word, and the next one that is as good."""
-        if not (first := self.best()).share:
+        """Return the text's best line for the query, if there is one, and the next line that is as good, if any."""
+        first = self.best()
+        if not first.share:
             return []
-        second = self._locator.best(self.text, set(self.absent), first.start + len(first.text))
-        return [first, second] if second.share >= first.share else [first]
+        # A needle that is absent from the rest of the text may still be in its start, so the set is copied.
+        second = self._locator.best(self.text, set(self.absent), first.end)
+        if second.share >= first.share:
+            return [first, second]
+        return [first]
 
 
-class Match:
-    """One item beside one query: what scoring has located is there for the summary."""
+class ItemScan:
+    """The scans of one item's body and headings for one query. Scoring starts them, and the summary reuses them."""
 
-    __slots__ = ("headings", "own", "text", "written")
+    __slots__ = ("body", "headings", "original", "text")
 
-    def __init__(self, locator: Locator, text: Searchable, written: Searchable) -> None:
-        """`text` is `written` without its accidental matches."""
-        self.text, self.written = text, written
-        self.own = Scan(locator, text.body[: text.boilerplate_at])
+    def __init__(self, locator: Locator, text: Searchable, original: Searchable) -> None:
+        self.original = original
+        self.text = text
+        """The same as `original`, but with each match across a word boundary blanked out."""
+        self.body = Scan(locator, text.body[: text.boilerplate_at])
+        """The scan of the item's own text, without boilerplate."""
         self.headings = Scan(locator, text.headings)

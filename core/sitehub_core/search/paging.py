@@ -1,7 +1,7 @@
-"""One page of an item: from an offset, under a heading, or around a keyword."""
+"""Cut one page of an item for `get_content`: from an offset, under a heading, or around a keyword."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from sitehub_core.model.errors import RequestError
@@ -11,122 +11,238 @@ from sitehub_core.model.requests import WORDS_FOR_NOTHING, ReadRequest
 from sitehub_core.search.document import Document, NamedSection
 from sitehub_core.search.query import exact_form
 from sitehub_core.search.scoring import Scorer
-from sitehub_core.search.summaries import best_line, match_spans, url_of
+from sitehub_core.search.summaries import DOCSIFY_ANCHOR_PREFIX, best_line, match_spans, section_url
 
-_OUTLINE_CHARS = 2000
+_MAX_OUTLINE_CHARS = 2000
+_MAX_SHORT_OUTLINE_CHARS = 1000
+"""The size of the outline on a page that is already at the section that the caller wants."""
+_JSON_CHARS_PER_HEADING = 3
+"""Two quotes and a comma."""
+_MIN_OUTLINE_HEADINGS = 2
 _SECTIONS_AHEAD = 3
-_ROOM_FOR_ENVELOPE = 700
+"""How many of the sections that follow a requested section its outline lists."""
+_ENVELOPE_CHARS = 700
+"""Room in a reply for the keys that are added after the page's text is cut."""
+_MAX_ESCAPE_CHARS = 6
+"""The most characters that JSON writes for one character of text."""
+_MAX_ECHOED_NAME_CHARS = 80
+
+
+class _Extent(NamedTuple):
+    """The stretch of an item's content that a request asks for, before it is cut to the size of a page."""
+
+    start: int
+    end: int
+    section: NamedSection | None = None
+    is_requested_section: bool = False
+    """Whether the request named `section`, as opposed to a keyword that was found in it."""
+    hint: str = ""
 
 
 def page_of(document: Document, request: ReadRequest, scorer: Scorer) -> dict[str, Any]:
-    content, shown = document.content, document.readable
-    places = list(shown.places)
-    reply = dict(shown.card)
-    start, end, place, hint = request.offset, len(content), None, ""
-    if start > end:
-        raise RequestError(f"offset {start} is past the end; the item has {end} characters")
-    if named := _named(request.section, places):
-        later = (other.start for other in places if other.start > named.start and other.level <= named.level)
-        section_end = next(later, end)
-        # A caller who follows `next_offset` often repeats the section, and reads on even past its end.
-        if not start or named.start <= start < section_end:
-            start, end, place = start or named.start, section_end, named
-    elif not start and request.keyword:
-        if (match := _best_match(document, scorer)) is None:
-            hint = "The keyword is not in this item's text, so this is its start."
-        else:
-            place = shown.place_at(match)
-            start = _lead_in(content, match, place, request.max_len)
-    if not content:
-        hint = "This item has no text besides its title."
-    if place and place.name:
-        reply |= {"section": place.name, "url": url_of(reply["url"], place)}
-    if place and place.link:
-        reply["link"] = place.link
-    if start:
-        reply["offset"] = start
+    """Return the reply to `get_content`: an item's card, one page of its content, and how to read on."""
+    content = document.content
+    sections = list(document.readable.sections)
+    extent = _choose_extent(document, sections, request, scorer)
+    section = extent.section
+    hint = extent.hint if content else "This item has no text besides its title."
 
-    if named and place:  # The caller has seen the summary and the outline, and needs only the way on.
+    reply = dict(document.readable.card)
+    if section and section.name:
+        reply["section"] = section.name
+        reply["url"] = section_url(reply["url"], section)
+    if section and section.link:
+        reply["link"] = section.link
+    if extent.start:
+        reply["offset"] = extent.start
+    if extent.is_requested_section:  # The caller has seen the summary already.
         reply["summary"] = ""
-        inside = [other for other in places if place.start < other.start < end]
-        after = [other for other in places if other.start >= end and other.level <= place.level]
-        outline = _outline(inside + after[:_SECTIONS_AHEAD], _OUTLINE_CHARS // 2)
-    else:
-        outline = _outline(places, _OUTLINE_CHARS // 2 if place else _OUTLINE_CHARS)
-    room = MAX_REPLY_CHARS - _ROOM_FOR_ENVELOPE - len(dumps(reply)) - len(dumps(outline))
-    text = content[start : min(end, start + request.max_len)]
-    while (excess := len(dumps(text)) - room) > 0 and len(text) > 1:  # Escapes take room too.
-        text = text[: max(1, len(text) - max(1, excess // 6))]
+
+    outline = _outline_for(extent, sections)
+    room = MAX_REPLY_CHARS - _ENVELOPE_CHARS - len(dumps(reply)) - len(dumps(outline))
+    end = min(extent.end, extent.start + request.max_len)
+    text = _cut_to_fit_json(content[extent.start : end], room)
     if reply["summary"] == text:  # Such as an image's caption.
         reply["summary"] = ""
-    reply |= {"content": text, "total_len": len(content)}
-    if start + len(text) < len(content):
-        reply |= {"next_offset": start + len(text), "outline": outline}
-        if len(outline) < sum(bool(other.name) for other in places) and not place:
-            hint = hint or "The outline leaves out some headings; a keyword finds any passage."
-    return reply | {"hint": hint} if hint else reply
+    reply["content"] = text
+    reply["total_len"] = len(content)
+
+    next_offset = extent.start + len(text)
+    if next_offset < len(content):
+        reply["next_offset"] = next_offset
+        reply["outline"] = outline
+        is_outline_shortened = len(outline) < len(_with_names(sections))
+        if is_outline_shortened and not section and not hint:
+            hint = "The outline leaves out some headings; a keyword finds any passage."
+    if hint:
+        reply["hint"] = hint
+    return reply
 
 
-def section_at(fragment: str, document: Document) -> str:
-    """The name of the section that an address's fragment leads to. A page's other anchors lead to none."""
-    places = [place for place in document.readable.places if fragment]
-    anchored = (place for place in places if place.anchor.removeprefix("?id=") == fragment)
-    named = (place for place in places if exact_form(place.name) == exact_form(fragment.replace("-", " ")))
-    return next((place.name for group in (anchored, named) for place in group), "")
+def section_for_fragment(fragment: str, document: Document) -> str:
+    """Return the name of the section that a URL's fragment points to, or "" if it points to no heading."""
+    if not fragment:
+        return ""
+    sections = list(document.readable.sections)
+    for section in sections:
+        if section.anchor.removeprefix(DOCSIFY_ANCHOR_PREFIX) == fragment:
+            return section.name
+    heading = exact_form(fragment.replace("-", " "))
+    for section in sections:
+        if exact_form(section.name) == heading:
+            return section.name
+    return ""
 
 
-def _named(section: str, places: Sequence[NamedSection]) -> NamedSection | None:
-    wanted = exact_form(section.lstrip("#")).replace(" ", "")
-    names = [(exact_form(place.name).replace(" ", ""), place) for place in places if place.name]
-    choices = [place for _, place in names if place.name == section]
-    if not choices and section.lower() in WORDS_FOR_NOTHING:
+def _choose_extent(
+    document: Document, sections: Sequence[NamedSection], request: ReadRequest, scorer: Scorer
+) -> _Extent:
+    """Choose the stretch of an item to read, by the request's section, or else its offset, or else its keyword."""
+    length = len(document.content)
+    offset = request.offset
+    if offset > length:
+        raise RequestError(f"offset {offset} is past the end; the item has {length} characters")
+
+    section = _find_section(request.section, sections)
+    if section:
+        section_end = _section_end(section, sections, length)
+        if offset and not section.start <= offset < section_end:
+            # A caller who follows `next_offset` often repeats the section, and reads on even past its end.
+            return _Extent(offset, length)
+        return _Extent(offset or section.start, section_end, section, is_requested_section=True)
+    if offset or not request.keyword:
+        return _Extent(offset, length)
+
+    match_offset = _best_match_offset(document, scorer)
+    if match_offset is None:
+        return _Extent(0, length, hint="The keyword is not in this item's text, so this is its start.")
+    section = document.readable.section_at(match_offset)
+    start = _start_before_match(document.content, match_offset, section, request.max_len)
+    return _Extent(start, length, section)
+
+
+def _find_section(name: str, sections: Sequence[NamedSection]) -> NamedSection | None:
+    """Return the section that a request names, by its heading, its anchor or a part of its heading.
+
+    Return None if the name is empty or a placeholder such as "none". Raise `RequestError` if no section fits.
+    """
+    named = _with_names(sections)
+    for section in named:
+        if section.name == name:
+            return section
+    if name.lower() in WORDS_FOR_NOTHING:
         return None
-    choices += [place for name, place in names if name == wanted]
-    choices += [place for _, place in names if place.anchor and place.anchor == unquote(section.lstrip("#"))]
-    choices += [place for name, place in names if wanted and wanted in name]
-    if choices:
-        return choices[0]
-    if not names:
+
+    wanted = _comparable(name.lstrip("#"))
+    anchor = unquote(name.lstrip("#"))
+    headings = [(_comparable(section.name), section) for section in named]
+    for heading, section in headings:
+        if heading == wanted:
+            return section
+    for section in named:
+        if anchor and section.anchor == anchor:
+            return section
+    for heading, section in headings:
+        if wanted and wanted in heading:
+            return section
+
+    if not named:
         raise RequestError("this item has no headings; read it by offset or by keyword")
-    raise RequestError(f"no section is named {section[:80]!r}; the headings are {dumps(_outline(places))}")
+    outline = dumps(_outline(sections, _MAX_OUTLINE_CHARS))
+    raise RequestError(f"no section is named {name[:_MAX_ECHOED_NAME_CHARS]!r}; the headings are {outline}")
 
 
-def _best_match(document: Document, scorer: Scorer) -> int | None:
-    shown, query = document.readable, scorer.query
-    line = best_line(scorer.match(document.searchable), shown, scorer, in_content=True)
+def _comparable(heading: str) -> str:
+    """Return a heading folded and without spaces."""
+    return exact_form(heading).replace(" ", "")
+
+
+def _with_names(sections: Sequence[NamedSection]) -> list[NamedSection]:
+    return [section for section in sections if section.name]
+
+
+def _section_end(section: NamedSection, sections: Sequence[NamedSection], content_length: int) -> int:
+    """Return the offset where a section ends, which is at the next section of its level or above."""
+    for other in sections:
+        if other.start > section.start and other.level <= section.level:
+            return other.start
+    return content_length
+
+
+def _best_match_offset(document: Document, scorer: Scorer) -> int | None:
+    """Return the offset in an item's content where it best matches the keyword, or None if it does not match."""
+    readable = document.readable
+    content = document.content
+    line = best_line(scorer.match(document.searchable), readable, scorer, in_content=True)
     if line is None:
         return None
-    start = shown.starts[line]
-    # Where markup hides a passage's first words, its offset is only a lower bound, so look a little further.
-    end = min((other for other in shown.starts if other > start), default=len(document.content))
-    spans = match_spans(document.content[start:end], query) or match_spans(
-        document.content[start : end + MAX_PAGE_CHARS], query
-    )
-    return start + spans[0][0] if spans else start
+    start = readable.passage_starts[line]
+    later_starts = [other for other in readable.passage_starts if other > start]
+    end = min(later_starts, default=len(content))
+    spans = match_spans(content[start:end], scorer.query)
+    if not spans:
+        # Where markup hides a passage's first words, its offset is only a lower bound, so look a little further.
+        spans = match_spans(content[start : end + MAX_PAGE_CHARS], scorer.query)
+    if not spans:
+        return start
+    match_start, _ = spans[0]
+    return start + match_start
 
 
-def _lead_in(content: str, match: int, place: NamedSection | None, max_len: int) -> int:
-    """Start at the match's heading if that is near, else at a line shortly before the match."""
+def _start_before_match(content: str, match_offset: int, section: NamedSection | None, max_len: int) -> int:
+    """Return where to start a page so that a match is in its first third: at a heading if possible, else at a line."""
     if len(content) <= max_len:
         return 0
-    earliest = max(0, match - max_len // 3)
-    if (place.start if place else 0) >= earliest:
-        return place.start if place else 0
-    return content.find("\n", earliest, match) + 1 or earliest
+    earliest = max(0, match_offset - max_len // 3)
+    section_start = section.start if section else 0
+    if section_start >= earliest:
+        return section_start
+    newline = content.find("\n", earliest, match_offset)
+    if newline < 0:
+        return earliest
+    return newline + 1
 
 
-def _outline(places: Sequence[NamedSection], room: int = _OUTLINE_CHARS) -> list[str]:
-    """The headings, without the deepest levels if all of them would cost too much."""
-    named = [place for place in places if place.name]
-    levels = sorted({place.level for place in named})
-    while len(levels) > 1 and len(dumps([place.name for place in named])) > room:
+def _cut_to_fit_json(text: str, room: int) -> str:
+    """Shorten a text until its JSON form, escapes included, fits in `room` characters. One character always stays."""
+    while len(text) > 1:
+        excess = len(dumps(text)) - room
+        if excess <= 0:
+            break
+        to_remove = max(1, excess // _MAX_ESCAPE_CHARS)
+        text = text[: max(1, len(text) - to_remove)]
+    return text
+
+
+def _outline_for(extent: _Extent, sections: Sequence[NamedSection]) -> list[str]:
+    """Return the headings to list with a page."""
+    section = extent.section
+    if section is None:
+        return _outline(sections, _MAX_OUTLINE_CHARS)
+    if not extent.is_requested_section:
+        return _outline(sections, _MAX_SHORT_OUTLINE_CHARS)
+    # A caller who names a section has seen the whole outline, and needs only what comes next.
+    inside = [other for other in sections if section.start < other.start < extent.end]
+    after = [other for other in sections if other.start >= extent.end and other.level <= section.level]
+    return _outline(inside + after[:_SECTIONS_AHEAD], _MAX_SHORT_OUTLINE_CHARS)
+
+
+def _outline(sections: Sequence[NamedSection], max_chars: int) -> list[str]:
+    """Return the headings that fit in `max_chars`. The deepest levels are dropped first, then the last headings."""
+    listed = _with_names(sections)
+    levels = sorted({section.level for section in listed})
+    while len(levels) > 1 and len(dumps([section.name for section in listed])) > max_chars:
         deepest = levels.pop()
-        if len(upper := [place for place in named if place.level < deepest]) < 2:
+        shallower = [section for section in listed if section.level < deepest]
+        if len(shallower) < _MIN_OUTLINE_HEADINGS:
             break
-        named = upper
+        listed = shallower
+
     outline = []
-    for place in named:
-        if (room := room - len(place.name) - 3) < 0:
+    used_chars = 0
+    for section in listed:
+        used_chars += len(section.name) + _JSON_CHARS_PER_HEADING
+        if used_chars > max_chars:
             break
-        outline.append(place.name)
+        outline.append(section.name)
     return outline

@@ -1,67 +1,80 @@
-"""The parts of an item are unrelated to each other, so each is searched as a small document of its own."""
+"""Split an item whose sections are unrelated, such as a newsletter's entries, into a small document for each."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sitehub_core.search.document import Document, NamedSection, Part, Readable, Searchable, line_starts
-from sitehub_core.text.tokens import mark
+from sitehub_core.search.document import Document, NamedSection, Part, Readable, Searchable, line_offsets
+from sitehub_core.text.tokens import tokenise
 
-_LONGEST_CONTEXT = 1000
+_MAX_CONTEXT_CHARS = 1000
+"""How much of an item's title and labels is added to each of its parts."""
 _NUMBERING = re.compile(r" \(\d+\)$")
-"""What makes a repeated name unique is not the author's text."""
+"""The ` (2)` that makes a repeated section name unique. The author did not write it, so it is not searched."""
 
 
-def parts_of(document: Document) -> list[Document]:
-    """Everything outside the parts, then each part. Nothing for an item that has none."""
-    text, shown = document.searchable, document.readable
-    if not shown.has_parts:
+def split_into_parts(document: Document) -> list[Document]:
+    """Return a document for an item's text outside its parts, then one for each part. No parts give an empty list."""
+    text = document.searchable
+    readable = document.readable
+    if not readable.has_parts:
         return []
-    places, marked = list(shown.places), text.body.split("\n")
-    owners = [None, *_owners(places)]
-    own_lines = shown.line_at(text.boilerplate_at) + 1
-    heading_lines, context = set(shown.heading_lines), f"{text.title} | {text.labels}"[:_LONGEST_CONTEXT]
-    groups: dict[NamedSection | None, list[int]] = defaultdict(list, {None: []})
-    for line, start in enumerate(shown.starts):
-        groups[owners[shown.section_of(start)]].append(line)
+    body_lines = text.body.split("\n")
+    first_boilerplate_line = readable.line_at(text.boilerplate_at) + 1
+    heading_lines = set(readable.heading_lines)
+    context = f"{text.title} | {text.labels}"[:_MAX_CONTEXT_CHARS]
+    lines_by_part = _group_lines_by_part(readable)
+    part_count = len(lines_by_part) - 1
 
-    def document_of(place: NamedSection | None, lines: list[int]) -> Document:
-        readable = _only(shown, lines, [marked[line] for line in lines], heading_lines)
-        own = "\n".join(marked[line] for line in lines if line < own_lines)
-        headings = "\n".join(marked[lines[line]] for line in readable.heading_lines)
-        body = "\n".join(marked[line] for line in lines)
-        searchable = Searchable(text.title, text.labels, body, len(own), headings)
-        if place:
-            # The item's name still finds the part, but counts for as little as boilerplate.
-            name = mark(_NUMBERING.sub("", place.name)) if own else ""
-            searchable = Searchable(name, "", f"{body}\n{context}", len(own), headings)
-        part = Part(place.link if place else "", len(groups) - 1)
-        return replace(document, searchable=searchable, readable=readable, content="", part=part)
-
-    return [document_of(place, lines) for place, lines in groups.items()]
-
-
-def _owners(places: Sequence[NamedSection]) -> list[NamedSection | None]:
-    """For each section, the part that it is, or is under."""
-    owners: list[NamedSection | None] = []
-    owner = None
-    for place in places:
-        if place.is_part:
-            owner = place
-        elif owner and place.level <= owner.level:
-            owner = None
-        owners.append(owner)
-    return owners
+    documents = []
+    for section, lines in lines_by_part.items():
+        tokenised = [body_lines[line] for line in lines]
+        part_readable = _select_lines(readable, lines, tokenised, heading_lines)
+        body = "\n".join(tokenised)
+        own_text = "\n".join(body_lines[line] for line in lines if line < first_boilerplate_line)
+        headings = "\n".join(tokenised[line] for line in part_readable.heading_lines)
+        if section is None:
+            searchable = Searchable(text.title, text.labels, body, len(own_text), headings)
+            part = Part("", part_count)
+        else:
+            title = tokenise(_NUMBERING.sub("", section.name)) if own_text else ""
+            # The item's title still finds the part, but counts for as little as boilerplate.
+            searchable = Searchable(title, "", f"{body}\n{context}", len(own_text), headings)
+            part = Part(section.link, part_count)
+        documents.append(
+            replace(document, searchable=searchable, readable=part_readable, content="", part=part)
+        )
+    return documents
 
 
-def _only(shown: Readable, lines: Sequence[int], marked: Sequence[str], headings: set[int]) -> Readable:
-    places = [shown.places[number] for number in shown.place_numbers(lines)]
-    return shown._replace(
-        passages=[shown.passages[line] for line in lines],
-        starts=[shown.starts[line] for line in lines],
-        marked_starts=line_starts(marked),
-        heading_lines=[index for index, line in enumerate(lines) if line in headings],
-        place_starts=[place.start for place in places],
-        places=places,
+def _group_lines_by_part(readable: Readable) -> dict[NamedSection | None, list[int]]:
+    """Return the line numbers of each part's passages. The first entry, under None, has the lines outside any part."""
+    parts_by_section_number: list[NamedSection | None] = [None]
+    current_part = None
+    for section in readable.sections:
+        if section.is_part:
+            current_part = section
+        elif current_part and section.level <= current_part.level:
+            current_part = None
+        parts_by_section_number.append(current_part)
+
+    lines_by_part: dict[NamedSection | None, list[int]] = {None: []}
+    for line, start in enumerate(readable.passage_starts):
+        part = parts_by_section_number[readable.section_number(start)]
+        lines_by_part.setdefault(part, []).append(line)
+    return lines_by_part
+
+
+def _select_lines(
+    readable: Readable, lines: Sequence[int], tokenised: Sequence[str], heading_lines: set[int]
+) -> Readable:
+    """Return a copy of an item's readable text with only the passages on the given lines, and their sections."""
+    sections = [readable.sections[index] for index in readable.section_indexes(lines)]
+    return readable._replace(
+        passages=[readable.passages[line] for line in lines],
+        passage_starts=[readable.passage_starts[line] for line in lines],
+        line_starts=line_offsets(tokenised),
+        heading_lines=[index for index, line in enumerate(lines) if line in heading_lines],
+        section_starts=[section.start for section in sections],
+        sections=sections,
     )

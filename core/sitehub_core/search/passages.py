@@ -1,103 +1,151 @@
-"""Cutting an item's blocks into passages of about a summary's length, and telling boilerplate from its own text."""
+"""Cut an item's text into passages of about a summary's length, and set the site's boilerplate apart."""
 
 import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from zlib import crc32
 
-from sitehub_core.content.reader import Block
+from sitehub_core.content.markdown_blocks import Block
 from sitehub_core.model.items import Section
 
-_SHORTEST, _LONGEST = 80, 240
+_MIN_PASSAGE_CHARS = 80
+"""A shorter passage is joined with the text that follows it in the same section."""
+_MAX_PASSAGE_CHARS = 240
+_LOCATING_PREFIX_CHARS = 6
+"""How much of a passage's start is looked for in the Markdown source to find the passage's offset."""
+
+# A paragraph is boilerplate if at least 4 items repeat it, and at least one item in 30.
+_MIN_REPEATS = 4
+_REPEATED_BY_ONE_IN = 30
+_MIN_BOILERPLATE_CHARS = 8
+"""A shorter paragraph stays in the item's own text, however often it is repeated."""
+
 _SENTENCE_END = re.compile(r"[。！？；;]|[.!?] ")
 _CLAUSE_END = re.compile(r"[，、, ]")
 _DIGITS = re.compile(r"[0-9]+")
-_ADDRESS = re.compile(r".{0,8}?https?://[!-~]+")
-_SHORTEST_BOILERPLATE = 8
-_LEAST_REPEATS, _REPEATED_BY_ONE_IN = 4, 30
-_ENOUGH_TO_LOCATE = 6
+_URL_PARAGRAPH = re.compile(r".{0,8}?https?://[!-~]+")
+"""A paragraph that is only a URL, perhaps after a short label: `地址：https://example.com/a`."""
+
+
+class Passage(NamedTuple):
+    """A short stretch of an item's plain text. A passage that ends a paragraph ends with a space."""
+
+    start: int
+    """The passage's offset in the item's Markdown content."""
+    text: str
 
 
 @dataclass(slots=True)
 class Passages:
-    """An item's text in short passages, each with its offset. One that ends a paragraph ends with a space."""
+    """An item's passages, divided into its own text and the boilerplate that many other items repeat."""
 
-    own: list[tuple[int, str]] = field(default_factory=list)
-    repeated: list[tuple[int, str]] = field(default_factory=list)
-    headings: list[int] = field(default_factory=list)
-    """Which of `own` are headings."""
+    own: list[Passage] = field(default_factory=list)
+    boilerplate: list[Passage] = field(default_factory=list)
+    heading_lines: list[int] = field(default_factory=list)
+    """The indexes, in `own`, of the passages that are headings."""
 
 
 def find_boilerplate(sample: Iterable[Iterable[Block]]) -> list[int]:
-    """Checksums of the paragraphs that a good part of a site's items repeat."""
-    items = [{_checksum(block) for block in item if block.kind != "code"} for item in sample]
-    repeats = Counter(checksum for item in items for checksum in item)
-    least = max(_LEAST_REPEATS, len(items) // _REPEATED_BY_ONE_IN)
-    return sorted(checksum for checksum, count in repeats.items() if count >= least)
+    """Return the checksums of the paragraphs that many items repeat, given the blocks of a sample of a site's items."""
+    item_count = 0
+    repeats: Counter[int] = Counter()
+    for blocks in sample:
+        item_count += 1
+        repeats.update({_checksum(block) for block in blocks if block.kind != "code"})
+    min_repeats = max(_MIN_REPEATS, item_count // _REPEATED_BY_ONE_IN)
+    return sorted(checksum for checksum, count in repeats.items() if count >= min_repeats)
 
 
-def cut(
-    content: str, parsed: Sequence[Block], sections: Sequence[Section], boilerplate: Collection[int]
+def cut_passages(
+    content: str, blocks: Sequence[Block], sections: Sequence[Section], boilerplate: Collection[int]
 ) -> Passages:
-    found = Passages()
-    starts = [section.start for section in sections]
-    current, open_ended = 0, False
-    for block in parsed:
-        section = bisect_right(starts, block.start)
-        opened = sections[section - 1] if section != current else None
-        in_part = bool(section) and sections[section - 1].is_part
-        open_ended, current = open_ended and not opened, section
+    """Cut an item's blocks into passages. A block whose checksum is in `boilerplate` is kept apart from the others."""
+    passages = Passages()
+    section_starts = [section.start for section in sections]
+    previous_number = 0
+    may_extend_last = False
+    for block in blocks:
+        number = bisect_right(section_starts, block.start)
+        section = sections[number - 1] if number else None
+        opens_section = number != previous_number
+        previous_number = number
+        if opens_section:
+            may_extend_last = False
+
         is_heading = block.kind == "heading"
-        if opened and opened.role == "label" and is_heading:
+        in_label_section = section is not None and section.role == "label"
+        if opens_section and in_label_section and is_heading:
             continue
-        common = bool(boilerplate) and _checksum(block) in boilerplate
-        if common and in_part and _ADDRESS.fullmatch(block.text):
-            common = False  # However often it is recommended, it is what this part is about.
-        if common and not is_heading and len(block.text) >= _SHORTEST_BOILERPLATE:
-            found.repeated.append((block.start, f"{block.text} "))
-        elif not common and (is_heading or (opened and in_part)) and len(block.text) <= _LONGEST:
-            found.headings.append(len(found.own))
-            found.own.append((block.start, f"{block.text} "))
-            open_ended = False
+
+        in_part = section is not None and section.is_part
+        is_repeated = bool(boilerplate) and _checksum(block) in boilerplate
+        if is_repeated and in_part and _URL_PARAGRAPH.fullmatch(block.text):
+            is_repeated = False  # However often a URL is recommended, it is what this part is about.
+        acts_as_heading = is_heading or (opens_section and in_part)
+
+        if is_repeated and not is_heading and len(block.text) >= _MIN_BOILERPLATE_CHARS:
+            passages.boilerplate.append(Passage(block.start, f"{block.text} "))
+        elif acts_as_heading and not is_repeated and len(block.text) <= _MAX_PASSAGE_CHARS:
+            passages.heading_lines.append(len(passages.own))
+            passages.own.append(Passage(block.start, f"{block.text} "))
+            may_extend_last = False
         else:
-            for start, text in _located(content, block):
-                if open_ended and len(found.own[-1][1]) < _SHORTEST:
-                    found.own[-1] = (found.own[-1][0], found.own[-1][1] + text)
-                else:
-                    found.own.append((start, text))
-                open_ended = True
-    # Nothing but shared text is a copy, not a footer.
-    if found.repeated and len(found.own) == len(found.headings):
-        return cut(content, parsed, sections, ())
-    return found
+            _append_block(passages.own, content, block, may_extend_last)
+            may_extend_last = True
+
+    # An item with nothing but shared text is a copy of another, and the shared text is no footer.
+    has_only_headings = len(passages.own) == len(passages.heading_lines)
+    if passages.boilerplate and has_only_headings:
+        return cut_passages(content, blocks, sections, boilerplate=())
+    return passages
 
 
-def split(text: str) -> Iterator[str]:
-    """Cut a long paragraph after a sentence, else after a clause; never inside a word or a Chinese run."""
+def split_paragraph(text: str) -> Iterator[str]:
+    """Split a long paragraph into passages after a sentence, or else a clause, but never inside a word or a CJK run."""
     start = 0
-    while len(text) - start > _LONGEST:
-        earliest = start + _LONGEST // 2
-        end = _SENTENCE_END.search(text, earliest, start + _LONGEST) or _CLAUSE_END.search(text, earliest)
-        if not end or end.end() == len(text):
+    while len(text) - start > _MAX_PASSAGE_CHARS:
+        earliest = start + _MAX_PASSAGE_CHARS // 2
+        latest = start + _MAX_PASSAGE_CHARS
+        boundary = _SENTENCE_END.search(text, earliest, latest) or _CLAUSE_END.search(text, earliest)
+        if not boundary or boundary.end() == len(text):
             break
-        yield text[start : end.end()]
-        start = end.end()
+        yield text[start : boundary.end()]
+        start = boundary.end()
     yield text[start:]
 
 
-def _located(content: str, block: Block) -> Iterator[tuple[int, str]]:
-    """A block's pieces with their offsets. Markup only adds to the source, so each is at least that far on."""
-    start, earliest = block.start, block.start
-    for text in split(f"{block.text} "):
+def _append_block(passages: list[Passage], content: str, block: Block, may_extend_last: bool) -> None:
+    """Append a block's text to `passages`, as new passages or onto the end of a last passage that is too short."""
+    start = block.start
+    # Markup only adds characters, so each passage starts at least as far into the source as into the plain text.
+    earliest = block.start
+    for text in split_paragraph(f"{block.text} "):
         if earliest > block.start:
-            opening = text.lstrip()[:_ENOUGH_TO_LOCATE].split(" ")[0]
-            start = max(content.find(opening, earliest, block.end), min(earliest, block.end - 1))
-        yield start, text
+            start = _find_in_source(text, content, earliest, block.end)
         earliest = start + len(text) - 1
+        if may_extend_last and len(passages[-1].text) < _MIN_PASSAGE_CHARS:
+            last = passages[-1]
+            passages[-1] = Passage(last.start, last.text + text)
+        else:
+            passages.append(Passage(start, text))
+        may_extend_last = True
+
+
+def _find_in_source(text: str, content: str, earliest: int, end: int) -> int:
+    """Return the offset at which a passage starts in Markdown content, or a lower bound if markup hides its start."""
+    prefix, _, _ = text.lstrip()[:_LOCATING_PREFIX_CHARS].partition(" ")
+    offset = content.find(prefix, earliest, end)
+    if offset < 0:
+        return min(earliest, end - 1)
+    return offset
 
 
 def _checksum(block: Block) -> int:
-    # "Page 12 of 30" is boilerplate too, but addresses that differ in a number are different.
-    return crc32((block.text if _ADDRESS.fullmatch(block.text) else _DIGITS.sub("", block.text)).encode())
+    """Return a checksum of a block's text that ignores numbers, so that "Page 12 of 30" counts as boilerplate."""
+    text = block.text
+    if not _URL_PARAGRAPH.fullmatch(text):  # URLs that differ in a number are different.
+        text = _DIGITS.sub("", text)
+    return crc32(text.encode())

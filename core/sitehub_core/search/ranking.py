@@ -1,261 +1,369 @@
-"""The one search loop: it ranks a retriever's candidates, leaves out padding, and summarises one page.
+"""The search loop, which ranks a retriever's candidates, drops the weak ones, and summarises one page of results.
 
-`search_all` runs it exactly as `search_content` does, so the two agree on each site's first result.
+`search_all` runs the loop exactly as `search_content` does, so the two agree on each site's first result.
 """
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from itertools import chain
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from sitehub_core.model.requests import SearchRequest
-from sitehub_core.search.document import Document
-from sitehub_core.search.locating import Match
+from sitehub_core.search.locating import ItemScan
 from sitehub_core.search.query import Query, exact_form
 from sitehub_core.search.retriever import Filters, Retrieved, Retriever, Search
 from sitehub_core.search.scoring import (
-    IN_PASSING,
+    INCIDENTAL_STRENGTH,
     Evidence,
     Fusion,
     Score,
     Scorer,
     Statistics,
     holds_all,
-    is_named,
+    keyword_names_item,
 )
-from sitehub_core.search.summaries import result_for, result_for_link
+from sitehub_core.search.summaries import build_link_result, result_for
 from sitehub_core.text.addresses import address_key, read_address
 
 T = TypeVar("T")
 
-# What an item that lacks some of the subject must show instead.
-LEAST_SHARE_OF_BEST = 0.3
-LEAST_COVERAGE = 0.3
-BEST_FEW = 5
-"""How many partial matches are given, however weak, when there is nothing better."""
-MOST_AHEAD = 2
-"""How many partial matches may stand before a site's best whole one, however they score."""
-POINTER = 0.85
-"""What is left to a part that only points at an article elsewhere."""
+MIN_SHARE_OF_BEST_SCORE = 0.3
+"""A partial match is dropped if it scores less than this share of the best score."""
+MIN_COVERAGE = 0.3
+"""A partial match is dropped if it contains less than this share of the subject, by weight."""
+FALLBACK_PARTIAL_MATCHES = 5
+"""With no whole match, this many partial matches are kept however weak, so that a stray word empties no search."""
+MAX_PARTIAL_MATCHES_AHEAD = 2
+"""How many partial matches may stand before a site's best whole match, however they score."""
+LINKING_PART_FACTOR = 0.85
+"""Multiplies the score of a part that only points to an article elsewhere, so that an article itself comes first."""
 AT_THE_ADDRESS = "@"
-"""The one term of a search for an address. The item at it holds it, and those that link to it do not."""
+"""The only term of a search for a URL. Its strength is 1 for the item at the URL, and 0 for items that link to it."""
+_SCORE_DECIMALS = 6
+"""Scores that agree to this many decimals are a tie, which the newer item wins."""
 
 
 @dataclass(slots=True, eq=False)
-class Candidate(Generic[T]):
-    """Something to be ranked, with what it holds of the query."""
+class Rankable(Generic[T]):
+    """A value to be ranked, such as a search result, with the evidence and the time to rank it by."""
 
     value: T
     evidence: Evidence
     timestamp: float | None
-    """The time that the request sorts by."""
+    """The time that the request sorts by, in Unix time."""
 
 
-_Found = Candidate[tuple[Retrieved, Scorer, Match]]
+class _ScannedDocument(NamedTuple):
+    """A candidate document, with the scorer and the scan from which to cut its summary."""
+
+    document: Retrieved
+    scorer: Scorer
+    scan: ItemScan
+
+
+_Hit = Rankable[_ScannedDocument]
 
 
 @dataclass(slots=True)
 class SearchResults:
-    """One site's page of results, with what a gateway needs to merge it with the others'."""
+    """One site's page of results, with the statistics that a gateway needs to merge it with other sites' pages."""
 
-    results: Sequence[Candidate[dict[str, Any]]]
+    results: Sequence[Rankable[dict[str, Any]]]
     matches: int
     statistics: Statistics
     updated_at: str | None = None
     """The date of the site's newest item, in an overview."""
     known_tags: Sequence[str] = ()
-    """The site's commonest tags, if it lacks the one asked for."""
+    """The site's commonest tags, if no item has the requested tag."""
     unknown_words: Sequence[str] = ()
-    """Those of the subject that no item of the site has, whatever the filters."""
+    """The words of the subject that no item of the site contains, whatever the filters."""
     tags: Sequence[str] = ()
     """The site's commonest tags, in an overview."""
 
 
 def run_search(retriever: Retriever, search: Search) -> SearchResults:
-    """It blocks, so call it in a thread."""
-    request = search.request
-    known_tags = retriever.tags_instead_of(search.filters.tag) if search.filters.tag else None
-    if not request.keyword or known_tags is not None:
-        return _listing(retriever, search, known_tags or ())
-    if address := read_address(request.keyword):
-        found = _addressed(retriever, search)
-        # With no scheme it may be words after all, such as ASP.NET/MVC.
+    """Search one site by words or by URL, or list its items if there is no keyword. This blocks, so use a thread."""
+    if search.filters.tag:
+        known_tags = retriever.tags_instead_of(search.filters.tag)
+        if known_tags is not None:
+            return _list_by_date(retriever, search, known_tags)
+    if not search.request.keyword:
+        return _list_by_date(retriever, search, known_tags=())
+
+    address = read_address(search.request.keyword)
+    if address:
+        found = _search_by_address(retriever, search)
+        # With no scheme the keyword may be words after all, such as ASP.NET/MVC.
         if found.matches or address.has_scheme:
             return found
     if not search.wordings:
         return SearchResults([], 0, Statistics(0, {}))
-    candidates = retriever.candidates(search)
-    wordings, inexact = candidates.wordings, 0
-    page = _Page(request, Fusion(wordings, candidates.statistics), takes_partial=not address)
-    for window in candidates.windows(page):
-        complete = [document for document in window.complete if _has_phrases(document, wordings)]
-        inexact += len(window.complete) - len(complete)
-        others = [document for document in window.others if _has_phrases(document, wordings)]
-        page.add(complete + others, window.is_in_passing)
-        if page.is_full:
-            break
-        search.check_wanted()
-    unknown = [] if address else [wordings[0].as_typed(word) for word in candidates.unknown_words]
-    matches = max(candidates.count() - inexact, 0)
-    return SearchResults(page.results(), matches, candidates.statistics, unknown_words=unknown)
-
-
-def _listing(retriever: Retriever, search: Search, known_tags: Sequence[str]) -> SearchResults:
-    """Items by date, with nothing to score."""
-    request = search.request
-    documents, matches = retriever.by_date(
-        search.filters, request.limit, request.offset, oldest_first=request.oldest_first
-    )
-    latest, items = retriever.by_date(Filters(), 1, 0)
-    results = [Candidate(each.readable.card, Evidence({}, True), _time(each, request)) for each in documents]
-    updated_at = latest[0].readable.card["updated_at"] if latest else None
-    tags = () if request.is_filtered or request.offset else retriever.commonest_tags()
-    return SearchResults(results, matches, Statistics(items, {}), updated_at, known_tags, tags=tags)
-
-
-def _addressed(retriever: Retriever, search: Search) -> SearchResults:
-    keys = search.address_keys
-    documents, matches = retriever.addressed(keys, search)
-
-    def candidate(document: Document) -> Candidate[dict[str, Any]]:
-        is_at_it = is_at(document, keys)
-        result = dict(document.readable.card) if is_at_it else result_for_link(document, keys[0])
-        evidence = Evidence({AT_THE_ADDRESS: float(is_at_it)}, True)
-        return Candidate(result, evidence, _time(document, search.request))
-
-    return SearchResults(list(map(candidate, documents)), matches, Statistics(0, {}))
+    return _search_by_words(retriever, search, looks_like_address=bool(address))
 
 
 def is_at(document: Retrieved, keys: Collection[str]) -> bool:
+    """Return whether a document's own URL has one of the given address keys."""
     url = document.readable.card["url"]
     return bool(url) and address_key(url) in keys
 
 
-def _time(document: Retrieved, request: SearchRequest) -> int | None:
-    return document.published if request.oldest_first else document.timestamp
-
-
-def _has_phrases(document: Retrieved, wordings: Sequence[Query]) -> bool:
-    if not any(query.phrases for query in wordings):
-        return True
-    shown = document.readable
-    text = exact_form(" | ".join([shown.card["title"], *shown.card.get("tags", ()), "".join(shown.passages)]))
-    held = [query for query in wordings if holds_all(document.searchable, query)] or wordings[:1]
-    return any(all(phrase in text for phrase in query.phrases) for query in held)
-
-
-@dataclass(slots=True)
-class _Page:
-    """Each window is ranked by itself, so an item's place does not depend on `offset` or `limit`."""
-
-    request: SearchRequest
-    fusion: Fusion
-    takes_partial: bool
-    was_padded: bool = False
-    _best: float = 0
-    _by_item: dict[str, _Found] = field(default_factory=dict)
-    """In order of rank."""
-
-    @property
-    def is_full(self) -> bool:
-        return len(self._by_item) >= self.request.offset + self.request.limit
-
-    @property
-    def item_ids(self) -> Collection[str]:
-        return self._by_item.keys()
-
-    @property
-    def worths(self) -> Mapping[str, float]:
-        return self.fusion.keyword.worths
-
-    def add(self, documents: Sequence[Retrieved], is_in_passing: bool) -> None:
-        matching = [found for found in map(self._weighed, documents) if self._is_a_match(found)]
-        ranked = rank(matching, self.fusion, self.request)
-        for found in matching if is_in_passing else ():
-            found.evidence.strengths.update(dict.fromkeys(found.evidence.strengths, IN_PASSING))
-        self._best = max([self._best, *(score.value for _, score in ranked)])
-        placed = set(self._by_item.values())
-        has_whole = any(found.evidence.complete for found in (*placed, *matching))
-        few = sorted(ranked, key=lambda pair: -pair[1].value)[: 0 if placed or has_whole else BEST_FEW]
-        # In order of date, a partial match would lead merely by being new.
-        takes_partial = not (self.request.by_date and has_whole)
-        kept = [
-            found
-            for found, score in ranked
-            if found.evidence.complete
-            or (found, score) in few
-            or (takes_partial and is_strong(score, self._best))
-        ]
-        whole = next((at for at, found in enumerate(kept) if found.evidence.complete), 0)
-        if whole > MOST_AHEAD and not any(found.evidence.complete for found in placed):
-            kept.insert(MOST_AHEAD, kept.pop(whole))
-        for found in kept:
-            if not _repeats(found, kept, placed):
-                self._place(found, placed)
-        self.was_padded = len(kept) <= len(documents) // 2
-
-    def results(self) -> list[Candidate[dict[str, Any]]]:
-        request, results = self.request, []
-        for found in list(self._by_item.values())[request.offset :][: request.limit]:
-            document, scorer, match = found.value
-            results.append(
-                Candidate(result_for(match, document.readable, scorer), found.evidence, found.timestamp)
-            )
-        return results
-
-    def _weighed(self, document: Retrieved) -> _Found:
-        evidence, scorer, match = self.fusion.weigh(document.searchable)
-        if document.part and document.part.link:
-            evidence.strengths.update({key: POINTER * value for key, value in evidence.strengths.items()})
-        return Candidate((document, scorer, match), evidence, _time(document, self.request))
-
-    def _is_a_match(self, found: _Found) -> bool:
-        """Whether it holds a whole word of the subject. A title is one, however the segmenter cut it: 向宠."""
-        evidence, query = found.evidence, self.fusion.keyword.query
-        if evidence.complete or not self.takes_partial:
-            return evidence.complete
-        held = evidence.strengths
-        return is_named(found.value[0].searchable, query) or any(
-            word.key in held or (word.splits and all(piece in held for piece in word.pieces))
-            for word in query.telling
-        )
-
-    def _place(self, candidate: _Found, settled: Collection[_Found]) -> None:
-        """An item's best part gives it its place, and its best one with the whole subject is shown."""
-        first = self._by_item.setdefault(candidate.value[0].item_id, candidate)
-        if candidate.evidence.complete and not first.evidence.complete and first not in settled:
-            first.value, first.evidence = candidate.value, first.evidence._replace(complete=True)
-
-
-def _repeats(candidate: _Found, *groups: Collection[_Found]) -> bool:
-    """Whether it is a compilation's copy of a part that a shorter item has, which is the one to cite."""
-    part = candidate.value[0].part
-    if not (part and part.link and part.in_compilation):
-        return False
-    return any(
-        original.link == part.link and original.among < part.among
-        for others in groups
-        for other in others
-        if (original := other.value[0].part) and other.evidence.complete >= candidate.evidence.complete
-    )
-
-
-def is_strong(score: Score, best: float) -> bool:
-    """Whether a partial match is worth a place beside better ones."""
-    return score.coverage >= LEAST_COVERAGE and score.value >= LEAST_SHARE_OF_BEST * best
+def is_strong(score: Score, best_score: float) -> bool:
+    """Return whether a partial match scores well enough to be shown beside better results."""
+    return score.coverage >= MIN_COVERAGE and score.value >= MIN_SHARE_OF_BEST_SCORE * best_score
 
 
 def rank(
-    candidates: Iterable[Candidate[T]], fusion: Fusion, request: SearchRequest
-) -> list[tuple[Candidate[T], Score]]:
-    judged = [(candidate, fusion.judge(candidate.evidence)) for candidate in candidates]
-    judged.sort(
-        key=lambda pair: (0.0 if request.by_date else -round(pair[1].value, 6), in_time(pair[0], request))
+    hits: Iterable[Rankable[T]], fusion: Fusion, request: SearchRequest
+) -> list[tuple[Rankable[T], Score]]:
+    """Score search hits and sort them: by score and then date, or by date alone if the request asks for that."""
+
+    def sort_key(scored: tuple[Rankable[T], Score]) -> tuple[float, float]:
+        hit, score = scored
+        if request.by_date:
+            return 0.0, date_sort_key(hit, request)
+        return -round(score.value, _SCORE_DECIMALS), date_sort_key(hit, request)
+
+    scored_hits = [(hit, fusion.judge(hit.evidence)) for hit in hits]
+    return sorted(scored_hits, key=sort_key)
+
+
+def date_sort_key(hit: Rankable[T], request: SearchRequest) -> float:
+    """Return a key that sorts hits newest first, or oldest first if the request says so. Undated hits come last."""
+    if hit.timestamp is None:
+        return math.inf
+    if request.oldest_first:
+        return hit.timestamp
+    return -hit.timestamp
+
+
+def _list_by_date(retriever: Retriever, search: Search, known_tags: Sequence[str]) -> SearchResults:
+    """List a site's items by date, with the facts for an overview of the site. Nothing is scored."""
+    request = search.request
+    documents, matches = retriever.by_date(
+        search.filters, request.limit, request.offset, oldest_first=request.oldest_first
     )
-    return judged
+    results = []
+    for document in documents:
+        evidence = Evidence({}, complete=True)
+        results.append(Rankable(document.readable.card, evidence, _sort_time(document, request)))
+
+    newest, item_count = retriever.by_date(Filters(), limit=1, offset=0)
+    found = SearchResults(results, matches, Statistics(item_count, {}), known_tags=known_tags)
+    if newest:
+        found.updated_at = newest[0].readable.card["updated_at"]
+    if not request.is_filtered and not request.offset:
+        found.tags = retriever.commonest_tags()
+    return found
 
 
-def in_time(candidate: Candidate[T], request: SearchRequest) -> float:
-    """A key that sorts newest first, or oldest first if that was asked for. No date comes last."""
-    if candidate.timestamp is None:
-        return float("inf")
-    return candidate.timestamp if request.oldest_first else -candidate.timestamp
+def _search_by_address(retriever: Retriever, search: Search) -> SearchResults:
+    """Find the item at a URL, and then the items that link to the URL."""
+    keys = search.address_keys
+    documents, matches = retriever.addressed(keys, search)
+    results = []
+    for document in documents:
+        if is_at(document, keys):
+            result = dict(document.readable.card)
+            strength = 1.0
+        else:
+            result = build_link_result(document, keys[0])
+            strength = 0.0
+        evidence = Evidence({AT_THE_ADDRESS: strength}, complete=True)
+        results.append(Rankable(result, evidence, _sort_time(document, search.request)))
+    return SearchResults(results, matches, Statistics(0, {}))
+
+
+def _search_by_words(retriever: Retriever, search: Search, *, looks_like_address: bool) -> SearchResults:
+    """Rank a retriever's candidates a window at a time, until the requested page is full."""
+    candidates = retriever.candidates(search)
+    wordings = candidates.wordings
+    fusion = Fusion(wordings, candidates.statistics)
+    page = _ResultPage(search.request, fusion, allows_partial=not looks_like_address)
+    lacking_phrases = 0
+    for window in candidates.windows(page):
+        whole_matches = _filter_by_phrases(window.whole_matches, wordings)
+        partial_matches = _filter_by_phrases(window.partial_matches, wordings)
+        lacking_phrases += len(window.whole_matches) - len(whole_matches)
+        page.add_window(whole_matches + partial_matches, window.is_incidental)
+        if page.is_full:
+            break
+        search.check_cancelled()
+
+    unknown_words = []
+    if not looks_like_address:
+        unknown_words = [wordings[0].as_typed(word) for word in candidates.unknown_words]
+    matches = max(candidates.count() - lacking_phrases, 0)
+    return SearchResults(page.results(), matches, candidates.statistics, unknown_words=unknown_words)
+
+
+def _sort_time(document: Retrieved, request: SearchRequest) -> int | None:
+    """Return the time to sort a document by: its publication for "oldest", and otherwise its last change."""
+    return document.published if request.oldest_first else document.timestamp
+
+
+def _filter_by_phrases(documents: Sequence[Retrieved], wordings: Sequence[Query]) -> list[Retrieved]:
+    """Return the documents that contain a search's quoted phrases exactly. An index matches only their stems."""
+    if not any(query.phrases for query in wordings):
+        return list(documents)
+    return [document for document in documents if _has_phrases(document, wordings)]
+
+
+def _has_phrases(document: Retrieved, wordings: Sequence[Query]) -> bool:
+    """Return whether a document has every quoted phrase of a wording that it fully matches, or else of the keyword."""
+    card = document.readable.card
+    body = "".join(document.readable.passages)
+    text = exact_form(" | ".join([card["title"], *card.get("tags", ()), body]))
+    matched_wordings = [query for query in wordings if holds_all(document.searchable, query)]
+    for query in matched_wordings or wordings[:1]:
+        if all(phrase in text for phrase in query.phrases):
+            return True
+    return False
+
+
+@dataclass(slots=True)
+class _ResultPage:
+    """The results of one search, collected a window of candidates at a time until the requested page is full.
+
+    Each window is ranked by itself, so an item's place does not depend on `offset` or `limit`.
+    """
+
+    request: SearchRequest
+    fusion: Fusion
+    allows_partial: bool
+    last_window_was_weak: bool = False
+    _best_score: float = 0
+    _hits_by_item: dict[str, _Hit] = field(default_factory=dict)
+    """The hit for each item id, in order of rank."""
+
+    @property
+    def is_full(self) -> bool:
+        """Whether there are enough results to fill the requested page."""
+        return len(self._hits_by_item) >= self.request.offset + self.request.limit
+
+    @property
+    def item_ids(self) -> Collection[str]:
+        """The ids of the items that already have a place in the results."""
+        return self._hits_by_item.keys()
+
+    @property
+    def term_weights(self) -> Mapping[str, float]:
+        """The weight of each term of the keyword, rarity included, by the term's key."""
+        return self.fusion.keyword.term_weights
+
+    def add_window(self, documents: Sequence[Retrieved], is_incidental: bool) -> None:
+        """Rank a window of candidate documents, and append those that are good enough to the results."""
+        hits = [hit for hit in map(self._weigh, documents) if self._is_match(hit)]
+        ranked = rank(hits, self.fusion, self.request)
+        for _, score in ranked:
+            self._best_score = max(self._best_score, score.value)
+        if is_incidental:  # The hits keep their order here, but a gateway must rank them low.
+            for hit in hits:
+                strengths = hit.evidence.strengths
+                strengths.update(dict.fromkeys(strengths, INCIDENTAL_STRENGTH))
+
+        earlier_hits = set(self._hits_by_item.values())
+        kept = self._drop_weak_partial_matches(ranked, earlier_hits)
+        if not _has_whole_match(earlier_hits):
+            _promote_first_whole_match(kept)
+        for hit in kept:
+            if not _is_copy_in_compilation(hit, kept, earlier_hits):
+                self._place(hit, earlier_hits)
+        self.last_window_was_weak = len(kept) <= len(documents) // 2
+
+    def results(self) -> list[Rankable[dict[str, Any]]]:
+        """Return the results on the requested page, each with a summary cut for the query."""
+        start = self.request.offset
+        hits = list(self._hits_by_item.values())
+        results = []
+        for hit in hits[start : start + self.request.limit]:
+            document, scorer, scan = hit.value
+            result = result_for(scan, document.readable, scorer)
+            results.append(Rankable(result, hit.evidence, hit.timestamp))
+        return results
+
+    def _weigh(self, document: Retrieved) -> _Hit:
+        evidence, scorer, scan = self.fusion.weigh(document.searchable)
+        if document.part and document.part.link:
+            for key in evidence.strengths:
+                evidence.strengths[key] *= LINKING_PART_FACTOR
+        return Rankable(
+            _ScannedDocument(document, scorer, scan), evidence, _sort_time(document, self.request)
+        )
+
+    def _is_match(self, hit: _Hit) -> bool:
+        """Return whether a hit is a whole match, or has enough to be a partial match: one distinctive word."""
+        if hit.evidence.complete:
+            return True
+        if not self.allows_partial:
+            return False
+        query = self.fusion.keyword.query
+        # A title in the keyword counts as a word, however the segmenter cut it: 向宠.
+        if keyword_names_item(hit.value.document.searchable, query):
+            return True
+        strengths = hit.evidence.strengths
+        for word in query.distinctive:
+            if word.key in strengths:
+                return True
+            if word.pieces_are_words and all(piece in strengths for piece in word.pieces):
+                return True
+        return False
+
+    def _drop_weak_partial_matches(
+        self, ranked: list[tuple[_Hit, Score]], earlier_hits: set[_Hit]
+    ) -> list[_Hit]:
+        """Return a window's whole matches and those of its partial matches that are worth showing, in order."""
+        scores = {hit: score.value for hit, score in ranked}
+        has_whole_match = _has_whole_match(earlier_hits) or _has_whole_match(scores)
+        fallback: list[_Hit] = []
+        if not earlier_hits and not has_whole_match:
+            fallback = sorted(scores, key=scores.__getitem__, reverse=True)[:FALLBACK_PARTIAL_MATCHES]
+        # In order of date, a partial match would lead merely by being new.
+        shows_partial = not (self.request.by_date and has_whole_match)
+
+        kept = []
+        for hit, score in ranked:
+            is_always_kept = hit.evidence.complete or hit in fallback
+            if is_always_kept or (shows_partial and is_strong(score, self._best_score)):
+                kept.append(hit)
+        return kept
+
+    def _place(self, hit: _Hit, earlier_hits: Collection[_Hit]) -> None:
+        """Give a hit's item a place in the results, unless another part of the item has already earned it one.
+
+        An item is ranked by its best part, but shown by its best part that is a whole match.
+        """
+        placed = self._hits_by_item.setdefault(hit.value.document.item_id, hit)
+        is_better_to_show = hit.evidence.complete and not placed.evidence.complete
+        if is_better_to_show and placed not in earlier_hits:
+            placed.value = hit.value
+            placed.evidence = placed.evidence._replace(complete=True)
+
+
+def _has_whole_match(hits: Iterable[_Hit]) -> bool:
+    return any(hit.evidence.complete for hit in hits)
+
+
+def _promote_first_whole_match(hits: list[_Hit]) -> None:
+    """Move the first whole match up the list, if too many partial matches stand before it."""
+    for position, hit in enumerate(hits):
+        if hit.evidence.complete:
+            if position > MAX_PARTIAL_MATCHES_AHEAD:
+                hits.insert(MAX_PARTIAL_MATCHES_AHEAD, hits.pop(position))
+            return
+
+
+def _is_copy_in_compilation(hit: _Hit, window_hits: Iterable[_Hit], earlier_hits: Iterable[_Hit]) -> bool:
+    """Return whether a hit is a compilation's copy of a part of a shorter item, which is the better one to cite."""
+    part = hit.value.document.part
+    if part is None or not part.link or not part.in_compilation:
+        return False
+    for other in chain(window_hits, earlier_hits):
+        other_part = other.value.document.part
+        if other_part is None:
+            continue
+        is_original = other_part.link == part.link and other_part.parts_in_item < part.parts_in_item
+        matches_as_well = other.evidence.complete or not hit.evidence.complete
+        if is_original and matches_as_well:
+            return True
+    return False

@@ -1,4 +1,4 @@
-"""What the search loop needs from an index or a database: candidates, a window at a time."""
+"""The interface through which the search loop gets candidate items from an index or a database."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,30 +13,31 @@ from sitehub_core.search.typos import Lexicon
 
 
 class Filters(NamedTuple):
-    """What every result must pass, whatever the keyword."""
+    """The tag and the range of dates that every result must have, whatever the keyword."""
 
     tag: str = ""
     since: datetime | None = None
+    """The earliest time of an item's last change or, if `until` is set, of its publication."""
     until: datetime | None = None
-    """The first moment that is too late. With it, `since` goes by the time of publication too."""
+    """The first time of publication that is too late."""
 
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    """One request, read for one site."""
+    """A search request, with its keyword and filters parsed for one site."""
 
     request: SearchRequest
     wordings: tuple[Query, ...]
-    """The keyword, then the other wordings."""
+    """The keyword, then its alternative wordings."""
     filters: Filters
     address_keys: tuple[str, ...] = ()
-    """If the keyword is an address: its key, then any under which the site may store it."""
-    check_wanted: Callable[[], None] = lambda: None
-    """Raises once the caller has gone."""
+    """If the keyword is a URL: its `address_key`, then any other keys under which the site may store the URL."""
+    check_cancelled: Callable[[], None] = lambda: None
+    """A function that raises if the caller no longer waits for the results."""
 
 
 class Retrieved(Protocol):
-    """A `Document`, or something that fetches one's text when it is needed."""
+    """An item that a retriever found: a `Document`, or an object that fetches the same fields on demand."""
 
     @property
     def searchable(self) -> Searchable: ...
@@ -53,59 +54,65 @@ class Retrieved(Protocol):
 
 
 class Window(NamedTuple):
-    """Candidates that are ranked together."""
+    """A batch of candidate items that are ranked against each other. A later window never outranks an earlier one."""
 
-    complete: Sequence[Retrieved]
-    """Those that hold the whole subject, as far as the retriever can tell."""
-    others: Sequence[Retrieved]
-    is_in_passing: bool = False
-    """Whether they hold the words only in different parts."""
+    whole_matches: Sequence[Retrieved]
+    """The candidates that contain every required word, as far as the retriever can tell."""
+    partial_matches: Sequence[Retrieved]
+    is_incidental: bool = False
+    """Whether the candidates contain the words only in different, unrelated parts."""
 
 
 class PageSoFar(Protocol):
-    """What the loop has made of the earlier windows, so that a retriever can spare itself work."""
+    """The state of a page of results after the windows ranked so far, which lets a retriever skip needless work."""
 
-    was_padded: bool
-    """Whether most of the last window was too weak to show."""
+    last_window_was_weak: bool
+    """Whether at least half of the last window's candidates were too weak to show."""
 
     @property
-    def worths(self) -> Mapping[str, float]: ...
+    def term_weights(self) -> Mapping[str, float]:
+        """The weight of each term of the keyword, rarity included, by the term's key."""
+
     @property
-    def item_ids(self) -> Collection[str]: ...
+    def item_ids(self) -> Collection[str]:
+        """The ids of the items that already have a place in the results."""
 
 
 class Candidates(Protocol):
-    """What a retriever has for one search."""
+    """The candidate items that a retriever has for one search, and the site's statistics to score them with."""
 
     wordings: tuple[Query, ...]
-    """The search's own, or those with the site's spellings added."""
+    """The search's wordings, perhaps with the site's own spellings of names added."""
     statistics: Statistics
     unknown_words: Sequence[str]
+    """The required words of the keyword that no item of the site contains."""
 
     def windows(self, page: PageSoFar) -> Iterator[Window]:
-        """The likeliest first. The loop stops asking once its page is full."""
+        """Yield the candidates in batches, the most promising first. The caller stops once its page is full."""
 
     def count(self) -> int:
-        """How many items pass the filters and hold all of some wording. It is asked after `windows`."""
+        """Count the items that pass the filters and contain every word of some wording. Call it after `windows`."""
 
 
 class Retriever(Protocol):
-    """Picks a site's candidates, and leaves ranking to `run_search`. Every method blocks."""
+    """Picks a site's candidate items for a search, and leaves their ranking to `run_search`. Every method blocks."""
 
-    def candidates(self, search: Search) -> Candidates: ...
+    def candidates(self, search: Search) -> Candidates:
+        """Return the candidate items for a search by words."""
 
     def by_date(
         self, filters: Filters, limit: int, offset: int, *, oldest_first: bool = False
     ) -> tuple[Sequence[Retrieved], int]:
-        """One page of the items that pass the filters, and how many do."""
+        """Return one page of the items that pass the filters, sorted by date, and the number that pass."""
 
     def addressed(self, keys: Sequence[str], search: Search) -> tuple[Sequence[Document], int]:
-        """One page of the items at an address and then those that link to it, and how many there are."""
+        """Return one page of the items at a URL and then the items that link to it, and the number of such items."""
 
     def lexicon(self, words: Sequence[str]) -> Lexicon:
-        """`words` are those that it will be asked about first."""
+        """Return the site's vocabulary, for correcting typos. `words` are the first that will be looked up in it."""
 
-    def commonest_tags(self) -> Sequence[str]: ...
+    def commonest_tags(self) -> Sequence[str]:
+        """Return the tags that the most items of the site have."""
 
     def tags_instead_of(self, tag: str) -> Sequence[str] | None:
-        """The commonest tags, if no item is known to have this one."""
+        """Return the site's commonest tags if no item has the given tag, or None if some item may have it."""

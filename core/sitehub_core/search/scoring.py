@@ -1,8 +1,10 @@
-"""How well one item answers a query: BM25, and more for a word in a place that says what the item is about.
+"""Score how well an item answers a query: BM25, plus a bonus for words in places that say what the item is about.
 
-`weigh` looks at the item alone, and `judge` adds how rare each term is. Keeping them apart lets the gateway judge
-every site's items by the statistics of all sites together, as one index would. docs/search.md gives what each
-rule earns.
+    Score = sum over the terms of (weight * rarity * strength), times sqrt(coverage)
+
+`weigh` finds each term's strength from the item alone, and `judge` brings in the term's rarity. The two steps are apart
+so that the gateway can judge every site's items by the statistics of all sites together, as one index would.
+`python -m benchmarks.rules` measures what each rule earns.
 """
 
 from collections.abc import Container, Mapping, Sequence
@@ -12,51 +14,75 @@ from math import log
 from typing import NamedTuple
 
 from sitehub_core.search.document import Searchable
-from sitehub_core.search.locating import LineMatch, Locator, Match
-from sitehub_core.search.query import Query, Term, Word
+from sitehub_core.search.locating import ItemScan, LineMatch, Locator
+from sitehub_core.search.query import Query, Term
+from sitehub_core.search.words import Word
 
-# BM25's constants. The typical length is fixed, not each site's average, so that scores compare across sites.
 SATURATION = 2.0
+"""BM25's k1. The higher it is, the longer further occurrences of a term keep adding to the score."""
 LENGTH_PENALTY = 0.8
+"""BM25's b: how much an occurrence in a long text is discounted, from 0 to 1."""
 TYPICAL_LENGTH = 600
+"""BM25's average text length, in characters. It is fixed, so that scores can be compared across sites."""
+PRIOR_ITEMS = 21
+"""Added to a site's number of items when a term's rarity is computed, which steadies it on a site of a few items."""
 
-# What a term earns on top of BM25: the most of the first three, and the last.
+# Bonus = max(title, tag, opening) + best passage. It is added to a term's BM25 frequency, which is below 3.
 IN_TITLE = 7.0
+"""The bonus for a term in the title, before it is multiplied by the title's focus."""
 IN_LABELS = 3.0
+"""The bonus for a term in a tag or category, so that an item about the subject beats a mention of it."""
 AT_THE_START = 4.0
+"""The bonus for a term at the very start of the text. It falls as the term first occurs further in."""
 IN_BEST_PASSAGE = 0.8
-NAMED = 1.25
-"""A title counts this much more if the keyword holds all of it, and as much again if it is all of the subject."""
-NEAR = 30
-"""This many characters from the start, or from each other, words keep half of what that earns."""
-IN_PASSING = 0.05
-"""In boilerplate, across a word boundary, or in parts of an item that have nothing to do with each other."""
+"""The bonus for a term in the item's best passage, if that passage has the whole subject close together."""
+HALF_BONUS_DISTANCE = 30
+"""A distance in characters, from the start or between words, at which half of the bonus for being near is lost."""
 
+# Focus = 0.3 + 0.4 * (share of the subject that is in the title) + 0.3 * (share of the title that is the subject).
+_MIN_FOCUS = 0.3
+_FOCUS_FROM_SUBJECT_SHARE = 0.4
+_FOCUS_FROM_TITLE_SHARE = 0.3
+NAMED = 1.25
+"""Multiplies a title's focus if the keyword contains the whole title, and twice if the title is exactly the subject."""
+
+INCIDENTAL_STRENGTH = 0.05
+"""The strength of a term that is only in boilerplate, across a word boundary, or in an unrelated part of the item."""
 BARE = 0.65
-"""What is left to an item that gives its reader nothing."""
+"""Multiplies the score of an item with nothing to read, so that an answered question beats an unanswered one."""
 COVERAGE_POWER = 0.5
+"""A score is multiplied by the share of the subject that the item contains, raised to this power."""
+_MIN_COVERAGE_FACTORED = 0.1
+"""A lower coverage counts as this much, so that an item with only pieces of words still has a score."""
 OTHER_WORDING = 0.6
+"""The share of an alternative wording's score that is added to the keyword's."""
+
+_WHOLE_SUBJECT = 0.999
+"""A share of the subject that means all of it, allowing for rounding."""
 _MOST_ACCIDENTS = 4
+"""How many different matches across a word boundary are blanked out for each word."""
+_SEGMENTER_CONTEXT_CHARS = 4
+"""How much text on each side of a match the segmenter sees when it decides whether the match is a word."""
 
 
 @dataclass(frozen=True, slots=True)
 class Statistics:
-    """How common a query's terms are in one site, or in several together."""
+    """How common a query's terms are in one site, or in several sites together. An item's parts count as items."""
 
     items: int
-    """Parts of items count too, here and below."""
     frequencies: dict[str, int]
-    """For each term's key, how many items hold it."""
+    """The number of items that contain each term, by the term's key."""
 
 
 class Evidence(NamedTuple):
-    """What one item holds of a search, before it is known how rare the terms are."""
+    """How strongly one item matches each term of a search, before the terms' rarity is taken into account."""
 
     strengths: dict[str, float]
-    """For each term that the item holds, how strongly."""
+    """The strength of each term that the item contains, by the term's key."""
     complete: bool
-    """Whether it holds all of some wording."""
+    """Whether the item contains every required word of some wording."""
     length: int = 0
+    """The length of the item's own text, tokenised."""
 
 
 class Score(NamedTuple):
@@ -64,10 +90,11 @@ class Score(NamedTuple):
 
     value: float
     coverage: float
-    """How much of the keyword's subject the item holds, from 0 to 1."""
+    """The share of the keyword's subject that the item contains, by weight, from 0 to 1."""
 
 
 def holds(text: Searchable, word: Word | Term) -> bool:
+    """Return whether an item's title, body or labels contain a word in any of its spellings."""
     for needle in word.needles:
         if needle in text.title or needle in text.body or needle in text.labels:
             return True
@@ -75,166 +102,248 @@ def holds(text: Searchable, word: Word | Term) -> bool:
 
 
 def holds_all(text: Searchable, query: Query) -> bool:
+    """Return whether an item contains every required word of a query."""
     return all(holds(text, word) for word in query.required)
 
 
-def is_named(text: Searchable, query: Query) -> bool:
-    """Whether the keyword holds the item's whole title, and that has a word of the subject."""
-    title = text.title
-    return title.replace(" ", "") in query.unspaced and any(word.key in title for word in query.required)
+def keyword_names_item(text: Searchable, query: Query) -> bool:
+    """Return whether a keyword contains an item's whole title, and the title has a required word of the keyword."""
+    if text.title.replace(" ", "") not in query.unspaced:
+        return False
+    return any(word.key in text.title for word in query.required)
 
 
 class Scorer:
-    """Weighs and judges items for one wording, given how rare its terms are."""
+    """Scores items for one wording of a search, given how rare the wording's terms are."""
 
     def __init__(self, query: Query, statistics: Statistics) -> None:
         self.query = query
-        known, items = statistics.frequencies.get, statistics.items
-        # BM25's inverse document frequency, with a prior that steadies it on a site of a few items.
-        self.worths = {
-            term.key: term.weight * log((items + 21) / (min(known(term.key, 0), items) + 0.5))
-            for term in query.terms
-        }
-        self._subject = {word.key: self.worths[word.key] for word in query.subject}
-        self.required = {word.key for word in query.required}
-        self.whole = sum(self._subject.values())
-        shares = [(self._subject[word.key] / self.whole, word.needles) for word in query.subject]
+        self.term_weights = {term.key: term.weight * _rarity(term.key, statistics) for term in query.terms}
+        """Each term's weight times its rarity, by the term's key."""
+        self._subject_weights = {word.key: self.term_weights[word.key] for word in query.subject}
+        self.subject_weight = sum(self._subject_weights.values())
+        self.required_keys = {word.key for word in query.required}
+
+        shares = []
+        self._two_character_words = []
+        for word in query.subject:
+            share = self._subject_weights[word.key] / self.subject_weight
+            shares.append((share, word.needles))
+            if len(word.key) == 2 and not word.quoted:
+                self._two_character_words.append(word.key)
         self.locator = Locator(sorted(shares, reverse=True), query.verbatim)
-        self._two_characters = [word.key for word in query.subject if len(word.key) == 2 and not word.quoted]
 
-    def match(self, text: Searchable) -> Match:
-        return Match(self.locator, _without_accidents(text, self._two_characters, self.query.unspaced), text)
+    def match(self, text: Searchable) -> ItemScan:
+        """Start a scan of an item's text for this query, to be used for both the item's score and its summary."""
+        cleaned = _blank_boundary_matches(text, self._two_character_words, self.query.unspaced)
+        return ItemScan(self.locator, cleaned, text)
 
-    def weigh(self, match: Match, known: Container[str] = ()) -> dict[str, float]:
-        """How strongly the item holds each term that is not yet `known`."""
-        text, body, absent = match.text, match.own.text, match.own.absent
-        title, labels, title_share = text.title, text.labels, self.locator.share(text.title)
-        passage = match.own.best() if title_share < 0.999 else LineMatch(1.0, 0, title)
-        in_title = IN_TITLE * self._focus(text, title_share) if title else 0.0
-        in_passage = IN_BEST_PASSAGE * passage.share * self._closeness(passage.text)
+    def weigh(self, scan: ItemScan, skipped_keys: Container[str] = ()) -> dict[str, float]:
+        """Return how strongly an item matches each query term that it contains, by the term's key.
+
+        Strength = BM25 frequency + max(title, tag, opening bonus) + best passage bonus.
+        """
+        # This runs for every term of every candidate, so the loop makes no calls that it can do without.
+        text = scan.text
+        title = text.title
+        labels = text.labels
+        body = scan.body.text
+        absent = scan.body.absent
+
+        title_share = self.locator.share(title)
+        if title_share < _WHOLE_SUBJECT:
+            passage = scan.body.best()
+        else:
+            passage = LineMatch(1.0, 0, title)
+        title_bonus = IN_TITLE * self._title_focus(text, title_share)
+        passage_bonus = IN_BEST_PASSAGE * passage.share * self._closeness(passage.text)
         damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * len(body) / TYPICAL_LENGTH)
-        has_more = text is not match.written or len(body) < len(text.body)
-        substance, strengths = BARE if text.is_bare else 1.0, {}
+        stub_factor = BARE if text.is_stub else 1.0
+        has_unscored_text = text is not scan.original or len(body) < len(text.body)
+
+        strengths = {}
         for term in self.query.terms:
-            if term.key in known:
+            if term.key in skipped_keys:
                 continue
-            count, nearby, place = 0, 0, 0.0
+            count = 0
+            count_in_passage = 0
+            bonus = 0.0
             for needle in term.needles:
-                if needle not in absent and (at := body.find(needle)) >= 0:
-                    count += body.count(needle, at)
-                    place = max(place, AT_THE_START * NEAR / (NEAR + at))
-                if needle in title or needle in labels:
+                offset = -1 if needle in absent else body.find(needle)
+                if offset >= 0:
+                    count += body.count(needle, offset)
+                    bonus = max(bonus, AT_THE_START * HALF_BONUS_DISTANCE / (HALF_BONUS_DISTANCE + offset))
+                in_title = needle in title
+                in_labels = needle in labels
+                if in_title or in_labels:
                     count += 1
-                    place = max(place, in_title * (needle in title), IN_LABELS * (needle in labels))
+                if in_title:
+                    bonus = max(bonus, title_bonus)
+                if in_labels:
+                    bonus = max(bonus, IN_LABELS)
                 if count:
-                    nearby += passage.text.count(needle)
+                    count_in_passage += passage.text.count(needle)
+
             if count:
-                # The length of a page must not bury its one good passage.
-                frequency = max(count / (count + damping), passage.share * nearby / (nearby + 2 * SATURATION))
-                bonus = place + (in_passage if nearby else 0.0)
-                strengths[term.key] = substance * ((SATURATION + 1) * frequency + bonus)
-            elif has_more and holds(match.written, term):
-                strengths[term.key] = IN_PASSING
+                frequency = count / (count + damping)
+                if count_in_passage:
+                    # The length of a page must not bury its one good passage.
+                    passage_frequency = passage.share * count_in_passage / (count_in_passage + 2 * SATURATION)
+                    frequency = max(frequency, passage_frequency)
+                    bonus += passage_bonus
+                strengths[term.key] = stub_factor * ((SATURATION + 1) * frequency + bonus)
+            elif has_unscored_text and holds(scan.original, term):
+                strengths[term.key] = INCIDENTAL_STRENGTH
+
         for key in self.query.implied:
             strengths[key] = max(strengths.get(key, 0), AT_THE_START)
         return strengths
 
     def judge(self, strengths: Mapping[str, float]) -> Score:
-        total = covered = 0.0
-        for key, worth in self.worths.items():
+        """Return an item's score from its terms' strengths: sum(weight * rarity * strength) * sqrt(coverage)."""
+        total = 0.0
+        covered_weight = 0.0
+        for key, weight in self.term_weights.items():
             if key in strengths:
-                total += worth * strengths[key]
-                covered += self._subject.get(key, 0)
-        coverage = covered / self.whole
-        return Score(total * max(coverage, 0.1) ** COVERAGE_POWER, coverage)
+                total += weight * strengths[key]
+                covered_weight += self._subject_weights.get(key, 0)
+        coverage = covered_weight / self.subject_weight
+        value = total * max(coverage, _MIN_COVERAGE_FACTORED) ** COVERAGE_POWER
+        return Score(value, coverage)
 
     def _closeness(self, passage: str) -> float:
-        """From 1 down to a half, as the subject's words stand further apart."""
-        starts = [at for key in self._subject if (at := passage.find(key)) >= 0]
-        return 0.5 + 0.5 * NEAR / (NEAR + (max(starts) - min(starts)) / len(starts)) if starts[1:] else 1.0
+        """Return how close together the subject's words are in a passage, from 1 down to 0.5 for words far apart."""
+        offsets = []
+        for key in self._subject_weights:
+            offset = passage.find(key)
+            if offset >= 0:
+                offsets.append(offset)
+        if len(offsets) < 2:
+            return 1.0
+        spread_per_word = (max(offsets) - min(offsets)) / len(offsets)
+        return 0.5 + 0.5 * HALF_BONUS_DISTANCE / (HALF_BONUS_DISTANCE + spread_per_word)
 
-    def _focus(self, text: Searchable, share: float) -> float:
-        """From 0.3 up, by how much of the subject the title holds, and how little else."""
+    def _title_focus(self, text: Searchable, subject_share: float) -> float:
+        """Return a factor for the title bonus, which grows as a title has more of the subject and less of all else."""
         title = text.title
-        matched = sum([len(key) for key in self._subject if key in title])
-        focus = 0.3 + 0.4 * share + 0.3 * min(1.0, matched / len(title))
-        if text.is_bare:  # A question with no answer would otherwise lead by repeating the keyword.
+        if not title:
+            return 0.0
+        matched_chars = sum([len(key) for key in self._subject_weights if key in title])
+        title_share = min(1.0, matched_chars / len(title))
+        focus = _MIN_FOCUS + _FOCUS_FROM_SUBJECT_SHARE * subject_share + _FOCUS_FROM_TITLE_SHARE * title_share
+        if text.is_stub:  # A question with no answer would otherwise lead by repeating the keyword.
             return focus
-        if share > 0.999 and self._is_only_the_subject(title):
+        if subject_share > _WHOLE_SUBJECT and self._has_only_subject_words(title):
             return focus * NAMED**2
-        return focus * NAMED if is_named(text, self.query) else focus
+        if keyword_names_item(text, self.query):
+            return focus * NAMED
+        return focus
 
-    def _is_only_the_subject(self, title: str) -> bool:
-        for key in self._subject:
+    def _has_only_subject_words(self, title: str) -> bool:
+        for key in self._subject_weights:
             title = title.replace(key, "")
         return not title.strip()
 
 
+class WeighedItem(NamedTuple):
+    """An item's evidence for a search, with the scorer and the scan of the wording that its summary should show."""
+
+    evidence: Evidence
+    scorer: Scorer
+    scan: ItemScan
+
+
 class Fusion:
-    """Scores items for a keyword and its other wordings. Those count only for an item that holds all of one."""
+    """Scores items for a keyword and its alternative wordings together.
+
+    An alternative counts only for an item that contains all of its words, so a poor guess brings in no partial matches.
+    """
 
     def __init__(self, wordings: Sequence[Query], statistics: Statistics) -> None:
-        self.keyword, *self._others = [Scorer(query, statistics) for query in wordings]
+        scorers = [Scorer(query, statistics) for query in wordings]
+        self.keyword = scorers[0]
+        self._alternatives = scorers[1:]
 
-    def weigh(self, text: Searchable) -> tuple[Evidence, Scorer, Match]:
-        """With the wording that it answers best, for its summary."""
-        scorer, match = self.keyword, self.keyword.match(text)
-        strengths = scorer.weigh(match)
-        complete = strengths.keys() >= scorer.required
-        for other in self._others:
-            if holds_all(text, other.query):
-                other_match = other.match(text)
-                strengths = other.weigh(other_match, strengths) | strengths
-                if not complete:
-                    scorer, match, complete = other, other_match, True
-        return Evidence(strengths, complete, len(match.own.text)), scorer, match
+    def weigh(self, text: Searchable) -> WeighedItem:
+        """Find how strongly an item matches the terms of the keyword, and of each alternative that it fully matches."""
+        scorer = self.keyword
+        scan = scorer.match(text)
+        strengths = scorer.weigh(scan)
+        is_complete = strengths.keys() >= scorer.required_keys
+        for alternative in self._alternatives:
+            if not holds_all(text, alternative.query):
+                continue
+            alternative_scan = alternative.match(text)
+            strengths = alternative.weigh(alternative_scan, skipped_keys=strengths) | strengths
+            if not is_complete:
+                scorer = alternative
+                scan = alternative_scan
+                is_complete = True
+        evidence = Evidence(strengths, is_complete, len(scan.body.text))
+        return WeighedItem(evidence, scorer, scan)
 
     def judge(self, evidence: Evidence) -> Score:
-        strengths, keyword = evidence.strengths, self.keyword
-        value, coverage = keyword.judge(strengths)
-        for other in self._others:
-            if strengths.keys() >= other.required:
+        """Return an item's score for the keyword, plus a share of its score for each alternative it fully matches."""
+        strengths = evidence.strengths
+        value, coverage = self.keyword.judge(strengths)
+        for alternative in self._alternatives:
+            if strengths.keys() >= alternative.required_keys:
                 # A wording of many words would otherwise outweigh the rest.
-                value += OTHER_WORDING * other.judge(strengths).value * (keyword.whole / other.whole) ** 0.5
+                length_factor = (self.keyword.subject_weight / alternative.subject_weight) ** 0.5
+                value += OTHER_WORDING * alternative.judge(strengths).value * length_factor
         return Score(value, coverage)
 
 
-def _without_accidents(text: Searchable, words: Sequence[str], keyword: str) -> Searchable:
-    """Blanks two characters that meet only because one word ends and another begins: 索引 in 搜索引擎.
+def _rarity(key: str, statistics: Statistics) -> float:
+    """Return a term's inverse document frequency: log((items + prior) / (items with the term + 0.5))."""
+    frequency = min(statistics.frequencies.get(key, 0), statistics.items)
+    return log((statistics.items + PRIOR_ITEMS) / (frequency + 0.5))
 
-    The text keeps its length. The look ends at a word's first real use.
+
+def _blank_boundary_matches(text: Searchable, words: Sequence[str], keyword: str) -> Searchable:
+    """Blank out two-character words where they only span the boundary of two other words, as 索引 does in 搜索引擎.
+
+    The text keeps its length. A word's occurrences are checked only up to its first real use.
     """
     for word in words:
         for _ in range(_MOST_ACCIDENTS):
-            if not (found := _accident(text.title, word, keyword) or _accident(text.body, word, keyword)):
+            found = _boundary_match(text.title, word, keyword) or _boundary_match(text.body, word, keyword)
+            if not found:
                 break
-            blank = f"{found[0]}  {found[3]}"
+            blanked = f"{found[0]}  {found[-1]}"
             text = text._replace(
-                title=text.title.replace(found, blank),
-                body=text.body.replace(found, blank),
-                headings=text.headings.replace(found, blank),
+                title=text.title.replace(found, blanked),
+                body=text.body.replace(found, blanked),
+                headings=text.headings.replace(found, blanked),
             )
     return text
 
 
-def _accident(text: str, word: str, keyword: str) -> str:
-    """The four characters around the word's first occurrence, if that is an accident."""
-    at = text.find(word)
-    if (
-        at < 1
-        or not _is_two_words(four := text[at - 1 : at + 3])
-        or four[:2] in keyword
-        or four[2:] in keyword
-    ):
+def _boundary_match(text: str, word: str, keyword: str) -> str:
+    """Return the two words whose boundary a word's first occurrence spans, such as 搜索引擎 for 索引, or else ""."""
+    offset = text.find(word)
+    if offset < 1:
         return ""
+    four_characters = text[offset - 1 : offset + 3]
+    if not _is_two_words(four_characters):
+        return ""
+    is_asked_for = four_characters[:2] in keyword or four_characters[2:] in keyword
+    if is_asked_for:
+        return ""
+
     import rjieba
 
-    # The dictionary alone would take 在线程序 and 在线程序列化 alike.
-    return "" if word in rjieba.cut(text[max(0, at - 4) : at + 6], False) else four
+    # The dictionary alone cannot tell 线程 in 在线程序 (online program) from 线程 in 在线程序列化 (in a thread).
+    start = max(0, offset - _SEGMENTER_CONTEXT_CHARS)
+    end = offset + len(word) + _SEGMENTER_CONTEXT_CHARS
+    if word in rjieba.cut(text[start:end], False):
+        return ""
+    return four_characters
 
 
 @lru_cache(maxsize=4096)
-def _is_two_words(four: str) -> bool:
+def _is_two_words(text: str) -> bool:
+    """Return whether a text is two dictionary words of two characters each."""
     import rjieba
 
-    return len(four) == 4 and rjieba.has_word(four[:2]) and rjieba.has_word(four[2:])
+    return len(text) == 4 and rjieba.has_word(text[:2]) and rjieba.has_word(text[2:])

@@ -1,216 +1,359 @@
-"""Finding the passage that best covers a query, and cutting a summary from it in the author's characters."""
+"""Choose the passage of an item that best matches a query, and cut a result's summary from it."""
 
 import re
 from bisect import bisect_right
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
 from sitehub_core.search.document import Document, NamedSection, Readable
-from sitehub_core.search.locating import Match, Scan, weight_in
+from sitehub_core.search.locating import ItemScan, Scan, WeightedNeedles, weight_in
 from sitehub_core.search.query import Query, exact_form, parse_query
 from sitehub_core.search.scoring import Scorer, holds
 from sitehub_core.text.addresses import linked_keys
-from sitehub_core.text.folding import fold, origins
-from sitehub_core.text.tokens import is_run, name_spans
+from sitehub_core.text.folding import fold, unfolded_offsets
+from sitehub_core.text.tokens import is_cjk_run, word_spans
 
-_DEFINITION = re.compile(r"(\[[^\[\]\n]+\]): *<?$")
-_MARGIN = 100
-_MOST_PHRASES_COMPARED = 5
+Span = tuple[int, int]
+"""The start and the end of a stretch of text."""
+
+DOCSIFY_ANCHOR_PREFIX = "?id="
+"""How docsify names a heading, after a route that is already in the URL's fragment."""
+
+_SUMMARY_CHARS = 200
+_MIN_CONTEXT_CHARS = 50
+"""A summary has at least this much text around the matched words, however far apart they are."""
+_MAX_CHARS_BEFORE = 100
+"""How much text is gathered before the matched passage, for a summary to be cut from."""
+_MAX_UNCUT_PASSAGE_CHARS = 100
+"""A summary is centred on a passage of up to this length. In a longer passage, it is centred on the matched words."""
+_MAX_CLUSTER_CHARS = 150
+"""How far apart matched words may be for one summary to show them together."""
+_MAX_SPANS_COMPARED = 40
+_MAX_PHRASE_PASSAGES_COMPARED = 5
+
+_LINK_DEFINITION = re.compile(r"(\[[^\[\]\n]+\]): *<?$")
+"""The `[1]: ` that stands before the URL in a Markdown link definition."""
+_MAX_LINK_LABEL_CHARS = 100
+_NAME_SYMBOLS = {"<.>", "<_>"}
 
 # What a word is worth when passages are compared, against 1 for a word in the passage itself.
-_NEARBY = 0.4
-_UNDER_HEADING = 0.5
-_ALREADY_IN_TITLE = 0.3
-_HEADING = 1.4
-_LATENESS = 0.4
+_NEARBY_WEIGHT = 0.4
+"""A word that is only in a neighbouring passage, or in the heading above."""
+_UNDER_HEADING_WEIGHT = 0.5
+"""For a heading, a word that is only in the next two passages."""
+_ALREADY_IN_TITLE_WEIGHT = 0.3
+"""A word that the item's title has too, and that therefore says little about which passage is meant."""
+_HEADING_FACTOR = 1.4
+"""Multiplies the score of a heading, which speaks for the passages under it."""
+_LATENESS_PENALTY = 0.4
+"""The share of its score that an item's last passage loses if the title has the whole subject. The first loses none."""
 
 
-def result_for(match: Match, shown: Readable, scorer: Scorer) -> dict[str, Any]:
-    """The item's card, with what the match adds: its passage, section and link, and whether it is partial."""
-    result, query = dict(shown.card), scorer.query
-    line = best_line(match, shown, scorer)
+def result_for(scan: ItemScan, readable: Readable, scorer: Scorer) -> dict[str, Any]:
+    """Return a search result: an item's card, with its best passage as the summary and any words that it lacks."""
+    result = dict(readable.card)
+    query = scorer.query
+    line = best_line(scan, readable, scorer)
     if line is not None:
-        result["summary"] = _summary(shown, line, query, line in shown.heading_lines)
-        result |= _place_keys(result, shown.place_at(shown.starts[line]))
-    if missing := [word.text for word in query.required if not holds(match.written, word)]:
-        # 线程 and 池 are words, and so is 线程池. The shortest that is missing says it best.
-        shortest = [text for text in missing if not any(other != text and other in text for other in missing)]
-        result |= {"partial": True, "missing": [query.as_typed(text) for text in shortest]}
+        result["summary"] = _cut_summary(readable, line, query)
+        _add_section(result, readable.section_at(readable.passage_starts[line]))
+    missing = [word.text for word in query.required if not holds(scan.original, word)]
+    if missing:
+        result["partial"] = True
+        result["missing"] = [query.as_typed(word) for word in _without_compounds(missing)]
     return result
 
 
-def result_for_link(document: Document, key: str) -> dict[str, Any]:
-    """The item's card, with the passage that links to an address."""
-    shown, result = document.readable, dict(document.readable.card)
-    at = next((at for at, linked in linked_keys(document.content) if linked == key), 0)
-    if definition := _DEFINITION.search(document.content, max(at - _MARGIN, 0), at):  # `[1]: address`
-        at = max(document.content.find(f"]{definition[1]}"), 0)
-    before = [(start, line) for line, start in enumerate(shown.starts) if 0 <= start <= at]
-    if before:
-        line = max(before)[1]
-        result["summary"] = _summary(shown, line, parse_query(""), line in shown.heading_lines)
-    return result | _place_keys(result, shown.place_at(at))
+def build_link_result(document: Document, address_key: str) -> dict[str, Any]:
+    """Return the result for an item that links to a searched URL, with the linking passage as its summary."""
+    readable = document.readable
+    result = dict(readable.card)
+    link_offset = _link_offset(document.content, address_key)
+    passages_before = []
+    for line, start in enumerate(readable.passage_starts):
+        if 0 <= start <= link_offset:
+            passages_before.append((start, line))
+    if passages_before:
+        _, line = max(passages_before)
+        result["summary"] = _cut_summary(readable, line, parse_query(""))
+    _add_section(result, readable.section_at(link_offset))
+    return result
 
 
-def _place_keys(card: dict[str, Any], place: NamedSection | None) -> dict[str, Any]:
-    keys: dict[str, Any] = {}
-    if place and place.name and place.name != card["title"]:
-        keys = {"section": place.name, "url": url_of(card["url"], place)}
-    return keys | {"link": place.link} if place and place.link else keys
+def section_url(item_url: str | None, section: NamedSection) -> str | None:
+    """Return the URL of a section, which is its item's URL with the section's anchor added where that is safe."""
+    if not item_url or not section.anchor:
+        return item_url
+    if section.anchor.startswith(DOCSIFY_ANCHOR_PREFIX):
+        heading_id = section.anchor.removeprefix(DOCSIFY_ANCHOR_PREFIX)
+        return item_url + DOCSIFY_ANCHOR_PREFIX + quote(heading_id, safe="")
+    if "#" in item_url:  # The fragment may be a route or part of a signed link.
+        return item_url
+    return f"{item_url}#{quote(section.anchor, safe='')}"
 
 
-def url_of(url: str | None, place: NamedSection) -> str | None:
-    if not url or not place.anchor:
-        return url
-    if place.anchor.startswith("?id="):  # How docsify names a heading after its route.
-        return f"{url}?id={quote(place.anchor[4:], safe='')}"
-    # An address with a fragment already may be a route or a signed link, so it stays as it is.
-    return url if "#" in url else f"{url}#{quote(place.anchor, safe='')}"
+def best_line(scan: ItemScan, readable: Readable, scorer: Scorer, *, in_content: bool = False) -> int | None:
+    """Return the line number of the item's passage that best matches a query, or None if no passage matches.
 
-
-def best_line(match: Match, shown: Readable, scorer: Scorer, *, in_content: bool = False) -> int | None:
-    """Which passage to show for the query, if any holds a part of it."""
-    candidates = _likely_lines(match, shown, scorer)
+    With `in_content`, the passages of the author's summary are left out.
+    """
+    lines = _promising_lines(scan, readable, scorer)
     if in_content:
-        candidates = [line for line in candidates if shown.starts[line] >= 0]
-    if len(candidates) < 2:
-        return candidates[0] if candidates else None
-    query, title, body = scorer.query, match.text.title, match.text.body
-    starts, lines = shown.marked_starts, len(shown.starts)
-    # What the title says goes for every section, but not for the unrelated parts of an item.
-    in_title = 1.0 if shown.has_parts else _ALREADY_IN_TITLE
-    worths = [
-        (scorer.worths[term.key] * (in_title if term.key in title else 1.0), term.needles)
-        for term in query.terms
-    ]
+        lines = [line for line in lines if readable.passage_starts[line] >= 0]
+    if not lines:
+        return None
+    if len(lines) == 1:
+        return lines[0]
+
+    query = scorer.query
+    title = scan.text.title
+    terms: WeightedNeedles = []
+    for term in query.terms:
+        weight = scorer.term_weights[term.key]
+        # What the title says goes for every section, but not for the unrelated parts of an item.
+        if term.key in title and not readable.has_parts:
+            weight *= _ALREADY_IN_TITLE_WEIGHT
+        terms.append((weight, term.needles))
+
     # If the title says it all, the item's start (for a question, its best answer) beats a like passage later on.
-    lateness = _LATENESS / lines if all(word.key in title for word in query.subject) else 0.0
+    penalty_per_line = 0.0
+    if all(word.key in title for word in query.subject):
+        penalty_per_line = _LATENESS_PENALTY / len(readable.passage_starts)
 
-    def lines_from(first: int, end: int) -> str:
-        return body[starts[first] : starts[min(end, lines)]]
+    def score(line: int) -> float:
+        return _passage_score(line, scan.text.body, readable, terms) * (1 - penalty_per_line * line)
 
-    def merit(line: int) -> tuple[float, int]:
-        above = bisect_right(shown.heading_lines, line)
-        heading = shown.heading_lines[above - 1] if above else line
-        itself = weight_in(lines_from(line, line + 1), worths)
-        if above and heading == line:  # A heading speaks for the passages under it.
-            under = weight_in(lines_from(line, line + 3), worths)
-            total = _HEADING * ((1 - _UNDER_HEADING) * itself + _UNDER_HEADING * under)
-        else:
-            near = lines_from(heading, heading + 1) + lines_from(max(0, line - 1), line + 2)
-            total = (1 - _NEARBY) * itself + _NEARBY * weight_in(near, worths)
-        return total * (1 - lateness * line), -line
-
-    return max(set(candidates), key=merit)
+    return max(sorted(set(lines)), key=score)  # The earliest line wins a tie.
 
 
-def _likely_lines(match: Match, shown: Readable, scorer: Scorer) -> list[int]:
-    query, text = scorer.query, match.text
-    if query.phrases:
-        passages = enumerate(shown.passages)
-        exact = (
-            line
-            for line, passage in passages
-            if any(phrase in exact_form(passage) for phrase in query.phrases)
-        )
-        if lines := list(islice(exact, _MOST_PHRASES_COMPARED)):
-            return lines
-    own, headings = match.own, match.headings
-    rest = None if shown.has_parts else scorer.locator.beyond(text.title)
-    if rest:  # The title's words are all over the item. The other words tell which part is meant.
-        found = [own.best(), Scan(rest, own.text, own.absent).best()]
-        found_headings = [headings.best(), *Scan(rest, headings.text, headings.absent).best_two()]
-    else:
-        found, found_headings = own.best_two(), headings.best_two()
-    lines = [shown.line_at(line.start) for line in found if line.share]
-    lines += [shown.heading_lines[text.headings.count("\n", 0, h.start)] for h in found_headings if h.share]
-    if lines or scorer.locator.share(f"{text.title} {text.labels}"):
-        return lines
-    # Only boilerplate, an accident or a piece of a word matched.
-    offsets = (match.written.body.find(term.key) for term in query.terms if term.gathers)
-    return [shown.line_at(at) for at in offsets if 0 <= at < shown.marked_starts[-1]]
-
-
-def match_spans(text: str, query: Query) -> list[tuple[int, int]]:
-    """Where the subject's words stand in `text`, in order."""
+def match_spans(text: str, query: Query) -> list[Span]:
+    """Return the start and end of each occurrence of a query's subject words in an ordinary text, in order."""
     folded = fold(text)
-    runs, names = _tokens_of(query)
+    cjk_runs, other_words = _subject_tokens(query)
     spans = []
-    for run in runs:
-        start = -1
-        while (start := folded.find(run, start + 1)) >= 0:
+    for run in cjk_runs:
+        start = folded.find(run)
+        while start >= 0:
             spans.append((start, start + len(run)))
-    for name in names:
-        spans += name_spans(folded, name)
+            start = folded.find(run, start + 1)
+    for word in other_words:
+        spans += word_spans(folded, word)
     if len(folded) != len(text):
-        source = origins(text)
-        spans = [(source[start], source[end - 1] + 1) for start, end in spans]
+        offsets = unfolded_offsets(text)
+        spans = [(offsets[start], offsets[end - 1] + 1) for start, end in spans]
     return sorted(spans)
 
 
 @lru_cache(maxsize=16)
-def _tokens_of(query: Query) -> tuple[set[str], set[str]]:
-    """The subject's Chinese runs, and its other words."""
-    tokens = {token for word in query.subject for needle in word.needles for token in needle.split()}
-    runs = set(filter(is_run, tokens))
-    return runs, tokens - runs - {"<.>", "<_>"}
+def _subject_tokens(query: Query) -> tuple[set[str], set[str]]:
+    """Return the tokens of a query's subject as two sets: the CJK runs, and the other words."""
+    tokens: set[str] = set()
+    for word in query.subject:
+        for needle in word.needles:
+            tokens.update(needle.split())
+    cjk_runs = set(filter(is_cjk_run, tokens))
+    return cjk_runs, tokens - cjk_runs - _NAME_SYMBOLS
 
 
-def _summary(shown: Readable, line: int, query: Query, is_heading: bool) -> str:
-    passages, starts = shown.passages, shown.starts
-    passage, section = passages[line], shown.section_of(starts[line])
+def _without_compounds(words: list[str]) -> list[str]:
+    """Drop each word that contains another of the list: if 池 is missing, there is no need to say that 线程池 is."""
+    shortest = []
+    for word in words:
+        contains_another = any(other != word and other in word for other in words)
+        if not contains_another:
+            shortest.append(word)
+    return shortest
+
+
+def _link_offset(content: str, address_key: str) -> int:
+    """Return where Markdown content first links to a URL. For `[1]: URL`, that is where `[text][1]` uses it."""
+    offset = 0
+    for link_offset, key in linked_keys(content):
+        if key == address_key:
+            offset = link_offset
+            break
+    definition = _LINK_DEFINITION.search(content, max(offset - _MAX_LINK_LABEL_CHARS, 0), offset)
+    if not definition:
+        return offset
+    label = definition[1]
+    return max(content.find(f"]{label}"), 0)
+
+
+def _add_section(result: dict[str, Any], section: NamedSection | None) -> None:
+    """Add a section's name, URL and outside link to a result."""
+    if section is None:
+        return
+    if section.name and section.name != result["title"]:
+        result["section"] = section.name
+        result["url"] = section_url(result["url"], section)
+    if section.link:
+        result["link"] = section.link
+
+
+def _passage_score(line: int, body: str, readable: Readable, terms: WeightedNeedles) -> float:
+    """Score a passage as a summary, by the weight of the terms in the passage and, for less, in those around it."""
+    line_starts = readable.line_starts
+    line_count = len(readable.passage_starts)
+
+    def text_of_lines(first: int, end: int) -> str:
+        return body[line_starts[first] : line_starts[min(end, line_count)]]
+
+    own_weight = weight_in(text_of_lines(line, line + 1), terms)
+    nearby_text = text_of_lines(max(0, line - 1), line + 2)
+    headings_so_far = bisect_right(readable.heading_lines, line)
+    if headings_so_far:
+        heading = readable.heading_lines[headings_so_far - 1]
+        if heading == line:
+            weight_under = weight_in(text_of_lines(line, line + 3), terms)
+            blended = (1 - _UNDER_HEADING_WEIGHT) * own_weight + _UNDER_HEADING_WEIGHT * weight_under
+            return _HEADING_FACTOR * blended
+        nearby_text = text_of_lines(heading, heading + 1) + nearby_text
+    return (1 - _NEARBY_WEIGHT) * own_weight + _NEARBY_WEIGHT * weight_in(nearby_text, terms)
+
+
+def _promising_lines(scan: ItemScan, readable: Readable, scorer: Scorer) -> list[int]:
+    """Return the line numbers of the few passages and headings that are worth comparing as an item's summary."""
+    query = scorer.query
+    text = scan.text
+    lines = _lines_with_phrases(readable, query) or _lines_with_words(scan, readable, scorer)
+    if lines:
+        return lines
+    matches_title_or_labels = scorer.locator.share(f"{text.title} {text.labels}") > 0
+    if matches_title_or_labels:
+        return []
+
+    # Only boilerplate, a match across a word boundary or a piece of a word is left.
+    body_end = readable.line_starts[-1]
+    for term in query.terms:
+        if term.finds_candidates:
+            offset = scan.original.body.find(term.key)
+            if 0 <= offset < body_end:
+                lines.append(readable.line_at(offset))
+    return lines
+
+
+def _lines_with_phrases(readable: Readable, query: Query) -> list[int]:
+    """Return the line numbers of the first few passages that contain a quoted phrase of the query."""
+    if not query.phrases:
+        return []
+    lines = []
+    for line, passage in enumerate(readable.passages):
+        exact = exact_form(passage)
+        if any(phrase in exact for phrase in query.phrases):
+            lines.append(line)
+            if len(lines) == _MAX_PHRASE_PASSAGES_COMPARED:
+                break
+    return lines
+
+
+def _lines_with_words(scan: ItemScan, readable: Readable, scorer: Scorer) -> list[int]:
+    """Return the line numbers of the passages and the headings that contain the most of the query's words."""
+    body = scan.body
+    headings = scan.headings
+    beyond_title = None
+    if not readable.has_parts:
+        beyond_title = scorer.locator.without_words_of(scan.text.title)
+    if beyond_title:  # The title's words are all over the item. The other words tell which passage is meant.
+        in_body = [body.best(), Scan(beyond_title, body.text, body.absent).best()]
+        in_headings = [headings.best(), *Scan(beyond_title, headings.text, headings.absent).best_two()]
+    else:
+        in_body = body.best_two()
+        in_headings = headings.best_two()
+
+    lines = [readable.line_at(found.start) for found in in_body if found.share]
+    for found in in_headings:
+        if found.share:
+            heading_index = headings.text.count("\n", 0, found.start)
+            lines.append(readable.heading_lines[heading_index])
+    return lines
+
+
+def _cut_summary(readable: Readable, line: int, query: Query) -> str:
+    """Cut a summary from a passage and its neighbours, centred on the query's words, with `…` at each end cut off."""
+    passage = readable.passages[line]
+    is_heading = line in readable.heading_lines
     # A heading with only subheadings under it is summed up by them.
-    bare_heading = is_heading and line + 1 in shown.heading_lines and not shown.has_parts
+    runs_into_subsections = is_heading and line + 1 in readable.heading_lines and not readable.has_parts
+    earlier = _neighbours(readable, line, -1, _MAX_CHARS_BEFORE, across_sections=False)
+    later = _neighbours(readable, line, 1, _SUMMARY_CHARS, across_sections=runs_into_subsections)
+    before = "".join(reversed(earlier))
+    text = "".join([before, passage, *later]).rstrip()
 
-    def neighbours(step: int, wanted: int) -> list[str]:
-        found: list[str] = []
-        other = line + step
-        while 0 <= other < len(starts) and wanted >= 0:
-            in_order = (starts[other] - starts[other - step]) * step > 0
-            if not in_order or starts[other] < 0 or starts[line] < 0:
-                break
-            if shown.section_of(starts[other]) != section and not (step > 0 and bare_heading):
-                break
-            found.append(passages[other])
-            wanted -= len(found[-1])
-            other += step
-        return found
+    focus_start = 0
+    if is_heading:
+        focus_end = 0
+    elif len(passage) <= _MAX_UNCUT_PASSAGE_CHARS:
+        focus_end = len(passage)
+    else:
+        focus_start, focus_end = _densest_span(passage, query)
+    focus_chars = focus_end - focus_start
+    focus_offset = len(before) + focus_start
+    context_chars = max(_SUMMARY_CHARS - focus_chars, _MIN_CONTEXT_CHARS)
+    length = focus_chars + context_chars
 
-    before = "".join(reversed(neighbours(-1, _MARGIN)))
-    text = "".join([before, passage, *neighbours(1, 2 * _MARGIN)]).rstrip()
-    first, last = 0, 0 if is_heading else len(passage)
-    if last > _MARGIN:
-        first, last = _densest(passage, query)
-    spare = max(2 * _MARGIN - (last - first), _MARGIN // 2)
-    start = max(0, min(len(before) + first - spare // 2, len(text) - spare - (last - first)))
-    start = _sentence_start(text, start, len(before) + first)
-    end = start + spare + last - first
-    return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
+    centred_start = focus_offset - context_chars // 2
+    latest_start = len(text) - length
+    start = max(0, min(centred_start, latest_start))
+    start = _next_sentence_start(text, start, focus_offset)
+    end = start + length
 
-
-def _densest(passage: str, query: Query) -> tuple[int, int]:
-    """The stretch of the passage that holds the most different words."""
-    spans = match_spans(passage, query)[:40]
-
-    def reach(index: int) -> list[tuple[int, int]]:
-        return [span for span in spans[index:] if span[1] - spans[index][0] <= 1.5 * _MARGIN] or [
-            spans[index]
-        ]
-
-    def variety(index: int) -> int:
-        return len({passage[start:end].lower() for start, end in reach(index)})
-
-    if not spans:
-        return 0, 0
-    best = reach(max(range(len(spans)), key=variety))
-    return best[0][0], max(end for _, end in best)
+    summary = " ".join(text[start:end].split())
+    if start > 0:
+        summary = "…" + summary
+    if end < len(text):
+        summary += "…"
+    return summary
 
 
-def _sentence_start(text: str, start: int, match: int) -> int:
-    """Move a cut forward to the start of a sentence, if one begins before the match."""
-    if not start:
+def _neighbours(
+    readable: Readable, line: int, step: int, max_chars: int, *, across_sections: bool
+) -> list[str]:
+    """Return the passages after a line (`step` 1) or before it (`step` -1), nearest first, until past `max_chars`."""
+    starts = readable.passage_starts
+    if starts[line] < 0:  # The author's summary has no neighbours in the content.
+        return []
+    section_number = readable.section_number(starts[line])
+    passages = []
+    chars = 0
+    other = line + step
+    while 0 <= other < len(starts) and chars <= max_chars:
+        # Boilerplate and the author's summary are stored last, out of the content's order.
+        is_in_order = (starts[other] - starts[other - step]) * step > 0
+        if not is_in_order or starts[other] < 0:
+            break
+        if not across_sections and readable.section_number(starts[other]) != section_number:
+            break
+        passage = readable.passages[other]
+        passages.append(passage)
+        chars += len(passage)
+        other += step
+    return passages
+
+
+def _densest_span(passage: str, query: Query) -> Span:
+    """Return the short stretch of a passage that contains the most different words of a query."""
+    spans = match_spans(passage, query)[:_MAX_SPANS_COMPARED]
+    densest = (0, 0)
+    max_word_count = 0
+    for index, (cluster_start, first_end) in enumerate(spans):
+        cluster = [(start, end) for start, end in spans[index:] if end - cluster_start <= _MAX_CLUSTER_CHARS]
+        if not cluster:
+            cluster = [(cluster_start, first_end)]
+        words = {passage[start:end].lower() for start, end in cluster}
+        if len(words) > max_word_count:
+            max_word_count = len(words)
+            densest = (min(start for start, _ in cluster), max(end for _, end in cluster))
+    return densest
+
+
+def _next_sentence_start(text: str, start: int, limit: int) -> int:
+    """Move an offset forward to the start of a Chinese sentence, if one starts by `limit`."""
+    if start == 0:
         return 0
-    ends = [end + 1 for sign in "。！？" if (end := text.find(sign, start - 1, match)) >= 0]
-    return min(ends, default=start)
+    sentence_starts = []
+    for full_stop in "。！？":
+        offset = text.find(full_stop, start - 1, limit)
+        if offset >= 0:
+            sentence_starts.append(offset + 1)
+    return min(sentence_starts, default=start)

@@ -1,52 +1,68 @@
-"""Correcting what no site has: a slip in a Latin name, a wrong homophone, or pinyin that was never converted.
+"""Correct typos in a keyword: a misspelt Latin name, a wrong Chinese homophone, or pinyin that was never converted.
 
-Each site says how it writes the doubtful parts of a keyword. A part is replaced only if no site has it as typed.
+Each site says how it spells the keyword's suspect words. A word is replaced only if no site has it as it was typed.
 """
 
-import os
 import re
-import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise, product
 from typing import NamedTuple, Protocol
 
 from sitehub_core.model.requests import SearchRequest
-from sitehub_core.search.query import COMPOUND_WEIGHT, Query, Synonyms, parse_query
+from sitehub_core.search.pinyin import characters_by_syllable, homophones
+from sitehub_core.search.query import Query, Synonyms, parse_query
+from sitehub_core.search.words import COMPOUND_WEIGHT
 from sitehub_core.text.addresses import read_address
 from sitehub_core.text.folding import fold
-from sitehub_core.text.tokens import is_run, mark
+from sitehub_core.text.tokens import is_cjk_run, tokenise
 
 SiteSpellings = dict[str, tuple[str, int]]
-"""For each doubtful part, how a site writes it, and in how many items."""
+"""For each suspect word of a keyword, a site's own spelling of the word and the number of items that use it."""
 
-_MOST_PARTS = 12
-_LONGEST_WORD = 6
-_SHORTEST_NAME, _LONG_NAME = 5, 9
-_MOST_CHECKED = 8
+_MAX_SUSPECT_WORDS = 24
+_MAX_GUESSES_COUNTED = 32
+"""How many guesses at one word's spelling are looked up in a site."""
+_MAX_CHINESE_WORD_CHARS = 6
+_MIN_SUSPECT_LETTERS = 4
+"""A shorter Latin word is never taken for a typo or for pinyin."""
+
+# A name is corrected by one edit from five letters on, and by two edits from nine.
+_MIN_LETTERS_FOR_ONE_EDIT = 5
+_MIN_LETTERS_FOR_TWO_EDITS = 9
+_MAX_ENDING_LETTERS = 3
+"""The longest ending that a typo may have kept the stemmer from removing."""
+_MAX_SIMILAR_STEMS = 4
+
+_MAX_SYLLABLE_LETTERS = len("zhuang")
+_MAX_PINYIN_PREFIXES = 200
+"""How many strings of characters are kept as readings of each prefix of some pinyin."""
+
 _LETTERS = re.compile("[a-z]+")
-_making_table = threading.Lock()
 
 
 class Lexicon(Protocol):
-    """What one site's items say. Needles are in marked form."""
+    """The vocabulary of one site's items, in which corrections for typos are looked up. Needles are tokenised."""
 
     def may_hold(self, needle: str) -> bool:
-        """Quick, and never wrongly false."""
+        """Return False if no item of the site can contain a word. The test is quick, and may be wrongly True."""
 
     def holders(self, needle: str) -> int:
-        """How many of the items that can be served now hold it."""
+        """Count the items that contain a word, among those that can be served now."""
 
-    def is_in_a_title(self, needle: str) -> bool: ...
+    def is_in_a_title(self, needle: str) -> bool:
+        """Return whether a word occurs in the title of some item."""
 
-    def words(self, prefix: str) -> Sequence[str]: ...
+    def words(self, prefix: str) -> Sequence[str]:
+        """Return the site's tokenised words that start with a prefix."""
 
     def examples(self, needle: str) -> Iterator[str]:
-        """Some text that holds it, as it was written."""
+        """Yield a few texts, as their authors wrote them, from items that contain a word."""
 
 
 class SuspectWord(NamedTuple):
-    """A word that may be a slip, with the neighbour that must go with it, if any."""
+    """A word of a keyword that may be a typo, with the neighbour, if any, that a correction must form a phrase with."""
 
     before: str
     word: str
@@ -54,151 +70,189 @@ class SuspectWord(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The word together with its neighbour."""
         return self.before + self.word + self.after
 
 
 def correctable_query(request: SearchRequest, synonyms: Synonyms) -> Query | None:
-    """The keyword, if it has a part that could be corrected."""
-    query = None if read_address(request.keyword) else parse_query(request.keyword, synonyms)
-    return query if query and suspect_words(query) else None
+    """Return a request's parsed keyword if it has a word that may be a typo, and otherwise None."""
+    if read_address(request.keyword):
+        return None
+    query = parse_query(request.keyword, synonyms)
+    return query if suspect_words(query) else None
 
 
 @lru_cache(maxsize=32)
 def suspect_words(query: Query) -> list[SuspectWord]:
+    """Return the words of a query that may be typos. Quoted words and words with synonyms are never suspect.
+
+    A Chinese word that is in the dictionary is suspect only together with a neighbour, so 经典 never becomes 景点.
+    """
     import rjieba
 
-    words = [w.text for w in query.subject if w.weight != COMPOUND_WEIGHT and not w.quoted and not w.synonyms]
-    doubts = [SuspectWord("", word, "") for word in words if _LETTERS.fullmatch(word) and len(word) > 3]
-    chinese = [word for word in words if is_run(word) and len(word) <= _LONGEST_WORD and word.isalpha()]
-    doubts += [SuspectWord("", word, "") for word in chinese if len(word) > 1 and not rjieba.has_word(word)]
-    typed = fold(query.typed)
-    for first, second in pairwise(chinese):
-        if first + second in typed and len(first + second) > 2:
-            doubts += [SuspectWord(first, second, ""), SuspectWord("", first, second)]
-    return doubts[: 2 * _MOST_PARTS]
-
-
-def spellings_in(lexicon: Lexicon, query: Query) -> SiteSpellings:
-    found: SiteSpellings = {}
-    for doubt in suspect_words(query):
-        if count := lexicon.holders(mark(doubt.text)):
-            found[doubt.text] = doubt.text, count
+    latin_words = []
+    chinese_words = []
+    for word in query.subject:
+        if word.weight == COMPOUND_WEIGHT or word.quoted or word.synonyms:
             continue
-        if doubt.word.isascii():
-            guesses = [*_respelled_names(doubt.word, lexicon), *_from_pinyin(doubt.word, lexicon)]
-        else:
-            guesses = list(_respelled_words(doubt, lexicon))
-        counted = [(guess, lexicon.holders(mark(guess))) for guess in guesses[: 4 * _MOST_CHECKED]]
-        best = max([found.get(doubt.text, ("", 0)), *counted], key=lambda pair: pair[1])
-        if best[1]:
-            found[doubt.text] = best
-    return found
+        text = word.text
+        if _LETTERS.fullmatch(text) and len(text) >= _MIN_SUSPECT_LETTERS:
+            latin_words.append(text)
+        elif is_cjk_run(text) and text.isalpha() and len(text) <= _MAX_CHINESE_WORD_CHARS:
+            chinese_words.append(text)
+
+    unknown_words = [text for text in chinese_words if len(text) > 1 and not rjieba.has_word(text)]
+    suspects = [SuspectWord("", text, "") for text in latin_words + unknown_words]
+    keyword = fold(query.typed)
+    for first, second in pairwise(chinese_words):
+        phrase = first + second
+        if phrase in keyword and len(phrase) > 2:
+            suspects.append(SuspectWord(first, second, ""))
+            suspects.append(SuspectWord("", first, second))
+    return suspects[:_MAX_SUSPECT_WORDS]
 
 
-def corrections(query: Query, answers: Iterable[Mapping[str, tuple[str, int]]]) -> dict[str, str]:
-    """From each part as it was typed to its correction. Of parts that overlap, the shortest is taken."""
-    votes: dict[str, dict[str, int]] = {doubt.text: {} for doubt in suspect_words(query)}
+def find_spellings(lexicon: Lexicon, query: Query) -> SiteSpellings:
+    """Return how one site spells each suspect word of a query: as typed, or else as its commonest likely correction."""
+    spellings: SiteSpellings = {}
+    for suspect in suspect_words(query):
+        count = lexicon.holders(tokenise(suspect.text))
+        if count:
+            spellings[suspect.text] = (suspect.text, count)
+            continue
+        # Two suspects have the same text if either word of a phrase may be the typo.
+        _, best_count = spellings.get(suspect.text, ("", 0))
+        for guess in _guess_spellings(suspect, lexicon)[:_MAX_GUESSES_COUNTED]:
+            count = lexicon.holders(tokenise(guess))
+            if count > best_count:
+                spellings[suspect.text] = (guess, count)
+                best_count = count
+    return spellings
+
+
+def choose_corrections(query: Query, answers: Iterable[Mapping[str, tuple[str, int]]]) -> dict[str, str]:
+    """Map each typo in a query to the spelling that the most items use, given each site's answer about spellings.
+
+    Of suspect words that overlap, only the shortest is corrected.
+    """
+    votes: dict[str, Counter[str]] = {suspect.text: Counter() for suspect in suspect_words(query)}
     for answer in answers:
         for text, (spelling, count) in answer.items():
             if text in votes:
-                votes[text][spelling] = votes[text].get(spelling, 0) + count
-    chosen: dict[str, str] = {}
-    rest = fold(query.typed)
+                votes[text][spelling] += count
+
+    corrections = {}
+    uncorrected = fold(query.typed)
     for text in sorted(votes, key=len):
-        if votes[text] and text not in votes[text] and text in rest:
-            chosen[query.as_typed(text)] = max(votes[text], key=votes[text].__getitem__)
-            rest = rest.replace(text, " ")
-    return chosen
+        spellings = votes[text]
+        is_typo = bool(spellings) and text not in spellings
+        if is_typo and text in uncorrected:
+            [(commonest, _)] = spellings.most_common(1)
+            corrections[query.as_typed(text)] = commonest
+            uncorrected = uncorrected.replace(text, " ")
+    return corrections
 
 
-def corrected(keyword: str, chosen: Mapping[str, str]) -> str:
-    whole = "|".join(rf"(?<![A-Za-z]){text}(?![A-Za-z])" if text.isascii() else text for text in chosen)
-    return re.sub(whole, lambda found: chosen[found[0]], keyword)
+def apply_corrections(keyword: str, corrections: Mapping[str, str]) -> str:
+    """Replace each typo in a keyword with its correction. A Latin typo is replaced only where it is a whole word."""
+    patterns = []
+    for typo in corrections:
+        if typo.isascii():
+            patterns.append(rf"(?<![A-Za-z]){typo}(?![A-Za-z])")
+        else:
+            patterns.append(typo)
+    return re.sub("|".join(patterns), lambda match: corrections[match[0]], keyword)
 
 
-def _respelled_names(name: str, lexicon: Lexicon) -> Iterator[str]:
-    """The first letter must be right: `nacos` is not macOS."""
+def _guess_spellings(suspect: SuspectWord, lexicon: Lexicon) -> list[str]:
+    if suspect.word.isascii():
+        return [*_similar_names(suspect.word, lexicon), *_words_from_pinyin(suspect.word, lexicon)]
+    return list(_same_sounding_phrases(suspect, lexicon))
+
+
+def _similar_names(name: str, lexicon: Lexicon) -> Iterator[str]:
+    """Yield a site's Latin words that are an edit or two from a name. The first letter stays: `nacos` is not macOS."""
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
-    if len(name) < _SHORTEST_NAME:
+    if len(name) < _MIN_LETTERS_FOR_ONE_EDIT:
         return
-    allowed = 1 if len(name) < _LONG_NAME else 2
-    stems = lexicon.words(f"<{name[0]}")
-    # The index holds stems, and a slip may have kept the stemmer from taking an ending off.
-    typed = {mark(name), f"<{name}>", *(f"<{name[:-cut]}>" for cut in (1, 2, 3) if len(name) - cut > 3)}
-    near = {
-        stem
-        for form in typed
-        for stem, _, _ in process.extract(form, stems, scorer=OSA.distance, score_cutoff=allowed, limit=4)
-    }
-    for stem in sorted(near):
-        written = (word for text in lexicon.examples(stem) for word in _LETTERS.findall(fold(text)))
-        own = [word for word in written if word[:3] == stem[1:4] and mark(word) == stem]
-        yield from [word for word in own if OSA.distance(word, name) <= allowed][:1]
+    max_edits = 1 if len(name) < _MIN_LETTERS_FOR_TWO_EDITS else 2
+    site_stems = lexicon.words(f"<{name[0]}")
+    similar_stems = set()
+    for form in _possible_stems(name):
+        matches = process.extract(
+            form, site_stems, scorer=OSA.distance, score_cutoff=max_edits, limit=_MAX_SIMILAR_STEMS
+        )
+        for stem, _, _ in matches:
+            similar_stems.add(stem)
+
+    for stem in sorted(similar_stems):
+        for word in _words_with_stem(stem, lexicon):
+            if OSA.distance(word, name) <= max_edits:
+                yield word
+                break
 
 
-def _respelled_words(doubt: SuspectWord, lexicon: Lexicon) -> Iterator[str]:
+def _possible_stems(name: str) -> set[str]:
+    """Return the tokenised stems that a misspelt name may have, since a typo can hide an ending from the stemmer."""
+    stems = {tokenise(name), f"<{name}>"}
+    for ending_length in range(1, _MAX_ENDING_LETTERS + 1):
+        stem = name[:-ending_length]
+        if len(stem) >= _MIN_SUSPECT_LETTERS:
+            stems.add(f"<{stem}>")
+    return stems
+
+
+def _words_with_stem(stem: str, lexicon: Lexicon) -> Iterator[str]:
+    """Yield the words that a site's authors wrote for a tokenised stem: `pooling` for `<pool>`."""
+    first_letters = stem[1:4]  # Comparing these spares most words the stemmer.
+    for text in lexicon.examples(stem):
+        for word in _LETTERS.findall(fold(text)):
+            if word[:3] == first_letters and tokenise(word) == stem:
+                yield word
+
+
+def _same_sounding_phrases(suspect: SuspectWord, lexicon: Lexicon) -> Iterator[str]:
+    """Yield a suspect Chinese word's homophones that a site may use, each joined with the suspect's neighbour."""
+    for word in homophones(suspect.word):
+        phrase = suspect.before + word + suspect.after
+        if lexicon.may_hold(phrase) and _is_real_word(word, phrase, lexicon):
+            yield phrase
+
+
+def _is_real_word(word: str, phrase: str, lexicon: Lexicon) -> bool:
+    """Return whether a homophone in a phrase is a real word, and not characters that meet at the edge of two words."""
     import rjieba
 
-    for word in _homophones(doubt.word):
-        text = doubt.before + word + doubt.after
-        if not lexicon.may_hold(text):
+    if len(word) > 1:
+        return rjieba.has_word(word) or lexicon.is_in_a_title(phrase)
+    return rjieba.has_word(phrase) or lexicon.is_in_a_title(phrase) or lexicon.holders(phrase) > 1
+
+
+def _words_from_pinyin(letters: str, lexicon: Lexicon) -> Iterator[str]:
+    """Yield the Chinese words that some letters spell in pinyin and that a site may use: 数据库 for `shujuku`."""
+    import rjieba
+
+    for text in _convert_pinyin(letters, lexicon):
+        if len(text) < 2:
             continue
-        # Any two characters meet somewhere, at the edge of two words.
-        is_word = rjieba.has_word(word if len(word) > 1 else text)
-        if is_word or lexicon.is_in_a_title(text) or (len(word) == 1 and lexicon.holders(text) > 1):
+        if rjieba.has_word(text) or (len(text) > 2 and lexicon.holders(text)):
             yield text
 
 
-def _from_pinyin(letters: str, lexicon: Lexicon) -> Iterator[str]:
-    import rjieba
-
-    by_sound, beginnings = _characters_by_sound(), {0: [""]}
+def _convert_pinyin(letters: str, lexicon: Lexicon) -> list[str]:
+    """Return strings of characters that read as the given pinyin, and whose every pair may occur in a site."""
+    table = characters_by_syllable()
+    # `conversions[n]` has the strings that read as the first n letters.
+    conversions: list[list[str]] = [[] for _ in range(len(letters) + 1)]
+    conversions[0].append("")
     for start in range(len(letters)):
-        for end in range(start + 1, min(start + 6, len(letters)) + 1) if beginnings.get(start) else ():
-            longer = (
-                text + last for text in beginnings[start] for last in by_sound.get(letters[start:end], "")
-            )
-            beginnings.setdefault(end, []).extend(t for t in longer if len(t) < 2 or lexicon.may_hold(t[-2:]))
-            del beginnings[end][200:]
-    for text in beginnings.get(len(letters), ()):
-        if len(text) > 1 and (rjieba.has_word(text) or (len(text) > 2 and lexicon.holders(text))):
-            yield text
-
-
-@lru_cache(maxsize=64)
-def _homophones(word: str) -> list[str]:
-    """With one character changed, or, if that makes a word of the dictionary, both of two."""
-    import rjieba
-
-    by_sound = _characters_by_sound()
-    alike = [dict.fromkeys(c for sound in _sounds(each) for c in by_sound.get(sound, "")) for each in word]
-    found = [word[:at] + other + word[at + 1 :] for at, others in enumerate(alike) for other in others]
-    found += filter(rjieba.has_word, map("".join, product(*alike))) if len(word) == 2 else ()
-    return [text for text in dict.fromkeys(found) if text != word]
-
-
-def _sounds(character: str) -> list[str]:
-    # Single characters are enough, in a tenth of the memory.
-    os.environ.setdefault("PYPINYIN_NO_PHRASES", "1")
-    from pypinyin import Style, pinyin
-
-    return pinyin(character, Style.NORMAL, heteronym=True)[0][:2]
-
-
-def _characters_by_sound() -> dict[str, str]:
-    # Every site asks at the same moment, and six threads making the table would stall the gateway for seconds.
-    with _making_table:
-        return _table_of_sounds()
-
-
-@cache
-def _table_of_sounds() -> dict[str, str]:
-    """Those of GB 2312, which are what an input method offers first."""
-    codes = (bytes((row, cell)) for row in range(0xB0, 0xF8) for cell in range(0xA1, 0xFF))
-    by_sound: dict[str, str] = {}
-    for character in filter(None, (code.decode("gb2312", "ignore") for code in codes)):
-        for sound in _sounds(character):
-            by_sound[sound] = by_sound.get(sound, "") + character
-    return by_sound
+        last_end = min(start + _MAX_SYLLABLE_LETTERS, len(letters))
+        for end in range(start + 1, last_end + 1):
+            characters = table.get(letters[start:end], "")
+            for prefix, character in product(conversions[start], characters):
+                if not prefix or lexicon.may_hold(prefix[-1] + character):
+                    conversions[end].append(prefix + character)
+            del conversions[end][_MAX_PINYIN_PREFIXES:]
+    return conversions[-1]

@@ -1,7 +1,9 @@
-"""Words that say little about a query's subject. All are in folded form."""
+"""Lists of words that say little about a keyword's subject. Every word is in folded form."""
+
+from itertools import product
 
 PARTICLES = frozenset("的了吗呢吧啊呀么嘛哦之")
-"""Never required of an item."""
+"""Chinese grammatical particles, which are dropped from a keyword that has other words."""
 
 FILLERS = PARTICLES | frozenset(
     """
@@ -23,16 +25,19 @@ FILLERS = PARTICLES | frozenset(
     问过 说过 讲过 聊过 提过 见过 用过 推荐过 介绍过 分享过 讨论过 发过 记录过 一遍 那种 那些 一架 一台
     """.split()  # noqa: SIM905
 )
-"""The frame of a question. No item needs to hold one."""
+"""Chinese words that only frame a question, such as 怎么 (how). A result need not contain them."""
 
-WORD_STARTS, WORD_ENDS = frozenset("中后上下多"), frozenset("等")
-"""Fillers that also begin or end a word: 中台, 后端, 幂等."""
+FILLERS_THAT_START_WORDS = frozenset("中后上下多")
+"""Fillers that can also be the first character of a word that the dictionary lacks: 中台, 后端."""
+
+FILLERS_THAT_END_WORDS = frozenset("等")
+"""Fillers that can also be the last character of a word that the dictionary lacks: 幂等."""
 
 PREFIXES = frozenset("微云单双高低超半非无伪反子父主元热冷软硬零跨懒脏死")
-"""Lone characters that belong to the next word, even in a sentence: 微服务."""
+"""Single characters that belong to the next word, even in a sentence: 微服务."""
 
-ASKING = ("哪", "什么", "怎", "多少")
-"""Any word that starts with one of these is a filler too."""
+QUESTION_PREFIXES = ("哪", "什么", "怎", "多少")
+"""The starts of Chinese question words. Any word that starts with one is a filler."""
 
 ENGLISH_FILLERS = frozenset(
     """
@@ -40,9 +45,12 @@ ENGLISH_FILLERS = frozenset(
     that the there to very was we were what when where which why with would you
     """.split()  # noqa: SIM905
 )
-"""Fillers only in a keyword with no Chinese. Beside Chinese, `for` and `with` are the subject."""
+"""English words that are fillers in a keyword with no Chinese. Beside Chinese, `for` or `with` is the subject."""
 
-GENERIC = frozenset(
+_VERBS_WITH_RESULTS = frozenset(map("".join, product("打做改换变转写拿得看听收遇碰用加放", "成到掉")))
+"""Spoken verb forms such as 改成 (change into). They are rare in writing, so they would otherwise weigh too much."""
+
+GENERIC_WORDS = _VERBS_WITH_RESULTS | frozenset(
     """
     使用 实现 方法 方式 办法 做法 步骤 教程 指南 入门 技巧 经验 心得 实践 最佳 原理 作用 用途 用法 区别
     差别 不同 对比 比较 关系 特点 优点 缺点 优缺点 好处 原因 问题 解决 处理 方案 注意 事项 注意事项 推荐
@@ -55,10 +63,10 @@ GENERIC = frozenset(
     看法 观点 想法 评价 感想 笔记 链接
     """.split()  # noqa: SIM905
 )
-"""They narrow a subject but are not one: an item that holds only these is no answer, and none needs them."""
+"""Words such as 教程 (tutorial) that narrow a subject but are not one. They add to a score, but are not required."""
 
-NEVER_START_A_WORD, NEVER_END_A_WORD = frozenset("条款张篇份查搜"), frozenset("图坑版")
-"""Beside another lone character, they are still words of their own: 有张图, 查猫, 猫图."""
+NEVER_START_A_WORD = frozenset("条款张篇份查搜")
+"""Characters that stay words of their own before another single character: 张 in 有张图, 查 in 查猫."""
 
-# A verb with its result is how people speak, not what they ask about. It is rare in writing, and would weigh much.
-GENERIC |= {verb + result for verb in "打做改换变转写拿得看听收遇碰用加放" for result in "成到掉"}
+NEVER_END_A_WORD = frozenset("图坑版")
+"""Characters that stay words of their own after another single character: 图 in 猫图."""

@@ -11,17 +11,17 @@ import anyio
 from sitehub_core.index.cleanup import remove_unused_indexes, repeat_hourly
 from sitehub_core.index.freshness import Freshness
 from sitehub_core.index.store import DiskStore
-from sitehub_core.index.tantivy.documents import digest
+from sitehub_core.index.tantivy.schema import digest
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import SourceError
 from sitehub_core.model.requests import ReadRequest, SearchRequest, parse_since, parse_until
 from sitehub_core.model.source import BaseSource, LiveSource
-from sitehub_core.search.paging import page_of, section_at
-from sitehub_core.search.query import Query, Synonyms, implying, parse_query, parse_wordings
+from sitehub_core.search.paging import page_of, section_for_fragment
+from sitehub_core.search.query import Query, Synonyms, imply_type_words, parse_query, parse_wordings
 from sitehub_core.search.ranking import SearchResults, is_at, run_search
 from sitehub_core.search.retriever import Filters, Retriever, Search
 from sitehub_core.search.scoring import Scorer, Statistics
-from sitehub_core.search.typos import SiteSpellings, spellings_in, suspect_words
+from sitehub_core.search.typos import SiteSpellings, find_spellings, suspect_words
 from sitehub_core.site.direct import DirectAccess, SourceReader
 from sitehub_core.site.indexed import IndexedAccess
 from sitehub_core.site.pictures import Pictures
@@ -110,7 +110,7 @@ class Site:
         def spell_with(retriever: Retriever) -> SiteSpellings:
             query = parse_query(keyword, self._with_own_synonyms(synonyms))
             suspects = [word.text for word in suspect_words(query)]
-            return spellings_in(retriever.lexicon(suspects), query)
+            return find_spellings(retriever.lexicon(suspects), query)
 
         served = await self._access.retrieve(spell_with, deadline)
         return served.value
@@ -128,7 +128,7 @@ class Site:
 
         names_a_place = request.section or request.keyword or request.offset
         if address and not names_a_place:
-            request = replace(request, section=section_at(address.fragment, document))
+            request = replace(request, section=section_for_fragment(address.fragment, document))
 
         def parse_keyword() -> Query:
             return parse_query(request.keyword, self._with_own_synonyms(synonyms))
@@ -175,7 +175,7 @@ class Site:
         wordings = []
         if not (address and address.has_scheme):
             for query in parse_wordings(request.keyword, request.also, self._with_own_synonyms(synonyms)):
-                wordings.append(implying(query, self.source.type_words))
+                wordings.append(imply_type_words(query, self.source.type_words))
         return Search(request, tuple(wordings), filters, address_keys, anyio.from_thread.check_cancelled)
 
     def _object_keys_at(self, wanted_key: str) -> list[str]:

@@ -12,8 +12,8 @@ from sitehub_core.model.replies import Reply, dumps, search_reply, stale_notice,
 from sitehub_core.model.requests import Arguments, SearchRequest
 from sitehub_core.model.source import BaseSource
 from sitehub_core.model.wire import CallMeta, HitMeta, ReplyMeta, SiteStatus, check_release, this_release
-from sitehub_core.search.ranking import Candidate, SearchResults
-from sitehub_core.search.typos import correctable_query, corrected, corrections
+from sitehub_core.search.ranking import Rankable, SearchResults
+from sitehub_core.search.typos import apply_corrections, choose_corrections, correctable_query
 from sitehub_core.site.pictures import NoPictureError
 from sitehub_core.site.served import Served
 from sitehub_core.site.site import Site
@@ -42,7 +42,7 @@ class SiteTools:
             if not served.value.matches:
                 fixes = await self._find_corrections(request, deadline, call)
             if fixes:
-                request = replace(request, keyword=corrected(request.keyword, fixes))
+                request = replace(request, keyword=apply_corrections(request.keyword, fixes))
                 served = await self._site.search(request, deadline, call.synonyms)
         return self._reply_for_model(request, served, fixes)
 
@@ -117,7 +117,7 @@ class SiteTools:
         if query is None:
             return {}
         spellings = await self._site.spellings(request.keyword, deadline, call.synonyms)
-        return corrections(query, [spellings])
+        return choose_corrections(query, [spellings])
 
     def _reply_for_model(
         self, request: SearchRequest, served: Served[SearchResults], fixes: dict[str, str]
@@ -208,7 +208,7 @@ class _Linker:
         return result
 
 
-def _hit_meta(hit: Candidate[dict[str, Any]]) -> HitMeta:
+def _hit_meta(hit: Rankable[dict[str, Any]]) -> HitMeta:
     evidence = hit.evidence
     strengths = {term: round(strength, _STRENGTH_DIGITS) for term, strength in evidence.strengths.items()}
     return HitMeta(strengths, evidence.complete, evidence.length, hit.timestamp)

@@ -12,7 +12,7 @@ from sitehub_core.model.errors import HubError, NotFoundError, RequestError
 from sitehub_core.model.replies import Reply, dumps, search_reply, without_picture
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta, ReplyMeta, SiteStatus
-from sitehub_core.search.typos import SiteSpellings, correctable_query, corrected, corrections
+from sitehub_core.search.typos import SiteSpellings, apply_corrections, choose_corrections, correctable_query
 from sitehub_core.serving.stdio import arrived_at
 from sitehub_core.text.addresses import read_address
 from sitehub_gateway.clients.errors import BUSY
@@ -190,7 +190,7 @@ class Hub:
             fixes = await self._find_corrections(answered, sites, request, caller, started_at)
             if not fixes:
                 return as_typed
-            fixed_request = replace(request, keyword=corrected(request.keyword, fixes))
+            fixed_request = replace(request, keyword=apply_corrections(request.keyword, fixes))
             retried = await anyio.gather(
                 *(site.search(fixed_request, caller, started_at) for site in answered)
             )
@@ -217,11 +217,11 @@ class Hub:
         if query is None:
             return {}
         spellings = await spellings_on(answered)
-        if not corrections(query, spellings):
+        if not choose_corrections(query, spellings):
             return {}
         # A word is no typo if any of the owner's sites has it, even a site that this search left out.
         spellings += await spellings_on([site for site in self._default_sites() if site not in asked])
-        return corrections(query, spellings)
+        return choose_corrections(query, spellings)
 
     def _reply(self, fan_out: _FanOut, ranked: Sequence[dict[str, Any]]) -> str:
         sites: dict[str, dict[str, Any]] = {}

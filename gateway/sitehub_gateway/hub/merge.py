@@ -8,8 +8,8 @@ from typing import Any
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.document import Searchable
 from sitehub_core.search.query import Synonyms, parse_wordings
-from sitehub_core.search.ranking import AT_THE_ADDRESS, Candidate, in_time, is_strong, rank
-from sitehub_core.search.scoring import IN_PASSING, Evidence, Fusion, Score, Statistics
+from sitehub_core.search.ranking import AT_THE_ADDRESS, Rankable, date_sort_key, is_strong, rank
+from sitehub_core.search.scoring import INCIDENTAL_STRENGTH, Evidence, Fusion, Score, Statistics
 from sitehub_core.text.dates import moment, parse_date
 from sitehub_core.text.tokens import mark
 from sitehub_gateway.clients.site import SiteResponse
@@ -32,8 +32,8 @@ def merge(responses: Sequence[SiteResponse], request: SearchRequest, synonyms: S
         return _merge_by_date(responses, request)
 
     fusion = Fusion(wordings, _pool_statistics(responses))
-    candidates: list[Candidate[Result]] = []
-    best_of_each_site: set[Candidate[Result]] = set()
+    candidates: list[Rankable[Result]] = []
+    best_of_each_site: set[Rankable[Result]] = set()
     for response in responses:
         site_candidates = _candidates(response, request, fusion)
         candidates += site_candidates
@@ -62,7 +62,7 @@ def _merge_by_date(responses: Sequence[SiteResponse], request: SearchRequest) ->
     candidates = []
     for response in responses:
         candidates += _candidates(response, request, None)
-    candidates.sort(key=lambda candidate: in_time(candidate, request))
+    candidates.sort(key=lambda candidate: date_sort_key(candidate, request))
     candidates.sort(key=lambda candidate: -candidate.evidence.strengths.get(AT_THE_ADDRESS, 0))
     return [candidate.value for candidate in candidates]
 
@@ -77,11 +77,11 @@ def _pool_statistics(responses: Sequence[SiteResponse]) -> Statistics:
     return Statistics(items, frequencies)
 
 
-def _is_worth_a_place(candidate: Candidate[Result], score: Score, best_score: float) -> bool:
+def _is_worth_a_place(candidate: Rankable[Result], score: Score, best_score: float) -> bool:
     evidence = candidate.evidence
     if not evidence.complete:
         return is_strong(score, best_score) or score.value >= _MIN_SHARE_IF_PARTIAL * best_score
-    is_passing_mention = 0 < max(evidence.strengths.values(), default=0) <= IN_PASSING
+    is_passing_mention = 0 < max(evidence.strengths.values(), default=0) <= INCIDENTAL_STRENGTH
     if is_passing_mention or evidence.length > _LONG_TEXT_CHARS:
         return score.value >= _MIN_SHARE_IF_BY_CHANCE * best_score
     return True
@@ -89,29 +89,29 @@ def _is_worth_a_place(candidate: Candidate[Result], score: Score, best_score: fl
 
 def _candidates(
     response: SiteResponse, request: SearchRequest, fusion: Fusion | None
-) -> list[Candidate[Result]]:
+) -> list[Rankable[Result]]:
     """Pair each of a site's results with the evidence to rank it by."""
     if not response.meta.hits:
         return [_judge_by_title_and_summary(result, request, fusion) for result in response.results]
     candidates = []
     for result, hit in zip(response.results, response.meta.hits, strict=False):
         evidence = Evidence(hit.strengths, hit.complete, hit.length)
-        candidates.append(Candidate(result, evidence, hit.timestamp))
+        candidates.append(Rankable(result, evidence, hit.timestamp))
     return candidates
 
 
 def _judge_by_title_and_summary(
     result: Result, request: SearchRequest, fusion: Fusion | None
-) -> Candidate[Result]:
+) -> Rankable[Result]:
     """Make the evidence for a result from an outside server, which sends none."""
     strengths = {}
     if fusion:
         title = mark(str(result.get("title")))
         summary = mark(str(result.get("summary")))
-        strengths = fusion.weigh(Searchable(title, "", summary, len(summary)))[0].strengths
+        strengths = fusion.weigh(Searchable(title, "", summary, len(summary))).evidence.strengths
     # The server may have matched text that the result does not show, so a missing word does not make it partial.
     evidence = Evidence(strengths, not result.get("partial"))
-    return Candidate(result, evidence, _timestamp(result, request))
+    return Rankable(result, evidence, _timestamp(result, request))
 
 
 def _timestamp(result: Result, request: SearchRequest) -> float | None:

@@ -1,1 +1,1 @@
-"""The index engine. No other folder knows tantivy, but for the stemmer in text."""
+"""A site's search index, built on tantivy. No other package uses tantivy, except for the stemmer in `text`."""

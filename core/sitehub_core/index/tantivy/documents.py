@@ -1,66 +1,89 @@
-"""The index's fields, and how an item is kept in them and read back.
+"""Store an item as tantivy documents, and read it back.
 
-Fetching a document costs by the byte, so an item is several:
+tantivy fetches whole documents, at a cost for each byte, so an item is stored as several:
 
-- The *head* is what is searched. It stores the marked text for scoring, and the item's card. There is one more
-  for each of its parts.
-- A *piece* stores a few passages in the author's characters, with their sections. A summary needs one, however
-  long the item is. An item with only one piece has it in its head.
-- The *copy* stores the content and every section, for reading while the source is down.
+- The *head* is the document that is searched. It stores the tokenised text for scoring, and the item's card. Each
+  part of an item has a head of its own.
+- A *batch* stores a few passages in the author's characters, with their sections. A summary needs one batch, however
+  long the item is. An item with only one batch keeps it in its head.
+- The *full copy* stores the content and every section, so that the item can be read while its source is down.
 """
 
-import hashlib
 import zlib
 from array import array
 from codecs import utf_16_le_decode, utf_16_le_encode
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import tantivy
 from pydantic_core import from_json, to_json
 
+from sitehub_core.index.tantivy.schema import PART, UNDATED, WHOLE, field_is
+from sitehub_core.index.tantivy.schema import digest as digest
 from sitehub_core.search.document import Document, NamedSection, Part, Readable, Searchable
-from sitehub_core.search.names import spellings_of
-from sitehub_core.search.parts import parts_of
+from sitehub_core.search.name_variants import find_name_variants
+from sitehub_core.search.parts import split_into_parts
 from sitehub_core.text.addresses import address_key, linked_keys
 from sitehub_core.text.tokens import indexed_forms
 
-UNDATED = 2**62
-"""As a time of publication. Its negative is for the time of the last change, so that both sort last."""
-WHOLE, PART = "whole", "part"
-"""An item with parts is indexed whole, to be counted and listed, and part by part, to be found."""
-_TOKENIZER = "whitespace"
-_MOST_MENTIONS_OF_A_CHARACTER = 4
-_OPENING = 80
+T = TypeVar("T")
 
 Fields = list[tuple[str, str | bytes | int | float]]
-"""One document as plain values, which can pass between processes."""
+"""One tantivy document as a list of field names and plain values, which can be passed between processes."""
+
+_PASSAGES_PER_BATCH = 24
+_FULL_COPY = "copy"
+"""Stands in the key of a full copy where a batch's key has the batch's number."""
+_MAX_REPEATS_OF_A_CHARACTER = 4
+"""How many of a CJK character's occurrences in an item are indexed."""
+_OPENING_CHARS = 80
+
+_ORIGINAL_TEXT_PRIOR = 1.5
+"""The prior of a document that has text to read, and is not part of a compilation."""
+_MAX_TIMESTAMP = 2**32
+_MAX_RECENCY_PRIOR = 1 / 8
+"""What the latest possible date adds to a prior. It is small, so that being newer only breaks ties."""
 
 
-def digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=10).hexdigest()
+class EncodedItem(NamedTuple):
+    """One item as tantivy documents, ready to be added to an index."""
+
+    heads: list[Fields]
+    """The searchable documents: the item's, then one for each of its parts."""
+    stored_only: list[Fields]
+    """The batches of passages, and the full copy."""
 
 
-@cache
-def schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    for name in ("item", "key", "stamp", "filter", "tag", "role", "spelling", "address", "link"):
-        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
-    for name in ("pairs", "common_pairs"):
-        builder.add_text_field(name, tokenizer_name=_TOKENIZER)
-    for name in ("characters", "title", "opening", "headings"):
-        builder.add_text_field(name, tokenizer_name=_TOKENIZER, index_option="freq")
-    builder.add_integer_field("timestamp", fast=True)
-    builder.add_integer_field("published", fast=True)
-    builder.add_float_field("prior", fast=True)
-    for name in ("marked", "fields", "numbers", "piece"):
-        builder.add_bytes_field(name, stored=True)
-    return builder.build()
+def encode_item(document: Document, stamp: str) -> EncodedItem:
+    """Convert a prepared item into the documents that an index stores for it. `stamp` identifies its version."""
+    item_id = document.item_id
+    heads = []
+    stored_only = []
+    for head_number, item_or_part in enumerate([document, *split_into_parts(document)]):
+        head = _searched_fields(item_or_part) + _stored_head_fields(item_or_part, head_number)
+        batches = _encode_batches(item_or_part.readable)
+        if len(batches) == 1:
+            head += _payload_fields(batches[0])
+        else:
+            for batch_number, batch in enumerate(batches):
+                key = _storage_key(item_id, head_number, batch_number)
+                stored_only.append([("key", key), *_payload_fields(batch)])
+        heads.append(head)
+    heads[0] += _whole_item_fields(document, stamp)
+
+    content_and_sections = to_json([document.content, list(document.readable.sections)])
+    full_copy = zlib.compress(content_and_sections, level=1)
+    stored_only.append([("key", _storage_key(item_id, 0, _FULL_COPY)), *_payload_fields([full_copy])])
+
+    item_digest = digest(item_id)
+    for fields in heads + stored_only:
+        fields.append(("item", item_digest))
+    return EncodedItem(heads, stored_only)
 
 
-def as_document(fields: Fields) -> tantivy.Document:
+def to_tantivy_document(fields: Fields) -> tantivy.Document:
+    """Build a tantivy document from field names and plain values."""
     document = tantivy.Document()
     adders: dict[type, Callable[[str, Any], None]] = {
         str: document.add_text,
@@ -69,211 +92,244 @@ def as_document(fields: Fields) -> tantivy.Document:
         float: document.add_float,
     }
     for name, value in fields:
-        adders[type(value)](name, value)
+        add = adders[type(value)]
+        add(name, value)
     return document
 
 
 def _searched_fields(document: Document) -> Fields:
+    """Return the fields by which an item or a part is found, filtered and sorted."""
     text = document.searchable
-    names = f"{text.title} | {text.labels}"
-    pairs, characters = indexed_forms(f"{names} | {text.body[: text.boilerplate_at]}")
-    mentions = Counter(characters).items()
+    title_and_labels = f"{text.title} | {text.labels}"
+    own_text = text.body[: text.boilerplate_at]
+    boilerplate = text.body[text.boilerplate_at :]
+    terms, characters = indexed_forms(f"{title_and_labels} | {own_text}")
+    timestamp = -UNDATED if document.timestamp is None else document.timestamp
+    published = UNDATED if document.published is None else document.published
+
     fields: Fields = [
-        ("pairs", pairs),
-        ("characters", " ".join("".join([c * min(n, _MOST_MENTIONS_OF_A_CHARACTER) for c, n in mentions]))),
-        ("title", _with_characters(names)),
-        ("opening", _with_characters(text.body[: min(_OPENING, text.boilerplate_at)])),
-        ("timestamp", -UNDATED if document.timestamp is None else document.timestamp),
-        ("published", UNDATED if document.published is None else document.published),
+        ("pairs", terms),
+        ("characters", " ".join(_limit_repeats(characters))),
+        ("title", _terms_and_characters(title_and_labels)),
+        ("opening", _terms_and_characters(own_text[:_OPENING_CHARS])),
+        ("timestamp", timestamp),
+        ("published", published),
         ("prior", _prior(document)),
-        *(("filter", value) for value in document.filters),
     ]
+    fields += [("filter", label) for label in document.filters]
     if text.headings:
-        fields.append(("headings", indexed_forms(text.headings)[0]))
-    if common := text.body[text.boilerplate_at :]:
-        fields.append(("common_pairs", _with_characters(common)))
+        heading_terms, _ = indexed_forms(text.headings)
+        fields.append(("headings", heading_terms))
+    if boilerplate:
+        fields.append(("common_pairs", _terms_and_characters(boilerplate)))
     if document.readable.has_parts:
-        fields.append(("role", PART if document.part else WHOLE))
+        role = PART if document.part else WHOLE
+        fields.append(("role", role))
     return fields
 
 
-def _with_characters(marked: str) -> str:
-    pairs, characters = indexed_forms(marked)
-    return f"{pairs} | {' '.join(dict.fromkeys(characters))}"
+def _limit_repeats(characters: str) -> str:
+    """Return the characters of a text grouped together, with no more than a few copies of each."""
+    counts = Counter(characters)
+    groups = [character * min(count, _MAX_REPEATS_OF_A_CHARACTER) for character, count in counts.items()]
+    return "".join(groups)
 
 
-def _item_fields(document: Document, stamp: str) -> Fields:
-    card = document.readable.card
-    return [
-        ("stamp", stamp),
-        *([("address", address_key(card["url"]))] if card["url"] else []),
-        *(("link", key) for key in {key for _, key in linked_keys(document.content)}),
-        *(("tag", tag) for tag in card.get("tags", ())),
-        *(("spelling", written + needle) for written, needle in spellings_of(document)),
-    ]
+def _terms_and_characters(tokenised: str) -> str:
+    """Return the index terms of a tokenised text, followed by each of its CJK characters once."""
+    terms, characters = indexed_forms(tokenised)
+    unique_characters = " ".join(dict.fromkeys(characters))
+    return f"{terms} | {unique_characters}"
 
 
 def _prior(document: Document) -> float:
-    """tantivy multiplies a score by log2(2 + this). Having text of its own counts, and being newer breaks ties."""
-    is_original = not (document.part and document.part.in_compilation)
-    recency = min(max(document.timestamp or 0, 0), 2**32) / 2**35
-    return 1.5 * (is_original and not document.searchable.is_bare) + recency
+    """Return a document's boost as a candidate, whatever the query. tantivy multiplies scores by log2(2 + boost)."""
+    timestamp = min(max(document.timestamp or 0, 0), _MAX_TIMESTAMP)
+    recency = _MAX_RECENCY_PRIOR * timestamp / _MAX_TIMESTAMP
+    in_compilation = document.part is not None and document.part.in_compilation
+    if in_compilation or document.searchable.is_stub:
+        return recency
+    return _ORIGINAL_TEXT_PRIOR + recency
 
 
-def exactly(field: str, value: str) -> tantivy.Query:
-    return tantivy.Query.term_query(schema(), field, value, "basic")
+def _whole_item_fields(document: Document, stamp: str) -> Fields:
+    """Return the fields that an item's own head has, and the heads of its parts do not."""
+    card = document.readable.card
+    fields: Fields = [("stamp", stamp)]
+    if card["url"]:
+        fields.append(("address", address_key(card["url"])))
+    links = {key for _, key in linked_keys(document.content)}
+    fields += [("link", key) for key in links]
+    fields += [("tag", tag) for tag in card.get("tags", ())]
+    fields += [("spelling", variant.typed + variant.written) for variant in find_name_variants(document)]
+    return fields
 
 
-def any_of(field: str, values: Iterable[str]) -> tantivy.Query:
-    return tantivy.Query.term_set_query(schema(), field, list(values))
+def _stored_head_fields(document: Document, head_number: int) -> Fields:
+    """Return the stored fields of a head. `StoredDocument` reads their values back by position."""
+    text = document.searchable
+    readable = document.readable
+    for_scoring = [
+        document.item_id,
+        document.part,
+        document.timestamp,
+        document.published,
+        text.boilerplate_at,
+        text.is_stub,
+    ]
+    for_showing = [readable.card, readable.has_parts, head_number]
+    texts = (text.title, text.labels, text.headings, text.body)
+    number_lists = (
+        readable.passage_starts,
+        readable.line_starts,
+        readable.heading_lines,
+        readable.section_starts,
+    )
+
+    fields: Fields = [("marked", _encode_text(tokenised)) for tokenised in texts]
+    fields.append(("fields", to_json(for_scoring)))
+    fields.append(("fields", to_json(for_showing)))
+    fields += [("numbers", array("i", numbers).tobytes()) for numbers in number_lists]
+    return fields
 
 
-@cache
-def other_than(role: str) -> tuple[tantivy.Occur, tantivy.Query]:
-    return tantivy.Occur.MustNot, exactly("role", role)
+def _encode_batches(readable: Readable) -> list[list[bytes]]:
+    """Split an item's passages into batches, each encoded as two values: the passages, and their sections."""
+    line_count = len(readable.passage_starts)
+    batches = []
+    for first_line in range(0, line_count, _PASSAGES_PER_BATCH):
+        lines = range(first_line, min(first_line + _PASSAGES_PER_BATCH, line_count))
+        passages = "\n".join(readable.passages[line] for line in lines)
+        sections = {index: readable.sections[index] for index in readable.section_indexes(lines)}
+        batches.append([_encode_text(passages), to_json(sections)])
+    return batches
 
 
-@cache
-def every_searched() -> tantivy.Query:
-    return tantivy.Query.exists_query("timestamp")
+def _payload_fields(values: list[bytes]) -> Fields:
+    return [("piece", value) for value in values]
 
 
-@cache
-def every_item() -> tantivy.Query:
-    return tantivy.Query.boolean_query([(tantivy.Occur.Must, every_searched()), other_than(PART)])
+def _storage_key(item_id: str, head_number: int, batch: int | str) -> str:
+    return f"{head_number} {batch} {item_id}"
 
 
-T = TypeVar("T")
-
-_LINES_IN_PIECE = 24
-_COPY = "copy"
-
-
-class EncodedItem(NamedTuple):
-    """One item as tantivy documents."""
-
-    heads: list[Fields]
-    others: list[Fields]
-
-
-def encode(document: Document, stamp: str) -> EncodedItem:
-    encoded, key = EncodedItem([], []), digest(document.item_id)
-    for number, searched in enumerate([document, *parts_of(document)]):
-        shown = searched.readable
-        pieces = [_piece(shown, first) for first in range(0, len(shown.starts), _LINES_IN_PIECE)]
-        encoded.heads.append(_head(searched, number, pieces.pop() if len(pieces) == 1 else []))
-        encoded.others.extend(_stored(searched.item_id, number, *piece) for piece in enumerate(pieces))
-    encoded.heads[0].extend(_item_fields(document, stamp))
-    copy = zlib.compress(to_json([document.content, list(document.readable.places)]), 1)
-    encoded.others.append(_stored(document.item_id, 0, _COPY, [copy]))
-    for fields in encoded.heads + encoded.others:
-        fields.append(("item", key))
+def _encode_text(text: str) -> bytes:
+    """Encode a text as UTF-16, which is smaller than UTF-8 for Chinese, and twice as fast for Python to decode."""
+    encoded, _ = utf_16_le_encode(text)
     return encoded
 
 
-def _head(document: Document, number: int, only_piece: list[bytes]) -> Fields:
-    text, shown = document.searchable, document.readable
-    times = document.timestamp, document.published
-    for_scoring = [document.item_id, document.part, *times, text.boilerplate_at, text.is_bare]
-    numbers = shown.starts, shown.marked_starts, shown.heading_lines, shown.place_starts
-    return [
-        *_searched_fields(document),
-        *(("marked", _packed(marked)) for marked in (text.title, text.labels, text.headings, text.body)),
-        ("fields", to_json(for_scoring)),
-        ("fields", to_json([shown.card, shown.has_parts, number])),
-        *(("numbers", array("i", row).tobytes()) for row in numbers),
-        *(("piece", value) for value in only_piece),
-    ]
-
-
-def _piece(shown: Readable, first: int) -> list[bytes]:
-    lines = range(first, min(first + _LINES_IN_PIECE, len(shown.starts)))
-    return [
-        _packed("\n".join(shown.passages[line] for line in lines)),
-        to_json({number: shown.places[number] for number in shown.place_numbers(lines)}),
-    ]
-
-
-def _stored(item_id: str, head: int, name: int | str, values: list[bytes]) -> Fields:
-    return [("key", _key(item_id, head, name)), *(("piece", value) for value in values)]
-
-
-def _key(item_id: str, head: int, name: int | str) -> str:
-    return f"{head} {name} {item_id}"
-
-
-def _packed(text: str) -> bytes:
-    """UTF-16 is smaller than UTF-8 for Chinese, and twice as fast for Python to decode."""
-    return utf_16_le_encode(text)[0]
+def _decode_text(encoded: bytes) -> str:
+    text, _ = utf_16_le_decode(encoded)
+    return text
 
 
 class StoredDocument:
-    """An item read back. Only what scoring reads is unpacked at once: most candidates are never shown."""
+    """An item or a part that is read back from an index.
+
+    Only the text that scoring reads is decoded at once, since most candidates are never shown.
+    """
 
     __slots__ = ("_head", "_readable", "_searcher", "item_id", "part", "published", "searchable", "timestamp")
 
     def __init__(self, searcher: tantivy.Searcher, address: tantivy.DocAddress) -> None:
-        self._searcher, self._head = searcher, searcher.doc(address)
-        item_id, part, timestamp, published, *others = from_json(self._head["fields"][0], cache_strings=False)
-        title, labels, headings, body = [utf_16_le_decode(marked)[0] for marked in self._head["marked"]]
-        self.searchable = Searchable(title, labels, body, others[0], headings, others[1])
+        self._searcher = searcher
+        self._head = searcher.doc(address)
+        self._readable: Readable | None = None
+        for_scoring, _ = self._head["fields"]
+        item_id, part, timestamp, published, boilerplate_at, is_stub = from_json(
+            for_scoring, cache_strings=False
+        )
+        title, labels, headings, body = map(_decode_text, self._head["marked"])
+        self.searchable = Searchable(title, labels, body, boilerplate_at, headings, is_stub)
         self.item_id: str = item_id
         self.part = Part(*part) if part else None
         self.timestamp: int | None = timestamp
         self.published: int | None = published
-        self._readable: Readable | None = None
 
     @property
     def readable(self) -> Readable:
-        if not self._readable:
-            card, has_parts, number = from_json(self._head["fields"][1], cache_strings=False)
-            starts, marked_starts, headings, place_starts = [array("i", row) for row in self._head["numbers"]]
-            pieces = _Pieces(self._searcher, self.item_id, number, self._head["piece"])
-            passages, places = _Lazy(pieces.passage, len(starts)), _Lazy(pieces.place, len(place_starts))
-            self._readable = Readable(
-                card, passages, starts, marked_starts, headings, place_starts, places, has_parts
-            )
+        """The document's card, passages and sections. Passages are fetched from the index as they are used."""
+        if self._readable is None:
+            self._readable = self._decode_readable()
         return self._readable
 
-    def whole(self) -> Document:
-        [copy] = _fetch(self._searcher, _key(self.item_id, 0, _COPY))
-        content, places = from_json(zlib.decompress(copy), cache_strings=False)
-        shown = self.readable._replace(
-            passages=list(self.readable.passages), places=[NamedSection(*place) for place in places]
+    def load_full_copy(self) -> Document:
+        """Fetch the whole item, with its content and all its sections, so that it no longer depends on the index."""
+        [full_copy] = _fetch_payload(self._searcher, _storage_key(self.item_id, 0, _FULL_COPY))
+        content, sections = from_json(zlib.decompress(full_copy), cache_strings=False)
+        readable = self.readable._replace(
+            passages=list(self.readable.passages),
+            sections=[NamedSection(*section) for section in sections],
         )
-        return Document(self.searchable, shown, content, timestamp=self.timestamp, published=self.published)
+        return Document(
+            self.searchable, readable, content, timestamp=self.timestamp, published=self.published
+        )
+
+    def _decode_readable(self) -> Readable:
+        _, for_showing = self._head["fields"]
+        card, has_parts, head_number = from_json(for_showing, cache_strings=False)
+        number_lists = [array("i", encoded) for encoded in self._head["numbers"]]
+        passage_starts, line_starts, heading_lines, section_starts = number_lists
+        batches = _BatchReader(self._searcher, self.item_id, head_number, self._head["piece"])
+        return Readable(
+            card=card,
+            passages=_LazyRows(batches.passage, len(passage_starts)),
+            passage_starts=passage_starts,
+            line_starts=line_starts,
+            heading_lines=heading_lines,
+            section_starts=section_starts,
+            sections=_LazyRows(batches.section, len(section_starts)),
+            has_parts=has_parts,
+        )
 
 
-def _fetch(searcher: tantivy.Searcher, key: str) -> list[bytes]:
-    [(_, address)] = searcher.search(exactly("key", key), 1, False).hits
+def _fetch_payload(searcher: tantivy.Searcher, key: str) -> list[bytes]:
+    """Fetch the stored values of a batch of passages or of a full copy."""
+    [(_, address)] = searcher.search(field_is("key", key), limit=1, count=False).hits
     return searcher.doc(address)["piece"]
 
 
-class _Pieces:
-    def __init__(self, searcher: tantivy.Searcher, item_id: str, head: int, only_piece: list[bytes]) -> None:
-        self._searcher, self._id, self._head, self._only_piece = searcher, item_id, head, only_piece
-        self._passages: dict[int, list[str]] = {}
-        self._places: dict[str, list[Any]] = {}
+class _BatchReader:
+    """Fetches a stored document's passages and sections from the index, a batch at a time, and keeps them."""
+
+    def __init__(
+        self, searcher: tantivy.Searcher, item_id: str, head_number: int, batch_in_head: list[bytes]
+    ) -> None:
+        self._searcher = searcher
+        self._item_id = item_id
+        self._head_number = head_number
+        self._batch_in_head = batch_in_head
+        self._passages_by_batch: dict[int, list[str]] = {}
+        self._sections: dict[str, list[Any]] = {}
 
     def passage(self, line: int) -> str:
-        number, within = divmod(line, _LINES_IN_PIECE)
-        if number not in self._passages:
-            passages, places = self._only_piece or _fetch(self._searcher, _key(self._id, self._head, number))
-            self._passages[number] = utf_16_le_decode(passages)[0].split("\n")
-            self._places |= from_json(places, cache_strings=False)
-        return self._passages[number][within]
+        """Return the passage with a line number, fetching its batch if that has not been done yet."""
+        batch_number, index = divmod(line, _PASSAGES_PER_BATCH)
+        if batch_number not in self._passages_by_batch:
+            self._load(batch_number)
+        return self._passages_by_batch[batch_number][index]
 
-    def place(self, number: int) -> NamedSection:
-        """Only that of a passage which has been read. `StoredDocument.whole` has them all."""
-        return NamedSection(*self._places[str(number)])
+    def section(self, index: int) -> NamedSection:
+        """Return a section, one of whose passages must have been read. `load_full_copy` gives every section."""
+        return NamedSection(*self._sections[str(index)])
+
+    def _load(self, batch_number: int) -> None:
+        key = _storage_key(self._item_id, self._head_number, batch_number)
+        passages, sections = self._batch_in_head or _fetch_payload(self._searcher, key)
+        self._passages_by_batch[batch_number] = _decode_text(passages).split("\n")
+        self._sections |= from_json(sections, cache_strings=False)
 
 
-class _Lazy(Generic[T]):
-    def __init__(self, member: Callable[[int], T], count: int) -> None:
-        self._member, self._count = member, count
+class _LazyRows(Generic[T]):
+    """A sequence that calls a function for each member when the member is needed."""
+
+    def __init__(self, get_member: Callable[[int], T], length: int) -> None:
+        self._get_member = get_member
+        self._length = length
 
     def __getitem__(self, number: int) -> T:
-        return self._member(number)
+        return self._get_member(number)
 
     def __iter__(self) -> Iterator[T]:
-        return map(self._member, range(self._count))
+        return map(self._get_member, range(self._length))

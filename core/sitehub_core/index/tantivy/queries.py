@@ -1,174 +1,184 @@
-"""A parsed keyword as tantivy queries. They only gather candidates; `search.scoring` has the last word."""
+"""Turn a parsed keyword into tantivy queries. They only gather candidates, which `search.scoring` then ranks."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
+from typing import Any
 
-from tantivy import Occur, Searcher
+from tantivy import DocAddress, Occur, Order, Searcher
 from tantivy import Query as IndexQuery
 
-from sitehub_core.index.tantivy.documents import exactly, schema
-from sitehub_core.search.query import Query, Spellings, Term, Word, full_names
-from sitehub_core.text.tokens import is_run, pairs
+from sitehub_core.index.tantivy.schema import field_is, schema
+from sitehub_core.search.query import Query, Term
+from sitehub_core.search.words import Word
+from sitehub_core.text.tokens import index_terms, is_cjk_run
 
 Clauses = list[tuple[Occur, IndexQuery]]
 
-_FIELD_WEIGHTS = {"title": 2.5, "opening": 1.0, "headings": 0.5}
-_LEAST_WEIGHT_IN_TITLES = 0.2
-_MOST_SPELLINGS = 6
+_FIELD_BOOSTS = {"title": 2.5, "opening": 1.0, "headings": 0.5}
+"""What a term earns in each of these fields, on top of the 1 that it earns anywhere in the text."""
+_MIN_WEIGHT_FOR_FIELD_BOOSTS = 0.2
+"""A lighter index term is looked up only in the text."""
 
 
 @dataclass(frozen=True, slots=True)
-class IndexQueries:
-    """The tantivy queries that gather one keyword's candidates."""
+class CandidateQueries:
+    """The two tantivy queries that gather the candidates of one search."""
 
-    complete: IndexQuery
-    """Items that hold all of some wording, the likeliest first."""
-    incomplete: IndexQuery
-    """The other items that hold a word of the keyword."""
+    whole_matches: IndexQuery
+    """Finds the items that contain every required word of some wording, the most promising first."""
+    partial_matches: IndexQuery
+    """Finds the other items that contain a term of the search."""
 
-    def narrowed(self, clauses: Clauses) -> "IndexQueries":
-        return IndexQueries(narrowed(self.complete, clauses), narrowed(self.incomplete, clauses))
+    def with_clauses(self, clauses: Clauses) -> "CandidateQueries":
+        """Return both queries with more clauses added, such as filters."""
+        return CandidateQueries(
+            with_clauses(self.whole_matches, clauses), with_clauses(self.partial_matches, clauses)
+        )
 
 
 @lru_cache(maxsize=32)
-def index_queries(wordings: tuple[Query, ...]) -> IndexQueries:
-    """Made once for all the sites of a process."""
-    query = wordings[0]
-    whole = _any_of(all_of(map(_holding, wording.required)) for wording in wordings)
-    terms = [term for wording in wordings for term in wording.terms if term.key not in wording.implied]
-    bm25 = _bm25([term for term in terms if term.gathers])
-    # Every result must hold the quoted phrases, as far as the index can tell.
-    quoted = [(Occur.Must, unscored(_holding(word))) for word in query.subject if word.quoted]
-    return IndexQueries(
-        narrowed(unscored(whole), [(Occur.Should, bm25)]),
-        narrowed(bm25, [*quoted, (Occur.MustNot, whole)]),
+def candidate_queries(wordings: tuple[Query, ...]) -> CandidateQueries:
+    """Build the tantivy queries for a keyword and its other wordings. The sites of one process share the result."""
+    has_each_wording = []
+    terms = []
+    for wording in wordings:
+        has_each_wording.append(_all_of(map(_containing_word, wording.required)))
+        for term in wording.terms:
+            if term.finds_candidates and term.key not in wording.implied:
+                terms.append(term)
+    is_whole_match = _any_of(has_each_wording)
+    bm25 = _bm25_query(terms)
+
+    # Every result must contain the quoted phrases, as far as the index can tell.
+    keyword = wordings[0]
+    has_phrases = [(Occur.Must, unscored(_containing_word(word))) for word in keyword.subject if word.quoted]
+    return CandidateQueries(
+        whole_matches=with_clauses(unscored(is_whole_match), [(Occur.Should, bm25)]),
+        partial_matches=with_clauses(bm25, [*has_phrases, (Occur.MustNot, is_whole_match)]),
     )
 
 
-def favouring(query: IndexQuery, words: Sequence[Word], worths: Mapping[str, float]) -> IndexQuery:
-    """Each word earns its worth just for being there: to BM25 alone, a long text hardly holds any."""
-    return narrowed(
-        query,
-        [(Occur.Should, IndexQuery.const_score_query(_holding(word), worths[word.key])) for word in words],
-    )
+def favour_words(query: IndexQuery, words: Sequence[Word], weights: Mapping[str, float]) -> IndexQuery:
+    """Return a query that also gives an item the weight of each word it contains, however long the item is.
 
-
-def all_of(queries: Iterable[IndexQuery]) -> IndexQuery:
-    return _joined(Occur.Must, list(queries))
+    By BM25 alone, a word in a long text counts for almost nothing.
+    """
+    clauses = []
+    for word in words:
+        bonus = IndexQuery.const_score_query(_containing_word(word), weights[word.key])
+        clauses.append((Occur.Should, bonus))
+    return with_clauses(query, clauses)
 
 
 def unscored(query: IndexQuery) -> IndexQuery:
+    """Return a query that matches the same documents, but adds nothing to their scores."""
     return IndexQuery.const_score_query(query, 0.0)
 
 
-def narrowed(query: IndexQuery, clauses: Clauses) -> IndexQuery:
-    return IndexQuery.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
+def with_clauses(query: IndexQuery, clauses: Clauses) -> IndexQuery:
+    """Return a boolean query that requires `query` and has the given clauses besides."""
+    if not clauses:
+        return query
+    return IndexQuery.boolean_query([(Occur.Must, query), *clauses])
 
 
-def frequencies(searcher: Searcher, wordings: tuple[Query, ...]) -> dict[str, int]:
-    """How many items hold each term, at most: as many as hold its rarest part."""
-    counts: dict[str, int] = {}
-    for key, tokens in _tokens(wordings):
-        rarest = searcher.doc_freq(*tokens[0])
-        for field, token in tokens[1:]:
-            rarest = rarest and min(rarest, searcher.doc_freq(field, token))
-        counts[key] = counts.get(key, 0) + rarest
-    return counts
+def containing(needle: str) -> IndexQuery:
+    """Return a query for the documents that contain a tokenised word or phrase, in their own text or boilerplate."""
+    # A CJK run may be the end of a longer run in the item, so only its own pairs are sure to be neighbours.
+    phrases: list[list[str]] = []
+    for is_cjk, tokens in groupby(needle.split(), is_cjk_run):
+        if is_cjk:
+            phrases.extend(map(index_terms, tokens))
+        else:
+            phrases.append(list(tokens))
+
+    queries = []
+    for terms in phrases:
+        in_own_text = _phrase_query(field_for(terms[0]), terms)
+        in_boilerplate = _phrase_query("common_pairs", terms)
+        queries.append(_any_of([in_own_text, in_boilerplate]))
+    return _all_of(queries)
 
 
-def other_spellings(searcher: Searcher, query: Query) -> Spellings:
-    """The site's own ways of writing the keyword's names."""
-
-    def longer_names(written: str) -> list[str]:
-        terms = searcher.terms_with_prefix("spelling", written, None, _MOST_SPELLINGS)
-        return [term[len(written) :] for term, _ in terms]
-
-    found = [
-        (word.key, needle)
-        for word in query.subject
-        if word.text.isascii() and word.text.isalnum() and len(word.text) > 3 and not word.quoted
-        for needle in longer_names(word.key)
-    ]
-    for key, name in full_names(query):
-        # Where the short form is the commoner, it is a word of its own: `graph` is not GraphQL.
-        if (holders := searcher.doc_freq("pairs", name)) and holders > searcher.doc_freq("pairs", key):
-            found.append((key, name))
-    for first, second, joined in query.joinable:
-        names = [name for name in longer_names(joined) if " " not in name]
-        names += [joined] if searcher.doc_freq("pairs", joined) else []
-        found += [(key, name) for key in (first, second, f"{first} {second}") for name in names]
-    return tuple(found)
+def field_for(index_term: str) -> str:
+    """Return the name of the field that holds an index term: single CJK characters have a field of their own."""
+    return "characters" if len(index_term) == 1 else "pairs"
 
 
-def may_be_boilerplate(searcher: Searcher, word: Word) -> bool:
-    """Such text counts toward no frequency, and yet it is found."""
-
-    def is_known(token: str) -> bool:
-        return bool(searcher.doc_freq("common_pairs", token) or searcher.doc_freq(_field(token), token))
-
-    return any(all(map(is_known, pairs(needle))) for needle in word.needles)
-
-
-@lru_cache(maxsize=32)
-def _tokens(wordings: tuple[Query, ...]) -> list[tuple[str, list[tuple[str, str]]]]:
-    """For each needle, its term's key, and its tokens with their fields."""
-    needles = dict.fromkeys((term.key, n) for query in wordings for term in query.terms for n in term.needles)
-    return [(key, [(_field(token), token) for token in pairs(needle)]) for key, needle in needles]
+def search_by_date(
+    searcher: Searcher, query: IndexQuery, limit: int, offset: int = 0, *, oldest_first: bool = False
+) -> tuple[list[DocAddress], int]:
+    """Return one page of a query's matches, the last changed or the first published first, and how many there are."""
+    if oldest_first:
+        found = searcher.search(query, limit, order_by_field="published", offset=offset, order=Order.Asc)
+    else:
+        found = searcher.search(query, limit, order_by_field="timestamp", offset=offset, order=Order.Desc)
+    return _addresses_and_count(found)
 
 
-def _field(token: str) -> str:
-    return "characters" if len(token) == 1 else "pairs"
+def search_by_score(
+    searcher: Searcher, query: IndexQuery, limit: int, offset: int
+) -> tuple[list[DocAddress], int]:
+    """Return one page of a query's matches, by their score and each document's prior, and how many there are."""
+    # Weighting by a field visits every match, which counting does anyway.
+    return _addresses_and_count(searcher.search(query, limit, offset=offset, weight_by_field="prior"))
 
 
-def _joined(occur: Occur, queries: Sequence[IndexQuery]) -> IndexQuery:
-    return (
-        queries[0] if len(queries) == 1 else IndexQuery.boolean_query([(occur, query) for query in queries])
-    )
+def count_matches(searcher: Searcher, query: IndexQuery) -> int:
+    """Count the documents that match a query."""
+    _, count = search_by_date(searcher, query, limit=1)  # In order of date, nothing is scored.
+    return count
+
+
+def _addresses_and_count(found: Any) -> tuple[list[DocAddress], int]:
+    """Unpack a tantivy search result, whose type stub lacks `count`."""
+    return [address for _, address in found.hits], found.count
+
+
+def _all_of(queries: Iterable[IndexQuery]) -> IndexQuery:
+    return _combine(Occur.Must, list(queries))
 
 
 def _any_of(queries: Iterable[IndexQuery]) -> IndexQuery:
-    return _joined(Occur.Should, list(queries))
+    return _combine(Occur.Should, list(queries))
+
+
+def _combine(occur: Occur, queries: Sequence[IndexQuery]) -> IndexQuery:
+    if len(queries) == 1:
+        return queries[0]
+    return IndexQuery.boolean_query([(occur, query) for query in queries])
 
 
 @lru_cache(maxsize=128)
-def _holding(word: Word) -> IndexQuery:
-    return _any_of(map(holding, word.needles))
+def _containing_word(word: Word) -> IndexQuery:
+    return _any_of(map(containing, word.needles))
 
 
-def holding(needle: str) -> IndexQuery:
-    # A run may be the end of a longer run in the item, so only its own pairs are sure to be neighbours.
-    stretches: list[list[str]] = []
-    for chinese, group in groupby(needle.split(), is_run):
-        neighbours = list(group)
-        stretches += map(pairs, neighbours) if chinese else [neighbours]
-    return all_of(
-        _any_of(_in_order(field, tokens) for field in (_field(tokens[0]), "common_pairs"))
-        for tokens in stretches
-    )
+def _phrase_query(field: str, terms: Sequence[str]) -> IndexQuery:
+    if len(terms) == 1:
+        return field_is(field, terms[0])
+    return IndexQuery.phrase_query(schema(), field, list(terms))
 
 
-def _in_order(field: str, tokens: Sequence[str]) -> IndexQuery:
-    return (
-        exactly(field, tokens[0]) if len(tokens) == 1 else IndexQuery.phrase_query(schema(), field, [*tokens])
-    )
-
-
-def _bm25(terms: Sequence[Term]) -> IndexQuery:
+def _bm25_query(terms: Sequence[Term]) -> IndexQuery:
+    """Return a query that scores documents by BM25 over some terms, with more for titles, openings and headings."""
     weights: dict[str, float] = defaultdict(float)
     for term in terms:
         for needle in term.needles:
-            tokens = pairs(needle)
-            for token in tokens:
-                # Squared, so that light terms alone fill no window.
-                weights[token] += term.weight**2 / len(tokens)
-    return _any_of(
-        IndexQuery.boost_query(IndexQuery.term_query(schema(), field, token, "freq"), weight * share)
-        for token, weight in weights.items()
-        for field, share in {
-            _field(token): 1.0,
-            **(_FIELD_WEIGHTS if weight >= _LEAST_WEIGHT_IN_TITLES else {}),
-        }.items()
-    )
+            needle_terms = index_terms(needle)
+            for index_term in needle_terms:
+                # Squared, so that light terms alone do not fill a window of candidates.
+                weights[index_term] += term.weight**2 / len(needle_terms)
+
+    queries = []
+    for index_term, weight in weights.items():
+        boosts = {field_for(index_term): 1.0}
+        if weight >= _MIN_WEIGHT_FOR_FIELD_BOOSTS:
+            boosts |= _FIELD_BOOSTS
+        for field, boost in boosts.items():
+            query = IndexQuery.term_query(schema(), field, index_term, "freq")
+            queries.append(IndexQuery.boost_query(query, weight * boost))
+    return _any_of(queries)

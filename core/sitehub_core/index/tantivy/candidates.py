@@ -1,0 +1,201 @@
+"""Fetch the candidates of one search from an index, a window at a time."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from tantivy import DocAddress, Occur, Searcher
+from tantivy import Query as IndexQuery
+
+from sitehub_core.index.tantivy.documents import StoredDocument
+from sitehub_core.index.tantivy.queries import (
+    CandidateQueries,
+    Clauses,
+    candidate_queries,
+    count_matches,
+    favour_words,
+    search_by_date,
+    search_by_score,
+)
+from sitehub_core.index.tantivy.schema import PART, WHOLE, digest, field_in, without_role
+from sitehub_core.index.tantivy.terms import may_be_in_boilerplate, term_frequencies, with_site_variants
+from sitehub_core.search.query import Query
+from sitehub_core.search.retriever import PageSoFar, Search, Window
+from sitehub_core.search.scoring import Statistics
+from sitehub_core.search.words import Word
+
+_WINDOW_SIZE = 24
+"""How many candidates are ranked together, in every window but the first."""
+_PHRASE_WINDOW_SIZE = 60
+"""The window for a keyword with a quoted phrase. The count of matches is exact only for up to this many candidates."""
+_MAX_WINDOWS = 50
+
+# The first window has 3 candidates for each word, at least 5, and one more for each other wording.
+_MIN_FIRST_WINDOW_SIZE = 5
+_CANDIDATES_PER_WORD = 3
+_CANDIDATES_PER_OTHER_WORDING = 1
+
+
+class IndexCandidates:
+    """The candidates that an index has for one search, and the site's statistics to score them with."""
+
+    def __init__(
+        self, searcher: Searcher, search: Search, filters: Clauses, *, items_and_parts: int, has_parts: bool
+    ) -> None:
+        self._searcher = searcher
+        self._request = search.request
+        self.wordings = tuple(with_site_variants(searcher, wording) for wording in search.wordings)
+        keyword = self.wordings[0]
+        self._fetched_item_ids: dict[tuple[int, int], str] = {}
+        """The item id of each document fetched so far, by the document's address."""
+        self._whole_match_count = 0
+
+        # Checking phrases corrects a count of whole items, and a list by date has room for no second pass.
+        self._searches_parts = has_parts and not keyword.phrases and not self._request.by_date
+        self._queries = candidate_queries(self.wordings).with_clauses(filters)
+        self._item_queries = self._queries
+        if has_parts:
+            self._item_queries = self._queries.with_clauses([without_role(PART)])
+
+        self.statistics = Statistics(items_and_parts, term_frequencies(searcher, self.wordings))
+        unknown_by_wording = [self._find_unknown_words(wording) for wording in self.wordings]
+        unknown_in_keyword = unknown_by_wording[0]
+        self.unknown_words: Sequence[str] = [word.text for word in unknown_in_keyword]
+        self._may_have_whole_matches = any(not unknown for unknown in unknown_by_wording)
+        self._may_have_partial_matches = _may_match_partly(keyword, unknown_in_keyword)
+
+    def windows(self, page: PageSoFar) -> Iterator[Window]:
+        """Yield the candidates in batches, the most promising first."""
+        if not self._searches_parts:
+            yield from self._windows(page, self._item_queries, with_partial=self._may_have_partial_matches)
+            return
+        part_queries = self._queries.with_clauses([without_role(WHOLE)])
+        yield from self._windows(page, part_queries, with_partial=self._may_have_partial_matches)
+        if self._may_have_whole_matches:  # Last come the items that have the words in different parts.
+            for window in self._windows(page, self._item_queries, with_partial=False):
+                yield window._replace(is_incidental=True)
+
+    def count(self) -> int:
+        """Count the items that pass the filters and contain every word of some wording. Call it after `windows`."""
+        if self._searches_parts and self._may_have_whole_matches:
+            return count_matches(self._searcher, self._item_queries.whole_matches)
+        return self._whole_match_count
+
+    def _find_unknown_words(self, wording: Query) -> list[Word]:
+        """Return the required words of a wording that no item of the site contains."""
+        unknown = []
+        for word in wording.required:
+            if not self.statistics.frequencies[word.key] and not may_be_in_boilerplate(self._searcher, word):
+                unknown.append(word)
+        return unknown
+
+    def _windows(self, page: PageSoFar, queries: CandidateQueries, *, with_partial: bool) -> Iterator[Window]:
+        """Yield windows of whole matches. If `with_partial`, partial matches fill the room that they leave."""
+        keyword = self.wordings[0]
+        size = self._first_window_size()
+        whole_cursor = _Cursor(self._search_whole_matches, read_ahead=self._request.offset)
+        partial_cursor = _Cursor(self._search_partial_matches, read_ahead=self._request.offset)
+        for _ in range(_MAX_WINDOWS):
+            remaining = queries
+            if self._searches_parts and page.item_ids:
+                # An item on the page takes up no more candidates, however many parts it has.
+                remaining = self._exclude_items(page.item_ids, queries, [whole_cursor, partial_cursor])
+
+            whole_matches = []
+            if self._may_have_whole_matches:
+                whole_matches = whole_cursor.take(remaining.whole_matches, size)
+            room = size - len(whole_matches)
+            # In order of date, a site that has a whole match gives no partial matches.
+            shows_only_whole = self._request.by_date and self._whole_match_count > 0
+            partial_matches = []
+            if room and with_partial and not shows_only_whole:
+                query = favour_words(remaining.partial_matches, keyword.subject, page.term_weights)
+                partial_matches = partial_cursor.take(query, room)
+            yield Window(self._fetch_new(whole_matches), self._fetch_new(partial_matches))
+
+            is_exhausted = len(partial_matches) < room
+            # Partial matches only get worse, so after a weak window of them, the next is not worth a look.
+            is_rest_weak = bool(partial_matches) and page.last_window_was_weak
+            if is_exhausted or is_rest_weak:
+                return
+            size = max(size, _WINDOW_SIZE)
+
+    def _first_window_size(self) -> int:
+        """Return the first window's size. The more words there are, the worse the index predicts the final order."""
+        keyword, *other_wordings = self.wordings
+        if keyword.phrases:
+            return _PHRASE_WINDOW_SIZE
+        words = [word for word in keyword.subject if len(word.key) > 1]
+        size = max(_MIN_FIRST_WINDOW_SIZE, _CANDIDATES_PER_WORD * len(words))
+        size += _CANDIDATES_PER_OTHER_WORDING * len(other_wordings)
+        return min(size, _WINDOW_SIZE)
+
+    def _exclude_items(
+        self, item_ids: Collection[str], queries: CandidateQueries, cursors: Sequence["_Cursor"]
+    ) -> CandidateQueries:
+        """Return the queries without the documents of some items, and adjust the cursors' positions to match."""
+
+        def still_matches(address: DocAddress) -> bool:
+            return self._fetched_item_ids[address.segment_ord, address.doc] not in item_ids
+
+        for cursor in cursors:
+            cursor.narrow(still_matches)
+        return queries.with_clauses([(Occur.MustNot, field_in("item", map(digest, item_ids)))])
+
+    def _search_whole_matches(self, query: IndexQuery, limit: int, offset: int) -> list[DocAddress]:
+        """Return a page of whole matches in the request's order, and record how many there are in all."""
+        if self._request.by_date:
+            oldest_first = self._request.oldest_first
+            addresses, count = search_by_date(self._searcher, query, limit, offset, oldest_first=oldest_first)
+        else:
+            addresses, count = search_by_score(self._searcher, query, limit, offset)
+        self._whole_match_count = max(self._whole_match_count, count)
+        return addresses
+
+    def _search_partial_matches(self, query: IndexQuery, limit: int, offset: int) -> list[DocAddress]:
+        found = self._searcher.search(query, limit, count=False, offset=offset)
+        return [address for _, address in found.hits]
+
+    def _fetch_new(self, addresses: list[DocAddress]) -> list[StoredDocument]:
+        """Fetch the documents at some addresses, leaving out those that an earlier window had."""
+        documents = []
+        for address in addresses:
+            key = (address.segment_ord, address.doc)
+            if key not in self._fetched_item_ids:
+                document = StoredDocument(self._searcher, address)
+                self._fetched_item_ids[key] = document.item_id
+                documents.append(document)
+        return documents
+
+
+def _may_match_partly(keyword: Query, unknown_words: Sequence[Word]) -> bool:
+    """Return whether a site can have a partial match for a keyword, given the words that none of its items has."""
+    findable = [word for word in keyword.distinctive if word not in unknown_words or word.pieces_are_words]
+    if not findable:
+        return False
+    return len(keyword.required) > 1 or keyword.required[0].pieces_are_words
+
+
+class _Cursor:
+    """A position in a query's matches, from which they are taken a window at a time.
+
+    It reads ahead by the request's offset, so that a late page takes one search, and not one for each earlier window.
+    """
+
+    def __init__(self, search: Callable[[IndexQuery, int, int], list[DocAddress]], read_ahead: int) -> None:
+        self._search = search
+        self._read_ahead = read_ahead
+        self._taken: list[DocAddress] = []
+        self._waiting: list[DocAddress] = []
+
+    def take(self, query: IndexQuery, count: int) -> list[DocAddress]:
+        """Return a query's next `count` matches, or fewer if there are no more."""
+        if len(self._waiting) < count:
+            self._waiting = self._search(query, count + self._read_ahead, len(self._taken))
+        addresses = self._waiting[:count]
+        self._waiting = self._waiting[count:]
+        self._taken += addresses
+        return addresses
+
+    def narrow(self, still_matches: Callable[[DocAddress], bool]) -> None:
+        """Prepare the cursor for a narrower query, by forgetting the matches that the new query will not have."""
+        self._taken = [address for address in self._taken if still_matches(address)]
+        self._waiting = []
