@@ -160,14 +160,14 @@ async def test_an_idle_gateway_clears_redis_when_another_process_updates_the_ind
 
 
 @pytest.mark.usefixtures("patient_cache")
-async def test_index_clears_redis_when_no_gateway_runs(config_with, pages, redis, store, cached):
+async def test_index_clears_redis_of_what_earlier_settings_served(config_with, pages, redis, store, cached):
     pages.put(1, "缓存 电话号码")
     config = config_with({"docs": pages.table()}, redis_url=redis.url)
     async with open_hub(config) as hub:
         await cached(hub)
-    run_command("index", "--config", config, check=True)
     assert holding(store, "电话号码")
-    pages.put(1, "缓存")
+    pages.put(2, "缓存")
+    config = config_with({"docs": pages.table(exclude=["1.md"])}, redis_url=redis.url)
     run_command("index", "--config", config, check=True)
     assert not holding(store, "电话号码")
 
@@ -197,6 +197,34 @@ async def test_a_site_with_no_index_loses_its_cached_answers_when_a_read_finds_n
         assert await hub.ids("blog", "缓存") == ["2"]
         await eventually(lambda: not holding(store, "第1篇"))
         assert found(await cached(hub, site="blog")) == [("blog", "2")]
+
+
+@pytest.mark.usefixtures("patient_cache")
+async def test_a_read_by_address_clears_a_site_with_no_index_only_if_no_site_has_the_item(
+    request, hub_with, pages, redis, store, cached, caplog
+):
+    posts = site_in("sqlite", request, count=1)
+    sites = {"docs": pages.table(base_url="https://a.example/"), "blog": posts.table(index=False)}
+    async with hub_with(sites, redis_url=redis.url) as hub:
+        await cached(hub, site="blog")
+        await hub.call("get_content", item_id="https://a.example/1.html")
+        await hub.ids("blog", "缓存")
+        assert cache_states(caplog, "blog")[-1] == "hit"
+        await hub.error("get_content", item_id="https://a.example/absent.html")
+        await hub.ids("blog", "缓存")
+        assert cache_states(caplog, "blog")[-1] == "miss"
+
+
+@pytest.mark.usefixtures("patient_cache")
+async def test_an_entry_from_a_clock_that_is_ahead_is_swept_too(request, hub_with, redis, store, cached):
+    posts = site_in("sqlite", request, count=2)
+    async with hub_with({"blog": posts.table(index=False)}, redis_url=redis.url) as hub:
+        await cached(hub, site="blog")
+        [key] = store.keys("*")
+        store.setrange(key, 0, "9")
+        posts.delete(1)
+        await hub.error("get_content", site="blog", item_id="1")
+        await eventually(lambda: not store.exists(key))
 
 
 class ClusterNode(Redis):

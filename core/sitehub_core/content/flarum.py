@@ -121,9 +121,8 @@ def flarum_source(xml: str) -> str:
     An element that an extension added becomes a shortcode, so that it is withheld or shown like any other shortcode.
     """
     writer = _MarkdownWriter()
-    stack: list[_Step] = [
-        _parse_xml(xml)
-    ]  # A stack in place of recursion, since a post may nest to any depth.
+    # A stack in place of recursion, since a post may nest to any depth.
+    stack: list[_Step] = [_parse_xml(xml)]
     while stack:
         step = stack.pop()
         if isinstance(step, _Element):

@@ -127,9 +127,8 @@ class _OutlineParser(HTMLParser):
             self._depths[element.tag] -= 1
             if element.tag == tag:
                 break
-        if (
-            tag == "details"
-        ):  # This is Markdown's only way to fold text, so the text inside stays in the outline.
+        # This is Markdown's only way to fold text, so the text inside stays in the outline.
+        if tag == "details":
             self.parts[element.start] = _OTHER
         else:
             self.parts[element.start :] = [self._symbol_for(element)]

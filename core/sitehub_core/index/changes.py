@@ -61,12 +61,12 @@ def find_changes(
 ) -> Changes:
     """Compare the stamps in an index with a listing of the buckets that `checksums` names."""
     indexed_keys = set(map(key_of, indexed_stamps))
-    every_stamp = [*indexed_stamps, *state.passed.values()]
+    every_stamp = [*indexed_stamps, *state.passed_over.values()]
     known_stamps = {stamp for stamp in every_stamp if bucket_of(stamp) in checksums}
     if state.boilerplate is None:  # Every item is indexed again without the boilerplate that will be found.
         keys_to_reload = indexed_keys
     else:  # A key is both indexed and passed over after a commit whose state was never saved.
-        keys_to_reload = indexed_keys.intersection(state.passed)
+        keys_to_reload = indexed_keys.intersection(state.passed_over)
 
     to_load = {}
     listed_keys = set()

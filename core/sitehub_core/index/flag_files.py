@@ -5,7 +5,7 @@ A file is named `KIND-EPOCH-KEY`:
 
 - `written`: the index was saved with this epoch, or a commit is about to change it.
 - `withdrawn`: a read found that the item with this key is gone, though the index may still hold it.
-- `forgotten`: the latest `withdrawn` file that a refresh has deleted. It keeps the epoch from going back.
+- `epoch`: the site has reached this epoch. It keeps the epoch from going back when other files are deleted.
 """
 
 import os
@@ -19,7 +19,7 @@ from typing import NamedTuple
 EVERY_ITEM = "all"
 """The key that withdraws every item, which happens when the source refuses to be read."""
 
-_FILE_NAME = re.compile(r"(written|withdrawn|forgotten)-(\d+)-(\w+)")
+_FILE_NAME = re.compile(r"(written|withdrawn|epoch)-(\d+)-(\w+)")
 
 
 class _Flag(NamedTuple):
@@ -81,12 +81,17 @@ class FlagFiles:
                 if is_same_item and flag.epoch < epoch:
                     self._delete(flag)
 
+    def flag_epoch(self, epoch: int) -> None:
+        """Move the site to a new epoch without changing or hiding any item, if the folder can be written."""
+        with suppress(OSError):
+            self._create(_Flag("epoch", epoch))
+
     def forget_withdrawals(self, before: int) -> None:
-        """Delete the flags of withdrawals that a refresh has since dealt with."""
+        """Delete the flags of the withdrawals from before an epoch, once a refresh has removed their items."""
         old_flags = [flag for flag in self._flags() if flag.kind != "written" and flag.epoch < before]
         if not any(flag.kind == "withdrawn" for flag in old_flags):
             return
-        kept = _Flag("forgotten", max(flag.epoch for flag in old_flags))
+        kept = _Flag("epoch", max(flag.epoch for flag in old_flags))
         with suppress(OSError):
             self._create(kept)
             for flag in old_flags:

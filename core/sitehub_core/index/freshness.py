@@ -17,7 +17,7 @@ import anyio
 
 from sitehub_core.index.cleanup import repeat_hourly
 from sitehub_core.index.flag_files import EVERY_ITEM, FlagFiles
-from sitehub_core.index.schedule import SLOW, RefreshSchedule, describe_failure
+from sitehub_core.index.schedule import SLOW, RefreshSchedule, describe_refresh_error
 from sitehub_core.index.site_index import IN_MEMORY_WARNING, SiteIndex
 from sitehub_core.index.store import DiskStore, index_folder
 from sitehub_core.index.tantivy.engine import Snapshot
@@ -66,11 +66,16 @@ class Freshness:
         self._index = SiteIndex(code, source, disk)
         self._schedule = RefreshSchedule(code, source.settings, self._refresh)
         self._opened = anyio.Event()
-        self._as_of = 0.0  # The Unix time at which the index last matched the source.
-        self._refreshed_epoch = 0  # The last successful refresh has dealt with everything before this epoch.
-        self._known_epoch = 0  # The latest write or withdrawal that any process has flagged.
-        self._unopened_epoch = 0  # The latest write by another process, if this process cannot open it.
-        self._withdrawals: dict[str, int] = {}  # By key, the epoch at which each item was found gone.
+        self._as_of = 0.0
+        """The Unix time at which the index last matched the source."""
+        self._known_epoch = 0
+        """The latest write or withdrawal that this process has taken in. It never goes back."""
+        self._refresh_start_epoch = 0
+        """When the last successful refresh began. The index reflects every withdrawal from before that moment."""
+        self._unopened_epoch = 0
+        """The latest write to the index on disk, if this process cannot open what was written."""
+        self._withdrawals: dict[str, int] = {}
+        """The epoch at which each withdrawn item was found gone, by key."""
 
     async def run(self) -> None:
         """Refresh the index when asked to, and clean up the disk every hour, until cancelled."""
@@ -85,9 +90,9 @@ class Freshness:
         while True:
             await self._catch_up()
             if isinstance(self._source, LiveSource) and not self._index.is_complete:
-                problem = await self._wait_for_refresh(deadline.for_first_build(), counts_timeout=True)
+                problem = await self._wait_for_refresh(deadline.for_first_build(), is_search=True)
             else:
-                problem = await self._wait_for_refresh(deadline.for_source(), counts_timeout=True)
+                problem = await self._wait_for_refresh(deadline.for_source(), is_search=True)
             await self._catch_up()  # Another process may have seen a withdrawal during the wait.
             needs_another_refresh = self._is_overtaken and self._schedule.is_expired
             if problem or not needs_another_refresh:
@@ -141,7 +146,7 @@ class Freshness:
     async def report_gone(self, item_id: str) -> None:
         """Take note that a read found no such item. No process serves the item until a later refresh has run."""
         await self._catch_up()
-        if not await self._may_hold(item_id):  # The id was mistyped.
+        if not await self._may_hold(item_id):  # The id was mistyped, or a refresh has removed the item.
             return
         if len(self._withdrawals) < _MAX_WITHDRAWALS:
             self._withdraw(digest(item_id))
@@ -149,19 +154,21 @@ class Freshness:
             self._withdraw(EVERY_ITEM)
         self._schedule.request()
 
-    async def report_failure(self, error: SourceError) -> Stale | Refused:
-        """Take note that a read of the source failed, and say whether the index may stand in for the source."""
-        if isinstance(error, RefusedError):
-            self._withdraw(EVERY_ITEM)
-            return Refused(self._epoch, error)
-        # Searches must learn of the failure too. Expiring again and again would outdate every refresh before its end.
+    def report_refusal(self) -> None:
+        """Take note that the source refuses to be read. No process serves any item until a refresh succeeds."""
+        self._withdraw(EVERY_ITEM)
+
+    async def fall_back(self, problem: str) -> Stale | None:
+        """Take note that a read of the source failed, and return the index if it may stand in for the source."""
+        # Searches must learn of the failure too. But a refresh counts only if it began after the last expiry, so
+        # a stream of failing reads must not keep moving that moment.
         if not self._schedule.is_expired:
             self._schedule.expire()
         await self._catch_up()
-        view = self._servable_view(str(error))
+        view = self._servable_view(problem)
         if view is None:
-            return Refused(self._epoch, self.explain(str(error)))
-        return Stale(self._epoch, view, str(error))
+            return None
+        return Stale(self._epoch, view, problem)
 
     # What the owner is told.
 
@@ -231,7 +238,7 @@ class Freshness:
         try:
             await self._index.purge_if_due(at_once=True)
         except Exception as error:
-            raise SourceError(describe_failure(error)) from error
+            raise SourceError(describe_refresh_error(error)) from error
         return self.summary()
 
     async def clean_up(self) -> None:
@@ -240,7 +247,7 @@ class Freshness:
         try:
             await self._index.purge_if_due(at_once=False)
         except Exception as error:
-            logger.warning("%s: deleted text is still on disk: %s", self._code, describe_failure(error))
+            logger.warning("%s: deleted text is still on disk: %s", self._code, describe_refresh_error(error))
 
     async def _clean_up_hourly(self) -> None:
         await self._schedule.wait_for_next_refresh()
@@ -285,7 +292,7 @@ class Freshness:
     @property
     def _is_overtaken(self) -> bool:
         """Whether another process has written a newer index, which may lack items, and which cannot be opened here."""
-        return self._unopened_epoch > max(self._refreshed_epoch, self._index_epoch)
+        return self._unopened_epoch > max(self._refresh_start_epoch, self._index.latest_write_included)
 
     @property
     def _is_too_old(self) -> bool:
@@ -299,31 +306,41 @@ class Freshness:
     # Keeping up with the source and with other processes.
 
     async def _refresh(self, rebuild: bool = False) -> None:
-        """Make the index equal to the source, and forget the withdrawals that the new index has dealt with."""
+        """Make the index equal to the source, and forget the withdrawals that the new index reflects."""
         started_at = time.time()
-        started_epoch = max(self._disk.flags.next_epoch(), self._known_epoch + 1)
+        start_epoch = self._next_epoch()
         if not self._opened.is_set():
             try:
                 await self._open_latest()
             finally:
                 self._opened.set()
+        index_epoch_before = self._index_epoch
+        self._known_epoch = self._epoch
         try:
             await self._index.update(rebuild)
         except RefusedError:
-            self._withdraw(EVERY_ITEM)
+            self.report_refusal()
             raise
+        has_changed = self._index_epoch != index_epoch_before
+        if has_changed and self._index_epoch < self._known_epoch:
+            # The index has moved back from memory to an older copy on disk, which cached replies must not outlive.
+            self._known_epoch = self._next_epoch()
+            self._disk.flags.flag_epoch(self._known_epoch)
+
         self._as_of = started_at
-        self._refreshed_epoch = started_epoch
-        self._withdrawals = {key: epoch for key, epoch in self._withdrawals.items() if epoch >= started_epoch}
+        self._refresh_start_epoch = start_epoch
+        self._withdrawals = {key: epoch for key, epoch in self._withdrawals.items() if epoch >= start_epoch}
         if not self._index.is_in_memory:
             self._disk.confirm(started_at)
-            self._disk.flags.forget_withdrawals(started_epoch)
+            self._disk.flags.forget_withdrawals(start_epoch)
 
-    async def _wait_for_refresh(self, deadline: Deadline, *, counts_timeout: bool = False) -> str:
+    async def _wait_for_refresh(self, deadline: Deadline, *, is_search: bool = False) -> str:
         """Wait for the index to be up to date. Return why it is not, or an empty text if it is."""
-        problem = await self._schedule.wait_until_current(deadline, counts_timeout=counts_timeout)
-        if problem is not None:
-            return problem
+        try:
+            return await self._schedule.wait_until_current(deadline)
+        except TimeoutError:
+            if is_search:  # Other callers wait too briefly to show that the source is slow.
+                self._schedule.note_timeout()
         progress = self._index.progress
         if progress:
             done, total = progress
@@ -333,22 +350,27 @@ class Freshness:
         return self._schedule.failure or SLOW
 
     async def _catch_up(self) -> None:
-        """Take in what other processes have written or withdrawn. The source is not asked."""
+        """Take in what other processes have written or withdrawn. The source is not asked.
+
+        An epoch must never be paired with an index that is older than the epoch, or a cache would keep old results
+        as current. So the flags are read again after each wait, and the epoch is raised only at the end.
+        """
         if not self._opened.is_set():
             self._schedule.request_if_idle()
             await self._opened.wait()
         news = self._disk.flags.read()
-        self._known_epoch = max(self._known_epoch, news.epoch)
-        if news.written_epoch and news.written_epoch != self._index_epoch:
-            await self._follow_write(news.written_epoch)
-            # The index that was opened may be later than the flags, and must not hide a withdrawal's epoch.
-            news.withdrawals |= self._disk.flags.read().withdrawals
+        followed_epoch = self._index_epoch
+        while news.written_epoch and news.written_epoch != followed_epoch:
+            followed_epoch = news.written_epoch
+            await self._follow_write(followed_epoch)
+            news = self._disk.flags.read()
         for key, epoch in news.withdrawals.items():
             # Flags from before the last refresh are ignored, so a flag that cannot be deleted hides nothing for good.
-            is_new = epoch >= self._refreshed_epoch and epoch > self._withdrawals.get(key, 0)
+            is_new = epoch >= self._refresh_start_epoch and epoch > self._withdrawals.get(key, 0)
             if is_new:
                 self._withdrawals[key] = epoch
                 self._schedule.expire()
+        self._known_epoch = max(self._known_epoch, news.epoch)
 
     async def _follow_write(self, written_epoch: int) -> None:
         if await self._open_latest():
@@ -374,8 +396,11 @@ class Freshness:
             return await view.read(lambda index: index.holds(item_id))
         return True
 
+    def _next_epoch(self) -> int:
+        return max(self._disk.flags.next_epoch(), self._epoch + 1)
+
     def _withdraw(self, key: str) -> None:
-        epoch = max(self._disk.flags.next_epoch(), self._epoch + 1)
+        epoch = self._next_epoch()
         self._known_epoch = epoch
         self._withdrawals[key] = epoch
         self._disk.flags.flag_withdrawal(key, epoch)

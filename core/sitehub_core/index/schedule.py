@@ -81,7 +81,7 @@ class RefreshSchedule:
         except Exception as error:
             logger.debug("%s: the refresh failed", self._code, exc_info=True)
             self._last_failure = self._last_start
-            self.failure = describe_failure(error)
+            self.failure = describe_refresh_error(error)
             self._outage.begin(self.failure)
         else:
             self._last_success = self._last_start
@@ -96,10 +96,10 @@ class RefreshSchedule:
     async def wait_for_next_refresh(self) -> None:
         await self._finished.wait()
 
-    async def wait_until_current(self, deadline: Deadline, *, counts_timeout: bool) -> str | None:
-        """Wait until a refresh that is recent enough has succeeded.
+    async def wait_until_current(self, deadline: Deadline) -> str:
+        """Wait until a refresh that is recent enough has ended. Return why it failed, or an empty text.
 
-        Return an empty text on success, the reason if a new refresh failed, or None if the deadline came first.
+        Raise `TimeoutError` if the deadline comes first.
         """
         now = time.monotonic()
         oldest_acceptable = max(now - self._settings.refresh_s, self._expired_at)
@@ -115,9 +115,11 @@ class RefreshSchedule:
                     return ""
                 if self._last_failure >= now:
                     return self.failure
-        if counts_timeout:
-            self._timeouts += 1
-        return None
+        raise TimeoutError
+
+    def note_timeout(self) -> None:
+        """Count a search that waited for a refresh in vain. After two, callers wait only briefly."""
+        self._timeouts += 1
 
     def log_if_source_hangs(self) -> None:
         """Log an outage if the running refresh has taken longer than the site's `timeout_s`."""
@@ -125,8 +127,8 @@ class RefreshSchedule:
             self._outage.begin(SLOW)
 
 
-def describe_failure(error: Exception) -> str:
-    """Return a text that is safe to show. The message of an unforeseen error could hold a secret."""
+def describe_refresh_error(error: Exception) -> str:
+    """Say why a refresh failed. An unforeseen error is named only by its type, as its text could hold a secret."""
     if isinstance(error, SourceError):
         return str(error)
     return f"the index could not be updated ({type(error).__name__}); set log_level to debug to see why"

@@ -35,6 +35,7 @@ class SiteIndex:
         self._disk = disk
         self._on_disk = IndexUpdater(code, source, disk)
         self._in_memory: IndexUpdater | None = None
+        self._memory_listed_epoch = 0
         self._next_disk_attempt = 0.0
         self._backoff_s = 0.0
 
@@ -61,6 +62,13 @@ class SiteIndex:
         return None
 
     @property
+    def latest_write_included(self) -> int:
+        """The epoch of the latest write to disk whose changes are also in the index that searches use."""
+        if self._serving is self._in_memory:
+            return self._memory_listed_epoch
+        return self.state.epoch if self.state else 0
+
+    @property
     def progress(self) -> tuple[int, int] | None:
         """How many items are done and how many there are, while a write or a slow listing is under way."""
         progress = self._on_disk.progress
@@ -79,7 +87,7 @@ class SiteIndex:
 
     async def follow_disk(self) -> bool:
         """Open the index that any process wrote last. Return False if that index cannot be used."""
-        if self._in_memory:
+        if self._serving is self._in_memory:
             return False
         return await self._on_disk.reopen(with_unsaved_commits=True) is not None
 
@@ -95,10 +103,13 @@ class SiteIndex:
             self._in_memory = None
             self._backoff_s = 0
             return
+        listed_epoch = self._disk.flags.next_epoch()
         if not self._in_memory:
             logger.warning("%s: %s", self._code, IN_MEMORY_WARNING)
             self._in_memory = IndexUpdater(self._code, self._source, MemoryStore())
+            self._memory_listed_epoch = listed_epoch
         await self._in_memory.update(rebuild)
+        self._memory_listed_epoch = listed_epoch
         self._on_disk.close()
 
     async def remove_other_indexes(self, *, at_once: bool) -> None:

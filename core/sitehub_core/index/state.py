@@ -20,7 +20,7 @@ class IndexState(BaseModel):
     """Whether the first build has ended."""
     checksums: dict[str, str] = {}
     """For each bucket, the source's checksum that the index equals. Empty while the bucket is being written."""
-    passed: dict[str, str] = {}
+    passed_over: dict[str, str] = {}
     """By key, the stamps of records that gave no item, such as drafts, so that they are not read again."""
     skipped: dict[str, str] = {}
     """By key, why a record could not be indexed."""

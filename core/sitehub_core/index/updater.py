@@ -70,9 +70,8 @@ class IndexUpdater:
             if state is None or state.build == self._damaged_build:
                 return None
             if not self._store.is_intact(state):
-                if self._store.has_build(
-                    state.build
-                ):  # Deleted files stay readable, but altered ones mislead.
+                # Deleted files stay readable, but altered ones mislead.
+                if self._store.has_build(state.build):
                     self.close()
                 return None
             is_open = self.state is not None and self.state.epoch == state.epoch
@@ -150,9 +149,8 @@ class IndexUpdater:
         listing = await self._source.listing(buckets)
         if listing.checksums is not None:
             return listing
-        warnings = list(
-            self._source.warnings
-        )  # Only a write saves warnings, so a new warning must cause a write.
+        # Only a write saves warnings, so a new warning must cause a write.
+        warnings = list(self._source.warnings)
 
         def hash_listing() -> str:
             return digest(repr((sorted(listing.versions.items()), warnings)))
@@ -217,9 +215,8 @@ class IndexUpdater:
     ) -> IndexState:
         """Make the listed buckets of a build equal to the listing, and return the build's new state."""
         listed_buckets = state.checksums if buckets is None else buckets
-        checksums: dict[str, str | None] = dict.fromkeys(
-            listed_buckets
-        )  # A bucket that stays None is empty now.
+        # A bucket that stays None is empty now.
+        checksums: dict[str, str | None] = dict.fromkeys(listed_buckets)
         checksums |= listing.checksums or {}
         changes = await anyio.to_thread.run_sync(self._find_changes, state, listing, checksums)
 

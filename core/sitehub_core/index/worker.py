@@ -38,9 +38,8 @@ async def write_in_worker(source: BaseSource[Any], write: Write) -> IndexState:
         process = await anyio.open_process([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
     except (OSError, pickle.PicklingError, AttributeError) as error:
         raise WorkerUnavailableError from error
-    async with (
-        process
-    ):  # Leaving the block closes the worker's stdin, which ends a worker that is still running.
+    # Leaving the block closes the worker's stdin, which ends a worker that is still running.
+    async with process:
         assert process.stdin and process.stdout
         with suppress(anyio.BrokenResourceError, OSError):
             await process.stdin.send(job)

@@ -250,7 +250,7 @@ class _WriteRun:
         """Save in the state whether an item was passed over, and what `doctor` should say about the item."""
         key = key_of(stamp)
         if not isinstance(outcome, EncodedItem):
-            self._state.passed[key] = stamp
+            self._state.passed_over[key] = stamp
         if isinstance(outcome, Skipped):
             self._state.skipped[key] = _with_item_id(item_id, outcome.reason)
         elif isinstance(item, Item) and item.warnings:
@@ -261,7 +261,7 @@ class _WriteRun:
     def _remove(self, key: str) -> None:
         state = self._state
         self._writer.remove(key)
-        for notes in (state.passed, state.skipped, state.warnings, state.withheld):
+        for notes in (state.passed_over, state.skipped, state.warnings, state.withheld):
             notes.pop(key, None)
 
     async def _commit(self, *, is_last: bool) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from importlib.metadata import version
 from typing import Any, Literal, Self
 
@@ -14,6 +13,8 @@ META_KEY = "hex-site-hub"
 STATUS_URI = "site://status"
 WIRE_VERSION = 1
 """The version of these messages and of a site's tool arguments. Raise it whenever either changes."""
+RELEASE = f"{version('hex-site-hub')}/{WIRE_VERSION}"
+"""The name of this release, which a gateway and its site servers must share."""
 
 OTHER_RELEASE = (
     "this site's server and the gateway are different releases of hex-site-hub; "
@@ -21,15 +22,9 @@ OTHER_RELEASE = (
 )
 
 
-@cache
-def this_release() -> str:
-    """Return the name of this release, which a gateway and its site servers must share."""
-    return f"{version('hex-site-hub')}/{WIRE_VERSION}"
-
-
 def check_release(peer_release: str) -> None:
     """Raise `HubError` if the gateway or site at the other end is of another release."""
-    if peer_release != this_release():
+    if peer_release != RELEASE:
         raise HubError(OTHER_RELEASE)
 
 
@@ -43,7 +38,7 @@ class _Meta(_Message):
 
     def as_meta(self) -> dict[str, Any]:
         """Return this message as the `_meta` of a request or a result."""
-        signed = self.model_copy(update={"release": this_release()})
+        signed = self.model_copy(update={"release": RELEASE})
         # It travels as one string, which the SDK need not walk through at each of its layers.
         return {META_KEY: signed.model_dump_json(exclude_defaults=True)}
 

@@ -3,8 +3,8 @@
 Each stands in for the other when it must. `Freshness` decides when the index may be served.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -48,9 +48,8 @@ class IndexedAccess:
         """Run a search on the index, or on the source while the index is being built."""
         while True:
             verdict = await self._freshness.check(deadline)
-            with suppress(
-                DamagedIndexError
-            ):  # The damaged index has been discarded, so the next verdict differs.
+            # The damaged index has been discarded, so the next verdict differs.
+            with suppress(DamagedIndexError):
                 return await self._search(verdict, work, deadline)
 
     async def document(self, item_id: str, deadline: Deadline) -> Served[Document]:
@@ -58,12 +57,14 @@ class IndexedAccess:
         epoch = await self._freshness.current_epoch()
         try:
             record = await self._record_in_time(item_id, deadline)
+        except RefusedError:
+            raise
         except SourceError as error:
-            copy = await self._stale_copy(item_id, error)
+            copy = await self._stale_copy(item_id, str(error))
             if copy:
                 return copy
             if not isinstance(error, _SlowSourceError):
-                # Not "not found": an item that the index lacks may be in the source by now.
+                # The answer is not "not found", since an item that the index lacks may be in the source by now.
                 raise self._freshness.explain(str(error)) from None
             record = await self._record(item_id)  # With no copy to give, the source gets all the time.
 
@@ -103,7 +104,7 @@ class IndexedAccess:
         prefers_index = building.view is not None and self._is_source_slow_to_search
         if self._reader.can_search and not prefers_index:
             share = deadline.for_source() if building.view else deadline.for_live_search()
-            with share.scope():
+            with share.scope(), self._reporting_refusal():
                 served = await self._reader.search(work)
                 return replace(served, epoch=building.epoch, is_cacheable=False)
             self._is_source_slow_to_search = True
@@ -132,16 +133,23 @@ class IndexedAccess:
         raise _SlowSourceError(SLOW)
 
     async def _record(self, item_id: str) -> Record | None:
-        record = await self._reader.record(item_id)
+        with self._reporting_refusal():
+            record = await self._reader.record(item_id)
         self._read_timeouts = 0
         return record
 
-    async def _stale_copy(self, item_id: str, error: SourceError) -> Served[Document] | None:
-        """Report that the source failed, and return the index's copy of an item if that may be served."""
-        verdict = await self._freshness.report_failure(error)
-        if isinstance(error, RefusedError):
-            raise error
-        if not isinstance(verdict, Stale):
+    @contextmanager
+    def _reporting_refusal(self) -> Iterator[None]:
+        try:
+            yield
+        except RefusedError:
+            self._freshness.report_refusal()
+            raise
+
+    async def _stale_copy(self, item_id: str, problem: str) -> Served[Document] | None:
+        """Return the index's copy of an item that the source failed to give, if that copy may be served."""
+        verdict = await self._freshness.fall_back(problem)
+        if verdict is None:
             return None
         with suppress(DamagedIndexError):
             document = await verdict.view.read(lambda index: index.document(item_id), self._threads)

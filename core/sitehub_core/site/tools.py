@@ -11,7 +11,7 @@ from sitehub_core.model.errors import HubError, SourceError
 from sitehub_core.model.replies import Reply, dumps, search_reply, stale_notice, without_picture
 from sitehub_core.model.requests import Arguments, SearchRequest
 from sitehub_core.model.source import BaseSource
-from sitehub_core.model.wire import CallMeta, HitMeta, ReplyMeta, SiteStatus, check_release, this_release
+from sitehub_core.model.wire import CallMeta, HitMeta, ReplyMeta, SiteStatus, check_release, RELEASE
 from sitehub_core.search.ranking import Rankable, SearchResults
 from sitehub_core.search.typos import apply_corrections, choose_corrections, correctable_query
 from sitehub_core.site.pictures import NoPictureError
@@ -79,7 +79,7 @@ class SiteTools:
             status = await site.freshness.status(deadline)
         status.name = site.name
         status.type = site.source.content_type
-        status.release = this_release()
+        status.release = RELEASE
         deadline = deadline.for_diagnosis()
         try:
             with _failing_after(deadline):

@@ -91,9 +91,8 @@ class Connection:
             else:
                 attempt.problem = attempt.problem or _NO_HANDSHAKE
                 self._last_problem = attempt.problem
-                if (
-                    self._is_process
-                ):  # A start is costly, so a process that keeps failing is tried less often.
+                # A start is costly, so a process that keeps failing is tried less often.
+                if self._is_process:
                     self._next_spawn_at = time.monotonic() + gap_s
                     gap_s = min(2 * gap_s, _MAX_RESPAWN_GAP_S)
 

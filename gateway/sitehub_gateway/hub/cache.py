@@ -1,9 +1,11 @@
 """Calling one site through the cache, and deciding when a cached answer may be served.
 
-There is one rule: a cached answer is good while its epoch is still the site's. The site says what its epoch is
-(`sitehub_core/index/freshness.py`). When the epoch moves on, the earlier answers are also deleted from Redis.
+There is one rule: a cached answer is good until the site moves to a later epoch. The site says what its epoch is
+(`sitehub_core/index/freshness.py`). For a site that keeps no index, the gateway starts a new epoch whenever a read
+finds nothing. When the epoch moves on, the earlier answers are also deleted from Redis.
 """
 
+import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -20,6 +22,7 @@ from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta
 from sitehub_core.search.typos import SiteSpellings
 from sitehub_core.serving.logs import note_site
+from sitehub_core.text.addresses import read_address
 from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
 from sitehub_gateway.clients.errors import ClientError
 from sitehub_gateway.clients.site import SiteResponse, SiteServerClient
@@ -31,6 +34,7 @@ from sitehub_gateway.hub.single_flight import SingleFlight
 
 _EPOCH_POLL_S = 1
 """How often an idle gateway looks for a new epoch, such as from a refresh that outlived its call."""
+_MAX_RETRY_GAP_S = 10
 
 _Send = Callable[[], Awaitable[SiteResponse]]
 
@@ -45,6 +49,11 @@ class SiteResult:
     cache: Literal["off", "hit", "miss", "stale", "shared"] = "off"
     epoch: int = 0
     """The epoch in which the response was made."""
+
+    @property
+    def may_be_unnoticed_withdrawal(self) -> bool:
+        """Whether a read found nothing on a site with no index, which cannot tell a deletion from a mistyped id."""
+        return isinstance(self.error, NotFoundError) and self.error.epoch is None
 
     @property
     def outcome(self) -> str:
@@ -70,7 +79,7 @@ class CachedSite:
         if settings.redis_url.get_secret_value():
             self._cache = ReplyCache(redis, self.config, settings)
         self._known_epoch = 0
-        self._swept_epoch = 0
+        self._must_sweep_everything = False
         self._epoch_changed = anyio.Event()
 
     @property
@@ -104,6 +113,9 @@ class CachedSite:
         read = partial(self.breaker.client.read, request)
         send = partial(self.breaker.call, read, self._meta(caller), self.deadline(caller, started_at))
         result = await self._fetch((request, caller.route), send, is_search=False)
+        # An address is tried on many sites, so only the hub knows whether its item is gone.
+        if result.may_be_unnoticed_withdrawal and not read_address(request.item_id):
+            self.forget_answers()
         note_site(self.config.code, time.monotonic() - started, result.outcome, result.cache)
         return result
 
@@ -124,19 +136,32 @@ class CachedSite:
         started_at = started_at or time.monotonic()
         return Deadline.for_site(self.breaker.timeout_s, caller.time_s, started_at, self._admission.calls)
 
+    def forget_answers(self) -> None:
+        """Start a new epoch for a site that keeps none itself, and delete all of the site's cached answers."""
+        self._must_sweep_everything = True  # Another gateway's entries may be dated by a clock that is ahead.
+        self._learn_epoch(max(time.time_ns(), self._known_epoch + 1))
+
     async def keep_cache_swept(self) -> None:
         """Delete the site's old answers from Redis whenever its epoch moves on, until cancelled."""
+        swept_epoch = 0
+        gap_s = _EPOCH_POLL_S
         while self._cache:
-            with anyio.move_on_after(_EPOCH_POLL_S):
+            with anyio.move_on_after(gap_s):
                 await self._epoch_changed.wait()
+            epoch = self._epoch()
             self._epoch_changed = anyio.Event()
-            await self.sweep_cache()
+            if epoch == swept_epoch:
+                continue
+            if await self._cache.sweep(math.inf if self._must_sweep_everything else epoch):
+                swept_epoch = epoch
+                gap_s = _EPOCH_POLL_S
+            else:
+                gap_s = min(2 * gap_s, _MAX_RETRY_GAP_S)
 
-    async def sweep_cache(self) -> None:
-        """Delete the site's answers of earlier epochs from Redis, unless that has been done."""
-        epoch = self._epoch()
-        if self._cache and epoch > self._swept_epoch and await self._cache.sweep(epoch):
-            self._swept_epoch = epoch
+    async def clear_cache(self) -> None:
+        """Delete all of the site's answers from Redis."""
+        if self._cache:
+            await self._cache.clear()
 
     def _meta(self, caller: CallMeta) -> CallMeta:
         return CallMeta(synonyms=self._settings.synonyms, merging=True, route=caller.route)
@@ -152,11 +177,15 @@ class CachedSite:
             if entry:
                 return SiteResult(code, entry.answer, cache="hit", epoch=self._known_epoch)
 
-        asked_at_ns = time.time_ns()
+        asked_at = time.time()
+        epoch_when_asked = max(time.time_ns(), self._known_epoch)
         try:
             response = self._accept(await send())
         except HubError as error:
-            self._learn_from_error(error)
+            if error.epoch is not None:
+                self._learn_epoch(error.epoch)
+            elif isinstance(error, RefusedError):
+                self.forget_answers()
             if "stale" in areas and self._needs_stand_in(error):
                 entry = await self._current_entry("stale", question)
                 if entry:
@@ -166,12 +195,13 @@ class CachedSite:
 
         epoch = response.meta.epoch
         if epoch is None:  # The site keeps no epoch, so the gateway keeps one for it by its own clock.
-            epoch = asked_at_ns
+            epoch = epoch_when_asked
         else:
             self._learn_epoch(epoch)
         is_cacheable = response.meta.is_cacheable and not response.errors
-        if self._cache and areas and is_cacheable and epoch >= self._epoch():
-            await self._cache.put(areas, question, replace(response, picture=""), epoch, asked_at_ns / 1e9)
+        if self._cache and areas and is_cacheable:
+            entry = CacheEntry(epoch=epoch, made_at=asked_at, answer=replace(response, picture=""))
+            await self._cache.put(areas, question, entry, self._epoch)
         return SiteResult(code, response, cache=cache_state, epoch=epoch)
 
     def _cache_areas(self, is_search: bool) -> list[Area]:
@@ -203,13 +233,6 @@ class CachedSite:
         if isinstance(client, SiteServerClient):
             self._learn_epoch(client.local_epoch() or 0)
         return self._known_epoch
-
-    def _learn_from_error(self, error: HubError) -> None:
-        if error.epoch is not None:
-            self._learn_epoch(error.epoch)
-        elif isinstance(error, NotFoundError | RefusedError):
-            # With no index, nothing tells a withdrawn item from a mistyped id, so every earlier answer is dropped.
-            self._learn_epoch(time.time_ns())
 
     def _learn_epoch(self, epoch: int) -> None:
         if epoch > self._known_epoch:

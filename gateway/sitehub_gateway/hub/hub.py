@@ -77,11 +77,12 @@ class Hub:
             yield
             tasks.cancel_scope.cancel()
 
-    async def sweep_cache(self) -> None:
-        """Delete from Redis the answers that the local sites' indexes have outdated. The hub must not be running."""
+    async def clear_cache(self) -> None:
+        """Delete the answers of the sites on this machine from Redis. The hub must not be running."""
         async with self._redis.running():
             for site in self.sites.values():
-                await site.sweep_cache()
+                if site.config.source_class:
+                    await site.clear_cache()
 
     async def search_site(self, site: str, request: SearchRequest, caller: CallMeta) -> str:
         """Answer `search_content`. If the site fails, its error is raised."""
@@ -162,19 +163,21 @@ class Hub:
         """Look for an address on the named site, if there is one, and then on all of our other sites at once."""
         named = [self._site(site)] if site else []
         others = [other for other in self.sites.values() if other.is_ours and other not in named]
-        results: list[SiteResult] = []
+        misses: list[SiteResult] = []
         async with self._turn(object(), named + others, caller) as started_at:
             for group in (named, others):
-                answers = await anyio.gather(*(member.read(request, caller, started_at) for member in group))
-                results = [result for result in answers if not isinstance(result.error, NotFoundError)]
-                if results:
-                    break
-        if not results:
-            raise NotFoundError("item not found at that address; search for it to see which items link to it")
-        for result in results:
-            if result.response:
-                return result
-        return results[0]  # A site that failed may be the site that has the item.
+                results = await anyio.gather(*(member.read(request, caller, started_at) for member in group))
+                for result in results:
+                    if result.response:
+                        return result
+                for result in results:
+                    if not isinstance(result.error, NotFoundError):  # A site that failed may have the item.
+                        return result
+                misses += results
+        for miss in misses:
+            if miss.may_be_unnoticed_withdrawal:
+                self.sites[miss.site].forget_answers()
+        raise NotFoundError("item not found at that address; search for it to see which items link to it")
 
     async def _search(self, sites: Sequence[CachedSite], request: SearchRequest, caller: CallMeta) -> _FanOut:
         """Search the sites at once. If nothing matches, correct the keyword's typos and search again."""

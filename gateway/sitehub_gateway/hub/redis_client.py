@@ -57,9 +57,8 @@ class RedisClient:
             yield
             return
         try:
-            if self._url.startswith(
-                "redis://"
-            ):  # With TLS the name must stay, as the certificate is checked by it.
+            # With TLS the name must stay, as the certificate is checked by it.
+            if self._url.startswith("redis://"):
                 server = redis.connection_pool.connection_kwargs
                 server["host"] = await quickest_address(
                     server.get("host", "localhost"), server.get("port", 6379)

@@ -6,12 +6,14 @@ digits, followed by JSON, so that a sweep reads only the first bytes of each val
 """
 
 import hashlib
+import math
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel
 
-from sitehub_core.model.wire import this_release
+from sitehub_core.model.wire import RELEASE
 from sitehub_gateway.clients.site import SiteResponse
 from sitehub_gateway.config import HubSettings, SiteConfig
 from sitehub_gateway.hub.redis_client import RedisClient
@@ -31,11 +33,12 @@ _KEYS_PER_SCAN = 200
 class CacheEntry(BaseModel):
     """A site's response as Redis holds it."""
 
-    key: str
     epoch: int
     made_at: float
     """The Unix time at which the site was asked."""
     answer: SiteResponse
+    key: str = ""
+    """The key that the entry was stored under, so that an entry copied to another key is ignored."""
 
 
 class ReplyCache:
@@ -45,8 +48,9 @@ class ReplyCache:
         self._redis = redis
         self._code = site.code
         self._lifetimes: dict[Area, float] = {"search": settings.cache_ttl_s, "stale": settings.max_stale_s}
-        self._identity = (this_release(), site.settings.digest(), settings.synonyms)
-        # Two configurations may use one code for different indexes, whose epochs say nothing about each other.
+        self._identity = (RELEASE, site.settings.digest(), settings.synonyms)
+        # Two configurations may use one code for different local indexes, whose epochs are unrelated. Remote sites
+        # share one scope, because gateways with different keys to one site must sweep each other's entries.
         self._scope = "remote"
         if site.source_class:
             self._scope = site.settings.digest(exclude=site.settings.serving_keys)[:8]
@@ -70,32 +74,41 @@ class ReplyCache:
         return entry
 
     async def put(
-        self, areas: list[Area], question: object, response: SiteResponse, epoch: int, made_at: float
+        self, areas: list[Area], question: object, entry: CacheEntry, current_epoch: Callable[[], int]
     ) -> None:
-        """Cache a response in each of the areas."""
+        """Cache a response in each of the areas, unless the site's epoch has moved on."""
 
         async def write(redis: "Redis") -> None:
             for area in areas:
-                lifetime_ms = int(1000 * self._lifetime(area, response))
-                if lifetime_ms > 0:
-                    key = self._key(area, question)
-                    entry = CacheEntry(key=key, epoch=epoch, made_at=made_at, answer=response)
-                    await redis.set(key, f"{epoch:0{_EPOCH_DIGITS}}{entry.model_dump_json()}", px=lifetime_ms)
+                lifetime_ms = int(1000 * self._lifetime(area, entry.answer))
+                if lifetime_ms <= 0 or entry.epoch < current_epoch():
+                    continue
+                key = self._key(area, question)
+                body = entry.model_copy(update={"key": key}).model_dump_json()
+                await redis.set(key, f"{entry.epoch:0{_EPOCH_DIGITS}}{body}", px=lifetime_ms)
+                if entry.epoch < current_epoch():  # A sweep may have passed while the command was on its way.
+                    await redis.unlink(key)
 
         await self._redis.ask(write)
 
-    async def sweep(self, current_epoch: int) -> bool:
-        """Delete the site's entries from earlier epochs. Return whether that was done, or False if Redis failed."""
+    async def sweep(self, before_epoch: float) -> bool:
+        """Delete the site's entries from before an epoch. Return False if Redis failed."""
+        return await self._delete(f"mcp:s*:{self._code}:{self._scope}*", before_epoch)
 
-        async def delete_old_entries(redis: "Redis") -> bool:
+    async def clear(self) -> None:
+        """Delete every entry under the site's code, including the entries of the site's earlier settings."""
+        await self._delete(f"mcp:s*:{self._code}:*", math.inf)
+
+    async def _delete(self, pattern: str, before_epoch: float) -> bool:
+        async def scan_and_delete(redis: "Redis") -> bool:
             cursor = 0
             while True:
-                cursor, keys = await redis.scan(cursor, f"mcp:s*:{self._code}:{self._scope}*", _KEYS_PER_SCAN)
-                await _delete_older(redis, keys, current_epoch)
+                cursor, keys = await redis.scan(cursor, pattern, _KEYS_PER_SCAN)
+                await _delete_older(redis, keys, before_epoch)
                 if cursor == 0:
                     return True
 
-        return bool(await self._redis.run_to_end(delete_old_entries))
+        return bool(await self._redis.run_to_end(scan_and_delete))
 
     def _key(self, area: Area, question: object) -> str:
         text = repr((self._identity, question))
@@ -111,7 +124,7 @@ class ReplyCache:
         return lifetime_s
 
 
-async def _delete_older(redis: "Redis", keys: list[Any], epoch: int) -> None:
+async def _delete_older(redis: "Redis", keys: list[Any], epoch: float) -> None:
     """Delete the keys whose entries are from before an epoch. Each command names one key, as a cluster requires."""
     reads = redis.pipeline(transaction=False)
     for key in keys:

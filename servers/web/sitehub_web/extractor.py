@@ -92,10 +92,8 @@ class ArticleExtractor:
                 if page_type != "article":
                     other_counts[page_type] += 1
                     continue
-                identity = (
-                    key_of(page.path),
-                    page.digest,
-                )  # `a`, `a/` and `a.html` may all give one article.
+                # `a`, `a/` and `a.html` may all give one article.
+                identity = (key_of(page.path), page.digest)
                 if identity not in seen_articles:
                     seen_articles.add(identity)
                     article_versions[page.path] = _version(page, layout_json)
@@ -149,9 +147,8 @@ class ArticleExtractor:
         try:
             reader = self._reader(copy, layout_json)
             page_type: str = reader.classify(has_selector=bool(self._settings.selector))
-        except (
-            Exception
-        ):  # Converting the page will fail too, and that failure is reported with the page's path.
+        # Converting the page will fail too, and that failure is reported with the page's path.
+        except Exception:
             page_type = "article"
         self._store.update(page.path, page_type=page_type, classified_for=copy.page.digest + layout_digest)
         return page_type

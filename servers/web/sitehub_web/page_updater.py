@@ -141,9 +141,8 @@ class PageUpdater:
     async def _store_error_status(self, page: StoredPage, status: int) -> StoredPage:
         """Withdraw a page that answered HTTP 403, 404 or 410. Raise `PageFetchError` for any other error status."""
         outage_message = f"the site answers HTTP {status}; check the server"
-        if (
-            status == HTTPStatus.FORBIDDEN
-        ):  # It is a firewall's challenge, since refusals were handled before.
+        # It is a firewall's challenge, since refusals were handled before.
+        if status == HTTPStatus.FORBIDDEN:
             return await self._withdraw(page, PageInfo("locked"), outage_message)
         if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
             return await self._withdraw(page, PageInfo("gone"), outage_message)

@@ -205,9 +205,8 @@ def _is_login_address(address: str) -> bool:
     parts = urlsplit(address)
     if _LOGIN_PATH.search(parts.path):
         return True
-    if _is_outage_address(
-        address
-    ):  # A challenge, too, has a parameter that sends the visitor back afterwards.
+    # A challenge, too, has a parameter that sends the visitor back afterwards.
+    if _is_outage_address(address):
         return False
     return bool(_LOGIN_QUERY.search(unquote(parts.query)) or _LOGIN_HOST.match(parts.hostname or ""))
 

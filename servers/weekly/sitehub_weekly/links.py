@@ -93,8 +93,7 @@ def _resolve_path(page: Page, page_url: str | None, target: str, url_of_file: _U
     if not routing.base_url or not page_url:
         return None
     is_from_root = target.startswith("/") and not has_host
-    if (
-        is_from_root and routing.generator != "plain"
-    ):  # Site generators put the site's `base` before such a link.
+    # Site generators put the site's `base` before such a link.
+    if is_from_root and routing.generator != "plain":
         return routing.base_url + target.removeprefix("/")
     return resolve_link(page_url, target)

@@ -74,9 +74,8 @@ def _numbered_starts(lines: Lines) -> Indexes:
     if follows_linked_title and not has_links:
         return []  # These lines number the points of an entry that is written in another style.
     number_style = lines[first].number_style
-    if (
-        number_style == "chinese"
-    ):  # Once `一、` has numbered a link, lines such as `二、标题` count without one.
+    # Once `一、` has numbered a link, lines such as `二、标题` count without one.
+    if number_style == "chinese":
         numbered = [index for index, line in enumerate(lines) if line.kind == "text"]
     return [index for index in numbered if lines[index].number_style == number_style]
 

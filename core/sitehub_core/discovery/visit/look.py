@@ -125,9 +125,8 @@ async def _open_items(source: BaseSource[Any], visitor: Visitor, ids: Sequence[s
 
 async def _list_ids(source: BaseSource[Any]) -> list[str]:
     """Return the ids of all of a source's items, or only the newest 200 for a source that is searched live."""
-    if (
-        isinstance(source, LiveSource) and not source.keeps_index
-    ):  # Such a source may be unable to list its items.
+    # Such a source may be unable to list its items.
+    if isinstance(source, LiveSource) and not source.keeps_index:
         newest = await source.candidates(CandidateQuery((), _MAX_LIVE_SOURCE_ITEMS, newest_first=True))
         return [item.id for item in newest]
     listing = await source.listing()

@@ -64,7 +64,7 @@ async def _update_all(config: "Config", *, rebuild: bool) -> dict[str, dict[str,
         updates = [_update_site(site, bars, rebuild=rebuild) for site in local_sites.values()]
         local_outcomes = await anyio.gather(*updates)
     if config.hub.redis_url.get_secret_value():
-        await Hub.of(config).sweep_cache()
+        await Hub.of(config).clear_cache()
 
     outcomes: dict[str, dict[str, Any]] = {code: {"note": "it runs elsewhere"} for code in config.sites}
     outcomes.update(zip(local_sites, local_outcomes, strict=True))

@@ -204,9 +204,8 @@ class GitHub:
         if response.status < HTTPStatus.BAD_REQUEST:
             return ""
         messages: list[object] = []
-        with suppress(
-            ValueError, AttributeError, TypeError
-        ):  # The body may be anything, such as a proxy's page.
+        # The body may be anything, such as a proxy's page.
+        with suppress(ValueError, AttributeError, TypeError):
             body = json.loads(response.body)
             messages.append(body.get("message"))
             for error in body.get("errors", ()):

@@ -81,9 +81,8 @@ class Submission:
         """Return the open or merged pull requests that this tool made for other drafts."""
         drafts = []
         for pull in await self._github.list_pull_requests():
-            if not pull.is_from(
-                repository
-            ):  # Anyone can open one from a fork, with any title and branch name.
+            # Anyone can open one from a fork, with any title and branch name.
+            if not pull.is_from(repository):
                 continue
             is_other_draft = pull.head.ref.startswith(_BRANCH_PREFIX) and pull.head.ref != self._branch
             is_open_or_merged = pull.state == "open" or pull.merged_at

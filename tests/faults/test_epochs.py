@@ -1,0 +1,168 @@
+"""A cached answer never outlives the index that it came from, however writes and calls interleave."""
+
+import errno
+import threading
+
+import anyio
+import pytest
+
+from sitehub_core.index.store import DiskStore
+from sitehub_core.index.updater import IndexUpdater
+from sitehub_core.model.errors import RefusedError
+from tests.faults.watching import eventually, found, healed, indexed, search, stale
+from tests.support.hub import open_hub, run_command, write_config
+from tests.support.kinds import KINDS
+
+pytestmark = [pytest.mark.anyio, pytest.mark.slow, pytest.mark.usefixtures("patient_cache")]
+
+
+@pytest.fixture
+def config_for(tmp_path, pages, redis):
+    return lambda **table: write_config(tmp_path, {"docs": pages.table(**table)}, redis_url=redis.url)
+
+
+@pytest.fixture
+def index_elsewhere(tmp_path, pages):
+    """Updates the same index from another process, which does not know of Redis."""
+    (tmp_path / "elsewhere").mkdir()
+    config = write_config(tmp_path / "elsewhere", {"docs": pages.table()}, data_dir=tmp_path / "data")
+
+    async def index():
+        await anyio.to_thread.run_sync(lambda: run_command("index", "--config", config, check=True))
+
+    return index
+
+
+def make_read_only(patch):
+    def refuse(_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    patch.setattr(DiskStore, "_make_folder", refuse)
+
+
+def pause_indexing(patch):
+    """Holds each write after it has read its items. Returns the events `is_paused` and `may_go_on`."""
+    records = KINDS["docs"].records
+    is_paused, may_go_on = anyio.Event(), anyio.Event()
+
+    async def pausing(source, ids, *, for_index=False):
+        read = await records(source, ids)
+        if for_index:
+            is_paused.set()
+            await may_go_on.wait()
+        return read
+
+    patch.setattr(KINDS["docs"], "records", pausing)
+    return is_paused, may_go_on
+
+
+async def test_a_write_during_the_opening_of_the_last_one_is_not_missed(
+    config_for, pages, index_elsewhere, monkeypatch
+):
+    open_snapshot = IndexUpdater._open_snapshot
+    gates = []
+
+    def slowly(updater, state):
+        snapshot = open_snapshot(updater, state)
+        if len(gates) < 2:
+            gates.append(threading.Event())
+            gates[-1].wait(60)
+        return snapshot
+
+    async with open_hub(config_for(refresh_s=3600)) as hub:
+        await indexed(hub)
+        monkeypatch.setattr(IndexUpdater, "_open_snapshot", slowly)
+        pages.put(2, "缓存")
+        await index_elsewhere()
+        async with anyio.create_task_group() as calls:
+            calls.start_soon(search, hub)
+            await eventually(lambda: gates)
+            pages.put(3, "缓存")
+            await index_elsewhere()
+            gates[0].set()
+            await eventually(lambda: gates[1:])
+            pages.delete(1)
+            await index_elsewhere()
+            calls.start_soon(search, hub, "部署")
+            await anyio.wait_all_tasks_blocked()
+            gates[1].set()
+        assert sorted(await hub.ids("docs", "缓存")) == ["2.md", "3.md"]
+
+
+async def test_an_index_in_memory_does_not_keep_what_another_process_removed_meanwhile(
+    config_for, pages, index_elsewhere, monkeypatch
+):
+    async with open_hub(config_for(refresh_s=3600)) as hub:
+        await indexed(hub)
+        make_read_only(monkeypatch)
+        is_paused, may_go_on = pause_indexing(monkeypatch)
+        pages.put(2, "缓存")
+        pages.put(3, "缓存")
+        await index_elsewhere()
+        pages.delete(3)
+        await hub.error("get_content", site="docs", item_id="3.md")  # This starts a build in memory.
+        await is_paused.wait()
+        pages.delete(1)
+        await index_elsewhere()
+        may_go_on.set()
+        assert await healed(hub) == [("docs", "2.md")]
+
+
+async def test_the_cache_follows_an_index_that_returns_from_memory_to_disk(
+    config_for, pages, redis, monkeypatch
+):
+    async with open_hub(config_for()) as hub:
+        await indexed(hub)
+        with monkeypatch.context() as patch:
+            make_read_only(patch)
+            pages.put(2, "缓存")
+            assert len(await healed(hub)) == 2
+            pages.delete(2)
+        await search(hub, "部署")
+        with redis.client() as store:
+            await eventually(lambda: not any(b"2.md" in (store.get(key) or b"") for key in store.keys("*")))
+            assert await hub.ids("docs", "缓存") == ["1.md"]
+            assert any(b"1.md" in store.get(key) for key in store.keys("*"))
+
+
+async def test_the_old_index_answers_while_a_full_disk_forces_a_build_in_memory(
+    config_for, pages, monkeypatch
+):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    async with open_hub(config_for(timeout_s=1)) as hub:
+        await indexed(hub)
+        pages.put(2, "缓存")
+        paused = []
+
+        def fill_the_disk(*_):
+            paused.extend(pause_indexing(monkeypatch))
+            full()
+
+        monkeypatch.setattr(DiskStore, "announce_commit", fill_the_disk)
+        monkeypatch.setattr(DiskStore, "has_room", lambda _: False)
+        await search(hub, "部署")
+        is_paused, may_go_on = await eventually(lambda: paused)
+        await is_paused.wait()
+        reply = await search(hub)
+        assert (found(reply), stale(reply)) == ([("docs", "1.md")], ["docs"])
+        may_go_on.set()
+        assert len(await healed(hub)) == 2
+
+
+async def test_a_refusal_that_follows_a_slow_read_ends_the_cached_answers(config_for, monkeypatch):
+    asked = []
+
+    async def slow_then_refusing(*_, **__):
+        asked.append(True)
+        if len(asked) == 1:
+            await anyio.sleep_forever()
+        raise RefusedError("HTTP 401")
+
+    async with open_hub(config_for(timeout_s=2, refresh_s=3600)) as hub:
+        await healed(hub)
+        for method in ("records", "listing"):
+            monkeypatch.setattr(KINDS["docs"], method, slow_then_refusing)
+        assert "HTTP 401" in await hub.error("get_content", site="docs", item_id="new.md")
+        assert found(await search(hub)) == []
