@@ -16,7 +16,7 @@ import atheris
 with atheris.instrument_imports(include=["sitehub_core", "sitehub_docs", "sitehub_weekly"]):
     from sitehub_core.content.markdown_blocks import read_blocks
     from sitehub_core.model.items import Item
-    from sitehub_core.sources.folder.front_matter import detected_front_matter, split_front_matter
+    from sitehub_core.sources.folder.front_matter import detect_front_matter, split_front_matter
     from sitehub_core.text.dates import find_date, parse_date, to_datetime
     from sitehub_core.text.decoding import decode
     from sitehub_docs import DocsSource
@@ -67,7 +67,7 @@ def fuzz_dates(data: bytes) -> None:
 
 def fuzz_decoding(data: bytes) -> None:
     """Check that any bytes are either refused or decoded to valid Unicode with no carriage returns."""
-    detected_front_matter(data)
+    detect_front_matter(data)
     try:
         text = decode(data)
     except UnicodeError:

@@ -16,8 +16,8 @@ import pytest
 import trustme
 from cryptography import x509
 
-from sitehub_core.discovery.visit.faults import Cause, LinkError
-from sitehub_core.discovery.visit.visitor import Patience, Visitor
+from sitehub_core.discovery.visit.faults import FaultCause, LinkError
+from sitehub_core.discovery.visit.visitor import VisitLimits, Visitor
 from sitehub_core.sources.fetcher import (
     Fetched,
     Fetcher,
@@ -25,7 +25,7 @@ from sitehub_core.sources.fetcher import (
     ProxyError,
     RedirectRefusedError,
     TooLargeError,
-    on_same_host,
+    is_same_host_redirect,
 )
 from sitehub_core.sources.proxy_choice import choose_proxy
 
@@ -182,10 +182,10 @@ async def test_a_socks_proxy_that_hangs_up_is_blamed(fetcher, monkeypatch):
 
 async def test_a_dead_proxy_does_not_make_a_link_dead(monkeypatch, dead_address):
     monkeypatch.setenv("HTTP_PROXY", dead_address)
-    async with aclosing(Visitor([SITE], Patience("doctor", silence_s=20, visit_s=60))) as visitor:
+    async with aclosing(Visitor([SITE], VisitLimits("doctor", silence_s=20, visit_s=60))) as visitor:
         with pytest.raises(LinkError) as caught:
             await visitor.open(SITE)
-    assert caught.value.fault.cause == Cause.UNDECIDED
+    assert caught.value.fault.cause == FaultCause.UNDECIDED
 
 
 @pytest.fixture
@@ -265,7 +265,7 @@ async def test_an_api_error_has_its_body_within_the_limit(fetcher):
     ],
 )
 def test_a_redirect_must_keep_its_host_its_port_and_tls(old, new, is_followed):
-    assert on_same_host(old, new) == is_followed
+    assert is_same_host_redirect(old, new) == is_followed
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,11 @@
 import json
 from typing import Any
 
+from sitehub_core.model.arguments import Arguments, text_property
 from sitehub_core.model.errors import RequestError, SourceError
 from sitehub_core.model.limits import MAX_KEYWORD_CHARS, MAX_PAGE_CHARS
 from sitehub_core.model.replies import Reply, dumps
-from sitehub_core.model.requests import Arguments, ReadRequest, SearchRequest, text_property
+from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta
 from sitehub_core.serving.tools import TextTool, ToolServer
 from sitehub_core.text.addresses import read_address

@@ -6,10 +6,10 @@ from typing import Any
 
 from fastmcp import FastMCP
 
-from sitehub_core.model import requests
+from sitehub_core.model import arguments as tool_arguments
+from sitehub_core.model.arguments import Arguments, JsonSchema
 from sitehub_core.model.limits import DEFAULT_RESULTS_PER_SITE
 from sitehub_core.model.replies import Reply
-from sitehub_core.model.requests import Arguments, Schema
 from sitehub_core.model.wire import CallMeta
 from sitehub_core.serving.site_server import READ_DESCRIPTION
 from sitehub_core.serving.tools import TextTool, ToolServer
@@ -71,7 +71,7 @@ def build_gateway(hub: Hub, *, runs_hub: bool = True) -> ToolServer:
         async with hub.running():
             yield
 
-    tools = list(gateway_tools(hub).values())
+    tools = list(build_gateway_tools(hub).values())
     lifespan = run_hub if runs_hub else None
     server = ToolServer(APP_NAME, _instructions(hub), tools=tools, lifespan=lifespan)
     _add_prompts(server, hub)
@@ -103,7 +103,7 @@ def _describe_site(site: SiteConfig) -> str:
     return line
 
 
-def gateway_tools(hub: Hub) -> dict[str, TextTool]:
+def build_gateway_tools(hub: Hub) -> dict[str, TextTool]:
     """Build the gateway's three tools, by name: `search_content`, `search_all` and `get_content`."""
     tools = [_build_search_content(hub), _build_search_all(hub), _build_get_content(hub)]
     return {tool.name: tool for tool in tools}
@@ -117,7 +117,7 @@ def _build_search_content(hub: Hub) -> TextTool:
         request = arguments.search_request()
         return Reply(await hub.search_site(site, request, call))
 
-    properties = {"site": _site_property(hub), **requests.SEARCH_PROPERTIES}
+    properties = {"site": _site_property(hub), **tool_arguments.SEARCH_PROPERTIES}
     return TextTool.of(
         "search_content", _SEARCH_CONTENT_DESCRIPTION, properties, required=["site"], handler=search_content
     )
@@ -135,14 +135,14 @@ def _build_search_all(hub: Hub) -> TextTool:
     site_names = ", ".join(f"{code} {site.config.name}" for code, site in hub.sites.items())
     sites_description = f"Only these codes, separated by commas. The sites: {site_names}"
     properties = {
-        "keyword": requests.KEYWORD,
-        "limit": requests.PER_SITE_LIMIT,
-        "sites": requests.text_property(sites_description[:_MAX_SITES_DESCRIPTION_CHARS]),
-        "since": requests.SINCE,
-        "sort": requests.SORT,
-        "also": requests.ALSO,
-        "until": requests.UNTIL,
-        "tag": requests.TAG,
+        "keyword": tool_arguments.KEYWORD,
+        "limit": tool_arguments.PER_SITE_LIMIT,
+        "sites": tool_arguments.text_property(sites_description[:_MAX_SITES_DESCRIPTION_CHARS]),
+        "since": tool_arguments.SINCE,
+        "sort": tool_arguments.SORT,
+        "also": tool_arguments.ALSO,
+        "until": tool_arguments.UNTIL,
+        "tag": tool_arguments.TAG,
     }
     return TextTool.of("search_all", _SEARCH_ALL_DESCRIPTION, properties, required=[], handler=search_all)
 
@@ -156,11 +156,11 @@ def _build_get_content(hub: Hub) -> TextTool:
         return await hub.read(site, request, call)
 
     site_property = {**_site_property(hub), "description": "The result's site. A URL needs none"}
-    properties = {"site": site_property, **requests.READ_PROPERTIES}
+    properties = {"site": site_property, **tool_arguments.READ_PROPERTIES}
     return TextTool.of("get_content", READ_DESCRIPTION, properties, required=["item_id"], handler=get_content)
 
 
-def _site_property(hub: Hub) -> Schema:
+def _site_property(hub: Hub) -> JsonSchema:
     """Return the JSON Schema of a tool's `site` argument, which is one of the hub's site codes."""
     return {"type": "string", "enum": list(hub.sites)}
 

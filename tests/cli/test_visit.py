@@ -157,6 +157,7 @@ def test_a_site_that_names_no_address_is_not_visited(command, blog, serve):
     status, _, report = visit(command)
     assert (status, report["opened"], site.asked) == (0, 0, [])
     assert "set `base_url`" in report["warnings"][0]
+    assert "`storage.public_base`" in report["warnings"][0]  # A site of downloads has no `base_url`.
 
 
 def test_a_busy_site_is_waited_for_or_left_alone(command, blog, serve):
@@ -246,14 +247,14 @@ def test_a_failure_to_read_the_anchors_drops_no_finding(command, blog, serve, mo
     async def fail(*_):
         raise HubError("the source is slow to answer")
 
-    monkeypatch.setattr("sitehub_core.discovery.visit.visit.section_links", fail)
+    monkeypatch.setattr("sitehub_core.discovery.visit.doctor_check.section_links", fail)
     site = serve({"/1/": TEXT, "/2/": TEXT})
     blog({1: f"{TEXT}\n\n{SECRET}", 2: TEXT}, site.url)
     assert visit(command)[:2] == (1, {"1": "hidden_text", "2": "not_compared"})
 
 
 def test_the_time_limit_drops_no_finding(command, blog, serve, monkeypatch):
-    monkeypatch.setattr("sitehub_core.discovery.visit.visit._MAX_VISIT_S", 0)
+    monkeypatch.setattr("sitehub_core.discovery.visit.doctor_check._MAX_VISIT_S", 0)
     site = serve({"/1/": TEXT, "/2/": TEXT})
     blog({1: f"{TEXT}\n\n{SECRET}", 2: TEXT}, site.url)
     status, problems, report = visit(command)

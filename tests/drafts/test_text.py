@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from pydantic import ValidationError
 
-from sitehub_core.content.reader import plain_text
+from sitehub_core.content.markdown_blocks import plain_text
 from sitehub_core.model.source import load_items
 from sitehub_weekly import WeeklySource
 from tests.drafts.conftest import ARGUMENTS

@@ -9,7 +9,7 @@ import tantivy
 
 from sitehub_core.index import cleanup
 from sitehub_core.index.freshness import Freshness
-from sitehub_core.index.tantivy.documents import digest
+from sitehub_core.index.tantivy.schema import digest
 from tests.faults.sites import site_in
 from tests.faults.watching import eventually, healed, indexed
 from tests.support.hub import open_hub, run_command, write_config

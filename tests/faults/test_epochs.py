@@ -9,7 +9,7 @@ import pytest
 from sitehub_core.index.store import DiskStore
 from sitehub_core.index.updater import IndexUpdater
 from sitehub_core.model.errors import RefusedError
-from tests.faults.watching import eventually, found, healed, indexed, search, stale
+from tests.faults.watching import eventually, found, healed, health_becomes, indexed, search, stale
 from tests.support.hub import open_hub, run_command, write_config
 from tests.support.kinds import KINDS
 
@@ -86,25 +86,29 @@ async def test_a_write_during_the_opening_of_the_last_one_is_not_missed(
             calls.start_soon(search, hub, "部署")
             await anyio.wait_all_tasks_blocked()
             gates[1].set()
-        assert sorted(await hub.ids("docs", "缓存")) == ["2.md", "3.md"]
+        assert await healed(hub) == [("docs", "2.md"), ("docs", "3.md")]
 
 
 async def test_an_index_in_memory_does_not_keep_what_another_process_removed_meanwhile(
     config_for, pages, index_elsewhere, monkeypatch
 ):
+    pages.put(4, "缓存")
     async with open_hub(config_for(refresh_s=3600)) as hub:
         await indexed(hub)
         make_read_only(monkeypatch)
+        pages.put_all({2: "缓存", 3: "缓存"})
+        pages.delete(4)
+        await hub.error("get_content", site="docs", item_id="4.md")  # This starts a build in memory.
+        assert len(await healed(hub)) == 3
         is_paused, may_go_on = pause_indexing(monkeypatch)
-        pages.put(2, "缓存")
-        pages.put(3, "缓存")
-        await index_elsewhere()
+        pages.put(2, "缓存 部署")
         pages.delete(3)
-        await hub.error("get_content", site="docs", item_id="3.md")  # This starts a build in memory.
+        await hub.error("get_content", site="docs", item_id="3.md")  # This starts an update of it.
         await is_paused.wait()
         pages.delete(1)
         await index_elsewhere()
         may_go_on.set()
+        await health_becomes(hub, {"docs": "ok"})
         assert await healed(hub) == [("docs", "2.md")]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from sitehub_core.model.items import Skipped
 from sitehub_core.model.simple_source import Source
-from sitehub_core.model.source import Record, converted
+from sitehub_core.model.source import Record, convert_records
 from sitehub_core.sources.folder import source as folder_source
 from tests.faults.sites import Downloads, Pages, moved_away, site_in
 from tests.faults.watching import errors, fail_the_last_save, healed, indexed, search
@@ -88,7 +88,7 @@ async def test_a_draft_that_a_plain_source_lists_is_not_read_again(tmp_path, hub
 
     async def load(source, ids):
         asked.extend(ids)
-        return await converted(await records(source, [each for each in ids if each != "file2"]))
+        return await convert_records(await records(source, [each for each in ids if each != "file2"]))
 
     monkeypatch.setattr(kind, "load", load, raising=False)
     monkeypatch.setattr(kind, "records", Source.records)

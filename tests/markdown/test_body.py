@@ -1,6 +1,6 @@
 import pytest
 
-from sitehub_core.content.reader import Block, blocks, plain_text
+from sitehub_core.content.markdown_blocks import Block, plain_text, read_blocks
 
 pytestmark = pytest.mark.anyio
 
@@ -72,7 +72,7 @@ def test_plain_text_is_what_a_reader_sees(markdown, text):
 
 
 def test_a_paragraph_is_split_where_a_section_starts():
-    assert blocks("甲\n乙\n丙", [2]) == [Block(0, 1, "甲"), Block(2, 5, "乙丙")]
+    assert read_blocks("甲\n乙\n丙", [2]) == [Block(0, 1, "甲"), Block(2, 5, "乙丙")]
 
 
 @pytest.mark.parametrize(

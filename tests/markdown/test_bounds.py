@@ -17,7 +17,7 @@ import json, resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 import anyio
-from sitehub_core.content.reader import blocks
+from sitehub_core.content.markdown_blocks import read_blocks as blocks
 from sitehub_core.model.source import load_items
 from sitehub_weekly import WeeklySource
 

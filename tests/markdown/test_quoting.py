@@ -3,7 +3,7 @@
 import pytest
 
 from sitehub_blog import BlogSettings, BlogSource
-from sitehub_core.content.reader import plain_text
+from sitehub_core.content.markdown_blocks import plain_text
 from sitehub_core.model.source import load_items
 from sitehub_core.sources.sql import Row
 from sitehub_qa import QaSettings, QaSource

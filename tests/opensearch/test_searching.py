@@ -1,6 +1,6 @@
 import pytest
 
-from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_gateway.testing.driver import CODE, open_gateway
 from tests.opensearch.forum import FIELDS, MAPPING, SECRET, THREADS, filled, ids, table, thread
 from tests.support.hub import open_hub, write_config

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from sitehub_core.model.errors import ConfigError
-from sitehub_gateway.config.loading import site_config
+from sitehub_gateway.config.loading import load_site_config
 
 TABLE = {"kind": "opensearch", "hosts": ["http://127.0.0.1:9200"], "indices": "threads"}
 
@@ -30,11 +30,11 @@ TABLE = {"kind": "opensearch", "hosts": ["http://127.0.0.1:9200"], "indices": "t
 )
 def test_a_mistake_is_named_and_no_secret_shown(tmp_path, settings, advice):
     with pytest.raises(ConfigError, match=re.escape(advice)) as caught:
-        site_config("forum", TABLE | settings, tmp_path)
+        load_site_config("forum", TABLE | settings, tmp_path)
     assert "hunter2" not in str(caught.value)
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "opensearchpy", None)
     with pytest.raises(ConfigError, match=re.escape('uv tool install ".[opensearch]"')):
-        site_config("forum", TABLE, tmp_path)
+        load_site_config("forum", TABLE, tmp_path)

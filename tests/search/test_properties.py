@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from sitehub_core.text.folding import fold, origins
+from sitehub_core.text.folding import fold, unfolded_offsets
 from tests.support.blogs import blog_site, post
 from tests.support.hub import open_hub, write_config
 
@@ -108,4 +108,4 @@ async def test_any_text_can_be_read_around_any_keyword(hub, folder, content, key
 @given(st.text(), st.text())
 def test_folding_needs_no_context_and_maps_back(first, second):
     assert fold(first + second) == fold(first) + fold(second)
-    assert len(origins(first)) == len(fold(first)) + 1
+    assert len(unfolded_offsets(first)) == len(fold(first)) + 1

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from sitehub_gateway.config.shortcuts import demo_sites
+from sitehub_gateway.config.shortcuts import create_demo_sites
 from tests.support.blogs import FILLER, hub_of, post
 from tests.support.hub import open_hub, write_config
 
@@ -146,7 +146,7 @@ async def test_a_bare_title_follows_an_item_with_something_to_read(tmp_path):
 
 
 async def test_a_word_for_a_type_of_item_is_answered_by_that_type(tmp_path):
-    async with open_hub(write_config(tmp_path, demo_sites(tmp_path / "data"))) as hub:
+    async with open_hub(write_config(tmp_path, create_demo_sites(tmp_path / "data"))) as hub:
         best = {
             keyword: (await hub.call("search_all", keyword=keyword))["results"][0]["type"]
             for keyword in ("帮我找一张连接池的配图", "哪一期周刊提到连接池", "连接池的文档")

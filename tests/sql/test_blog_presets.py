@@ -7,7 +7,7 @@ import pytest
 
 from sitehub_blog import BlogSource
 from sitehub_core import Item
-from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.model.source import load_items
 from tests.sql.sites import MYSQLS, SECRET, assert_serves_only, found, insert, load_all, on, schema
 from tests.support.sources import versions_of

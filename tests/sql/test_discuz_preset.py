@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.model.errors import RefusedError
 from sitehub_qa import QaSource
 from tests.sql.application_sites import BASE, limited_account, load_application, served

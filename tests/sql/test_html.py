@@ -12,7 +12,7 @@ BLOG = BlogSettings(dsn="sqlite:///blog.db")
 
 
 def served(body, settings=BLOG):
-    return visible_text(body, settings.written_in, settings.rules).markdown
+    return visible_text(body, settings.effective_body_format, settings.rules).markdown
 
 
 @pytest.mark.parametrize(

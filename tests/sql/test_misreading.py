@@ -2,8 +2,8 @@
 
 import pytest
 
-from sitehub_core.content.reader import plain_text
-from sitehub_core.content.rewriting import quotable
+from sitehub_core.content.markdown_blocks import plain_text
+from sitehub_core.content.rewriting import make_quotable
 from tests.sql.test_html import KATEX
 from tests.support.blogs import hub_of, post
 
@@ -88,9 +88,9 @@ async def test_a_comment_in_a_markdown_post_is_not_served_unless_a_visitor_sees_
     ],
 )
 def test_code_footnotes_and_struck_blocks_in_markdown_stay_as_written(markdown):
-    assert quotable(markdown) == markdown
+    assert make_quotable(markdown) == markdown
 
 
 def test_a_struck_link_is_still_made_whole():
-    served = quotable('<s><a href="/b">甲</a></s>', "https://a.example/")
+    served = make_quotable('<s><a href="/b">甲</a></s>', "https://a.example/")
     assert served == '<s>~~<a href="https://a.example/b">甲</a>~~</s>'

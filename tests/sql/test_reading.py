@@ -7,7 +7,7 @@ import pytest
 
 from sitehub_blog import BlogSource
 from sitehub_core import Item, Link, Section, Skipped, SourceError
-from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.model.source import load_items
 from sitehub_gallery import GallerySource
 from sitehub_qa import QaSource

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from sitehub_core import SourceError
-from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.model.source import load_items
 from tests.support.hub import open_hub, write_config
 from tests.support.sources import versions_of

@@ -68,8 +68,3 @@ def shift_sections(sections: Sequence[Section], edits: Sequence[Edit]) -> tuple[
         if not is_inside_edit:
             kept.append(replace(section, start=section.start + shifts[edits_before]))
     return tuple(kept)
-
-
-# Former names, until their importers are renamed.
-edited = apply_edits
-moved = shift_offset

@@ -117,7 +117,3 @@ _FORUM_CONVERTERS: dict[BodyFormat, Converter] = {
     "raw_bbcode": Converter(bbcode_code_spans, raw_bbcode_to_markdown, bbcode_source),
     "flarum": Converter(_markdown_code_spans, _keep_markdown, flarum_source, is_markdown=True),
 }
-
-
-# Former names, until their importers are renamed.
-reader_for = converter_for

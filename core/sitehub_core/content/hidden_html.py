@@ -8,7 +8,7 @@ from html import unescape
 from sitehub_core.content.edits import Edit
 from sitehub_core.content.html_elements import BLOCK_ELEMENTS, VOID_ELEMENTS, is_hidden
 from sitehub_core.content.markdown_events import line_prefix, mask_unclosed_scripts
-from sitehub_core.content.markdown_source import MarkdownSource
+from sitehub_core.content.parsed_markdown import ParsedMarkdown
 from sitehub_core.content.rules import Rules
 
 # The `<!--` of a comment, or a whole start or end tag. A quoted attribute value may hold `>`.
@@ -56,7 +56,7 @@ def may_have_hidden_html(body: str) -> bool:
     return False
 
 
-def hidden_html_edits(source: MarkdownSource, rules: Rules) -> Iterator[Edit]:
+def hidden_html_edits(source: ParsedMarkdown, rules: Rules) -> Iterator[Edit]:
     """Yield the edits that remove HTML comments, scripts, styles and hidden elements from Markdown.
 
     Code is left alone. The edits may overlap, and are not in order.
@@ -67,7 +67,7 @@ def hidden_html_edits(source: MarkdownSource, rules: Rules) -> Iterator[Edit]:
 class _HiddenHtmlScanner:
     """Finds the hidden HTML of one Markdown text in one pass, and ends each part where a browser would."""
 
-    def __init__(self, source: MarkdownSource, rules: Rules) -> None:
+    def __init__(self, source: ParsedMarkdown, rules: Rules) -> None:
         self._source = source
         self._rules = rules
         self._prose = mask_unclosed_scripts(source.prose)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sitehub_core.content.edits import Edit, merge_edits
 from sitehub_core.content.hidden_html import hidden_html_edits, may_have_hidden_html
-from sitehub_core.content.markdown_source import MarkdownSource
+from sitehub_core.content.parsed_markdown import ParsedMarkdown
 from sitehub_core.content.rules import KNOWN_TO_HIDE, Rules
 
 # An indent, and the markers of any quotes and lists.
@@ -33,7 +33,7 @@ _PARAGRAPH_BREAK = "\n\n"
 
 def hidden_markdown_edits(markdown: str, rules: Rules) -> list[Edit]:
     """Return the edits that remove locked containers, notes and hidden HTML from Markdown. Code is left alone."""
-    source = MarkdownSource(markdown)
+    source = ParsedMarkdown(markdown)
     edits: list[Edit] = []
     if ":::" in markdown:
         locked_names = _locked_container_names(rules)
@@ -69,7 +69,7 @@ def _locked_container_names(rules: Rules) -> set[str]:
     return names
 
 
-def _locked_container_edits(source: MarkdownSource, locked_names: set[str]) -> Iterator[Edit]:
+def _locked_container_edits(source: ParsedMarkdown, locked_names: set[str]) -> Iterator[Edit]:
     """Yield an edit that removes each locked container, such as `::: encrypt`.
 
     The fences go too, since the first may hold a password. A container that is never closed runs to the text's end.
@@ -102,7 +102,7 @@ def _locked_container_edits(source: MarkdownSource, locked_names: set[str]) -> I
         yield Edit(start, len(source.text), "")
 
 
-def _note_edits(source: MarkdownSource) -> Iterator[Edit]:
+def _note_edits(source: ParsedMarkdown) -> Iterator[Edit]:
     """Yield an edit that removes each note, such as `[//]: # (text)`, unless a link refers to its label."""
     used_labels = {label.casefold() for label in _LINK_REFERENCE.findall(source.prose)}
     for note in _NOTE.finditer(source.prose):

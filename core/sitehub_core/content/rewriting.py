@@ -7,7 +7,7 @@ Markdown. Code is never changed. Regular expressions find the places, so a text 
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from sitehub_core.content.edits import Edit, apply_edits, shift_sections
+from sitehub_core.content.edits import Edit, apply_edits
 from sitehub_core.content.embedded_html import embedded_html_edits
 from sitehub_core.content.links import absolute_link, is_relative
 from sitehub_core.content.markdown_events import blank_out_code
@@ -112,8 +112,3 @@ def _rewrite_address(written: str, resolve: Resolver) -> str:
 def _base64_edits(markdown: str) -> Iterator[Edit]:
     for data_url in _BASE64_DATA_URL.finditer(markdown):
         yield Edit(*data_url.span(), EMBEDDED_IMAGE)
-
-
-# Former names, until their importers are renamed.
-quotable = make_quotable
-shifted = shift_sections

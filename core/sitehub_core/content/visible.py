@@ -151,7 +151,3 @@ def _placeholder_for(marks: re.Match[str]) -> str:
     if marks["link_syntax"] is None:
         return PLACEHOLDER
     return f"{PLACEHOLDER} "
-
-
-# Former names, until their importers are renamed.
-screened = screen_item

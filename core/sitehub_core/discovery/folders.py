@@ -13,10 +13,10 @@ from sitehub_core.model.errors import SourceError
 from sitehub_core.model.recognition import Origin
 from sitehub_core.sources.folder.config.files import ConfigFiles
 from sitehub_core.sources.folder.config.finder import ConfigFinder
+from sitehub_core.sources.folder.config.generators import read_generator_config
 from sitehub_core.sources.folder.config.script import Value
-from sitehub_core.sources.folder.config.site import read_site_config
 from sitehub_core.sources.folder.files import Folder
-from sitehub_core.sources.project import named_address, public_address, read_text
+from sitehub_core.sources.project import cname_address, public_address, read_text
 
 _WHOLE_FOLDER_GLOB = re.compile(r"[\w/-]+/\*\*")  # drafts/**
 _GENERATOR_NAMES = {"vitepress": "VitePress", "vuepress1": "VuePress 1", "vuepress2": "VuePress 2"}
@@ -83,7 +83,7 @@ def _find_enclosing_generator(pages: Path) -> str:
 def _read_generator_settings(config_folder: Path, origin: Origin) -> dict[str, Any]:
     """Translate the configuration in a `.vitepress` or `.vuepress` folder into the hub's site settings."""
     files = ConfigFiles(config_folder)
-    config = read_site_config(files, config_folder.parent)
+    config = read_generator_config(files, config_folder.parent)
     settings: dict[str, Any] = {"path": config.root, "generator": config.generator}
     if config.permalink_pattern:
         settings["permalink_pattern"] = config.permalink_pattern
@@ -105,7 +105,7 @@ def _find_base_url(config_folder: Path, files: ConfigFiles, origin: Origin) -> s
     hostname = _string_setting(files, "hostname", files.values("hostname"))
     url = origin.base_url or public_address(hostname)
     if not url:
-        url = named_address(config_folder / "public", project / "public", project, project.parent)
+        url = cname_address(config_folder / "public", project / "public", project, project.parent)
     if not url or urlsplit(url).path.strip("/"):
         return url
 

@@ -37,11 +37,11 @@ def make_stamp(bucket: str, item_id: str, version: str) -> str:
     return f"{bucket}/{digest(item_id)}/{digest(version)}"
 
 
-def bucket_of(stamp: str) -> str:
+def bucket_in_stamp(stamp: str) -> str:
     return stamp.partition("/")[0]
 
 
-def key_of(stamp: str) -> str:
+def key_in_stamp(stamp: str) -> str:
     return stamp.split("/")[1]
 
 
@@ -60,9 +60,9 @@ def find_changes(
     state: IndexState, indexed_stamps: Collection[str], listing: Listing, checksums: dict[str, str | None]
 ) -> Changes:
     """Compare the stamps in an index with a listing of the buckets that `checksums` names."""
-    indexed_keys = set(map(key_of, indexed_stamps))
+    indexed_keys = set(map(key_in_stamp, indexed_stamps))
     every_stamp = [*indexed_stamps, *state.passed_over.values()]
-    known_stamps = {stamp for stamp in every_stamp if bucket_of(stamp) in checksums}
+    known_stamps = {stamp for stamp in every_stamp if bucket_in_stamp(stamp) in checksums}
     if state.boilerplate is None:  # Every item is indexed again without the boilerplate that will be found.
         keys_to_reload = indexed_keys
     else:  # A key is both indexed and passed over after a commit whose state was never saved.
@@ -72,13 +72,13 @@ def find_changes(
     listed_keys = set()
     for item_id, version in listing.versions.items():
         stamp = make_stamp(listing.buckets.get(item_id, ""), item_id, version)
-        key = key_of(stamp)
+        key = key_in_stamp(stamp)
         listed_keys.add(key)
         if stamp not in known_stamps or key in keys_to_reload:
             to_load[item_id] = stamp
 
-    to_remove = set(map(key_of, known_stamps)) - listed_keys
-    touched_keys = to_remove.union(map(key_of, to_load.values()))
+    to_remove = set(map(key_in_stamp, known_stamps)) - listed_keys
+    touched_keys = to_remove.union(map(key_in_stamp, to_load.values()))
     sample = []
     if state.boilerplate is None:
         sample = _spread_sample(listing.versions)

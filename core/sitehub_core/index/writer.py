@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 
 import anyio
 
-from sitehub_core.content.visible import screened
-from sitehub_core.index.changes import Changes, bucket_of, key_of, make_stamp
+from sitehub_core.content.visible import screen_item
+from sitehub_core.index.changes import Changes, bucket_in_stamp, key_in_stamp, make_stamp
 from sitehub_core.index.state import IndexState
 from sitehub_core.index.store import Progress, Store
 from sitehub_core.index.tantivy.documents import EncodedItem, encode_item
@@ -194,7 +194,7 @@ class _WriteRun:
 
         async with self._writer_lock:
             for item_id, stamp in stamps.items():
-                self._remove(key_of(stamp))
+                self._remove(key_in_stamp(stamp))
                 self._take_notes(item_id, stamp, loaded.get(item_id, _MISSING).item, outcomes.get(item_id))
             encoded = [outcome for outcome in outcomes.values() if isinstance(outcome, EncodedItem)]
             await anyio.to_thread.run_sync(self._writer.add, encoded)
@@ -205,7 +205,7 @@ class _WriteRun:
     def _stamp_as_read(self, item_id: str, loaded: _Loaded) -> str:
         """Return the stamp of the version that was read, and unsettle its bucket if another version was listed."""
         listed_stamp = self._changes.to_load[item_id]
-        bucket = bucket_of(listed_stamp)
+        bucket = bucket_in_stamp(listed_stamp)
         version = NO_VERSION if loaded.version is None else loaded.version
         stamp = make_stamp(bucket, item_id, version)
         if stamp != listed_stamp:
@@ -224,7 +224,7 @@ class _WriteRun:
             return loaded
         if len(unversioned) == len(ids):
             self._batch_size = max(_BATCH_SIZE, len(self._changes.to_load) // _MAX_EXTRA_LISTINGS)
-        buckets = {bucket_of(self._changes.to_load[item_id]) for item_id in unversioned}
+        buckets = {bucket_in_stamp(self._changes.to_load[item_id]) for item_id in unversioned}
         listing = await self._source.listing(buckets)
         loaded_again = await self._read(unversioned)
         for item_id in unversioned:
@@ -248,7 +248,7 @@ class _WriteRun:
         self, item_id: str, stamp: str, item: Item | Skipped | None, outcome: EncodedItem | Skipped | None
     ) -> None:
         """Save in the state whether an item was passed over, and what `doctor` should say about the item."""
-        key = key_of(stamp)
+        key = key_in_stamp(stamp)
         if not isinstance(outcome, EncodedItem):
             self._state.passed_over[key] = stamp
         if isinstance(outcome, Skipped):
@@ -291,7 +291,7 @@ def _convert_records(records: Sequence[Record]) -> dict[str, _Loaded]:
     loaded = {}
     for record in records:
         version, item = record.read()
-        item = screened(item)
+        item = screen_item(item)
         if isinstance(item, Item) and _is_too_large(item.content):
             item = Skipped(item.id, DOCUMENT_TOO_LARGE)
         loaded[record.id] = _Loaded(version, item)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import anyio
 
-LONGEST_WAIT_S = 600
+MAX_WAIT_S = 600
 _GATEWAY_TIME_PER_CALL_S = 0.02
 """About how long one call keeps a gateway busy."""
 
@@ -79,7 +79,7 @@ class Deadline:
         """Return a site's deadline for a call: as long as a gateway says that it waits, or else `timeout_s`."""
         if caller_s is None:
             return cls.after(timeout_s)
-        return cls.after(min(caller_s, LONGEST_WAIT_S))
+        return cls.after(min(caller_s, MAX_WAIT_S))
 
     def with_grace(self) -> "Deadline":
         """Return a deadline one second later, so that the gateway times out first and learns that the site hangs."""
@@ -113,5 +113,5 @@ class Deadline:
         """Return the deadline for the slow checks that follow a health check."""
         return Deadline.after(0.45 * self.allowed_s)
 
-    def _share(self, fraction: float, max_s: float = LONGEST_WAIT_S) -> "Deadline":
+    def _share(self, fraction: float, max_s: float = MAX_WAIT_S) -> "Deadline":
         return replace(self, at=time.monotonic() + min(fraction * self.remaining_s, max_s))

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Origin:
-    """What `add` was given. One of `path`, `address` and `dsn` is set, and paths are absolute."""
+    """What `add` was given, and what the kinds learnt about it. One of `path`, `address` and `dsn` is set."""
 
     path: Path | None = None
     address: str = field(default="", repr=False)
@@ -19,6 +19,8 @@ class Origin:
     """What each kind that cannot read this origin found there. `add` prints these notes if no kind can read it."""
     covering_ids: list[str] = field(default_factory=list)
     """The ids of a few items that together have every value of the flag columns. `add` checks their pages first."""
+    lacks_links: bool = False
+    """Whether the proposed query selects no `url`. The owner has then been warned already."""
 
 
 class Owner(Protocol):

@@ -63,7 +63,7 @@ def _identity(item: Item | Skipped) -> Item | Skipped:
     return item
 
 
-async def converted(records: Sequence[Record]) -> list[Item | Skipped]:
+async def convert_records(records: Sequence[Record]) -> list[Item | Skipped]:
     """Convert records in a worker thread, leaving out drafts."""
 
     def convert_all() -> list[Item | Skipped]:
@@ -170,7 +170,7 @@ class BaseSource(ABC, Generic[SettingsT]):
 
 async def load_items(source: BaseSource[Any], ids: Sequence[str]) -> list[Item | Skipped]:
     """Read and convert the items with these ids. Unknown ids and drafts give nothing."""
-    return await converted(await source.records(ids))
+    return await convert_records(await source.records(ids))
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from sitehub_core.text.dates import to_datetime
 from sitehub_core.text.decoding import UNENCODABLE
 
 MAX_SUMMARY_CHARS = 200
-LONGEST_NAME = 120
+MAX_LABEL_CHARS = 120
 """The longest tag or section name in a reply."""
 _MAX_TITLE_CHARS = 300
 _MAX_EXTRA_VALUE_CHARS = 300
@@ -31,7 +31,7 @@ def build_card(item: Item, summary: str, zone: tzinfo) -> dict[str, Any]:
     if item.published_at and _local_day(item.published_at, zone) != _local_day(item.updated_at, zone):
         card["published_at"] = _format_date(item.published_at, zone)
     if item.tags:
-        card["tags"] = [shorten(one_line(tag), LONGEST_NAME) for tag in item.tags[:_MAX_TAGS]]
+        card["tags"] = [shorten(one_line(tag), MAX_LABEL_CHARS) for tag in item.tags[:_MAX_TAGS]]
     for key, value in item.extra.items():
         bounded = _bounded_extra_value(key, value)
         if bounded != "":

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from sitehub_core.content.markdown_blocks import Block, heading_sections, plain_text, read_blocks
 from sitehub_core.model.items import FileTime, Item, Section
-from sitehub_core.search.card import LONGEST_NAME, bounded_link, build_card, encodable, one_line, shorten
+from sitehub_core.search.card import MAX_LABEL_CHARS, bounded_link, build_card, encodable, one_line, shorten
 from sitehub_core.search.passages import Passage, Passages, cut_passages, split_paragraph
 from sitehub_core.text.dates import to_datetime
 from sitehub_core.text.folding import fold
@@ -240,7 +240,7 @@ def _name_sections(sections: Sequence[Section]) -> list[NamedSection]:
     times_seen: Counter[str] = Counter()
     named = []
     for section in sections:
-        name = shorten(one_line(section.heading), LONGEST_NAME)
+        name = shorten(one_line(section.heading), MAX_LABEL_CHARS)
         times_seen[name] += 1
         if name and times_seen[name] > 1:
             name = f"{name} ({times_seen[name]})"

@@ -39,7 +39,7 @@ class _Extent(NamedTuple):
     hint: str = ""
 
 
-def page_of(document: Document, request: ReadRequest, scorer: Scorer) -> dict[str, Any]:
+def build_page(document: Document, request: ReadRequest, scorer: Scorer) -> dict[str, Any]:
     """Return the reply to `get_content`: an item's card, one page of its content, and how to read on."""
     content = document.content
     sections = list(document.readable.sections)
@@ -173,7 +173,7 @@ def _best_match_offset(document: Document, scorer: Scorer) -> int | None:
     """Return the offset in an item's content where it best matches the keyword, or None if it does not match."""
     readable = document.readable
     content = document.content
-    line = best_line(scorer.match(document.searchable), readable, scorer, in_content=True)
+    line = best_line(scorer.scan(document.searchable), readable, scorer, in_content=True)
     if line is None:
         return None
     start = readable.passage_starts[line]

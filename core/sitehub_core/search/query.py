@@ -12,10 +12,10 @@ from sitehub_core.search.words import (
     COMPOUND_WEIGHT,
     FULL_WEIGHT,
     GENERIC_WEIGHT,
+    Word,
     find_compounds,
     split_chunk,
 )
-from sitehub_core.search.words import Word as Word
 from sitehub_core.text.folding import UNSPACED, fold, mainland_terms, unfolded_offsets
 from sitehub_core.text.tokens import is_cjk_run, tokenise
 
@@ -28,7 +28,7 @@ ONLY_PIECE_WEIGHT = 0.6
 """The share of a word's weight that its only piece gets, such as `vue` in `vue3`."""
 NEIGHBOUR_WEIGHT = 0.3
 """The weight of two neighbouring words of the keyword standing side by side in an item."""
-BESIDE_A_FILLER = 0.25
+FILLER_NEIGHBOUR_WEIGHT = 0.25
 """The weight of two neighbouring Chinese words standing side by side in an item, if one of them is a filler."""
 _MAX_TERMS = 96
 _MAX_WORDS_IN_SYNONYM = 6
@@ -295,7 +295,7 @@ def _neighbour_terms(sequence: Sequence[Word]) -> Iterator[Term]:
         are_chinese = is_cjk_run(first.key[-1]) and is_cjk_run(second.key)
         if are_chinese:
             needle = first.key[-1] + second.key[0]
-            weight = BESIDE_A_FILLER if has_filler else NEIGHBOUR_WEIGHT
+            weight = FILLER_NEIGHBOUR_WEIGHT if has_filler else NEIGHBOUR_WEIGHT
             yield Term((needle,), weight, finds_candidates=not has_filler)
         elif not has_filler:
             last_token = first.key.split()[-1]

@@ -19,11 +19,11 @@ from sitehub_core.search.scoring import (
     Fusion,
     Score,
     Scorer,
-    Statistics,
+    TermStatistics,
     holds_all,
     keyword_names_item,
 )
-from sitehub_core.search.summaries import build_link_result, result_for
+from sitehub_core.search.summaries import build_link_result, build_result
 from sitehub_core.text.addresses import address_key, read_address
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ class SearchResults:
 
     results: Sequence[Rankable[dict[str, Any]]]
     matches: int
-    statistics: Statistics
+    statistics: TermStatistics
     updated_at: str | None = None
     """The date of the site's newest item, in an overview."""
     known_tags: Sequence[str] = ()
@@ -98,7 +98,7 @@ def run_search(retriever: Retriever, search: Search) -> SearchResults:
         if found.matches or address.has_scheme:
             return found
     if not search.wordings:
-        return SearchResults([], 0, Statistics(0, {}))
+        return SearchResults([], 0, TermStatistics(0, {}))
     return _search_by_words(retriever, search, looks_like_address=bool(address))
 
 
@@ -149,7 +149,7 @@ def _list_by_date(retriever: Retriever, search: Search, known_tags: Sequence[str
         results.append(Rankable(document.readable.card, evidence, _sort_time(document, request)))
 
     newest, item_count = retriever.by_date(Filters(), limit=1, offset=0)
-    found = SearchResults(results, matches, Statistics(item_count, {}), known_tags=known_tags)
+    found = SearchResults(results, matches, TermStatistics(item_count, {}), known_tags=known_tags)
     if newest:
         found.updated_at = newest[0].readable.card["updated_at"]
     if not request.is_filtered and not request.offset:
@@ -171,7 +171,7 @@ def _search_by_address(retriever: Retriever, search: Search) -> SearchResults:
             strength = 0.0
         evidence = Evidence({AT_THE_ADDRESS: strength}, complete=True)
         results.append(Rankable(result, evidence, _sort_time(document, search.request)))
-    return SearchResults(results, matches, Statistics(0, {}))
+    return SearchResults(results, matches, TermStatistics(0, {}))
 
 
 def _search_by_words(retriever: Retriever, search: Search, *, looks_like_address: bool) -> SearchResults:
@@ -278,7 +278,7 @@ class _ResultPage:
         results = []
         for hit in hits[start : start + self.request.limit]:
             document, scorer, scan = hit.value
-            result = result_for(scan, document.readable, scorer)
+            result = build_result(scan, document.readable, scorer)
             results.append(Rankable(result, hit.evidence, hit.timestamp))
         return results
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.document import Document, Part, Readable, Searchable
 from sitehub_core.search.query import Query
-from sitehub_core.search.scoring import Statistics
+from sitehub_core.search.scoring import TermStatistics
 from sitehub_core.search.typos import Lexicon
 
 
@@ -83,7 +83,7 @@ class Candidates(Protocol):
 
     wordings: tuple[Query, ...]
     """The search's wordings, perhaps with the site's own spellings of names added."""
-    statistics: Statistics
+    statistics: TermStatistics
     unknown_words: Sequence[str]
     """The required words of the keyword that no item of the site contains."""
 

@@ -28,13 +28,13 @@ PRIOR_ITEMS = 21
 """Added to a site's number of items when a term's rarity is computed, which steadies it on a site of a few items."""
 
 # Bonus = max(title, tag, opening) + best passage. It is added to a term's BM25 frequency, which is below 3.
-IN_TITLE = 7.0
+TITLE_BONUS = 7.0
 """The bonus for a term in the title, before it is multiplied by the title's focus."""
-IN_LABELS = 3.0
+LABEL_BONUS = 3.0
 """The bonus for a term in a tag or category, so that an item about the subject beats a mention of it."""
-AT_THE_START = 4.0
+OPENING_BONUS = 4.0
 """The bonus for a term at the very start of the text. It falls as the term first occurs further in."""
-IN_BEST_PASSAGE = 0.8
+BEST_PASSAGE_BONUS = 0.8
 """The bonus for a term in the item's best passage, if that passage has the whole subject close together."""
 HALF_BONUS_DISTANCE = 30
 """A distance in characters, from the start or between words, at which half of the bonus for being near is lost."""
@@ -43,30 +43,30 @@ HALF_BONUS_DISTANCE = 30
 _MIN_FOCUS = 0.3
 _FOCUS_FROM_SUBJECT_SHARE = 0.4
 _FOCUS_FROM_TITLE_SHARE = 0.3
-NAMED = 1.25
+NAMED_TITLE_FACTOR = 1.25
 """Multiplies a title's focus if the keyword contains the whole title, and twice if the title is exactly the subject."""
 
 INCIDENTAL_STRENGTH = 0.05
 """The strength of a term that is only in boilerplate, across a word boundary, or in an unrelated part of the item."""
-BARE = 0.65
+STUB_FACTOR = 0.65
 """Multiplies the score of an item with nothing to read, so that an answered question beats an unanswered one."""
 COVERAGE_POWER = 0.5
 """A score is multiplied by the share of the subject that the item contains, raised to this power."""
 _MIN_COVERAGE_FACTORED = 0.1
 """A lower coverage counts as this much, so that an item with only pieces of words still has a score."""
-OTHER_WORDING = 0.6
+OTHER_WORDING_SHARE = 0.6
 """The share of an alternative wording's score that is added to the keyword's."""
 
 _WHOLE_SUBJECT = 0.999
 """A share of the subject that means all of it, allowing for rounding."""
-_MOST_ACCIDENTS = 4
+_MAX_BOUNDARY_MATCHES = 4
 """How many different matches across a word boundary are blanked out for each word."""
 _SEGMENTER_CONTEXT_CHARS = 4
 """How much text on each side of a match the segmenter sees when it decides whether the match is a word."""
 
 
 @dataclass(frozen=True, slots=True)
-class Statistics:
+class TermStatistics:
     """How common a query's terms are in one site, or in several sites together. An item's parts count as items."""
 
     items: int
@@ -116,7 +116,7 @@ def keyword_names_item(text: Searchable, query: Query) -> bool:
 class Scorer:
     """Scores items for one wording of a search, given how rare the wording's terms are."""
 
-    def __init__(self, query: Query, statistics: Statistics) -> None:
+    def __init__(self, query: Query, statistics: TermStatistics) -> None:
         self.query = query
         self.term_weights = {term.key: term.weight * _rarity(term.key, statistics) for term in query.terms}
         """Each term's weight times its rarity, by the term's key."""
@@ -133,7 +133,7 @@ class Scorer:
                 self._two_character_words.append(word.key)
         self.locator = Locator(sorted(shares, reverse=True), query.verbatim)
 
-    def match(self, text: Searchable) -> ItemScan:
+    def scan(self, text: Searchable) -> ItemScan:
         """Start a scan of an item's text for this query, to be used for both the item's score and its summary."""
         cleaned = _blank_boundary_matches(text, self._two_character_words, self.query.unspaced)
         return ItemScan(self.locator, cleaned, text)
@@ -155,10 +155,10 @@ class Scorer:
             passage = scan.body.best()
         else:
             passage = LineMatch(1.0, 0, title)
-        title_bonus = IN_TITLE * self._title_focus(text, title_share)
-        passage_bonus = IN_BEST_PASSAGE * passage.share * self._closeness(passage.text)
+        title_bonus = TITLE_BONUS * self._title_focus(text, title_share)
+        passage_bonus = BEST_PASSAGE_BONUS * passage.share * self._closeness(passage.text)
         damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * len(body) / TYPICAL_LENGTH)
-        stub_factor = BARE if text.is_stub else 1.0
+        stub_factor = STUB_FACTOR if text.is_stub else 1.0
         has_unscored_text = text is not scan.original or len(body) < len(text.body)
 
         strengths = {}
@@ -172,7 +172,7 @@ class Scorer:
                 offset = -1 if needle in absent else body.find(needle)
                 if offset >= 0:
                     count += body.count(needle, offset)
-                    bonus = max(bonus, AT_THE_START * HALF_BONUS_DISTANCE / (HALF_BONUS_DISTANCE + offset))
+                    bonus = max(bonus, OPENING_BONUS * HALF_BONUS_DISTANCE / (HALF_BONUS_DISTANCE + offset))
                 in_title = needle in title
                 in_labels = needle in labels
                 if in_title or in_labels:
@@ -180,7 +180,7 @@ class Scorer:
                 if in_title:
                     bonus = max(bonus, title_bonus)
                 if in_labels:
-                    bonus = max(bonus, IN_LABELS)
+                    bonus = max(bonus, LABEL_BONUS)
                 if count:
                     count_in_passage += passage.text.count(needle)
 
@@ -196,7 +196,7 @@ class Scorer:
                 strengths[term.key] = INCIDENTAL_STRENGTH
 
         for key in self.query.implied:
-            strengths[key] = max(strengths.get(key, 0), AT_THE_START)
+            strengths[key] = max(strengths.get(key, 0), OPENING_BONUS)
         return strengths
 
     def judge(self, strengths: Mapping[str, float]) -> Score:
@@ -234,9 +234,9 @@ class Scorer:
         if text.is_stub:  # A question with no answer would otherwise lead by repeating the keyword.
             return focus
         if subject_share > _WHOLE_SUBJECT and self._has_only_subject_words(title):
-            return focus * NAMED**2
+            return focus * NAMED_TITLE_FACTOR**2
         if keyword_names_item(text, self.query):
-            return focus * NAMED
+            return focus * NAMED_TITLE_FACTOR
         return focus
 
     def _has_only_subject_words(self, title: str) -> bool:
@@ -259,7 +259,7 @@ class Fusion:
     An alternative counts only for an item that contains all of its words, so a poor guess brings in no partial matches.
     """
 
-    def __init__(self, wordings: Sequence[Query], statistics: Statistics) -> None:
+    def __init__(self, wordings: Sequence[Query], statistics: TermStatistics) -> None:
         scorers = [Scorer(query, statistics) for query in wordings]
         self.keyword = scorers[0]
         self._alternatives = scorers[1:]
@@ -267,13 +267,13 @@ class Fusion:
     def weigh(self, text: Searchable) -> WeighedItem:
         """Find how strongly an item matches the terms of the keyword, and of each alternative that it fully matches."""
         scorer = self.keyword
-        scan = scorer.match(text)
+        scan = scorer.scan(text)
         strengths = scorer.weigh(scan)
         is_complete = strengths.keys() >= scorer.required_keys
         for alternative in self._alternatives:
             if not holds_all(text, alternative.query):
                 continue
-            alternative_scan = alternative.match(text)
+            alternative_scan = alternative.scan(text)
             strengths = alternative.weigh(alternative_scan, skipped_keys=strengths) | strengths
             if not is_complete:
                 scorer = alternative
@@ -290,11 +290,11 @@ class Fusion:
             if strengths.keys() >= alternative.required_keys:
                 # A wording of many words would otherwise outweigh the rest.
                 length_factor = (self.keyword.subject_weight / alternative.subject_weight) ** 0.5
-                value += OTHER_WORDING * alternative.judge(strengths).value * length_factor
+                value += OTHER_WORDING_SHARE * alternative.judge(strengths).value * length_factor
         return Score(value, coverage)
 
 
-def _rarity(key: str, statistics: Statistics) -> float:
+def _rarity(key: str, statistics: TermStatistics) -> float:
     """Return a term's inverse document frequency: log((items + prior) / (items with the term + 0.5))."""
     frequency = min(statistics.frequencies.get(key, 0), statistics.items)
     return log((statistics.items + PRIOR_ITEMS) / (frequency + 0.5))
@@ -306,7 +306,7 @@ def _blank_boundary_matches(text: Searchable, words: Sequence[str], keyword: str
     The text keeps its length. A word's occurrences are checked only up to its first real use.
     """
     for word in words:
-        for _ in range(_MOST_ACCIDENTS):
+        for _ in range(_MAX_BOUNDARY_MATCHES):
             found = _boundary_match(text.title, word, keyword) or _boundary_match(text.body, word, keyword)
             if not found:
                 break

@@ -50,7 +50,7 @@ _LATENESS_PENALTY = 0.4
 """The share of its score that an item's last passage loses if the title has the whole subject. The first loses none."""
 
 
-def result_for(scan: ItemScan, readable: Readable, scorer: Scorer) -> dict[str, Any]:
+def build_result(scan: ItemScan, readable: Readable, scorer: Scorer) -> dict[str, Any]:
     """Return a search result: an item's card, with its best passage as the summary and any words that it lacks."""
     result = dict(readable.card)
     query = scorer.query

@@ -48,7 +48,7 @@ class Lexicon(Protocol):
     def may_hold(self, needle: str) -> bool:
         """Return False if no item of the site can contain a word. The test is quick, and may be wrongly True."""
 
-    def holders(self, needle: str) -> int:
+    def count_items_with(self, needle: str) -> int:
         """Count the items that contain a word, among those that can be served now."""
 
     def is_in_a_title(self, needle: str) -> bool:
@@ -116,14 +116,14 @@ def find_spellings(lexicon: Lexicon, query: Query) -> SiteSpellings:
     """Return how one site spells each suspect word of a query: as typed, or else as its commonest likely correction."""
     spellings: SiteSpellings = {}
     for suspect in suspect_words(query):
-        count = lexicon.holders(tokenise(suspect.text))
+        count = lexicon.count_items_with(tokenise(suspect.text))
         if count:
             spellings[suspect.text] = (suspect.text, count)
             continue
         # Two suspects have the same text if either word of a phrase may be the typo.
         _, best_count = spellings.get(suspect.text, ("", 0))
         for guess in _guess_spellings(suspect, lexicon)[:_MAX_GUESSES_COUNTED]:
-            count = lexicon.holders(tokenise(guess))
+            count = lexicon.count_items_with(tokenise(guess))
             if count > best_count:
                 spellings[suspect.text] = (guess, count)
                 best_count = count
@@ -227,7 +227,7 @@ def _is_real_word(word: str, phrase: str, lexicon: Lexicon) -> bool:
 
     if len(word) > 1:
         return rjieba.has_word(word) or lexicon.is_in_a_title(phrase)
-    return rjieba.has_word(phrase) or lexicon.is_in_a_title(phrase) or lexicon.holders(phrase) > 1
+    return rjieba.has_word(phrase) or lexicon.is_in_a_title(phrase) or lexicon.count_items_with(phrase) > 1
 
 
 def _words_from_pinyin(letters: str, lexicon: Lexicon) -> Iterator[str]:
@@ -237,7 +237,7 @@ def _words_from_pinyin(letters: str, lexicon: Lexicon) -> Iterator[str]:
     for text in _convert_pinyin(letters, lexicon):
         if len(text) < 2:
             continue
-        if rjieba.has_word(text) or (len(text) > 2 and lexicon.holders(text)):
+        if rjieba.has_word(text) or (len(text) > 2 and lexicon.count_items_with(text)):
             yield text
 
 

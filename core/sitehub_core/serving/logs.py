@@ -14,7 +14,7 @@ from datetime import datetime
 from typing import Any, TextIO, TypedDict
 
 from sitehub_core.model.errors import RequestError
-from sitehub_core.text.terminal import printable
+from sitehub_core.text.terminal import escape_controls
 
 logger = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def logged_call(tool: str, site: str, level: int) -> Iterator[CallLog]:
             call_log.write(level, time.monotonic() - started_at)
 
 
-def note_site(code: str, seconds: float, outcome: str, cache: str) -> None:
+def record_site_call(code: str, seconds: float, outcome: str, cache: str) -> None:
     """Add one site's duration, outcome and use of the cache to the log line of the current tool call, if any."""
     call_log = _current_call.get(None)
     if call_log is not None:
@@ -130,7 +130,7 @@ class _LineFormatter(logging.Formatter):
             line = json.dumps(fields, ensure_ascii=False)
         else:
             line = f"{timestamp} {record.levelname:<7} {message}"
-        return line if line.isprintable() else printable(line)
+        return line if line.isprintable() else escape_controls(line)
 
 
 def _short_traceback(error: BaseException) -> str:

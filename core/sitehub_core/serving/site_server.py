@@ -6,7 +6,7 @@ from typing import Any
 from mcp.server import Server, ServerRequestContext
 from mcp.types import ReadResourceResult, TextResourceContents
 
-from sitehub_core.model.requests import READ_PROPERTIES, SEARCH_PROPERTIES
+from sitehub_core.model.arguments import READ_PROPERTIES, SEARCH_PROPERTIES
 from sitehub_core.model.wire import STATUS_URI, CallMeta
 from sitehub_core.serving.tools import TextTool, ToolServer, build_call_tool_handler, fastmcp_call_meta
 from sitehub_core.site.site import Site

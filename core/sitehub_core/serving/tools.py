@@ -28,9 +28,9 @@ from mcp.types import (
 )
 from pydantic import Field
 
+from sitehub_core.model.arguments import Arguments, JsonSchema
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.replies import Reply
-from sitehub_core.model.requests import Arguments, Schema
 from sitehub_core.model.wire import CallMeta, ReplyMeta
 from sitehub_core.serving.caller import current_caller
 from sitehub_core.serving.gate import NEEDS_WRITE_KEY, may_call
@@ -60,7 +60,7 @@ class TextTool(Tool):
         cls,
         name: str,
         description: str,
-        properties: Schema,
+        properties: JsonSchema,
         required: Sequence[str],
         handler: ToolHandler,
         **fields: Any,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from anyio import from_thread
 from cachetools import LRUCache
 
-from sitehub_core.content.visible import screened
+from sitehub_core.content.visible import screen_item
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.source import NO_VERSION, Record
 from sitehub_core.search.document import Document, prepare
@@ -59,7 +59,7 @@ class ConversionCache:
         """
         if record.size < LONG_BYTES:
             _, item = record.read()
-            item = screened(item)
+            item = screen_item(item)
             if isinstance(item, Item):
                 return prepare(item, self._zone)
             return item
@@ -69,7 +69,7 @@ class ConversionCache:
 
     def _convert_and_keep(self, record: Record) -> Document | Skipped | None:
         read_version, item = record.read()
-        item = screened(item)
+        item = screen_item(item)
         if not isinstance(item, Item):
             return item
         version: str | Item = item

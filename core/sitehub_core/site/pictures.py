@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 import anyio
 
-from sitehub_core.content.events import events
-from sitehub_core.model.deadline import LONGEST_WAIT_S, Deadline
+from sitehub_core.content.markdown_events import parse_events
+from sitehub_core.model.deadline import MAX_WAIT_S, Deadline
 from sitehub_core.model.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, PICTURE_BYTES, PICTURE_SIDE
 from sitehub_core.model.settings import is_web_address
 from sitehub_core.model.source import BaseSource
@@ -41,7 +41,7 @@ class Pictures:
 
     def __init__(self, source: BaseSource[Any]) -> None:
         self._source = source
-        self._fetcher = Fetcher(silence_s=LONGEST_WAIT_S, total_s=LONGEST_WAIT_S, user_agent="hex-site-hub")
+        self._fetcher = Fetcher(silence_s=MAX_WAIT_S, total_s=MAX_WAIT_S, user_agent="hex-site-hub")
 
     async def of(self, page: Mapping[str, Any], deadline: Deadline) -> bytes:
         """Return the first usable picture of a `get_content` reply as a small JPEG, or raise `NoPictureError`.
@@ -136,7 +136,7 @@ def _image_urls(page: Mapping[str, Any]) -> Iterator[str]:
     if page["type"] == "image" or without_query.lower().endswith(_IMAGE_SUFFIXES):
         yield item_url
 
-    for name, tag, value, *_ in events(page["content"]):
+    for name, tag, value, *_ in parse_events(page["content"]):
         if name == "Start" and tag == "Image":
             yield value["dest_url"]
         elif name in ("Html", "InlineHtml"):

@@ -16,11 +16,11 @@ from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import SourceError
 from sitehub_core.model.requests import ReadRequest, SearchRequest, parse_since, parse_until
 from sitehub_core.model.source import BaseSource, LiveSource
-from sitehub_core.search.paging import page_of, section_for_fragment
+from sitehub_core.search.paging import build_page, section_for_fragment
 from sitehub_core.search.query import Query, Synonyms, imply_type_words, parse_query, parse_wordings
 from sitehub_core.search.ranking import SearchResults, is_at, run_search
 from sitehub_core.search.retriever import Filters, Retriever, Search
-from sitehub_core.search.scoring import Scorer, Statistics
+from sitehub_core.search.scoring import Scorer, TermStatistics
 from sitehub_core.search.typos import SiteSpellings, find_spellings, suspect_words
 from sitehub_core.site.direct import DirectAccess, SourceReader
 from sitehub_core.site.indexed import IndexedAccess
@@ -141,7 +141,7 @@ class Site:
             scorer = await self._access.scorer(query)
 
         def cut_page() -> dict[str, Any]:
-            return page_of(document, request, scorer or Scorer(parse_keyword(), Statistics(0, {})))
+            return build_page(document, request, scorer or Scorer(parse_keyword(), TermStatistics(0, {})))
 
         page = await anyio.to_thread.run_sync(cut_page, limiter=self._threads, abandon_on_cancel=True)
         return Served(page, served.epoch, served.is_cacheable, served.stale)

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError, SourceError
 from sitehub_core.model.replies import Reply, dumps, search_reply, stale_notice, without_picture
-from sitehub_core.model.requests import Arguments, SearchRequest
+from sitehub_core.model.requests import SearchRequest
 from sitehub_core.model.source import BaseSource
-from sitehub_core.model.wire import CallMeta, HitMeta, ReplyMeta, SiteStatus, check_release, RELEASE
+from sitehub_core.model.wire import RELEASE, CallMeta, HitMeta, ReplyMeta, SiteStatus, check_release
 from sitehub_core.search.ranking import Rankable, SearchResults
 from sitehub_core.search.typos import apply_corrections, choose_corrections, correctable_query
 from sitehub_core.site.pictures import NoPictureError

@@ -9,7 +9,7 @@ from sitehub_core.model.items import Withheld
 from sitehub_core.model.source import CandidateQuery, LiveSource
 from sitehub_core.model.wire import WithheldCount
 from sitehub_core.site.site import Site
-from sitehub_core.text.words import counted
+from sitehub_core.text.words import format_count
 
 _SAMPLE_ITEMS = 200
 _MAX_NAMES = 200
@@ -41,7 +41,9 @@ def _count(
     commonest_first = sorted(times, key=lambda withheld: (-times[withheld], withheld))
     counts = []
     for withheld in commonest_first[:_MAX_NAMES]:
-        amount = f"{counted(times[withheld], 'time')} in {counted(items[withheld], 'item')}{sample_note}"
+        amount = (
+            f"{format_count(times[withheld], 'time')} in {format_count(items[withheld], 'item')}{sample_note}"
+        )
         count = WithheldCount(
             name=withheld.name,
             times=times[withheld],

@@ -127,7 +127,7 @@ class Fetched:
         return max(0.0, retry_at.timestamp() - time.time())
 
 
-def on_same_host(old: str, new: str) -> bool:
+def is_same_host_redirect(old: str, new: str) -> bool:
     """Return whether a redirect from the URL `old` to `new` stays on the host, and does not go from HTTPS to HTTP."""
     return is_on_host(new, old) and urlsplit(new).scheme in (urlsplit(old).scheme, "https")
 
@@ -150,15 +150,15 @@ class Fetcher:
     """An HTTP client that limits the time and size of every request, and raises `FetchError` when one fails.
 
     `silence_s` is the longest that a server may send nothing, and `total_s` the longest that a whole request may
-    take. With `reads_forbidden`, `get` also reads the body of a 403 response.
+    take. With `reads_403_body`, `get` also reads the body of a 403 response.
     """
 
     def __init__(
-        self, *, silence_s: float, total_s: float, user_agent: str = "", reads_forbidden: bool = False
+        self, *, silence_s: float, total_s: float, user_agent: str = "", reads_403_body: bool = False
     ) -> None:
         self._silence_s = silence_s
         self._total_s = total_s
-        self._reads_forbidden = reads_forbidden
+        self._reads_forbidden = reads_403_body
         self._headers = {"Accept-Encoding": "gzip"}
         if user_agent:
             self._headers["User-Agent"] = user_agent
@@ -170,7 +170,7 @@ class Fetcher:
         *,
         max_bytes: int,
         conditions: Mapping[str, str] | None = None,
-        may_follow: Callable[[str, str], bool] = on_same_host,
+        may_follow: Callable[[str, str], bool] = is_same_host_redirect,
     ) -> Fetched:
         """GET a URL, following each redirect for which `may_follow(old_url, new_url)` is true.
 
@@ -218,7 +218,7 @@ class Fetcher:
         return self._clients
 
     async def _read_wanted_body(self, response: "httpx.Response", max_bytes: int) -> bytes:
-        """Read the body of a 200 response, or of a 403 with `reads_forbidden`. Any other body is left unread."""
+        """Read the body of a 200 response, or of a 403 with `reads_403_body`. Any other body is left unread."""
         import httpx
 
         match response.status_code:

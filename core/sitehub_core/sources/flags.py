@@ -15,12 +15,12 @@ from sitehub_core.sources.statuses import (
     normalise_status,
     public_statuses_advice,
 )
-from sitehub_core.text.dates import moment, parse_date
+from sitehub_core.text.dates import parse_date, to_datetime
 
 Fields = Mapping[str, Sequence[str]]
 """An item's fields: the texts under each key. A nested key is a path, such as `status.name`."""
 
-# Every key in this file is spelled as `plain_key` gives it.
+# Every key in this file is spelled as `normalise_key` gives it.
 
 # These keys hide an item when they hold anything but a word for no. `password` is left out: in an index of
 # downloads it is a net disk's extraction code, which visitors are shown.
@@ -47,7 +47,7 @@ _EXPIRY_DATE_KEYS = frozenset(
     {"expires", "expiresat", "expireat", "expiretime", "expired", "expiredat", "expirydate", "expirationdate"}
     | {"unpublishat", "unpublishdate", "removed", "下架时间", "过期时间"}
 )
-KEYS = frozenset(STATUS_KEYS).union(
+PUBLICATION_KEYS = frozenset(STATUS_KEYS).union(
     _HIDING_KEYS, _HIDING_SWITCHES, _SHOWING_KEYS, _PUBLISH_DATE_KEYS, _EXPIRY_DATE_KEYS
 )
 """Every key whose value can keep an item from visitors."""
@@ -84,7 +84,7 @@ class PublicationVerdict(NamedTuple):
     """The Unix time at which one of the item's dates changes the decision."""
 
 
-def judge(
+def judge_publication(
     fields: Fields, public_statuses: Collection[str], zone: tzinfo, where: str = ""
 ) -> PublicationVerdict:
     """Decide from an item's flags, statuses and dates whether it may be served now.
@@ -111,7 +111,7 @@ def _withholding_reason(
     """Return why one flag or status field withholds its item, or "" if it does not."""
     if is_hiding_flag(name, values):
         return f"by `{name}`{where}"
-    if plain_key(name) not in STATUS_KEYS:
+    if normalise_key(name) not in STATUS_KEYS:
         return ""
     status = find_non_public_status(values, public_statuses)
     if not status:
@@ -123,8 +123,8 @@ def _withholding_reason(
 
 def is_hiding_flag(name: str, values: Sequence[str]) -> bool:
     """Return whether a field is a flag that keeps its item from visitors, as `draft: true` and `public: no` do."""
-    key = plain_key(name)
-    if key not in KEYS:
+    key = normalise_key(name)
+    if key not in PUBLICATION_KEYS:
         return False
     value = plain_value(values)
     if key in _HIDING_KEYS:
@@ -145,16 +145,16 @@ def _read_times(fields: Fields, keys: frozenset[str], zone: tzinfo) -> list[floa
     """Return the Unix time of each field that has one of the given keys and holds a valid date."""
     times = []
     for name, values in fields.items():
-        if plain_key(name) not in keys:
+        if normalise_key(name) not in keys:
             continue
         day = parse_date(" ".join(values), zone)
         if day:
-            times.append(moment(day, zone).timestamp())
+            times.append(to_datetime(day, zone).timestamp())
     return times
 
 
 @lru_cache(maxsize=1024)
-def plain_key(name: str) -> str:
+def normalise_key(name: str) -> str:
     """Normalise a field's name: `isDraft` and `is_draft` become `draft`, and a CMS's `status.name` becomes `status`."""
     key = name.lower().replace("_", "").replace("-", "")
     key = key.removeprefix("is").removeprefix("是否")

@@ -12,14 +12,15 @@ from anyio import from_thread
 from sitehub_core.model.source import CandidateQuery, LiveSource
 from sitehub_core.search.document import Document, parse, prepare
 from sitehub_core.search.passages import find_boilerplate
-from sitehub_core.search.query import Query, Term, Word
+from sitehub_core.search.query import Query, Term
 from sitehub_core.search.ranking import is_at
 from sitehub_core.search.retriever import Filters, PageSoFar, Search, Window
-from sitehub_core.search.scoring import Statistics, holds, holds_all
+from sitehub_core.search.scoring import TermStatistics, holds, holds_all
 from sitehub_core.search.typos import Lexicon
+from sitehub_core.search.words import Word
 from sitehub_core.text.addresses import linked_keys
-from sitehub_core.text.folding import converter
-from sitehub_core.text.tokens import mark
+from sitehub_core.text.folding import opencc_converter
+from sitehub_core.text.tokens import tokenise
 
 _WINDOW_SIZE = 60
 """How many candidates are ranked together."""
@@ -86,7 +87,7 @@ class LiveRetriever:
         """Return a lexicon for typo correction that can only say whether the site has each of the given words."""
         spellings = tuple((word,) for word in words)
         documents = self.fetch(self.make_query(spellings, _WINDOW_SIZE, Filters()))
-        return _LiveLexicon({mark(word) for word in words}, documents)
+        return _LiveLexicon({tokenise(word) for word in words}, documents)
 
     def tags_instead_of(self, tag: str) -> None:
         """Suggest no alternatives to an unknown tag, since listing a site's tags would mean reading every row."""
@@ -133,7 +134,7 @@ class _LiveLexicon:
         """Return whether a word is one of the typed words, which are the only ones looked up in the source."""
         return needle in self.needles
 
-    def holders(self, needle: str) -> int:
+    def count_items_with(self, needle: str) -> int:
         """Count the fetched candidates that contain a word."""
         return _count_containing(self.documents, Word(needle, (needle,)))
 
@@ -173,7 +174,7 @@ class _LiveCandidates:
             seen_ids.update(document.item_id for document in matches)
 
         item_count = retriever.count(retriever.make_query((), 1, Filters()))
-        self.statistics = Statistics(item_count, self._term_frequencies())
+        self.statistics = TermStatistics(item_count, self._term_frequencies())
 
     def _fetch_for_keyword(self, search: Search, keyword: Query) -> tuple[CandidateQuery, list[Document]]:
         """Fetch enough candidates to fill the requested page, and return them with the query that found them."""
@@ -340,7 +341,7 @@ def _inflections(word: Word) -> list[str]:
     doubled_root = root + root[-1]  # As in `stopped` and `stopping`.
     guesses = [root + ending for ending in _INFLECTION_ENDINGS]
     guesses += [doubled_root + "ed", doubled_root + "ing"]
-    return [guess for guess in guesses if mark(guess) == word.key]
+    return [guess for guess in guesses if tokenise(guess) == word.key]
 
 
 def _traditional_forms(spellings: Sequence[str]) -> list[str]:
@@ -348,5 +349,5 @@ def _traditional_forms(spellings: Sequence[str]) -> list[str]:
     forms = []
     for spelling in spellings:
         if not spelling.isascii():
-            forms += [converter(script).convert(spelling) for script in _TRADITIONAL_SCRIPTS]
+            forms += [opencc_converter(script).convert(spelling) for script in _TRADITIONAL_SCRIPTS]
     return forms

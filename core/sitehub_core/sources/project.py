@@ -48,7 +48,7 @@ def public_address(text: str) -> str:
     return address
 
 
-def named_address(*folders: Path) -> str:
+def cname_address(*folders: Path) -> str:
     """Return the address in the first of the folders' CNAME files, which tell GitHub Pages a site's domain, or ""."""
     for folder in folders:
         names = read_text(folder / "CNAME").split()

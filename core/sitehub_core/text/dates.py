@@ -159,7 +159,3 @@ def _read_zone(match: re.Match[str]) -> tzinfo | None:
     if match["sign"] == "-":
         offset = -offset
     return timezone(offset)
-
-
-# Former names, until their importers are renamed.
-moment = to_datetime

@@ -106,7 +106,3 @@ def _check_encoding_setting(name: str) -> str:
 
 Encoding = Annotated[str, AfterValidator(_check_encoding_setting)]
 """The type of an `encoding` setting: the name of a known encoding, or empty for the default."""
-
-
-# Former names, until their importers are renamed.
-normalised = normalise_text

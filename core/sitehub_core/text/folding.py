@@ -138,8 +138,3 @@ def _is_taiwan_term(text: str) -> bool:
 
 def _to_mainland(text: str) -> str:
     return fold(opencc_converter("tw2sp").convert(text))
-
-
-# Former names, until their importers are renamed.
-origins = unfolded_offsets
-converter = opencc_converter

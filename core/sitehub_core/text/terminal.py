@@ -19,7 +19,3 @@ def escape_controls(text: str, *, keep: str = "") -> str:
         return f"\\u{ord(character):04x}"
 
     return _CONTROL_CHARACTER.sub(escape, text)
-
-
-# Former names, until their importers are renamed.
-printable = escape_controls

@@ -135,11 +135,3 @@ def _stemmer() -> Any:
     from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
     return TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer("english")).build()
-
-
-# Former names, until their importers are renamed.
-is_run = is_cjk_run
-pairs = index_terms
-mark = tokenise
-marked_tokens = token_spans
-name_spans = word_spans

@@ -11,7 +11,3 @@ def format_count(number: int, noun: str) -> str:
     if number == 1:
         return f"{number} {noun}"
     return f"{number} {noun}s"
-
-
-# Former names, until their importers are renamed.
-counted = format_count

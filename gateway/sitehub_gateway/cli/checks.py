@@ -12,8 +12,8 @@ from typing import Any
 import anyio
 from pydantic import SecretStr
 
-from sitehub_core.discovery.visit.local import LocalSite
-from sitehub_core.discovery.visit.visit import Visit, visit_site
+from sitehub_core.discovery.visit.doctor_check import VisitReport, visit_site
+from sitehub_core.discovery.visit.source_reader import LocalSite
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.limits import MAX_RESULTS
@@ -58,7 +58,7 @@ class SiteDiagnosis:
     warnings: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     withheld: list[dict[str, Any]] = field(default_factory=list)
-    visit: Visit | None = None
+    visit: VisitReport | None = None
 
 
 async def check_sites(config: Config, keyword: str, *, visit: bool = False) -> dict[str, SiteDiagnosis]:

@@ -72,7 +72,7 @@ def _warn_of_unknown_sites(key_sites: frozenset[str], config: Config) -> None:
 
 def _auth_with_default_rate(config: Config, default_rate: int) -> AuthSettings:
     """Return the authentication settings, with `default_rate` as the rate limit unless the owner has set one."""
-    auth = config.hub.all_auth
+    auth = config.hub.effective_auth
     if auth.rate_per_minute is not None:
         return auth
     return auth.model_copy(update={"rate_per_minute": default_rate})

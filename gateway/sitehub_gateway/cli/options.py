@@ -57,8 +57,8 @@ DEFAULT_CONFIG_OPTIONS = ConfigOptions()
 
 def config_option_for(path: Path) -> str:
     """Return the ` --config "PATH"` that a suggested command needs, or "" if commands find the file by themselves."""
-    from sitehub_gateway.config.file import find_file
+    from sitehub_gateway.config.file import find_config_file
 
-    if find_file(None) == path:
+    if find_config_file(None) == path:
         return ""
     return f' --config "{path}"'

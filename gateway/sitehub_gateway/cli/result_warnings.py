@@ -68,7 +68,7 @@ def _looks_misencoded(text: str) -> bool:
     text = text.strip("…")
     if _LOST_CHARACTERS.search(text):
         return True
-    is_utf8_read_as_latin1 = latin1.repaired(text) != text
+    is_utf8_read_as_latin1 = latin1.repair(text) != text
     return is_utf8_read_as_latin1 or _is_utf8_read_as_gbk(text)
 
 

@@ -9,7 +9,7 @@ from sitehub_core.model.errors import HubError, NotFoundError, RequestError, Sou
 
 MAX_WIRE_BYTES = 8 * 1024 * 1024
 """The largest message that is read from a site."""
-LONGEST_ERROR = 2500
+MAX_ERROR_CHARS = 2500
 """The most characters of a site's error that are passed on. The error for an unknown section holds the outline."""
 MAX_QUOTED_ID_CHARS = 120
 _MAX_CAUSE_DEPTH = 8

@@ -14,14 +14,14 @@ from sitehub_gateway.clients import transports
 from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
 from sitehub_gateway.clients.connection import Connection, LazyProcessConnection
 from sitehub_gateway.clients.errors import ClientError
-from sitehub_gateway.clients.hub import LOOP, ancestry_variables, hub_id, may_be_wrapped_hub
+from sitehub_gateway.clients.loops import LOOP, ancestry_variables, hub_id, may_be_wrapped_hub
 from sitehub_gateway.clients.outside.client import OutsideClient
 from sitehub_gateway.clients.outside.hub_client import HubClient
 from sitehub_gateway.clients.outside.redaction import Redactor
 from sitehub_gateway.clients.outside.server import OutsideServer
 from sitehub_gateway.clients.site import SiteClient, SiteServerClient
 from sitehub_gateway.config import Config, HubSettings, RemoteSettings, SiteConfig
-from sitehub_gateway.config.loading import site_config
+from sitehub_gateway.config.loading import load_site_config
 from sitehub_gateway.config.outside import OutsideSettings
 
 # Settings hold passwords, so a child gets them in its environment. Other users can read a command line.
@@ -29,7 +29,7 @@ _HANDOVER_VARIABLE = "HEX_SITE_HUB_CHILD"
 _SETTINGS_FOR_CHILD = {"data_dir", "max_stale_s", "synonyms", "log_level", "log_format"}
 
 
-def breaker_for(config: Config, site: SiteConfig) -> CircuitBreaker:
+def build_breaker(config: Config, site: SiteConfig) -> CircuitBreaker:
     """Return a circuit breaker around the client and the connection that a site's settings call for."""
     settings = site.settings
     if isinstance(settings, OutsideSettings):
@@ -107,6 +107,6 @@ def config_from_parent() -> Config | None:
         return None
     hub_table, code, site_table, base_dir, file = json.loads(handover)
     hub = HubSettings(**hub_table).model_copy(update={"data_dir": Path(hub_table["data_dir"])})
-    sites = {code: site_config(code, site_table, Path(base_dir))}
+    sites = {code: load_site_config(code, site_table, Path(base_dir))}
     config_file = Path(file) if file else None
     return Config(hub, sites, Path(base_dir), config_file)

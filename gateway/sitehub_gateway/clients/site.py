@@ -13,9 +13,9 @@ from sitehub_core.model.errors import HubError, RefusedError
 from sitehub_core.model.limits import MAX_REPLY_CHARS, PICTURE_BYTES
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import META_KEY, STATUS_URI, CallMeta, ReplyMeta, SiteStatus, check_release
-from sitehub_core.search.card import LONGEST_NAME, shorten
+from sitehub_core.search.card import MAX_LABEL_CHARS, shorten
 from sitehub_gateway.clients.connection import Connection
-from sitehub_gateway.clients.errors import LONGEST_ERROR, MALFORMED, TOO_LARGE, ClientError, site_error
+from sitehub_gateway.clients.errors import MALFORMED, MAX_ERROR_CHARS, TOO_LARGE, ClientError, site_error
 
 _MAX_SEARCH_REPLY_CHARS = 10 * MAX_REPLY_CHARS  # A site does not trim a reply that the gateway will merge.
 _MAX_PICTURE_CHARS = 2 * PICTURE_BYTES  # Base64 is longer than the bytes.
@@ -59,7 +59,7 @@ class _Result(TypedDict):
 
 
 class _Notice(TypedDict):
-    error: Annotated[str, Field(max_length=LONGEST_ERROR)]
+    error: Annotated[str, Field(max_length=MAX_ERROR_CHARS)]
     stale: NotRequired[bool]
     as_of: NotRequired[AwareDatetime | None]
 
@@ -68,7 +68,7 @@ class _Summary(TypedDict, total=False):
     matches: int | None
     items: int | None
     updated_at: Annotated[str | None, Field(max_length=40)]
-    tags: Annotated[list[Annotated[str, Field(max_length=LONGEST_NAME)]], Field(max_length=10)]
+    tags: Annotated[list[Annotated[str, Field(max_length=MAX_LABEL_CHARS)]], Field(max_length=10)]
 
 
 class _Reply(TypedDict, total=False):
@@ -155,7 +155,7 @@ class SiteServerClient:
         if result.meta and META_KEY in result.meta:  # Every release sends this key, and no other server does.
             check_release(meta.release)
         if result.is_error:
-            raise _error_from(meta, shorten(text, LONGEST_ERROR))
+            raise _error_from(meta, shorten(text, MAX_ERROR_CHARS))
         if len(text) > max_chars or len(picture) > _MAX_PICTURE_CHARS:
             raise ClientError(TOO_LARGE)
         try:

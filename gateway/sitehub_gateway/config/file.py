@@ -39,7 +39,7 @@ def user_config_file() -> Path:
     return platformdirs.user_config_path(APP_NAME, appauthor=False) / FILE_NAME
 
 
-def named_file(option: Path | None) -> Path | None:
+def named_config_file(option: Path | None) -> Path | None:
     """Return the absolute path of the config file that `--config` or else HUB_CONFIG names, or None if neither does."""
     path = option or os.environ.get("HUB_CONFIG")
     if not path:
@@ -47,12 +47,12 @@ def named_file(option: Path | None) -> Path | None:
     return Path(os.path.expanduser(path)).absolute()
 
 
-def find_file(option: Path | None) -> Path | None:
+def find_config_file(option: Path | None) -> Path | None:
     """Return the config file to use, or None if there is none.
 
     The order is `--config`, HUB_CONFIG, `./hub.toml`, and `hub.toml` in the user's configuration folder.
     """
-    named = named_file(option)
+    named = named_config_file(option)
     if named:
         return named
     for path in (Path(FILE_NAME), user_config_file()):
@@ -61,7 +61,7 @@ def find_file(option: Path | None) -> Path | None:
     return None
 
 
-def read_file(path: Path) -> dict[str, Any]:
+def read_config_file(path: Path) -> dict[str, Any]:
     """Parse a config file, leaving its `${VARIABLE}` references as they are written. Raises `ConfigError`."""
     try:
         text = decode(path.read_bytes(), "gb18030")  # One word of GBK is too easily taken for Big5.

@@ -30,15 +30,15 @@ class Unset:
     variable: str
 
 
-def expanded(value: Any) -> Any:
+def expand_variables(value: Any) -> Any:
     """Return a copy of a TOML value with every `${VARIABLE}` filled in, at any depth.
 
     A string that needs a missing variable becomes an `Unset`.
     """
     if isinstance(value, dict):
-        return {key: expanded(item) for key, item in value.items()}
+        return {key: expand_variables(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [expanded(item) for item in value]
+        return [expand_variables(item) for item in value]
     if not isinstance(value, str):
         return value
     for reference in _REFERENCE.finditer(value):

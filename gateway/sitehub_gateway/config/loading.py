@@ -12,17 +12,17 @@ from sitehub_core.model.kinds import installed_kinds, load_kind
 from sitehub_core.model.settings import SiteSettings
 from sitehub_core.model.source import BaseSource
 from sitehub_gateway.config.errors import refuse_unknown_keys, refuse_unset, translate_validation_errors
-from sitehub_gateway.config.file import FILE_NAME, find_file, read_file
-from sitehub_gateway.config.interpolation import expanded, has_unset
+from sitehub_gateway.config.file import FILE_NAME, find_config_file, read_config_file
+from sitehub_gateway.config.interpolation import expand_variables, has_unset
 from sitehub_gateway.config.model import Config, HubSettings, RemoteSettings, SiteConfig
 from sitehub_gateway.config.outside import OutsideSettings
 from sitehub_gateway.config.overrides import (
     VariableUse,
     apply_site_overrides,
-    comparable,
+    normalise_variable_key,
     parse_json_container,
 )
-from sitehub_gateway.config.shortcuts import BUILT_IN_KINDS, demo_sites, sites_from_environment
+from sitehub_gateway.config.shortcuts import BUILT_IN_KINDS, create_demo_sites, sites_from_environment
 from sitehub_gateway.config.variables import variables_in_use
 
 _SITE_CODE = re.compile(r"\w[\w-]{0,31}")
@@ -47,17 +47,17 @@ def load_config(
     """
     if demo and file:
         raise ConfigError("--config and --demo cannot be used together; choose one")
-    path = None if demo else find_file(file)
+    path = None if demo else find_config_file(file)
     if path:
         base_dir = path.parent
-        raw_table = read_file(path)
+        raw_table = read_config_file(path)
     else:
         base_dir = Path.cwd()
         raw_table = {}
 
     variables = list(variables_in_use(raw_table, demo=demo))
     with _add_variable_to_errors(variables):
-        hub = hub_settings(expanded(raw_table), base_dir, demo)
+        hub = load_hub_settings(expand_variables(raw_table), base_dir, demo)
     if not hub.sites:
         raise ConfigError(f"sites: none is configured; {_advice_for_no_sites(path)}")
 
@@ -67,7 +67,9 @@ def load_config(
         other_kinds = _kinds_of_other_sites(hub, code)
         try:
             with _add_variable_to_errors(variables):
-                sites[code] = site_config(code, table, base_dir, own_tools=own_tools, other_kinds=other_kinds)
+                sites[code] = load_site_config(
+                    code, table, base_dir, own_tools=own_tools, other_kinds=other_kinds
+                )
         except ConfigError as error:
             if errors is None:
                 raise
@@ -75,7 +77,7 @@ def load_config(
     return Config(hub, sites, base_dir, path)
 
 
-def hub_settings(table: dict[str, Any], base_dir: Path, demo: bool) -> HubSettings:
+def load_hub_settings(table: dict[str, Any], base_dir: Path, demo: bool) -> HubSettings:
     """Validate the top level of a config file, and apply the environment's overrides.
 
     `table` has its `${VARIABLES}` filled in. The result's `sites` holds each site's table, not yet validated.
@@ -93,7 +95,7 @@ def hub_settings(table: dict[str, Any], base_dir: Path, demo: bool) -> HubSettin
 
     data_dir = base_dir / os.path.expanduser(hub.data_dir)
     if demo:
-        sites = demo_sites(data_dir)
+        sites = create_demo_sites(data_dir)
     elif table.get("sites"):
         sites = table["sites"]
     else:
@@ -121,7 +123,7 @@ def _add_variable_to_errors(variables: list[VariableUse]) -> Iterator[None]:
 def _variable_supplying(dotted_key: str, variables: list[VariableUse]) -> str | None:
     """Return the name of the environment variable whose value a setting ends up with, or None if there is none."""
     for variable in reversed(variables):
-        if comparable(".".join(variable.setting)) == comparable(dotted_key):
+        if normalise_variable_key(".".join(variable.setting)) == normalise_variable_key(dotted_key):
             return variable.name
     return None
 
@@ -181,7 +183,7 @@ def _kinds_of_other_sites(hub: HubSettings, own_code: str) -> list[str]:
     return [_kind_of(code, table) for code, table in hub.sites.items() if code != own_code]
 
 
-def site_config(
+def load_site_config(
     code: str, table: Any, base_dir: Path, *, own_tools: bool = False, other_kinds: Collection[str] = ()
 ) -> SiteConfig:
     """Validate one `[sites.CODE]` table, and return the site's configuration. Raises `ConfigError`.

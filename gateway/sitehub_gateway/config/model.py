@@ -112,7 +112,7 @@ class HubSettings(BaseSettings):
         return {code.lower() for code in codes}
 
     @property
-    def all_auth(self) -> AuthSettings:
+    def effective_auth(self) -> AuthSettings:
         """The `[auth]` settings, with the plain keys of `api_keys` added as read-only keys.
 
         A key that is also in `auth.keys` keeps the limits that it has there.

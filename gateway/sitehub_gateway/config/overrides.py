@@ -61,7 +61,7 @@ def parse_json_container(value: Any) -> Any:
         return value
 
 
-def comparable(key: str) -> str:
+def normalise_variable_key(key: str) -> str:
     """Return a key in lower case and with `_` for `-`, so that `my-wiki` equals a variable's `MY_WIKI`."""
     return key.lower().replace("-", "_")
 
@@ -72,8 +72,8 @@ def _merge(base: Any, override: Any) -> Any:
     if not are_both_tables:
         return override
     merged = dict(base)
-    base_spellings = {comparable(key): key for key in base}
+    base_spellings = {normalise_variable_key(key): key for key in base}
     for key, value in override.items():
-        base_key = key if key in base else base_spellings.get(comparable(key), key)
+        base_key = key if key in base else base_spellings.get(normalise_variable_key(key), key)
         merged[base_key] = _merge(base.get(base_key), value)
     return merged

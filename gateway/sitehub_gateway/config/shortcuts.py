@@ -85,7 +85,7 @@ def _read_variables(names_by_key: dict[str, str]) -> dict[str, Any]:
     return table
 
 
-def demo_sites(data_dir: Path) -> dict[str, dict[str, Any]]:
+def create_demo_sites(data_dir: Path) -> dict[str, dict[str, Any]]:
     """Set up the demo content of the six built-in sites, and return each site's table, by code.
 
     Files are written under `data_dir`, or to a temporary folder if `data_dir` cannot be written.

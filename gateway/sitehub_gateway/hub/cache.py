@@ -21,7 +21,7 @@ from sitehub_core.model.replies import stale_notice, too_old
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta
 from sitehub_core.search.typos import SiteSpellings
-from sitehub_core.serving.logs import note_site
+from sitehub_core.serving.logs import record_site_call
 from sitehub_core.text.addresses import read_address
 from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
 from sitehub_gateway.clients.errors import ClientError
@@ -104,7 +104,7 @@ class CachedSite:
             result, is_shared = await self._single_flight.share(flight, fetch)
         if is_shared:
             result = replace(result, cache="shared")
-        note_site(self.config.code, time.monotonic() - started, result.outcome, result.cache)
+        record_site_call(self.config.code, time.monotonic() - started, result.outcome, result.cache)
         return result
 
     async def read(self, request: ReadRequest, caller: CallMeta, started_at: float = 0) -> SiteResult:
@@ -116,7 +116,7 @@ class CachedSite:
         # An address is tried on many sites, so only the hub knows whether its item is gone.
         if result.may_be_unnoticed_withdrawal and not read_address(request.item_id):
             self.forget_answers()
-        note_site(self.config.code, time.monotonic() - started, result.outcome, result.cache)
+        record_site_call(self.config.code, time.monotonic() - started, result.outcome, result.cache)
         return result
 
     async def spellings(self, keyword: str, caller: CallMeta, started_at: float) -> SiteSpellings:

@@ -16,8 +16,8 @@ from sitehub_core.search.typos import SiteSpellings, apply_corrections, choose_c
 from sitehub_core.serving.stdio import arrived_at
 from sitehub_core.text.addresses import read_address
 from sitehub_gateway.clients.errors import BUSY
-from sitehub_gateway.clients.factory import breaker_for
-from sitehub_gateway.clients.hub import LOOP, has_looped
+from sitehub_gateway.clients.factory import build_breaker
+from sitehub_gateway.clients.loops import LOOP, has_looped
 from sitehub_gateway.clients.site import SiteResponse
 from sitehub_gateway.config import Config
 from sitehub_gateway.hub.admission import Admission
@@ -59,7 +59,7 @@ class Hub:
         admission = Admission()
         sites = {}
         for code, site in config.sites.items():
-            sites[code] = CachedSite(breaker_for(config, site), redis, config.hub, admission)
+            sites[code] = CachedSite(build_breaker(config, site), redis, config.hub, admission)
         return cls(config, sites, redis, admission)
 
     def only(self, codes: frozenset[str]) -> "Hub":

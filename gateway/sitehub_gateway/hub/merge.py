@@ -9,9 +9,9 @@ from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.document import Searchable
 from sitehub_core.search.query import Synonyms, parse_wordings
 from sitehub_core.search.ranking import AT_THE_ADDRESS, Rankable, date_sort_key, is_strong, rank
-from sitehub_core.search.scoring import INCIDENTAL_STRENGTH, Evidence, Fusion, Score, Statistics
-from sitehub_core.text.dates import moment, parse_date
-from sitehub_core.text.tokens import mark
+from sitehub_core.search.scoring import INCIDENTAL_STRENGTH, Evidence, Fusion, Score, TermStatistics
+from sitehub_core.text.dates import parse_date, to_datetime
+from sitehub_core.text.tokens import tokenise
 from sitehub_gateway.clients.site import SiteResponse
 
 Result = dict[str, Any]
@@ -67,14 +67,14 @@ def _merge_by_date(responses: Sequence[SiteResponse], request: SearchRequest) ->
     return [candidate.value for candidate in candidates]
 
 
-def _pool_statistics(responses: Sequence[SiteResponse]) -> Statistics:
+def _pool_statistics(responses: Sequence[SiteResponse]) -> TermStatistics:
     items = 0
     frequencies: Counter[str] = Counter()
     for response in responses:
         items += response.meta.items
         for term, count in response.meta.frequencies.items():
             frequencies[term] += max(count, 0)
-    return Statistics(items, frequencies)
+    return TermStatistics(items, frequencies)
 
 
 def _is_worth_a_place(candidate: Rankable[Result], score: Score, best_score: float) -> bool:
@@ -106,8 +106,8 @@ def _judge_by_title_and_summary(
     """Make the evidence for a result from an outside server, which sends none."""
     strengths = {}
     if fusion:
-        title = mark(str(result.get("title")))
-        summary = mark(str(result.get("summary")))
+        title = tokenise(str(result.get("title")))
+        summary = tokenise(str(result.get("summary")))
         strengths = fusion.weigh(Searchable(title, "", summary, len(summary))).evidence.strengths
     # The server may have matched text that the result does not show, so a missing word does not make it partial.
     evidence = Evidence(strengths, not result.get("partial"))
@@ -121,4 +121,4 @@ def _timestamp(result: Result, request: SearchRequest) -> float | None:
     day = parse_date(written_date, UTC)
     if day is None:
         return None
-    return moment(day, UTC).timestamp()
+    return to_datetime(day, UTC).timestamp()

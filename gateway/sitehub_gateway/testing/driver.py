@@ -19,7 +19,7 @@ from sitehub_core.model.limits import MAX_REPLY_CHARS
 from sitehub_core.serving.fastmcp_private import sdk_server
 from sitehub_gateway.clients.factory import child_command
 from sitehub_gateway.config import Config, HubSettings
-from sitehub_gateway.config.loading import site_config
+from sitehub_gateway.config.loading import load_site_config
 from sitehub_gateway.hub import Hub
 from sitehub_gateway.server import build_gateway
 
@@ -102,7 +102,7 @@ def _build_config(table: Mapping[str, Any], folder: Path) -> Config:
     """Build the configuration of a gateway whose only site has the given table."""
     # Not validated, because that would read the developer's own HUB_… variables.
     settings = HubSettings.model_construct(data_dir=folder / "data", log_level="warning")
-    site = site_config(CODE, {"timeout_s": _TIMEOUT_S, **table}, folder)
+    site = load_site_config(CODE, {"timeout_s": _TIMEOUT_S, **table}, folder)
     return Config(settings, {CODE: site}, folder)
 
 

@@ -9,17 +9,17 @@ from sitehub_core.discovery.sql.item_tables import (
     find_item_tables,
     holds_questions_and_answers,
 )
-from sitehub_core.discovery.sql.proposal import QueryWriter
 from sitehub_core.discovery.sql.public_rows import ContentTables
+from sitehub_core.discovery.sql.query_writer import QueryWriter
 from sitehub_core.discovery.sql.references import References
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 
 _POST_NOUNS = ("post", "blogpost", "article", "entry", "blog", "news", "story", "note")
 _THREAD_NOUNS = ("thread", "discussion", "question")
 _SUMMARY_COLUMNS = "summary excerpt abstract description intro digest"
 
 
-def find_posts(tables: Sequence[FoundTable]) -> Iterator[ItemTable]:
+def find_posts(tables: Sequence[TableInfo]) -> Iterator[ItemTable]:
     """Yield the tables that could hold a blog's posts: those with a key, a title and a text."""
     references = References(tables)
     for candidate in find_item_tables(tables, _POST_NOUNS):
@@ -29,7 +29,7 @@ def find_posts(tables: Sequence[FoundTable]) -> Iterator[ItemTable]:
             yield candidate
 
 
-async def propose_posts(writer: QueryWriter, posts: FoundTable) -> str:
+async def propose_posts(writer: QueryWriter, posts: TableInfo) -> str:
     """Write the SELECT that reads a blog's public posts from the table `posts`."""
     await writer.analyse(ContentTables(posts), always_ask_zone=False)
     columns = {
@@ -45,7 +45,7 @@ async def propose_posts(writer: QueryWriter, posts: FoundTable) -> str:
     return writer.write_select(posts, columns, where=is_not_scheduled)
 
 
-def _holds_forum_posts(table: FoundTable, references: References) -> bool:
+def _holds_forum_posts(table: TableInfo, references: References) -> bool:
     """Return whether a table holds the posts of a forum.
 
     A forum post is public only if its thread is. A blog's query does not check threads, so it must not read them.

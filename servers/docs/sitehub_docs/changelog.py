@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from sitehub_core.content.reader import Line, tidy
+from sitehub_core.content.markdown_lines import Line, tidy_line
 from sitehub_core.model.items import Item, Section
-from sitehub_core.sources.folder.page import Page, heading_section
+from sitehub_core.sources.folder.page import MarkdownPage, heading_section
 
 _CHANGELOG_NAME = re.compile(
     r"change.?log|changes$|release.?notes|releases$|history$|(?:更新|变更|版本|发布|发行)(?:日志|记录|历史|说明)",
@@ -29,7 +29,7 @@ _MIN_VERSION_HEADINGS = 2
 """How many headings must be only a version number for a page to be a changelog, though it is not named as one."""
 
 
-def section_by_version(item: Item, page: Page) -> Item:
+def section_by_version(item: Item, page: MarkdownPage) -> Item:
     """Return a changelog's item with one section for each version. Return any other page's item unchanged."""
     version_lines = _find_version_lines(page)
     if not version_lines:
@@ -42,7 +42,7 @@ def section_by_version(item: Item, page: Page) -> Item:
     return replace(item, title=title, sections=_build_sections(page, version_lines))
 
 
-def _build_sections(page: Page, version_lines: list[Line]) -> tuple[Section, ...]:
+def _build_sections(page: MarkdownPage, version_lines: list[Line]) -> tuple[Section, ...]:
     """Return a changelog's sections: one for each version, and one for each heading that is not inside a version."""
     version_starts = {line.start for line in version_lines}
     first_version_start = version_lines[0].start
@@ -55,7 +55,7 @@ def _build_sections(page: Page, version_lines: list[Line]) -> tuple[Section, ...
         if line.start in version_starts:
             version_starts.remove(line.start)
             anchor = line.anchor or last_anchor
-            sections.append(Section(line.start, tidy(line.text), _VERSION_SECTION_LEVEL, anchor))
+            sections.append(Section(line.start, tidy_line(line.text), _VERSION_SECTION_LEVEL, anchor))
             continue
         if line.kind != "heading" or not line.text:
             continue
@@ -67,7 +67,7 @@ def _build_sections(page: Page, version_lines: list[Line]) -> tuple[Section, ...
     return tuple(sections)
 
 
-def _find_version_lines(page: Page) -> list[Line]:
+def _find_version_lines(page: MarkdownPage) -> list[Line]:
     """Return the lines with which the versions in a changelog begin, or none if the page is not a changelog."""
     short_lines = [line for line in page.lines if len(line.text) <= _MAX_VERSION_LINE_CHARS]
     headings = [line for line in short_lines if line.kind == "heading"]
@@ -85,4 +85,4 @@ def _find_version_lines(page: Page) -> list[Line]:
         return version_headings
     # Some changelogs write each version as a paragraph or as a top-level list item.
     top_level_lines = [line for line in short_lines if line.level <= 1]
-    return [line for line in top_level_lines if _VERSION_AND_DATE.fullmatch(tidy(line.text))]
+    return [line for line in top_level_lines if _VERSION_AND_DATE.fullmatch(tidy_line(line.text))]

@@ -2,7 +2,7 @@
 
 import re
 
-from sitehub_core.content.events import excess
+from sitehub_core.content.markdown_events import too_complex_reason
 from sitehub_core.sources.folder.front_matter import FrontMatter
 
 # The fields that a theme shows on a home page, such as `hero.name` and `features.0.title`.
@@ -32,7 +32,7 @@ def home_text(front: FrontMatter) -> str:
     if not front.text("tagline", "hero.tagline"):  # The theme then shows the description instead.
         texts.append(front.text("description"))
     markdown = "".join(_as_paragraph(text) for text in texts if text not in ("", "false"))
-    return "" if excess(markdown) else markdown
+    return "" if too_complex_reason(markdown) else markdown
 
 
 def _is_home_page(front: FrontMatter) -> bool:

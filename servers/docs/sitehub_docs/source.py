@@ -9,7 +9,7 @@ from sitehub_core.discovery.folders import find_markdown
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Fit, Origin, Recognition
 from sitehub_core.sources.folder.front_matter import FrontMatter
-from sitehub_core.sources.folder.page import Page
+from sitehub_core.sources.folder.page import MarkdownPage
 from sitehub_core.sources.folder.settings import MarkdownSettings
 from sitehub_core.sources.folder.source import MarkdownSource
 from sitehub_docs.changelog import section_by_version
@@ -28,7 +28,7 @@ class DocsSource(MarkdownSource[MarkdownSettings]):
         """Put the title, tagline and features from a home page's front matter before its body."""
         return home_text(front) + body
 
-    def to_item(self, page: Page) -> Item:
+    def to_item(self, page: MarkdownPage) -> Item:
         """Convert a documentation page into an item. A changelog gets one section for each version."""
         item = super().to_item(page)
         has_own_title = page.front.text("title") or page.h1

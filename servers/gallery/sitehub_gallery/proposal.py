@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sitehub_core.discovery.sql.item_tables import BODY_COLUMNS, TITLE_COLUMNS, ItemTable, find_item_tables
-from sitehub_core.discovery.sql.proposal import QueryWriter
 from sitehub_core.discovery.sql.public_rows import ContentTables
+from sitehub_core.discovery.sql.query_writer import QueryWriter
 from sitehub_core.model.recognition import Fit
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 
 _IMAGE_NOUNS = ("image", "img", "photo", "picture", "pic", "wallpaper", "gallery")
 _STORAGE_NOUNS = ("strategy", "storage")
 
-# The usual names of a column, best first, in the form that `FoundTable.column` takes.
+# The usual names of a column, best first, in the form that `TableInfo.column` takes.
 _NAME_COLUMNS = f"{TITLE_COLUMNS} alias_name caption alt alt_text origin_name original_name name file_name"
 _LOCATION_COLUMNS = (
     "url image_url img_url photo_url pic_url object_key oss_key file_url src file_path image_path storage_key "
@@ -28,7 +28,7 @@ _DESCRIPTION_COLUMNS = "description intro summary caption comment"
 _FILE_EXTENSION = re.compile(r"\.\w{2,5}$")
 
 
-def find_images(tables: Sequence[FoundTable]) -> Iterator[ItemTable]:
+def find_images(tables: Sequence[TableInfo]) -> Iterator[ItemTable]:
     """Yield the tables that could hold a gallery's images: those with a key, a name and a file."""
     for candidate in find_item_tables(tables, _IMAGE_NOUNS):
         table = candidate.table
@@ -39,7 +39,7 @@ def find_images(tables: Sequence[FoundTable]) -> Iterator[ItemTable]:
             yield candidate
 
 
-async def propose_images(writer: QueryWriter, images: FoundTable) -> str:
+async def propose_images(writer: QueryWriter, images: TableInfo) -> str:
     """Write the SELECT that reads a gallery's public images from the table `images`."""
     await writer.analyse(ContentTables(images, needs_container=True), always_ask_zone=True)
     columns = {
@@ -55,7 +55,7 @@ async def propose_images(writer: QueryWriter, images: FoundTable) -> str:
     return writer.write_select(images, columns)
 
 
-async def _title_sql(writer: QueryWriter, images: FoundTable) -> str:
+async def _title_sql(writer: QueryWriter, images: TableInfo) -> str:
     """Write the SQL for an image's title: the first of its name columns that is not empty.
 
     Many images have no title or caption, so the last resort is the name of the file.
@@ -76,7 +76,7 @@ async def _title_sql(writer: QueryWriter, images: FoundTable) -> str:
     return f"COALESCE({', '.join(non_empty)})"
 
 
-async def _location_sql(writer: QueryWriter, images: FoundTable) -> str:
+async def _location_sql(writer: QueryWriter, images: TableInfo) -> str:
     """Write the SQL for the URL or path of an image's file.
 
     Some schemas store it in pieces, which are joined: the URL of a storage service, a folder and a file name.
@@ -100,13 +100,13 @@ async def _location_sql(writer: QueryWriter, images: FoundTable) -> str:
     return f"CONCAT({', '.join(pieces)})"
 
 
-async def _holds_file_names(writer: QueryWriter, images: FoundTable, column: str) -> bool:
+async def _holds_file_names(writer: QueryWriter, images: TableInfo, column: str) -> bool:
     """Return whether any sampled value of a column ends in a file extension, such as `.jpg`."""
     flag = await writer.reader.read_flag(images, column)
     return any(_FILE_EXTENSION.search(str(value)) for value in flag.values)
 
 
-async def _storage_url_sql(writer: QueryWriter, images: FoundTable) -> str | None:
+async def _storage_url_sql(writer: QueryWriter, images: TableInfo) -> str | None:
     """Write the SQL for the base URL, ending in a slash, of the storage service that holds an image's file."""
     for reference in writer.references.from_table(images).values():
         storages = reference.target

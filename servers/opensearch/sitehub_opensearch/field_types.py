@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sitehub_core.model.errors import SourceError
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.flags import role_of
 from sitehub_opensearch.cluster import Json
 from sitehub_opensearch.settings import DocumentFields
@@ -77,7 +77,7 @@ class FieldTypes:
     def visibility_flags(self) -> list[str]:
         """Return the fields whose names, such as `is_draft`, suggest that some documents are not public."""
         paths = self._unused_fields_beside_title()
-        table = FoundTable("document", tuple(paths))
+        table = TableInfo("document", tuple(paths))
         flags = []
         for name, path in sorted(paths.items()):
             role = role_of(table, name)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import date, datetime
 
-from sitehub_core.content.reader import plain_text
+from sitehub_core.content.markdown_blocks import plain_text
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE, MAX_DOCUMENT_BYTES
-from sitehub_core.sources.storage.links import under_base
-from sitehub_core.text.dates import moment, parse_date
-from sitehub_core.text.decoding import normalised
+from sitehub_core.sources.storage.links import join_base_url
+from sitehub_core.text.dates import parse_date, to_datetime
+from sitehub_core.text.decoding import normalise_text
 from sitehub_opensearch.cluster import Json
 from sitehub_opensearch.field_types import MAX_TIME, MIN_TIME, FieldTypes
 from sitehub_opensearch.settings import OpenSearchSettings
@@ -42,7 +42,7 @@ class ClusterHit:
         body = "\n\n".join(self._texts(fields.content))
         if len(body.encode()) > MAX_DOCUMENT_BYTES:
             return Skipped(self.item_id, DOCUMENT_TOO_LARGE)
-        url = under_base(self._settings.base_url, self.first_text(fields.url))
+        url = join_base_url(self._settings.base_url, self.first_text(fields.url))
         tags = [tag.strip() for tag in self._texts(fields.tags)]
         body_format = self._settings.body_format
         rules = self._settings.rules
@@ -70,7 +70,7 @@ class ClusterHit:
         indexed_values = self._raw.get("fields", {}).get(name)
         if indexed_values and not is_bare_day:
             time = parse_date(indexed_values[0], zone)
-        if not time or not MIN_TIME <= moment(time, zone) < MAX_TIME:
+        if not time or not MIN_TIME <= to_datetime(time, zone) < MAX_TIME:
             return None
         if isinstance(time, datetime):
             return time.astimezone(zone)
@@ -88,7 +88,7 @@ class ClusterHit:
         for value in _values_at(document, name):
             # JSON can spell half of a surrogate pair, which no reply could carry.
             text = str(value).encode(errors="replace").decode()
-            yield normalised(text)
+            yield normalise_text(text)
 
 
 def _values_at(node: object, path: str) -> Iterator[object]:

@@ -11,7 +11,7 @@ import anyio
 from sitehub_core.model.errors import RefusedError, SourceError
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.source import CandidateQuery, Listing, LiveSource, Record
-from sitehub_core.text.dates import moment
+from sitehub_core.text.dates import to_datetime
 from sitehub_opensearch.cluster import Cluster, Json
 from sitehub_opensearch.field_types import FieldTypes
 from sitehub_opensearch.hits import ClusterHit, item_field_options
@@ -274,7 +274,7 @@ class OpenSearchSource(LiveSource[OpenSearchSettings]):
         when = hit.time(name)
         if not when:
             return 0
-        return moment(when, self.settings.zone).timestamp()
+        return to_datetime(when, self.settings.zone).timestamp()
 
 
 def _refuse_visibility_flags(types: FieldTypes) -> None:

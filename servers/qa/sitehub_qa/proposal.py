@@ -12,19 +12,19 @@ from sitehub_core.discovery.sql.item_tables import (
     find_item_tables,
     holds_questions_and_answers,
 )
-from sitehub_core.discovery.sql.proposal import QueryWriter
 from sitehub_core.discovery.sql.public_rows import ContentTables
+from sitehub_core.discovery.sql.query_writer import QueryWriter
 from sitehub_core.discovery.sql.references import Reference, References
 from sitehub_core.model.recognition import Fit
-from sitehub_core.sources.sql.catalogue import FoundTable
-from sitehub_core.sources.sql.conditions import literal, spelling
+from sitehub_core.sources.sql.catalogue import TableInfo
+from sitehub_core.sources.sql.conditions import literal, normalise_value
 
 _QUESTION_NOUNS = ("question", "topic", "thread", "discussion")
 # Best first: in a forum that has answers, comments are only remarks on the answers.
 _ANSWER_NOUNS = ("answer", "reply", "post", "response", "comment")
 _PRIVATE_TABLE_WORDS = frozenset({"draft", "private", "deleted"})
 
-# The usual names of a column, best first, in the form that `FoundTable.column` takes.
+# The usual names of a column, best first, in the form that `TableInfo.column` takes.
 _QUESTION_BODY_COLUMNS = f"{BODY_COLUMNS} description detail"
 _IS_ACCEPTED_COLUMNS = "accepted is_accepted is_best is_best_answer is_solution is_answer"
 _ACCEPTED_ID_COLUMNS = "accepted_answer_id best_answer_id best_reply_id best_answer_post_id selchildid"
@@ -35,7 +35,7 @@ _DISCUZ_COLUMN = "bbcodeoff"  # Marks a table of posts as that of Discuz! or of 
 _POST_TYPE_PAIRS = (("q", "a"), ("question", "answer"))
 
 
-def find_questions(tables: Sequence[FoundTable]) -> Iterator[ItemTable]:
+def find_questions(tables: Sequence[TableInfo]) -> Iterator[ItemTable]:
     """Yield the tables that could hold a forum's questions or threads."""
     references = References(tables)
     for candidate in find_item_tables(tables, _QUESTION_NOUNS):
@@ -49,7 +49,7 @@ def find_questions(tables: Sequence[FoundTable]) -> Iterator[ItemTable]:
             yield candidate
 
 
-async def propose_threads(writer: QueryWriter, questions: FoundTable) -> dict[str, str]:
+async def propose_threads(writer: QueryWriter, questions: TableInfo) -> dict[str, str]:
     """Write the SELECTs that read a forum's public `questions`, `answers` and `tags`, and return them by those names.
 
     A SELECT is empty if the forum has no table for it.
@@ -67,7 +67,7 @@ async def propose_threads(writer: QueryWriter, questions: FoundTable) -> dict[st
     return queries
 
 
-def _find_thread_key(references: References, questions: FoundTable) -> Reference | None:
+def _find_thread_key(references: References, questions: TableInfo) -> Reference | None:
     """Find a forum's table of answers, and return its foreign key to the table of questions."""
 
     def preference(reference: Reference) -> tuple[int, int]:
@@ -79,13 +79,13 @@ def _find_thread_key(references: References, questions: FoundTable) -> Reference
     return min(candidates, key=preference, default=None)
 
 
-def _holds_answers(table: FoundTable) -> bool:
+def _holds_answers(table: TableInfo) -> bool:
     """Return whether a table is named like a forum's public answers, and has a key and a text."""
     has_answer_name = table.noun in _ANSWER_NOUNS and _PRIVATE_TABLE_WORDS.isdisjoint(table.nouns)
     return has_answer_name and bool(table.key and table.column(BODY_COLUMNS))
 
 
-async def _propose_for_two_tables(writer: QueryWriter, questions: FoundTable) -> dict[str, str]:
+async def _propose_for_two_tables(writer: QueryWriter, questions: TableInfo) -> dict[str, str]:
     """Write the SELECTs of questions and of answers, for a forum that keeps them in separate tables."""
     thread_key = _find_thread_key(writer.references, questions)
     answers = thread_key.table if thread_key else None
@@ -121,7 +121,7 @@ async def _propose_for_two_tables(writer: QueryWriter, questions: FoundTable) ->
     }
 
 
-async def _propose_for_one_table(writer: QueryWriter, posts: FoundTable) -> dict[str, str]:
+async def _propose_for_one_table(writer: QueryWriter, posts: TableInfo) -> dict[str, str]:
     """Write the SELECTs of questions and of answers, for a forum that keeps both in the table `posts`."""
     type_column = posts.column("type type_id") or ""
     parent_column = posts.column("parent_id") or ""
@@ -143,7 +143,7 @@ async def _propose_for_one_table(writer: QueryWriter, posts: FoundTable) -> dict
 
 
 async def _post_type_condition(
-    writer: QueryWriter, posts: FoundTable, type_column: str, wanted: Literal["questions", "answers"]
+    writer: QueryWriter, posts: TableInfo, type_column: str, wanted: Literal["questions", "answers"]
 ) -> str:
     """Write an SQL condition on a type column that picks the public questions, or answers, from a table of both.
 
@@ -151,13 +151,13 @@ async def _post_type_condition(
     """
     flag = await writer.reader.read_flag(posts, type_column)
     for question_type, answer_type in _POST_TYPE_PAIRS:
-        question_values = [value for value in flag.values if spelling(value) == question_type]
+        question_values = [value for value in flag.values if normalise_value(value) == question_type]
         if not question_values:
             continue
         question_value = question_values[0]
         if wanted == "questions":
             return flag.is_among([question_value])
-        answer_values = [value for value in flag.values if spelling(value) == answer_type]
+        answer_values = [value for value in flag.values if normalise_value(value) == answer_type]
         # With no answer yet, assume that answers' type will be in the same letter case as questions' type.
         expected_value = answer_type.upper() if question_value.isupper() else answer_type
         return flag.is_among(answer_values or [expected_value])
@@ -174,7 +174,7 @@ async def _post_type_condition(
 
 async def _select_questions(
     writer: QueryWriter,
-    questions: FoundTable,
+    questions: TableInfo,
     body_sql: str | None,
     *,
     joins: str = "",
@@ -197,8 +197,8 @@ async def _select_questions(
 
 def _select_answers(
     writer: QueryWriter,
-    questions: FoundTable,
-    answers: FoundTable,
+    questions: TableInfo,
+    answers: TableInfo,
     question_id_column: str,
     where: Sequence[str],
 ) -> str:
@@ -218,7 +218,7 @@ def _select_answers(
     return writer.write_select(answers, columns, where=where)
 
 
-async def _detect_body_format(writer: QueryWriter, posts: FoundTable) -> str:
+async def _detect_body_format(writer: QueryWriter, posts: TableInfo) -> str:
     """Return the markup of a forum's posts: "bbcode" if stored as in Discuz!, "flarum" if as in Flarum, else ""."""
     if posts.column(_DISCUZ_COLUMN):
         return "bbcode"
@@ -229,7 +229,7 @@ async def _detect_body_format(writer: QueryWriter, posts: FoundTable) -> str:
     return ""
 
 
-async def _exclude_password_posts(writer: QueryWriter, posts: FoundTable) -> list[str]:
+async def _exclude_password_posts(writer: QueryWriter, posts: TableInfo) -> list[str]:
     """Return an SQL condition that leaves out forum posts with a `[password]` tag, or `[]` if none is needed.
 
     In Discuz! and similar forums, that tag anywhere in a post locks the whole post.
@@ -241,7 +241,7 @@ async def _exclude_password_posts(writer: QueryWriter, posts: FoundTable) -> lis
     return []
 
 
-async def _body_as_text_sql(writer: QueryWriter, posts: FoundTable) -> str:
+async def _body_as_text_sql(writer: QueryWriter, posts: TableInfo) -> str:
     """Write the SQL for a post's body as text, whatever the column's type, so that LIKE can search it."""
     body = await writer.reader.read_column(posts, posts.column(BODY_COLUMNS) or "")
     return writer.reader.dialect().text(body)

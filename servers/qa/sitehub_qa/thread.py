@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sitehub_core.content.reader import blocks, heading_sections
+from sitehub_core.content.markdown_blocks import heading_sections, read_blocks
 from sitehub_core.model.items import Section
 
 
@@ -38,7 +38,7 @@ def _trimmed(text: str) -> str:
     """Close a fence that the author left open, which would turn every later answer into code."""
     text = text.lstrip("\n").rstrip()
     if "```" in text or "~~~" in text:
-        last = blocks(f"{text}\n\n# end")[-1]
+        last = read_blocks(f"{text}\n\n# end")[-1]
         if last.kind == "code" and (fence := re.match(r"`{3,}|~{3,}", text[last.start :].lstrip())):
             return f"{text}\n{fence[0]}"
     return text
@@ -46,5 +46,5 @@ def _trimmed(text: str) -> str:
 
 def _headings(text: str, offset: int) -> list[Section]:
     """The author's headings, one level down so that they nest under the label."""
-    found = heading_sections(blocks(text)) if text else ()
+    found = heading_sections(read_blocks(text)) if text else ()
     return [replace(each, start=each.start + offset, level=each.level + 1) for each in found]

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item
-from sitehub_core.sources.folder.screening import screened_value
+from sitehub_core.sources.folder.screening import screen_value
 from sitehub_core.text.dates import parse_date
 from sitehub_res.parsing import value_at
 from sitehub_res.settings import ResSettings
@@ -73,12 +73,12 @@ class EntryReader:
     def to_item(self, entry: dict[str, Any]) -> Item:
         """Convert an entry to an item. The item's `id` is empty unless the entry has an id of its own."""
         url = self._text(entry, "url")
-        name = screened_value(self._text(entry, "name")).strip()
+        name = screen_value(self._text(entry, "name")).strip()
         title = name or _file_name(url)
         description = visible_text(self._text(entry, "description"), "markdown", Rules(), page_url="")
         categories = _read_labels(self._value(entry, "category"))
-        version = screened_value(self._text(entry, "version"))
-        size = format_size(screened_value(self._text(entry, "size")))
+        version = screen_value(self._text(entry, "version"))
+        size = format_size(screen_value(self._text(entry, "size")))
         # No captions: every entry would match a search for "size".
         facts = " · ".join(filter(None, [*categories, version, size]))
 
@@ -133,7 +133,7 @@ def _read_labels(value: Any) -> tuple[str, ...]:
     """Return the distinct tags or categories in a JSON value: text with commas, a list, or objects with a `name`."""
     labels: list[Any]
     if isinstance(value, str):
-        labels = _LABEL_SEPARATOR.split(screened_value(value))
+        labels = _LABEL_SEPARATOR.split(screen_value(value))
     elif isinstance(value, list):
         labels = value
     else:
@@ -142,7 +142,7 @@ def _read_labels(value: Any) -> tuple[str, ...]:
     names = []
     for label in labels:
         written_name = label.get("name") if isinstance(label, dict) else label
-        name = screened_value(_clean_text(written_name)).strip()
+        name = screen_value(_clean_text(written_name)).strip()
         if name:
             names.append(name)
     return tuple(dict.fromkeys(names))

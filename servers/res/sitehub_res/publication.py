@@ -5,7 +5,14 @@ import math
 from functools import cache
 from typing import Any
 
-from sitehub_core.sources.flags import KEYS, NO, SIGNS_OF_A_SCHEDULE, YES, judge, plain_key
+from sitehub_core.sources.flags import (
+    NO,
+    PUBLICATION_KEYS,
+    SIGNS_OF_A_SCHEDULE,
+    YES,
+    judge_publication,
+    normalise_key,
+)
 from sitehub_core.sources.statuses import PRIVATE_STATUSES
 from sitehub_res.parsing import value_at
 from sitehub_res.settings import ResSettings
@@ -41,7 +48,7 @@ class PublicationCheck:
         if not isinstance(entry, dict):
             return ""
         fields = self._publication_fields(entry)
-        verdict = judge(fields, self._settings.public_statuses, self._settings.zone)
+        verdict = judge_publication(fields, self._settings.public_statuses, self._settings.zone)
         self.valid_until = min(self.valid_until, verdict.valid_until)
         return verdict.reason
 
@@ -50,7 +57,7 @@ class PublicationCheck:
         fields = {}
         for written_key, value in entry.items():
             key = self._corrections.get(written_key, written_key)
-            if plain_key(key) in KEYS:
+            if normalise_key(key) in PUBLICATION_KEYS:
                 fields[key] = self._to_words(value)
         configured_key = self._settings.fields.published_at.strip().lower()
         if configured_key:
@@ -80,7 +87,7 @@ def _misdecoded_words(encoding: str) -> dict[str, str]:
     if not encoding:
         return {}
     words = {}
-    for word in NO | YES | PRIVATE_STATUSES | KEYS:
+    for word in NO | YES | PRIVATE_STATUSES | PUBLICATION_KEYS:
         for real_encoding in ("gbk", "utf-8"):
             garbled = word.encode(real_encoding).decode(encoding, "replace").lower()
             words[garbled] = word

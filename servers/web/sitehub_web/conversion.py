@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from selectolax.lexbor import LexborNode
 
-from sitehub_core.content.reader import blocks, heading_sections
+from sitehub_core.content.markdown_blocks import heading_sections, read_blocks
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Section
@@ -42,7 +42,7 @@ def convert_to_markdown(containers: list[LexborNode], url: str) -> tuple[str, tu
     markdown, anchors_by_line_start = _remove_markers(marked_markdown, anchors)
 
     sections = []
-    for section in heading_sections(blocks(markdown)):
+    for section in heading_sections(read_blocks(markdown)):
         line_start = markdown.rfind("\n", 0, section.start) + 1
         sections.append(replace(section, anchor=anchors_by_line_start.get(line_start, "")))
     return markdown, tuple(sections)

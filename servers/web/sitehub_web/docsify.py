@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import tzinfo
 from urllib.parse import quote
 
-from sitehub_core.content.reader import blocks, heading_sections
+from sitehub_core.content.markdown_blocks import heading_sections, read_blocks
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Item, Section
 from sitehub_core.sources.folder.front_matter import split_front_matter
-from sitehub_core.sources.folder.screening import screened_front_matter
+from sitehub_core.sources.folder.screening import screen_front_matter
 from sitehub_core.text.dates import parse_date
 from sitehub_web.page_info import PageInfo, inspect_html
 from sitehub_web.paths import HOME, Scope
@@ -66,7 +66,7 @@ def inspect_markdown(text: str, scope: Scope) -> PageInfo:
 def make_item(text: str, path: str, scope: Scope, zone: tzinfo) -> Item:
     """Convert a docsify Markdown file to an item, with the address and the anchors that docsify gives it."""
     front_matter, body = split_front_matter(text)
-    front_matter = screened_front_matter(front_matter)
+    front_matter = screen_front_matter(front_matter)
     content = _visible_markdown(body)
     sections = _sections(content)
     top_heading = ""
@@ -112,7 +112,7 @@ def _sections(content: str) -> tuple[Section, ...]:
     """Return a Markdown text's sections with docsify's anchors: `?id=setup`, then `?id=setup-1` for a repeat."""
     sections = []
     slug_counts: Counter[str] = Counter()
-    for section in heading_sections(blocks(content)):
+    for section in heading_sections(read_blocks(content)):
         option = _HEADING_OPTION.search(section.heading)
         chosen_id = option["id"] if option else None
         heading = _HEADING_OPTION.sub("", section.heading)

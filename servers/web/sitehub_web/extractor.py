@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.source import Record
-from sitehub_core.sources.flags import Fields, judge
+from sitehub_core.sources.flags import Fields, judge_publication
 from sitehub_core.sources.folder.front_matter import split_front_matter
 from sitehub_web import docsify
 from sitehub_web.hashing import digest_of
@@ -159,7 +159,9 @@ class ArticleExtractor:
             return "list"
         fields = self._front_matter_fields(page)
         settings = self._settings
-        reason = judge(fields, settings.public_statuses, settings.zone, " in the front matter").reason
+        reason = judge_publication(
+            fields, settings.public_statuses, settings.zone, " in the front matter"
+        ).reason
         if reason:
             return f"{WITHHELD_PREFIX}{reason}"
         return "article"

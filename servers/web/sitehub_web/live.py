@@ -19,7 +19,7 @@ from sitehub_core.sources.fetcher import (
     FetchError,
     RedirectLoopError,
     RedirectRefusedError,
-    on_same_host,
+    is_same_host_redirect,
 )
 from sitehub_web import docsify
 from sitehub_web.announced_pages import (
@@ -289,7 +289,7 @@ class LiveSite:
         return None
 
     def _stays_on_host(self, old_url: str, new_url: str) -> bool:
-        return on_same_host(old_url, new_url) and self._scope.is_on_host(new_url)
+        return is_same_host_redirect(old_url, new_url) and self._scope.is_on_host(new_url)
 
     async def _refetch_after_refusal(self, announced: AnnouncedPages) -> None:
         """Fetch every page again if the site has been closed, since not all of them may be public now."""

@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.model.items import Item
-from sitehub_core.text.dates import find_date, moment
+from sitehub_core.text.dates import find_date, to_datetime
 from sitehub_web.conversion import convert_to_markdown, heading_text
 from sitehub_web.dom import attribute, heading_link, text_of, visible_body
 from sitehub_web.layout import Layout, guess_container, opening_h1
@@ -278,5 +278,5 @@ class PageReader:
 
     def _is_real_edit(self, published: date, updated: date) -> bool:
         """Return whether a date of update is later than publication, and is not just the day of the site's build."""
-        is_later = moment(updated, self._zone) > moment(published, self._zone)
+        is_later = to_datetime(updated, self._zone) > to_datetime(published, self._zone)
         return is_later and day_of(updated) != self._layout.build_day

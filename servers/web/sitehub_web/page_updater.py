@@ -24,7 +24,7 @@ from sitehub_core.sources.fetcher import (
     RedirectRefusedError,
     TooLargeError,
     UnreachableError,
-    on_same_host,
+    is_same_host_redirect,
 )
 from sitehub_web import docsify, walls
 from sitehub_web.announced_pages import AnnouncedPages
@@ -304,7 +304,7 @@ class PageUpdater:
 
     def _may_follow_redirect(self, old_url: str, new_url: str) -> bool:
         path = self._scope.path_of(new_url)
-        if not path or not on_same_host(old_url, new_url):
+        if not path or not is_same_host_redirect(old_url, new_url):
             return False
         if self._scope.excludes(path):
             return False

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from sitehub_core.sources.folder.files import matcher
+from sitehub_core.sources.folder.files import gitignore_matcher
 from sitehub_core.sources.hosts import host_of
 
 HOME = "index.html"
@@ -89,8 +89,8 @@ class Scope:
         self.base_url = base_url or _PLACEHOLDER_BASE_URL
         self._host = host_of(self.base_url)
         self.prefix = unquote(urlsplit(self.base_url).path)
-        self._matches_include = matcher(include) if include else None
-        self._matches_exclude = matcher(exclude)
+        self._matches_include = gitignore_matcher(include) if include else None
+        self._matches_exclude = gitignore_matcher(exclude)
         self._resolve_cached = lru_cache(maxsize=4096)(self._resolve)  # Every page repeats the site's menus.
 
     @property

@@ -13,7 +13,7 @@ from sitehub_core.discovery.folders import has_generator
 from sitehub_core.model.errors import HubError, SourceError
 from sitehub_core.model.recognition import Fit, Origin, Owner, Recognition
 from sitehub_core.sources.folder.files import Folder
-from sitehub_core.sources.project import named_address, public_address, read_text
+from sitehub_core.sources.project import cname_address, public_address, read_text
 from sitehub_web import docsify
 from sitehub_web.folder import PAGE_SUFFIXES
 from sitehub_web.paths import HOME
@@ -100,7 +100,7 @@ def _is_hugo_preview(folder: Path) -> bool:
 
 def _find_address(folder: Path) -> str:
     """Return a built site's address, from its home page, its CNAME file or its sitemap. Return "" if none has it."""
-    return _address_from_home_page(folder) or named_address(folder) or _address_from_sitemap(folder)
+    return _address_from_home_page(folder) or cname_address(folder) or _address_from_sitemap(folder)
 
 
 def _address_from_home_page(folder: Path) -> str:

@@ -139,7 +139,7 @@ def is_login_page(tree: LexborHTMLParser, body: LexborNode) -> bool:
     return _prose_length(body) < max_prose
 
 
-def is_article(tree: LexborHTMLParser, body: LexborNode) -> bool:
+def has_article_prose(tree: LexborHTMLParser, body: LexborNode) -> bool:
     """Return whether a page at a login-like address, such as `/guide/auth/`, has enough prose to be an article."""
     if _has_field_in_content(body, "input") or offers_login(tree):
         return _prose_length(body) >= _MAX_LOGIN_PAGE_PROSE

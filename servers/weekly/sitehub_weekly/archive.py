@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
-from sitehub_core.sources.folder.page import Page, is_index, page_name
+from sitehub_core.sources.folder.page import MarkdownPage, is_index, page_name
 from sitehub_weekly.issue_line import IssueLine
 from sitehub_weekly.masthead import NumberedName, number_in_front_matter, parse_numbered_name, stated_number
 
@@ -36,7 +36,7 @@ class Archive:
         """Return whether a file is the README or index page of a folder that holds other pages too."""
         return is_index(path) and self._page_counts_by_folder[posixpath.dirname(path)] > 1
 
-    def is_navigation(self, page: Page) -> bool:
+    def is_navigation(self, page: MarkdownPage) -> bool:
         """Return whether a page is a list of the issues or the site's 404 page, and so not an issue."""
         if page.path in self.numbers:
             return False
@@ -45,7 +45,7 @@ class Archive:
         return page.name == _ERROR_PAGE and stated_number(page) is None
 
 
-def _is_index_an_issue(index: Page) -> bool:
+def _is_index_an_issue(index: MarkdownPage) -> bool:
     """Return whether a folder's index page is itself an issue: it has a number or a day, or mostly links to the web."""
     is_front_page = "/" not in index.path
     if is_front_page:  # Its title may well count the issues, so only the front matter is asked.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from sitehub_core.content.reader import Line
+from sitehub_core.content.markdown_lines import Line
 from sitehub_core.model.items import Section
 from sitehub_core.sources.folder.page import heading_section
 from sitehub_weekly.issue_line import IssueLine

@@ -6,7 +6,7 @@ Here and in `styles.py`, an *address* is a link whose text does not name its tar
 import re
 from dataclasses import dataclass, field
 
-from sitehub_core.content.reader import Line, LinkSpan, tidy
+from sitehub_core.content.markdown_lines import Line, LinkSpan, tidy_line
 
 CIRCLED_NUMBERS = "①-⑳㉑-㉟㊱-㊿❶-❿➀-➓⑴-⒛"
 """The ranges of circled and bracketed numbers, for use inside a regex's `[…]`."""
@@ -123,7 +123,7 @@ class IssueLine(Line):
 
         self.starts_bold = bool(self.bold) and self._is_at_start(self.text.find(self.bold))
         self.is_all_bold = (
-            self.starts_bold and len(tidy(self.text)) - len(self.bold) <= _MAX_CHARS_OUTSIDE_BOLD
+            self.starts_bold and len(tidy_line(self.text)) - len(self.bold) <= _MAX_CHARS_OUTSIDE_BOLD
         )
 
         self.urls = []
@@ -198,7 +198,7 @@ class IssueLine(Line):
         """Return the title of an entry that begins at this line, without its number, address or comment."""
         if self.starts_with_link:
             link = self.links[0]
-            return tidy(self.text[link.start : link.end])[:_MAX_LINKED_TITLE_CHARS]
+            return tidy_line(self.text[link.start : link.end])[:_MAX_LINKED_TITLE_CHARS]
         return _trim_to_title(self._text_with_title())
 
     def _text_with_title(self) -> str:
@@ -217,7 +217,7 @@ class IssueLine(Line):
 
 def _trim_to_title(text: str) -> str:
     """Remove the number and the punctuation around a title, and cut a long title to its first clause."""
-    text = tidy(text[:_MAX_CHARS_SEARCHED_FOR_TITLE])
+    text = tidy_line(text[:_MAX_CHARS_SEARCHED_FOR_TITLE])
     number = _NUMBER.match(text)
     if number:
         text = text[number.end() :]

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from urllib.parse import quote
 
-from sitehub_core.content.reader import Line, LinkSpan
+from sitehub_core.content.markdown_lines import Line, LinkSpan
 from sitehub_core.sources.folder.links import PAGE_LINK, linked_file
-from sitehub_core.sources.folder.page import Page
-from sitehub_core.sources.folder.routes import encode_path, undated
+from sitehub_core.sources.folder.page import MarkdownPage
+from sitehub_core.sources.folder.routes import encode_path, strip_date_prefix
 from sitehub_core.text.urls import resolve_link
 from sitehub_weekly.settings import WeeklySettings
 
@@ -23,7 +23,7 @@ _NAVIGATION_TEXT = re.compile(
 _UrlOfFile = Callable[[str], str | None]
 
 
-def fill_url_template(settings: WeeklySettings, page: Page, number: int | None) -> str | None:
+def fill_url_template(settings: WeeklySettings, page: MarkdownPage, number: int | None) -> str | None:
     """Return an issue's URL according to the `url_template` setting.
 
     If the issue lacks a number or date that the template needs, add a warning to the page and return None.
@@ -39,11 +39,11 @@ def fill_url_template(settings: WeeklySettings, page: Page, number: int | None) 
     return quote(url, safe="%/;,:@&=+$!*'()?#[]")
 
 
-def _template_values(page: Page, number: int | None) -> dict[str, str | int]:
+def _template_values(page: MarkdownPage, number: int | None) -> dict[str, str | int]:
     """Return the value of each `url_template` field that an issue has, encoded for a URL."""
     path, _extension = posixpath.splitext(page.path)
     stem = posixpath.basename(path)
-    slug = page.front.text("slug") or undated(page.name)
+    slug = page.front.text("slug") or strip_date_prefix(page.name)
     texts = {"file": page.path, "path": path, "stem": stem, "name": stem, "slug": slug}
     day = page.published or page.updated
     if day:
@@ -54,7 +54,7 @@ def _template_values(page: Page, number: int | None) -> dict[str, str | int]:
     return values
 
 
-def resolve_line_links(page: Page, page_url: str | None, url_of_file: _UrlOfFile) -> list[Line]:
+def resolve_line_links(page: MarkdownPage, page_url: str | None, url_of_file: _UrlOfFile) -> list[Line]:
     """Return a page's lines with their relative links made absolute, so that those links can count as entries.
 
     A link such as `上一期` stays relative, and so does a link whose URL cannot be known. `url_of_file` gives the
@@ -77,7 +77,9 @@ def _is_navigation(line: Line, link: LinkSpan) -> bool:
     return bool(_NAVIGATION_TEXT.match(line.text) or _NAVIGATION_TEXT.match(link_text))
 
 
-def _resolve_path(page: Page, page_url: str | None, target: str, url_of_file: _UrlOfFile) -> str | None:
+def _resolve_path(
+    page: MarkdownPage, page_url: str | None, target: str, url_of_file: _UrlOfFile
+) -> str | None:
     """Return the absolute URL for a relative link on a page, or None if it cannot be known."""
     has_host = target.startswith("//")
     file_link = PAGE_LINK.fullmatch(target)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from sitehub_core.content.reader import tidy
+from sitehub_core.content.markdown_lines import tidy_line
 from sitehub_core.model.items import Section
-from sitehub_core.sources.folder.page import Page
+from sitehub_core.sources.folder.page import MarkdownPage
 from sitehub_core.text.dates import find_date
 
 _CHINESE_DIGITS = {char: value for value, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
@@ -55,7 +55,7 @@ class NumberedName(NamedTuple):
     number: int
 
 
-def stated_number(page: Page, *, in_first_heading: bool = True) -> int | None:
+def stated_number(page: MarkdownPage, *, in_first_heading: bool = True) -> int | None:
     """Return the issue number in a page's front matter, else in its title, else in a heading on its first line."""
     number = number_in_front_matter(page)
     if number is None:
@@ -66,7 +66,7 @@ def stated_number(page: Page, *, in_first_heading: bool = True) -> int | None:
     return number
 
 
-def number_in_front_matter(page: Page) -> int | None:
+def number_in_front_matter(page: MarkdownPage) -> int | None:
     """Return the issue number in a page's front matter, under a key such as `issue` or `number`."""
     value = page.front.text("issue", "number", "no", "vol", "期号", "期数")
     match = re.search("[0-9]{1,6}", _normalise(value))
@@ -115,22 +115,22 @@ def _parse_chinese_number(numeral: str) -> int:
     return total + digits
 
 
-def find_theme(page: Page) -> str:
+def find_theme(page: MarkdownPage) -> str:
     """Return an issue's theme, from its front matter or its text. Return "" if the title already shows the theme."""
     theme = page.front.text("theme", "topic", "subject", "主题") or _find_printed_theme(page)
-    theme = tidy(theme)[:_MAX_THEME_CHARS]
+    theme = tidy_line(theme)[:_MAX_THEME_CHARS]
     if theme.rstrip("。") in page.title:
         return ""
     return theme
 
 
-def _find_printed_theme(page: Page) -> str:
+def _find_printed_theme(page: MarkdownPage) -> str:
     """Return the theme from a line such as `本期主题：缓存`, or from the short line below a heading `本期主题`."""
     for index, line in enumerate(page.lines):
         is_heading = line.kind == "heading"
         if index >= _MASTHEAD_LINES and not is_heading:
             continue
-        match = _THEME_LINE.match(tidy(line.text))
+        match = _THEME_LINE.match(tidy_line(line.text))
         if match:
             return match["theme"]
         has_next_line = index + 1 < len(page.lines)
@@ -140,7 +140,7 @@ def _find_printed_theme(page: Page) -> str:
     return ""
 
 
-def find_printed_date(page: Page) -> date | None:
+def find_printed_date(page: MarkdownPage) -> date | None:
     """Return the date in an issue's title, or else the date on a line of its own near the top."""
     date_in_title = find_date(page.title)
     if date_in_title:
@@ -158,7 +158,7 @@ def _is_dateline(text: str) -> bool:
     return find_date(text) is not None
 
 
-def find_introduction(page: Page, sections: Sequence[Section]) -> str:
+def find_introduction(page: MarkdownPage, sections: Sequence[Section]) -> str:
     """Return an issue's opening text, up to its first entry or topic heading, shortened to serve as a summary."""
     end = len(page.content)
     for section in sections:
@@ -170,7 +170,7 @@ def find_introduction(page: Page, sections: Sequence[Section]) -> str:
     for line in page.lines:
         if line.start >= end or line.kind != "text":
             continue
-        text = tidy(line.text)
+        text = tidy_line(line.text)
         if not _THEME_LINE.match(text) and not _is_dateline(text):
             texts.append(text)
     return _shorten_introduction(" ".join(texts))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from itertools import pairwise
 
-from sitehub_core.content.events import outside_code
+from sitehub_core.content.markdown_events import blank_out_code
 from sitehub_weekly.issue_line import CIRCLED_NUMBERS
 
 _ENTRY_NUMBER = re.compile(
@@ -22,7 +22,7 @@ def split_run_on_entries(body: str) -> str:
     lines = body.split("\n")
     if not any(_later_entry_starts(line) for line in lines):
         return body
-    for index, prose in enumerate(outside_code(body).split("\n")):
+    for index, prose in enumerate(blank_out_code(body).split("\n")):
         starts = _later_entry_starts(prose)
         if starts:
             line = lines[index]

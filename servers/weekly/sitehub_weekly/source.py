@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sitehub_core.content.reader import read_lines
+from sitehub_core.content.markdown_lines import read_lines
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.discovery.folders import find_markdown
@@ -15,7 +15,7 @@ from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Fit, Origin, Recognition
 from sitehub_core.model.source import Record, load_items
 from sitehub_core.sources.folder.front_matter import FrontMatter
-from sitehub_core.sources.folder.page import Page
+from sitehub_core.sources.folder.page import MarkdownPage
 from sitehub_core.sources.folder.publication import Publication
 from sitehub_core.sources.folder.routes import page_url
 from sitehub_core.sources.folder.source import MarkdownSource
@@ -44,11 +44,11 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
     type_words = ("周刊", "周报", "期", "一期", "原文", "链接")
 
     # An issue keeps the date on which git first saw it, however often it is edited.
-    dates_edits = False
+    is_dated_by_last_commit = False
 
     _archive = Archive(())
 
-    def is_item(self, page: Page) -> bool:
+    def is_item(self, page: MarkdownPage) -> bool:
         """Return whether a page is served. Lists of the issues and the 404 page are not."""
         return not self._archive.is_navigation(page)
 
@@ -56,7 +56,7 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
         """Put each entry of an issue's Markdown on a line of its own, before the Markdown is parsed."""
         return split_run_on_entries(body)
 
-    def address(self, page: Page) -> str | None:
+    def address(self, page: MarkdownPage) -> str | None:
         """Return the URL of an issue that is not parsed yet. Only its top is parsed, for the number and the date."""
         visible = visible_text(page.content, "markdown", Rules()).markdown
         page.content = visible.lstrip("\n")[:_MASTHEAD_CHARS]
@@ -66,7 +66,7 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
             return fill_url_template(self.settings, page, self._issue_number(page))
         return super().address(page)
 
-    def to_item(self, page: Page) -> Item:
+    def to_item(self, page: MarkdownPage) -> Item:
         """Convert an issue to an item, with its number, theme and introduction, and a section for each entry."""
         page.published = page.published or find_printed_date(page)
         number = self._issue_number(page)
@@ -98,40 +98,40 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
             aliases=aliases,
         )
 
-    def _issue_number(self, page: Page) -> int | None:
+    def _issue_number(self, page: MarkdownPage) -> int | None:
         """Return the number that an issue states, or else the number in its file's name."""
         number = stated_number(page)
         if number is None:
             return self._archive.numbers.get(page.path)
         return number
 
-    def _linked_file_url(self, page: Page, path: str) -> str | None:
+    def _linked_file_url(self, page: MarkdownPage, path: str) -> str | None:
         """Return the URL of a Markdown file that an issue links to, or None if it is unpublished or unknown."""
-        if self._folder.withholds(path) or os.path.lexists(self._folder.root / path):
+        if self.files.withholds(path) or os.path.lexists(self.files.root / path):
             return page.address_of(path)
         # The file is elsewhere on the site. Its URL is known only if the path alone decides it.
         if self.settings.url_template or page.routing.permalink_pattern:
             return None
         return page_url(page.routing, path, FrontMatter(), None)
 
-    def _note_paths(self, paths: Collection[str]) -> None:
+    def on_paths_listed(self, paths: Collection[str]) -> None:
         self._archive = Archive(sorted(paths))
 
-    def _whole_version(self, path: str, files_version: str, commits: Mapping[str, tuple[int, int]]) -> str:
+    def item_version(self, path: str, files_version: str, commits: Mapping[str, tuple[int, int]]) -> str:
         """Extend a file's version with what the other files' names decide: its number, and whether it is an index."""
-        version = super()._whole_version(path, files_version, commits)
+        version = super().item_version(path, files_version, commits)
         number = self._archive.numbers.get(path, "")
         is_folder_index = self._archive.is_folder_index(path)
         return f"{version}:{number}:{is_folder_index:d}"
 
-    def _records(self, ids: Sequence[str]) -> list[Record]:
+    def read_records(self, ids: Sequence[str]) -> list[Record]:
         """Read issues. If one is new since the last listing, first list the folder again, to number that issue."""
-        has_new_page = any(path not in self._archive.paths and self._folder.page(path) for path in ids)
+        has_new_page = any(path not in self._archive.paths and self.files.page(path) for path in ids)
         if has_new_page:
-            self._note_paths([path for path, _ in self._folder.pages([])])
-        return super()._records(ids)
+            self.on_paths_listed([path for path, _ in self.files.pages([])])
+        return super().read_records(ids)
 
-    async def series(self) -> Numbering:
+    async def read_numbering(self) -> Numbering:
         """Return the last published issue, and the highest number that an unpublished issue has taken."""
         listing = await self.listing()
         paths = list(listing.versions)
@@ -155,7 +155,7 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
         if self.settings.drafts:
             from sitehub_weekly.drafts.tool import make_draft_tool
 
-            server.add_tool(make_draft_tool(self.series, self.settings.drafts))
+            server.add_tool(make_draft_tool(self.read_numbering, self.settings.drafts))
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any]:
@@ -177,7 +177,7 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
 class _SourceWithDrafts(WeeklySource):
     """A newsletter source that reads unpublished issues too. It is used only for their numbers, and never served."""
 
-    def _is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
+    def is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
         return False
 
 

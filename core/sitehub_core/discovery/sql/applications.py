@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from sitehub_core.model.recognition import Fit, Origin, Recognition
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.presets import Signature, preset_names, read_preset
 
 
 def recognise_applications(
-    origin: Origin, package: str, tables: Sequence[FoundTable]
+    origin: Origin, package: str, tables: Sequence[TableInfo]
 ) -> Iterator[Recognition]:
     """Yield a match for each installation of a known application among a database's tables.
 
@@ -30,7 +30,7 @@ def recognise_applications(
             yield Recognition(Fit.CERTAIN, description, settings)
 
 
-def _find_table_prefixes(signature: Signature, tables: Sequence[FoundTable]) -> Iterator[str]:
+def _find_table_prefixes(signature: Signature, tables: Sequence[TableInfo]) -> Iterator[str]:
     """Yield each table prefix, such as `wp_`, under which all of an application's tables and columns exist."""
     actual_columns = {table.name: set(table.columns) for table in tables}
     required_columns = {signature.table: signature.columns, **signature.beside}

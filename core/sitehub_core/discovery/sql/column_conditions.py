@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 from sitehub_core.discovery.sql.harmless_columns import has_harmless_name, is_lock_column, is_sort_column
 from sitehub_core.discovery.sql.interview import Interview, OwnerQuestion
 from sitehub_core.discovery.sql.table_reader import TableReader
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.conditions import (
-    MOST_VALUES,
+    MAX_LISTED_VALUES,
     PRIVATE_VALUES,
     PUBLIC_VALUES,
     Flag,
     literal,
-    spelling,
+    normalise_value,
 )
-from sitehub_core.sources.sql.flags import Role, named_words, role_of, stem_of
+from sitehub_core.sources.sql.flags import Role, role_of, split_column_name, stem_of
 from sitehub_core.text.words import word_set
 
 ALWAYS_FALSE = "1 = 0"
@@ -81,7 +81,7 @@ class ColumnAnalyser:
         """The columns seen so far that may hide a row, with their values, by table name and then by column name."""
 
     async def analyse(
-        self, table: FoundTable, columns: Sequence[str], *, is_thread: bool = False, is_forum: bool = False
+        self, table: TableInfo, columns: Sequence[str], *, is_thread: bool = False, is_forum: bool = False
     ) -> list[Condition]:
         """Return the SQL conditions that some columns of a table must meet for a row to be public.
 
@@ -112,12 +112,12 @@ class ColumnAnalyser:
         for column, flag in publication_dates.items():
             is_approval_date = stem_of(table, column).startswith("approv")
             may_be_unset = has_published_flag and not is_approval_date
-            sql = flag.plain_condition("shows", self._utc_offset, may_be_unset=may_be_unset)
+            sql = flag.public_condition("shows", self._utc_offset, may_be_unset=may_be_unset)
             conditions.append(Condition(sql or ALWAYS_FALSE, column, "shows"))
         return conditions
 
     async def ask_about_column(
-        self, table: FoundTable, column: str, labels: Mapping[Any, str] | None = None
+        self, table: TableInfo, column: str, labels: Mapping[Any, str] | None = None
     ) -> list[Condition]:
         """Ask the site's owner which values of a column make a row public, however harmless the column's name is.
 
@@ -133,35 +133,37 @@ class ColumnAnalyser:
 
         Return an SQL condition on the column of values, or None if the owner says that the setting does not matter.
         """
-        may_show_values = not _may_hold_private_values(FoundTable(subject, (name,)), name)
+        may_show_values = not _may_hold_private_values(TableInfo(subject, (name,)), name)
         answer = self._ask_for_public_values(
             subject, flag, has_null=False, labels={}, may_show_values=may_show_values
         )
         return answer.sql if answer else None
 
-    async def _is_harmless(self, table: FoundTable, column: str) -> bool:
+    async def _is_harmless(self, table: TableInfo, column: str) -> bool:
         """Return whether a column cannot hide a row, going by its name and, for a few names, by its values too."""
         if not has_harmless_name(table, column):
             return False
-        if table.bare(column) == ["pin"]:  # A boolean pins its row to the top. Anything else may be a PIN.
+        if table.unprefixed_words(column) == [
+            "pin"
+        ]:  # A boolean pins its row to the top. Anything else may be a PIN.
             flag = await self._reader.read_flag(table, column)
             holds_zeros_and_ones = flag.holds_numbers and set(flag.values) <= {0, 1}
             return flag.column.type == "boolean" or holds_zeros_and_ones
         if stem_of(table, column) in _LABEL_STEMS:
             flag = await self._reader.read_flag(table, column)
-            return not any(spelling(value) in PRIVATE_LABELS for value in flag.values)
+            return not any(normalise_value(value) in PRIVATE_LABELS for value in flag.values)
         if is_sort_column(table, column) and table.column("title subject content body message"):
             return not await self._may_hide_by_position(table, column)
         return True
 
-    async def _may_hide_by_position(self, table: FoundTable, sort_column: str) -> bool:
+    async def _may_hide_by_position(self, table: TableInfo, sort_column: str) -> bool:
         """Return whether a sort column may also hide rows. Discuz! gives drafts and deleted threads a negative one."""
         if sort_column.lower() == "displayorder" and not table.column("name"):
             return True
         flag = await self._reader.read_flag(table, sort_column)
         return flag.holds_numbers and await self._reader.has_row(table, f"{flag.column.sql} < 0")
 
-    async def _read_flag(self, table: FoundTable, column: str, role: Role | None) -> Flag:
+    async def _read_flag(self, table: TableInfo, column: str, role: Role | None) -> Flag:
         """Read a column's values and record them in `flags_by_table`, unless the column may hold secrets."""
         is_secret = role == "password" or (role != "hides" and _may_hold_secrets(table, column))
         if is_secret:
@@ -171,7 +173,7 @@ class ColumnAnalyser:
         return flag
 
     async def _infer_condition(
-        self, table: FoundTable, column: str, role: Role | None, flag: Flag, is_thread: bool
+        self, table: TableInfo, column: str, role: Role | None, flag: Flag, is_thread: bool
     ) -> str | None:
         """Return the SQL condition that a column's name and values imply, or None if the owner must be asked."""
         if role is None:
@@ -184,10 +186,10 @@ class ColumnAnalyser:
             if is_thread and stem_of(table, column) in _STATUS_STEMS:
                 public_values = PUBLIC_VALUES | _PUBLIC_THREAD_STATUSES
             return _allow_public_values(flag, public_values)
-        return flag.plain_condition(role, self._utc_offset)
+        return flag.public_condition(role, self._utc_offset)
 
     async def _ask_about_flag(
-        self, table: FoundTable, column: str, role: Role | None, flag: Flag, labels: Mapping[Any, str]
+        self, table: TableInfo, column: str, role: Role | None, flag: Flag, labels: Mapping[Any, str]
     ) -> list[Condition]:
         """Ask the owner about a column whose values have been read. Return one condition, or none if dismissed."""
         answer = self._ask_for_public_values(
@@ -245,7 +247,7 @@ class ColumnAnalyser:
             f"{subject} is still to come": f"(NOT ({flag.is_off()}) AND NOT ({has_passed}))",
         }
 
-    async def _has_null(self, table: FoundTable, flag: Flag) -> bool:
+    async def _has_null(self, table: TableInfo, flag: Flag) -> bool:
         return await self._reader.has_row(table, f"{flag.column.sql} IS NULL")
 
 
@@ -265,7 +267,7 @@ def not_all_of(conditions: Sequence[str]) -> str:
 
 def can_list_values(values: Sequence[Any]) -> bool:
     """Return whether a column's values are few and simple enough to be listed in a question and in a query."""
-    return 0 < len(values) <= MOST_VALUES and all(_is_short_literal(value) for value in values)
+    return 0 < len(values) <= MAX_LISTED_VALUES and all(_is_short_literal(value) for value in values)
 
 
 def _is_short_literal(value: object) -> bool:
@@ -276,25 +278,25 @@ def _is_short_literal(value: object) -> bool:
     return len(text) <= _MAX_SHOWN_VALUE_CHARS and "\\" not in text
 
 
-def _column_role(table: FoundTable, column: str) -> Role | None:
+def _column_role(table: TableInfo, column: str) -> Role | None:
     """Return what a column's name says about who may read a row, counting `content_type` as a type column."""
     if column == table.column("content_type"):
         return "type"
     return role_of(table, column)
 
 
-def _may_hold_secrets(table: FoundTable, column: str) -> bool:
+def _may_hold_secrets(table: TableInfo, column: str) -> bool:
     """Return whether a column is named like a secret, such as `access_token`. `status_code` is not."""
-    column_words = named_words(table, column)
+    column_words = split_column_name(table, column)
     is_status = "status" in column_words or "state" in column_words
     if is_status or not column_words:
         return False
     return column_words[-1].endswith(_SECRET_SUFFIXES)
 
 
-def _may_hold_private_values(table: FoundTable, column: str) -> bool:
+def _may_hold_private_values(table: TableInfo, column: str) -> bool:
     """Return whether a column's values must not be printed, because they may be secrets or private text."""
-    column_words = table.bare(column)
+    column_words = table.unprefixed_words(column)
     holds_free_text = bool(column_words) and column_words[-1] in _FREE_TEXT_WORDS
     return holds_free_text or _may_hold_secrets(table, column)
 
@@ -307,15 +309,15 @@ def _allow_public_values(
     Return None if the column holds a value that is known neither as public nor as private.
     """
     known_values = public_values | PRIVATE_VALUES
-    if any(spelling(value) not in known_values for value in flag.values):
+    if any(normalise_value(value) not in known_values for value in flag.values):
         return None
-    allowed = [value for value in flag.values if spelling(value) in public_values]
+    allowed = [value for value in flag.values if normalise_value(value) in public_values]
     if allow_null:
         allowed.append(None)
     return flag.is_among(allowed or ["published"])
 
 
-def _requires_published(table: FoundTable, condition: Condition) -> bool:
+def _requires_published(table: TableInfo, condition: Condition) -> bool:
     """Return whether an SQL condition requires a row to be marked as published, by a status or by a boolean."""
     is_chosen_status = bool(condition.chosen_values) and stem_of(table, condition.column) in _STATUS_STEMS
     mentions_publishing = condition.role in ("shows", "status") and "publish" in condition.sql.lower()

@@ -8,8 +8,13 @@ import re
 from collections.abc import Sequence
 
 from sitehub_core.discovery.sql.references import split_joined_words
-from sitehub_core.sources.sql.catalogue import FoundTable
-from sitehub_core.sources.sql.flags import TIME_WORDS, describes_flag, is_feature_switch, is_innocent
+from sitehub_core.sources.sql.catalogue import TableInfo
+from sitehub_core.sources.sql.flags import (
+    TIME_WORDS,
+    describes_flag,
+    is_feature_switch,
+    only_sounds_like_flag,
+)
 from sitehub_core.sources.sql.names import singular
 from sitehub_core.text.words import word_set
 
@@ -148,14 +153,14 @@ _KNOWN_WORDS = _KNOWN_NOUNS | _COUNTED_THINGS | {"today"} | _HARMLESS_BOOLEANS |
 _VOCABULARY = _KNOWN_WORDS | {f"{word}s" for word in _KNOWN_WORDS}
 
 
-def has_harmless_name(table: FoundTable, column: str) -> bool:
+def has_harmless_name(table: TableInfo, column: str) -> bool:
     """Return whether a column's name shows that the column has nothing to do with who may read a row.
 
     Check `role_of` first: this function assumes that the name is not a known flag such as `is_draft`.
     """
     column_words = _split_column_name(table, column)
     joined_name = "".join(column_words)
-    if joined_name in _HARMLESS_NAMES or is_innocent(table, column):
+    if joined_name in _HARMLESS_NAMES or only_sounds_like_flag(table, column):
         return True
     if is_feature_switch(table, column) or describes_flag(table, column):
         return True
@@ -174,17 +179,17 @@ def has_harmless_name(table: FoundTable, column: str) -> bool:
     return _is_harmless_phrase(column_words)
 
 
-def is_lock_column(table: FoundTable, column: str) -> bool:
+def is_lock_column(table: TableInfo, column: str) -> bool:
     """Return whether a column marks its row as locked, closed or open. In a forum, a lock only stops new replies."""
     affixes = _BOOLEAN_AFFIXES | TIME_WORDS
-    stem = "".join(word for word in table.bare(column) if word not in affixes)
+    stem = "".join(word for word in table.unprefixed_words(column) if word not in affixes)
     stem = stem.removeprefix("is")
     if stem == "open":
         return bool(table.column("title subject"))
     return stem in _LOCK_NAMES
 
 
-def is_sort_column(table: FoundTable, column: str) -> bool:
+def is_sort_column(table: TableInfo, column: str) -> bool:
     """Return whether a column gives its row's position in a sort order, as `sort_order` and `weight` do."""
     column_words = _split_column_name(table, column)
     return bool(column_words) and column_words[-1] in _SORT_WORDS
@@ -253,7 +258,7 @@ def _is_counter_affix(word: str) -> bool:
     return word in _COUNTING_WORDS or word in _PERIOD_WORDS or bool(_TIME_SPAN.fullmatch(word))
 
 
-def _is_picture_attribute(table: FoundTable, name: str) -> bool:
+def _is_picture_attribute(table: TableInfo, name: str) -> bool:
     """Return whether a column's name is harmless only because its table holds pictures.
 
     A picture's `credit` names the photographer and is not a price. Beside a storage column, a picture's `key` is the
@@ -271,5 +276,5 @@ def _as_noun(word: str) -> str:
     return word if word in _KNOWN_NOUNS else singular(word)
 
 
-def _split_column_name(table: FoundTable, column: str) -> list[str]:
-    return split_joined_words(table.bare(column), _VOCABULARY)
+def _split_column_name(table: TableInfo, column: str) -> list[str]:
+    return split_joined_words(table.unprefixed_words(column), _VOCABULARY)

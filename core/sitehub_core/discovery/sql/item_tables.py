@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sitehub_core.model.recognition import Fit
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.text.words import word_set
 
-# The usual names of a column, best first, in the form that `FoundTable.column` takes.
+# The usual names of a column, best first, in the form that `TableInfo.column` takes.
 TITLE_COLUMNS = "title subject headline"
 BODY_COLUMNS = (
     "content_md content_markdown body_md body_markdown markdown md_content content body text raw "
@@ -26,11 +26,11 @@ _NON_CONTENT_NOUNS = word_set(
 class ItemTable:
     """A table that could hold a site's posts, questions or pictures, and how likely that is."""
 
-    table: FoundTable
+    table: TableInfo
     fit: Fit
 
 
-def find_item_tables(tables: Sequence[FoundTable], nouns: Sequence[str]) -> Iterator[ItemTable]:
+def find_item_tables(tables: Sequence[TableInfo], nouns: Sequence[str]) -> Iterator[ItemTable]:
     """Yield the tables that have a key, except those with names like `drafts` or `users`.
 
     A table that is named after one of `nouns` is a likely fit, and any other table is a possible fit.
@@ -41,7 +41,7 @@ def find_item_tables(tables: Sequence[FoundTable], nouns: Sequence[str]) -> Iter
             yield ItemTable(table, fit)
 
 
-def holds_questions_and_answers(table: FoundTable) -> bool:
+def holds_questions_and_answers(table: TableInfo) -> bool:
     """Return whether one table holds both a forum's questions and their answers, told apart by a type column."""
     required = (_ANSWER_SUMMARY_COLUMNS, "parent_id", "type type_id")
     return all(table.column(names) for names in required)

@@ -7,7 +7,7 @@ from sitehub_core.discovery.sql.column_conditions import not_all_of
 from sitehub_core.discovery.sql.references import Reference, References
 from sitehub_core.discovery.sql.relations import Relation, RelationKind, find_relations, is_parent_column
 from sitehub_core.discovery.sql.table_reader import TableReader
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 
 _CHILD_COLUMNS = "child_id descendant_id child descendant"
 
@@ -16,12 +16,12 @@ _CHILD_COLUMNS = "child_id descendant_id child descendant"
 class Hierarchy:
     """Two columns of one table that record nesting, by pairing a category's key with the key of its parent."""
 
-    table: FoundTable
+    table: TableInfo
     child_column: str
     parent_column: str
 
 
-def find_hierarchies(container: FoundTable, references: References) -> list[Hierarchy]:
+def find_hierarchies(container: TableInfo, references: References) -> list[Hierarchy]:
     """Return every pair of columns that records how the rows of a table, such as `categories`, are nested.
 
     The nesting may be in the table's own parent column, or in a separate table of parents and children.
@@ -87,7 +87,7 @@ def _hierarchies_in(relation: Relation) -> Iterator[Hierarchy]:
         yield Hierarchy(table, second, first)
 
 
-def _find_parent_column(table: FoundTable) -> str | None:
+def _find_parent_column(table: TableInfo) -> str | None:
     for column in table.columns:
         if is_parent_column(column):
             return column

@@ -17,13 +17,13 @@ from sitehub_core.discovery.sql.relations import (
 )
 from sitehub_core.discovery.sql.table_reader import TableReader
 from sitehub_core.model.errors import HubError
-from sitehub_core.sources.sql.catalogue import FoundTable
-from sitehub_core.sources.sql.conditions import MOST_VALUES, literal
+from sitehub_core.sources.sql.catalogue import TableInfo
+from sitehub_core.sources.sql.conditions import MAX_LISTED_VALUES, literal
 from sitehub_core.sources.sql.flags import role_of
 from sitehub_core.sources.sql.names import singular, words
 
 _GROUP_COLUMNS = " ".join(f"{noun}_id {noun}" for noun in sorted(GROUP_NOUNS))
-_MAX_GROUPS_LISTED = 2 * MOST_VALUES
+_MAX_GROUPS_LISTED = 2 * MAX_LISTED_VALUES
 _MAX_SETTING_NAMES = 2_000
 # A table that only pairs groups with the names of permissions has room for an id and a date, and no more.
 _MAX_PERMISSION_LIST_COLUMNS = 4
@@ -82,7 +82,7 @@ class PermissionTables:
             alternatives.append(f"EXISTS ({' AND '.join(requirements)})")
         return any_of(alternatives)
 
-    async def write_polymorphic_conditions(self, target: FoundTable) -> list[str]:
+    async def write_polymorphic_conditions(self, target: TableInfo) -> list[str]:
         """Write SQL conditions on `target` from permission tables that may be about rows of any table.
 
         An example is `acl(object_type, object_id, role_id)`.
@@ -108,7 +108,7 @@ class PermissionTables:
                 conditions.append(condition)
         return conditions
 
-    async def find_hiding_settings(self, table: FoundTable, name_column: str, value_column: str) -> list[str]:
+    async def find_hiding_settings(self, table: TableInfo, name_column: str, value_column: str) -> list[str]:
         """Write SQL conditions that pick, from a name-value table like `post_meta`, the settings that hide a post.
 
         Only the setting names that are in the table today, and that look like flags, are considered.
@@ -122,7 +122,7 @@ class PermissionTables:
         for (stored_name,) in rows:
             name = str(stored_name)
             # A setting is judged as if it were a column of that name.
-            role = role_of(FoundTable(table.name, (name,)), name)
+            role = role_of(TableInfo(table.name, (name,)), name)
             if role is None:
                 continue
             is_this_setting = f"{name_sql} = {literal(name)}"
@@ -137,7 +137,7 @@ class PermissionTables:
                 conditions.append(f"{is_this_setting} AND {not_all_of([is_public])}")
         return conditions
 
-    def confirm_open_to_guests(self, tables: Sequence[FoundTable]) -> None:
+    def confirm_open_to_guests(self, tables: Sequence[TableInfo]) -> None:
         """Ask the site's owner whether guests may read a forum, and raise `HubError` if they may not.
 
         The question is asked only if a table gives named permissions to groups, since that may close a whole forum.
@@ -152,7 +152,7 @@ class PermissionTables:
             if answer == is_closed:
                 raise HubError("only you know which parts guests may read; write the site's `query` by hand")
 
-    def _lists_group_permissions(self, table: FoundTable) -> bool:
+    def _lists_group_permissions(self, table: TableInfo) -> bool:
         """Return whether a table is like `group_permission(group_id, permission)`, and refers only to groups."""
         if not table.column("permission") or not table.column(_GROUP_COLUMNS):
             return False
@@ -174,7 +174,7 @@ class PermissionTables:
         guest_column = groups.column("guest is_guest")
         if not guest_column:
             return None
-        key_columns = {table.serial, relation.reference.column, relation.other.column}
+        key_columns = {table.id_column, relation.reference.column, relation.other.column}
         has_only_keys = key_columns.issuperset(table.columns)
         # With any further word, as in `forum_banned_groups`, the list could mean the opposite.
         expected_words = {*table_words(groups), *table_words(relation.reference.target)}
@@ -207,13 +207,13 @@ class PermissionTables:
     async def _analyse_other_columns(self, relation: Relation, group_column: str | None) -> list[str]:
         """Return SQL conditions on the columns of a permission table other than its keys, such as `can_read`."""
         table = relation.table
-        key_columns = (table.serial, relation.reference.column, group_column)
+        key_columns = (table.id_column, relation.reference.column, group_column)
         other_columns = [column for column in table.columns if column not in key_columns]
         conditions = await self._columns.analyse(table, other_columns)
         return [condition.sql for condition in conditions]
 
     async def _filter_by_object_type(
-        self, table: FoundTable, key_column: str, target: FoundTable
+        self, table: TableInfo, key_column: str, target: TableInfo
     ) -> str | None:
         """Write SQL that picks, from a table like `acl(object_type, object_id)`, the rows that are about `target`.
 
@@ -234,7 +234,7 @@ class PermissionTables:
         return f"LOWER({self._reader.dialect().text(flag.column)}) LIKE {literal(pattern)}"
 
 
-def _is_named_as_permissions(table: FoundTable) -> bool:
+def _is_named_as_permissions(table: TableInfo) -> bool:
     name_words = table_words(table)
     return name_words[-1] in PERMISSION_WORDS or "acl" in name_words or "share" in name_words
 
@@ -243,7 +243,7 @@ def _mentions_noun(text: str, noun: str) -> bool:
     return any(singular(word) == noun for word in words(text))
 
 
-def _find_group_column(table: FoundTable) -> str | None:
+def _find_group_column(table: TableInfo) -> str | None:
     """Return the column of a permission table that says which user group a row is about."""
     column = table.column(_GROUP_COLUMNS) or find_role_column(table)
     if not column and table.noun in GROUP_NOUNS:  # Such as `category_groups(category_id, name)`.

@@ -36,9 +36,9 @@ from sitehub_core.discovery.sql.relations import (
 )
 from sitehub_core.discovery.sql.table_reader import TableReader
 from sitehub_core.model.errors import HubError
-from sitehub_core.sources.sql.catalogue import FoundTable
-from sitehub_core.sources.sql.conditions import literal, spelling
-from sitehub_core.sources.sql.flags import DELETED, ENABLED, role_of, stem_of
+from sitehub_core.sources.sql.catalogue import TableInfo
+from sitehub_core.sources.sql.conditions import literal, normalise_value
+from sitehub_core.sources.sql.flags import DELETION_FLAGS, ENABLING_FLAGS, role_of, stem_of
 from sitehub_core.sources.sql.names import singular, words
 from sitehub_core.text.words import word_set
 
@@ -48,7 +48,7 @@ _CONTAINER_AFFIXES = word_set("main primary sub ids name names title slug code k
 # Columns that show that containers are nested, without naming each one's parent.
 _NESTING_COLUMNS = "depth lft ancestry ancestors uppercats tree_path parent_path"
 # On a tag, these flags only say whether the tag is in use, and hide none of its items.
-_DELETION_STEMS = DELETED | ENABLED
+_DELETION_STEMS = DELETION_FLAGS | ENABLING_FLAGS
 # On a tag, these flags may hide the tag's items, or may only take its name out of lists.
 _UNLISTING_STEMS = word_set(
     "hidden hide invisible unlisted visible show shown display listed status state visibility"
@@ -65,8 +65,8 @@ _SETTING_VALUE_COLUMNS = "meta_value value option_value"
 class ContentTables:
     """The tables whose text a site serves: its posts, questions or pictures, and for a forum its answers."""
 
-    items: FoundTable
-    answers: FoundTable | None = None
+    items: TableInfo
+    answers: TableInfo | None = None
     is_forum: bool = False
     needs_container: bool = False
     """Whether visitors may be able to reach an item only through a container, as a photo through its album."""
@@ -111,7 +111,7 @@ class PublicRows:
         if content.is_forum:
             self._permissions.confirm_open_to_guests(self._references.tables)
 
-    def conditions_for(self, table: FoundTable) -> list[str]:
+    def conditions_for(self, table: TableInfo) -> list[str]:
         """Return the SQL conditions that `analyse` found for a table's public rows.
 
         The conditions for a table of nested categories test only the category itself, and not its parents.
@@ -119,7 +119,7 @@ class PublicRows:
         conditions = self._conditions.get(table.name) or self._side_table_conditions.get(table.name, [])
         return _sql_of(conditions)
 
-    async def _analyse_table(self, table: FoundTable) -> list[Condition]:
+    async def _analyse_table(self, table: TableInfo) -> list[Condition]:
         """Return the conditions for the public rows of a table of items, answers or containers."""
         if table.name in self._conditions:
             return self._conditions[table.name]
@@ -134,14 +134,14 @@ class PublicRows:
             conditions += await self._ask_about_unclear_containers(table, has_conditions=bool(conditions))
         return conditions
 
-    def _is_content(self, table: FoundTable) -> bool:
+    def _is_content(self, table: TableInfo) -> bool:
         """Return whether a table holds text that the site serves: its items or its answers."""
         return table is self._content.items or table is self._content.answers
 
     # A table's own columns
 
     async def _analyse_columns(
-        self, table: FoundTable, *, skip: Collection[str | None] = ()
+        self, table: TableInfo, *, skip: Collection[str | None] = ()
     ) -> list[Condition]:
         """Return the conditions that a table's own columns and foreign keys call for, ignoring those in `skip`."""
         skipped = set(skip)
@@ -171,7 +171,7 @@ class PublicRows:
             conditions += await self._analyse_reference(reference)
         return conditions
 
-    async def _find_reference(self, table: FoundTable, column: str) -> Reference | None:
+    async def _find_reference(self, table: TableInfo, column: str) -> Reference | None:
         """Return the foreign key that a column is, if any. A name like `category` counts if it holds numbers."""
         reference = self._references.from_table(table).get(column)
         if reference:
@@ -184,9 +184,9 @@ class PublicRows:
             return None
         return Reference(table, column, container, container.key)
 
-    def _find_named_container(self, table: FoundTable, column: str) -> FoundTable | None:
+    def _find_named_container(self, table: TableInfo, column: str) -> TableInfo | None:
         """Return the table of categories or tags that a column's name mentions: `categories` for `category_slug`."""
-        column_words = table.bare(column)
+        column_words = table.unprefixed_words(column)
         noun = "".join(singular(word) for word in column_words if word not in _CONTAINER_AFFIXES)
         if noun not in _CONTAINER_OR_TAG_NOUNS or noun == table.noun:
             return None
@@ -198,20 +198,20 @@ class PublicRows:
             return None
         return container
 
-    def _is_unjoinable_reference(self, table: FoundTable, column: str) -> bool:
+    def _is_unjoinable_reference(self, table: TableInfo, column: str) -> bool:
         """Return whether a column refers to categories or groups that may be private, in a way that no join can follow.
 
         Either the database account cannot see the other table, or the column holds names or lists instead of keys.
         """
         if self._references.has_unseen_target(table, column):
             target_name, _ = table.foreign_keys[column]
-            target = FoundTable(target_name, ())
+            target = TableInfo(target_name, ())
             is_harmless = role_of(table, column) is None and has_harmless_name(table, column)
             return is_container(target) or target.noun in GROUP_NOUNS or not is_harmless
         container = self._find_named_container(table, column)
         return container is not None and self._may_have_private_rows(container)
 
-    def _may_have_private_rows(self, container: FoundTable) -> bool:
+    def _may_have_private_rows(self, container: TableInfo) -> bool:
         """Return whether a table of categories has permissions, or a flag that does more than mark deleted rows."""
         relations = find_relations(container, self._references, is_item=False)
         if any(relation.kind == RelationKind.PERMISSION for relation in relations):
@@ -319,7 +319,7 @@ class PublicRows:
         return f"{foreign_key.column.sql} IS NULL"
 
     async def _keep_conditions_that_hide_items(
-        self, table: FoundTable, conditions: Sequence[Condition]
+        self, table: TableInfo, conditions: Sequence[Condition]
     ) -> list[Condition]:
         """Of the conditions on a table of tags, keep those whose failure also hides the items that have the tag.
 
@@ -336,7 +336,7 @@ class PublicRows:
             kept.append(condition)
         return kept
 
-    async def _hides_only_names(self, table: FoundTable, condition: Condition) -> bool:
+    async def _hides_only_names(self, table: TableInfo, condition: Condition) -> bool:
         """Ask the site's owner whether items with a hidden tag are still public. If no tag is hidden, assume not."""
         if not await self._reader.has_row(table, not_all_of([condition.sql])):
             return False
@@ -346,7 +346,7 @@ class PublicRows:
         return self._interview.choose_one(OwnerQuestion(subject, text, ["no", yes])) == yes
 
     async def _ask_about_unclear_containers(
-        self, container: FoundTable, *, has_conditions: bool
+        self, container: TableInfo, *, has_conditions: bool
     ) -> list[Condition]:
         """Ask the site's owner to pick the public categories by name, if no flag can settle which are public.
 
@@ -360,14 +360,14 @@ class PublicRows:
             is_nested = bool(container.column(_NESTING_COLUMNS))
             is_unclear = is_nested and not find_hierarchies(container, self._references)
         else:
-            is_unclear = any(spelling(label) in PRIVATE_LABELS for label in labels.values())
+            is_unclear = any(normalise_value(label) in PRIVATE_LABELS for label in labels.values())
         if not is_unclear:
             return []
         text = f"Which rows of `{container.name}` may anyone read, with all that is in them?"
         return await self._ask_for_public_containers(container, container.name, text)
 
     async def _ask_for_public_containers(
-        self, container: FoundTable, subject: str, text: str
+        self, container: TableInfo, subject: str, text: str
     ) -> list[Condition]:
         """Show the site's owner a list of categories, and return a condition that allows only the chosen ones."""
         if not container.key:
@@ -385,7 +385,7 @@ class PublicRows:
 
     # Tables that refer to a table
 
-    async def _analyse_relations(self, table: FoundTable) -> list[Condition]:
+    async def _analyse_relations(self, table: TableInfo) -> list[Condition]:
         """Return the conditions on a table's rows that come from other tables which refer to those rows."""
         conditions: list[str] = []
         for relation in find_relations(table, self._references, is_item=self._is_content(table)):
@@ -402,7 +402,7 @@ class PublicRows:
         conditions += await self._permissions.write_polymorphic_conditions(table)
         return [Condition(sql) for sql in conditions]
 
-    async def _ask_about_grant_lists(self, table: FoundTable) -> list[Condition]:
+    async def _ask_about_grant_lists(self, table: TableInfo) -> list[Condition]:
         """Ask the site's owner about columns like `roles.category_ids`, which may list the readable rows of `table`.
 
         The owner can pick the public categories, but cannot pick each item. So a list of items raises `HubError`.
@@ -490,7 +490,7 @@ class PublicRows:
 
     # Forums
 
-    async def _ask_about_reply_visibility(self, answers: FoundTable) -> list[str]:
+    async def _ask_about_reply_visibility(self, answers: TableInfo) -> list[str]:
         """Ask with which statuses of a public thread the replies are public too, and return SQL conditions on replies.
 
         A status may leave a thread public but show its replies only to the thread's author.
@@ -531,16 +531,16 @@ def _join_columns(relation: Relation) -> list[str | None]:
     return columns
 
 
-def _is_container_list(table: FoundTable, column: str) -> bool:
+def _is_container_list(table: TableInfo, column: str) -> bool:
     """Return whether a column is named like a list of the keys of tags or categories, such as `tag_ids`."""
-    column_words = table.bare(column)
+    column_words = table.unprefixed_words(column)
     if len(column_words) != 2:
         return False
     noun, suffix = column_words
     return noun in _CONTAINER_OR_TAG_NOUNS and suffix == "ids"
 
 
-def _is_named_as_flag(table: FoundTable, column: str) -> bool:
+def _is_named_as_flag(table: TableInfo, column: str) -> bool:
     """Return whether a column's name suggests that the column may hide a row. A mere `type` does not count."""
     return role_of(table, column) not in (None, "type")
 

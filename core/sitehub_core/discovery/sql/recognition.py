@@ -8,19 +8,19 @@ from typing import Any
 
 from sitehub_core.discovery.sql.applications import recognise_applications
 from sitehub_core.discovery.sql.item_tables import ItemTable
-from sitehub_core.discovery.sql.proposal import QueryWriter
+from sitehub_core.discovery.sql.query_writer import QueryWriter
 from sitehub_core.model.recognition import Origin, Owner, Recognition
-from sitehub_core.sources.sql.catalogue import FoundTable, read_catalogue, table_names
+from sitehub_core.sources.sql.catalogue import TableInfo, describe_tables, read_catalogue
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dsn import parse_dsn
 from sitehub_core.sources.sql.engines import database_for
 
-FindTables = Callable[[Sequence[FoundTable]], Iterable[ItemTable]]
-ProposeQuery = Callable[[QueryWriter, FoundTable], Awaitable[str | dict[str, str]]]
+FindTables = Callable[[Sequence[TableInfo]], Iterable[ItemTable]]
+ProposeQuery = Callable[[QueryWriter, TableInfo], Awaitable[str | dict[str, str]]]
 
 _STATEMENT_TIMEOUT_S = 30
 # Halo, a blog engine, keeps all of its data encoded in this one table.
-_HALO_TABLE = FoundTable("extensions", ("name", "data", "version"))
+_HALO_TABLE = TableInfo("extensions", ("name", "data", "version"))
 
 
 async def recognise_database(
@@ -36,11 +36,12 @@ async def recognise_database(
     async with _connect(origin) as database:
         tables = await read_catalogue(database)
 
-    async def propose_settings(table: FoundTable, owner: Owner) -> dict[str, Any]:
+    async def propose_settings(table: TableInfo, owner: Owner) -> dict[str, Any]:
         async with _connect(origin) as database:
             writer = QueryWriter(database, tables, owner, origin.base_url)
             query = await propose(writer, table)
-            origin.covering_ids[:] = await writer.find_covering_ids()
+            origin.covering_ids = await writer.find_covering_ids()
+            origin.lacks_links = not writer.selects_url
         return {
             "dsn": origin.dsn,
             "base_url": writer.base_url,
@@ -51,7 +52,7 @@ async def recognise_database(
 
     # These notes are shown only if no kind of site recognises the database.
     origin.seen.append(
-        f"no table has an id with a title and a text, or with an image ({table_names(tables)})"
+        f"no table has an id with a title and a text, or with an image ({describe_tables(tables)})"
     )
     if _HALO_TABLE in tables:
         origin.seen.append("Halo's text cannot be read with SQL, so add the site's address instead")

@@ -6,7 +6,7 @@ Many schemas declare no foreign keys at all.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.names import singular, split_joined, words
 from sitehub_core.text.words import word_set
 
@@ -46,9 +46,9 @@ _VOCABULARY = (
 class Reference:
     """A foreign key, declared or implied: `table.column` holds values of `target.target_column`."""
 
-    table: FoundTable
+    table: TableInfo
     column: str
-    target: FoundTable
+    target: TableInfo
     target_column: str
 
     @property
@@ -69,13 +69,13 @@ class Reference:
 class References:
     """All the foreign keys, declared or implied, between a database's tables."""
 
-    def __init__(self, tables: Sequence[FoundTable]) -> None:
+    def __init__(self, tables: Sequence[TableInfo]) -> None:
         self.tables = tables
         self._tables_by_name = {table.name.lower(): table for table in tables}
         self._tables_by_name |= {table.name: table for table in tables}
         self._cache: dict[str, dict[str, Reference]] = {}
 
-    def from_table(self, table: FoundTable) -> dict[str, Reference]:
+    def from_table(self, table: TableInfo) -> dict[str, Reference]:
         """Return a table's foreign keys, by column name."""
         if table.name not in self._cache:
             references = {}
@@ -86,18 +86,18 @@ class References:
             self._cache[table.name] = references
         return self._cache[table.name]
 
-    def to_owners(self, table: FoundTable) -> list[Reference]:
+    def to_owners(self, table: TableInfo) -> list[Reference]:
         """Return a table's foreign keys to the rows that its own rows belong to: `board_id`, not `last_post_id`."""
         return [reference for reference in self.from_table(table).values() if not reference.is_pointer]
 
-    def between(self, table: FoundTable, target: FoundTable) -> Reference | None:
+    def between(self, table: TableInfo, target: TableInfo) -> Reference | None:
         """Return the foreign key by which rows of `table` belong to rows of `target`, if there is one."""
         for reference in self.to_owners(table):
             if reference.target is target:
                 return reference
         return None
 
-    def to_table(self, target: FoundTable) -> Iterator[Reference]:
+    def to_table(self, target: TableInfo) -> Iterator[Reference]:
         """Yield one foreign key from each other table whose rows belong to rows of `target`."""
         for table in self.tables:
             if table is target:
@@ -106,22 +106,22 @@ class References:
             if reference:
                 yield reference
 
-    def has_unseen_target(self, table: FoundTable, column: str) -> bool:
+    def has_unseen_target(self, table: TableInfo, column: str) -> bool:
         """Return whether a column declares a foreign key to a table that the database account cannot see."""
         return column in table.foreign_keys and not self._declared_target(table, column)
 
-    def find_table(self, noun: str, referrer: FoundTable) -> FoundTable | None:
+    def find_table(self, noun: str, referrer: TableInfo) -> TableInfo | None:
         """Return the table that a column of `referrer` means by a noun: `blog_categories` for "category"."""
         wanted = _SYNONYMS.get(noun, noun)
         candidates = [table for table in self.tables if wanted in _nouns_for_table(table)]
         return _choose_target(referrer, candidates)
 
-    def _declared_target(self, table: FoundTable, column: str) -> FoundTable | None:
+    def _declared_target(self, table: TableInfo, column: str) -> TableInfo | None:
         """Return the table that a declared foreign key refers to, or None if the account cannot see that table."""
         name, _ = table.foreign_keys[column]
         return self._tables_by_name.get(name) or self._tables_by_name.get(name.lower())
 
-    def _resolve(self, table: FoundTable, column: str) -> Reference | None:
+    def _resolve(self, table: TableInfo, column: str) -> Reference | None:
         """Return the foreign key that a column declares or that its name implies, if any."""
         declared_column = ""
         if column in table.foreign_keys:
@@ -136,7 +136,7 @@ class References:
             return None
         return Reference(table, column, target, target_column)
 
-    def _guess_target(self, table: FoundTable, column: str) -> FoundTable | None:
+    def _guess_target(self, table: TableInfo, column: str) -> TableInfo | None:
         """Guess from a column's name which table the column refers to."""
         column_words = _split_column_name(table, column)
         joined_name = "".join(column_words)
@@ -159,7 +159,7 @@ class References:
             return None
         return target
 
-    def _guess_from_noun(self, table: FoundTable, column_words: Sequence[str]) -> FoundTable | None:
+    def _guess_from_noun(self, table: TableInfo, column_words: Sequence[str]) -> TableInfo | None:
         """Return the table that a column named like `category_id`, `id_category` or `main_category_id` refers to."""
         if len(column_words) < 2 or "id" not in (column_words[0], column_words[-1]):
             return None
@@ -172,7 +172,7 @@ class References:
             return self.find_table("user", table)
         return None
 
-    def _guess_from_abbreviation(self, table: FoundTable, column: str, name: str) -> FoundTable | None:
+    def _guess_from_abbreviation(self, table: TableInfo, column: str, name: str) -> TableInfo | None:
         """Return the table that a column with a short name such as `fid` refers to.
 
         That is a table whose key is also called `fid`, or else a table such as `forums`, which has that initial.
@@ -199,18 +199,18 @@ def split_joined_words(name_words: Sequence[str], vocabulary: frozenset[str]) ->
     return parts
 
 
-def _split_column_name(table: FoundTable, column: str) -> list[str]:
-    return split_joined_words(table.bare(column), _VOCABULARY)
+def _split_column_name(table: TableInfo, column: str) -> list[str]:
+    return split_joined_words(table.unprefixed_words(column), _VOCABULARY)
 
 
-def _key_name(table: FoundTable) -> str | None:
+def _key_name(table: TableInfo) -> str | None:
     """Return the name of a table's key column in lower case, without separators or the table's own prefix."""
     if not table.key:
         return None
-    return "".join(table.bare(table.key))
+    return "".join(table.unprefixed_words(table.key))
 
 
-def _nouns_for_table(table: FoundTable) -> set[str]:
+def _nouns_for_table(table: TableInfo) -> set[str]:
     """Return the nouns by which a column may refer to a table: `category` or `blogcategory` for `blog_categories`."""
     nouns = {"".join(table.nouns[start:]) for start in range(len(table.nouns))}
     if table.noun == "info" and len(table.nouns) > 1:  # `category_info` holds categories.
@@ -219,12 +219,12 @@ def _nouns_for_table(table: FoundTable) -> set[str]:
     return nouns
 
 
-def _has_label(table: FoundTable) -> bool:
+def _has_label(table: TableInfo) -> bool:
     """Return whether a table's rows have their own name or title."""
     return bool(table.column(f"{LABEL_COLUMNS} subject username tag"))
 
 
-def _is_join_table(table: FoundTable) -> bool:
+def _is_join_table(table: TableInfo) -> bool:
     """Return whether a table only pairs keys, like `post_categories(post_id, category_id)`.
 
     Such a table's name ends in "categories" too, but it must not be taken for the table of categories.
@@ -239,16 +239,16 @@ def _ends_in_id(column: str) -> bool:
     return len(column_words) > 1 and column_words[-1] == "id"
 
 
-def _choose_target(referrer: FoundTable, candidates: Sequence[FoundTable]) -> FoundTable | None:
+def _choose_target(referrer: TableInfo, candidates: Sequence[TableInfo]) -> TableInfo | None:
     """Choose the table that a foreign key of `referrer` most likely refers to.
 
     Prefer a table whose rows have names, then a table with the same prefix as `referrer`, then the shortest name.
     """
 
-    def is_possible(table: FoundTable) -> bool:
+    def is_possible(table: TableInfo) -> bool:
         return table is not referrer and bool(table.key) and not _is_join_table(table)
 
-    def preference(table: FoundTable) -> tuple[bool, bool, int]:
+    def preference(table: TableInfo) -> tuple[bool, bool, int]:
         shares_prefix = len(table.nouns) > 1 and table.nouns[0] == referrer.nouns[0]
         return _has_label(table), shares_prefix, -len(table.name)
 

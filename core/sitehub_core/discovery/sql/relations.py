@@ -16,7 +16,7 @@ from sitehub_core.discovery.sql.references import (
     References,
     split_joined_words,
 )
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.flags import HIDING_WORDS, role_of
 from sitehub_core.sources.sql.names import singular, words
 from sitehub_core.text.words import word_set
@@ -105,12 +105,12 @@ class Relation:
     """The same table's second foreign key, to a category, a parent or a group: `post_tags.tag_id`."""
 
     @property
-    def table(self) -> FoundTable:
+    def table(self) -> TableInfo:
         """The table that holds the foreign key, such as `post_tags`."""
         return self.reference.table
 
 
-def find_relations(target: FoundTable, references: References, *, is_item: bool) -> list[Relation]:
+def find_relations(target: TableInfo, references: References, *, is_item: bool) -> list[Relation]:
     """Return a `Relation` for each table that refers to `target` and may affect who can read its rows.
 
     `is_item` is true if `target` holds the served posts, answers or pictures, and false if it holds categories.
@@ -121,7 +121,7 @@ def find_relations(target: FoundTable, references: References, *, is_item: bool)
     return [relation for relation in relations if relation.kind != RelationKind.HARMLESS]
 
 
-def find_grant_lists(target: FoundTable, references: References) -> list[str]:
+def find_grant_lists(target: TableInfo, references: References) -> list[str]:
     """Return the columns, such as `roles.category_ids`, that may list which rows of `target` somebody can read.
 
     A list inside one column cannot be followed by a join.
@@ -137,7 +137,7 @@ def find_grant_lists(target: FoundTable, references: References) -> list[str]:
     return grant_lists
 
 
-def find_role_column(table: FoundTable) -> str | None:
+def find_role_column(table: TableInfo) -> str | None:
     """Return a table's first column that names a role or a group, such as `role`, `group_name` or `allowed_roles`."""
     for column in table.columns:
         nouns = [singular(word) for word in _split_name(column)]
@@ -146,7 +146,7 @@ def find_role_column(table: FoundTable) -> str | None:
     return None
 
 
-def find_polymorphic_key(table: FoundTable) -> str | None:
+def find_polymorphic_key(table: TableInfo) -> str | None:
     """Return a table's first column that may hold a key of any other table, such as `object_id` or `taggable_id`."""
     for column in table.columns:
         column_words = words(column)
@@ -167,7 +167,7 @@ def find_group_reference(references: Iterable[Reference]) -> Reference | None:
     return None
 
 
-def table_words(table: FoundTable) -> list[str]:
+def table_words(table: TableInfo) -> list[str]:
     """Return the words of a table's name in the singular: `["forum", "group"]` for `forumgroups`."""
     nouns = []
     for word in _split_name(table.name):
@@ -176,12 +176,12 @@ def table_words(table: FoundTable) -> list[str]:
     return nouns or [table.name]
 
 
-def is_container(table: FoundTable) -> bool:
+def is_container(table: TableInfo) -> bool:
     """Return whether a table's rows are categories, boards, albums, tags or the like."""
     return table.noun in CONTAINER_NOUNS or table.noun in TAG_NOUNS
 
 
-def is_group_table(table: FoundTable) -> bool:
+def is_group_table(table: TableInfo) -> bool:
     """Return whether a table's rows are groups of users, such as roles, teams or subscription plans."""
     return table_words(table)[-1] in GROUP_NOUNS
 
@@ -288,13 +288,13 @@ def _find_container_key(reference: Reference, other_keys: Iterable[Reference]) -
     return None
 
 
-def _names_group(table: FoundTable, own_words: Iterable[str]) -> bool:
+def _names_group(table: TableInfo, own_words: Iterable[str]) -> bool:
     """Return whether a table mentions a group or a role, in a column's name or in `own_words` of its own name."""
     has_group_column = table.column(_GROUP_KEY_COLUMNS) or find_role_column(table)
     return bool(has_group_column or GROUP_NOUNS.intersection(own_words))
 
 
-def _holds_entities(table: FoundTable, is_item: bool) -> bool:
+def _holds_entities(table: TableInfo, is_item: bool) -> bool:
     """Return whether a table's rows are things in their own right, such as pages or accounts, and not mere links."""
     if table.column(f"{_TITLE_COLUMNS} {_TEXT_COLUMNS}"):
         return True
@@ -312,24 +312,24 @@ def _categorises_other_things(reference: Reference, other_keys: Sequence[Referen
     return any(_holds_published_things(other.target) for other in other_keys)
 
 
-def _holds_published_things(table: FoundTable) -> bool:
+def _holds_published_things(table: TableInfo) -> bool:
     """Return whether a table's rows are things that a site shows, such as products, videos or articles."""
     if is_container(table):
         return False
     return table.noun in _PUBLISHED_THINGS or _has_title_and_text(table)
 
 
-def _has_title_and_text(table: FoundTable) -> bool:
+def _has_title_and_text(table: TableInfo) -> bool:
     return bool(table.column(_TITLE_COLUMNS) and table.column(_TEXT_COLUMNS))
 
 
-def _may_be_foreign_key(table: FoundTable, column: str) -> bool:
-    if column == table.serial:
+def _may_be_foreign_key(table: TableInfo, column: str) -> bool:
+    if column == table.id_column:
         return False
     return column in table.foreign_keys or column.lower().endswith("id")
 
 
-def _is_grant_list(table: FoundTable, column: str, target: FoundTable) -> bool:
+def _is_grant_list(table: TableInfo, column: str, target: TableInfo) -> bool:
     """Return whether a column may list the rows of `target` that a group or a user can read."""
     column_words = _split_name(column)
     nouns = [word for word in column_words if word not in _LIST_SUFFIXES]
@@ -346,7 +346,7 @@ def _is_grant_list(table: FoundTable, column: str, target: FoundTable) -> bool:
     return bool(is_about_permissions) and not _has_title_and_text(table)
 
 
-def _find_polymorphic_memberships(items: FoundTable, references: References) -> list[Relation]:
+def _find_polymorphic_memberships(items: TableInfo, references: References) -> list[Relation]:
     """Find tables such as `taggables`, which give tags or categories to rows of any table.
 
     All rows of such a table are taken to be about the table `items`.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from sitehub_core.discovery.sql.column_conditions import can_list_values
-from sitehub_core.sources.sql.changes import id_text
+from sitehub_core.sources.sql.changes import to_item_id
 from sitehub_core.sources.sql.conditions import Flag
 from sitehub_core.sources.sql.database import Database
 
@@ -46,7 +46,7 @@ async def find_covering_ids(
     column with many values does not crowd out the others.
     """
     rows = await database.fetch(f"{public_ids_sql} ORDER BY 1 DESC LIMIT {_MAX_ROWS_READ}")
-    public_ids = {id_text(item_id) for (item_id,) in rows}
+    public_ids = {to_item_id(item_id) for (item_id,) in rows}
     examples = [await _find_example_ids(database, column, public_ids) for column in columns]
     interleaved = chain.from_iterable(zip_longest(*examples))
     item_ids = [item_id for item_id in dict.fromkeys(interleaved) if item_id]
@@ -62,7 +62,7 @@ async def _find_example_ids(
     rows = await database.fetch(f"{select} ORDER BY 1 DESC LIMIT {_MAX_ROWS_READ}")
     ids_by_value = defaultdict(list)
     for key, value in rows:
-        item_id = id_text(key)
+        item_id = to_item_id(key)
         if item_id in public_ids:
             ids_by_value[str(value)].append(item_id)
     return [item_ids[0] for item_ids in sorted(ids_by_value.values(), key=len)]

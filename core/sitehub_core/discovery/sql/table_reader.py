@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sitehub_core.discovery.sql.references import LABEL_COLUMNS, Reference
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.conditions import Flag, read_values
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dialect import Column, ColumnType
@@ -24,14 +24,14 @@ class TableReader:
         self.dialect = database.dialect
         self._column_types: dict[str, Mapping[str, ColumnType]] = {}
 
-    def sql_name(self, table: FoundTable, column: str | None = None) -> str:
+    def sql_name(self, table: TableInfo, column: str | None = None) -> str:
         """Return the quoted name of a table, `"posts"`, or of one of its columns, `"posts"."title"`."""
         table_sql = self.dialect.quoted(table.name)
         if not column:
             return table_sql
         return f"{table_sql}.{self.dialect.quoted(column)}"
 
-    async def read_column(self, table: FoundTable, column: str) -> Column:
+    async def read_column(self, table: TableInfo, column: str) -> Column:
         """Return a column's quoted name together with its type."""
         if table.name not in self._column_types:
             # `*` fails for an account that may read only some columns. That is wanted: it could miss a flag.
@@ -40,7 +40,7 @@ class TableReader:
         column_type = self._column_types[table.name].get(column, "any")
         return Column(self.sql_name(table, column), column_type)
 
-    async def read_flag(self, table: FoundTable, column: str, *, where: str = "") -> Flag:
+    async def read_flag(self, table: TableInfo, column: str, *, where: str = "") -> Flag:
         """Return a column with a sample of its distinct values, taken from the rows that meet the SQL `where`."""
         typed_column = await self.read_column(table, column)
         source = self.sql_name(table)
@@ -49,16 +49,16 @@ class TableReader:
         values = await read_values(self.database, typed_column, source)
         return Flag(self.dialect, typed_column, values, is_named_as_time(table, column))
 
-    async def flag_without_values(self, table: FoundTable, column: str) -> Flag:
+    async def flag_without_values(self, table: TableInfo, column: str) -> Flag:
         """Return a column as a `Flag` without reading its values, which may be secrets."""
         return Flag(self.dialect, await self.read_column(table, column), [])
 
-    async def has_row(self, table: FoundTable, condition: str = "1 = 1") -> bool:
+    async def has_row(self, table: TableInfo, condition: str = "1 = 1") -> bool:
         """Return whether any row of a table meets an SQL condition."""
         rows = await self.database.fetch(f"SELECT 1 FROM {self.sql_name(table)} WHERE {condition} LIMIT 1")
         return bool(rows)
 
-    async def read_labels(self, table: FoundTable, key: str) -> dict[Any, str]:
+    async def read_labels(self, table: TableInfo, key: str) -> dict[Any, str]:
         """Return the names of a table's rows by their keys, such as `{1: "News"}`, or `{}` if rows have no name."""
         label_column = table.column(LABEL_COLUMNS)
         if not label_column:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from sitehub_core.model.recognition import Owner
 from sitehub_core.model.settings import SiteSettings
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.names import words
 
 DEFAULT_ZONE = str(SiteSettings.model_fields["timezone"].default)
@@ -23,7 +23,7 @@ _UTC_APPLICATIONS = {
 }
 
 
-def stores_utc(items: FoundTable, date_column: str, tables: Sequence[FoundTable]) -> bool:
+def stores_utc(items: TableInfo, date_column: str, tables: Sequence[TableInfo]) -> bool:
     """Return whether a date column is known to hold UTC, by its name or by the application that made the schema."""
     column_words = words(date_column)
     if column_words and column_words[-1] in _UTC_NAMES:
@@ -58,5 +58,5 @@ def parse_zone(name: str) -> tzinfo:
     return SiteSettings(timezone=name).zone
 
 
-def _has_columns(table: FoundTable, columns: Sequence[str]) -> bool:
+def _has_columns(table: TableInfo, columns: Sequence[str]) -> bool:
     return all(table.column(names) for names in columns)

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from sitehub_core.discovery.visit.text_comparison import Segment
 
 
-class Cause(Enum):
+class FaultCause(Enum):
     """The reason why an item's web page did not show the text that the hub serves."""
 
     REFUSED = auto()
@@ -28,14 +28,14 @@ class Cause(Enum):
     @property
     def is_conclusive(self) -> bool:
         """Whether this cause proves that a visitor cannot read the item. A busy or broken server proves nothing."""
-        return self not in (Cause.BROKEN, Cause.UNDECIDED)
+        return self not in (FaultCause.BROKEN, FaultCause.UNDECIDED)
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
     """One thing that is wrong with an item's web page, or that prevented comparing the page with the item's text."""
 
-    cause: Cause
+    cause: FaultCause
     detail: str
     """Words that complete the sentence "its link …", such as "answers 404". They never quote the item's text."""
     missing: Sequence[Segment] = ()
@@ -50,6 +50,6 @@ class Fault:
 class LinkError(Exception):
     """Raised when opening an item's link gives no web page that can be compared with the item's text."""
 
-    def __init__(self, cause: Cause, detail: str) -> None:
+    def __init__(self, cause: FaultCause, detail: str) -> None:
         super().__init__(detail)
         self.fault = Fault(cause, detail)

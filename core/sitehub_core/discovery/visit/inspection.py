@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from sitehub_core.discovery.visit.faults import Cause, Fault, LinkError
+from sitehub_core.discovery.visit.faults import Fault, FaultCause, LinkError
 from sitehub_core.discovery.visit.page import VisitedPage
 from sitehub_core.discovery.visit.pagination import ItemPages
 from sitehub_core.discovery.visit.text_comparison import (
@@ -14,7 +14,7 @@ from sitehub_core.discovery.visit.text_comparison import (
     letters_of,
     segments_to_compare,
 )
-from sitehub_core.discovery.visit.visitor import TO_LOGIN, Visitor
+from sitehub_core.discovery.visit.visitor import LEADS_TO_LOGIN, Visitor
 
 MAX_COMPARED_CHARS = 150_000
 # An extension such as .jpg or .zip, but not that of a web page, such as .html or .php.
@@ -96,7 +96,7 @@ async def _open_file_item(visitor: Visitor, item: ServedItem) -> ItemPages | Non
             return ItemPages(visitor, item.url, page)
         is_locked_file = has_file_extension and page.may_be_locked
         if page.is_login or is_locked_file:
-            raise LinkError(Cause.REFUSED, TO_LOGIN)
+            raise LinkError(FaultCause.REFUSED, LEADS_TO_LOGIN)
 
     if not visitor.may_open(item.page_url):
         return None
@@ -114,7 +114,7 @@ async def _compare_text(item: ServedItem, pages: ItemPages) -> list[Fault]:
     if len(content) > MAX_COMPARED_CHARS:
         content, _, _ = content[:MAX_COMPARED_CHARS].rpartition("\n\n")
         detail = f"has over {MAX_COMPARED_CHARS:,} characters, and no more were compared"
-        faults.append(Fault(Cause.UNDECIDED, detail))
+        faults.append(Fault(FaultCause.UNDECIDED, detail))
 
     segments = [*segments_to_compare(content), *item.shortcode_segments]
     first_page = pages.first
@@ -138,18 +138,18 @@ async def _compare_text(item: ServedItem, pages: ItemPages) -> list[Fault]:
     if missing_from_scripts:
         faults.append(_missing_text_fault(first_page, missing_from_scripts, shows_nothing))
     elif missing:
-        faults.append(Fault(Cause.UNDECIDED, "needs a browser for some of its text"))
+        faults.append(Fault(FaultCause.UNDECIDED, "needs a browser for some of its text"))
     return faults
 
 
 def _raise_if_blocked(page: VisitedPage) -> None:
     """Raise `LinkError` if a web page is a login page, a check for bots, or an empty shell that needs a browser."""
     if page.is_login:
-        raise LinkError(Cause.REFUSED, TO_LOGIN)
+        raise LinkError(FaultCause.REFUSED, LEADS_TO_LOGIN)
     if page.looks_like_challenge:
-        raise LinkError(Cause.UNDECIDED, "answers with a challenge page")
+        raise LinkError(FaultCause.UNDECIDED, "answers with a challenge page")
     if page.needs_browser and not page.may_be_locked:
-        raise LinkError(Cause.UNDECIDED, "needs a browser")
+        raise LinkError(FaultCause.UNDECIDED, "needs a browser")
 
 
 async def _search_later_pages(pages: ItemPages, missing: list[Segment]) -> list[Segment]:
@@ -177,7 +177,7 @@ def _letters_of_pages(pages: ItemPages) -> bytes:
 def _missing_text_fault(page: VisitedPage, missing: Sequence[Segment], shows_nothing: bool) -> Fault:
     """Describe why a web page lacks an item's text: the page is locked, is another page, or just omits the text."""
     if page.may_be_locked:
-        return Fault(Cause.LOCKED, "lacks text, and asks for a login, a password or a payment", missing)
+        return Fault(FaultCause.LOCKED, "lacks text, and asks for a login, a password or a payment", missing)
     if shows_nothing:
-        return Fault(Cause.OTHER_PAGE, "shows neither its title nor its text", missing)
-    return Fault(Cause.LACKS_TEXT, "lacks some of its text", missing)
+        return Fault(FaultCause.OTHER_PAGE, "shows neither its title nor its text", missing)
+    return Fault(FaultCause.LACKS_TEXT, "lacks some of its text", missing)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urldefrag, urlsplit
 
-from sitehub_core.discovery.visit.faults import Cause, LinkError
+from sitehub_core.discovery.visit.faults import FaultCause, LinkError
 from sitehub_core.discovery.visit.page import VisitedPage
 from sitehub_core.discovery.visit.visitor import Visitor
 
@@ -86,7 +86,7 @@ class ItemPages:
             return False
         page_count = max(len(self.opened), len(self._tried_pages), self._last_guessed_number)
         if page_count >= _MAX_PAGES:
-            raise LinkError(Cause.UNDECIDED, f"has over {_MAX_PAGES} pages")
+            raise LinkError(FaultCause.UNDECIDED, f"has over {_MAX_PAGES} pages")
         if untried_pages:
             await self._open_linked_page(min(untried_pages))
         else:
@@ -101,7 +101,7 @@ class ItemPages:
         except LinkError as error:
             if error.fault.cause.is_conclusive:
                 return
-            self._failure = LinkError(Cause.UNDECIDED, f"has a later page that {error}")
+            self._failure = LinkError(FaultCause.UNDECIDED, f"has a later page that {error}")
             raise self._failure from None
         self._add_page(page)
 

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sitehub_core.content.events import events
-from sitehub_core.content.inline import PLACEHOLDER
-from sitehub_core.content.reader import blocks
+from sitehub_core.content.markdown_blocks import read_blocks
+from sitehub_core.content.markdown_events import parse_events
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.text.folding import fold
 
 # These lengths count UTF-8 bytes, so one Chinese character counts as three Latin letters.
@@ -200,7 +200,7 @@ def _shingles(letters: bytes) -> Iterator[bytes]:
 
 def _find_urls(markdown: str) -> set[str]:
     urls = set()
-    for block in blocks(_prepare_markdown(markdown)):
+    for block in read_blocks(_prepare_markdown(markdown)):
         urls.update(re.findall(_URL, block.text))
     return urls
 
@@ -210,7 +210,7 @@ def _split_into_segments(markdown: str) -> list[Segment]:
     paired_names = find_paired_shortcodes(markdown)
     open_shortcodes: list[str] = []
     segments = []
-    for block in blocks(_prepare_markdown(markdown)):
+    for block in read_blocks(_prepare_markdown(markdown)):
         markup = _MARKUP_IN_CODE if block.kind == "code" else _MARKUP
         # Splitting gives text and markup by turns.
         for index, piece in enumerate(markup.split(block.text)):
@@ -250,7 +250,7 @@ def _prepare_markdown(markdown: str) -> str:
     source = markdown.encode()  # The parser's offsets count bytes.
     prepared = bytearray()
     position = 0
-    for name, tag, value, start, end in events(markdown):
+    for name, tag, value, start, end in parse_events(markdown):
         if name != "Start" or start < position:
             continue
         is_diagram = tag == "CodeBlock" and _is_diagram(value)

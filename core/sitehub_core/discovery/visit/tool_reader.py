@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import anyio
 
-from sitehub_core.content.inline import PLACEHOLDER
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.discovery.visit.inspection import MAX_COMPARED_CHARS, ServedItem
 from sitehub_core.discovery.visit.sample import (
     SAMPLE_SIZE,

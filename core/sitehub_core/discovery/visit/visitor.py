@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
-from sitehub_core.discovery.visit.faults import Cause, LinkError
+from sitehub_core.discovery.visit.faults import FaultCause, LinkError
 from sitehub_core.discovery.visit.logins import leads_to_login
 from sitehub_core.discovery.visit.page import VisitedPage
 from sitehub_core.sources.fetcher import (
@@ -20,11 +20,11 @@ from sitehub_core.sources.fetcher import (
     RedirectRefusedError,
     TooLargeError,
     UnreachableError,
-    on_same_host,
+    is_same_host_redirect,
 )
 from sitehub_core.sources.hosts import is_on_host
 
-TO_LOGIN = "leads to a login page"
+LEADS_TO_LOGIN = "leads to a login page"
 
 _MAX_PAGE_BYTES = 5 << 20
 _MAX_LOGIN_PAGE_BYTES = 200 << 10
@@ -40,7 +40,7 @@ _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
+class VisitLimits:
     """The limits on how long a command waits for a site, and how often it tries, when it opens the site's links."""
 
     command: str
@@ -60,7 +60,7 @@ class Visitor:
     refuses further requests. It cancels nothing, so what was already found is never lost.
     """
 
-    def __init__(self, homes: Iterable[str], patience: Patience) -> None:
+    def __init__(self, homes: Iterable[str], patience: VisitLimits) -> None:
         self._homes = [home for home in homes if not _has_login(home)]
         self._patience = patience
         self._fetcher = Fetcher(
@@ -85,10 +85,10 @@ class Visitor:
         """Return the web page that a link leads to, after any redirects."""
         fetched = await self._get(url, _MAX_PAGE_BYTES)
         if not fetched:
-            raise LinkError(Cause.UNDECIDED, f"is over the limit of {_MAX_PAGE_BYTES >> 20} MB")
+            raise LinkError(FaultCause.UNDECIDED, f"is over the limit of {_MAX_PAGE_BYTES >> 20} MB")
         page = _parse_page(fetched, url)
         if not page:
-            raise LinkError(Cause.UNDECIDED, "is not a web page in a known encoding")
+            raise LinkError(FaultCause.UNDECIDED, "is not a web page in a known encoding")
         return page
 
     async def open_file(self, url: str, *, may_be_page: bool = False) -> VisitedPage | None:
@@ -116,9 +116,9 @@ class Visitor:
     async def _get(self, url: str, max_bytes: int) -> Fetched | None:
         """Return a URL's 200 response, or None if its body is over `max_bytes`. Otherwise raise `LinkError`."""
         if not self.may_open(url):
-            raise LinkError(Cause.UNDECIDED, "is not on the site's own host")
+            raise LinkError(FaultCause.UNDECIDED, "is not on the site's own host")
         if self.has_given_up:
-            raise LinkError(Cause.UNDECIDED, "was not opened, as the visit had ended")
+            raise LinkError(FaultCause.UNDECIDED, "was not opened, as the visit had ended")
         started = time.perf_counter()
         self._tries_left -= 1
         try:
@@ -128,16 +128,16 @@ class Visitor:
             return None
         except RedirectLoopError as error:
             self._reset_tries()
-            raise LinkError(Cause.ABSENT, str(error)) from None
+            raise LinkError(FaultCause.ABSENT, str(error)) from None
         except RedirectRefusedError as error:
             self._reset_tries()
             raise _refused_redirect_error(url, error.target) from None
         except ProxyError as error:  # It says nothing about the link.
-            raise LinkError(Cause.UNDECIDED, str(error)) from None
+            raise LinkError(FaultCause.UNDECIDED, str(error)) from None
         except UnreachableError as error:
-            raise LinkError(Cause.BROKEN, str(error)) from None
+            raise LinkError(FaultCause.BROKEN, str(error)) from None
         except FetchError as error:
-            raise LinkError(Cause.UNDECIDED, str(error)) from None
+            raise LinkError(FaultCause.UNDECIDED, str(error)) from None
         finally:
             self._seconds_left -= time.perf_counter() - started
         if fetched.status not in _BUSY_STATUSES:
@@ -176,30 +176,30 @@ def _refused_redirect_error(url: str, target: str) -> LinkError:
     """Return the error for a link that redirects off the site, whether to a login page or to anything else."""
     host = urlsplit(target).hostname
     if leads_to_login(url, target):
-        return LinkError(Cause.REFUSED, f"{TO_LOGIN} on {host}")
-    return LinkError(Cause.UNDECIDED, f"redirects to another host, {host}")
+        return LinkError(FaultCause.REFUSED, f"{LEADS_TO_LOGIN} on {host}")
+    return LinkError(FaultCause.UNDECIDED, f"redirects to another host, {host}")
 
 
 def _check_status(url: str, fetched: Fetched) -> None:
     """Raise `LinkError` unless a response has status 200 and is not a bot challenge."""
     status = fetched.status
     if any(name in fetched.headers for name in _CHALLENGE_HEADERS):
-        raise LinkError(Cause.UNDECIDED, "answers with a challenge page")
+        raise LinkError(FaultCause.UNDECIDED, "answers with a challenge page")
     if status == HTTPStatus.OK:
         return
     if leads_to_login(url, fetched.url):
-        raise LinkError(Cause.REFUSED, TO_LOGIN)
+        raise LinkError(FaultCause.REFUSED, LEADS_TO_LOGIN)
     if status in _UNDECIDED_STATUSES:
-        raise LinkError(Cause.UNDECIDED, f"answers {status}, as a busy server or a challenge page does")
+        raise LinkError(FaultCause.UNDECIDED, f"answers {status}, as a busy server or a challenge page does")
     if status in _REFUSED_STATUSES:
-        raise LinkError(Cause.REFUSED, f"answers {status}")
+        raise LinkError(FaultCause.REFUSED, f"answers {status}")
     if status in _ABSENT_STATUSES:
-        raise LinkError(Cause.ABSENT, f"answers {status}")
-    raise LinkError(Cause.BROKEN, f"answers {status}")
+        raise LinkError(FaultCause.ABSENT, f"answers {status}")
+    raise LinkError(FaultCause.BROKEN, f"answers {status}")
 
 
 def _may_follow(old_url: str, new_url: str) -> bool:
-    return on_same_host(old_url, new_url) and not _has_login(new_url)
+    return is_same_host_redirect(old_url, new_url) and not _has_login(new_url)
 
 
 def _has_login(url: str) -> bool:

@@ -19,7 +19,7 @@ from sitehub_core.index.tantivy.schema import PART, WHOLE, digest, field_in, wit
 from sitehub_core.index.tantivy.terms import may_be_in_boilerplate, term_frequencies, with_site_variants
 from sitehub_core.search.query import Query
 from sitehub_core.search.retriever import PageSoFar, Search, Window
-from sitehub_core.search.scoring import Statistics
+from sitehub_core.search.scoring import TermStatistics
 from sitehub_core.search.words import Word
 
 _WINDOW_SIZE = 24
@@ -55,7 +55,7 @@ class IndexCandidates:
         if has_parts:
             self._item_queries = self._queries.with_clauses([without_role(PART)])
 
-        self.statistics = Statistics(items_and_parts, term_frequencies(searcher, self.wordings))
+        self.statistics = TermStatistics(items_and_parts, term_frequencies(searcher, self.wordings))
         unknown_by_wording = [self._find_unknown_words(wording) for wording in self.wordings]
         unknown_in_keyword = unknown_by_wording[0]
         self.unknown_words: Sequence[str] = [word.text for word in unknown_in_keyword]

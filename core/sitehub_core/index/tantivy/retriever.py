@@ -22,7 +22,7 @@ from sitehub_core.index.tantivy.terms import IndexLexicon, term_frequencies, wit
 from sitehub_core.search.document import Document
 from sitehub_core.search.query import Query
 from sitehub_core.search.retriever import Filters, Search
-from sitehub_core.search.scoring import Scorer, Statistics
+from sitehub_core.search.scoring import Scorer, TermStatistics
 from sitehub_core.search.typos import Lexicon
 from sitehub_core.text.folding import fold
 
@@ -123,7 +123,7 @@ class IndexRetriever:
         """Return a scorer for a query that uses this site's term statistics and its spellings of names."""
         query = with_site_variants(self.searcher, query)
         frequencies = term_frequencies(self.searcher, (query,))
-        return Scorer(query, Statistics(self.items_and_parts, frequencies))
+        return Scorer(query, TermStatistics(self.items_and_parts, frequencies))
 
     def _filter_clauses(self, filters: Filters) -> Clauses:
         """Return query clauses that leave out hidden items, and items that fail a search's tag or date filters."""

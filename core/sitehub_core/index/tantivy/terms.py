@@ -124,7 +124,7 @@ class IndexLexicon:
         doc_freq = self.searcher.doc_freq
         return all(doc_freq("pairs", term) or doc_freq("common_pairs", term) for term in index_terms(needle))
 
-    def holders(self, needle: str) -> int:
+    def count_items_with(self, needle: str) -> int:
         """Count the items that contain a word, among those that can be served now."""
         if not self.may_hold(needle):
             return 0

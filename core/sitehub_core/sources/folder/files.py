@@ -37,8 +37,8 @@ class Folder:
         """
         self.root = root
         self.encoding = encoding
-        self._is_excluded = matcher(exclude)
-        self._is_snippet = matcher(snippets)
+        self._is_excluded = gitignore_matcher(exclude)
+        self._is_snippet = gitignore_matcher(snippets)
         self._suffixes = suffixes
         self._page_noun = holds
 
@@ -157,7 +157,7 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name.casefold() in _NEVER_PUBLISHED
 
 
-def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+def gitignore_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     """Return a function that tests a path against .gitignore-style patterns. Raises `ValueError` for a bad pattern.
 
     Letter case is ignored, because some file systems ignore it.

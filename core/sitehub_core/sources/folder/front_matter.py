@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sitehub_core.content.events import outside_code
+from sitehub_core.content.markdown_events import blank_out_code
 from sitehub_core.sources.flags import NO, is_hiding_flag, plain_value
 from sitehub_core.sources.folder.fields import FrontMatterField, parse_fields, split_at_keys
-from sitehub_core.text.decoding import decode, normalised
+from sitehub_core.text.decoding import decode, normalise_text
 
 _MAX_FRONT_MATTER_CHARS = 64 * 1024
 _MAX_FLAG_VALUE_CHARS = 100
@@ -112,7 +112,7 @@ def front_matter_text(text: str) -> str:
     return _divide(text).head
 
 
-def detected_front_matter(data: bytes) -> FrontMatter:
+def detect_front_matter(data: bytes) -> FrontMatter:
     """Parse a file's front matter from its bytes, detecting the encoding instead of trusting the `encoding` setting.
 
     It works even on a file that is not valid text, so that a draft is always recognised.
@@ -121,7 +121,7 @@ def detected_front_matter(data: bytes) -> FrontMatter:
     try:
         text = decode(top)
     except UnicodeError:
-        text = normalised(top.decode(errors="ignore"))
+        text = normalise_text(top.decode(errors="ignore"))
     front, _body = split_front_matter(text)
     return front
 
@@ -135,7 +135,7 @@ def possible_front_matters(front: FrontMatter, data: bytes, encoding: str) -> It
     yield front
     if not encoding:
         return
-    detected = detected_front_matter(data)
+    detected = detect_front_matter(data)
     if detected != front:
         yield detected
 
@@ -250,7 +250,7 @@ def _find_misplaced_hiding_field(body: str) -> str:
     top = body[:_MISPLACED_FIELDS_WINDOW_CHARS]
     if not _HINT_OF_HIDING_FIELD.search(top):
         return ""
-    prose = outside_code(top)
+    prose = blank_out_code(top)
     if _DRAFT_LINE.search(prose):
         return "draft"
     for field_lines in _FIELD_LINES.finditer(prose):

@@ -4,8 +4,13 @@ import posixpath
 import re
 from pathlib import Path
 
-from sitehub_core.content.edits import Edit, edited, moved
-from sitehub_core.content.events import excess, fence_for, outside_code, with_mentions_masked
+from sitehub_core.content.edits import Edit, apply_edits, shift_offset
+from sitehub_core.content.markdown_events import (
+    blank_out_code,
+    fence_for,
+    mask_unclosed_scripts,
+    too_complex_reason,
+)
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.sources.folder.files import MARKDOWN_SUFFIXES, Folder, read_bounded
@@ -64,7 +69,7 @@ class IncludeExpander:
         """
         if not _INCLUDE_OR_UNENDED_BLOCK.search(markdown):
             return markdown
-        prose = outside_code(with_mentions_masked(markdown))
+        prose = blank_out_code(mask_unclosed_scripts(markdown))
         edits = []
         for directive in _INCLUDE_OR_UNENDED_BLOCK.finditer(prose):
             start, end = directive.span()
@@ -84,7 +89,7 @@ class IncludeExpander:
             if not included and _is_whole_paragraph(markdown, start, end):
                 end += len(_PARAGRAPH_BREAK)
             edits.append(Edit(start, end, included))
-        return edited(markdown, edits)
+        return apply_edits(markdown, edits)
 
     def _read_include(self, include: Include, chain: tuple[str, ...]) -> str:
         """Return the Markdown that replaces one include directive. Raises `_IncludeError`."""
@@ -98,7 +103,7 @@ class IncludeExpander:
             text, encoding_warning = decode_with_warning(data, self._folder.encoding)
         except (OSError, UnicodeError):
             raise _IncludeError("an include was left out because its file cannot be read as text") from None
-        if excess(text):
+        if too_complex_reason(text):
             raise _IncludeError(_OVER_LIMIT_WARNING)
 
         front, body = split_front_matter(text)
@@ -172,8 +177,8 @@ def _cut_visible_part(text: str, body: str, file: Path, include: Include) -> str
     rules = _MARKDOWN_AS_CODE_RULES if include.is_code else _MARKDOWN_RULES
     visible = visible_text(body, "markdown", rules)
     body_start = len(text) - len(body)
-    visible_start = moved(max(start - body_start, 0), visible.edits)
-    visible_end = moved(max(end - body_start, 0), visible.edits)
+    visible_start = shift_offset(max(start - body_start, 0), visible.edits)
+    visible_end = shift_offset(max(end - body_start, 0), visible.edits)
     part = visible.markdown[visible_start:visible_end]
     if not include.is_code:
         return part

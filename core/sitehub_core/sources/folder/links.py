@@ -4,8 +4,8 @@ import posixpath
 import re
 from urllib.parse import unquote
 
-from sitehub_core.content.inline import absolute, is_relative
-from sitehub_core.sources.folder.page import Page
+from sitehub_core.content.links import absolute_link, is_relative
+from sitehub_core.sources.folder.page import MarkdownPage
 
 PAGE_LINK = re.compile(r"([^#?]*\.(?:md|markdown))([#?].*)?", re.I)
 """Matches a link's target that is a Markdown file, such as `./b.md#part`. The groups are `./b.md` and `#part`."""
@@ -31,10 +31,10 @@ def linked_file(path: str, target: str) -> str:
     return posixpath.normpath(joined).lstrip("/")
 
 
-def published_address(page: Page, page_url: str, target: str) -> str:
+def published_address(page: MarkdownPage, page_url: str, target: str) -> str:
     """Return the full address to which a link on a published page leads, or `target` itself if that is unknown."""
     if target.startswith("//"):
-        return absolute(target, page_url)
+        return absolute_link(target, page_url)
 
     page_link = PAGE_LINK.fullmatch(target)
     if page_link:
@@ -42,16 +42,16 @@ def published_address(page: Page, page_url: str, target: str) -> str:
         address = page.address_of(linked_file(page.path, file))
         if not address:
             return target
-        return absolute(address + query_and_fragment, "")
+        return absolute_link(address + query_and_fragment, "")
 
     routing = page.routing
     if routing.generator != "plain":
         # VuePress and VitePress put the site's `base` before a path that starts with a slash.
         if target.startswith("/") and routing.base_url:
-            return absolute(routing.base_url + target.removeprefix("/"), "")
+            return absolute_link(routing.base_url + target.removeprefix("/"), "")
         # They also bundle a picture or a recording under a name that only the build knows.
         if _MEDIA_FILE.search(target):
             return target
     if not page_url:
         return target
-    return absolute(target, page_url)
+    return absolute_link(target, page_url)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from datetime import date, tzinfo
 from functools import cached_property
 
-from sitehub_core.content.events import outside_code
-from sitehub_core.content.reader import Line, plain_text
+from sitehub_core.content.markdown_blocks import plain_text
+from sitehub_core.content.markdown_events import blank_out_code
+from sitehub_core.content.markdown_lines import Line
 from sitehub_core.model.items import Section
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.routing import Routing
@@ -34,7 +35,7 @@ _H1_REST = re.compile(r"[^>]{0,1000}>(?P<content>.{0,4000}?)</h1>", re.I | re.S)
 
 
 @dataclass
-class Page:
+class MarkdownPage:
     """One published Markdown file, with its front matter, parsed lines and dates."""
 
     path: str
@@ -107,7 +108,7 @@ def _find_html_h1(markdown: str) -> str:
     """Return the text of the first `<h1>` element outside code, or "" if there is none or it holds a template."""
     if not _H1_OPENING.search(markdown):  # Most pages have none, and masking their code is slow.
         return ""
-    opening = _H1_OPENING.search(outside_code(markdown))
+    opening = _H1_OPENING.search(blank_out_code(markdown))
     if not opening:
         return ""
     element = _H1_REST.match(markdown, opening.end())

@@ -9,7 +9,7 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from sitehub_core.content.anchors import Generator
-from sitehub_core.sources.flags import SCHEDULED_REASON, judge
+from sitehub_core.sources.flags import SCHEDULED_REASON, judge_publication
 from sitehub_core.sources.folder.config.model import GeneratorConfig
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.routing import Routing
@@ -61,7 +61,9 @@ class Publication:
         if any(self._is_locked(alias, front) for alias in self._path_and_link_target(path)):
             return "by `encrypt` in the site's config"
         settings = self._settings
-        verdict = judge(front.fields, settings.public_statuses, settings.zone, " in the front matter")
+        verdict = judge_publication(
+            front.fields, settings.public_statuses, settings.zone, " in the front matter"
+        )
         if verdict.reason:
             return verdict.reason
         is_dated_in_future = read_schedule(path, front, settings.zone).dated_at > time.time()

@@ -73,7 +73,7 @@ def encode_path(path: str) -> str:
     return quote(path, safe="/;,:@&=+$!*'()")
 
 
-def undated(name: str) -> str:
+def strip_date_prefix(name: str) -> str:
     """Remove the date from the start of a file's name: `2024-03-05-hello` becomes `hello`."""
     return _DATE_PREFIX.sub("", name)
 
@@ -122,7 +122,7 @@ def _vuepress1_route(routing: Routing, stem: str, front: FrontMatter, published:
     name = posixpath.basename(default_route.removesuffix(".html").rstrip("/"))
     values = _date_values(published or _VUEPRESS1_DEFAULT_DATE)
     values["regular"] = default_route
-    values["slug"] = slugify(undated(name), "vuepress1")
+    values["slug"] = slugify(strip_date_prefix(name), "vuepress1")
 
     # Only the site's pattern takes values from the front matter. A page's own permalink does not.
     route = _fill_known(pattern, values) if permalink else _fill_pattern(pattern, values, stem, front)
@@ -145,7 +145,7 @@ def _vuepress2_route(routing: Routing, stem: str, front: FrontMatter, published:
         return _sanitise_for_vuepress2(default_route)
 
     values = _vuepress2_date_values(front, published)
-    values["slug"] = undated(posixpath.basename(stem))
+    values["slug"] = strip_date_prefix(posixpath.basename(stem))
     values["raw"] = default_route
     route = _fill_pattern(pattern, values, stem, front)
     route = _prefix_locale(route, stem, routing.locales)
@@ -223,7 +223,7 @@ def _fill_pattern(pattern: str, values: Mapping[str, str], stem: str, front: Fro
 
     Return None if the pattern needs a field that the front matter lacks.
     """
-    slug = front.text("slug") or undated(page_name(f"{stem}.md"))
+    slug = front.text("slug") or strip_date_prefix(page_name(f"{stem}.md"))
     known = {"title": slug, "name": slug, "slug": slug, **values}
     missing = []
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sitehub_core.sources.flags import public_period
 from sitehub_core.sources.folder.front_matter import FrontMatter
-from sitehub_core.text.dates import moment, parse_date
+from sitehub_core.text.dates import parse_date, to_datetime
 
 _DATE_FIELDS = ("date", "published", "日期")
 # The start of a file's name such as `2024-03-05-hello.md`.
@@ -38,7 +38,7 @@ def read_schedule(path: str, front: FrontMatter, zone: tzinfo) -> Schedule:
     """Read the times at which a page is published and expires, from its front matter and its file's name."""
     publish_at, expire_at = public_period(front.fields, zone)
     own_date = _read_own_date(path, front, zone)
-    dated_at = moment(own_date, zone).timestamp() if own_date else -math.inf
+    dated_at = to_datetime(own_date, zone).timestamp() if own_date else -math.inf
     return Schedule(publish_at, dated_at, expire_at)
 
 

@@ -12,16 +12,16 @@ _SUMMARY_FIELDS = ("description", "summary", "excerpt")
 _MARKUP_SIGNS = ("<", ":::", "]:")
 
 
-def screened_front_matter(front: FrontMatter, body: str = "") -> FrontMatter:
+def screen_front_matter(front: FrontMatter, body: str = "") -> FrontMatter:
     """Return front matter without the hidden parts of its values, or a summary that quotes hidden text in `body`."""
     fields = {}
     for name, values in front.fields.items():
         excerpt_of = body if name in _SUMMARY_FIELDS else ""
-        fields[name] = tuple(screened_value(value, excerpt_of) for value in values)
+        fields[name] = tuple(screen_value(value, excerpt_of) for value in values)
     return replace(front, fields=fields)
 
 
-def screened_value(value: str, excerpt_of: str = "") -> str:
+def screen_value(value: str, excerpt_of: str = "") -> str:
     """Remove comments and other hidden parts from a short value, such as a title.
 
     If the value is a summary, pass the body as `excerpt_of`: a summary that quotes its hidden text is dropped.

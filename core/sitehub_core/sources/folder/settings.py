@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from sitehub_core.content.anchors import Generator
 from sitehub_core.model.settings import CommaSeparated, LocalPath, SiteSettings, is_web_address
-from sitehub_core.sources.folder.files import matcher
+from sitehub_core.sources.folder.files import gitignore_matcher
 from sitehub_core.sources.folder.rewrites import has_distinct_parameters
 from sitehub_core.text.decoding import Encoding
 
@@ -23,7 +23,7 @@ def _validate_base_url(address: str) -> str:
 
 def _validate_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     try:
-        matcher(patterns)
+        gitignore_matcher(patterns)
     except ValueError:
         raise ValueError("write each pattern as in .gitignore, such as internal/**") from None
     return patterns

@@ -16,7 +16,7 @@ from sitehub_core.sources.folder.config.finder import ConfigFinder
 from sitehub_core.sources.folder.config.model import GeneratorConfig
 from sitehub_core.sources.folder.files import Folder
 from sitehub_core.sources.folder.front_matter import FrontMatter
-from sitehub_core.sources.folder.page import Page
+from sitehub_core.sources.folder.page import MarkdownPage
 from sitehub_core.sources.folder.routes import possible_routes
 from sitehub_core.sources.folder.routing import Placement, Routing
 from sitehub_core.sources.folder.settings import MarkdownSettings
@@ -60,7 +60,7 @@ class GeneratedSite:
     def _possible_routes(self, site_path: str, front: FrontMatter, settings: MarkdownSettings) -> set[str]:
         """Return every path under the site's base at which a page may be published."""
         config = self.config
-        page = Page(site_path, front, content="", lines=[])
+        page = MarkdownPage(site_path, front, content="", lines=[])
         page.read_dates(settings.zone)
         routing = Routing(
             generator=config.generator,

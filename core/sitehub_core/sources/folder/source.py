@@ -11,10 +11,10 @@ from typing import ClassVar, NamedTuple, TypeVar
 from anyio import to_thread
 
 from sitehub_core.content.anchors import name_headings
-from sitehub_core.content.edits import edited
-from sitehub_core.content.events import excess
-from sitehub_core.content.reader import read_lines
-from sitehub_core.content.rewriting import quoting_edits, shifted
+from sitehub_core.content.edits import apply_edits, shift_sections
+from sitehub_core.content.markdown_events import too_complex_reason
+from sitehub_core.content.markdown_lines import read_lines
+from sitehub_core.content.rewriting import quoting_edits
 from sitehub_core.model.errors import ChangedError, SourceError
 from sitehub_core.model.items import FileTime, Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE
@@ -24,17 +24,17 @@ from sitehub_core.sources.folder.diagnosis import describe_config_problems, desc
 from sitehub_core.sources.folder.files import Folder, is_oversized, read_bounded
 from sitehub_core.sources.folder.front_matter import (
     FrontMatter,
-    detected_front_matter,
+    detect_front_matter,
     possible_front_matters,
     split_front_matter,
 )
 from sitehub_core.sources.folder.git_history import CommitTimes, GitHistory
 from sitehub_core.sources.folder.includes import IncludeExpander
 from sitehub_core.sources.folder.links import published_address
-from sitehub_core.sources.folder.page import Page
+from sitehub_core.sources.folder.page import MarkdownPage
 from sitehub_core.sources.folder.publication import Publication
 from sitehub_core.sources.folder.routes import page_url
-from sitehub_core.sources.folder.screening import screened_front_matter
+from sitehub_core.sources.folder.screening import screen_front_matter
 from sitehub_core.sources.folder.settings import MarkdownSettings
 from sitehub_core.sources.folder.sites import SiteLocator
 from sitehub_core.sources.folder.templates import fill_templates, has_templates, template_edits
@@ -66,7 +66,7 @@ class MarkdownSource(BaseSource[SettingsT]):
     A kind of site subclasses it, and overrides `to_item` or the other hooks.
     """
 
-    dates_edits: ClassVar[bool] = True
+    is_dated_by_last_commit: ClassVar[bool] = True
     """Whether a page that states no date is dated by its last git commit. If not, it is dated by its first."""
 
     def __init__(self, settings: SettingsT) -> None:
@@ -85,7 +85,7 @@ class MarkdownSource(BaseSource[SettingsT]):
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
         """Return a record for each id that is the path of a page. The file is read when its record is converted."""
-        return await to_thread.run_sync(self._records, ids, abandon_on_cancel=True)
+        return await to_thread.run_sync(self.read_records, ids, abandon_on_cancel=True)
 
     async def diagnose(self) -> Sequence[str]:
         """Return `doctor`'s lines for the folder: problems in the site's config, and counts of withheld pages."""
@@ -97,18 +97,18 @@ class MarkdownSource(BaseSource[SettingsT]):
         """Return the Markdown to parse for a page. Override this to change the body; by default it is unchanged."""
         return body
 
-    def is_item(self, page: Page) -> bool:
+    def is_item(self, page: MarkdownPage) -> bool:
         """Return whether a published page becomes an item. Override this to leave out pages such as a contents list."""
         return True
 
-    def address(self, page: Page) -> str | None:
+    def address(self, page: MarkdownPage) -> str | None:
         """Return the published address of a page that another page links to, or None if it is unknown.
 
         To keep this cheap, the page has no parsed `lines`, and its `content` is as written, hidden parts included.
         """
         return page_url(page.routing, page.path, page.front, page.published)
 
-    def to_item(self, page: Page) -> Item:
+    def to_item(self, page: MarkdownPage) -> Item:
         """Convert a parsed page into an item. An item with no `updated_at` is later dated from git or from its file."""
         routing = page.routing
         url = page_url(routing, page.path, page.front, page.published)
@@ -130,10 +130,10 @@ class MarkdownSource(BaseSource[SettingsT]):
             published_at=page.published,
         )
 
-    def _note_paths(self, paths: Collection[str]) -> None:
+    def on_paths_listed(self, paths: Collection[str]) -> None:
         """Receive the paths of all pages after each scan. Override this if one file's name affects another's item."""
 
-    def _whole_version(self, path: str, files_version: str, commits: Mapping[str, tuple[int, int]]) -> str:
+    def item_version(self, path: str, files_version: str, commits: Mapping[str, tuple[int, int]]) -> str:
         """Return the version of a page's item: the version of its files, and the times of its git commits.
 
         Override this to add anything else that the item depends on.
@@ -141,23 +141,23 @@ class MarkdownSource(BaseSource[SettingsT]):
         commit_times = tuple(commits[path]) if path in commits else ""
         return f"{files_version}:{commit_times}"
 
-    def _records(self, ids: Sequence[str]) -> list[Record]:
+    def read_records(self, ids: Sequence[str]) -> list[Record]:
         """Return a record for each id that is the path of a page. This is the blocking work behind `records`."""
         publication = self._new_publication()
-        files = {path: self._folder.page(path) for path in ids}
+        files = {path: self.files.page(path) for path in ids}
         if not all(files.values()):
-            next(self._folder.pages([]))  # Raises if the whole folder is gone, which is not a deletion.
+            next(self.files.pages([]))  # Raises if the whole folder is gone, which is not a deletion.
         if not any(files.values()):
             return []
         commits = self._git_history.commit_times()
         return [self._make_record(path, file, commits, publication) for path, file in files.items() if file]
 
-    def _is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
+    def is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
         """Return whether a file is kept from visitors, as a draft is. An override that says no exposes drafts."""
         return bool(publication.withheld_reason(path, front))
 
     @cached_property
-    def _folder(self) -> Folder:
+    def files(self) -> Folder:
         """The site's folder, limited to the files that the hub's settings allow to be read."""
         settings = self.settings
         exclude = settings.exclude
@@ -171,7 +171,7 @@ class MarkdownSource(BaseSource[SettingsT]):
 
     @cached_property
     def _version_scanner(self) -> VersionScanner:
-        return VersionScanner(self._folder, self.settings.zone)
+        return VersionScanner(self.files, self.settings.zone)
 
     def _new_publication(self) -> Publication:
         """Read what the site publishes now. Raises `RefusedError` if its own configuration lets nothing be served."""
@@ -186,17 +186,17 @@ class MarkdownSource(BaseSource[SettingsT]):
         commits = self._git_history.commit_times()
         versions = self._version_scanner.scan(warnings, self._new_publication())
         self.warnings = tuple(warnings)
-        self._note_paths(versions)
+        self.on_paths_listed(versions)
         self._linked_addresses = {}
-        return {path: self._whole_version(path, version, commits) for path, version in versions.items()}
+        return {path: self.item_version(path, version, commits) for path, version in versions.items()}
 
     def _diagnose(self) -> list[str]:
         publication = self._new_publication()
         counts_by_reason: Counter[str] = Counter()
         with suppress(SourceError):  # A refresh reports a folder that is empty or unreadable.
-            for path, _ in self._folder.pages([]):
+            for path, _ in self.files.pages([]):
                 with suppress(OSError):
-                    front = detected_front_matter(read_bounded(self._folder.root / path))
+                    front = detect_front_matter(read_bounded(self.files.root / path))
                     reason = publication.withheld_reason(path, front)
                     if reason:
                         counts_by_reason[reason] += 1
@@ -212,7 +212,7 @@ class MarkdownSource(BaseSource[SettingsT]):
 
         def current_version() -> str:
             files_version = self._version_scanner.version(path, publication)
-            return self._whole_version(path, files_version, commits)
+            return self.item_version(path, files_version, commits)
 
         version = current_version()
 
@@ -240,7 +240,7 @@ class MarkdownSource(BaseSource[SettingsT]):
             if isinstance(error, PermissionError):
                 return skipped if publication.may_name(path) else None
             raise ChangedError(skipped) from error  # The file may be back in a moment, with the same version.
-        if not isinstance(page, Page):
+        if not isinstance(page, MarkdownPage):
             return page
         if not self.is_item(page):
             return None
@@ -256,14 +256,14 @@ class MarkdownSource(BaseSource[SettingsT]):
         zone = self.settings.zone
         if commit_times:
             published_at = parse_date(commit_times.first, zone)
-            updated_at = parse_date(commit_times.last, zone) if self.dates_edits else published_at
+            updated_at = parse_date(commit_times.last, zone) if self.is_dated_by_last_commit else published_at
             return replace(item, published_at=published_at, updated_at=updated_at)
         saved_at = parse_date(int(modified_at), zone)
         if not saved_at:
             return item
         return replace(item, updated_at=FileTime.fromisoformat(saved_at.isoformat()))
 
-    def _parse_page(self, path: str, data: bytes, publication: Publication) -> Page | Skipped | None:
+    def _parse_page(self, path: str, data: bytes, publication: Publication) -> MarkdownPage | Skipped | None:
         """Parse a file's bytes into a page. Return `Skipped` if the file is unusable, and None if it is withheld."""
         if is_oversized(data):
             return self._skip_unless_withheld(path, data, publication, DOCUMENT_TOO_LARGE)
@@ -274,20 +274,20 @@ class MarkdownSource(BaseSource[SettingsT]):
         front, body = split_front_matter(text)
         if self._is_withheld_in_any_encoding(path, front, data, publication):
             return None
-        exceeded_limit = excess(body)
+        exceeded_limit = too_complex_reason(body)
         if exceeded_limit:
             return Skipped(path, exceeded_limit)
 
-        expander = IncludeExpander(self._folder, publication)
+        expander = IncludeExpander(self.files, publication)
         visible_body = expander.expand_page(body, path)
         body_with_hidden_parts = body if expander.has_hidden_parts else ""
-        front = screened_front_matter(front, body_with_hidden_parts)
+        front = screen_front_matter(front, body_with_hidden_parts)
         content = self.prepare(front, visible_body).lstrip("\n").rstrip()
         if not content and not front.text(*_FIELDS_THAT_SHOW):
             return Skipped(path, "it is empty")
 
         warnings = [front.problem, *expander.warnings, encoding_warning]
-        page = Page(
+        page = MarkdownPage(
             path=path,
             front=front,
             content=content,
@@ -305,7 +305,7 @@ class MarkdownSource(BaseSource[SettingsT]):
         self, path: str, data: bytes, publication: Publication, reason: str
     ) -> Skipped | None:
         """Report an unusable file as skipped, unless it is withheld: not even a warning may name a draft."""
-        if self._is_withheld(path, detected_front_matter(data), publication):
+        if self.is_withheld(path, detect_front_matter(data), publication):
             return None
         return Skipped(path, reason)
 
@@ -314,13 +314,13 @@ class MarkdownSource(BaseSource[SettingsT]):
     ) -> bool:
         """Return whether a file is withheld when read either in the `encoding` setting or in its detected encoding."""
         readings = possible_front_matters(front, data, self.settings.encoding)
-        return any(self._is_withheld(path, reading, publication) for reading in readings)
+        return any(self.is_withheld(path, reading, publication) for reading in readings)
 
     # The addresses of linked pages
 
     def _linked_address(self, publication: Publication, path: str) -> str | None:
         """Return the address of a file that a page links to, from the cache if the file has not changed."""
-        if self._folder.withholds(path):
+        if self.files.withholds(path):
             return None
         version = f"{self._version_scanner.last_file_version(path)} {publication.digest(path)}"
         cache = self._linked_addresses  # A scan in another thread may replace the attribute meanwhile.
@@ -333,7 +333,7 @@ class MarkdownSource(BaseSource[SettingsT]):
 
     def _read_address(self, path: str, publication: Publication) -> str | None:
         """Read a file and return its address, or None unless it is published: a draft's address is private too."""
-        file = self._folder.page(path)
+        file = self.files.page(path)
         if not file:
             return None
         try:
@@ -344,12 +344,14 @@ class MarkdownSource(BaseSource[SettingsT]):
         front, body = split_front_matter(text)
         if self._is_withheld_in_any_encoding(path, front, data, publication):
             return None
-        page = Page(path, screened_front_matter(front), body, lines=[], routing=publication.routing(path))
+        page = MarkdownPage(
+            path, screen_front_matter(front), body, lines=[], routing=publication.routing(path)
+        )
         page.read_dates(self.settings.zone)
         return self.address(page)
 
 
-def _fill_templates_in_lines(page: Page) -> None:
+def _fill_templates_in_lines(page: MarkdownPage) -> None:
     """Fill in templates such as `{{ $frontmatter.title }}` in a page's parsed lines, which give its headings."""
     if not has_templates(page.content):
         return
@@ -358,11 +360,11 @@ def _fill_templates_in_lines(page: Page) -> None:
             line.text = fill_templates(line.text, page.front)
 
 
-def _resolve_links_and_templates(item: Item, page: Page) -> Item:
+def _resolve_links_and_templates(item: Item, page: MarkdownPage) -> Item:
     """Return an item with full addresses in its content's links, and with its front matter templates filled in."""
     resolve_link = partial(published_address, page, item.url or "")
     edits = quoting_edits(item.content, resolve_link, template_edits(item.content, page.front))
     sections = item.sections
     if sections:
-        sections = shifted(sections, edits)
-    return replace(item, content=edited(item.content, edits), sections=sections, is_screened=True)
+        sections = shift_sections(sections, edits)
+    return replace(item, content=apply_edits(item.content, edits), sections=sections, is_screened=True)

@@ -25,7 +25,7 @@ class ForeignKey(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FoundTable:
+class TableInfo:
     """A table in a database's catalogue: its name, columns and declared keys, as the database spells them."""
 
     name: str
@@ -47,7 +47,7 @@ class FoundTable:
         """The noun for one row of the table: `post` for `blog_post`, `wp_posts` and `Post`."""
         return self.nouns[-1]
 
-    def bare(self, column: str) -> list[str]:
+    def unprefixed_words(self, column: str) -> list[str]:
         """Return the words of a column's name without the table's prefix: `title` for `post_title` or `log_Title`."""
         column_words = words(column)
         has_prefix = len(column_words) > 1 and column_words[0] in (self.noun, self._column_prefix)
@@ -65,7 +65,7 @@ class FoundTable:
         return None
 
     @property
-    def serial(self) -> str | None:
+    def id_column(self) -> str | None:
         """The table's column that is named just `id`, in any spelling, or None."""
         for column in self.columns:
             if words(column) == ["id"]:
@@ -75,8 +75,8 @@ class FoundTable:
     @cached_property
     def key(self) -> str | None:
         """The column that identifies a row: `id`, else the primary key, else a column with a key's usual name."""
-        if self.serial:
-            return self.serial
+        if self.id_column:
+            return self.id_column
         if len(self.primary_key) == 1:
             return self.primary_key[0]
         initial = self.noun[0]
@@ -95,7 +95,7 @@ class FoundTable:
             if is_named_after_table:
                 columns["".join(rest)] = column
         for column in self.columns:
-            columns["".join(self.bare(column))] = column
+            columns["".join(self.unprefixed_words(column))] = column
         for column in self.columns:
             columns["".join(words(column))] = column
         return columns
@@ -115,7 +115,7 @@ class FoundTable:
         return word if count >= min_count else ""
 
 
-async def read_catalogue(database: Database, seconds: float = 0) -> Sequence[FoundTable]:
+async def read_catalogue(database: Database, seconds: float = 0) -> Sequence[TableInfo]:
     """Read every table that the database account can see, with its declared keys, sorted by name."""
     columns = defaultdict(list)
     for table, column in await database.fetch(database.dialect.all_columns, seconds=seconds):
@@ -132,11 +132,11 @@ async def read_catalogue(database: Database, seconds: float = 0) -> Sequence[Fou
 
     tables = []
     for name in sorted(columns):
-        tables.append(FoundTable(name, tuple(columns[name]), tuple(primary_keys[name]), foreign_keys[name]))
+        tables.append(TableInfo(name, tuple(columns[name]), tuple(primary_keys[name]), foreign_keys[name]))
     return tables
 
 
-def table_names(tables: Iterable[FoundTable]) -> str:
+def describe_tables(tables: Iterable[TableInfo]) -> str:
     """List a database's tables as a phrase for an error message, such as "its tables are posts, users"."""
     names = [table.name for table in tables]
     if not names:

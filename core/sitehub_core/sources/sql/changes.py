@@ -108,7 +108,7 @@ class _ListingBuilder:
         """Add one item's rows in one table to the listing."""
         if group.key is not None:
             self._totals.add(group.bucket, table_number, group.row_count, group.checksum)
-        item_id = id_text(group.key)
+        item_id = to_item_id(group.key)
         self._checksums_by_table[table_number][item_id] += int(group.checksum)
         if table_number != _MAIN_TABLE:
             return
@@ -186,7 +186,7 @@ def item_version(schema: Schema, checksums: Sequence[int | None]) -> str:
     return schema.options_version + ":".join(in_hex)
 
 
-def id_text(key: object) -> str:
+def to_item_id(key: object) -> str:
     """Convert the value of a key column to an item id. A null or binary value gives an empty string."""
     if isinstance(key, Decimal):  # asyncpg gives the NUMERIC 10000 as 1E+4.
         return f"{key:f}"

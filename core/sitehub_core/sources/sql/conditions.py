@@ -17,7 +17,7 @@ from sitehub_core.sources.sql.flags import HIDING_FLAGS, Role
 from sitehub_core.text.dates import MILLISECONDS_FROM
 from sitehub_core.text.words import word_set
 
-MOST_VALUES = 20
+MAX_LISTED_VALUES = 20
 """A column with more distinct values than this has too many to list."""
 PUBLIC_VALUES = word_set(
     "published publish pb public everyone live active online approved visible open normal released enabled "
@@ -53,7 +53,7 @@ class Flag:
     dialect: type[Dialect]
     column: Column
     values: Sequence[Any]
-    """The column's distinct values, without null. If it has too many to list, there are `MOST_VALUES` + 1."""
+    """The column's distinct values, without null. If it has too many to list, there are `MAX_LISTED_VALUES` + 1."""
     is_named_as_time: bool = False
 
     @property
@@ -70,7 +70,7 @@ class Flag:
             return True
         if any(map(_is_time, self.values)):
             return True
-        was_never_set = all(spelling(value) in ("", "0") for value in self.values)
+        was_never_set = all(normalise_value(value) in ("", "0") for value in self.values)
         return self.is_named_as_time and was_never_set and self.column.type != "boolean"
 
     @property
@@ -84,7 +84,9 @@ class Flag:
                 return True
         return False
 
-    def plain_condition(self, role: Role, utc_offset: timedelta, *, may_be_unset: bool = False) -> str | None:
+    def public_condition(
+        self, role: Role, utc_offset: timedelta, *, may_be_unset: bool = False
+    ) -> str | None:
         """Return the SQL condition that selects the public rows, given the column's role.
 
         Return None if only the owner can say which rows are public: the role does not tell, or the column's values
@@ -95,7 +97,7 @@ class Flag:
             return self.is_empty()
         if self.holds_times:
             return self._time_condition(role, utc_offset, may_be_unset)
-        spellings = {spelling(value) for value in self.values}
+        spellings = {normalise_value(value) for value in self.values}
         is_boolean = spellings <= _BOOLEAN_SPELLINGS
         if role == "hides" and (is_boolean or "0" in spellings):
             return self.is_off()
@@ -203,7 +205,7 @@ class Flag:
         The Chinese spellings are left out unless the column holds non-ASCII text, because MySQL refuses to compare a
         latin1 column with them.
         """
-        if all(spelling(value).isascii() for value in self.values):
+        if all(normalise_value(value).isascii() for value in self.values):
             spellings = [text for text in spellings if text.isascii()]
         return _list_literals(spellings)
 
@@ -223,7 +225,7 @@ async def read_values(database: Database, column: Column, source: str, seconds: 
     """Read a sorted sample of a column's distinct values, for a `Flag`. `source` is the SQL that follows FROM."""
     rows = await database.fetch(
         f"SELECT DISTINCT {_as_comparable(column)} FROM {source} "
-        f"WHERE {column.sql} IS NOT NULL LIMIT {MOST_VALUES + 1}",
+        f"WHERE {column.sql} IS NOT NULL LIMIT {MAX_LISTED_VALUES + 1}",
         seconds=seconds,
     )
     numbers = []
@@ -238,7 +240,7 @@ async def read_values(database: Database, column: Column, source: str, seconds: 
     return sorted(numbers) + sorted(others, key=str)
 
 
-def least_offset(zone: tzinfo) -> timedelta:
+def min_utc_offset(zone: tzinfo) -> timedelta:
     """Return a time zone's smallest offset from UTC, which is its offset in winter.
 
     A scheduled post whose time is read with this offset may appear an hour late, but never early.
@@ -249,7 +251,7 @@ def least_offset(zone: tzinfo) -> timedelta:
     return min(in_january, in_july)
 
 
-def spelling(value: object) -> str:
+def normalise_value(value: object) -> str:
     """Return a column's value as trimmed lower-case text, to look up in a word list such as `PUBLIC_VALUES`."""
     return str(value).strip().lower()
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from sitehub_core.model.errors import RefusedError, SourceError
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.conditions import (
     PRIVATE_VALUES,
     PUBLIC_VALUES,
     Flag,
-    least_offset,
+    min_utc_offset,
+    normalise_value,
     read_values,
-    spelling,
 )
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dialect import TIME_TYPES, Column
@@ -49,9 +49,9 @@ async def default_select(database: Database, settings: SqlSettings, spec: TableS
     except MissingTableError:
         return select  # `MappedTable.describe` will fail on it, with a fuller message.
 
-    table = FoundTable(spec.name, tuple(column_types))
+    table = TableInfo(spec.name, tuple(column_types))
     roles = _flag_roles(table)
-    utc_offset = least_offset(settings.zone)
+    utc_offset = min_utc_offset(settings.zone)
     has_published_flag = table.column("is_published published") in roles
     # A null `published_at` marks a draft where another column says when the row was written.
     undated_is_draft = bool(table.column(_CREATION_COLUMNS)) and not has_published_flag
@@ -65,7 +65,7 @@ async def default_select(database: Database, settings: SqlSettings, spec: TableS
         if name.lower() == "published_at" and not undated_is_draft:
             conditions.append(flag.is_not_future(utc_offset))
             continue
-        condition = flag.plain_condition(role, utc_offset, may_be_unset=has_published_flag)
+        condition = flag.public_condition(role, utc_offset, may_be_unset=has_published_flag)
         if condition:
             conditions.append(condition)
         elif role != "type" or _has_private_value(flag):
@@ -90,7 +90,7 @@ async def check_unfiltered_queries(database: Database, settings: SqlSettings) ->
             column_types = await database.describe(f"SELECT * FROM {match['table']}")
         except SourceError:  # The account may be granted only the columns that the query reads.
             continue
-        table = FoundTable(name, tuple(column_types))
+        table = TableInfo(name, tuple(column_types))
         flags = [column for column in table.columns if _is_certain_flag(table, column)]
         if flags:
             warnings.append(
@@ -100,12 +100,12 @@ async def check_unfiltered_queries(database: Database, settings: SqlSettings) ->
     return warnings
 
 
-def _is_certain_flag(table: FoundTable, column: str) -> bool:
+def _is_certain_flag(table: TableInfo, column: str) -> bool:
     """Return whether a column's name says that it does decide who may read a row, and not only that it may."""
     return role_of(table, column) not in (None, "type", "suspect")
 
 
-def _flag_roles(table: FoundTable) -> dict[str, Role]:
+def _flag_roles(table: TableInfo) -> dict[str, Role]:
     """Return the role of each column of a table that may decide whether a row is public."""
     roles = {}
     for column in table.columns:
@@ -115,7 +115,7 @@ def _flag_roles(table: FoundTable) -> dict[str, Role]:
     return roles
 
 
-def _only_stops_replies(table: FoundTable, column: str) -> bool:
+def _only_stops_replies(table: TableInfo, column: str) -> bool:
     """Return whether a column is a forum's `is_locked` or `is_open`, which leaves the thread readable."""
     stem = stem_of(table, column)
     if stem == "open":
@@ -139,7 +139,7 @@ async def _sample_values(
 def _has_private_value(flag: Flag) -> bool:
     """Return whether any value of a flag is, or contains, a word for a private row, as `auto-draft` does."""
     for value in flag.values:
-        value_and_words = [spelling(value), *words(str(value))]
+        value_and_words = [normalise_value(value), *words(str(value))]
         if PRIVATE_VALUES.intersection(value_and_words):
             return True
     return False
@@ -150,10 +150,10 @@ def _guess_condition(flag: Flag, utc_offset: timedelta) -> str:
 
     The guess goes in an error that the site's callers see too, so it quotes only well-known values.
     """
-    has_started = flag.plain_condition("starts", utc_offset)
+    has_started = flag.public_condition("starts", utc_offset)
     if has_started:
         return has_started
-    public_values = [value for value in flag.values if spelling(value) in PUBLIC_VALUES]
+    public_values = [value for value in flag.values if normalise_value(value) in PUBLIC_VALUES]
     if public_values:
         return flag.is_among(public_values)
     return f"{flag.column.sql} = {_VALUE_PLACEHOLDER}"

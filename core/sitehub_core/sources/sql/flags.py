@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Literal
 
-from sitehub_core.sources.sql.catalogue import FoundTable
+from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.names import singular, split_joined
 from sitehub_core.text.words import word_set
 
@@ -21,15 +21,19 @@ Role = Literal["hides", "shows", "starts", "expires", "password", "status", "typ
 
 TIME_WORDS = word_set("at on time date datetime timestamp ts gmt utc")
 _AFFIXES = TIME_WORDS | word_set("is has if flag yn")
-DELETED = word_set("deleted delete del removed trashed trash discarded recycled destroyed disabled inactive")
-HIDING_FLAGS = DELETED | word_set(
+DELETION_FLAGS = word_set(
+    "deleted delete del removed trashed trash discarded recycled destroyed disabled inactive"
+)
+HIDING_FLAGS = DELETION_FLAGS | word_set(
     "draft drafted unpublished hidden hide invisible unlisted private secret internal confidential protected "
     "encrypted restricted readrestricted spam banned blocked archived pending rejected unhealthy paid premium "
     "vip membersonly memberonly loginrequired registrationrequired expired offline withdrawn softdeleted"
 )
-ENABLED = word_set("active enabled enable valid")
+ENABLING_FLAGS = word_set("active enabled enable valid")
 _PUBLISHING_FLAGS = word_set("published publish pub public visible approved live online released release")
-_SHOWING_FLAGS = _PUBLISHING_FLAGS | ENABLED | word_set("show shown display listed reviewed audited checked")
+_SHOWING_FLAGS = (
+    _PUBLISHING_FLAGS | ENABLING_FLAGS | word_set("show shown display listed reviewed audited checked")
+)
 _STARTING_FLAGS = word_set("scheduled schedule scheduledfor scheduledpublish")
 _EXPIRING_FLAGS = word_set("expires expire expiry expiration expired unpublish")
 _PASSWORD_WORDS = word_set("password passwd pwd passcode passphrase passwordhash mima")
@@ -114,27 +118,27 @@ _VOCABULARY = frozenset().union(
 """The words into which a run-together name, such as `isdraft`, may be split."""
 
 
-def named_words(table: FoundTable, column: str) -> list[str]:
+def split_column_name(table: TableInfo, column: str) -> list[str]:
     """Return the words of a column's name, without the table's prefix, splitting run-together ones like `isdraft`."""
     name_words = []
-    for word in table.bare(column):
+    for word in table.unprefixed_words(column):
         name_words += split_joined(word, _VOCABULARY)
     return name_words
 
 
-def stem_of(table: FoundTable, column: str) -> str:
+def stem_of(table: TableInfo, column: str) -> str:
     """Return a column's name without affixes such as `is` and `at`: `deleted` for `is_deleted` or `deleted_at`."""
-    return "".join(word for word in named_words(table, column) if word not in _AFFIXES)
+    return "".join(word for word in split_column_name(table, column) if word not in _AFFIXES)
 
 
-def is_named_as_time(table: FoundTable, column: str) -> bool:
+def is_named_as_time(table: TableInfo, column: str) -> bool:
     """Return whether a column's name ends in a word for a time, as `deleted_at` and `publish_date` do."""
-    return _ends_in(named_words(table, column), TIME_WORDS)
+    return _ends_in(split_column_name(table, column), TIME_WORDS)
 
 
-def role_of(table: FoundTable, column: str) -> Role | None:
+def role_of(table: TableInfo, column: str) -> Role | None:
     """Judge from a column's name how it decides whether a row is public. Return None if it seems not to."""
-    name_words = named_words(table, column)
+    name_words = split_column_name(table, column)
     if _PASSWORD_WORDS.intersection(name_words):
         return "password"
     role = _role_of_stem(table, column)
@@ -156,7 +160,7 @@ def role_of(table: FoundTable, column: str) -> Role | None:
     return None
 
 
-def _role_of_stem(table: FoundTable, column: str) -> Role | None:
+def _role_of_stem(table: TableInfo, column: str) -> Role | None:
     """Return the role of a column whose whole name, apart from affixes, is that of a well-known flag."""
     stem = stem_of(table, column)
     is_time = is_named_as_time(table, column)
@@ -177,29 +181,29 @@ def _role_of_stem(table: FoundTable, column: str) -> Role | None:
         return "shows"
     if stem.removesuffix("id") in _STATUS_WORDS:
         return "status"
-    if stem.removesuffix("id") in _TYPE_WORDS or named_words(table, column) == ["flag"]:
+    if stem.removesuffix("id") in _TYPE_WORDS or split_column_name(table, column) == ["flag"]:
         return "type"
     return None
 
 
-def _only_looks_like_flag(table: FoundTable, column: str) -> bool:
+def _only_looks_like_flag(table: TableInfo, column: str) -> bool:
     """Return whether a column is known to hide no row, whatever flag words its name has."""
     return (
-        is_innocent(table, column)
+        only_sounds_like_flag(table, column)
         or is_feature_switch(table, column)
         or describes_flag(table, column)
         or _is_metadata(table, column)
     )
 
 
-def is_innocent(table: FoundTable, column: str) -> bool:
+def only_sounds_like_flag(table: TableInfo, column: str) -> bool:
     """Return whether a column has a common name that sounds like a flag's but hides no row, as `toc_level` does."""
-    return "".join(table.bare(column)) in _HARMLESS_NAMES
+    return "".join(table.unprefixed_words(column)) in _HARMLESS_NAMES
 
 
-def is_feature_switch(table: FoundTable, column: str) -> bool:
+def is_feature_switch(table: TableInfo, column: str) -> bool:
     """Return whether a column only turns a feature of the page on or off, as `allow_comments` and `show_toc` do."""
-    name_words = {singular(word) for word in named_words(table, column) if word not in _FILLER_WORDS}
+    name_words = {singular(word) for word in split_column_name(table, column) if word not in _FILLER_WORDS}
     features = name_words & _FEATURES
     other_words = name_words - features
     if not features or not other_words:
@@ -218,7 +222,7 @@ def is_feature_switch(table: FoundTable, column: str) -> bool:
     return not (hides_replies and table.noun in _THREAD_NOUNS)
 
 
-def _row_nouns(table: FoundTable) -> frozenset[str]:
+def _row_nouns(table: TableInfo) -> frozenset[str]:
     """Return the noun for one row of a table, with its synonyms: `photo`, `image`, `picture` and so on."""
     for synonyms in _SYNONYM_GROUPS:
         if table.noun in synonyms:
@@ -226,9 +230,9 @@ def _row_nouns(table: FoundTable) -> frozenset[str]:
     return frozenset({table.noun})
 
 
-def describes_flag(table: FoundTable, column: str) -> bool:
+def describes_flag(table: TableInfo, column: str) -> bool:
     """Return whether a column says who set one of the table's flags, or why: `deleted_by` beside `deleted_at`."""
-    first, *rest = named_words(table, column) or [""]
+    first, *rest = split_column_name(table, column) or [""]
     if "".join(rest) not in _WHO_OR_WHY_ENDINGS:
         return False
     for other in table.columns:
@@ -239,9 +243,9 @@ def describes_flag(table: FoundTable, column: str) -> bool:
     return False
 
 
-def _is_metadata(table: FoundTable, column: str) -> bool:
+def _is_metadata(table: TableInfo, column: str) -> bool:
     """Return whether a column only records who, when or how much: `reviewed_by`, `last_reviewed_at`, `points`."""
-    name_words = named_words(table, column)
+    name_words = split_column_name(table, column)
     if name_words[-2:] == ["by", "id"]:
         name_words.pop()
     if len(name_words) < 2:

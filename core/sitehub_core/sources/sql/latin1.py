@@ -18,7 +18,7 @@ def garble(text: str) -> str:
     return text.encode().decode("latin-1").translate(_ISO_TO_MYSQL)
 
 
-def repaired(text: str) -> str:
+def repair(text: str) -> str:
     """Restore UTF-8 text that was misread as latin1. Any other text is returned unchanged."""
     try:
         data = text.translate(_MYSQL_TO_ISO).encode("latin-1")

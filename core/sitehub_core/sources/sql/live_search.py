@@ -10,7 +10,7 @@ from sitehub_core.sources.sql import latin1
 from sitehub_core.sources.sql.dialect import Column, Dialect
 from sitehub_core.sources.sql.schema import MappedTable, Schema, is_storable
 from sitehub_core.sources.sql.settings import SqlSettings
-from sitehub_core.text.dates import moment
+from sitehub_core.text.dates import to_datetime
 
 _NEVER = "1 = 0"
 _EARLIEST_DATE = datetime(1970, 1, 2, tzinfo=UTC)
@@ -119,7 +119,7 @@ class SearchStatement:
         return self._is_at_or_after(column, _EARLIEST_DATE)
 
     def _is_at_or_after(self, column: Column, when: datetime) -> str:
-        when = moment(when, self._settings.zone)
+        when = to_datetime(when, self._settings.zone)
         bound = self._dialect.time_bound(column, when, self._settings.stored_zone)
         return f"{self._dialect.time_order(column)} >= {bound}"
 

@@ -7,7 +7,7 @@ from sitehub_core.model.errors import RefusedError
 from sitehub_core.sources.sql.database import Database, as_text
 from sitehub_core.sources.sql.errors import in_backticks
 from sitehub_core.sources.sql.presets import LockingPlugins
-from sitehub_core.text.terminal import printable
+from sitehub_core.text.terminal import escape_controls
 
 _MAX_NAME_LENGTH = 80
 
@@ -27,7 +27,7 @@ async def refuse_if_locked(
     locking = sorted(name for name in active if plugins.may_lock(name))
     if not locking:
         return
-    names = in_backticks(printable(name[:_MAX_NAME_LENGTH]) for name in locking)
+    names = in_backticks(escape_controls(name[:_MAX_NAME_LENGTH]) for name in locking)
     subject = "the plugin" if len(locking) == 1 else "the plugins"
     raise RefusedError(
         f"{subject} {names} may keep posts from visitors, so nothing is served; add the site by its address "

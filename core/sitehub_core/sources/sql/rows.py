@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
-from sitehub_core.content.inline import PLACEHOLDER
-from sitehub_core.content.reader import plain_text
+from sitehub_core.content.markdown_blocks import plain_text
+from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.items import Withheld
@@ -17,9 +17,9 @@ from sitehub_core.sources.sql import latin1
 from sitehub_core.sources.sql.database import as_text
 from sitehub_core.sources.sql.presets import Treatment
 from sitehub_core.sources.sql.settings import SqlSettings
-from sitehub_core.sources.storage.links import under_base
+from sitehub_core.sources.storage.links import join_base_url
 from sitehub_core.text.dates import parse_date
-from sitehub_core.text.decoding import normalised
+from sitehub_core.text.decoding import normalise_text
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _LINE_BREAK = re.compile(r"\s*\n\s*")
@@ -47,8 +47,8 @@ class Row:
         """Read a column as text, repairing latin1 mojibake if the site's settings ask for that."""
         text = as_text(self.values.get(column))
         if self.settings.repair_latin1:
-            text = latin1.repaired(text)
-        return normalised(text)
+            text = latin1.repair(text)
+        return normalise_text(text)
 
     def line(self, column: str) -> str:
         """Read a column, such as a title, as a single line of text."""
@@ -69,7 +69,7 @@ class Row:
     def markdown(self, column: str, page_url: str | None = None) -> str:
         """Read a body column as the Markdown that a visitor would see, with its links resolved against `page_url`."""
         body = self.text(column)
-        body_format = self.settings.written_in
+        body_format = self.settings.effective_body_format
         rules = self._site_rules
         for name, treatment in self._treatments().items():
             if treatment.is_locked:
@@ -98,7 +98,9 @@ class Row:
         """Read a summary column without its HTML, and without any text that is hidden in the body it summarises."""
         text = self.text(column)
         body = self.text(body_column)
-        visible = visible_text(text, self.settings.written_in, self._site_rules, page_url="", excerpt_of=body)
+        visible = visible_text(
+            text, self.settings.effective_body_format, self._site_rules, page_url="", excerpt_of=body
+        )
         is_plain = visible.markdown == text and not _HTML_END_TAG.search(text)
         if is_plain:
             return text.strip()
@@ -144,7 +146,7 @@ class Row:
     def resolve_url(self, stored: str) -> str | None:
         """Put the site's address before a stored link that is only a path. An empty link gives None."""
         base_url = self.settings.base_url or self.site_options.get("home", "")
-        return under_base(base_url, stored) or None
+        return join_base_url(base_url, stored) or None
 
 
 def _parse_list(text: str) -> list[object]:

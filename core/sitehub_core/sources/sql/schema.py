@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sitehub_core.model.limits import MAX_DOCUMENT_BYTES
-from sitehub_core.sources.sql.catalogue import read_catalogue, table_names
+from sitehub_core.sources.sql.catalogue import describe_tables, read_catalogue
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.default_tables import default_select
 from sitehub_core.sources.sql.dialect import Column, Dialect
@@ -46,7 +46,7 @@ class MappedTable:
         try:
             column_types = await database.describe(select, seconds=seconds)
         except MissingTableError as error:
-            existing_tables = table_names(await read_catalogue(database, seconds))
+            existing_tables = describe_tables(await read_catalogue(database, seconds))
             raise database.errors.missing_table(error.table, hint=existing_tables) from error
 
         alias = f"hub_{spec.name}"

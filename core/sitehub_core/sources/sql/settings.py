@@ -162,7 +162,7 @@ class SqlSettings(ShortcodeSettings):
         return preset is not None and preset.escapes_titles
 
     @property
-    def written_in(self) -> BodyFormat:
+    def effective_body_format(self) -> BodyFormat:
         """The format of the site's bodies: the `body_format` setting or, if that is `auto`, the preset's format."""
         preset = self.loaded_preset
         if self.body_format == "auto" and preset:

@@ -14,9 +14,9 @@ from typing import Any, ClassVar, TypeVar
 from sitehub_core.model.errors import SourceError
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE, MAX_DOCUMENT_BYTES
-from sitehub_core.model.source import CandidateQuery, Listing, LiveSource, Record, converted
+from sitehub_core.model.source import CandidateQuery, Listing, LiveSource, Record, convert_records
 from sitehub_core.sources.sql import latin1
-from sitehub_core.sources.sql.changes import id_text, item_version, read_checksums, read_listing
+from sitehub_core.sources.sql.changes import item_version, read_checksums, read_listing, to_item_id
 from sitehub_core.sources.sql.default_tables import check_unfiltered_queries
 from sitehub_core.sources.sql.demo import build_demo_database
 from sitehub_core.sources.sql.dsn import parse_dsn
@@ -90,9 +90,9 @@ class SqlSource(LiveSource[SqlSettingsT]):
         async with self._use_schema(timeout_s) as schema:
             sql = SearchStatement(dialect, schema, self.settings, query).select_candidates()
             rows = await self._database.fetch(sql, dialect.parameters)
-        ids = [id_text(key) for key, word_count in rows if word_count]
+        ids = [to_item_id(key) for key, word_count in rows if word_count]
         records = await self._fetch_records(ids, timeout_s)
-        return [item for item in await converted(records) if isinstance(item, Item)]
+        return [item for item in await convert_records(records) if isinstance(item, Item)]
 
     async def count(self, query: CandidateQuery) -> int:
         """Have the database count the items that pass the query's filters and contain all of its words."""
@@ -119,7 +119,7 @@ class SqlSource(LiveSource[SqlSettingsT]):
         """Return warnings about garbled titles and incomplete links among the site's newest items."""
         sample = await self.candidates(CandidateQuery((), _DIAGNOSIS_SAMPLE_SIZE))
         warnings = []
-        if any(latin1.repaired(item.title) != item.title for item in sample):
+        if any(latin1.repair(item.title) != item.title for item in sample):
             warnings.append(
                 "titles look like UTF-8 that was stored through latin1; set `repair_latin1 = true`"
             )
@@ -219,7 +219,7 @@ class SqlSource(LiveSource[SqlSettingsT]):
         rows_by_id: dict[str, list[Row]] = defaultdict(list)
         for fetched in await self._database.fetch(sql, dialect.parameters, seconds=seconds):
             values = dict(zip(table.selected_names, fetched, strict=True))
-            item_id = id_text(values[table.spec.key])
+            item_id = to_item_id(values[table.spec.key])
             rows_by_id[item_id].append(Row(values, self.settings, schema.site_options, self._rules))
         return rows_by_id
 

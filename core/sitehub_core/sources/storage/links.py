@@ -71,7 +71,7 @@ class Storage:
         settings = self._settings
         stored = stored.strip()
         if settings is None:
-            stored = under_base(self._base_url, stored)
+            stored = join_base_url(self._base_url, stored)
         if stored.startswith("//"):
             return Link(f"https:{stored}")
         if not self.is_key(stored):
@@ -125,7 +125,7 @@ def is_absolute(url: str) -> bool:
     return bool(_ANY_SCHEME.match(url)) or url.startswith("//")
 
 
-def under_base(base: str, stored: str) -> str:
+def join_base_url(base: str, stored: str) -> str:
     """Put a stored path under a site's base URL, percent-encoded. A URL that has a scheme is returned unchanged.
 
     Unlike in a browser, a leading slash stays inside the base: `/p/1` under `https://a.example/blog` gives

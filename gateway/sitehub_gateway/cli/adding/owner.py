@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from sitehub_core.model.errors import HubError
-from sitehub_core.text.terminal import printable
+from sitehub_core.text.terminal import escape_controls
 from sitehub_gateway.cli.output.plain import print_to_stderr
 
 _YES_ANSWERS = ("y", "yes", "是")
@@ -27,7 +27,7 @@ class TerminalOwner:
         letters = _menu_letters(len(options))
         lines = [question]
         for letter, option in zip(letters, options, strict=True):
-            lines.append(f"  {letter}) {printable(option)}")
+            lines.append(f"  {letter}) {escape_controls(option)}")
         lines.append("Letters, with spaces between:" if several else "Letter:")
 
         answer = self._prompt("\n".join(lines))
@@ -70,7 +70,7 @@ class TerminalOwner:
         if self.is_unattended or sys.stdin is None:
             return None
         sys.stdout.flush()
-        print(printable(prompt, keep="\n"), end=" ", file=sys.stderr, flush=True)
+        print(escape_controls(prompt, keep="\n"), end=" ", file=sys.stderr, flush=True)
         line = sys.stdin.readline()
         terminal_echoed_newline = line and sys.stdin.isatty()
         if not terminal_echoed_newline:

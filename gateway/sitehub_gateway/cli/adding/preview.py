@@ -17,7 +17,7 @@ from sitehub_core.model.errors import HubError
 from sitehub_core.model.recognition import Owner
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.model.wire import CallMeta, WithheldCount
-from sitehub_core.text.words import counted
+from sitehub_core.text.words import format_count
 from sitehub_gateway.cli.locations import with_local_path
 from sitehub_gateway.cli.output.plain import print_lines
 from sitehub_gateway.cli.session import open_hub
@@ -79,7 +79,7 @@ async def build_preview(config: Config, code: str) -> Preview:
 
 def show_preview(preview: Preview, owner: Owner) -> None:
     """Print a new site's size, its newest items and what it withholds, and give the owner its first warnings."""
-    print_lines(f"It has {counted(preview.item_count, 'item')}. The newest:")
+    print_lines(f"It has {format_count(preview.item_count, 'item')}. The newest:")
     for item in preview.newest_items:
         link = item["url"] or "(no link)"
         print_lines(f"  {item['title']}", f"    {link}")

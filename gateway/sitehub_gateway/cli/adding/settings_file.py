@@ -12,7 +12,7 @@ import tomlkit
 from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_core.text.decoding import codec_for_appending
 from sitehub_gateway.cli.atomic_write import replace_file
-from sitehub_gateway.config.file import FILE_NAME, find_file, read_file
+from sitehub_gateway.config.file import FILE_NAME, find_config_file, read_config_file
 
 _READABLE_BY_OTHERS = stat.S_IRGRP | stat.S_IROTH
 
@@ -21,7 +21,7 @@ class SettingsFile:
     """The settings file that `add` appends to: the file that the other commands read, or else a new one here."""
 
     def __init__(self, config_option: Path | None) -> None:
-        path = Path(os.path.abspath(find_file(config_option) or FILE_NAME))
+        path = Path(os.path.abspath(find_config_file(config_option) or FILE_NAME))
         if os.path.isdir(path):
             path /= FILE_NAME
         self.path = path
@@ -30,7 +30,7 @@ class SettingsFile:
         """Parse the settings file, leaving `${VARIABLE}` references as they are. A missing file is empty."""
         if not os.path.exists(self.path):
             return {}
-        raw_table = read_file(self.path)
+        raw_table = read_config_file(self.path)
         if not isinstance(raw_table.get("sites", {}), dict):
             raise ConfigError(f"sites: in {self.path} it must be tables, each written [sites.CODE]")
         return raw_table
@@ -66,7 +66,7 @@ class SettingsFile:
         """
         old_settings = self.read()
         old_bytes = self.path.read_bytes() if os.path.exists(self.path) else b""
-        encoding = codec_for_appending(old_bytes, "gb18030")  # As `read_file` decodes the file.
+        encoding = codec_for_appending(old_bytes, "gb18030")  # As `read_config_file` decodes the file.
         old_text = old_bytes.decode(encoding, "replace")
 
         added_text = _separator_after(old_text) + format_site_table(code, table)
@@ -117,6 +117,6 @@ def _parse_settings(content: bytes) -> dict[str, Any] | None:
         draft = Path(folder, FILE_NAME)
         draft.write_bytes(content)
         try:
-            return read_file(draft)
+            return read_config_file(draft)
         except ConfigError:
             return None

@@ -8,22 +8,21 @@ from typing import Any, NamedTuple
 
 from pydantic import SecretStr
 
-from sitehub_core.discovery.sql.proposal import lacks_links
 from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_gateway.cli.adding.kind_detection import detect_kind, propose_table
-from sitehub_gateway.cli.adding.looking import check_public_pages
-from sitehub_gateway.cli.adding.origin import SourceArgument
 from sitehub_gateway.cli.adding.owner import TerminalOwner
 from sitehub_gateway.cli.adding.preview import build_preview, delete_new_index_on_failure, show_preview
+from sitehub_gateway.cli.adding.public_check import check_public_pages
 from sitehub_gateway.cli.adding.redaction import LOCATION_KEYS, has_literal_secret, mask_secrets
 from sitehub_gateway.cli.adding.settings_file import SettingsFile, format_site_table
+from sitehub_gateway.cli.adding.source_argument import SourceArgument
 from sitehub_gateway.cli.options import config_option_for
 from sitehub_gateway.cli.output.plain import print_lines
 from sitehub_gateway.cli.session import run_async
 from sitehub_gateway.config import Config, HubSettings, SiteConfig
 from sitehub_gateway.config.file import user_config_file
-from sitehub_gateway.config.interpolation import expanded, variables_in
-from sitehub_gateway.config.loading import hub_settings, site_config
+from sitehub_gateway.config.interpolation import expand_variables, variables_in
+from sitehub_gateway.config.loading import load_hub_settings, load_site_config
 from sitehub_gateway.config.shortcuts import sites_from_environment
 
 
@@ -32,7 +31,7 @@ def add_site(typed_source: str, *, code: str, base_url: str, yes: bool, config: 
     file = SettingsFile(config)
     base_dir = file.path.parent
     raw_table = file.read()
-    hub = hub_settings(expanded(raw_table), base_dir, demo=False)
+    hub = load_hub_settings(expand_variables(raw_table), base_dir, demo=False)
     hub_without_redis = hub.model_copy(update={"redis_url": SecretStr("")})
 
     existing_sites = raw_table.get("sites", {})
@@ -94,7 +93,7 @@ class _SiteAdder:
         self.file.check_can_append(code, table)  # Fail now, rather than after a long first build.
         table_text = format_site_table(code, mask_secrets(table))
         print_lines("", *table_text.split("\n"))
-        more_settings = check_public_pages(site, table, self.source.origin.covering_ids, self.owner)
+        more_settings = check_public_pages(site, table, self.source.origin, self.owner)
         converted: dict[str, Any] = self.source.for_settings_file(more_settings)
         return converted
 
@@ -108,7 +107,7 @@ class _SiteAdder:
             preview = run_async(lambda: build_preview(config, code))
             show_preview(preview, self.owner)
             has_links = any(item["url"] for item in preview.newest_items)
-            proposal_has_warned = lacks_links(table)
+            proposal_has_warned = self.source.origin.lacks_links
             if not has_links and not proposal_has_warned:
                 self.owner.warn(f"its results have no links to cite; {self._link_advice()}")
             self.owner.confirm(f"Add it to {self.file.path} as {code}?")
@@ -116,7 +115,7 @@ class _SiteAdder:
 
     def _load_site(self, code: str, table: Any) -> SiteConfig:
         """Validate a site's table just as loading the settings file would. Raise `ConfigError` if it is wrong."""
-        return site_config(code, expanded(table), self.source.base_dir)
+        return load_site_config(code, expand_variables(table), self.source.base_dir)
 
     def _reject_duplicate(self, site: SiteConfig) -> None:
         """Raise `HubError` if the settings file already has this site.

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, SecretStr
 
 from sitehub_gateway.config import Config
-from sitehub_gateway.config.file import read_file
+from sitehub_gateway.config.file import read_config_file
 from sitehub_gateway.config.interpolation import leaves, variables_in
-from sitehub_gateway.config.overrides import KeyPath, VariableUse, comparable
+from sitehub_gateway.config.overrides import KeyPath, VariableUse, normalise_variable_key
 from sitehub_gateway.config.variables import variables_in_use
 
 _SECRET_NAME = re.compile("PASS|PWD|SECRET|TOKEN|KEY|AUTH|CREDENTIAL", re.IGNORECASE)
@@ -28,7 +28,7 @@ class EntryVariables(NamedTuple):
 
 def entry_variables(config: Config, *, demo: bool, own_server: bool) -> EntryVariables:
     """Return the variables that the gateway, or with `own_server` one site's server, needs from this shell."""
-    raw_table = read_file(config.file) if config.file else {}
+    raw_table = read_config_file(config.file) if config.file else {}
     unneeded = set() if own_server else _own_tool_variables(config, raw_table)
 
     values: dict[str, str] = {}
@@ -70,8 +70,8 @@ def _is_in_a_site(key_path: KeyPath) -> bool:
 def _is_needed_on_stdio(config: Config, raw_table: dict[str, Any], key_path: KeyPath) -> bool:
     """Return whether a server on stdio needs the variable that supplies the setting at `key_path`."""
     if _is_in_a_site(key_path):
-        loaded_codes = {comparable(code) for code in config.sites}
-        return comparable(key_path[1]) in loaded_codes
+        loaded_codes = {normalise_variable_key(code) for code in config.sites}
+        return normalise_variable_key(key_path[1]) in loaded_codes
     top_key = key_path[0]
     if top_key in _HTTP_ONLY_SETTINGS:
         # The file's own ${VARIABLES} must be set even where stdio has no use for them.
@@ -127,8 +127,10 @@ def _loaded_setting(config: Config, key_path: KeyPath) -> Any:
     value: Any = config.hub
     keys = key_path
     if _is_in_a_site(key_path):
-        settings_by_code = {comparable(code): site.settings for code, site in config.sites.items()}
-        value = settings_by_code[comparable(key_path[1])]
+        settings_by_code = {
+            normalise_variable_key(code): site.settings for code, site in config.sites.items()
+        }
+        value = settings_by_code[normalise_variable_key(key_path[1])]
         keys = key_path[2:]
     for key in keys:
         if isinstance(value, BaseModel):

@@ -55,7 +55,7 @@ async def _build_report(
 
     `config_errors` has an error message for each site whose settings could not be loaded.
     """
-    from sitehub_core.model.requests import Arguments
+    from sitehub_core.model.arguments import Arguments
     from sitehub_gateway.cli.checks import SiteDiagnosis, check_sites
 
     # Check and tidy the keyword as a search would.

@@ -9,7 +9,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from sitehub_core.model.errors import ConfigError, HubError
-from sitehub_core.text.terminal import printable
+from sitehub_core.text.terminal import escape_controls
 from sitehub_gateway.cli.options import FlagOption, config_option_for
 from sitehub_gateway.cli.output.plain import print_lines
 
@@ -37,7 +37,7 @@ def init(
     data_dir = _data_dir_for(path)
 
     template = (files(__package__) / "hub.template.toml").read_text("utf-8")
-    text = template.replace("@DATA_DIR@", printable(str(data_dir)))
+    text = template.replace("@DATA_DIR@", escape_controls(str(data_dir)))
     if demo:
         text += _demo_tables(data_dir)
     _create_private_file(path, text)
@@ -57,12 +57,12 @@ def init(
 
 def _choose_path(config: Path | None, *, user: bool) -> Path:
     """Return the path of the settings file to create. If a folder is named, the file is `hub.toml` in that folder."""
-    from sitehub_gateway.config.file import FILE_NAME, named_file, user_config_file
+    from sitehub_gateway.config.file import FILE_NAME, named_config_file, user_config_file
 
     if user:
         path = user_config_file()
     else:
-        path = named_file(config) or Path(FILE_NAME).absolute()
+        path = named_config_file(config) or Path(FILE_NAME).absolute()
     if os.path.isdir(path):
         return path / FILE_NAME
     return path
@@ -79,10 +79,10 @@ def _data_dir_for(settings_path: Path) -> Path:
 
 def _demo_tables(data_dir: Path) -> str:
     """Create the demo sites' content in `data_dir`, and return their `[sites.CODE]` tables as TOML."""
-    from sitehub_gateway.config.shortcuts import demo_sites
+    from sitehub_gateway.config.shortcuts import create_demo_sites
 
     text = ""
-    for code, table in demo_sites(data_dir).items():
+    for code, table in create_demo_sites(data_dir).items():
         text += f"\n[sites.{code}]\n"
         for key, value in table.items():
             text += f"{key} = {_toml_value(value)}\n"

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from sitehub_core.model import outage
+from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.errors import RequestError
-from sitehub_core.model.requests import Arguments
 from sitehub_gateway.cli.options import DEFAULT_CONFIG_OPTIONS, ConfigOptions, FlagOption, TextOption
 from sitehub_gateway.cli.output.plain import print_json
 
@@ -165,7 +165,7 @@ def _call_tool(
     """Start a gateway, wait for the sites that `wait_for` picks, call one tool, and return its parsed JSON reply."""
     from sitehub_core.model.wire import CallMeta
     from sitehub_gateway.cli.session import open_hub, run_async
-    from sitehub_gateway.server import gateway_tools
+    from sitehub_gateway.server import build_gateway_tools
 
     _reject_undecodable(arguments)
     # The reply says which sites are down, so the log need not.
@@ -174,7 +174,7 @@ def _call_tool(
 
     async def call() -> str:
         async with open_hub(config, wait_for) as hub:
-            tool = gateway_tools(hub)[tool_name]
+            tool = build_gateway_tools(hub)[tool_name]
             answer = await tool.answer(arguments, CallMeta())
             return answer.text
 

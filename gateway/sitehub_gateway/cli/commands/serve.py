@@ -41,7 +41,7 @@ class HttpOptions:
         from sitehub_core.serving.http.listener import listen
 
         settings = config.hub.http.model_copy(update=self._overrides())
-        listener = listen(settings, config.hub.all_auth)
+        listener = listen(settings, config.hub.effective_auth)
         return listener, settings
 
     def _overrides(self) -> dict[str, object]:

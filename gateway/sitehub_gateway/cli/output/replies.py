@@ -10,8 +10,8 @@ from rich.text import Text
 
 from sitehub_core.search.query import Query, Synonyms, parse_query
 from sitehub_core.search.summaries import match_spans
-from sitehub_core.text.terminal import printable
-from sitehub_core.text.words import counted
+from sitehub_core.text.terminal import escape_controls
+from sitehub_core.text.words import format_count
 from sitehub_gateway.cli.output.terminal import open_console
 
 # The optional keys of a result that are printed after its date, and the words that go before each value.
@@ -27,7 +27,7 @@ def show_search(reply: dict[str, Any], keyword: str, synonyms: Synonyms) -> None
         _show_site_sizes(console, reply["sites"])
     for typo, correction in reply.get("corrected", {}).items():
         notice = f"No site has {typo}, so {correction} was searched for.\n"
-        console.print(printable(notice, keep="\n"), style="dim")
+        console.print(escape_controls(notice, keep="\n"), style="dim")
     for number, result in enumerate(reply["results"], 1):
         _show_result(console, number, result, query)
     _show_match_counts(console, reply["sites"])
@@ -54,11 +54,11 @@ def _show_site_sizes(console: Console, sites: dict[str, Any]) -> None:
     for code, site in sites.items():
         description = f" {site['name']}"
         if site.get("items") is not None:
-            description += f": {counted(site['items'], 'item')}"
+            description += f": {format_count(site['items'], 'item')}"
         if site.get("updated_at"):
             description += f", newest {site['updated_at'][:_DATE_CHARS]}"
         padded_code = code.ljust(longest_code + 1)
-        console.print(Text.assemble((padded_code, "cyan"), printable(description)))
+        console.print(Text.assemble((padded_code, "cyan"), escape_controls(description)))
     console.print()
 
 
@@ -86,18 +86,18 @@ def _show_how_to_continue(console: Console, reply: dict[str, Any]) -> None:
     console.print(f"\n{remaining_chars} more characters: add --offset {next_offset}", style="dim")
     headings = " · ".join(map(str, reply.get("outline", ())))
     if headings:
-        console.print(printable(f"Headings, for --section: {headings}"), style="dim")
+        console.print(escape_controls(f"Headings, for --section: {headings}"), style="dim")
 
 
 def _show_hint_and_errors(console: Console, reply: dict[str, Any]) -> None:
     """Print a reply's hint to the console, and each site's error to stderr."""
     if "hint" in reply:
-        console.print(printable(reply["hint"]), style="dim")
+        console.print(escape_controls(reply["hint"]), style="dim")
     for notice in reply.get("errors", ()):
         message = f"{notice['site']}: {notice['error']}"
         if notice.get("as_of"):
             message += f" (showing its copy of {notice['as_of']})"
-        open_console(stderr=True).print(printable(message), style="red")
+        open_console(stderr=True).print(escape_controls(message), style="red")
 
 
 def _headline(result: dict[str, Any], query: Query) -> Text:
@@ -108,7 +108,7 @@ def _headline(result: dict[str, Any], query: Query) -> Text:
         section = _highlight(str(result["section"]), query)
         headline = Text.assemble(headline, " › ", section)
     if result.get("partial"):
-        headline.append(printable(_partial_match_note(result)), "dim")
+        headline.append(escape_controls(_partial_match_note(result)), "dim")
     return headline
 
 
@@ -122,11 +122,11 @@ def _partial_match_note(result: dict[str, Any]) -> str:
 
 def _detail_lines(result: dict[str, Any]) -> list[Text]:
     """Return a line with a result's site, id, date and other details, and a line with its link if it has one."""
-    site_and_id = Text(printable(f"{result['site']} {result['id']}"), "cyan")
+    site_and_id = Text(escape_controls(f"{result['site']} {result['id']}"), "cyan")
     details = "".join(f" · {detail}" for detail in _details(result) if detail)
-    lines = [Text.assemble(site_and_id, (printable(details), "dim"))]
+    lines = [Text.assemble(site_and_id, (escape_controls(details), "dim"))]
     if result["url"]:
-        lines.append(Text(printable(result["url"]), "blue"))
+        lines.append(Text(escape_controls(result["url"]), "blue"))
     return lines
 
 
@@ -138,7 +138,7 @@ def _details(result: dict[str, Any]) -> list[str]:
         if key in result:
             details.append(f"{label}{result[key]}")
     if "answers" in result:
-        answers = counted(result["answers"], "answer")
+        answers = format_count(result["answers"], "answer")
         if result.get("accepted"):
             answers += ", one accepted"
         details.append(answers)
@@ -147,7 +147,7 @@ def _details(result: dict[str, Any]) -> list[str]:
 
 def _highlight(text: str, query: Query, keep: str = "") -> Text:
     """Return text with the query's matches highlighted. Control characters not in `keep` are spelled out."""
-    styled = Text(printable(text, keep=keep))
+    styled = Text(escape_controls(text, keep=keep))
     for start, end in match_spans(styled.plain, query):
         styled.stylize("bold yellow", start, end)
     return styled

@@ -6,8 +6,8 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
-from sitehub_core.text.terminal import printable
-from sitehub_core.text.words import counted
+from sitehub_core.text.terminal import escape_controls
+from sitehub_core.text.words import format_count
 from sitehub_gateway.cli.output.terminal import open_console
 
 _MAX_NOTES_PER_GROUP = 20
@@ -32,8 +32,8 @@ def show_diagnoses(report: Mapping[str, Any]) -> None:
     """Print the report of `doctor`: a table of the sites, the notes on each site, and how many sites failed."""
     console = open_console()
     sites = report["sites"]
-    console.print(printable(f"Settings: {report['config'] or 'no file'}"), style="dim")
-    console.print(printable(f"Indexes:  {report['data_dir']}"), end="\n\n", style="dim")
+    console.print(escape_controls(f"Settings: {report['config'] or 'no file'}"), style="dim")
+    console.print(escape_controls(f"Indexes:  {report['data_dir']}"), end="\n\n", style="dim")
     console.print(_sites_table(sites), soft_wrap=False)
 
     notes = []
@@ -48,7 +48,7 @@ def show_diagnoses(report: Mapping[str, Any]) -> None:
         console.print(note)
 
     failed_codes = [code for code, site in sites.items() if not site["ok"]]
-    total = counted(len(sites), "site")
+    total = format_count(len(sites), "site")
     if failed_codes:
         console.print(f"\n{len(failed_codes)} of {total} failed.")
     else:
@@ -62,7 +62,7 @@ def show_indexing(outcomes: Mapping[str, Mapping[str, Any]]) -> None:
         if "note" in outcome:
             console.print(Text.assemble((code, "cyan"), f": nothing to do, as {outcome['note']}"))
         elif "items" in outcome:
-            summary = f": {counted(outcome['items'], 'item')}, up to date in {outcome['seconds']:.1f} s"
+            summary = f": {format_count(outcome['items'], 'item')}, up to date in {outcome['seconds']:.1f} s"
             console.print(Text.assemble((code, "cyan"), summary))
         for note in _site_notes(code, outcome):
             console.print(note)
@@ -77,8 +77,8 @@ def _sites_table(sites: Mapping[str, Mapping[str, Any]]) -> Table:
         label = _result_label(site)
         skipped_count = None if site["items"] is None else len(site["skipped"])
         table.add_row(
-            Text(printable(code), "cyan"),
-            Text(printable(site["name"])),
+            Text(escape_controls(code), "cyan"),
+            Text(escape_controls(site["name"])),
             Text(label, _LABEL_STYLES[label]),
             _number_cell(site["items"]),
             _number_cell(skipped_count),
@@ -123,9 +123,9 @@ def _visit_notes(code: str, site: Mapping[str, Any]) -> list[Text]:
     visit = site.get("visit")
     if not visit:
         return []
-    summary = f"opened {counted(visit['opened'], 'link')}"
+    summary = f"opened {format_count(visit['opened'], 'link')}"
     if site["items"] is not None:
-        summary += f" of {counted(site['items'], 'item')}"
+        summary += f" of {format_count(site['items'], 'item')}"
     if visit["elsewhere"]:
         summary += f", and left alone {visit['elsewhere']} on other hosts"
 
@@ -152,6 +152,6 @@ def _note_group(code: str, label: str, texts: Sequence[str]) -> list[Text]:
 
 def _note(code: str, label: str, text: str) -> Text:
     """Return one coloured line of a report, such as "blog: warning: it has no items"."""
-    styled_code = (printable(code), "cyan")
+    styled_code = (escape_controls(code), "cyan")
     styled_label = (label, _LABEL_STYLES[label])
-    return Text.assemble(styled_code, ": ", styled_label, f": {printable(text)}")
+    return Text.assemble(styled_code, ": ", styled_label, f": {escape_controls(text)}")

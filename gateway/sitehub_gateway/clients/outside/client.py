@@ -5,7 +5,7 @@ from typing import Any
 
 import anyio
 
-from sitehub_core.content.reader import blocks, heading_sections
+from sitehub_core.content.markdown_blocks import heading_sections, read_blocks
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
 from sitehub_core.model.errors import RequestError, SourceError
@@ -13,9 +13,9 @@ from sitehub_core.model.items import Item
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta, SiteStatus
 from sitehub_core.search.document import prepare
-from sitehub_core.search.paging import page_of
+from sitehub_core.search.paging import build_page
 from sitehub_core.search.query import parse_query
-from sitehub_core.search.scoring import Scorer, Statistics
+from sitehub_core.search.scoring import Scorer, TermStatistics
 from sitehub_gateway.clients.outside.hits import filter_and_sort, search_result
 from sitehub_gateway.clients.outside.read import OutsideReader
 from sitehub_gateway.clients.outside.replies import site_response
@@ -172,14 +172,14 @@ class OutsideClient:
         """Return the page of an item that a read asks for. This blocks, so it runs in a thread."""
         content = visible_text(item.content, "auto", Rules()).markdown
         # An outside site's anchors are unknown, and a guessed one would make a wrong link.
-        sections = tuple(replace(section, anchor="") for section in heading_sections(blocks(content)))
+        sections = tuple(replace(section, anchor="") for section in heading_sections(read_blocks(content)))
         top_headings = (section.heading for section in sections if section.level == 1)
         title = item.title or next(top_headings, item.id)
         item = replace(item, title=title, content=content, sections=sections)
 
         document = prepare(item, self._settings.zone)
-        scorer = Scorer(parse_query(request.keyword, call.synonyms), Statistics(0, {}))
-        return self._with_site_and_type(page_of(document, request, scorer))
+        scorer = Scorer(parse_query(request.keyword, call.synonyms), TermStatistics(0, {}))
+        return self._with_site_and_type(build_page(document, request, scorer))
 
     def _with_site_and_type(self, result: dict[str, Any]) -> dict[str, Any]:
         """Put the keys `site` and `type` first in a result. The hub fills in the site's code."""

@@ -7,15 +7,15 @@ from dataclasses import replace
 from datetime import tzinfo
 from typing import Any
 
-from sitehub_core.content.visible import screened
+from sitehub_core.content.visible import screen_item
 from sitehub_core.model.errors import RequestError
 from sitehub_core.model.items import Item
 from sitehub_core.model.requests import SearchRequest, parse_since, parse_until
 from sitehub_core.search.document import prepare
 from sitehub_core.search.query import Query
-from sitehub_core.search.scoring import Scorer, Statistics
-from sitehub_core.search.summaries import result_for
-from sitehub_core.text.dates import moment, parse_date
+from sitehub_core.search.scoring import Scorer, TermStatistics
+from sitehub_core.search.summaries import build_result
+from sitehub_core.text.dates import parse_date, to_datetime
 from sitehub_core.text.folding import fold
 from sitehub_gateway.clients.outside.json_values import text_of, value_at
 from sitehub_gateway.config.outside import FieldPaths
@@ -108,14 +108,14 @@ def _require_field(field: str, argument: str, items: Sequence[Item], fields: Fie
 def _timestamp(item: Item, zone: tzinfo) -> float:
     if not item.updated_at:
         return -math.inf
-    return moment(item.updated_at, zone).timestamp()
+    return to_datetime(item.updated_at, zone).timestamp()
 
 
 def search_result(item: Item, query: Query, zone: tzinfo) -> dict[str, Any]:
     """Return an item as a search result, with its summary cut to the passage that best matches `query`."""
     titled = replace(item, title=item.title or item.id)
-    document = prepare(screened(titled), zone)
-    scorer = Scorer(query, Statistics(0, {}))
-    result = result_for(scorer.match(document.searchable), document.readable, scorer)
+    document = prepare(screen_item(titled), zone)
+    scorer = Scorer(query, TermStatistics(0, {}))
+    result = build_result(scorer.scan(document.searchable), document.readable, scorer)
     # Words that seem to be missing may be in text that the hit does not show.
     return {key: value for key, value in result.items() if key not in ("partial", "missing")}

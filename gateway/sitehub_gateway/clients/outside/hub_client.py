@@ -9,14 +9,14 @@ from sitehub_core.model.limits import MAX_REPLY_CHARS, MAX_RESULTS
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta, SiteStatus
 from sitehub_gateway.clients.errors import (
-    LONGEST_ERROR,
     MALFORMED,
+    MAX_ERROR_CHARS,
     MAX_QUOTED_ID_CHARS,
     TOO_LARGE,
     ClientError,
     site_error,
 )
-from sitehub_gateway.clients.hub import LOOP
+from sitehub_gateway.clients.loops import LOOP
 from sitehub_gateway.clients.outside.arguments import allowed_values
 from sitehub_gateway.clients.outside.json_values import MISSING, decode_json
 from sitehub_gateway.clients.outside.replies import notices_in, site_response
@@ -105,7 +105,7 @@ class HubClient:
         """Call one of the hub's tools, and return the JSON object that it answers with."""
         reply = await self._server.call(binding, values, call)
         if reply.failed:
-            raise site_error(reply.fault, self._server.redactor.quote(reply.text, LONGEST_ERROR))
+            raise site_error(reply.fault, self._server.redactor.quote(reply.text, MAX_ERROR_CHARS))
         if len(reply.text) > MAX_REPLY_CHARS:
             raise ClientError(TOO_LARGE)
         body = decode_json(reply.text)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from urllib.parse import quote, unquote
 
 from sitehub_core.search.card import shorten
-from sitehub_core.text.terminal import printable
+from sitehub_core.text.terminal import escape_controls
 from sitehub_gateway.clients.outside.json_values import without_surrogates
 from sitehub_gateway.config.outside import OutsideSettings
 
@@ -49,7 +49,7 @@ class Redactor:
         text = _PYTHON_TRACEBACK.sub("", text)
         text = _STACK_FRAME_LINE.sub("", text)
         line = " ".join(without_surrogates(text).split())
-        return shorten(printable(line), max_chars)
+        return shorten(escape_controls(line), max_chars)
 
     def list_names(self, names: Iterable[str]) -> str:
         """Return the names of tools, arguments or fields as a short list for a message: `a, b, c`, or `none`."""

@@ -7,9 +7,9 @@ from typing import Any
 import anyio
 from mcp.types import ToolAnnotations
 
+from sitehub_core.model.arguments import Arguments, JsonSchema, text_property
 from sitehub_core.model.errors import SourceError
 from sitehub_core.model.replies import Reply, dumps
-from sitehub_core.model.requests import Arguments, Schema, text_property
 from sitehub_core.model.wire import CallMeta
 from sitehub_core.serving.tools import TextTool
 from sitehub_weekly.drafts.draft import MAX_COMMENT_CHARS, MAX_INTRO_CHARS, MAX_ITEMS, MAX_TITLE_CHARS, Draft
@@ -22,7 +22,7 @@ _DESCRIPTION = (
     "Draft the newsletter's next issue as a draft pull request, which a person reviews and publishes. "
     "Returns its link. All text is plain, not Markdown. Repeating a call makes no second pull request."
 )
-_ITEM_SCHEMA: Schema = {
+_ITEM_SCHEMA: JsonSchema = {
     "type": "object",
     "properties": {
         "title": text_property(f"Up to {MAX_TITLE_CHARS} characters"),
@@ -31,7 +31,7 @@ _ITEM_SCHEMA: Schema = {
     },
     "required": ["title", "link", "comment"],
 }
-_PROPERTIES: Schema = {
+_PROPERTIES: JsonSchema = {
     "title": text_property(f"The issue's theme, up to {MAX_TITLE_CHARS} characters. Its number is added"),
     "intro": text_property(f"The opening paragraphs, up to {MAX_INTRO_CHARS} characters"),
     "items": {"type": "array", "description": f"1-{MAX_ITEMS} recommendations", "items": _ITEM_SCHEMA},

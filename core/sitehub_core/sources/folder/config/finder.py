@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sitehub_core.sources.folder.config.files import ConfigFiles
+from sitehub_core.sources.folder.config.generators import CONFIG_NAMES, read_generator_config
 from sitehub_core.sources.folder.config.model import GeneratorConfig
 from sitehub_core.sources.folder.config.package_json import BuildCommand, read_build_commands
-from sitehub_core.sources.folder.config.site import CONFIG_NAMES, read_site_config
 from sitehub_core.sources.folder.config.watch import FileWatch
 
 
@@ -82,6 +82,6 @@ class ConfigFinder:
         files = ConfigFiles(Path(location))
         if cached and files.is_being_saved:
             return cached.config
-        config = read_site_config(files, hub_folder, command)
+        config = read_generator_config(files, hub_folder, command)
         self._configs[key] = _CachedConfig(config, files.watch)
         return config

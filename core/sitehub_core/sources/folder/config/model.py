@@ -10,7 +10,7 @@ from pathlib import Path
 from sitehub_core.content.anchors import Generator
 from sitehub_core.sources.folder.config.globs import PageFilter, RegexFilter
 from sitehub_core.sources.folder.config.locks import Locks
-from sitehub_core.sources.folder.files import matcher
+from sitehub_core.sources.folder.files import gitignore_matcher
 
 
 @dataclass
@@ -64,4 +64,4 @@ class GeneratorConfig:
 
     @cached_property
     def _ignore_matchers(self) -> dict[str, Callable[[str], bool]]:
-        return {setting: matcher(patterns) for setting, patterns in self.ignore_patterns.items()}
+        return {setting: gitignore_matcher(patterns) for setting, patterns in self.ignore_patterns.items()}

@@ -18,7 +18,7 @@ from sitehub_core.model.errors import SourceError
 from sitehub_core.sources.sql.database import Database, ResultSet, as_text, client_deadline
 from sitehub_core.sources.sql.dialect import Column, ColumnType, Dialect, is_caseless, like_pattern
 from sitehub_core.sources.sql.errors import ErrorFactory
-from sitehub_core.text.dates import moment, parse_date
+from sitehub_core.text.dates import parse_date, to_datetime
 
 _STEPS_BETWEEN_CHECKS = 20_000
 """How many instructions SQLite runs between checks of whether the statement should stop."""
@@ -169,7 +169,7 @@ class Sqlite(Database):
         when = parse_date(value, self._zone)
         if when is None:
             return None
-        return moment(when, self._zone).timestamp()
+        return to_datetime(when, self._zone).timestamp()
 
     def _translate_error(self, error: Exception, seconds: float) -> SourceError:
         missing = _NO_SUCH_NAME.match(str(error))

@@ -17,11 +17,11 @@ from sitehub_core.discovery.sql.table_reader import TableReader
 from sitehub_core.discovery.sql.time_zones import DEFAULT_ZONE, ask_for_zone, parse_zone, stores_utc
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.recognition import Owner
-from sitehub_core.sources.sql.catalogue import FoundTable
-from sitehub_core.sources.sql.conditions import least_offset, literal
+from sitehub_core.sources.sql.catalogue import TableInfo
+from sitehub_core.sources.sql.conditions import literal, min_utc_offset
 from sitehub_core.sources.sql.database import Database
 
-# The usual names of a column, best first, in the form that `FoundTable.column` takes.
+# The usual names of a column, best first, in the form that `TableInfo.column` takes.
 _URL_COLUMNS = "url permalink link"
 _CATEGORY_NAME_COLUMNS = "category category_name"
 _CATEGORY_KEY_COLUMNS = "category_id cate_id cat_id sort_id category"
@@ -61,22 +61,10 @@ class LabelQuery:
         return f"(SELECT {expression} {self.from_clause} AND {self.item_condition})"
 
 
-def lacks_links(settings: Mapping[str, object]) -> bool:
-    """Return whether a site's settings hold a proposed SQL query that selects no `url` column.
-
-    In that case `QueryWriter.url_sql` has already warned the site's owner.
-    """
-    query = settings.get("query")
-    if not query:
-        return False
-    selects = list(query.values()) if isinstance(query, dict) else [query]
-    return not any(" AS url" in str(select) for select in selects)
-
-
 class QueryWriter:
     """Writes the SELECT statements that read one site's public rows. Call `analyse` before writing any SELECT."""
 
-    def __init__(self, database: Database, tables: Sequence[FoundTable], owner: Owner, base_url: str) -> None:
+    def __init__(self, database: Database, tables: Sequence[TableInfo], owner: Owner, base_url: str) -> None:
         self.reader = TableReader(database)
         self.references = References(tables)
         self.interview = Interview(owner)
@@ -86,6 +74,8 @@ class QueryWriter:
         """The time zone of dates that have no offset. Empty if it is not known."""
         self.body_format = ""
         """The markup language of the items' text. Empty if the `auto` format can detect it."""
+        self.selects_url = False
+        """Whether the SELECT for the items has a `url` column."""
         self._owner = owner
         self._public_rows: PublicRows
         self._content: ContentTables
@@ -105,22 +95,22 @@ class QueryWriter:
         self.timezone = await self._find_zone(content.items, may_ask=may_ask)
         if not self.timezone:
             return
-        utc_offset = least_offset(parse_zone(self.timezone))
+        utc_offset = min_utc_offset(parse_zone(self.timezone))
         if utc_offset:
             await self._find_public_rows(utc_offset)
 
-    def column_sql(self, table: FoundTable, names: str) -> str | None:
+    def column_sql(self, table: TableInfo, names: str) -> str | None:
         """Return the quoted name of the first column that a table has among `names`, which spaces separate."""
         column = table.column(names)
         if not column:
             return None
         return self.reader.sql_name(table, column)
 
-    def key_sql(self, table: FoundTable) -> str:
+    def key_sql(self, table: TableInfo) -> str:
         """Return the quoted name of a table's key column, such as `"posts"."id"`."""
         return self.reader.sql_name(table, table.key)
 
-    def public_conditions(self, table: FoundTable) -> list[str]:
+    def public_conditions(self, table: TableInfo) -> list[str]:
         """Return the SQL conditions that a row of a table must meet to be public."""
         return self._public_rows.conditions_for(table)
 
@@ -130,7 +120,7 @@ class QueryWriter:
 
     def write_select(
         self,
-        table: FoundTable,
+        table: TableInfo,
         columns: Mapping[str, str | None],
         *,
         joins: str = "",
@@ -149,9 +139,10 @@ class QueryWriter:
             from_clause += "WHERE " + "\n  AND ".join(conditions) + "\n"
         if not self._items_from_clause:
             self._items_from_clause = from_clause
+            self.selects_url = bool(columns.get("url"))
         return "SELECT " + ",\n       ".join(selected) + "\n" + from_clause
 
-    async def date_columns(self, table: FoundTable) -> dict[str, str | None]:
+    async def date_columns(self, table: TableInfo) -> dict[str, str | None]:
         """Return the SQL for a row's `updated_at` and `published_at`, by alias, or `{}` if the table has no dates."""
         columns = [await self.reader.read_column(table, name) for name in _find_date_columns(table)]
         if not columns:
@@ -169,7 +160,7 @@ class QueryWriter:
             published_at = earlier[0].sql
         return {"updated_at": updated_at, "published_at": published_at}
 
-    async def exclude_future_posts(self, table: FoundTable) -> list[str]:
+    async def exclude_future_posts(self, table: TableInfo) -> list[str]:
         """Return an SQL condition that a post's creation date is not in the future, or `[]` if none is needed.
 
         In a table with no publication date, a post is scheduled by setting its creation date in the future.
@@ -179,10 +170,10 @@ class QueryWriter:
             return []
         flag = await self.reader.read_flag(table, created_column)
         zone = parse_zone(self.timezone or DEFAULT_ZONE)
-        condition = flag.is_not_future(least_offset(zone))
+        condition = flag.is_not_future(min_utc_offset(zone))
         return [condition] if condition else []
 
-    def url_sql(self, table: FoundTable) -> str | None:
+    def url_sql(self, table: TableInfo) -> str | None:
         """Return the SQL for the URL of an item's page, or None if the URL is not known.
 
         An application's routes are in its code and not in its database. So the URL comes from a pattern in
@@ -198,7 +189,7 @@ class QueryWriter:
             return None
         return self._translate_url_pattern(table, pattern)
 
-    async def category_sql(self, table: FoundTable) -> str | None:
+    async def category_sql(self, table: TableInfo) -> str | None:
         """Return the SQL for the name of an item's category, from a foreign key, a join table or a plain column."""
         for reference in self._public_rows.container_keys:
             container = reference.target
@@ -215,14 +206,14 @@ class QueryWriter:
         """Return the SQL pieces that read the items' tags from a separate table, or None if there is no such table."""
         return await self._find_label_query(of_tags=True)
 
-    async def tags_sql(self, table: FoundTable) -> str | None:
+    async def tags_sql(self, table: TableInfo) -> str | None:
         """Return the SQL for an item's tags as one comma-separated text, from a table of tags or from a column."""
         tags = await self.find_tag_query()
         if tags:
             return tags.subquery(self.reader.dialect.comma_list.format(tags.name_sql))
         return await self.tag_column_sql(table)
 
-    async def tag_column_sql(self, table: FoundTable) -> str | None:
+    async def tag_column_sql(self, table: TableInfo) -> str | None:
         """Return the quoted name of the column that lists each row's tags by name. A list of ids does not count."""
         column = table.column(_TAG_LIST_COLUMNS)
         if not column:
@@ -292,7 +283,7 @@ class QueryWriter:
         )
         await self._public_rows.analyse()
 
-    async def _find_zone(self, items: FoundTable, *, may_ask: bool) -> str:
+    async def _find_zone(self, items: TableInfo, *, may_ask: bool) -> str:
         """Return the time zone of a table's dates, or "" if the zone is unknown or the dates carry their own."""
         for column in _find_date_columns(items):
             flag = await self.reader.read_flag(items, column)
@@ -307,7 +298,7 @@ class QueryWriter:
             return ask_for_zone(self._owner, f"{items.name}.{column}", latest_value)
         return ""
 
-    def _ask_for_url_pattern(self, table: FoundTable) -> str:
+    def _ask_for_url_pattern(self, table: TableInfo) -> str:
         """Ask the site's owner for the pattern of the items' URLs. With no answer, warn and return ""."""
         home = self.base_url.rstrip("/") or "https://example.com"
         column = table.column("slug") or table.key
@@ -320,7 +311,7 @@ class QueryWriter:
             )
         return pattern
 
-    def _translate_url_pattern(self, table: FoundTable, pattern: str) -> str:
+    def _translate_url_pattern(self, table: TableInfo, pattern: str) -> str:
         """Translate a URL pattern such as `https://a.com/posts/{slug}` into SQL: `CONCAT('/posts/', slug)`.
 
         The pattern's scheme and host become `base_url`.
@@ -374,7 +365,7 @@ class QueryWriter:
         )
 
 
-def _find_date_columns(table: FoundTable) -> list[str]:
+def _find_date_columns(table: TableInfo) -> list[str]:
     """Return a table's columns for the dates of the last edit, of publication and of creation, in that order."""
     columns = [table.column(names) for names in (_UPDATED_COLUMNS, _PUBLISHED_COLUMNS, _CREATED_COLUMNS)]
     return [column for column in columns if column]

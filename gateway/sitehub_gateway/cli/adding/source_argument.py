@@ -11,7 +11,7 @@ from sitehub_core.model.errors import ConfigError
 from sitehub_core.model.recognition import Origin
 from sitehub_core.model.settings import is_web_address
 from sitehub_core.sources.sql.dsn import parse_dsn
-from sitehub_gateway.config.interpolation import Unset, expanded, variables_in
+from sitehub_gateway.config.interpolation import Unset, expand_variables, variables_in
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _HTTP_SCHEME = re.compile("https?://", re.IGNORECASE)
@@ -31,7 +31,7 @@ class SourceArgument:
     def parse(cls, typed: str, base_url: str, base_dir: Path) -> "SourceArgument":
         """Parse the SOURCE argument, which may refer to `${VARIABLES}`. Raise `ConfigError` if it names nothing."""
         typed = typed.strip()
-        text = expanded(typed)
+        text = expand_variables(typed)
         if isinstance(text, Unset):
             raise ConfigError(
                 f"the variable {text.variable} is not set; set it, so that the site can be tried"
@@ -57,7 +57,7 @@ class SourceArgument:
         is_dsn = value == self.origin.dsn
         is_the_source = is_dsn or value in (self.origin.path, self.origin.address)
         if is_the_source and variables_in(self.typed):
-            is_sqlite_file_name = is_dsn and "://" not in expanded(self.typed)
+            is_sqlite_file_name = is_dsn and "://" not in expand_variables(self.typed)
             if is_sqlite_file_name:
                 return f"sqlite:///{self.typed}"
             return self.typed

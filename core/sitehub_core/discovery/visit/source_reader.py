@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from sitehub_core.content.visible import screened
+from sitehub_core.content.visible import screen_item
 from sitehub_core.discovery.visit.inspection import ServedItem
 from sitehub_core.discovery.visit.sample import Inventory, ItemProfile, find_warning_words, folder_groups
 from sitehub_core.discovery.visit.text_comparison import find_paired_shortcodes
@@ -52,7 +52,7 @@ async def load_public_items(source: BaseSource[Any], ids: Sequence[str]) -> list
     items_by_id = {}
     for item in await load_items(source, ids):
         if isinstance(item, Item):
-            items_by_id[item.id] = screened(item)
+            items_by_id[item.id] = screen_item(item)
     return [items_by_id[item_id] for item_id in ids if item_id in items_by_id]
 
 

@@ -20,7 +20,7 @@ class _Span(NamedTuple):
     end: int
 
 
-class MarkdownSource:
+class ParsedMarkdown:
     """A Markdown text that knows where its code and its blocks of HTML are. It is parsed on first use.
 
     A text that is too complex to parse counts as one block of HTML with no code, so that all its markup is acted on.

@@ -18,7 +18,7 @@ from sitehub_core.sources.folder.config.package_json import (
     has_locking_theme,
 )
 from sitehub_core.sources.folder.config.script import ConfigObject, Expression, Value
-from sitehub_core.sources.folder.files import join_normalised, matcher
+from sitehub_core.sources.folder.files import gitignore_matcher, join_normalised
 from sitehub_core.sources.folder.rewrites import has_distinct_parameters
 from sitehub_core.sources.project import read_text
 
@@ -40,7 +40,7 @@ _GLOB_CHARACTER = re.compile(r"[*?\[]")
 _LOCALE_KEY = re.compile("/.+/")
 
 
-def read_site_config(
+def read_generator_config(
     files: ConfigFiles, hub_folder: Path, command: BuildCommand | None = None
 ) -> GeneratorConfig:
     """Work out from a generator's configuration files which pages it publishes, and at what addresses.
@@ -214,7 +214,7 @@ def _read_mkdocs(files: ConfigFiles, config: GeneratorConfig) -> None:
         lines = files.site_text(setting).splitlines()
         patterns = tuple(_TRAILING_COMMENT.sub("", line) for line in lines)
         try:
-            matcher(patterns)
+            gitignore_matcher(patterns)
         except ValueError:
             config.unread.append(setting)
         else:

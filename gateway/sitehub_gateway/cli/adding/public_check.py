@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from sitehub_core.content.settings import ShortcodeSettings
-from sitehub_core.discovery.sql.proposal import lacks_links
-from sitehub_core.discovery.visit.faults import Cause, Fault
+from sitehub_core.discovery.visit.add_check import PrecheckReport, check_before_adding
+from sitehub_core.discovery.visit.faults import Fault, FaultCause
 from sitehub_core.discovery.visit.inspection import ServedItem
-from sitehub_core.discovery.visit.local import LocalSite
-from sitehub_core.discovery.visit.look import Look, look_at
-from sitehub_core.discovery.visit.offers import Offer
+from sitehub_core.discovery.visit.shortcode_offers import ShortcodeOffer
+from sitehub_core.discovery.visit.source_reader import LocalSite
 from sitehub_core.model.errors import HubError, SourceError
+from sitehub_core.model.recognition import Origin
 from sitehub_core.sources.sql.settings import SqlSettings
-from sitehub_core.text.words import counted
+from sitehub_core.text.words import format_count
 from sitehub_gateway.cli.adding.owner import TerminalOwner
 from sitehub_gateway.cli.locations import with_local_path
 from sitehub_gateway.cli.output.plain import print_lines
@@ -33,23 +33,23 @@ _ADD_BY_HAND = "put the table above in the settings file yourself"
 
 
 def check_public_pages(
-    site: SiteConfig, table: Mapping[str, Any], covering_ids: Sequence[str], owner: TerminalOwner
+    site: SiteConfig, table: Mapping[str, Any], origin: Origin, owner: TerminalOwner
 ) -> dict[str, Any]:
     """Open a sample of a site's pages as an anonymous visitor, and raise `HubError` if an item cannot be read there.
 
     Return the settings that the pages show the site to need: `timezone`, `shown_shortcodes`, both or neither.
-    The items in `covering_ids` are opened first.
+    The items in `origin.covering_ids` are opened first.
     """
     # A site that is added by its address is fetched as a visitor anyway.
     is_fetched_as_visitor = table["kind"] == "web" and "path" not in table
-    if is_fetched_as_visitor or lacks_links(table):
+    if is_fetched_as_visitor or origin.lacks_links:
         return {}
     if not site.source_class:
         return {}
 
     local_site = LocalSite(site.source_class, site.settings)
     try:
-        report = run_async(lambda: look_at(local_site, covering_ids))
+        report = run_async(lambda: check_before_adding(local_site, origin.covering_ids))
     except SourceError as error:
         raise HubError(with_local_path(str(error), site)) from None
     except HubError:
@@ -79,12 +79,12 @@ def _lacks_timezone(site: SiteConfig, table: Mapping[str, Any]) -> bool:
     return "timezone" not in table and not preset_sets_zone
 
 
-def _show_report(report: Look, owner: TerminalOwner) -> None:
+def _show_report(report: PrecheckReport, owner: TerminalOwner) -> None:
     """Print how many items a visitor could read, and warn of the items that could not be compared with their pages."""
     if not report.has_address:
         print_lines("Its address is not known, so none of its pages was opened as a visitor.")
     if report.compared:
-        opened = counted(report.opened, "item")
+        opened = format_count(report.opened, "item")
         print_lines(f"A visitor can read {report.compared} of the {opened} that were opened.")
     for detail, items in _group_by_detail(report.faults).items():
         # A detail may have advice after a semicolon, and this warning gives its own.
@@ -97,7 +97,7 @@ def _show_report(report: Look, owner: TerminalOwner) -> None:
         owner.warn(warning)
 
 
-def _ask_about_shortcodes(offers: Sequence[Offer], owner: TerminalOwner) -> list[str]:
+def _ask_about_shortcodes(offers: Sequence[ShortcodeOffer], owner: TerminalOwner) -> list[str]:
     """Ask the owner whether to serve each shortcode whose text visitors see, and return the accepted names.
 
     With `--yes`, none is accepted. The setting that would serve them is printed instead.
@@ -121,14 +121,14 @@ def _ask_about_shortcodes(offers: Sequence[Offer], owner: TerminalOwner) -> list
     return accepted
 
 
-def _describe_offer(offer: Offer) -> str:
-    return f"A visitor sees the text of `{offer.name}` in {counted(offer.pages, 'opened item')}."
+def _describe_offer(offer: ShortcodeOffer) -> str:
+    return f"A visitor sees the text of `{offer.name}` in {format_count(offer.pages, 'opened item')}."
 
 
-def _refusal_message(report: Look, site: SiteConfig) -> str:
+def _refusal_message(report: PrecheckReport, site: SiteConfig) -> str:
     """Return the error message that names the items which a visitor cannot read, and says what the owner can do."""
     faults = report.unreadable
-    opened = counted(report.opened, "item")
+    opened = format_count(report.opened, "item")
     sentences = [f"a visitor cannot read {len(faults)} of the {opened} that were opened"]
     for detail, items in _group_by_detail(faults).items():
         finding = f"{_describe_items(items)}: the link {detail}"
@@ -156,8 +156,8 @@ def _advice_for_fault(item: ServedItem, fault: Fault, site: SiteConfig) -> str:
     is_database = isinstance(site.settings, ShortcodeSettings)
     reads_local_path = isinstance(getattr(site.settings, "path", None), Path)
     is_local_copy = reads_local_path and item.type != "file"
-    link_may_be_wrong = fault.cause in (Cause.ABSENT, Cause.OTHER_PAGE)
-    may_be_unpublished = link_may_be_wrong or fault.cause is Cause.LACKS_TEXT
+    link_may_be_wrong = fault.cause in (FaultCause.ABSENT, FaultCause.OTHER_PAGE)
+    may_be_unpublished = link_may_be_wrong or fault.cause is FaultCause.LACKS_TEXT
 
     if is_local_copy and may_be_unpublished:
         return (

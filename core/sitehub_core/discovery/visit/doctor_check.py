@@ -9,16 +9,16 @@ from typing import Literal
 from urllib.parse import unquote
 
 from sitehub_core.content.settings import ShortcodeSettings
-from sitehub_core.discovery.visit.faults import Cause, Fault
+from sitehub_core.discovery.visit.faults import Fault, FaultCause
 from sitehub_core.discovery.visit.inspection import (
     MAX_COMPARED_CHARS,
     Inspection,
     inspect_item,
     picture_warnings,
 )
-from sitehub_core.discovery.visit.local import LocalSite, inventory_from_source
 from sitehub_core.discovery.visit.page import VisitedPage
 from sitehub_core.discovery.visit.sample import Inventory, choose_sample
+from sitehub_core.discovery.visit.source_reader import LocalSite, inventory_from_source
 from sitehub_core.discovery.visit.text_comparison import Segment, segments_inside_shortcode
 from sitehub_core.discovery.visit.tool_reader import (
     ServedSite,
@@ -26,7 +26,7 @@ from sitehub_core.discovery.visit.tool_reader import (
     read_item,
     section_links,
 )
-from sitehub_core.discovery.visit.visitor import Patience, Visitor
+from sitehub_core.discovery.visit.visitor import VisitLimits, Visitor
 from sitehub_core.model.errors import HubError, SourceError
 
 Problem = Literal["dead_link", "hidden_text", "missing_anchor", "not_compared"]
@@ -54,7 +54,7 @@ class Finding:
 
 
 @dataclass(slots=True)
-class Visit:
+class VisitReport:
     """The report of `doctor --visit` on one site, after opening a sample of its links as an anonymous visitor."""
 
     opened: int = 0
@@ -77,20 +77,23 @@ class Visit:
         return f"a visitor found {', and '.join(clauses)}"
 
 
-async def visit_site(site: ServedSite, homes: Sequence[str], local: LocalSite | None = None) -> Visit:
+async def visit_site(site: ServedSite, homes: Sequence[str], local: LocalSite | None = None) -> VisitReport:
     """Open a sample of a site's links as an anonymous visitor, and compare the pages with what the hub serves.
 
     `homes` are the site's own URLs, and no other host is contacted. `local` gives direct access to the same site's
     source, if that is on this machine.
     """
-    report = Visit()
+    report = VisitReport()
     if not homes:
-        report.warnings.append("no link was opened, as the site names no address of its own; set `base_url`")
+        report.warnings.append(
+            "no link was opened, as the site names no address of its own; "
+            "set `base_url`, or `storage.public_base` for a site of downloads"
+        )
         return report
 
     shown_shortcodes = _shown_shortcodes(local)
     inspections = []
-    async with aclosing(Visitor(homes, Patience("doctor", _MAX_SILENCE_S, _MAX_VISIT_S))) as visitor:
+    async with aclosing(Visitor(homes, VisitLimits("doctor", _MAX_SILENCE_S, _MAX_VISIT_S))) as visitor:
         inventory = await _take_inventory(site, local, visitor)
         report.elsewhere = inventory.offsite_count
         if inventory.is_all_offsite:
@@ -168,11 +171,11 @@ async def _find_shortcode_segments(
 def _describe_fault(fault: Fault, shown_shortcodes: Sequence[str]) -> tuple[Problem, str]:
     """Return the problem code for a fault in an item's web page, and a message that names the next step."""
     match fault.cause:
-        case Cause.UNDECIDED:
+        case FaultCause.UNDECIDED:
             return "not_compared", f"could not compare, as its link {fault.detail}"
-        case Cause.ABSENT | Cause.BROKEN:
+        case FaultCause.ABSENT | FaultCause.BROKEN:
             return "dead_link", f"its link {fault.detail}; check the settings that make links"
-        case Cause.REFUSED:
+        case FaultCause.REFUSED:
             advice = "if the item is private, leave it out; if not, a firewall may keep programs out"
             return "dead_link", f"its link {fault.detail}; {advice}"
     if not fault.missing:
@@ -192,7 +195,7 @@ def _advise_on_hidden_text(fault: Fault, shown_shortcodes: Sequence[str]) -> str
     if fault.shortcodes:
         names = _quote_names(fault.shortcodes)
         return f"in a database, add {names} to `hidden_shortcodes`; elsewhere, leave the item out"
-    if fault.cause is Cause.OTHER_PAGE:
+    if fault.cause is FaultCause.OTHER_PAGE:
         return "the page lacks its title too, so check the settings that make links, or leave the item out"
     return "if that is private, leave the item out; if it is new, publish the site again"
 
@@ -212,7 +215,7 @@ def _quote_names(names: Sequence[str]) -> str:
 async def _check_anchors(site: ServedSite, inspection: Inspection) -> list[Finding]:
     """Return a finding if an item's web page lacks an `#anchor` that the hub's links to the item's sections use."""
     item = inspection.item
-    is_right_page = all(fault.cause is Cause.LACKS_TEXT for fault in inspection.faults)
+    is_right_page = all(fault.cause is FaultCause.LACKS_TEXT for fault in inspection.faults)
     if not inspection.pages or not is_right_page:
         return []
     try:

@@ -12,21 +12,21 @@ from typing import Any, NamedTuple
 from sitehub_core.discovery.visit.css_visibility import CssFilter
 from sitehub_core.discovery.visit.faults import Fault
 from sitehub_core.discovery.visit.inspection import Inspection, ServedItem, inspect_item, picture_warnings
-from sitehub_core.discovery.visit.local import (
+from sitehub_core.discovery.visit.sample import SAMPLE_SIZE, choose_sample
+from sitehub_core.discovery.visit.shortcode_offers import ItemWithShortcodes, ShortcodeOffer, find_offers
+from sitehub_core.discovery.visit.source_reader import (
     LocalSite,
     inventory_from_source,
     load_public_items,
     to_served_item,
 )
-from sitehub_core.discovery.visit.offers import ItemWithShortcodes, Offer, find_offers
-from sitehub_core.discovery.visit.sample import SAMPLE_SIZE, choose_sample
-from sitehub_core.discovery.visit.visitor import Patience, Visitor
+from sitehub_core.discovery.visit.visitor import VisitLimits, Visitor
 from sitehub_core.discovery.visit.zone_inference import infer_zone
 from sitehub_core.model.items import Item
 from sitehub_core.model.source import BaseSource, CandidateQuery, LiveSource
 
 # Somebody is waiting at a terminal, so `add` gives up on a slow site sooner than `doctor --visit` does.
-_PATIENCE = Patience("add", silence_s=5, visit_s=180, first_tries=2)
+_PATIENCE = VisitLimits("add", silence_s=5, visit_s=180, first_tries=2)
 # The time for reading the items from which the sample is chosen.
 _MAX_INVENTORY_S = 120
 _MAX_LIVE_SOURCE_ITEMS = 200
@@ -35,7 +35,7 @@ _UNUSED_ZONE = "-11:45"
 
 
 @dataclass(slots=True)
-class Look:
+class PrecheckReport:
     """The results of opening a sample of a site's web pages as an anonymous visitor, before the site is added."""
 
     has_address: bool = True
@@ -46,7 +46,7 @@ class Look:
     """The number of opened items that a visitor could read in full."""
     faults: list[tuple[ServedItem, Fault]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    offers: list[Offer] = field(default_factory=list)
+    offers: list[ShortcodeOffer] = field(default_factory=list)
     timezone: str = ""
     """The time zone that the web pages imply for the source's dates, if it differs from the site's setting."""
 
@@ -63,7 +63,7 @@ class _OpenedItem(NamedTuple):
     inspection: Inspection
 
 
-async def look_at(site: LocalSite, covering_ids: Sequence[str]) -> Look:
+async def check_before_adding(site: LocalSite, covering_ids: Sequence[str]) -> PrecheckReport:
     """Open a sample of a site's links as an anonymous visitor, starting with the items in `covering_ids`.
 
     If no item proves unreadable, also work out from the pages which shortcodes are public, and the site's time zone.
@@ -71,7 +71,7 @@ async def look_at(site: LocalSite, covering_ids: Sequence[str]) -> Look:
     async with site.open_source() as source:
         homes = [home for home in await source.homes() if home]
         if not homes:
-            return Look(has_address=False)
+            return PrecheckReport(has_address=False)
         async with aclosing(Visitor(homes, _PATIENCE)) as visitor:
             opened, warnings = await _open_sample(source, visitor, covering_ids)
             report = _summarise([inspection for _, inspection in opened])
@@ -133,9 +133,9 @@ async def _list_ids(source: BaseSource[Any]) -> list[str]:
     return list(listing.versions)
 
 
-def _summarise(inspections: Sequence[Inspection]) -> Look:
+def _summarise(inspections: Sequence[Inspection]) -> PrecheckReport:
     """Collect the results of opening single items into one report, with counts, faults and warnings."""
-    report = Look(opened=len(inspections), warnings=picture_warnings(inspections))
+    report = PrecheckReport(opened=len(inspections), warnings=picture_warnings(inspections))
     for inspection in inspections:
         for fault in inspection.faults:
             report.faults.append((inspection.item, fault))

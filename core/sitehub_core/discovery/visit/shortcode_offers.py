@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sitehub_core.content.events import events
-from sitehub_core.content.inline import EMBEDDED_IMAGE, PLACEHOLDER
-from sitehub_core.content.reader import blocks
+from sitehub_core.content.markdown_blocks import read_blocks
+from sitehub_core.content.markdown_events import parse_events
+from sitehub_core.content.placeholders import EMBEDDED_IMAGE, PLACEHOLDER
 from sitehub_core.discovery.visit.css_visibility import CssFilter
 from sitehub_core.discovery.visit.faults import LinkError
-from sitehub_core.discovery.visit.local import LocalSite
 from sitehub_core.discovery.visit.pagination import ItemPages
+from sitehub_core.discovery.visit.source_reader import LocalSite
 from sitehub_core.discovery.visit.text_comparison import (
     find_added_texts,
     find_paired_shortcodes,
@@ -44,7 +44,7 @@ class ItemWithShortcodes:
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class ShortcodeOffer:
     """A shortcode that `add` offers to put in `shown_shortcodes`, because the site's pages show its text."""
 
     name: str
@@ -63,7 +63,7 @@ class _AddedContent(NamedTuple):
 
 async def find_offers(
     site: LocalSite, items: Sequence[ItemWithShortcodes], css_filter: CssFilter
-) -> list[Offer]:
+) -> list[ShortcodeOffer]:
     """Return the withheld shortcodes whose text at least one opened web page shows, and no opened page hides."""
     checker = _ShortcodeChecker(site, items, css_filter)
     all_names = _NO_NAMES.union(*(item.names for item in items))
@@ -76,7 +76,7 @@ async def find_offers(
     offered = frozenset(pages_showing)
     for item in items:
         offered -= await checker.find_hidden_names(item, offered)
-    return [Offer(name, pages_showing[name]) for name in sorted(offered)]
+    return [ShortcodeOffer(name, pages_showing[name]) for name in sorted(offered)]
 
 
 class _ShortcodeChecker:
@@ -187,7 +187,7 @@ def _split_plain_text(markdown: str) -> list[str]:
         return _SPLIT_MARKER if tag["name"].lower() in paired_names else tag[0]
 
     pieces = []
-    for block in blocks(markdown.replace(PLACEHOLDER, _SPLIT_MARKER)):
+    for block in read_blocks(markdown.replace(PLACEHOLDER, _SPLIT_MARKER)):
         marked_text = _SHORTCODE_TAG.sub(mark_if_paired, block.text)
         pieces += marked_text.split(_SPLIT_MARKER)
     return pieces
@@ -196,7 +196,7 @@ def _split_plain_text(markdown: str) -> list[str]:
 def _find_link_urls(markdown: str) -> set[str]:
     """Return the URLs of the links and images in Markdown, except for images that are embedded as data."""
     urls = set()
-    for name, tag, value, _, _ in events(markdown):
+    for name, tag, value, _, _ in parse_events(markdown):
         if name == "Start" and tag in ("Link", "Image"):
             urls.add(value["dest_url"])
     return urls - {EMBEDDED_IMAGE}
