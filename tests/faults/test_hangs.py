@@ -5,7 +5,6 @@ from unittest.mock import patch
 import anyio
 import pytest
 
-from sitehub_gateway.hub.admission import Admission
 from sitehub_gateway.hub.cache import CachedSite
 from tests.faults.watching import (
     cache_states,
@@ -76,13 +75,15 @@ async def test_a_site_that_keeps_hanging_is_skipped_and_probed_until_it_is_back(
 async def test_a_call_that_had_to_queue_names_a_site_only_if_that_is_known_to_hang(
     hub_with, pages, door, monkeypatch
 ):
-    async def after_a_queue(*_):
+    search_site = CachedSite.search
+
+    async def after_a_queue(*arguments):
         await anyio.sleep(0.6)
-        return True
+        return await search_site(*arguments)
 
     async def told_after_a_queue():
         with monkeypatch.context() as patch:
-            patch.setattr(Admission, "wait", after_a_queue)
+            patch.setattr(CachedSite, "search", after_a_queue)
             return errors(await search(hub))
 
     async with hub_with({"docs": pages.table(timeout_s=1)}) as hub:

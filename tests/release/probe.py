@@ -1,5 +1,6 @@
 """Prints an installation's public names, or the settings that it loads, as JSON. Its own Python runs this."""
 
+import functools
 import importlib
 import inspect
 import json
@@ -27,6 +28,8 @@ def _is_ours(value):
 
 
 def _described(value):
+    if isinstance(value, functools.cached_property):
+        return {}
     if not (inspect.isroutine(value) or (inspect.isclass(value) and _is_ours(value))):
         return {}
     found = {"async": inspect.iscoroutinefunction(value), "parameters": _parameters(value)}

@@ -17,7 +17,7 @@ import anyio
 
 from sitehub_core.index.cleanup import repeat_hourly
 from sitehub_core.index.flag_files import EVERY_ITEM, FlagFiles
-from sitehub_core.index.schedule import SLOW, RefreshSchedule, describe_refresh_error
+from sitehub_core.index.refresh_schedule import SLOW, RefreshSchedule, describe_refresh_error
 from sitehub_core.index.site_index import IN_MEMORY_WARNING, SiteIndex
 from sitehub_core.index.store import DiskStore, index_folder
 from sitehub_core.index.tantivy.engine import Snapshot

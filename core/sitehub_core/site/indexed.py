@@ -11,7 +11,7 @@ from typing import TypeVar
 import anyio
 
 from sitehub_core.index.freshness import Freshness
-from sitehub_core.index.schedule import SLOW, TIMEOUTS_BEFORE_SHORT_WAITS
+from sitehub_core.index.refresh_schedule import SLOW, TIMEOUTS_BEFORE_SHORT_WAITS
 from sitehub_core.index.tantivy.retriever import IndexRetriever
 from sitehub_core.index.updater import MAX_BYTES_IN_PROCESS
 from sitehub_core.index.verdicts import Building, Fresh, IndexView, Refused, Stale, Verdict

@@ -27,7 +27,7 @@ from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
 from sitehub_gateway.clients.errors import ClientError
 from sitehub_gateway.clients.site import SiteResponse, SiteServerClient
 from sitehub_gateway.config import HubSettings
-from sitehub_gateway.hub.admission import Admission
+from sitehub_gateway.hub.load import Load
 from sitehub_gateway.hub.redis_client import RedisClient
 from sitehub_gateway.hub.reply_cache import Area, CacheEntry, ReplyCache
 from sitehub_gateway.hub.single_flight import SingleFlight
@@ -68,12 +68,12 @@ class CachedSite:
     """One site as the hub calls it: identical calls are joined, Redis is tried, and then the site is asked."""
 
     def __init__(
-        self, breaker: CircuitBreaker, redis: RedisClient, settings: HubSettings, admission: Admission
+        self, breaker: CircuitBreaker, redis: RedisClient, settings: HubSettings, load: Load
     ) -> None:
         self.breaker = breaker
         self.config = breaker.site
         self._settings = settings
-        self._admission = admission
+        self._load = load
         self._single_flight: SingleFlight[SiteResult] = SingleFlight()
         self._cache = None
         if settings.redis_url.get_secret_value():
@@ -134,7 +134,7 @@ class CachedSite:
     def deadline(self, caller: CallMeta, started_at: float) -> Deadline:
         """Return this site's deadline for a call that started at `started_at`, or that starts now if that is 0."""
         started_at = started_at or time.monotonic()
-        return Deadline.for_site(self.breaker.timeout_s, caller.time_s, started_at, self._admission.calls)
+        return Deadline.for_site(self.breaker.timeout_s, caller.time_s, started_at, self._load.calls)
 
     def forget_answers(self) -> None:
         """Start a new epoch for a site that keeps none itself, and delete all of the site's cached answers."""

@@ -290,7 +290,7 @@ class PageUpdater:
             tree = LexborHTMLParser(fetched.text(self._encoding))
         except UnicodeError:
             return False
-        return walls.is_article(tree, body_without_scripts(tree))
+        return walls.has_article_prose(tree, body_without_scripts(tree))
 
     def _final_path(self, page: StoredPage, fetched: Fetched) -> str:
         """Return the path at which a request for a page ended, after any redirects."""
