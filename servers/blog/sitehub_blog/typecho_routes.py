@@ -37,6 +37,7 @@ def _parameter_values(post: Row, terms: Sequence[Row]) -> dict[str, str]:
     local_time = datetime.fromtimestamp(post.number("published_at") + utc_offset_s, UTC)
     slug = post.line("slug")
     category = _first_category_slug(terms)
+    # Typecho's `{directory}` is the whole path of categories. Only the innermost category is known here.
     directory = category if post.line("post_type") == "post" else slug
     return {
         "cid": post.line("id"),
