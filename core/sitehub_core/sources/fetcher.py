@@ -36,7 +36,7 @@ _MAX_FORBIDDEN_BODY_BYTES = 1 << 20
 _COMPRESSED_ENCODINGS = ("gzip", "x-gzip", "deflate")
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _URL_DIGEST_KEY = "given by"
-"""The key under which `Fetched.conditions` records the URL that the conditions belong to. It is never sent."""
+"""The key under which `Fetched.conditions` keeps a hash of the URL that its headers are for. It is never sent."""
 
 _BROKE_OFF = "broke off before its end; check the server"
 
@@ -45,7 +45,7 @@ class FetchError(Exception):
     """A request failed.
 
     The message has no subject, so that the caller can put one before it: "the index" + " is unreachable". It never
-    holds a URL's login or query.
+    holds a URL's `user:password@` or its query string.
     """
 
 
@@ -89,18 +89,21 @@ class Fetched:
     url: str
     status: int
     headers: Mapping[str, str]
-    """The names are in lower case."""
+    """The response's headers, with their names in lower case."""
     body: bytes = b""
 
     def text(self, encoding: str = "") -> str:
-        """Return the body as text, or raise `UnicodeError`. `encoding` is the site's setting of that name."""
+        """Decode the body, or raise `UnicodeError`. Pass the site's `encoding` setting, which may be empty."""
         content_type = Message()
         content_type["content-type"] = self.headers.get("content-type", "")
         return decode(self.body, encoding, declared=content_type.get_content_charset())
 
     @property
     def conditions(self) -> dict[str, str]:
-        """The `conditions` to pass to a later `Fetcher.get`, which then gets a 304 if this URL is unchanged."""
+        """The headers for a later conditional request: `If-None-Match`, `If-Modified-Since`, or neither.
+
+        Pass them to `Fetcher.get`, which then gets a 304 if this URL is unchanged.
+        """
         url_digest = {_URL_DIGEST_KEY: _digest_url(self.url)}
         etag = self.headers.get("etag", "")
         if etag and etag.isascii():
@@ -174,7 +177,8 @@ class Fetcher:
     ) -> Fetched:
         """GET a URL, following each redirect for which `may_follow(old_url, new_url)` is true.
 
-        The result has a body only if its status is 200. `conditions` come from an earlier result for this URL.
+        The result has a body only if its status is 200, or 403 with `reads_403_body`. To make the request
+        conditional, pass the `conditions` of an earlier result for this URL.
         """
         clients = await self._load_clients()
         with _translate_errors(), anyio.fail_after(self._total_s):
@@ -322,9 +326,9 @@ def _digest_url(url: str) -> str:
 
 
 def _set_conditional_headers(request: "httpx.Request", conditions: Mapping[str, str]) -> None:
-    """Add `If-None-Match` or `If-Modified-Since` to a request only if it is for the URL that they came from.
+    """Set `If-None-Match` or `If-Modified-Since` on a request, but only for the URL that the value came from.
 
-    Otherwise a redirect's target could answer 304 about a text that is not its own.
+    Otherwise a redirect's target could answer 304 Not Modified, although its content was never fetched.
     """
     is_same_url = conditions.get(_URL_DIGEST_KEY) == _digest_url(str(request.url))
     for name, value in conditions.items():
@@ -356,7 +360,7 @@ async def _read_body(response: "httpx.Response", max_bytes: int) -> bytes:
 
 
 def _hide_url_secrets(record: logging.LogRecord) -> bool:
-    """Remove the login and the query from the URLs in a log record. httpx logs each request's whole URL."""
+    """Remove `user:password@` and the query string from the URLs in a log record. httpx logs whole URLs."""
     import httpx
 
     if isinstance(record.args, tuple):

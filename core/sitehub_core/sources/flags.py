@@ -1,4 +1,7 @@
-"""Deciding whether an item is public from the flags, statuses and dates in its front matter or its index entry."""
+"""Deciding whether an item is public, from fields such as `draft`, `status` and `publishDate`.
+
+The fields come from a page's front matter, or from the item's object in a site's JSON index.
+"""
 
 import math
 import re
@@ -18,7 +21,7 @@ from sitehub_core.sources.statuses import (
 from sitehub_core.text.dates import parse_date, to_datetime
 
 Fields = Mapping[str, Sequence[str]]
-"""An item's fields: the texts under each key. A nested key is a path, such as `status.name`."""
+"""An item's metadata: each key with its values as strings. A nested key is a path, such as `status.name`."""
 
 # Every key in this file is spelled as `normalise_key` gives it.
 
@@ -62,7 +65,7 @@ SIGNS_OF_A_SCHEDULE = (
     "下架",
     "过期",
 )
-"""Fragments of the keys that hold a publishing or expiry date. A text that has none of them has no such key."""
+"""Substrings for a quick search of raw text: every key for a publishing or expiry date contains one of them."""
 NO = frozenset({"false", "no", "n", "off", "0", "否"})
 """The values of a flag that mean no."""
 YES = frozenset({"true", "yes", "y", "on", "是"})
@@ -81,7 +84,7 @@ class PublicationVerdict(NamedTuple):
     reason: str = ""
     """Why the item is withheld, in words for `doctor` that do not name the item. Empty if it is served."""
     valid_until: float = math.inf
-    """The Unix time at which one of the item's dates changes the decision."""
+    """The Unix time until which the decision holds: when the item is due to be published, or to expire."""
 
 
 def judge_publication(
@@ -89,7 +92,7 @@ def judge_publication(
 ) -> PublicationVerdict:
     """Decide from an item's flags, statuses and dates whether it may be served now.
 
-    `where` is a phrase such as " in the front matter", with which a reason says where the field was found.
+    `where` is a phrase such as " in the front matter". It is added to the reason for withholding the item.
     """
     for name, values in fields.items():
         reason = _withholding_reason(name, values, public_statuses, where)

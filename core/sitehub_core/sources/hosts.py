@@ -16,9 +16,9 @@ class WebHost(NamedTuple):
     """
 
     name: str
-    """In lower case and in ASCII (IDNA)."""
+    """The host name, in lower case and in ASCII (IDNA)."""
     port: int | None
-    """None for ports 80 and 443, so that a site is one host over both HTTP and HTTPS."""
+    """The port. It is None for 80 and 443, so that a site is one host over both HTTP and HTTPS."""
 
 
 def host_of(url: str) -> WebHost | None:

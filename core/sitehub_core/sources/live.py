@@ -1,4 +1,4 @@
-"""The retriever for a site with no index. For each search it asks the source for a bounded set of candidates."""
+"""Searching a site that has no index: each search asks the source for a limited number of candidate items."""
 
 import math
 import re
@@ -23,11 +23,11 @@ from sitehub_core.text.folding import opencc_converter
 from sitehub_core.text.tokens import tokenise
 
 _WINDOW_SIZE = 60
-"""How many candidates are ranked together."""
+"""The size of a window: a batch of candidates that are ranked together."""
 _MAX_CANDIDATES = 300
 _CANDIDATES_PER_OTHER_WORDING = 20
 _MAX_WORDS = 8
-"""The most words of a keyword that are sent to the source. A database reads every body once for each word."""
+"""The most words of a search that are sent to the source. A database reads every body once for each word."""
 _ADDRESS_SEPARATOR = re.compile("[/?&#]")
 _MAX_ADDRESS_PARTS = 3
 _INFLECTION_ENDINGS = ("", "s", "e", "es", "ed", "ing", "y", "ies", "ied", "ying")
@@ -45,7 +45,7 @@ class LiveRetriever:
     def __init__(self, source: LiveSource[Any]) -> None:
         self.source = source
         self.problems: list[str] = []
-        """The reasons that the source gave for any answers that were incomplete."""
+        """The source's explanations of why its results for this search were incomplete, if they were."""
 
     def candidates(self, search: Search) -> "_LiveCandidates":
         """Fetch the candidates for a keyword search from the source."""
@@ -54,16 +54,17 @@ class LiveRetriever:
     def by_date(
         self, filters: Filters, limit: int, offset: int, *, oldest_first: bool = False
     ) -> tuple[Sequence[Document], int]:
-        """Return one page of the items that pass the filters, sorted by date, and the number that pass."""
+        """Return up to `limit` items that pass the filters, by date and from `offset` on, and the total that pass."""
         query = self.make_query(
             (), offset + limit, filters, newest_first=not oldest_first, oldest_first=oldest_first
         )
         return self.fetch(query, offset), self.count(query)
 
     def addressed(self, keys: Sequence[str], search: Search) -> tuple[Sequence[Document], int]:
-        """Return one page of the items that are at a URL or link to it, and the number of such items.
+        """Find the items that are at a URL or link to it. Return the requested page of results, and their total.
 
-        The source is asked only for the last parts of the URL. Whole URLs are compared here.
+        `keys` are normalised forms of the URL. The source searches only for the URL's last few segments, and its
+        results are then compared with the whole URL here.
         """
         request = search.request
         address_key = keys[0]
@@ -84,13 +85,13 @@ class LiveRetriever:
         return page, len(documents)
 
     def lexicon(self, words: Sequence[str]) -> Lexicon:
-        """Return a lexicon for typo correction that can only say whether the site has each of the given words."""
+        """Return a `Lexicon` (the site's vocabulary, for typo correction) that knows only about the given words."""
         spellings = tuple((word,) for word in words)
         documents = self.fetch(self.make_query(spellings, _WINDOW_SIZE, Filters()))
         return _LiveLexicon({tokenise(word) for word in words}, documents)
 
     def tags_instead_of(self, tag: str) -> None:
-        """Suggest no alternatives to an unknown tag, since listing a site's tags would mean reading every row."""
+        """Return no suggestions for an unknown tag, since listing a site's tags would mean reading every row."""
 
     def commonest_tags(self) -> Sequence[str]:
         """Return the site's most used tags, if the source can list them cheaply."""
@@ -103,7 +104,7 @@ class LiveRetriever:
     def make_query(
         self, words: tuple[tuple[str, ...], ...], limit: int, filters: Filters, **options: Any
     ) -> CandidateQuery:
-        """Build a query for the source, whose problems collect in this retriever. `options` are its other fields."""
+        """Build a `CandidateQuery`, with `options` as further fields. The source reports to `self.problems`."""
         return CandidateQuery(words, limit, **filters._asdict(), **options, problems=self.problems)
 
     def count(self, query: CandidateQuery) -> int:
@@ -123,7 +124,10 @@ class LiveRetriever:
 
 @dataclass(frozen=True, slots=True)
 class _LiveLexicon:
-    """The lexicon of a site with no index. It knows whether the site has the typed words, but can suggest no others."""
+    """The vocabulary that typo correction uses for a site with no index.
+
+    It can say whether the site has the words that the user typed, but cannot suggest other words.
+    """
 
     needles: set[str]
     """The typed words, in tokenised form."""
@@ -152,7 +156,7 @@ class _LiveLexicon:
 
 
 class _LiveCandidates:
-    """The candidates that a source with no index gave for one search, in windows for the ranking loop."""
+    """The candidate items that a source with no index found for one search, in batches ("windows") for ranking."""
 
     unknown_words: Sequence[str] = ()
 
@@ -177,7 +181,7 @@ class _LiveCandidates:
         self.statistics = TermStatistics(item_count, self._term_frequencies())
 
     def _fetch_for_keyword(self, search: Search, keyword: Query) -> tuple[CandidateQuery, list[Document]]:
-        """Fetch enough candidates to fill the requested page, and return them with the query that found them."""
+        """Fetch enough candidates to fill the requested page of results. Return the query used, and the candidates."""
         request = search.request
         needed = request.offset + request.limit
         whole_windows = math.ceil(needed / _WINDOW_SIZE) * _WINDOW_SIZE
@@ -207,7 +211,7 @@ class _LiveCandidates:
         return [document for document in documents if holds_all(document.searchable, wording)]
 
     def windows(self, page: PageSoFar) -> Iterator[Window]:
-        """Yield the candidates a window at a time, each split into full matches and partial ones."""
+        """Yield the candidates in batches, each split into those that have every search word and those that do not."""
         for documents in self._windows:
             full_matches = []
             partial_matches = []
@@ -219,7 +223,10 @@ class _LiveCandidates:
             yield Window(full_matches, partial_matches)
 
     def count(self) -> int:
-        """Count the items that contain every word of some wording. If not all were fetched, this is an estimate."""
+        """Count the items that contain every word of the search, or of one of its alternative wordings.
+
+        The count is an estimate if not all of those items were fetched.
+        """
         fetched = 0
         full_matches = 0
         for documents in self._windows:
@@ -237,7 +244,8 @@ class _LiveCandidates:
     def _term_frequencies(self) -> dict[str, int]:
         """Return the number of items that contain each search term.
 
-        The numbers are those of the first window of candidates, unless the source can count its words exactly.
+        The terms are counted in the first batch of candidates. If the source can count words across the whole site,
+        its counts are used to correct these.
         """
         sample_counts = {}
         subject_words: list[Word] = []
@@ -257,7 +265,11 @@ class _LiveCandidates:
 def _correct_counts(
     sample_counts: dict[str, int], words: Sequence[Word], exact_counts: Sequence[int]
 ) -> dict[str, int]:
-    """Correct the counts of search terms in a sample of items, given the source's exact count for each of `words`."""
+    """Turn the counts of search terms in a sample of items into estimates for the whole site.
+
+    Each of `words` gets its count from `exact_counts`, or 0 if the sample lacks it. The counts of the other terms are
+    scaled up in proportion.
+    """
     word_counts = {}
     exact_total = 0
     sample_total = 0
@@ -275,7 +287,7 @@ def _correct_counts(
 
 
 def _split_into_windows(documents: list[Document]) -> list[list[Document]]:
-    """Split candidates into windows. There is always a first window, even if it is empty."""
+    """Split candidates into batches of `_WINDOW_SIZE`. With no candidates, return one empty batch."""
     if not documents:
         return [[]]
     starts = range(0, len(documents), _WINDOW_SIZE)

@@ -1,4 +1,4 @@
-"""Finds the address at which a server on `localhost` answers, so that connecting to it is quick.
+"""Finds the IP address at which a server on `localhost` answers, so that connecting to it is quick.
 
 Windows takes about two seconds to refuse a connection to ::1, and the database drivers try addresses in turn.
 """

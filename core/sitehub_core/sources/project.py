@@ -25,13 +25,13 @@ def read_text(file: Path) -> str:
 
 
 def script_value(script: str, key: str) -> str:
-    """Return the first plain string that JavaScript gives to a key or a constant, as in `url: "…"`, or ""."""
+    """Return the first string literal that JavaScript source assigns to a name, as in `url: "…"`, or ""."""
     assignment = re.search(rf"""\b{key}["']?\s*[:=]\s*["'`](?P<value>[^"'`$\n]*)["'`]""", script)
     return assignment["value"] if assignment else ""
 
 
 def configured_address(text: str) -> str:
-    """Return a site's address from its configuration, or "" if it is invalid or a placeholder like example.com."""
+    """Check a URL from a site's configuration. Return it, or "" if it is invalid or a placeholder like example.com."""
     address = text.strip()
     if not is_web_address(address):
         return ""
@@ -41,7 +41,7 @@ def configured_address(text: str) -> str:
 
 
 def public_address(text: str) -> str:
-    """Return a site's address from its configuration, or "" if it is invalid, a placeholder, or on localhost."""
+    """Check a URL from a site's configuration. Return it, or "" if it is invalid, a placeholder, or on localhost."""
     address = configured_address(text)
     if _is_local_host(_host_of(address)):
         return ""
@@ -49,7 +49,10 @@ def public_address(text: str) -> str:
 
 
 def cname_address(*folders: Path) -> str:
-    """Return the address in the first of the folders' CNAME files, which tell GitHub Pages a site's domain, or ""."""
+    """Return the site's URL from the first non-empty CNAME file in the folders, or "" if there is no public URL.
+
+    A CNAME file tells GitHub Pages a site's domain.
+    """
     for folder in folders:
         names = read_text(folder / "CNAME").split()
         if not names:

@@ -17,7 +17,7 @@ class Proxy(NamedTuple):
     """A proxy server, and the environment variable that names it."""
 
     url: str
-    """It may hold a password, so messages give `variable` instead."""
+    """The proxy's URL. It may hold a password, so messages name `variable` instead."""
     variable: str
 
 

@@ -11,7 +11,7 @@ from sitehub_core.sources.folder.sites import describe_unread_settings
 
 
 def describe_withheld_pages(counts_by_reason: Counter[str]) -> Iterator[str]:
-    """Yield a line for each reason that withheld pages, with their count. No line may name a withheld page."""
+    """Yield a line for each reason why pages were withheld, with the number of pages. No line may name such a page."""
     for reason, count in sorted(counts_by_reason.items()):
         noun = "page" if count == 1 else "pages"
         yield f"left out: {count} {noun}, {reason}"
@@ -34,7 +34,10 @@ def describe_config_problems(publication: Publication, settings: MarkdownSetting
 
 
 def _describe_problems_in(config: GeneratorConfig, settings: MarkdownSettings) -> Iterator[str]:
-    """Yield warnings for the unreadable settings of one configuration, and for a wrong `generator` in the hub's."""
+    """Yield a warning for each setting in a site generator's configuration that cannot be read.
+
+    Also warn if it is a VitePress site, but the hub's `generator` setting names another generator.
+    """
     unread = describe_unread_settings(config, settings)
     if unread:
         yield f"{unread} in the site's config cannot be read, so `exclude` stands in for it; keep the two alike"

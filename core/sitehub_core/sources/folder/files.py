@@ -33,7 +33,8 @@ class Folder:
     ) -> None:
         """Files that match `exclude` are never read. Files that match `snippets` may be read, but are not pages.
 
-        `suffixes` are those of a page's file, and `holds` is what an error message calls a page.
+        `suffixes` are the file extensions of pages. `holds` is the noun for a page in the error message "the folder
+        holds no Markdown page".
         """
         self.root = root
         self.encoding = encoding
@@ -47,7 +48,7 @@ class Folder:
     ) -> Iterator[tuple[str, os.stat_result]]:
         """Yield the path and the `stat` result of each page in the folder, at any depth.
 
-        Problems are added to `warnings`, but only for the paths that `may_name` allows a warning to give.
+        A problem with a path is added to `warnings` only if `may_name(path)` is true, since a path may be private.
         Raises `SourceError` if there is no page, because that is how an unmounted folder looks.
         """
         has_pages = False
@@ -119,7 +120,7 @@ class Folder:
     def _walk(
         self, warnings: list[str], may_name: Callable[[str], bool]
     ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        """Yield the path and the directory entry of everything that is named like a page and is not withheld."""
+        """Yield the path and `os.DirEntry` of each file that has a page's suffix, and is not hidden or excluded."""
         folders = [""]
         while folders:
             folder = folders.pop()
@@ -171,7 +172,7 @@ def gitignore_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
 
 
 def _as_gitignore_line(pattern: str) -> str:
-    """Rewrite a pattern's backslashes and its leading `./`, which people write but .gitignore does not know."""
+    """Convert a pattern to .gitignore syntax, by rewriting its Windows backslashes and its leading `./`."""
     line = fold_path(pattern).replace("\\", "/")
     return re.sub(r"^\./", "/", line)
 
@@ -192,7 +193,10 @@ def file_signature(status: os.stat_result) -> str:
 
 
 def is_settled(status: os.stat_result) -> bool:
-    """Return whether a file was last changed long enough ago that another change is sure to alter its times."""
+    """Return whether a file's last change is old enough that a new edit would give it different timestamps.
+
+    File systems round timestamps, so two edits in quick succession can get the same ones.
+    """
     changed_at = max(status.st_mtime, status.st_ctime)
     return abs(time.time() - changed_at) > _SETTLES_AFTER_S
 

@@ -88,7 +88,7 @@ class _FileParts(NamedTuple):
     """A Markdown file's text, divided into its unparsed front matter and its body."""
 
     head: str
-    """The front matter without its fences."""
+    """The front matter without its fences, such as the `---` lines around it."""
     body: str
     problem: str = ""
 
@@ -127,10 +127,10 @@ def detect_front_matter(data: bytes) -> FrontMatter:
 
 
 def possible_front_matters(front: FrontMatter, data: bytes, encoding: str) -> Iterator[FrontMatter]:
-    """Yield a file's front matter as read in the `encoding` setting, then as read in its detected encoding.
+    """Yield a file's front matter decoded by the `encoding` setting, then by the detected encoding if that differs.
 
-    This is a privacy guard. A setting that is wrong for one file can garble a field such as `status: 草稿`,
-    so a caller must withhold the file if either reading hides it.
+    This is a privacy guard. A setting that is wrong for one file can garble a field such as `status: 草稿` ("draft"),
+    so a caller must withhold the file if either version hides it.
     """
     yield front
     if not encoding:
@@ -161,7 +161,10 @@ def _divide(text: str) -> _FileParts:
 
 
 def _divide_without_opening_fence(text: str) -> _FileParts:
-    """Divide a file that may start with fields and have only a closing `---`, which Hexo allows."""
+    """Divide a file that has no opening `---` into front matter and body.
+
+    Hexo allows front matter with only a closing `---`. If the file has no such front matter, all of it is body.
+    """
     field_lines = _FIELD_LINES.match(text)
     if field_lines:
         closing = _CLOSING_FENCE.match(text, field_lines.end())

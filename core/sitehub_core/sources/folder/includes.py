@@ -189,7 +189,10 @@ def _cut_visible_part(text: str, body: str, file: Path, include: Include) -> str
 
 
 def _leaves_hidden_part_open(body: str) -> bool:
-    """Return whether Markdown ends inside a locked container, a comment or a hidden element, hiding what follows."""
+    """Return whether Markdown leaves a hidden part unclosed, so that any text after it would be hidden too.
+
+    A hidden part is a comment, a hidden HTML element, or a `:::` container whose content is locked.
+    """
     probe = "The page goes on."
     visible = visible_text(f"{body}\n\n{probe}", "markdown", _MARKDOWN_RULES)
     return not visible.markdown.endswith(probe)

@@ -32,7 +32,7 @@ def linked_file(path: str, target: str) -> str:
 
 
 def published_address(page: MarkdownPage, page_url: str, target: str) -> str:
-    """Return the full address to which a link on a published page leads, or `target` itself if that is unknown."""
+    """Return the absolute URL to which a link on a published page leads, or `target` itself if that is unknown."""
     if target.startswith("//"):
         return absolute_link(target, page_url)
 

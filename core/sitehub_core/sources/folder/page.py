@@ -50,7 +50,7 @@ class MarkdownPage:
     """Whether the front matter has a date that could not be parsed."""
     routing: Routing = field(default_factory=Routing)
     address_of: Callable[[str], str | None] = field(default=lambda path: None, repr=False)
-    """A function that returns the address of another file, or None unless that file is a published page."""
+    """A function that returns the URL of another file, or None unless that file is a published page."""
 
     @property
     def name(self) -> str:
@@ -80,7 +80,7 @@ class MarkdownPage:
 
     @property
     def headings(self) -> tuple[Section, ...]:
-        """A section for each of the page's headings that has text."""
+        """A `Section` for each of the page's headings, except the empty ones."""
         return tuple(heading_section(line) for line in self.lines if line.kind == "heading" and line.text)
 
     def read_dates(self, zone: tzinfo) -> None:
@@ -137,5 +137,5 @@ def _stem(path: str) -> str:
 
 
 def heading_section(heading: Line) -> Section:
-    """Return the section of an item that starts at a parsed Markdown heading."""
+    """Convert a parsed Markdown heading to a `Section`: its offset, title, level and anchor."""
     return Section(heading.start, heading.text[:_MAX_TITLE_CHARS], heading.level, heading.anchor)

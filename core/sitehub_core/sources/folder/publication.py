@@ -1,4 +1,4 @@
-"""The one place that decides whether a file is a published page, and by which settings it gets its address."""
+"""The one place that decides whether a file is a published page, and which settings determine its URL."""
 
 import os
 import posixpath
@@ -24,10 +24,13 @@ _OVERRIDING_SETTINGS = frozenset({"generator", "clean_urls", "permalink_pattern"
 
 
 class Publication:
-    """Decides which files of a folder are published, and where. It caches, so make one for each scan and each read.
+    """Decides which files of a folder are published, and at what URLs.
 
-    A file is subject to every generator configuration in its own folder and in the folders above it. Each method
-    raises `RefusedError` if one of those locks the whole site, or may hide pages that cannot be identified.
+    It caches its answers, so make a new one for each scan of the folder and each request to read pages.
+
+    A file is subject to every site generator's configuration in its own folder and in the folders above it. Each
+    method raises `RefusedError` if one of those puts the whole site behind a password, or may hide pages that cannot
+    be identified.
     """
 
     def __init__(self, settings: MarkdownSettings, locator: SiteLocator) -> None:
@@ -37,11 +40,11 @@ class Publication:
         self._digests_by_folder: dict[str, str] = {}
 
     def check(self) -> None:
-        """Raise `RefusedError` if a configuration in or above the hub's folder lets no page be served."""
+        """Raise `RefusedError` if a generator configuration in or above the served folder lets no page be served."""
         self._locator.sites_for("")
 
     def withheld_reason(self, path: str, front: FrontMatter) -> str:
-        """Return why a file is not served as a page, or "" if it is served. The words never name the file."""
+        """Return why a file is not served as a page, or "" if it is served. The reason never names the file."""
         for alias in self._path_and_link_target(path):
             reason = self._unbuilt_reason(alias)
             if reason:
@@ -52,9 +55,10 @@ class Publication:
         return self.hidden_reason(path, front)
 
     def hidden_reason(self, path: str, front: FrontMatter) -> str:
-        """Return why a file's text may not be shown anywhere, even inside another page, or "" if it may be.
+        """Return why a file's text must stay private, even where another page includes it, or "" if it may be shown.
 
-        A draft, a locked page and a scheduled page are hidden. A file that is merely not built as a page is not.
+        Drafts, password-protected pages and scheduled pages are private. A file that the generator merely does not
+        build as a page may still be included in one.
         """
         if front.hidden_by:
             return f"by `{front.hidden_by}` in the front matter"
@@ -72,7 +76,10 @@ class Publication:
         return ""
 
     def may_name(self, path: str) -> bool:
-        """Return whether a warning may give the path of an unreadable file, because no configuration withholds it."""
+        """Return whether a warning may reveal the path of a file that could not be read.
+
+        It may unless a generator configuration excludes the file or puts it behind a password.
+        """
         return not self._unbuilt_reason(path) and not self._is_locked(path, FrontMatter())
 
     def may_hold_passwords(self, file: Path) -> bool:
@@ -84,7 +91,7 @@ class Publication:
         return False
 
     def configs(self) -> list[GeneratorConfig]:
-        """Return the generator configurations that apply to the files that have been asked about so far."""
+        """Return the generator configurations found so far. They are looked up as files are passed to other methods."""
         return self._locator.configs()
 
     def digest(self, path: str) -> str:
@@ -97,7 +104,10 @@ class Publication:
         return self._digests_by_folder[folder]
 
     def routing(self, path: str) -> Routing:
-        """Return the settings by which a file gets its address: the hub's own, filled out from the site's."""
+        """Return the settings that determine a file's URL.
+
+        They come from the site generator's configuration, except for those that the owner set in the hub's config.
+        """
         folder = posixpath.dirname(path)
         if folder not in self._routings_by_folder:
             self._routings_by_folder[folder] = self._build_routing(path)
@@ -105,14 +115,14 @@ class Publication:
 
     @cached_property
     def _overrides(self) -> frozenset[str]:
-        """The names of the address settings that the owner gave to the hub, which replace the site's own."""
+        """The names of the URL settings that the owner set in the hub's config. They override the generator's."""
         return _OVERRIDING_SETTINGS & self._settings.model_fields_set
 
     def _sites_of(self, path: str) -> tuple[GeneratedSite, ...]:
         return self._locator.sites_for(posixpath.dirname(path))
 
     def _path_and_link_target(self, path: str) -> list[str]:
-        """Return a file's path and, if the file is a symbolic link within the hub's folder, its target's path too."""
+        """Return a file's path and, if the file is a symbolic link within the served folder, its target's path too."""
         root = self._locator.real_root
         file = os.path.join(root, path)
         if not os.path.islink(file):
@@ -167,14 +177,17 @@ class Publication:
         )
 
     def _override_or(self, setting: str, site_value: _T) -> _T:
-        """Return the hub's value for a setting if the owner gave one, or else the site's own value."""
+        """Return a setting's value from the hub's config if the owner set it there, or else `site_value`."""
         if setting not in self._overrides:
             return site_value
         override: _T = getattr(self._settings, setting)
         return override
 
     def _addressing_site(self, path: str) -> GeneratedSite | None:
-        """Return the nearest site whose configuration decides a file's address, preferring one that has files."""
+        """Return the generated site whose configuration determines a file's URL, or None if there is none.
+
+        If several sites qualify, the nearest one wins, but those whose configuration has no files come last.
+        """
         sites = [site for site in self._sites_of(path) if self._matches_settings(site, path)]
         for site in sites:
             if site.config.files:
@@ -182,7 +195,10 @@ class Publication:
         return sites[0] if sites else None
 
     def _matches_settings(self, site: GeneratedSite, path: str) -> bool:
-        """Return whether the hub's settings describe this site, and not another that is built from the same file."""
+        """Return whether the hub's settings, such as `generator` and `base_url`, fit this generated site.
+
+        Several sites may be built from the same file, and this tells which of them the owner means.
+        """
         settings = self._settings
         generator = site.config.generator
         if generator == "plain" or not site.contains(path):
@@ -214,7 +230,7 @@ def _without_version(generator: Generator) -> str:
 
 
 def _site_base_url(hub_base_url: str, hub_subfolder: str) -> str:
-    """Return the address of a whole site, given that of the subfolder that the hub serves.
+    """Return the URL of a whole site, given that of the subfolder that the hub serves.
 
     For `https://a.com/blog/weekly/` and the subfolder `weekly/`, it is `https://a.com/blog/`.
     """

@@ -1,6 +1,6 @@
-"""Working out the address at which each site generator publishes a Markdown file.
+"""Working out the URL at which each site generator publishes a Markdown file.
 
-A *route* is the part of the address after the site's base, such as `guide/a.html`.
+A *route* is the part of the URL after the site's base, such as `guide/a.html`.
 A *stem* is a file's path without its suffix, such as `guide/a`.
 """
 
@@ -37,7 +37,7 @@ _VUEPRESS2_DEFAULT_DATE_VALUES = {"year": "0000", "month": "00", "day": "00"}
 
 
 def page_url(routing: Routing, path: str, front: FrontMatter, published: date | None) -> str | None:
-    """Return the full address at which the file at `path` is published, or None if it cannot be known."""
+    """Return the absolute URL at which the file at `path` is published, or None if it cannot be known."""
     if not routing.base_url:
         return None
     route = _page_route(routing, routing.placement.site_path(path), front, published)
@@ -165,7 +165,7 @@ def _vuepress2_date_values(front: FrontMatter, published: date | None) -> dict[s
 
 
 def _sanitise_for_vuepress2(route: str) -> str:
-    """Replace the characters that VuePress 2 keeps out of addresses with `_`, and drop a segment's leading `_`."""
+    """Replace the characters that VuePress 2 keeps out of URLs with `_`, and drop a segment's leading `_`."""
     segments = _UNSAFE_IN_VUEPRESS2.sub("_", route).split("/")
     return "/".join(segment.lstrip("_") for segment in segments)
 
@@ -219,7 +219,7 @@ def _fill_known(pattern: str, values: Mapping[str, str]) -> str:
 
 
 def _fill_pattern(pattern: str, values: Mapping[str, str], stem: str, front: FrontMatter) -> str | None:
-    """Replace the placeholders in a pattern such as `/:year/:abbrlink.html`, from `values` or the front matter.
+    """Fill in a permalink pattern such as `/:year/:abbrlink.html`, from `values` or else from the front matter.
 
     Return None if the pattern needs a field that the front matter lacks.
     """

@@ -1,4 +1,4 @@
-"""The settings that decide a page's address, whether they come from the hub or from the site's own configuration."""
+"""The settings that decide a page's URL, whether they come from the hub or from the site's own configuration."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,18 +14,18 @@ class Placement:
     """
 
     hub_subfolder: str = ""
-    """The path of the hub's folder inside the site's, such as `weekly/`."""
+    """The path of the served folder inside the generator's folder, such as `weekly/`."""
     site_subfolder: str = ""
-    """The path of the site's folder inside the hub's, such as `docs/`."""
+    """The path of the generator's folder inside the served folder, such as `docs/`."""
 
     def site_path(self, path: str) -> str:
-        """Convert a file's path from the hub's folder into its path from the site's folder."""
+        """Convert a file's path relative to the served folder into its path relative to the generator's folder."""
         return self.hub_subfolder + path.removeprefix(self.site_subfolder)
 
 
 @dataclass(frozen=True, slots=True)
 class Routing:
-    """The settings by which the files of one site get their published addresses."""
+    """The settings by which the files of one site get their published URLs."""
 
     base_url: str = ""
     generator: Generator = "plain"

@@ -24,11 +24,15 @@ class Schedule(NamedTuple):
     publish_at: float
     """The time in a field such as `publishDate`, before which no generator publishes the page."""
     dated_at: float
-    """The page's own date. Hugo and Jekyll hold a page back until then, but VuePress and VitePress do not."""
+    """The page's own `date`. If it is in the future, Hugo and Jekyll wait for it, but VuePress and VitePress do not."""
     expire_at: float
 
     def phase(self) -> str:
-        """Return a letter for each of a page's scheduled times that is still ahead, for use in the page's version."""
+        """Return a short code that changes whenever one of the page's scheduled times passes.
+
+        It has one letter for each time that is still in the future. It is part of the page's version, so that the
+        page is read again when it is due to be published or to expire.
+        """
         now = time.time()
         times = {"o": self.publish_at, "d": self.dated_at, "c": self.expire_at}
         return "".join(letter for letter, due in times.items() if now < due < math.inf)
@@ -55,7 +59,7 @@ def _read_own_date(path: str, front: FrontMatter, zone: tzinfo) -> date | None:
 
 
 def may_hold_future_date(text: str) -> bool:
-    """Return whether a text holds a Unix time, or a year that is not yet over.
+    """Return whether a text may hold a future date: it has a Unix time, the current year or a later year.
 
     This quick test spares a scan from parsing the front matter of most pages.
     """

@@ -13,7 +13,10 @@ _MARKUP_SIGNS = ("<", ":::", "]:")
 
 
 def screen_front_matter(front: FrontMatter, body: str = "") -> FrontMatter:
-    """Return front matter without the hidden parts of its values, or a summary that quotes hidden text in `body`."""
+    """Return a copy of front matter with comments and other hidden parts removed from its values.
+
+    A summary is dropped if it quotes text that is hidden in the page's `body`.
+    """
     fields = {}
     for name, values in front.fields.items():
         excerpt_of = body if name in _SUMMARY_FIELDS else ""
@@ -24,7 +27,8 @@ def screen_front_matter(front: FrontMatter, body: str = "") -> FrontMatter:
 def screen_value(value: str, excerpt_of: str = "") -> str:
     """Remove comments and other hidden parts from a short value, such as a title.
 
-    If the value is a summary, pass the body as `excerpt_of`: a summary that quotes its hidden text is dropped.
+    For a summary, pass the page's body as `excerpt_of`. The summary is then dropped if it quotes text that is hidden
+    in the body.
     """
     has_markup = any(sign in value for sign in _MARKUP_SIGNS)
     if not has_markup and not excerpt_of:

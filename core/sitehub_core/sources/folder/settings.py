@@ -12,7 +12,7 @@ from sitehub_core.text.decoding import Encoding
 
 
 def _validate_base_url(address: str) -> str:
-    """Check that `base_url` is a web address or empty, and end it with one slash."""
+    """Check that `base_url` is an http(s) URL or empty, and end it with one slash."""
     address = address.strip()
     if not address:
         return ""

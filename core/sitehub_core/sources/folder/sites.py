@@ -1,6 +1,7 @@
-"""Finding the generated sites that a folder's files belong to, and refusing any whose private pages are unknown.
+"""Finding the generated sites (VitePress, Hexo and so on) that a folder's files belong to.
 
-The folder that the hub serves may be a generator's whole site, a part of one, or hold several.
+The folder that the hub serves may be a generator's whole site, a part of one, or hold several. Nothing is served from
+a site whose configuration may hide pages but cannot be read.
 """
 
 import os
@@ -27,7 +28,10 @@ _NOT_A_VITEPRESS_PAGE = re.compile(r"(?:^|/)dist/|\[[^/]*\]")
 
 @dataclass(frozen=True, slots=True)
 class GeneratedSite:
-    """A site that a generator builds from files in the hub's folder. Its methods take paths from the hub's folder."""
+    """A site that a generator builds from files in the folder that the hub serves.
+
+    The paths that its methods take are relative to the served folder.
+    """
 
     config: GeneratorConfig
     placement: Placement
@@ -79,26 +83,28 @@ class GeneratedSite:
 
 
 class SiteLocator:
-    """Finds the generated sites that each subfolder of the hub's folder belongs to, and remembers them."""
+    """Finds the generated sites that each subfolder of the served folder belongs to, and remembers them."""
 
     def __init__(
         self, settings: MarkdownSettings, finder: ConfigFinder, excluded_examples: dict[Path, str]
     ) -> None:
-        """`excluded_examples` is a cache that outlives this object, and that it fills.
+        """`excluded_examples` is a cache that the caller keeps between scans, and that this object fills.
 
-        For each configuration that cannot be read, the cache holds one page that only `exclude` keeps out.
+        If part of a site's configuration is unreadable, the owner must list the private pages in the hub's `exclude`
+        setting. For each such configuration, the cache holds one excluded page as proof that this was done.
         """
         self.real_root = Path(os.path.realpath(settings.path))
-        """The hub's folder, with symbolic links resolved."""
+        """The served folder, with symbolic links resolved."""
         self._settings = settings
         self._finder = finder
         self._excluded_examples = excluded_examples
         self._sites_by_folder: dict[str, tuple[GeneratedSite, ...]] = {}
 
     def sites_for(self, folder: str) -> tuple[GeneratedSite, ...]:
-        """Return the sites that are configured in a subfolder of the hub's folder or above it, the nearest first.
+        """Return the generated sites whose configuration is in `folder` or above it, the nearest first.
 
-        Raises `RefusedError` if one of the sites is wholly locked, or has private pages that cannot be identified.
+        `folder` is relative to the served folder. Raises `RefusedError` if one of the sites is wholly behind a
+        password, or has private pages that cannot be identified.
         """
         if folder not in self._sites_by_folder:
             self._sites_by_folder[folder] = self._find_sites(folder)
@@ -113,7 +119,7 @@ class SiteLocator:
         return list(configs_by_location.values())
 
     def _find_sites(self, folder: str) -> tuple[GeneratedSite, ...]:
-        """Collect the sites for a subfolder by walking down to it from the hub's folder."""
+        """Collect the sites for a subfolder by walking down to it from the served folder."""
         if not folder:
             return self._find_sites_around_root()
         sites = self.sites_for("")
@@ -134,7 +140,7 @@ class SiteLocator:
         return sites
 
     def _find_sites_around_root(self) -> tuple[GeneratedSite, ...]:
-        """Return the sites that are configured in the hub's folder or in any folder above it."""
+        """Return the sites that are configured in the served folder or in any folder above it."""
         real_root = self.real_root
         sites = self._read_sites([real_root, *real_root.parents], real_root)
         # If `path` is a symbolic link, a site may be around the link as well as around its target.
@@ -143,7 +149,7 @@ class SiteLocator:
         return sites + self._read_sites(link_parents, link)
 
     def _read_sites(self, folders: Iterable[str | Path], hub_folder: Path) -> tuple[GeneratedSite, ...]:
-        """Return the sites that are configured directly in the given folders, and share files with the hub's."""
+        """Return the sites that are configured directly in `folders`, and whose pages overlap with `hub_folder`."""
         sites = []
         for folder in folders:
             for config in self._finder.configs_in(str(folder), hub_folder):
@@ -156,7 +162,7 @@ class SiteLocator:
         return tuple(sites)
 
     def _check_can_be_served(self, site: GeneratedSite) -> None:
-        """Raise `RefusedError` if a site is wholly locked, or if its private pages cannot be told from the rest."""
+        """Raise `RefusedError` if a whole site is behind a password, or if its private pages cannot be identified."""
         lock_setting = site.config.locks.whole_site
         if lock_setting:
             raise RefusedError(
@@ -173,9 +179,10 @@ class SiteLocator:
             )
 
     def _is_covered_by_exclude(self, site: GeneratedSite) -> bool:
-        """Return whether the hub's `exclude` setting can stand in for the unreadable part of a site's configuration.
+        """Return whether the owner has used the hub's `exclude` setting to say which of a site's pages are private.
 
-        It can if the owner set it to `[]`, or if it keeps out a page that the readable part would publish.
+        That is required if part of the site's own configuration cannot be read. It counts as done if `exclude` is
+        explicitly `[]`, or if it excludes at least one page that would otherwise be served.
         """
         settings = self._settings
         if not settings.exclude:
@@ -201,7 +208,7 @@ class SiteLocator:
 
 
 def describe_unread_settings(config: GeneratorConfig, settings: MarkdownSettings) -> str:
-    """List, for a message, the settings and files of a configuration that may hide pages but could not be read."""
+    """Name the parts of a configuration that may hide pages but could not be read, as a phrase for a message."""
     names = list(config.unread)
     # A password rule names pages by their addresses, and those depend on the permalink pattern.
     are_routes_unknown = config.permalink_pattern is None and not settings.permalink_pattern
@@ -211,7 +218,7 @@ def describe_unread_settings(config: GeneratorConfig, settings: MarkdownSettings
 
 
 def _find_placement(site_folder: Path, hub_folder: Path) -> Placement | None:
-    """Return how a site's folder and the hub's folder are nested, or None if neither contains the other."""
+    """Return how a site's folder and the served folder are nested, or None if neither contains the other."""
     if hub_folder == site_folder:
         return Placement()
     if hub_folder.is_relative_to(site_folder):

@@ -54,7 +54,7 @@ _VITEPRESS_TEMPLATE_PATTERN = "*[?[]*]*"
 
 
 class _CachedAddress(NamedTuple):
-    """The address of a page that another page links to, and the version of the file that it was worked out from."""
+    """The cached URL of a linked page, with the version that the page's file had when the URL was worked out."""
 
     address: str | None
     version: str
@@ -84,7 +84,7 @@ class MarkdownSource(BaseSource[SettingsT]):
         return Listing(versions, checksums=None)
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
-        """Return a record for each id that is the path of a page. The file is read when its record is converted."""
+        """Return a `Record` for each id that is a page's path. A page is parsed only when its item is requested."""
         return await to_thread.run_sync(self.read_records, ids, abandon_on_cancel=True)
 
     async def diagnose(self) -> Sequence[str]:
@@ -102,7 +102,7 @@ class MarkdownSource(BaseSource[SettingsT]):
         return True
 
     def address(self, page: MarkdownPage) -> str | None:
-        """Return the published address of a page that another page links to, or None if it is unknown.
+        """Return the published URL of a page that another page links to, or None if it is unknown.
 
         To keep this cheap, the page has no parsed `lines`, and its `content` is as written, hidden parts included.
         """
@@ -142,7 +142,7 @@ class MarkdownSource(BaseSource[SettingsT]):
         return f"{files_version}:{commit_times}"
 
     def read_records(self, ids: Sequence[str]) -> list[Record]:
-        """Return a record for each id that is the path of a page. This is the blocking work behind `records`."""
+        """Return a `Record` for each id that is a page's path. This is the blocking part of `records`."""
         publication = self._new_publication()
         files = {path: self.files.page(path) for path in ids}
         if not all(files.values()):
@@ -153,7 +153,7 @@ class MarkdownSource(BaseSource[SettingsT]):
         return [self._make_record(path, file, commits, publication) for path, file in files.items() if file]
 
     def is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
-        """Return whether a file is kept from visitors, as a draft is. An override that says no exposes drafts."""
+        """Return whether a file is kept from visitors, as a draft is. Override with care: False exposes a draft."""
         return bool(publication.withheld_reason(path, front))
 
     @cached_property
@@ -174,7 +174,10 @@ class MarkdownSource(BaseSource[SettingsT]):
         return VersionScanner(self.files, self.settings.zone)
 
     def _new_publication(self) -> Publication:
-        """Read what the site publishes now. Raises `RefusedError` if its own configuration lets nothing be served."""
+        """Make a fresh `Publication`, which decides from the site's current configuration which files are published.
+
+        Raises `RefusedError` if that configuration lets nothing be served.
+        """
         locator = SiteLocator(self.settings, self._config_finder, self._excluded_examples)
         publication = Publication(self.settings, locator)
         publication.check()
@@ -208,7 +211,10 @@ class MarkdownSource(BaseSource[SettingsT]):
     def _make_record(
         self, path: str, file: Path, commits: Mapping[str, CommitTimes], publication: Publication
     ) -> Record:
-        """Return a page's record. Converting it reads the file, and raises `ChangedError` if the page has changed."""
+        """Return a `Record` for a page: its id and version, and a function that reads the file and makes the item.
+
+        That function raises `ChangedError` if the page has changed since the record was made.
+        """
 
         def current_version() -> str:
             files_version = self._version_scanner.version(path, publication)
@@ -304,7 +310,7 @@ class MarkdownSource(BaseSource[SettingsT]):
     def _skip_unless_withheld(
         self, path: str, data: bytes, publication: Publication, reason: str
     ) -> Skipped | None:
-        """Report an unusable file as skipped, unless it is withheld: not even a warning may name a draft."""
+        """Return `Skipped` for an unusable file, or None if it is withheld: not even a warning may name a draft."""
         if self.is_withheld(path, detect_front_matter(data), publication):
             return None
         return Skipped(path, reason)
@@ -312,14 +318,14 @@ class MarkdownSource(BaseSource[SettingsT]):
     def _is_withheld_in_any_encoding(
         self, path: str, front: FrontMatter, data: bytes, publication: Publication
     ) -> bool:
-        """Return whether a file is withheld when read either in the `encoding` setting or in its detected encoding."""
+        """Return whether a file is withheld when decoded by either the `encoding` setting or its detected encoding."""
         readings = possible_front_matters(front, data, self.settings.encoding)
         return any(self.is_withheld(path, reading, publication) for reading in readings)
 
     # The addresses of linked pages
 
     def _linked_address(self, publication: Publication, path: str) -> str | None:
-        """Return the address of a file that a page links to, from the cache if the file has not changed."""
+        """Return the URL of a file that a page links to, from the cache if the file has not changed."""
         if self.files.withholds(path):
             return None
         version = f"{self._version_scanner.last_file_version(path)} {publication.digest(path)}"
@@ -332,7 +338,7 @@ class MarkdownSource(BaseSource[SettingsT]):
         return address
 
     def _read_address(self, path: str, publication: Publication) -> str | None:
-        """Read a file and return its address, or None unless it is published: a draft's address is private too."""
+        """Read a file and return its URL, or None unless it is published: a draft's URL is private too."""
         file = self.files.page(path)
         if not file:
             return None
@@ -352,7 +358,7 @@ class MarkdownSource(BaseSource[SettingsT]):
 
 
 def _fill_templates_in_lines(page: MarkdownPage) -> None:
-    """Fill in templates such as `{{ $frontmatter.title }}` in a page's parsed lines, which give its headings."""
+    """Fill in templates such as `{{ $frontmatter.title }}` in a page's parsed lines, and so in its headings."""
     if not has_templates(page.content):
         return
     for line in page.lines:
@@ -361,7 +367,7 @@ def _fill_templates_in_lines(page: MarkdownPage) -> None:
 
 
 def _resolve_links_and_templates(item: Item, page: MarkdownPage) -> Item:
-    """Return an item with full addresses in its content's links, and with its front matter templates filled in."""
+    """Return an item with its links made absolute, and templates such as `{{ $frontmatter.title }}` filled in."""
     resolve_link = partial(published_address, page, item.url or "")
     edits = quoting_edits(item.content, resolve_link, template_edits(item.content, page.front))
     sections = item.sections

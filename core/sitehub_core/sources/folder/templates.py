@@ -25,7 +25,7 @@ def fill_templates(text: str, front: FrontMatter) -> str:
 
 
 def template_edits(markdown: str, front: FrontMatter) -> Iterator[Edit]:
-    """Yield an edit for each template such as `{{ $frontmatter.title }}`, which puts in the value of that field."""
+    """Yield an `Edit` for each template such as `{{ $frontmatter.title }}`, to replace it with the field's value."""
     for template in _TEMPLATE.finditer(markdown):
         yield Edit(template.start(), template.end(), _template_value(template, front))
 

@@ -1,6 +1,6 @@
 """Giving each page a version: a string that changes whenever the item that is made from the page would change.
 
-A version covers the page's file, the files that it includes, the addresses of the pages that it links to,
+A version covers the page's file, the files that it includes, the URLs of the pages that it links to,
 its scheduled dates, and the site's configuration.
 """
 
@@ -41,10 +41,13 @@ class _FileState:
     signature: str
     """The file's size and times."""
     is_settled: bool = False
-    """Whether the file was old enough when it was read for any later change to alter its signature."""
+    """Whether `signature` can be trusted to reveal the next edit.
+
+    It cannot if the file was read just after a change, because a second edit could get the same timestamps.
+    """
     checksum: int = 0
     address_checksum: int = 0
-    """A checksum of the front matter and the first heading, which decide the page's address."""
+    """A checksum of the front matter and the first heading, which decide the page's URL."""
     included_paths: tuple[str, ...] = ()
     linked_paths: tuple[str, ...] = ()
     rough_date: str = ""
@@ -100,7 +103,7 @@ class VersionScanner:
 
 
 class _StateReader:
-    """Reads from a file what a page's version depends on, unless the cache has the file unchanged."""
+    """Reads the `_FileState` of files (what a page's version depends on), and caches it until a file changes."""
 
     def __init__(self, folder: Folder, zone: tzinfo) -> None:
         self.cache: dict[str, _FileState] = {}
@@ -152,7 +155,10 @@ class _StateReader:
         )
 
     def _decode_needed_part(self, data: bytes) -> str:
-        """Return a file's text, or only its start if it is large and names no other file. Return "" if it is binary."""
+        """Decode a file's bytes, or return "" if they are not text.
+
+        Only the start of a large file is decoded, unless the file may include or link to other files.
+        """
         # Decoding a huge page holds up every other call.
         is_large = len(data) >= _LARGE_FILE_BYTES
         if is_large and not any(sign in data for sign in _SIGNS_OF_OTHER_FILES):
@@ -211,7 +217,7 @@ class _VersionBuilder:
         return self.states[path]
 
     def _address_version(self, path: str) -> str | None:
-        """Return a string that changes when a page's address may change, or None if the file is not a page."""
+        """Return a string that changes when a page's URL may change, or None if the file is not a page."""
         if path not in self._is_page:
             self._is_page[path] = bool(self._folder.page(path))
         if not self._is_page[path]:

@@ -74,7 +74,7 @@ class TableInfo:
 
     @cached_property
     def key(self) -> str | None:
-        """The column that identifies a row: `id`, else the primary key, else a column with a key's usual name."""
+        """The column that identifies a row: `id`, else the primary key, else one named like `post_id` or `uuid`."""
         if self.id_column:
             return self.id_column
         if len(self.primary_key) == 1:
@@ -84,9 +84,9 @@ class TableInfo:
 
     @cached_property
     def _columns_by_spelling(self) -> Mapping[str, str]:
-        """The columns, keyed by their words run together, both with and without a prefix.
+        """The column names, under keys that ignore case and separators: `post_title` under `posttitle` and `title`.
 
-        Each loop overrides the one before it, so a column's whole name wins over another's shortened name.
+        If two columns share a key, the one whose whole name matches wins over one that matches without its prefix.
         """
         columns = {}
         for column in self.columns:

@@ -17,7 +17,7 @@ from sitehub_core.sources.sql.dialect import Dialect
 from sitehub_core.sources.sql.schema import MappedTable, Schema
 
 BATCH_ROWS = 10_000
-"""The most ids that one statement of a listing returns."""
+"""The most item ids that one SELECT returns while the ids and versions of a site's items are listed."""
 _MIN_SLICE_ROWS = 200
 _TARGET_SLICE_S = 0.015
 """How long reading one slice of a table should take, since the site's own writes wait meanwhile."""
@@ -52,7 +52,7 @@ class _Slice:
 
 @dataclass(slots=True)
 class _RowGroup:
-    """The rows of one table that have the same item id, summed up by the database."""
+    """The count and checksum of one item's rows in one table, as the database's GROUP BY gives them."""
 
     key: Any
     """The item id, as the driver returns it."""
@@ -93,7 +93,7 @@ class _BucketTotals:
 
 
 class _ListingBuilder:
-    """Builds a `Listing` from the row groups of a site's tables, and notes ids that are repeated or unusable."""
+    """Builds a `Listing` (each item's id and version) from `_RowGroup`s, and records repeated or unusable ids."""
 
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
@@ -105,7 +105,7 @@ class _ListingBuilder:
         self._unusable_rows = 0
 
     def add(self, table_number: int, group: _RowGroup) -> None:
-        """Add one item's rows in one table to the listing."""
+        """Add the count and checksum of the rows that one item has in one table."""
         if group.key is not None:
             self._totals.add(group.bucket, table_number, group.row_count, group.checksum)
         item_id = to_item_id(group.key)
@@ -121,7 +121,7 @@ class _ListingBuilder:
         self._updated_at[item_id] = group.updated_at
 
     def listing(self) -> Listing:
-        """Return the listing of all the items added so far, newest first."""
+        """Return the ids and versions of all the items added so far, newest first."""
         versions = {}
         for item_id in self._ids_newest_first():
             checksums = [by_id.get(item_id) for by_id in self._checksums_by_table]
@@ -169,9 +169,9 @@ async def read_checksums(database: Database, schema: Schema, seconds: float) -> 
 async def read_listing(
     database: Database, schema: Schema, buckets: Collection[str] | None, seconds: float
 ) -> tuple[Listing, list[str]]:
-    """List the ids and versions of the items in some buckets, or in all if `buckets` is None.
+    """List the ids and versions of the items in some hash buckets, or in all of them if `buckets` is None.
 
-    The listing is returned with warnings about ids that are repeated or unusable.
+    Also return warnings about ids that are repeated or unusable.
     """
     builder = _ListingBuilder(schema)
     for table_number, table in enumerate(schema.tables):
@@ -181,7 +181,10 @@ async def read_listing(
 
 
 def item_version(schema: Schema, checksums: Sequence[int | None]) -> str:
-    """Make an item's version from the sum of its rows' checksums in each table. None means it has no rows there."""
+    """Make an item's version from `checksums`, which has one number for each of the site's tables.
+
+    Each is the sum of the checksums of the item's rows in that table, or None if the item has no rows there.
+    """
     in_hex = ["" if checksum is None else f"{checksum:x}" for checksum in checksums]
     return schema.options_version + ":".join(in_hex)
 
@@ -208,7 +211,10 @@ def _time_sort_key(when: Any) -> tuple[float, str]:
 async def _read_groups(
     database: Database, table: MappedTable, buckets: Collection[str] | None, seconds: float
 ) -> AsyncIterator[_RowGroup]:
-    """Yield a table's rows grouped by item id. An id whose rows lie in several slices is yielded for each."""
+    """Yield a `_RowGroup` for each item id in a table.
+
+    If the table is read in several slices (ranges of rows), an id is yielded once for each slice that has it.
+    """
     async for table_slice in _slice_table(database, table, seconds):
         last_key = None
         while True:
@@ -231,7 +237,7 @@ def _select_groups(
     buckets: Collection[str] | None,
     last_key: object,
 ) -> str:
-    """Return the SELECT of the next batch of row groups in a slice: the groups whose keys follow `last_key`."""
+    """Return the SELECT that sums up a slice's rows by item id, for the next batch of ids after `last_key`."""
     key = table.key.sql
     bucket = dialect.bucket(table.key)
 
@@ -254,10 +260,10 @@ def _select_groups(
 
 
 async def _slice_table(database: Database, table: MappedTable, seconds: float) -> AsyncIterator[_Slice]:
-    """Yield the slices in which to read a table. Usually there is one, the whole table.
+    """Yield the slices (ranges of rows) in which to read a table. Usually there is one, the whole table.
 
-    Where reading blocks the site's own writes, each slice is sized to take a few milliseconds, judging by how long
-    the caller took over the one before.
+    In SQLite a read can block the site's own writes. There each slice is sized to take a few milliseconds to read,
+    judging by how long the caller took over the previous slice.
     """
     row_id = table.row_id.sql
     if not await database.should_read_in_slices(f"SELECT {row_id} FROM {table.source} ORDER BY 1"):

@@ -1,6 +1,6 @@
 """Writes SQL conditions on a flag column, such as `is_draft` or `published_at`, that select the public rows.
 
-A condition always names the public values, so a row with a value that appears later stays out.
+A condition always lists the public values, never the private ones, so a row with a new, unknown value is not served.
 """
 
 import re
@@ -34,9 +34,9 @@ _TRUE_SPELLINGS = ("1", "true", "t", "yes", "y", "是")
 _FALSE_SPELLINGS = ("0", "false", "f", "no", "n", "否", "")
 _BOOLEAN_SPELLINGS = frozenset(_TRUE_SPELLINGS + _FALSE_SPELLINGS)
 _MIN_UNIX_TIME = 10**8
-"""A smaller number (before March 1973) is taken for a code or a count, not a time."""
+"""The smallest number that is read as a Unix time (March 1973). A smaller one is taken for a code or a count."""
 _MAX_UNIX_MILLISECONDS = 10**13
-"""A larger number is a date written as digits, such as 20240305200741."""
+"""The limit above which a number is not a Unix time, but a date written as digits, such as 20240305200741."""
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 # The end of `12:30:00Z`, `12:30:00.5+08` or `12:30 -05:00`.
 _ENDS_IN_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$")
@@ -65,7 +65,10 @@ class Flag:
 
     @property
     def holds_times(self) -> bool:
-        """Whether the column holds times: by its type, by its values or, if it was never set, by its name."""
+        """Whether the column holds dates or times, judging by its type or its sampled values.
+
+        If all its values are empty or zero, its name decides.
+        """
         if self.column.type in TIME_TYPES:
             return True
         if any(map(_is_time, self.values)):
@@ -75,7 +78,7 @@ class Flag:
 
     @property
     def holds_zoneless_times(self) -> bool:
-        """Whether the column holds times of day with no zone, which need the site's `timezone` to be read."""
+        """Whether the column holds timestamps with no time zone, which need the site's `timezone` to be read."""
         if self.column.type == "instant":
             return False
         for value in self.values:
@@ -87,11 +90,13 @@ class Flag:
     def public_condition(
         self, role: Role, utc_offset: timedelta, *, may_be_unset: bool = False
     ) -> str | None:
-        """Return the SQL condition that selects the public rows, given the column's role.
+        """Return the SQL condition that selects the public rows, given the column's `Role`, such as `hides`.
 
-        Return None if only the owner can say which rows are public: the role does not tell, or the column's values
-        do not fit it. With `may_be_unset`, a row with no date of publication is public too; pass it where another
-        column says whether the row is published.
+        Return None if only the owner can say which rows are public. That is so for a role such as `status`, and for a
+        column whose values do not fit its role.
+
+        With `may_be_unset`, a row with no date of publication is public too. Pass it if another column says whether
+        the row is published.
         """
         if role == "password":
             return self.is_empty()

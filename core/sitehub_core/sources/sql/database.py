@@ -20,15 +20,21 @@ T = TypeVar("T")
 ResultSet = Sequence[Sequence[Any]]
 
 POOL_SIZE = MAX_CONNECTIONS - 2
-"""The most connections in a site's pool. Two of the site's allowance are kept back: one for the process that runs a
-large build, and one for stopping an abandoned statement."""
+"""The most connections in a site's pool.
+
+It is two below the site's limit, to leave one connection for the separate process that builds a large index, and one
+for stopping an abandoned statement.
+"""
 CONNECT_TIMEOUT_S = 4
 IDLE_LIFETIME_S = 180
 """How long an idle connection is kept. Firewalls silently drop idle connections from about four minutes on."""
 _LINGER_S = 0.2
-"""How long a statement may run on after its caller has gone. One that ends by itself keeps its connection."""
+"""How long a statement may keep running after its caller is cancelled. If it ends in time, its connection is kept."""
 _GRACE_S = 1
-"""How much longer the client waits than the server's own timeout, which leaves the connection usable."""
+"""How much longer the client waits than the server's own timeout.
+
+The server should time out first, because that leaves the connection usable.
+"""
 
 
 class Database(ABC):
@@ -65,7 +71,10 @@ class Database(ABC):
         """Return whether the database account has the right to change data, which `doctor` warns about."""
 
     async def should_read_in_slices(self, ordered_select: str) -> bool:
-        """Return whether to scan a table in many short statements, each a range of the given SELECT's order."""
+        """Return whether to read a table in many short ranges of rows, rather than in one statement.
+
+        `ordered_select` selects the table's row ids in the order in which the ranges would be read.
+        """
         return False
 
     async def aclose(self) -> None:
@@ -89,7 +98,7 @@ class Database(ABC):
         """Turn a driver's exception into a `SourceError` that tells the site's owner what to check."""
 
     async def _host_to_dial(self, port: int) -> str:
-        """Return the host to connect to, replacing `localhost` by its quickest address where that is safe."""
+        """Return the host to connect to. Where it is safe, `localhost` becomes its IP address that answers first."""
         dsn = self._dsn
         uses_socket = "socket" in dsn.options
         # Both the certificate's name and the entry in .pgpass must match the name that is dialled.
@@ -106,11 +115,12 @@ class Database(ABC):
         """Close every connection, without waiting for the server."""
 
     async def _run(self, statement: Callable[[], Awaitable[T]], seconds: float) -> T:
-        """Run a statement in a task of its own, which holds a slot for as long as it holds a connection.
+        """Run a statement in a separate task, which counts against the limit on connections until it ends.
 
-        A cancelled caller leaves at once. The task gets a moment to finish and keep its connection, and
-        then stops the statement. Merely closing the connection would leave the server working on it, and a
-        burst of cancellations would pass the limit on connections.
+        If the caller is cancelled, it stops waiting at once. The task gets a moment to finish, so that its connection
+        can be reused. After that it is cancelled, and has the server stop the statement. Merely closing the
+        connection would leave the server working on it, and a burst of cancellations would exceed the limit on
+        connections.
         """
         await self._slots.acquire()
         task = asyncio.create_task(self._run_with_retry(statement, seconds))

@@ -1,4 +1,7 @@
-"""Keeps drafts and private rows out of a table for which the owner wrote no filter, going by its flag columns."""
+"""Keeps drafts and private rows out of a table for which the owner wrote no query.
+
+Such rows are recognised by flag columns, such as `is_draft` or `status`.
+"""
 
 import re
 from collections.abc import Sequence
@@ -38,9 +41,10 @@ _VALUE_PLACEHOLDER = "<its public value>"
 
 
 async def default_select(database: Database, settings: SqlSettings, spec: TableSpec, seconds: float) -> str:
-    """Write the SELECT of the public rows in one of a kind's default tables, such as `posts`.
+    """Write the SELECT of the public rows in a table, such as `posts`, for which the owner wrote no query.
 
-    Raises `RefusedError`, with a query for the owner to check, if it is unclear which values of a flag are public.
+    Raises `RefusedError` if it is unclear which values of a flag column, such as `status`, mean public. The error
+    proposes a query for the owner to check.
     """
     table_name = f"{settings.prefix}{spec.name}"
     select = f"SELECT * FROM {table_name}"
@@ -101,12 +105,15 @@ async def check_unfiltered_queries(database: Database, settings: SqlSettings) ->
 
 
 def _is_certain_flag(table: TableInfo, column: str) -> bool:
-    """Return whether a column's name says that it does decide who may read a row, and not only that it may."""
+    """Return whether a column's name shows for certain that it controls who may read a row, as `is_draft` does.
+
+    Names such as `type` and `min_level` only suggest it.
+    """
     return role_of(table, column) not in (None, "type", "suspect")
 
 
 def _flag_roles(table: TableInfo) -> dict[str, Role]:
-    """Return the role of each column of a table that may decide whether a row is public."""
+    """Find a table's flag columns, which may decide whether a row is public. Return the `Role` of each by name."""
     roles = {}
     for column in table.columns:
         role = role_of(table, column)
@@ -126,7 +133,7 @@ def _only_stops_replies(table: TableInfo, column: str) -> bool:
 async def _sample_values(
     database: Database, table_name: str, column: Column, role: Role, seconds: float
 ) -> list[object]:
-    """Read enough of a flag's values to see how they are spelled. This runs at every refresh, so it reads few rows."""
+    """Sample a flag column's values, to see how it spells them. This runs at every refresh, so it reads few rows."""
     is_clear_from_type = column.type == "boolean" or column.type in TIME_TYPES
     if role == "password" or is_clear_from_type:
         return []
@@ -146,9 +153,10 @@ def _has_private_value(flag: Flag) -> bool:
 
 
 def _guess_condition(flag: Flag, utc_offset: timedelta) -> str:
-    """Guess the SQL condition for a flag's public rows, for the owner to check.
+    """Guess the SQL condition on a flag column that selects the public rows, for the owner to check.
 
-    The guess goes in an error that the site's callers see too, so it quotes only well-known values.
+    The guess goes in an error message that MCP clients see too, so it quotes only well-known values, such as
+    `published`.
     """
     has_started = flag.public_condition("starts", utc_offset)
     if has_started:

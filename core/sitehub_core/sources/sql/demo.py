@@ -9,9 +9,9 @@ from pathlib import Path
 
 
 def build_demo_database(package: str, folder: Path) -> Path:
-    """Build a SQLite file in `folder` from a site package's `demo.sql`, unless it is there, and return its path.
+    """Build a SQLite file in `folder` from a site package's `demo.sql`, unless it exists, and return its path.
 
-    Several processes may do this at the same time, so the file is built aside and then moved into place.
+    Several processes may do this at once, so the file is built under a temporary name and then moved into place.
     """
     script = (files(package) / "demo.sql").read_text("utf-8")
     script_hash = hashlib.sha256(script.encode()).hexdigest()[:12]

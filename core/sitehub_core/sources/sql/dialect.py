@@ -35,8 +35,10 @@ class Dialect(ABC):
     all_columns: ClassVar[str]
     """A SELECT of the table name and column name of every column that the account sees, in the columns' order."""
     all_keys: ClassVar[str]
-    """A SELECT of every column in a declared key: its table, its name, and the table and column that it refers to.
-    The last two are null for a primary key."""
+    """A SELECT that lists the columns of all primary and foreign keys.
+
+    Each row has a table, a column, and the table and column referred to. The last two are null for a primary key.
+    """
     comma_list: ClassVar[str] = "GROUP_CONCAT({})"
     """A format string for the aggregate that joins a column's values with commas."""
     json_member: ClassVar[str]
@@ -129,7 +131,7 @@ def unix_seconds(sql: str) -> str:
 def is_caseless(needle: str) -> bool:
     """Return whether a lower-case search word has no upper-case form, as in Chinese.
 
-    Such a word can be sought without lower-casing every body, which doubles the cost of a search.
+    Such a word can be sought without lower-casing every body. That lower-casing doubles the cost of a search.
     """
     return needle == needle.upper()
 

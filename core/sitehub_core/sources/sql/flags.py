@@ -187,7 +187,7 @@ def _role_of_stem(table: TableInfo, column: str) -> Role | None:
 
 
 def _only_looks_like_flag(table: TableInfo, column: str) -> bool:
-    """Return whether a column is known to hide no row, whatever flag words its name has."""
+    """Return whether a column is known to hide no row, even if its name has a word such as `deleted` or `show`."""
     return (
         only_sounds_like_flag(table, column)
         or is_feature_switch(table, column)

@@ -99,8 +99,8 @@ class SearchStatement:
     def _is_in_period(self) -> str:
         """Return the SQL condition that an item's date lies between the search's `since` and `until`.
 
-        With `until`, the date is that of publication, and otherwise that of the last edit. An item that lacks the
-        one is judged by the other.
+        If the search has an `until`, the date compared is `published_at`, and otherwise it is `updated_at`. If an
+        item lacks that date, its other date is used.
         """
         since = self._query.since or _EARLIEST_DATE
         until = self._query.until
@@ -148,9 +148,9 @@ class SearchStatement:
         return _any_of(conditions)
 
     def _tag_is_in_list(self, table: MappedTable, tag: str) -> str:
-        """Return the SQL condition that a row's list of tags has the whole tag.
+        """Return the SQL condition that a row's list of tags contains a tag exactly, and not as part of another.
 
-        The list is reduced to the form `,a,b,`, in which a whole tag is one between commas.
+        The list is normalised to the form `,a,b,`, and searched for `,tag,`.
         """
         bare_tag = "".join(character for character in tag if character not in _LIST_PUNCTUATION)
         if not bare_tag:
@@ -194,7 +194,7 @@ class SearchStatement:
         return list(dict.fromkeys(forms))
 
     def _item_has_row(self, table: MappedTable, condition: str) -> str:
-        """Turn a SQL condition on the rows of any table into one on the items that those rows belong to."""
+        """Return the SQL condition that an item has a row in `table` that meets `condition`."""
         if table is self._main or condition == _NEVER:
             return condition
         item_key = self._main.key.sql

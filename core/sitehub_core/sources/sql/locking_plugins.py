@@ -1,4 +1,4 @@
-"""Refuses to serve a site that runs a paywall or membership plugin, whose rules no preset can read."""
+"""Refuses to serve a site that runs a paywall or membership plugin, since the hub cannot tell which posts it locks."""
 
 import re
 from collections.abc import Sequence
@@ -15,9 +15,10 @@ _MAX_NAME_LENGTH = 80
 async def refuse_if_locked(
     database: Database, plugins: LockingPlugins, selects: Sequence[str], seconds: float
 ) -> None:
-    """Raise `RefusedError` if an active plugin may keep posts from visitors. That withdraws indexed copies too.
+    """Raise `RefusedError` if an active plugin, such as a paywall, may keep posts from visitors.
 
-    `selects` are the statements that read the application's lists of active plugins.
+    That error also stops the hub from serving the posts that it has already indexed. `selects` are the statements
+    that read the application's lists of active plugins.
     """
     active: set[str] = set()
     for select in selects:

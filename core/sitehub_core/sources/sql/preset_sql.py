@@ -1,4 +1,7 @@
-"""Fits a preset's SQL templates to one database: to its table prefix, version, plugins and split tables."""
+"""Fills in the SQL templates of a preset (the built-in SQL for an application such as WordPress) for one database.
+
+The result depends on the database's table prefix, the application's version and plugins, and any sharded tables.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,7 +14,7 @@ from sitehub_core.sources.sql.presets import Preset, SqlVariant
 
 _PLACEHOLDER = re.compile(r"\$\{(?P<name>\w+)\}")
 _FIRST_SHARD = 0
-"""The number of the shard that has a split table's plain name. The others end in `_1`, `_2` and so on."""
+"""The number given to the first shard of a sharded table, whose name has no suffix. The others end in `_1`, `_2`…."""
 
 
 class PresetSql:
@@ -28,7 +31,7 @@ class PresetSql:
         self._shard_numbers: dict[str, list[int]] = {}
 
     async def fit(self) -> None:
-        """Ask the database which variants of the preset's SQL it can run, and which shards its split tables have."""
+        """Ask the database which variants of the preset's SQL it can run, and which shards its sharded tables have."""
         if self._preset.split_tables:
             await self._find_shards()
         for name, variants in self._preset.choices.items():
@@ -40,7 +43,7 @@ class PresetSql:
                     break
 
     def expand(self, template: str) -> str:
-        """Replace every placeholder in a SQL template. A SELECT from split tables becomes a UNION of their shards."""
+        """Replace every placeholder in a SQL template. A SELECT from sharded tables becomes a UNION of their shards."""
         quote_character = self._database.dialect.quoted("")[0]
         sql = self._expand_fragments(template).replace("`", quote_character)
 
@@ -56,7 +59,7 @@ class PresetSql:
         return "\nUNION ALL\n".join(selects)
 
     async def read_site_options(self) -> dict[str, str]:
-        """Read the application's own settings, such as its address, or return none if they cannot be read.
+        """Read the settings that the application stores in its database, such as its URL. Return {} if that fails.
 
         Their table holds secrets too, so an owner may well not grant access to it.
         """
@@ -69,7 +72,7 @@ class PresetSql:
         return {as_text(name): as_text(value) for name, value in rows}
 
     async def find_plugin_selects(self) -> list[str]:
-        """Return those of the preset's SELECTs of active plugins that the database account can run."""
+        """Return the preset's SELECTs that list active plugins, except any that the database account cannot run."""
         if self._preset.locking_plugins is None:
             return []
         selects = []
@@ -79,7 +82,7 @@ class PresetSql:
         return selects
 
     def _expand_fragments(self, template: str) -> str:
-        """Replace the placeholders that name fragments, recursively, and leave any others as they are."""
+        """Replace each placeholder that names a piece of SQL with that SQL, recursively. Leave other placeholders."""
 
         def replacement(placeholder: re.Match[str]) -> str:
             fragment = self._fragments.get(placeholder["name"])
@@ -102,9 +105,10 @@ class PresetSql:
         return name if number == _FIRST_SHARD else f"{name}_{number}"
 
     async def _applies(self, variant: SqlVariant) -> bool:
-        """Return whether the database has the tables and columns that a variant of some SQL needs.
+        """Return whether the database has the tables and columns that one variant of a piece of SQL needs.
 
-        The database's error is raised instead if doing without the variant could expose private rows.
+        If it lacks them or denies access, and skipping the variant could expose private rows, the database's error is
+        raised.
         """
         if not variant.needs:
             return True

@@ -1,4 +1,7 @@
-"""The format of a preset: a TOML file, in a site package's `presets` folder, of the SQL that reads one application."""
+"""The format of a preset: the built-in SQL for reading the database of one application, such as WordPress.
+
+Each preset is a TOML file in a site package's `presets` folder.
+"""
 
 import tomllib
 from collections.abc import Mapping
@@ -18,9 +21,9 @@ class SqlVariant(Table):
     needs: str = ""
     """A SELECT that can run only in a database to which this variant applies. Empty if it applies to all."""
     guards_privacy: bool = False
-    """Whether it is an error for the account to be denied `needs`, rather than a reason to try the next variant."""
+    """Whether to raise an error, instead of trying the next variant, if the database denies access to `needs`."""
     required_when: str = ""
-    """A SQL condition, such as a plugin being on, under which it is an error if `needs` cannot run."""
+    """A SQL condition, such as "a certain plugin is active". While it is true, failing to run `needs` is an error."""
 
 
 class PresetCheck(Table):
@@ -42,7 +45,7 @@ class Signature(Table):
 
 
 class LockingPlugins(Table):
-    """How to detect an application's paywall and membership plugins, which lock posts by rules no preset can read."""
+    """How to detect an application's paywall and membership plugins, which lock posts by rules the hub cannot read."""
 
     lists: tuple[str, ...]
     """SELECTs whose values are texts that list the active plugins. A SELECT that cannot run is skipped."""
@@ -57,15 +60,15 @@ class LockingPlugins(Table):
 
 
 class Treatment(Table):
-    """A special way in which an application shows some posts, such as paid ones.
+    """A rule for how an application shows a special class of posts, such as showing only a preview of paid ones.
 
-    A row lists the names of the treatments that apply to it in its column `treatment`.
+    A post's row has a column `treatment`, which lists the names of the rules that apply to it.
     """
 
     body_format: BodyFormat | None = None
     """The format of such a post's body, if it is not the site's usual one."""
     preview: str = ""
-    """The name of a shortcode. If it is set, only the text inside that shortcode is public."""
+    """The name of a shortcode (a `[name]…[/name]` tag in a body). If set, only the text inside it is public."""
     is_locked: bool = False
     """Whether the whole body is withheld, though the post's title and replies are public."""
 
@@ -97,11 +100,13 @@ class Preset(Table):
     escapes_titles: bool = False
     """Whether the application stores titles and names HTML-escaped."""
     options: str = ""
-    """A SELECT of the application's own settings, as names and values. The one named `home` is the default for
-    `base_url`."""
+    """A SELECT of the application's own settings, as rows of a name and a value.
+
+    The application's `home` setting is the default for the hub's `base_url`.
+    """
     locking_plugins: LockingPlugins | None = None
     queries: Mapping[str, str]
-    """The SELECT for each of the kind's tables, by the table's name."""
+    """The SELECT for each table that this kind of site reads, by the table's name."""
     fragments: Mapping[str, str] = {}
     """Named pieces of SQL, for use as placeholders."""
     choices: Mapping[str, tuple[SqlVariant, ...]] = {}

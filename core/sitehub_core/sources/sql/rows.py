@@ -37,11 +37,11 @@ class Row:
     values: Mapping[str, object]
     settings: SqlSettings
     site_options: Mapping[str, str]
-    """The application's own settings, such as its address, as the preset read them from the database."""
+    """The application's own settings, such as its URL, as the preset read them from the database."""
     rules: Rules | None = None
-    """The value of `settings.rules`, which a source works out once for all its rows. None means to work it out here."""
+    """A cached `settings.rules`: the rules for what visitors see of a body. If None, the row computes them."""
     withheld: list[Withheld] = field(default_factory=list)
-    """The hidden parts that calls of `markdown` have left out of this row so far."""
+    """The parts of this row's bodies that visitors may not see, which the `markdown` method has removed so far."""
 
     def text(self, column: str) -> str:
         """Read a column as text, repairing latin1 mojibake if the site's settings ask for that."""
@@ -55,7 +55,7 @@ class Row:
         return self._to_one_line(self.text(column))
 
     def name(self, column: str) -> str:
-        """Read the name of a board, album or tag as one line, without the HTML that an application lets it have."""
+        """Read the name of a forum board, album or tag as one line, without any HTML tags that style it."""
         text = self.text(column)
         if self.settings.escapes_titles:
             text = _STYLING_TAG.sub("", text)
@@ -88,7 +88,7 @@ class Row:
         return self.rules or self.settings.rules
 
     def _treatments(self) -> dict[str, Treatment]:
-        """Return the preset's treatments that the row lists in its column `treatment`, by name."""
+        """Return the preset's rules for special posts, such as paid ones, that the row's `treatment` column names."""
         preset = self.settings.loaded_preset
         if preset is None:
             return {}
@@ -140,11 +140,11 @@ class Row:
         return self.line(column).lower() in _TRUE_SPELLINGS or self.number(column) > 0
 
     def url(self, column: str) -> str | None:
-        """Read a column as a URL, putting the site's address before a mere path. An empty column reads as None."""
+        """Read a column as a URL, putting the site's URL before a mere path. An empty column reads as None."""
         return self.resolve_url(self.line(column))
 
     def resolve_url(self, stored: str) -> str | None:
-        """Put the site's address before a stored link that is only a path. An empty link gives None."""
+        """Put the site's URL before a stored link that is only a path. An empty link gives None."""
         base_url = self.settings.base_url or self.site_options.get("home", "")
         return join_base_url(base_url, stored) or None
 

@@ -70,7 +70,10 @@ class MappedTable:
 
     @property
     def row_id(self) -> Column:
-        """The column by which to scan the table in slices: its own `id`, as the likeliest to be indexed, or its key."""
+        """The column by which the table is split into ranges of rows for scanning.
+
+        It is the table's own `id`, which is the likeliest to be indexed, or else the column that holds the item id.
+        """
         return self.columns.get("id", self.key)
 
     @property
@@ -128,28 +131,28 @@ class MappedTable:
 
 
 def is_storable(text: str) -> bool:
-    """Return whether every database can take a text. None takes half a surrogate pair, and PostgreSQL takes no NUL."""
+    """Return whether a text can be sent to any database: it has no lone surrogate, and no NUL (for PostgreSQL)."""
     return not UNENCODABLE.search(text)
 
 
 @dataclass(frozen=True)
 class Schema:
-    """A SQL site's tables as they are now, with anything else that its preset read from the application."""
+    """The tables of a SQL site as they are now, with the application's settings and checks if it uses a preset."""
 
     main: MappedTable
     """The table that has one row for each item."""
     parts: Sequence[MappedTable]
-    """The tables that have any number of rows for each item, such as its answers or tags."""
+    """The tables that have any number of rows for each item, such as a forum question's answers or its tags."""
     checks: Mapping[str, str] = field(default_factory=dict)
     """The preset's warnings for `doctor`, each with the SQL condition under which it applies."""
     site_options: Mapping[str, str] = field(default_factory=dict)
-    """The application's own settings, such as its address."""
+    """The application's own settings, such as its URL."""
     plugin_selects: Sequence[str] = ()
     """The SELECTs that list the application's active plugins, to be checked for any that lock posts."""
 
     @cached_property
     def options_version(self) -> str:
-        """A hash of the application's own settings. Every item's version starts with it, as they shape its links."""
+        """A hash of the application's own settings. It is part of every item's version, since they affect its links."""
         if not self.site_options:
             return ""
         options = repr(sorted(self.site_options.items()))
@@ -164,7 +167,11 @@ class Schema:
 async def read_schema(
     database: Database, settings: SqlSettings, table_specs: Sequence[TableSpec], seconds: float
 ) -> Schema:
-    """Map a kind's tables onto a database, by the site's preset, or else its own queries and the default tables."""
+    """Work out the SELECT and the columns for each table that a kind of site expects.
+
+    If the site uses a preset (built-in SQL for an application such as WordPress), the SELECTs come from that.
+    Otherwise each is the owner's query, or else reads the public rows of the table that has the expected name.
+    """
     preset = settings.loaded_preset
     if preset:
         return await _read_preset_schema(database, settings, preset, table_specs, seconds)

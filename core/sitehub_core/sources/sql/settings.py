@@ -40,7 +40,10 @@ Select = Annotated[str, AfterValidator(_validate_select)]
 
 
 class SqlSettings(ShortcodeSettings):
-    """The settings of a site in a database. Each kind adds a `query` setting, and maps it to tables in `queries`."""
+    """The settings of a site in a database.
+
+    Each kind of site adds a `query` setting for the owner's own SQL, and returns it by table name from `queries`.
+    """
 
     package: ClassVar[str]
     """The site package that holds the kind's `presets` folder and `demo.sql`."""
@@ -117,7 +120,7 @@ class SqlSettings(ShortcodeSettings):
 
     @property
     def preset_overrides(self) -> Mapping[str, str]:
-        """The SQL for those placeholders of a preset, such as `${prefix}`, that the site's settings decide."""
+        """The values of the placeholders in a preset's SQL that depend on the site's settings, such as `${prefix}`."""
         overrides = {
             "prefix": self.prefix,
             "network_prefix": _SITE_NUMBER.sub("", self.prefix),
@@ -146,9 +149,10 @@ class SqlSettings(ShortcodeSettings):
         return parse_dsn(self.dsn.get_secret_value()).engine
 
     def digest(self, *, exclude: frozenset[str] = frozenset()) -> str:
-        """Return a hash of the settings that also depends on whether stored times are read as UTC.
+        """Return a hash of the settings. It also covers whether stored times are read as UTC.
 
-        Setting `timezone` to its default changes no setting's value, and yet changes how a preset's times are read.
+        A preset's UTC is overridden whenever the owner sets `timezone`, even to its default value. A hash of the
+        values alone would miss that change.
         """
         digest = super().digest(exclude=exclude)
         if not self._stores_utc:

@@ -32,10 +32,10 @@ from sitehub_core.sources.storage.links import is_absolute
 
 SqlSettingsT = TypeVar("SqlSettingsT", bound=SqlSettings)
 RowsByTable = Mapping[str, Sequence[Row]]
-"""One item's rows in the tables other than the main one, such as its answers and tags, by table name."""
+"""One item's rows in the tables other than the main one, such as a question's answers and tags, by table name."""
 
 _SCAN_TIMEOUT_FACTOR = 10
-"""A statement that checks or reads items may take this many times the site's `timeout_s`."""
+"""The time limit for a statement that scans or reads items, as a multiple of the site's `timeout_s`."""
 _IDS_PER_BATCH = 200
 _DIAGNOSIS_SAMPLE_SIZE = 50
 
@@ -69,18 +69,18 @@ class SqlSource(LiveSource[SqlSettingsT]):
         return self.settings.index
 
     async def checksums(self) -> Mapping[str, str]:
-        """Have the database compute a checksum for each bucket of item ids."""
+        """Have the database compute a checksum for each of the 256 buckets that item ids are hashed into."""
         async with self._use_schema(self._scan_timeout_s) as schema:
             return await read_checksums(self._database, schema, self._scan_timeout_s)
 
     async def listing(self, buckets: Collection[str] | None = None) -> Listing:
-        """List the ids and versions of the items in some buckets of ids, or in all of them."""
+        """List the ids and versions of the items in some hash buckets of ids, or in all of them."""
         async with self._use_schema(self._scan_timeout_s) as schema:
             listing, self.warnings = await read_listing(self._database, schema, buckets, self._scan_timeout_s)
         return listing
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
-        """Fetch the rows of the public items with these ids, as records that are not yet converted to items."""
+        """Fetch the rows of the public items with these ids. Each `Record` holds one item's rows, to convert later."""
         return await self._fetch_records(ids, self._scan_timeout_s)
 
     async def candidates(self, query: CandidateQuery) -> Sequence[Item]:
@@ -129,7 +129,7 @@ class SqlSource(LiveSource[SqlSettingsT]):
         return warnings
 
     async def homes(self) -> Sequence[str]:
-        """Return the site's own addresses: `base_url`, or else the address stored in the application's settings."""
+        """Return the site's own URLs: `base_url`, or else the URL stored in the application's settings."""
         async with self._use_schema(self.settings.timeout_s) as schema:
             stored_home = "" if self.settings.base_url else schema.site_options.get("home", "")
         return [*await super().homes(), stored_home]
@@ -146,7 +146,7 @@ class SqlSource(LiveSource[SqlSettingsT]):
 
     @asynccontextmanager
     async def _use_schema(self, seconds: float) -> AsyncIterator[Schema]:
-        """Provide the site's schema for some statements, after checking that no plugin locks its posts.
+        """Provide the site's `Schema` to a `with` block, after checking that no paywall plugin is active.
 
         Tables get altered, so the schema is cached only for `refresh_s`, or until a statement in the block fails.
         """
@@ -178,7 +178,10 @@ class SqlSource(LiveSource[SqlSettingsT]):
     async def _fetch_isolating_bad_rows(
         self, schema: Schema, ids: Sequence[str], seconds: float
     ) -> list[Record]:
-        """Fetch a batch of records. If a bad value fails the batch, halve it until only that item is skipped."""
+        """Fetch the rows of a batch of items, as one `Record` for each.
+
+        If a value that cannot be converted fails the batch, retry each half, until only the bad item is skipped.
+        """
         try:
             return await self._fetch_batch(schema, ids, seconds)
         except BadValueError as error:
@@ -194,7 +197,7 @@ class SqlSource(LiveSource[SqlSettingsT]):
         return []
 
     async def _fetch_batch(self, schema: Schema, ids: Sequence[str], seconds: float) -> list[Record]:
-        """Fetch the records of some items, with one statement for each of the site's tables."""
+        """Fetch the rows of some items, with one statement for each table. Return a `Record` for each item."""
         main_rows = await self._fetch_rows(schema, schema.main, ids, seconds)
         # The ids are compared again here, because a collation may have matched `ABC ` for `abc`.
         found_ids = [item_id for item_id in ids if item_id in main_rows]
@@ -226,7 +229,8 @@ class SqlSource(LiveSource[SqlSettingsT]):
     async def _item_exists(self, schema: Schema, item_id: str) -> bool:
         """Return whether the main table has a row with this id, reading only its key column.
 
-        This tells a row that has a bad value from an id that the key's character set cannot even hold.
+        A `BadValueError` has two possible causes, which this tells apart: the row exists and has a bad value, or the
+        requested id has characters that the key column's character set lacks.
         """
         key_only = replace(schema.main, columns={schema.main.spec.key: schema.main.key})
         try:
@@ -237,7 +241,7 @@ class SqlSource(LiveSource[SqlSettingsT]):
     def _make_record(
         self, schema: Schema, item_id: str, main_rows: Sequence[Row], parts: RowsByTable
     ) -> Record:
-        """Wrap an item's rows in a `Record`, with the same version that a listing gives the item."""
+        """Wrap an item's rows in a `Record`, whose version equals the one that `read_listing` gives the item."""
         checksums = []
         size = 0
         for rows in [main_rows, *parts.values()]:

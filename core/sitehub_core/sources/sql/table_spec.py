@@ -21,6 +21,6 @@ class TableSpec:
     tag_names: tuple[str, ...] = ()
     """The columns that hold a single tag or category in each value."""
     preset_only: bool = False
-    """Whether only a preset provides this table, so that no default table of this name is looked for."""
+    """Whether the table is read only through a preset (an application's built-in SQL), and never looked up by name."""
     preset_columns: tuple[str, ...] = ()
     """Optional columns that are read only from a preset's SELECT."""

@@ -1,4 +1,7 @@
-"""Turns a stored object key or path into a link. That is done for each reply, so no index holds a signature."""
+"""Turns a stored object key or path into a link.
+
+That is done anew for each reply to a client, so that signed links, which expire, are never saved in the index.
+"""
 
 import logging
 import re
@@ -113,7 +116,7 @@ class StorageSource(BaseSource[SettingsT]):
         return [*await super().diagnose(), *self.storage.warnings]
 
     async def homes(self) -> Sequence[str]:
-        """Return the site's own addresses, with an address on the host that serves its stored files."""
+        """Return the site's own URLs, plus one URL on the host that serves its stored files."""
         # The link for a made-up key shows that host, whichever settings decide it.
         sample_link = self.link("key").url or ""
         storage_home, _, _signature = sample_link.partition("?")

@@ -28,7 +28,7 @@ _REGION_IN_HOST = re.compile(
 _VIRTUAL_HOSTED_DOMAINS = (".aliyuncs.com", ".amazonaws.com", ".amazonaws.com.cn", ".myqcloud.com")
 _DEFAULT_S3_REGION = "us-east-1"
 _MAX_LINK_TTL_S = 7 * 24 * 3600
-"""The longest lifetime that a V4 signature may have: a week."""
+"""The longest lifetime that a link signed with Signature Version 4 may have: a week."""
 
 
 class StorageSettings(Table):
@@ -54,7 +54,7 @@ class StorageSettings(Table):
     @field_validator("public_base", "endpoint", "custom_domain")
     @classmethod
     def _normalise_address(cls, value: str, info: ValidationInfo) -> str:
-        """Check a setting that holds a web address, and return it with a scheme and without a final slash."""
+        """Check a setting that holds an http(s) URL, and return it with a scheme and without a final slash."""
         address = value.strip()
         if not address:
             return ""
@@ -129,7 +129,10 @@ class StorageSettings(Table):
 
     @property
     def service_url(self) -> str:
-        """The storage service's address: `endpoint` without the bucket's name, which consoles often put in its host."""
+        """The storage service's URL: `endpoint` without the bucket's name.
+
+        Cloud consoles often show an endpoint whose host starts with the bucket's name.
+        """
         if not self._host.endswith(_VIRTUAL_HOSTED_DOMAINS):
             return self.endpoint
         bucket_before_service = rf"//{re.escape(self.bucket)}\.(?=oss-|s3[.-]|cos\.)"

@@ -129,7 +129,10 @@ def _ends_value(following: list[Node]) -> bool:
 
 
 def _variable_mentions(nodes: list[Node]) -> Iterator[str]:
-    """Yield each word that may be a variable, at any depth: all but the `b` of `a.b` and the `a` of `{ a: 1 }`."""
+    """Yield each word in the tokens that may name a variable, including those inside brackets.
+
+    Property names are skipped: the `b` of `a.b`, and the `a` of `{ a: 1 }`.
+    """
     for index, node in enumerate(nodes):
         if isinstance(node, Group):
             yield from _variable_mentions(node.nodes)

@@ -22,11 +22,14 @@ class ConfigModule:
     path: Path
     script: Script
     imported_files: Mapping[str, Path]
-    """The file behind each of the script's relative imports."""
+    """The path of the file that each relative import, such as `./theme`, resolves to."""
 
     @cached_property
     def mutable_variables(self) -> set[str]:
-        """The variables that the script may change, because it uses them as more than a member's value."""
+        """The variables whose value the script may mutate, so that they cannot be treated as constants.
+
+        Only one use of a variable is known to be safe: as the value of an object's member, as in `{ encrypt: a }`.
+        """
         uses_as_member: Counter[str] = Counter()
         for owner in self.script.objects:
             for key, value in owner.members.items():
@@ -38,9 +41,9 @@ class ConfigModule:
 
 
 def inline_constants(modules_by_path: Mapping[Path, list[ConfigModule]]) -> None:
-    """Replace each object member that names a constant with the constant's value, in all files of a configuration.
+    """Inline the constants in all files of a configuration: given `const a = 1`, `{ b: a }` becomes `{ b: 1 }`.
 
-    A file has several modules if it was parsed in several encodings.
+    `modules_by_path` has one `ConfigModule` for each encoding in which a file was parsed.
     """
     resolver = _ConstantResolver(modules_by_path)
     replacements = []
@@ -65,7 +68,10 @@ class _ConstantResolver:
             self._record_mutable_imports(modules[0])
 
     def resolve_members(self, owner: ConfigObject, module: ConfigModule) -> dict[str, Value]:
-        """Return the value of each member of an object that names a constant whose value can be known."""
+        """Resolve the members of an object that refer to a constant, as in `{ encrypt: a }`.
+
+        Return the constants' values by the members' keys, leaving out any value that cannot be known.
+        """
         resolved: dict[str, Value] = {}
         for key, written in owner.members.items():
             if not isinstance(written, Expression) or key in _KEYS_LEFT_AS_WRITTEN:

@@ -39,9 +39,12 @@ class ConfigFile:
     path: Path
     script: Script
     imported_files: Mapping[str, Path]
-    """The file behind each relative import that could be found."""
+    """The path of the file that each relative import resolves to. Imports of missing files are left out."""
     legacy_scripts: tuple[Script, ...]
-    """The file as parsed in other encodings, if it may not be UTF-8. A few characters cannot tell an encoding."""
+    """The file as parsed in each legacy encoding that fits it. Empty if the file is certainly UTF-8.
+
+    All are kept, because a file with only a few non-ASCII characters gives too little to detect its encoding.
+    """
 
     @property
     def all_scripts(self) -> tuple[Script, ...]:
@@ -97,7 +100,8 @@ class ConfigFiles:
     def values(self, name: str) -> list[Value]:
         """Return every value that the configuration gives to a key of this name, at any depth.
 
-        If a statement changes the key later, an `Expression` is added to stand for the unknown value.
+        If a statement such as `options.NAME = …` changes the key later, the list also gets an `Expression`, which
+        stands for an unknown value.
         """
         values = [owner.members[name] for owner in self.objects() if name in owner.members]
         if self.is_changed(name):
@@ -173,7 +177,10 @@ class ConfigFiles:
         return ConfigFile(path, script, imported_files, _read_in_legacy_encodings(data, path.suffix))
 
     def _read_bytes(self, path: Path) -> bytes:
-        """Return a configuration file's bytes. Raises `OSError`, or `ValueError` if they cannot be trusted."""
+        """Return a configuration file's bytes, or raise `OSError`.
+
+        Raises `ValueError` if the file is too large, is not a regular file, or is a theme's file and is empty.
+        """
         if not path.is_file():
             raise ValueError("it is not a regular file")
         data = read_bounded(path)
@@ -234,7 +241,7 @@ def _is_certainly_utf8(data: bytes) -> bool:
 
 
 def _may_be_site_object(candidate: ConfigObject) -> bool:
-    """Return whether an object may be the site's whole configuration, and not the options of something in it."""
+    """Return whether an object may be the site's top-level configuration, rather than, say, a plugin's options."""
     if candidate.parents:
         return False
     if _SITE_RECEIVER.fullmatch(candidate.receiver):

@@ -20,14 +20,14 @@ class _ConfigKey(NamedTuple):
 
 
 class _CachedConfig(NamedTuple):
-    """A configuration as it was last read, with a watch on the files that it came from."""
+    """A cached generator configuration, with a `watch` that tells whether its files have changed since."""
 
     config: GeneratorConfig
     watch: FileWatch
 
 
 class _CachedCommands(NamedTuple):
-    """The build commands of a `package.json` as it was last read, with a watch on the file."""
+    """The cached build commands of a `package.json`, with a `watch` that tells whether the file has changed since."""
 
     commands: list[BuildCommand]
     watch: FileWatch
@@ -73,7 +73,10 @@ class ConfigFinder:
     def _load_config(
         self, location: str, hub_folder: Path, command: BuildCommand | None = None
     ) -> GeneratorConfig:
-        """Return the configuration at `location`, from the cache if its files are unchanged or half saved."""
+        """Return the configuration at `location`, from the cache if its files are unchanged.
+
+        The cache is also used while an editor is in the middle of saving one of the files.
+        """
         key = _ConfigKey(location, hub_folder, command)
         cached = self._configs.get(key)
         if cached and cached.watch.is_unchanged():

@@ -43,7 +43,7 @@ _LOCALE_KEY = re.compile("/.+/")
 def read_generator_config(
     files: ConfigFiles, hub_folder: Path, command: BuildCommand | None = None
 ) -> GeneratorConfig:
-    """Work out from a generator's configuration files which pages it publishes, and at what addresses.
+    """Work out from a generator's configuration files which pages it publishes, and at what URLs.
 
     `hub_folder` is the folder that the hub serves. It is taken as the site's root if the files do not tell the root.
     `command` is the script in a `package.json` that named the configuration, if one did.
@@ -95,7 +95,7 @@ def _read_src_dir(files: ConfigFiles) -> str | None:
 
 
 def _read_rewrites(files: ConfigFiles) -> dict[str, str] | None:
-    """Return VitePress's `rewrites`, from a file's path to its page's path, or None if they cannot be read."""
+    """Return VitePress's `rewrites`, which map source paths to published paths, or None if they cannot be read."""
     tables = _read_table_setting(files.site_values("rewrites"))
     if tables is None:
         return None
@@ -137,7 +137,10 @@ def _read_vuepress(
 
 
 def _read_package_text(project: Path, files: ConfigFiles) -> str:
-    """Return the joined text of the `package.json` in a project's folder and in its parent, and watch both."""
+    """Read the `package.json` files in a project's folder and in its parent, and return their texts joined.
+
+    Both paths are added to the files that are checked for changes.
+    """
     text = ""
     for folder in (project, project.parent):
         package_file = folder / "package.json"
@@ -147,7 +150,7 @@ def _read_package_text(project: Path, files: ConfigFiles) -> str:
 
 
 def _is_theme_configured_elsewhere(files: ConfigFiles, package_text: str) -> bool:
-    """Return whether a project depends on a theme that can lock pages, yet its configuration mentions no theme."""
+    """Return whether a project depends on a theme with password protection, yet its configuration names no theme."""
     if not files.files or not has_locking_theme(package_text):
         return False
     for file in files.files:
@@ -158,7 +161,10 @@ def _is_theme_configured_elsewhere(files: ConfigFiles, package_text: str) -> boo
 
 
 def _guess_vuepress_root(project: Path, package_text: str, hub_folder: Path) -> Path:
-    """Guess the folder of pages that goes with a `vuepress.config.*` file. Only the command line names it."""
+    """Guess which folder holds the pages of a site that is configured by a `vuepress.config.*` file.
+
+    That file does not say: VuePress is given the folder on its command line.
+    """
     named_folder = find_pages_folder(package_text)
     if named_folder:
         return join_normalised(project, named_folder)
@@ -339,7 +345,7 @@ def _read_text_setting(values: list[Value]) -> str | None:
 
 
 def _read_table_setting(values: list[Value]) -> list[ConfigObject] | None:
-    """Return the objects that are a setting's values, or None if any value is not an object with known keys."""
+    """Return a setting's values if all of them are objects whose keys are all known. Otherwise return None."""
     tables = []
     for value in values:
         if not value:

@@ -45,7 +45,10 @@ class PageFilter:
         return cls(setting, wanted, unwanted)
 
     def excludes(self, path: str) -> bool:
-        """Return whether a file is, or is inside, something unwanted, or matches none of the wanted globs."""
+        """Return whether the globs keep a file from becoming a page.
+
+        They do if an `unwanted` glob matches the file or a folder above it, or if no `wanted` glob matches the file.
+        """
         names = fold_path(path).split("/")
         if any(_matches((*glob, "**"), names) for glob in self.unwanted):
             return True
@@ -62,7 +65,7 @@ class RegexFilter:
     """The paths that stay pages even if a regex matches them."""
 
     def excludes(self, path: str) -> bool:
-        """Return whether one of the regexes matches the start of a file's path, and the file is not spared."""
+        """Return whether one of the regexes matches the start of a file's path, and the path is not in `spared`."""
         path = unicodedata.normalize("NFC", path)
         if path in self.spared:
             return False

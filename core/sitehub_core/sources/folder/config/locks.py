@@ -1,4 +1,4 @@
-"""Finding the pages that a site's theme puts behind a password, or "locks". No password is kept."""
+"""Finding the pages that a site's theme puts behind a password, called "locked" pages. No password is kept."""
 
 import re
 import unicodedata
@@ -131,9 +131,10 @@ class _LockReader:
         return list(passwords.members)
 
     def _lock_route(self, key: str) -> None:
-        """Lock the pages whose published path starts with `key`.
+        """Record as locked the pages whose published path starts with `key`, a key in the theme's table of passwords.
 
-        A key that mistakenly names a `.md` file, or includes the site's `base`, locks the pages that were meant.
+        Two mistakes are allowed for: a key that names a `.md` file, and one that starts with the site's `base`. The
+        pages that the owner meant count as locked.
         """
         route = _normalise_route(key)
         self.locks.routes.append(route)
@@ -145,9 +146,10 @@ class _LockReader:
             self.locks.paths.append(route)
 
     def _lock_by_plume_rule(self, key: str) -> None:
-        """Lock the pages that a key of vuepress-theme-plume's `encrypt.rules` names.
+        """Record as locked the pages that match one key of vuepress-theme-plume's `encrypt.rules`.
 
-        The key is a regex if it starts with `^`. Otherwise it is compared with both the route and the file's path.
+        The key is a regex if it starts with `^`. Otherwise it is compared with both a page's published path and its
+        file's path.
         """
         if key.startswith("^"):
             try:
@@ -173,7 +175,7 @@ class _LockReader:
 
 
 def _normalise_route(route: str) -> str:
-    """Return a path in the form in which locks compare it: percent-decoded, case-folded, with one leading slash."""
+    """Normalise a path for comparison with password rules: percent-decoded, case-folded, with one leading slash."""
     folded = unicodedata.normalize("NFC", unquote(route)).casefold()
     return "/" + folded.removeprefix("./").lstrip("/")
 
@@ -196,7 +198,7 @@ def _may_be_theme_options(options: ConfigObject) -> bool:
 
 
 def _site_password_switches(options: ConfigObject) -> dict[str, Value]:
-    """Return the values in an object that may turn on a password for the whole site, by their setting's name."""
+    """Return an object's settings that may put the whole site behind a password, such as `keyPage`, by name."""
     members = options.members
     switches: dict[str, Value] = {}
 
@@ -216,7 +218,7 @@ def _site_password_switches(options: ConfigObject) -> dict[str, Value]:
 
 
 def _may_have_unread_theme_options(files: ConfigFiles) -> bool:
-    """Return whether a theme that can lock pages may get its options from somewhere that was not read."""
+    """Return whether a theme with password protection may get options from code that could not be found or read."""
     is_vitepress = files.location.name == ".vitepress"
     uses_locking_theme = _uses_locking_theme(files)
     for file in files.files:
@@ -249,7 +251,7 @@ def _imports_missing_theme(file: ConfigFile) -> bool:
 
 
 def _is_fully_defined(options: Value, file: ConfigFile) -> bool:
-    """Return whether a theme's options, and all that is spread into them, are in the files that were read."""
+    """Return whether a theme's options, including any `...spread` in them, are defined in files that were read."""
     if isinstance(options, ConfigObject):
         return all(file.has_definition_of(spread) for spread in options.unread)
     return file.has_definition_of(options)

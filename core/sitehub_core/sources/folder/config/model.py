@@ -15,12 +15,12 @@ from sitehub_core.sources.folder.files import gitignore_matcher
 
 @dataclass
 class GeneratorConfig:
-    """What a site generator's configuration says about which pages are published, and at what addresses."""
+    """What a site generator's configuration says about which pages are published, and at what URLs."""
 
     location: Path
     """The configuration's file, or its folder such as `.vuepress`."""
     root: Path
-    """The folder of the site's pages, at which its globs and routes start."""
+    """The folder of the site's pages. The configuration's globs and published paths are relative to it."""
     generator: Generator = "plain"
     locks: Locks = field(default_factory=Locks)
     filters: list[PageFilter | RegexFilter] = field(default_factory=list)
@@ -30,7 +30,7 @@ class GeneratorConfig:
     """The names of the settings and files that may keep pages from visitors, but could not be read."""
     clean_urls: bool = False
     permalink_pattern: str | None = ""
-    """VuePress's site-wide pattern for addresses. None if it could not be read."""
+    """VuePress's site-wide permalink pattern, such as `/:year/:slug.html`. None if it could not be read."""
     rewrites: dict[str, str] | None = field(default_factory=dict)
     """VitePress's `rewrites`. None if they could not be read."""
     locales: tuple[str, ...] | None = ()
@@ -40,7 +40,7 @@ class GeneratorConfig:
 
     @cached_property
     def digest(self) -> str:
-        """A checksum of the configuration's meaning, which stays the same when the site is moved."""
+        """A checksum of what the configuration says. It stays the same when the site's folder is moved."""
         publishing = (self.generator, self.locks, self.filters, self.ignore_patterns, self.unread)
         addressing = (self.clean_urls, self.permalink_pattern, self.rewrites, self.locales)
         relative_root = os.path.relpath(self.root, self.location)

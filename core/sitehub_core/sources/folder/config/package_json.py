@@ -52,9 +52,10 @@ def read_build_commands(package_file: Path) -> list[BuildCommand] | None:
 
 
 def find_pages_folder(package_text: str) -> str:
-    """Return the `docs` of the first command like `vuepress build docs` in the text of a `package.json`, or "".
+    """Return the folder that the first VuePress command in a `package.json` names, or "" if there is none.
 
-    The text is searched and not parsed, so a command that is quoted inside another is found too.
+    For `vuepress build docs` that is `docs`. The file's text is searched and not parsed, so a command that is quoted
+    inside another is found too.
     """
     command = _PAGES_ARGUMENT.search(package_text)
     return command["folder"] if command else ""
@@ -110,7 +111,7 @@ def _read_command(words: list[str], project: Path, working_folder: Path) -> Buil
 
 
 def _vuepress_arguments(words: list[str]) -> list[str]:
-    """Return the words of a shell command that follow `vuepress`, or none if it runs another program."""
+    """Return the arguments after `vuepress` in a shell command. There are none if it runs another program."""
     for index, word in enumerate(words):
         if _PROGRAM_PATH.fullmatch(word):
             return words[index + 1 :]

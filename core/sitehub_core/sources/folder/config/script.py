@@ -60,10 +60,13 @@ class ConfigObject:
     parents: tuple[str, ...] = ()
     """The keys that lead to the object, outermost first. A JavaScript array counts as the key `[]`."""
     receiver: str = ""
-    """The word that takes the object: `hopeTheme` in `hopeTheme({…})`, or `config` in `config = {…}`."""
+    """The name that the object is passed or assigned to: `hopeTheme` in `hopeTheme({…})`, or `a` in `a = {…}`."""
     members: dict[str, "Value"] = field(default_factory=dict)
     unread: list[Expression] = field(default_factory=list)
-    """The parts whose keys are unknown: each spread, and an empty `Expression` for each computed key."""
+    """The parts of the object whose keys are unknown.
+
+    There is an `Expression` for each `...spread`, and an empty one for each computed key such as `[name]: 1`.
+    """
 
 
 Value = str | bool | None | list["Value"] | ConfigObject | Expression
@@ -87,7 +90,10 @@ class Script:
     modules: list[str] = field(default_factory=list)
     """The modules that the file imports, as it names them."""
     module_by_name: dict[str, str] = field(default_factory=dict)
-    """The module that each name comes from. Unlike `bindings.imported`, it covers imports of any form."""
+    """The module that each imported name comes from.
+
+    This covers imports of any form, while `bindings.imported` has only the names that stand for a single export.
+    """
     object_variables: set[str] = field(default_factory=set)
     """The variables whose value is made of object literals."""
     functions: set[str] = field(default_factory=set)
@@ -202,7 +208,7 @@ class _JavaScriptReader:
     def _read_group(
         self, group: Group, preceding: list[Node], following: Node | None, parents: tuple[str, ...]
     ) -> None:
-        """Read a bracketed group. The tokens on either side tell a literal from a block, a call or parameters."""
+        """Read a bracketed group, using the tokens around it to tell if it is a literal, block, call or parameters."""
         if group.bracket == "{":
             if _is_object_literal(preceding, following):
                 literal = self._read_object(group, parents, _receiver_before(preceding))
@@ -240,7 +246,7 @@ class _JavaScriptReader:
         return [self._read_value(element, parents, receiver) for element in split_at_commas(group.nodes)]
 
     def _record_declaration(self, declaration: Declaration | None) -> None:
-        """Record whether a declared variable holds a required module, a function or object literals."""
+        """Record what a declared variable is set to, if that is a `require(…)`, a function or object literals."""
         if not declaration:
             return
         names = _words_in([declaration.target])
@@ -263,7 +269,7 @@ class _JavaScriptReader:
     def _record_change(self, nodes: list[Node], operator_index: int) -> None:
         """Record the members that a statement such as `a.b = 1` or `a.b.push(1)` changes.
 
-        Assigning a function counts only if it is assigned to `exports`.
+        A statement that assigns a function is ignored, unless it assigns the function to `exports`.
         """
         target = nodes[max(operator_index - MAX_STATEMENT_NODES, 0) : operator_index]
         value = _read_expression(nodes[operator_index + 1 : operator_index + 3])
@@ -338,7 +344,7 @@ def _is_object_literal(preceding: list[Node], following: Node | None) -> bool:
 
 
 def _receiver_before(preceding: list[Node]) -> str:
-    """Return the word that takes an object literal: `config` in `config = {…}`, or `return` in `return {…}`."""
+    """Return the name or keyword that an object literal follows: `a` in `a = {…}`, or `return` in `return {…}`."""
     match preceding:
         case [str(name), "="] | [*_, str(name)] if is_word(name):
             return name

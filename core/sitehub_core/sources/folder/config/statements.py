@@ -6,7 +6,7 @@ from sitehub_core.sources.folder.config.tokens import Node, String, is_group
 
 DECLARATION_KEYWORDS = ("const", "let", "var")
 MAX_STATEMENT_NODES = 30
-"""How many tokens are taken as one statement. Semicolons are optional, so a statement's real end is not known."""
+"""The most tokens that are read as one statement. Semicolons are optional, so a statement's real end is not known."""
 
 _NEVER_IN_AN_IMPORT = (";", "=", ".", "default", "import", "export")
 

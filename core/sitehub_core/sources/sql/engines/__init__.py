@@ -17,5 +17,5 @@ _DATABASE_CLASSES: Mapping[Engine, type[Database]] = {
 
 
 def database_for(dsn: Dsn, timeout_s: float, zone: tzinfo) -> Database:
-    """Return an unconnected `Database` for a connection string. `zone` is that of stored times with no offset."""
+    """Return an unconnected `Database` for a connection string. Stored times with no offset are read in `zone`."""
     return _DATABASE_CLASSES[dsn.engine](dsn, timeout_s, zone)

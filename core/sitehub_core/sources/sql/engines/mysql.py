@@ -60,7 +60,7 @@ class MySqlDialect(Dialect):
 
     @staticmethod
     def has_passed(column: Column, offset_minutes: int = 0) -> str:
-        """Return the SQL condition that a column's time is past, and is not a zero date, which stands for none."""
+        """Return the SQL condition that a column's time is past, and is not `0000-00-00`, which means "no date"."""
         now = "UTC_TIMESTAMP()"
         if column.type == "instant":
             now = "NOW()"
@@ -237,7 +237,7 @@ class MySql(Database):
         return await _driver().create_pool(POOL_SIZE, IDLE_LIFETIME_S, self._connect_options)
 
     async def _kill_statement(self, thread_id: int) -> None:
-        """Have the server stop an abandoned statement. Each kill needs an extra connection, so they take turns."""
+        """Have the server kill an abandoned statement. Kills run one at a time, as each needs an extra connection."""
         with suppress(Exception):  # If this fails, the statement's own timeout will end it.
             async with asyncio.timeout(CONNECT_TIMEOUT_S), self._kill_lock:
                 await _driver().kill_query(thread_id, self._connect_options)

@@ -8,7 +8,7 @@ from sitehub_core.sources.sql.dialect import ColumnType
 NONE = 0
 """The code given to an exception that carries no MySQL error number."""
 SERVER_ERRORS = range(1000, 2000)
-"""The numbers that are sure to have come from the server. The client's own start at 2000."""
+"""The error numbers that are sure to have come from the server. The client library's own start at 2000."""
 
 BAD_HANDSHAKE = 1043
 DATABASE_DENIED = 1044

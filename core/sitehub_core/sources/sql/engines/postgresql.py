@@ -198,8 +198,8 @@ class PostgreSql(Database):
     async def _read_only_transaction(self, seconds: float) -> AsyncIterator[Any]:
         """Provide a pooled connection inside a read-only transaction with a timeout, for one statement.
 
-        The settings are made for each transaction, because PgBouncer refuses them at login, and would pass a session's
-        settings on to the site's own clients.
+        Read-only mode and the timeout are set for each transaction because of PgBouncer. It refuses such settings at
+        login, and would leak session-wide ones to the site's own database clients.
         """
         timeout_ms = math.ceil(seconds * 1000)
         pool, connection = await self._connect()
@@ -360,4 +360,4 @@ async def _roll_back_and_release(pool: Any, connection: Any) -> None:
 
 
 async def _skip_reset(connection: object) -> None:
-    """Replace asyncpg's reset of a released connection: no statement here changes its session, so none is needed."""
+    """Do nothing, in place of asyncpg's reset of a released connection. No statement here changes session state."""

@@ -111,10 +111,10 @@ class Sqlite(Database):
         return False
 
     async def should_read_in_slices(self, ordered_select: str) -> bool:
-        """Return whether to scan a table in short slices, which is so if an index gives the SELECT its order.
+        """Return whether to read a table in short ranges of rows: true if `ordered_select` can sort by an index.
 
-        Outside WAL mode a reader blocks writers, so reads should be short. Without an index, though, each slice would
-        read the whole table.
+        Outside WAL mode a reader blocks writers, so reads should be short. Without an index, though, each range would
+        scan the whole table.
         """
         plan = await self.fetch(f"EXPLAIN QUERY PLAN {ordered_select}")
         return not any(_READS_WHOLE_TABLE.search(detail) for *_, detail in plan)
