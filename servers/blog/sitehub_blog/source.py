@@ -90,7 +90,7 @@ class BlogSource(SqlSource[BlogSettings]):
 
 
 def _post_url(post: Row, terms: Sequence[Row]) -> str | None:
-    """Return a post's URL: from its route if it has one, as in Typecho, and otherwise from its column `url`."""
+    """Return a post's URL, from its column `url` or, for Typecho, by filling in the URL pattern in `route`."""
     if post.line("route"):
         return post.resolve_url(build_post_path(post, terms))
     return post.url("url")

@@ -1,4 +1,7 @@
-"""Builds the path of a Typecho post from the site's routing table. Typecho has no link that works on every site."""
+"""Builds the URL path of a Typecho post from the site's routing table, which holds its permalink patterns.
+
+Unlike WordPress with its `?p=12`, Typecho has no form of URL that works on every site.
+"""
 
 import re
 from collections.abc import Sequence

@@ -26,7 +26,7 @@ _VERSION_SECTION_LEVEL = 2
 _DEEPEST_HEADING_LEVEL = 6
 _MAX_VERSION_LINE_CHARS = 99
 _MIN_VERSION_HEADINGS = 2
-"""How many headings must be only a version number for a page to be a changelog, though it is not named as one."""
+"""A page not named as a changelog still counts as one if this many of its headings are just a version number."""
 
 
 def section_by_version(item: Item, page: MarkdownPage) -> Item:

@@ -46,9 +46,9 @@ class Cluster:
         self._thread_limiter = anyio.CapacityLimiter(MAX_CONNECTIONS)
 
     async def search(self, query: Json, problems: list[str], preference: str = "", **options: Any) -> Json:
-        """Search the documents that pass the owner's filter, and return the cluster's reply.
+        """Search the documents that pass the owner's filter, and return the cluster's response.
 
-        If the reply is incomplete, the reason is appended to `problems`. Searches with the same `preference` go to
+        If the response is incomplete, the reason is appended to `problems`. Searches with the same `preference` go to
         the same replicas. `options` are further keys of the request's body.
         """
         timeout_ms = max(round(self._settings.timeout_s * 1000), 1)
@@ -67,9 +67,9 @@ class Cluster:
         return reply
 
     async def field_capabilities(self) -> Json:
-        """Fetch the `_field_caps` reply, which gives the type of each field that the settings name.
+        """Fetch the `_field_caps` response, which gives the type of each field that the settings name.
 
-        Unlike the mapping, that reply is open to an account that may only read.
+        This API is used because a read-only account may call it, but may not fetch the index's mapping.
         """
         if self._settings.filter is None:
             patterns = "*"  # Without a filter, any other field may mark a document as private.
@@ -87,7 +87,7 @@ class Cluster:
             self._client.close()
 
     async def _send(self, request: Callable[["OpenSearch"], Any]) -> Json:
-        """Run a request of the opensearch-py client in a worker thread, and return the JSON reply."""
+        """Run a request of the opensearch-py client in a worker thread, and return the JSON response."""
         return await anyio.to_thread.run_sync(
             self._send_blocking, request, limiter=self._thread_limiter, abandon_on_cancel=True
         )
@@ -110,7 +110,7 @@ class Cluster:
 
 
 def _reasons_incomplete(reply: Json) -> list[str]:
-    """Return a message for each reason why a search's reply may lack documents."""
+    """Return a message for each reason why a search's response may lack documents."""
     reasons = []
     total = reply["_shards"]["total"]
     # The reply's own `failed` count leaves out a shard that is on no node at all.
@@ -142,7 +142,10 @@ def _create_client(settings: OpenSearchSettings) -> "OpenSearch":
 
 
 def _node_options(address: str) -> Json:
-    """Split a node's address into the client's options. Given `http://host` whole, it would use port 9200."""
+    """Split a node's URL into the host, port and other options that the opensearch-py client takes.
+
+    If the client were given the URL `http://host` itself, it would connect to port 9200 instead of 80.
+    """
     parts = urlsplit(address)
     is_https = parts.scheme == "https"
     default_port = 443 if is_https else 80
@@ -191,7 +194,8 @@ def _create_ssl_context(settings: OpenSearchSettings) -> ssl.SSLContext | None:
 def _translate_error(error: "TransportError") -> SourceError:
     """Turn an error of the opensearch-py client into a `SourceError` that names the setting to check.
 
-    The cluster's own message may hold a keyword or an address, so only the error's type is passed on.
+    The cluster's own message may contain the search keyword or an address, so only the error's type is passed on. The
+    exception is a syntax error in `filter`, for which the cluster's reason is quoted.
     """
     from opensearchpy import ConnectionError, ConnectionTimeout, SSLError
 
@@ -225,7 +229,7 @@ def _translate_error(error: "TransportError") -> SourceError:
 
 
 def _root_cause(body: object) -> Mapping[str, str]:
-    """Return the `type` and `reason` of the first cause in an error reply, or {} if the reply has none."""
+    """Return the `type` and `reason` of the first cause in an error response, or {} if the response has none."""
     if not isinstance(body, dict):
         return {}
     error = body.get("error")

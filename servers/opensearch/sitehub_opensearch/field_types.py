@@ -30,7 +30,7 @@ class SearchableField(NamedTuple):
 
 
 class FieldTypes:
-    """The types of the fields that the settings name, read from the cluster's `_field_caps` reply.
+    """The types of the fields that the settings name, read from the cluster's `_field_caps` response.
 
     Creating it raises `SourceError` if the site cannot be searched with these fields.
     """
@@ -68,7 +68,10 @@ class FieldTypes:
         return self._has_type(name, _DATE_TYPES)
 
     def time_fields(self, *, published_first: bool) -> list[str]:
-        """Return the names of the fields that can date an item. The first field that an item has is used."""
+        """Return the names of the index's "updated" and "published" time fields, in order of preference.
+
+        A document's date is taken from the first of these fields in which it has a value.
+        """
         names = [self.fields.updated_at, self.fields.published_at]
         if published_first:
             names.reverse()
@@ -126,9 +129,9 @@ class FieldTypes:
             )
 
     def _unused_fields_beside_title(self) -> dict[str, str]:
-        """Return the fields that no setting names, at the top level or in the same object as the title.
+        """Return the index's fields that the settings do not mention and that are top-level or siblings of the title.
 
-        Each field's last name maps to its whole path: `{"status": "post.status"}`.
+        The result maps the last part of each field's dotted path to the whole path: `{"status": "post.status"}`.
         """
         title_parent = self.fields.title.rpartition(".")[0]
         used_paths = self.fields.by_setting.values()

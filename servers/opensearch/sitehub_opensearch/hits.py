@@ -26,7 +26,7 @@ def item_field_options(types: FieldTypes) -> Json:
 
 
 class ClusterHit:
-    """One document in the cluster's reply to a search."""
+    """One document in the cluster's response to a search."""
 
     def __init__(self, raw: Json, types: FieldTypes, settings: OpenSearchSettings) -> None:
         self._raw = raw

@@ -17,9 +17,12 @@ from sitehub_opensearch.field_types import MAX_TIME, MIN_TIME, FieldTypes, Searc
 
 _TITLE_BOOST = 3
 _TITLE_BONUS = 1000
-"""The score added for a title that has the whole keyword. It is more than words alone can score."""
+"""The score added when a title has every search word. It exceeds any score that ordinary matching gives."""
 _MAX_SPELLINGS = 16
-"""The most spellings sent for a word. Eight words in four fields then keep within the usual 1,024 clauses."""
+"""The most spellings of one search word that a query includes.
+
+With eight words and four fields, the query then stays within the cluster's usual limit of 1,024 clauses.
+"""
 _MAX_ADDRESS_PHRASES = 400
 _MAX_PARAMETER_ORDERS = 24
 _PAGE_ENDINGS = ("", "/", ".html", ".htm", "/index.html", "/index.htm")
@@ -46,9 +49,9 @@ def all_of(queries: Iterable[Json], *, filters: Iterable[Json] = (), excluding: 
 
 
 def word_query(types: FieldTypes, spellings: Sequence[str]) -> Json:
-    """Return a query for the documents that have a word in any of its spellings.
+    """Return a query for the documents that contain any of the alternative spellings of one search word.
 
-    Each field scores by its best spelling.
+    Within each field, only the spelling that scores highest counts towards the document's score.
     """
     fields = types.fields
     spellings = spellings[:_MAX_SPELLINGS]
@@ -115,9 +118,10 @@ def has_value(field: SearchableField) -> Json:
 
 
 def own_address_query(types: FieldTypes, key: str, base_url: str) -> Json:
-    """Return a query for the documents whose `url` field may be the address with this `address_key`.
+    """Return a query for the documents whose `url` field may hold a given URL.
 
-    Each spelling of the address is listed, because a wildcard pattern would read every term of the field.
+    `key` is that URL as normalised by `address_key`. The query lists each way to write the URL, because a wildcard
+    pattern would make the cluster scan every term of the field.
     """
     addresses = _with_and_without_www(_address_spellings(key))
     paths = _path_spellings(key, base_url)
@@ -137,7 +141,7 @@ def own_address_query(types: FieldTypes, key: str, base_url: str) -> Json:
 
 
 def link_query(types: FieldTypes, key: str) -> Json:
-    """Return a query for the documents whose content may link to the address with this `address_key`."""
+    """Return a query for the documents whose content may link to a URL. `key` is the URL's `address_key`."""
     addresses = _with_and_without_www(_address_spellings(key))
     return _any_phrase(types.text_field(types.fields.content), _address_phrases(addresses))
 
@@ -166,7 +170,10 @@ def _clamped_timestamp(time: datetime) -> int:
 
 
 def _address_spellings(key: str) -> list[str]:
-    """Return the ways to write an address: with each page ending, order of parameters and percent-encoding."""
+    """Return the ways to write a normalised URL, varying its ending, parameter order and percent-encoding.
+
+    The endings are those in `_PAGE_ENDINGS`, such as a trailing slash.
+    """
     page, _, query = key.partition("?")
     query_strings = [""]
     if query:
@@ -181,9 +188,9 @@ def _address_spellings(key: str) -> list[str]:
 
 
 def _path_spellings(key: str, base_url: str) -> list[str]:
-    """Return the ways to write an address without its host, or none if the address is not below `base_url`.
+    """Return the ways to write a URL without its host, or none if the URL is not below `base_url`.
 
-    Below `https://example.com/t/`, the address `example.com/t/41` may be stored as `41`, `/41` or `/t/41`.
+    Below `https://example.com/t/`, the URL `example.com/t/41` may be stored as `41`, `/41` or `/t/41`.
     """
     base_key = address_key(base_url)
     if not base_url or not key.startswith((f"{base_key}/", f"{base_key}?")):
@@ -206,7 +213,10 @@ def _with_and_without_www(addresses: Sequence[str]) -> list[str]:
 
 
 def _address_phrases(addresses: Sequence[str]) -> list[str]:
-    """Return the addresses that still differ to an analyser, which ignores case and a closing slash."""
+    """Return the URLs in lower case, without trailing slashes or duplicates, for use in phrase queries.
+
+    The cluster's text analyser ignores case and a trailing slash, so such variants would match the same documents.
+    """
     phrases = dict.fromkeys(address.lower().rstrip("/") for address in addresses)
     return list(phrases)[:_MAX_ADDRESS_PHRASES]
 
@@ -219,11 +229,12 @@ def _any_phrase(field: SearchableField | None, phrases: Sequence[str]) -> Json:
 
 
 def _loose_phrase(field: SearchableField, text: str) -> Json:
-    """Return a query for a phrase that lets a few other tokens stand between the phrase's own.
+    """Return a phrase query with slop, so that a few other tokens may stand between the tokens of the phrase.
 
-    A field may be indexed by a finer analyser than it is searched with. IK's `ik_max_word` indexes 测试工具 as
-    测试, 试工, 工具, while `ik_smart` looks for 测试, 工具, which are then not adjacent. An account that may only
-    read cannot see the analysers, so every field gets the allowance. The hub checks each candidate's text itself.
+    The slop is needed when a field is split more finely for indexing than for searching. For example, the Chinese
+    analyser plugin IK indexes 测试工具 as 测试, 试工, 工具 (`ik_max_word`), but searches for 测试, 工具 (`ik_smart`),
+    which are then not adjacent. A read-only account cannot see which analysers a field uses, so every field gets slop.
+    The hub drops false matches later, when it checks each document's text itself.
     """
     boundaries = len(_SMALLEST_TOKEN.findall(text)) - 1
     # Two tokens may overlap each boundary. One is taken off, since a slop of 2 would let 上海 match 海上.
@@ -241,7 +252,7 @@ def _whole_value(field: SearchableField, text: str) -> Json:
 
 
 def _reach_nested(field: SearchableField, query: Json) -> Json:
-    """Wrap a query in a `nested` query if its field is inside a `nested` field, where it would match nothing."""
+    """Wrap a query in a `nested` query if its field is inside a `nested` field. Unwrapped, it would match nothing."""
     if not field.nested_path:
         return query
     nested = {"path": field.nested_path, "query": query, "score_mode": "max", "ignore_unmapped": True}

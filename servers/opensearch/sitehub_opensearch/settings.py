@@ -50,7 +50,7 @@ class DocumentFields(Table):
 
 
 class OpenSearchSettings(ShortcodeSettings):
-    """The settings of a site with `kind = "opensearch"`: the cluster, the login, and which documents to serve."""
+    """The settings of a site with `kind = "opensearch"`: the cluster, its credentials, and which documents to serve."""
 
     hosts: CommaSeparated[tuple[str, ...]] = Field(min_length=1, description="The nodes' addresses.")
     indices: CommaSeparated[tuple[str, ...]] = Field(

@@ -1,4 +1,7 @@
-"""The source for a site whose text is in a search cluster. The cluster picks candidates, and nothing is copied."""
+"""The source for a site whose text is in an OpenSearch or Elasticsearch cluster.
+
+Each search asks the cluster for the documents that may match. The hub keeps no copy of them.
+"""
 
 import time
 import zlib
@@ -30,7 +33,7 @@ from sitehub_opensearch.settings import OpenSearchSettings
 
 _MAX_OVERVIEW_TAGS = 10
 _ADDRESS_SAMPLE_SIZE = 100
-"""How many documents with no indexed address `doctor` reads, to learn whether any of them has an address."""
+"""How many documents `doctor` samples to find URLs that are stored but not indexed, and so cannot be searched."""
 
 
 class _DatedHit(NamedTuple):
@@ -65,7 +68,7 @@ class OpenSearchSource(LiveSource[OpenSearchSettings]):
             await self._field_types()
 
     async def listing(self, buckets: Collection[str] | None = None) -> Listing:
-        """Raise `SourceError`, because a cluster's items are only searched and never listed."""
+        """Raise `SourceError`, because this source cannot list all its items' ids and versions. It can only search."""
         raise SourceError("a search cluster's items are not listed, since no copy of them is kept; search it")
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
@@ -79,7 +82,7 @@ class OpenSearchSource(LiveSource[OpenSearchSettings]):
         return [Record.of(item) for item in await _convert_hits(hits)]
 
     async def candidates(self, wanted: CandidateQuery) -> Sequence[Item]:
-        """Search the cluster for the items that may match a keyword or an address, best first."""
+        """Search the cluster for the items that may match a keyword or a URL, best first."""
         types = await self._field_types()
         if wanted.address_key:
             hits = await self._search_by_address(types, wanted)
@@ -140,9 +143,10 @@ class OpenSearchSource(LiveSource[OpenSearchSettings]):
         self._cluster.close()
 
     async def _field_types(self) -> FieldTypes:
-        """Return the types of the index's fields, asking the cluster again every `refresh_s` seconds.
+        """Return the types of the index's fields. They are cached for `refresh_s` seconds.
 
-        Raises `RefusedError` if there is no `filter` though a field's name suggests private documents.
+        Raises `RefusedError` if the owner has set no `filter` and the index has a field, such as `is_draft`, whose name
+        suggests that some documents are private.
         """
         if self._cached_types and time.monotonic() < self._types_expire_at:
             return self._cached_types
@@ -154,7 +158,7 @@ class OpenSearchSource(LiveSource[OpenSearchSettings]):
         return types
 
     async def _has_unindexed_addresses(self, types: FieldTypes) -> bool:
-        """Return whether a sample of documents has an address that no query can find."""
+        """Return whether any sampled document has a URL that is stored but not indexed, and so cannot be searched."""
         name = self.settings.fields.url
         keyword_field = types.keyword_field(name)
         if not keyword_field or types.text_field(name):
@@ -187,7 +191,7 @@ class OpenSearchSource(LiveSource[OpenSearchSettings]):
         return None
 
     async def _search_by_address(self, types: FieldTypes, wanted: CandidateQuery) -> list[ClusterHit]:
-        """Return the documents at an address, followed by the documents that link to the address."""
+        """Return the documents whose own URL is the one searched for, followed by the documents that link to it."""
         filters = request_filters(types, wanted)
         is_at_address = own_address_query(types, wanted.address_key, self.settings.base_url)
         hits = await self._fetch_sorted(types, all_of([is_at_address], filters=filters), wanted, wanted.limit)
@@ -225,7 +229,8 @@ class OpenSearchSource(LiveSource[OpenSearchSettings]):
     ) -> list[ClusterHit]:
         """Fetch the newest or oldest `size` matches. Documents with no date come last.
 
-        Without a script the cluster cannot fall back from one date field on another, so each field takes a request.
+        A document's date may be in either of two fields. The cluster would need a script to sort by "this field, or
+        else that one", so one request is sent for each field.
         """
         direction = "asc" if wanted.oldest_first else "desc"
         dated_hits = []

@@ -145,9 +145,10 @@ async def _propose_for_one_table(writer: QueryWriter, posts: TableInfo) -> dict[
 async def _post_type_condition(
     writer: QueryWriter, posts: TableInfo, type_column: str, wanted: Literal["questions", "answers"]
 ) -> str:
-    """Write an SQL condition on a type column that picks the public questions, or answers, from a table of both.
+    """Write an SQL condition that selects the `wanted` public posts from a table of both questions and answers.
 
-    The site's owner is asked, unless the column holds the usual values, such as `Q` and `A`.
+    The condition tests `type_column`. If that column does not hold well-known values, such as `Q` and `A`, the site's
+    owner is asked which values to select.
     """
     flag = await writer.reader.read_flag(posts, type_column)
     for question_type, answer_type in _POST_TYPE_PAIRS:

@@ -45,7 +45,10 @@ class QaSettings(SqlSettings):
 
     @property
     def application_rules(self) -> Rules:
-        """The preset's rules for what visitors see, with a `<script>` in a post taken for pasted code."""
+        """The forum application's rules for which parts of a post visitors see, changed to keep `<script>` as text.
+
+        In a forum post, a `<script>` is taken to be code that the author pasted.
+        """
         return replace(super().application_rules, scripts_are_text=True)
 
 

@@ -19,7 +19,10 @@ class ForumAnswer:
 
 
 def join_thread(question: str, answers: Sequence[ForumAnswer]) -> tuple[str, tuple[Section, ...]]:
-    """The question, then the accepted answer, then the others by score, and the older first among equals."""
+    """Join a question and its answers into one Markdown text, and return the text and its sections.
+
+    The accepted answer comes first, then the others by descending score. Among equal scores, the older comes first.
+    """
     ordered = sorted(answers, key=lambda each: (not each.accepted, -each.score, len(each.id), each.id))
     content = _trimmed(question)
     sections = _headings(content, 0)
@@ -35,7 +38,7 @@ def join_thread(question: str, answers: Sequence[ForumAnswer]) -> tuple[str, tup
 
 
 def _trimmed(text: str) -> str:
-    """Close a fence that the author left open, which would turn every later answer into code."""
+    """Trim a post's Markdown, and close any code fence left open, which would turn every later answer into code."""
     text = text.lstrip("\n").rstrip()
     if "```" in text or "~~~" in text:
         last = read_blocks(f"{text}\n\n# end")[-1]
@@ -45,6 +48,9 @@ def _trimmed(text: str) -> str:
 
 
 def _headings(text: str, offset: int) -> list[Section]:
-    """The author's headings, one level down so that they nest under the label."""
+    """Return a section for each heading in a post, one level deeper so that it nests under a heading like `回答 1`.
+
+    `offset` is the position at which the post starts in the text of the whole thread.
+    """
     found = heading_sections(read_blocks(text)) if text else ()
     return [replace(each, start=each.start + offset, level=each.level + 1) for each in found]

@@ -25,9 +25,9 @@ class Downloads:
     """The public downloads in one revision of a JSON index, with warnings and counts of what was left out."""
 
     items: Mapping[str, Item]
-    """By id."""
+    """The item for each public download, by id."""
     versions: Mapping[str, str]
-    """By id, newest first."""
+    """The version of each public download, by id, with the newest download first."""
     warnings: tuple[str, ...]
     withheld_counts: Counter[str]
     """How many entries were left out as not public, for each reason."""
@@ -91,7 +91,10 @@ def _describe_bad_entry(entry: Any, number: int) -> str:
 
 
 def _suggest_fields(entries: list[Any]) -> str:
-    """Return advice to set `fields` from the keys of the first entry that has any, or "" if no entry has."""
+    """Return advice to fill in the `fields` setting, quoting the keys of the JSON index's first non-empty object.
+
+    Returns "" if the index has no such object.
+    """
     for entry in entries:
         if isinstance(entry, dict) and entry:
             keys = list(entry)[:_MAX_KEYS_SHOWN]
@@ -109,7 +112,10 @@ def _limit_warnings(warnings: list[str]) -> list[str]:
 
 
 def _warn_of_object_keys(items: list[Item]) -> list[str]:
-    """Return a warning if any items have an object key in place of a URL, which needs the `storage` setting."""
+    """Return a warning if any item's link is a key in an object store, such as S3, instead of a URL.
+
+    Such a key can only be turned into a link if `storage` is set.
+    """
     with_keys = [item for item in items if item.url and Storage.is_key(item.url)]
     if not with_keys:
         return []

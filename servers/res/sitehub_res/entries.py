@@ -108,7 +108,10 @@ class EntryReader:
         return parse_date(text.removeprefix("/Date(").removesuffix(")/"), self._zone)
 
     def _value(self, entry: dict[str, Any], field: str) -> Any:
-        """Return an entry's value for a field, from the first of the field's keys that is not empty."""
+        """Return the value of one field, such as `name`, from an entry of the JSON index, or None if it has none.
+
+        A field may be stored under several keys. They are tried in order, and the first non-empty value is returned.
+        """
         for key in self._keys[field]:
             value = value_at(entry, key)
             if value:

@@ -49,7 +49,7 @@ class IndexRevision:
 
     @classmethod
     def from_bytes(cls, data: bytes, read: Callable[[], bytes]) -> "IndexRevision":
-        """Describe the bytes of a JSON index without keeping them. `read` must get them again."""
+        """Create the revision for a JSON index's bytes. The bytes are not kept: `read` must return them when needed."""
         return cls(digest_of(data), read, may_have_schedule(data))
 
 

@@ -44,7 +44,10 @@ class PublicationCheck:
         """The earliest Unix time at which one of the checked entries is published or expires."""
 
     def reason_to_withhold(self, entry: Any) -> str:
-        """Return why an entry is not public, or "" if it is. The reason is for `doctor`, and names no entry."""
+        """Return why an entry of the JSON index is not public, or "" if it is.
+
+        `doctor` shows the reason, which does not reveal which entry it is about.
+        """
         if not isinstance(entry, dict):
             return ""
         fields = self._publication_fields(entry)
@@ -79,10 +82,11 @@ class PublicationCheck:
 
 @cache
 def _misdecoded_words(encoding: str) -> dict[str, str]:
-    """Map the garbled form of each flag and status word, as GBK or UTF-8 bytes decode in `encoding`, to the word.
+    """Return a map from garbled words to the real ones, for the words that mark an entry as public or private.
 
-    This is a privacy guard: a wrong `encoding` setting must not publish an entry marked `草稿`. Detecting the
-    encoding cannot replace it, because a short GBK index is also valid windows-1252.
+    A garbled word is what results when the word's GBK or UTF-8 bytes are wrongly decoded as `encoding`. The map is a
+    privacy guard: a wrong `encoding` setting must not publish an entry marked `草稿` (draft). Detecting the real
+    encoding would not be enough, because a short index in GBK is also valid windows-1252.
     """
     if not encoding:
         return {}

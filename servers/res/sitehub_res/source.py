@@ -54,7 +54,11 @@ class ResSource(StorageSource[ResSettings]):
         self._last_parsed: _ParsedIndex | None = None
 
     async def checksums(self) -> Mapping[str, str]:
-        """Return one checksum for the whole JSON index. The index is parsed only if it may schedule an entry."""
+        """Return one checksum for the whole JSON index, by which the hub detects changes.
+
+        The index is parsed only if an entry may have a publication or expiry date, since the checksum must change when
+        such a date passes. Otherwise a hash of its bytes is enough.
+        """
         revision = await self._current_revision()
         if revision.may_have_schedule or self.settings.fields.published_at:
             digest, downloads = await self._load(revision)
@@ -62,7 +66,7 @@ class ResSource(StorageSource[ResSettings]):
         return self._make_checksums(revision.digest, math.inf)
 
     async def listing(self, buckets: Collection[str] | None = None) -> Listing:
-        """List every download's id and version, with the checksum of the very bytes that they were read from."""
+        """Return every download's id and version, with a checksum computed from the same read of the JSON index."""
         digest, downloads = await self._load(await self._current_revision())
         self.warnings = [f"{self._file.label}: {warning}" for warning in downloads.warnings]
         return Listing(downloads.versions, self._make_checksums(digest, downloads.valid_until))
@@ -132,7 +136,10 @@ class ResSource(StorageSource[ResSettings]):
         return parsed.digest, parsed.downloads
 
     def _cached_parse(self, revision: IndexRevision) -> _ParsedIndex | None:
-        """Return the last parse if it was of this revision, and no entry has become due or expired since."""
+        """Return the cached result of parsing this revision of the JSON index, or None if there is none.
+
+        The result is also discarded once an entry's publication or expiry time has passed since the parse.
+        """
         parsed = self._last_parsed
         if not parsed or parsed.digest != revision.digest:
             return None
@@ -141,9 +148,9 @@ class ResSource(StorageSource[ResSettings]):
         return parsed
 
     def _parse(self, revision: IndexRevision) -> _ParsedIndex:
-        """Parse the JSON index in a worker thread, and cache the result there.
+        """Parse the JSON index and cache the result. This runs in a worker thread.
 
-        A parse that outlasts one call's deadline then serves the next call.
+        The thread itself fills the cache, so even if the calling request times out, the next request gets the result.
         """
         with self._parse_lock:
             parsed = self._cached_parse(revision)

@@ -23,7 +23,7 @@ _ENTRIES_SAMPLED = 1000
 """How many sitemap entries are looked at to decide whether the site's own sitemap has been found."""
 
 ReadSiteFile = Callable[[str], Awaitable[bytes | None]]
-"""A function that returns the file at an address on the site's host, or None if there is no such file."""
+"""A function that returns the file at a URL on the site's host, or None if there is no such file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,14 +33,14 @@ class AnnouncedPages:
     scope: Scope
     robots: Protego
     entries: dict[str, PageEntry] = field(default_factory=dict)
-    """The listed pages, by the `key_of` their paths."""
+    """The pages that the sitemaps and the feed list, each under its path as normalised by `key_of`."""
     sitemaps: tuple[str, ...] = ()
-    """The addresses of the site's sitemaps. It is empty if they list no page of the site."""
+    """The URLs of the site's sitemaps. It is empty if they list no page of the site."""
     is_from_last_sitemap: bool = False
-    """Whether the sitemap is missing, so that the entries come from the last sitemap that was seen."""
+    """Whether the site's sitemap is now missing, so that `entries` comes from a saved copy of it."""
 
     def entry(self, path: str) -> PageEntry | None:
-        """Return the entry that lists a page, under any spelling of its path, or None if there is none."""
+        """Return the sitemap or feed entry for a page, under any spelling of its path, or None if there is none."""
         return self.entries.get(key_of(path))
 
     def forbids(self, path: str) -> bool:
@@ -48,9 +48,10 @@ class AnnouncedPages:
         return not self.robots.can_fetch(self.scope.url_of(path), USER_AGENT)
 
     def omits(self, path: str) -> bool:
-        """Return whether the site has a sitemap, and neither the sitemap nor the feed lists a page.
+        """Return whether the site has a sitemap, but this page is in neither the sitemap nor the feed.
 
-        Generators build a hidden post like any other, and only leave it out of the sitemap.
+        Such a page may be a hidden post: site generators build those like any other, and only leave them out of the
+        sitemap.
         """
         return bool(self.sitemaps) and key_of(path) not in self.entries
 
@@ -100,7 +101,7 @@ class _SitemapReader:
             await self._read(address)
 
     async def _read(self, address: str, *, is_required: bool = False) -> None:
-        """Read the sitemap at an address, and every sitemap that it names."""
+        """Read the sitemap at a URL, and every sitemap that it names."""
         if address in self._tried_addresses:
             return
         self._tried_addresses.add(address)
@@ -133,7 +134,7 @@ async def _read_feed(read_file: ReadSiteFile, scope: Scope, feed_path: str) -> I
 
 
 def _move_to_own_host(address: str, scope: Scope) -> str:
-    """Replace an address's host with that of `base_url`, since a site may be built for another host."""
+    """Replace a URL's host with that of `base_url`, since a site may be built for another host."""
     parts = urlsplit(address)
     path = "/" + parts.path.lstrip("/")
     if parts.query:
@@ -142,9 +143,10 @@ def _move_to_own_host(address: str, scope: Scope) -> str:
 
 
 def _entries_by_key(scope: Scope, entries: Iterable[PageEntry]) -> dict[str, PageEntry]:
-    """Turn the addresses of sitemap or feed entries into paths, and return the site's own pages by key.
+    """Convert the URLs in sitemap or feed entries to page paths, and return the entries by normalised path.
 
-    A site may be built for another host than the one that serves it, so the commonest host stands for `base_url`.
+    Entries for other sites are dropped. A site may have been built for a different host than the one that serves it, so
+    the commonest host among the entries counts as the site's own too.
     """
     entries = [entry for entry in entries if is_address_or_absolute_path(entry.path)]
     if not entries:
@@ -171,7 +173,7 @@ def _entries_by_key(scope: Scope, entries: Iterable[PageEntry]) -> dict[str, Pag
 
 
 def _prefix_built_for(entries: list[PageEntry], own_prefix: str) -> str:
-    """Return the folder, such as `/blog/`, at which a site starts on the other host that its entries name."""
+    """Return the site's root path, such as `/blog/`, in sitemap or feed URLs whose host is not that of `base_url`."""
     paths = [unquote(urlsplit(entry.path).path) or "/" for entry in entries]
     if own_prefix != "/" and any(path.startswith(own_prefix) for path in paths):
         return own_prefix

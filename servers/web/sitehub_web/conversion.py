@@ -59,7 +59,10 @@ def heading_text(heading: LexborNode) -> str:
 
 
 def _remove_boilerplate(container: LexborNode) -> None:
-    """Remove menus and buttons from a container. From a broad one, also remove comments, header and footer."""
+    """Remove menus and buttons from the element that holds an article.
+
+    If that element is `<body>`, `<main>` or `<article>`, also remove its header, footer, asides and readers' comments.
+    """
     remove_matches(container, _BOILERPLATE)
     if container.tag not in ("body", "main", "article"):
         return
@@ -71,7 +74,10 @@ def _remove_boilerplate(container: LexborNode) -> None:
 
 
 def _mark_headings(container: LexborNode, anchors: list[str]) -> None:
-    """Append each heading's id to `anchors`, and end the heading with a marker that encodes the id's position."""
+    """Append each heading's id to `anchors`, and add a marker character to the end of the heading's text.
+
+    The marker encodes the id's index in `anchors`, so that the id can be found again after conversion to Markdown.
+    """
     markers_left = _MAX_MARKERS - len(anchors)
     for heading in container.css(_HEADINGS)[:markers_left]:
         if heading_text(heading):

@@ -25,7 +25,7 @@ _LINK_TARGET = re.compile(r"\]\(\s*<?([^)>\n]{1,500}?)>?(?:\s+['\"][^)\n]{0,200}
 """The target of a Markdown link: `a.md` in `[A](a.md)` or `[A](<a.md> "title")`."""
 _FILE_SUFFIX = re.compile(r"\.[a-z]\w{0,3}$")
 _NOT_IN_ROUTE = re.compile(r"(?:(?<![^/])README)?\.md$")
-"""The end of a file's path that docsify leaves out of its address: `.md`, or the whole name `README.md`."""
+"""The end of a file's path that docsify leaves out of its URL: `.md`, or the whole name `README.md`."""
 _HEADING_OPTION = re.compile(r"\s*(?::id=(?P<id>\S+)|\{docsify-ignore(?:-all)?\})")
 """An option after a heading's text, such as `:id=setup` or `{docsify-ignore}`."""
 _SLUG_PUNCTUATION = re.compile(r"[\u2000-\u206f\u2e00-\u2e7f\\'!\"#$%&()*+,./:;<=>?@\[\]^`{|}~]")
@@ -44,9 +44,9 @@ def is_article(page: StoredPage) -> bool:
 
 
 def inspect_markdown(text: str, scope: Scope) -> PageInfo:
-    """Return the state and the links of a docsify Markdown file.
+    """Return a docsify Markdown file's state (such as `page` or `gone`) and its links.
 
-    The length of the file's visible text takes the place of its `paragraph_hash`.
+    In the result, the field `paragraph_hash` holds the length of the file's visible text instead of a hash.
     """
     if _HTML_START.match(text):
         # The server sent a login page, or sent the shell again because the file is missing.
@@ -64,7 +64,7 @@ def inspect_markdown(text: str, scope: Scope) -> PageInfo:
 
 
 def make_item(text: str, path: str, scope: Scope, zone: tzinfo) -> Item:
-    """Convert a docsify Markdown file to an item, with the address and the anchors that docsify gives it."""
+    """Convert a docsify Markdown file to an item, with the URL and the anchors that docsify gives it."""
     front_matter, body = split_front_matter(text)
     front_matter = screen_front_matter(front_matter)
     content = _visible_markdown(body)

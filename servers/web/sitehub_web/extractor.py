@@ -1,4 +1,8 @@
-"""Extraction of items from stored pages: learn the site's layout, classify each page, and convert the articles."""
+"""Extraction of items from the stored copies of a site's pages.
+
+First the site's layout (which HTML element holds the content) is inferred from a sample of the pages. Then each page is
+classified, and those that are articles are converted to items.
+"""
 
 import logging
 import threading
@@ -24,11 +28,11 @@ from sitehub_web.store import UNLISTED, PageCopy, PageStore, StoredPage
 logger = logging.getLogger(__name__)
 
 WITHHELD_PREFIX = "withheld: "
-"""The start of the page type of a docsify page whose front matter keeps it private. The reason follows."""
+"""A docsify page that its front matter keeps private gets a page type made of this prefix and the reason."""
 _LAYOUT_NOTE = "layout"
-"""The name of the store's note that holds the learnt layout, as JSON."""
+"""The key under which the page store saves the site's `Layout`, as JSON."""
 _SAMPLE_NOTE = "sampled"
-"""The name of the store's note that holds a hash of the pages from which the layout was learnt."""
+"""The key under which the page store saves a hash of the sampled pages from which the `Layout` was inferred."""
 _MARKUP_PER_CONTENT = 4
 """A rough ratio of the length of a page's source to the length of the item that is made from it."""
 
@@ -73,11 +77,18 @@ class ArticleExtractor:
         self._front_matter_by_path: dict[str, _CachedFrontMatter] = {}
 
     def has_layout(self) -> bool:
-        """Return whether the site's layout has been learnt. Until then, no page can be converted."""
+        """Return whether the site's `Layout`, which says where a page's content is, has been inferred and stored.
+
+        Until then, no page can be converted to an item.
+        """
         return bool(self._store.note(_LAYOUT_NOTE))
 
     def classify_pages(self) -> ClassifiedPages:
-        """Classify every stored page, after learning the site's layout again if the sampled pages have changed."""
+        """Decide which stored pages are articles.
+
+        This needs the site's `Layout`, which says where a page's content is. The layout is inferred from a sample of
+        the pages, and is first inferred again if those pages have changed.
+        """
         with self._classify_lock:
             pages = [page for page in self._store.pages().values() if page.state != "gone"]
             problems = [f"{page.path}: {page.problem}" for page in pages if page.problem]
@@ -100,7 +111,7 @@ class ArticleExtractor:
             return ClassifiedPages(article_versions, other_counts, problems)
 
     def records(self, paths: Iterable[str]) -> list[Record]:
-        """Return a record for each of the paths that is a stored article."""
+        """Return a `Record` (id, version and a function that builds the item) for each stored article in `paths`."""
         layout_json = self._store.note(_LAYOUT_NOTE)
         if not layout_json:
             return []
@@ -119,7 +130,7 @@ class ArticleExtractor:
         return page.lastmod != UNLISTED and self._scope.wants(page.path)
 
     def _update_layout(self, pages: Sequence[StoredPage]) -> str:
-        """Return the site's layout as JSON, learning it again if the sampled pages have changed."""
+        """Return the site's `Layout` as JSON. Infer it again first if the pages sampled for it have changed."""
         sample = _choose_sample(pages)
         sample_digest = digest_of("".join(page.digest for page in sample))
         if self._store.note(_SAMPLE_NOTE) != sample_digest or not self.has_layout():
@@ -154,7 +165,10 @@ class ArticleExtractor:
         return page_type
 
     def _docsify_page_type(self, page: StoredPage) -> str:
-        """Return a docsify page's type. The type is not stored, since a date in the front matter may pass."""
+        """Classify a docsify page as `article`, `list`, or withheld because of its front matter.
+
+        The result is not cached, because it changes when a publication or expiry date in the front matter passes.
+        """
         if not docsify.is_article(page):
             return "list"
         fields = self._front_matter_fields(page)
@@ -196,9 +210,9 @@ class ArticleExtractor:
 
 
 def _choose_sample(pages: Sequence[StoredPage]) -> list[StoredPage]:
-    """Choose the HTML pages from which to learn the layout, preferring likely articles.
+    """Choose the sample of HTML pages from which the site's `Layout` is inferred, preferring likely articles.
 
-    The choice depends only on which pages there are, so every process learns the same layout.
+    The choice depends only on which pages there are, so every process arrives at the same layout.
     """
     html_pages = [page for page in pages if page.state == "page" and not docsify.is_markdown(page.path)]
     likely_articles = [page for page in html_pages if key_of(page.path) and not looks_like_a_list(page.path)]

@@ -34,7 +34,7 @@ class _PageFile(NamedTuple):
 
 
 class BuiltFolder:
-    """A site's built folder, which keeps the page store equal to the public pages in the folder."""
+    """Syncs the page store with the public pages in a built folder (a static site generator's output)."""
 
     def __init__(self, root: Path, store: PageStore, scope: Scope, encoding: str) -> None:
         self._store = store
@@ -43,7 +43,7 @@ class BuiltFolder:
         self._folder = Folder(root, suffixes=PAGE_SUFFIXES, holds="built page")
         self._copy_lock = threading.Lock()
         self.left_out: Counter[str] = Counter()
-        """How many pages the sitemap has `omitted`, and how many robots.txt has `forbidden`."""
+        """Counts of the pages left out, as `omitted` (not in the sitemap) or `forbidden` (disallowed by robots.txt)."""
         self.warnings: list[str] = []
         self.has_lost_sitemap = False
         self.progress: tuple[int, int] | None = None
@@ -135,7 +135,10 @@ class BuiltFolder:
     def _select_public(
         self, files: dict[str, _PageFile], announced: AnnouncedPages
     ) -> tuple[dict[str, _PageFile], Counter[str]]:
-        """Return the files of the public pages, and counts of the pages that are `forbidden` or `omitted`."""
+        """Return the files of the public pages, and counts of the pages left out.
+
+        The counts are `forbidden` (disallowed by robots.txt) and `omitted` (not in the sitemap).
+        """
         public_files = {}
         left_out: Counter[str] = Counter()
         for path, file in files.items():

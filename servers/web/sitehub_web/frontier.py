@@ -30,7 +30,8 @@ class _QueuedPage(NamedTuple):
 class Frontier:
     """The queue of pages that a crawl has yet to fetch.
 
-    Pages from the sitemap and the feed come first, then linked pages that are likely articles, then linked lists.
+    Pages from the sitemap and the feed come first. Pages found by following links come next: first likely articles,
+    then list pages such as tag indexes.
     """
 
     def __init__(self, known: Collection[StoredPage], may_fetch: Callable[[str], bool]) -> None:
@@ -74,7 +75,10 @@ class Frontier:
             self.add(StoredPage(link, depth=page.depth + 1))
 
     def record_fetched(self, pages: Collection[StoredPage]) -> None:
-        """Note that pages have been fetched, so that they are not queued again and their texts raise the budget."""
+        """Record that pages have been fetched, so that they are not queued again.
+
+        Each page with text that the crawl has not seen before also raises the limit on how many pages it may fetch.
+        """
         for page in pages:
             self._seen_keys.add(key_of(page.path))
             self._paragraph_hashes.add(page.paragraph_hash)
@@ -100,7 +104,10 @@ class Frontier:
             self._non_list_count += 1
 
     def _has_budget(self, is_list: bool) -> bool:
-        """Return whether the crawl may fetch one more linked page: a list page if `is_list`, else any other."""
+        """Return whether the crawl's limits allow fetching one more page that was found by following a link.
+
+        List pages, such as tag indexes, have a limit of their own. `is_list` says whether the page is one.
+        """
         if self._non_list_count + self._list_count >= MAX_PAGES:
             return False
         if is_list:

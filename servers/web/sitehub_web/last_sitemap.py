@@ -16,9 +16,9 @@ MISSING_SITEMAP = (
 
 
 def save_or_restore_sitemap(announced: AnnouncedPages, store: PageStore) -> AnnouncedPages:
-    """Return a site's announced pages, completed from the last saved sitemap if the sitemap is now missing.
+    """Save the list of pages from a site's sitemap or, if the sitemap is now missing, restore the saved list.
 
-    A sitemap that is present is saved for that purpose. This blocks.
+    Returns `announced` (the pages in the sitemap and the feed), with any restored pages added. This blocks.
     """
     home_links = {key_of(path): path for path in store.links(HOME)}
     if announced.sitemaps:
@@ -46,7 +46,10 @@ def save_or_restore_sitemap(announced: AnnouncedPages, store: PageStore) -> Anno
 
 
 def _save(store: PageStore, announced: AnnouncedPages, omitted_keys: list[str]) -> None:
-    """Save the announced pages, and the keys of the pages that the home page links to but the sitemap omits."""
+    """Save the paths that the sitemap and the feed list, so that they can be restored if the sitemap goes missing.
+
+    `omitted_keys` is saved too: the normalised paths of pages that the home page links to but the sitemap leaves out.
+    """
     listed_paths = sorted(entry.path for entry in announced.entries.values())
     saved = {"sitemaps": announced.sitemaps, "listed": listed_paths, "omitted": omitted_keys}
     store.set_note(_LAST_SITEMAP_NOTE, json.dumps(saved))

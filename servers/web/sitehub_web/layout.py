@@ -33,18 +33,27 @@ _MIN_BUILD_DAY_SHARE = 0.8
 _MIN_MENU_PAGES = 5
 """The fewest pages that must all link to a tag before the tag counts as part of the site's menu."""
 _MIN_TITLED_SHARE = 0.7
-"""The share of containers that must open with `<h1>` before a site counts as having titles in its content."""
+"""The share of pages whose content must start with `<h1>` for the site to count as putting titles in its content."""
 
 _MAX_CONTAINERS = 4
-"""The most templates of one site whose containers are learnt."""
+"""The most content selectors that are inferred for one site. Each of the site's page templates may need its own."""
 _MIN_PROSE_SHARE = 0.8
-"""The share of a page's own prose that its container must hold, on average."""
+"""The least share of a page's article text that an element must hold, on average, to be the content container."""
 _FULL_VOTE_CHARS = 1000
-"""A page with less own prose counts less in that average, since it says little about where content ends."""
+"""A page with less article text than this gets less weight when a candidate content container is scored.
+
+Such a page says little about where the content ends.
+"""
 _MIN_CANDIDATE_ONE_IN = 5
-"""A selector is a candidate for the container if it leads to the prose of at least one page in this many."""
+"""A CSS selector is a candidate for the content container only if it works on at least one in this many pages.
+
+It works on a page if it names an element that holds most of the page's article text.
+"""
 _MIN_SUPPORT_SHARE = 0.4
-"""A candidate must fit at least this share of the pages that the most widely fitting candidate does."""
+"""A candidate content selector is dropped if it fits under this share of the pages that the best one fits.
+
+The best one here is the candidate that fits the most pages.
+"""
 
 _MAX_DEPTH = 40
 _MAX_CLASSES = 8
@@ -78,14 +87,14 @@ class Layout(BaseModel, frozen=True):
     content_has_title: bool = False
     """Whether the content opens with its own title, as on documentation sites."""
     menu: tuple[str, ...] = ()
-    """The tags and categories that every page links to, and that are therefore no page's own."""
+    """The tags and categories that every page links to. They are the site's menu, and not any one page's tags."""
     build_day: str = ""
-    """The day on which nearly every page claims to have changed, which is only the day of the site's build."""
+    """The modification date that nearly every page gives, if any. It is really the day on which the site was built."""
 
 
 @dataclass(slots=True)
 class _SampledPage:
-    """The body of one sampled page, with a measure of where the page's own prose is."""
+    """The body of one sampled page, with the amount of its own prose (text not shared with most pages) per element."""
 
     body: LexborNode
     prose_by_element: dict[int, int]
@@ -93,7 +102,7 @@ class _SampledPage:
 
     @property
     def total_prose(self) -> int:
-        """How many characters of own prose the whole page has."""
+        """How many characters of prose the whole page has, not counting text that most pages share."""
         return self.prose_in(self.body)
 
     def prose_in(self, node: LexborNode) -> int:
@@ -122,7 +131,10 @@ class _ContainerRank(NamedTuple):
 
 
 def learn_layout(pages: Sequence[str], selector: str, zone: tzinfo) -> Layout:
-    """Learn a site's layout from the HTML of sampled pages. A `selector` from the settings names the container."""
+    """Infer a site's layout from the HTML of sampled pages.
+
+    If the owner has set `selector`, it is used as the CSS selector of the content, and none is inferred.
+    """
     trees = [LexborHTMLParser(html) for html in pages]
     build_day = _find_build_day(trees, zone)  # First, while the trees still have their scripts.
     titles = _titles(trees)
@@ -143,7 +155,7 @@ def learn_layout(pages: Sequence[str], selector: str, zone: tzinfo) -> Layout:
 
 
 def guess_container(body: LexborNode) -> LexborNode:
-    """Guess which element holds the content of a page whose template was not in the sample."""
+    """Guess which element holds a page's content, for a page that matches none of the site's content selectors."""
     [sample] = _measure_prose([body])
     return _path_to_prose(sample)[-1]
 
@@ -202,7 +214,7 @@ def _min_pages_for_theme(page_count: int) -> float:
 
 
 def _content_has_title(samples: Sequence[_SampledPage], containers: tuple[str, ...]) -> bool:
-    """Return whether the commonest container opens with an `<h1>` on most of the pages that have the container."""
+    """Return whether the content starts with an `<h1>` on most of the pages that use the site's commonest template."""
     if not containers:
         return False
     matches = [sample.only_match(containers[0]) for sample in samples]
@@ -313,9 +325,10 @@ def _own_selectors(node: LexborNode) -> list[str]:
 
 
 def _selectors_at(path: Sequence[LexborNode], depth: int) -> list[str]:
-    """Return CSS selectors for the element at one depth of a path of nested elements.
+    """Return CSS selectors for `path[depth]`, where `path` is a chain of elements from the body inwards.
 
-    The element is named by itself, and also from its nearest ancestor that has a name, as in `#main > div > div`.
+    Some use only the element's own class, id or tag, such as `div.post`. The others start from the nearest ancestor
+    that has such a selector, as in `#main > div > div`.
     """
     node = path[depth]
     selectors = _own_selectors(node)
@@ -331,7 +344,10 @@ def _selectors_at(path: Sequence[LexborNode], depth: int) -> list[str]:
 
 
 def _find_loaders(trees: Sequence[LexborHTMLParser]) -> tuple[str, ...]:
-    """Return the selectors of the elements that hide the whole article on every page of the site's theme."""
+    """Return the selectors of the wrappers around the whole article that the theme sends hidden on every page.
+
+    A script presumably shows them once the page has loaded, so their text counts as visible.
+    """
     samples = _measure_prose([body_without_scripts(tree) for tree in trees])
     wrappers_of_pages = [set(_hidden_wrappers(sample)) for sample in samples]
     page_counts: Counter[str] = Counter()
@@ -397,7 +413,10 @@ def _is_hidden_on_all(trees: Sequence[LexborHTMLParser], selector: str) -> bool:
 
 
 def _find_containers(samples: Sequence[_SampledPage]) -> tuple[str, ...]:
-    """Return a selector for the content of each template. Each is learnt from the pages that earlier ones miss."""
+    """Return a CSS selector for the content element of each of the site's page templates.
+
+    The first is inferred from all the sampled pages, and each later one from the pages that no earlier one matches.
+    """
     remaining = [sample for sample in samples if sample.total_prose]
     containers: list[str] = []
     while remaining and len(containers) < _MAX_CONTAINERS:
@@ -411,7 +430,10 @@ def _find_containers(samples: Sequence[_SampledPage]) -> tuple[str, ...]:
 
 
 def _best_container(samples: Sequence[_SampledPage], min_pages: int) -> str | None:
-    """Return the selector of the deepest element that holds most of the own prose on many of the pages."""
+    """Return the CSS selector that best locates the content in the sampled pages, or None if none fits enough pages.
+
+    The best one names the deepest element that still holds most of the article text on many of the pages.
+    """
     ranks = {}
     for selector, depths in _selector_depths(samples).items():
         if len(depths) < max(min_pages, len(samples) / _MIN_CANDIDATE_ONE_IN):
@@ -427,7 +449,10 @@ def _best_container(samples: Sequence[_SampledPage], min_pages: int) -> str | No
 
 
 def _selector_depths(samples: Sequence[_SampledPage]) -> dict[str, list[int]]:
-    """Return each selector of an element on the way to a page's prose, with every depth at which it was seen."""
+    """Return the CSS selectors of the elements that hold most of a page's prose, across all the sampled pages.
+
+    Each selector maps to the depths below `<body>` at which it was seen.
+    """
     depths = defaultdict(list)
     for sample in samples:
         path = _path_to_prose(sample)
@@ -438,7 +463,10 @@ def _selector_depths(samples: Sequence[_SampledPage]) -> dict[str, list[int]]:
 
 
 def _count_fitting_pages(samples: Sequence[_SampledPage], selector: str) -> int:
-    """Count the pages on which a selector matches one element. Return 0 if those elements miss too much prose."""
+    """Count the sampled pages on which a CSS selector matches exactly one element.
+
+    Returns 0 if, on average, that element holds less than `_MIN_PROSE_SHARE` of its page's prose.
+    """
     page_count = 0
     total_weight = 0
     weighted_share = 0.0

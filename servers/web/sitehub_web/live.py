@@ -51,11 +51,14 @@ logger = logging.getLogger(__name__)
 
 _BATCH_SIZE = 4 * MAX_CONCURRENT_REQUESTS
 _MAX_CHANGED_PER_CRAWL = 8
-"""How many pages that the sitemap or the feed says have changed are fetched by a crawl. Rechecks fetch the rest."""
+"""The most pages that one crawl refetches because the sitemap or the feed says they have changed.
+
+Any others are left to the background rechecks.
+"""
 _MAX_LOCKED_PER_CRAWL = 3
 """How many articles that have gone behind a login are tried again by each crawl."""
 _EARLY_RECHECKS_PER_CRAWL = 3
-"""How many pages are rechecked ahead of time after each crawl, so that a site in use is kept fresher."""
+"""How many pages are rechecked before they are due after each crawl, so that a site in use is kept fresher."""
 _MIN_EARLY_RECHECK_AGE_S = 1
 _RECHECK_PAUSE_S = 0.5
 _RETRY_DELAY_S = 60
@@ -64,9 +67,9 @@ _MISSING_SITEMAP_TTL_S = 600
 _MAX_FAILURES_IN_A_ROW = 12
 """After this many pages fail one after another, the failure is reported as the whole site's."""
 _LONG_CRAWL_DELAY_S = 1
-"""With a `Crawl-delay` this long, even a crawl that finds nothing new outlasts a call."""
+"""From this `Crawl-delay` on, even a crawl that finds nothing new takes too long for a tool call to wait for it."""
 _SITEMAP_NOTE = "sitemap"
-"""The name of the store's note that holds the address of the site's first sitemap, or "" if it had none."""
+"""The key under which the page store saves the URL of the site's first sitemap, or "" if the site had none."""
 
 
 class _AnnouncementError(SourceError):
@@ -74,7 +77,7 @@ class _AnnouncementError(SourceError):
 
 
 class LiveSite:
-    """A site that is read over HTTP, which keeps the page store close to the pages that the site serves."""
+    """Crawls a site over HTTP, and keeps the copies in the page store up to date with it."""
 
     def __init__(self, settings: WebSettings, store: PageStore, scope: Scope) -> None:
         self._settings = settings
@@ -85,28 +88,32 @@ class LiveSite:
         self._announced: AnnouncedPages | None = None
         self._announced_at = -math.inf
         self._cached_files: dict[str, Fetched] = {}
-        """The last reply for robots.txt, each sitemap and the feed, by address, for conditional requests."""
+        """The last response for robots.txt, each sitemap and the feed, by URL, for conditional requests."""
         self._missing_until: dict[str, float] = {}
-        """The addresses of such files that were not found, each with the time until which that is believed."""
+        """For each robots.txt, sitemap or feed URL that was not found, the time until which it counts as missing."""
         self._crawl_lock = anyio.Lock()
         self._crawl_error = ""
         self._followed_copies: set[str] = set()
-        """The `_copy_id` of each page whose links the last crawl followed without finding anything to fetch."""
+        """The `_copy_id` of each page whose links need not be followed again.
+
+        The last crawl followed these pages' links, and found nothing new to fetch.
+        """
         self._failures_in_a_row = 0
         self._is_rechecking = False
         self._wake_rechecks = anyio.Event()
         self._wants_background_crawl = False
         self._early_rechecks_left = 0
         self.left_out: Counter[str] = Counter()
-        """How many pages the sitemap has `omitted`, and how many robots.txt has `forbidden`."""
+        """Counts of the pages left out, as `omitted` (not in the sitemap) or `forbidden` (disallowed by robots.txt)."""
         self.warnings: list[str] = []
         self.has_lost_sitemap = False
         self.progress: tuple[int, int] | None = None
 
     async def refresh(self) -> None:
-        """Crawl the site for new, changed and withdrawn pages.
+        """Crawl the site to find new and changed pages, and pages that are no longer public.
 
-        Under a long `Crawl-delay`, the crawl runs in the background instead, and the next call gets what it finds.
+        If robots.txt sets a long `Crawl-delay`, this only starts a crawl in the background, and later calls see its
+        results.
         """
         can_crawl_in_background = self._has_long_crawl_delay and self._is_rechecking and self._announced
         if not can_crawl_in_background or await self._refused_at():
@@ -118,7 +125,10 @@ class LiveSite:
             raise SourceError(self._crawl_error)
 
     async def refresh_pages(self, paths: Sequence[str]) -> None:
-        """Fetch some pages again for a caller who is reading them. A made-up path causes no request."""
+        """Refetch the pages that a client is about to read.
+
+        A path that is not stored, and is in neither the sitemap nor the feed, is not requested.
+        """
         is_outdated = time.monotonic() - self._announced_at > self._settings.refresh_s
         should_read_again = is_outdated and not self._has_long_crawl_delay
         announced = self._announced
@@ -155,12 +165,18 @@ class LiveSite:
         return self._client.crawl_delay_s >= _LONG_CRAWL_DELAY_S
 
     async def _refused_at(self) -> float:
-        """Return the Unix time when the site was last found closed, or 0 if it has been fetched again since."""
+        """Return the Unix time when the whole site was last found closed to visitors, such as by a login wall.
+
+        Returns 0 if that never happened, or if all pages have been refetched since.
+        """
         note = await to_thread.run_sync(self._store.note, REFUSED_AT_NOTE)
         return float(note or 0)
 
     async def _refresh_page(self, path: str, announced: AnnouncedPages) -> None:
-        """Fetch one stored or announced page again, or remove its copy if the page may no longer be fetched."""
+        """Refetch one page that is stored or is listed in the sitemap or the feed.
+
+        If robots.txt, the sitemap or the settings no longer allow the page, remove its stored copy instead.
+        """
         page = await to_thread.run_sync(self._store.page, path)
         if not page:
             entry = announced.entry(path)
@@ -190,7 +206,7 @@ class LiveSite:
         return 0
 
     async def _crawl(self) -> None:
-        """Read which pages the site announces, and fetch those that are new or changed."""
+        """Read the site's sitemaps and feed, and fetch the pages that are new or changed."""
         async with self._crawl_lock:
             try:
                 announced = await self._read_announced_pages()
@@ -206,7 +222,10 @@ class LiveSite:
         self._wake_rechecks.set()
 
     async def _read_announced_pages(self) -> AnnouncedPages:
-        """Fetch robots.txt, the home page, the sitemaps and the feed, and return the pages that they announce."""
+        """Fetch robots.txt, the home page, the sitemaps and the feed.
+
+        Returns the pages that the sitemaps and the feed list, together with the rules of robots.txt.
+        """
         started_at = time.monotonic()
         try:
             robots = await read_robots(self._fetch_site_file, self._scope)
@@ -239,10 +258,11 @@ class LiveSite:
             raise await self._announcement_error(error) from error
 
     async def _announcement_error(self, error: SourceError) -> _AnnouncementError:
-        """Return the error to raise when robots.txt, the home page, a sitemap or the feed cannot be read.
+        """Return an error for the caller to raise when robots.txt, the home page, a sitemap or the feed is unreadable.
 
-        Such a failure is no mere outage if the articles are behind a login. So some articles are probed first, and
-        this raises if they show that the site is closed or down.
+        The cause may be that the whole site has gone behind a login, so a few articles are fetched first as a test. If
+        they show that the site is closed to visitors or down, this method raises `RefusedError` or `SourceError`
+        itself.
         """
         trigger = PageProbe("failing")
         await self._updater.confirm_site_is_open(StoredPage(HOME), trigger, outage_message=str(error))
@@ -292,7 +312,7 @@ class LiveSite:
         return is_same_host_redirect(old_url, new_url) and self._scope.is_on_host(new_url)
 
     async def _refetch_after_refusal(self, announced: AnnouncedPages) -> None:
-        """Fetch every page again if the site has been closed, since not all of them may be public now."""
+        """Refetch every page if the site was earlier found closed to visitors, since some may still be private."""
         refused_at = await self._refused_at()
         if not refused_at:
             return
@@ -307,7 +327,7 @@ class LiveSite:
         await to_thread.run_sync(self._store.set_note, REFUSED_AT_NOTE, "")
 
     async def _fetch_new_and_changed(self, announced: AnnouncedPages) -> None:
-        """Fetch all new pages, and a few of the pages that have changed or have become locked."""
+        """Fetch all new pages, a few of the changed pages, and a few of the articles last seen behind a login."""
         stored = await to_thread.run_sync(self._store.pages)
         is_docsify = HOME in stored and stored[HOME].state == "shell"
         await to_thread.run_sync(self._remove_disallowed, stored, announced)
@@ -333,9 +353,9 @@ class LiveSite:
             del stored[path]
 
     def _update_lastmods(self, stored: dict[str, StoredPage], announced: AnnouncedPages) -> list[StoredPage]:
-        """Record each page's announced `lastmod` in the store and in `stored`, and return the changed pages.
+        """Copy each page's `lastmod` from the sitemap or the feed into the page store and into `stored`.
 
-        The changed pages are made due for a recheck, and are returned newest first.
+        Returns the pages whose `lastmod` has changed, newest first. Those pages are also made due for a recheck.
         """
         changed = []
         for path, page in stored.items():
@@ -357,7 +377,10 @@ class LiveSite:
     def _start_frontier(
         self, stored: Collection[StoredPage], announced: AnnouncedPages, *, is_docsify: bool
     ) -> Frontier:
-        """Return a frontier of the announced pages, or docsify's start files, that are not yet stored."""
+        """Return a crawl queue of the pages in the sitemap and the feed that are not yet stored.
+
+        For a docsify site, the queue starts from `docsify.START_FILES` instead.
+        """
         frontier = Frontier(stored, partial(self._may_fetch, announced=announced))
         if is_docsify:
             for path in docsify.START_FILES:
@@ -395,9 +418,9 @@ class LiveSite:
                 frontier.add_links(page, links)
 
     def _count_left_out(self, announced: AnnouncedPages, rejected_paths: Collection[str]) -> Counter[str]:
-        """Count the known pages that robots.txt has `forbidden` or the sitemap has `omitted`.
+        """Count the pages left out, as `forbidden` (disallowed by robots.txt) or `omitted` (not in the sitemap).
 
-        Of a live site's omitted pages, only those that the home page links to can be known.
+        On a live site, a page that is not in the sitemap can only be counted if the home page links to it.
         """
         paths = filter(self._scope.wants, [*rejected_paths, *self._store.links(HOME)])
         paths_by_key = {key_of(path): path for path in paths}
@@ -454,7 +477,7 @@ def _page_for_entry(entry: PageEntry) -> StoredPage:
 
 
 def _locked_articles(pages: Collection[StoredPage]) -> list[StoredPage]:
-    """Return the pages that used to be articles and are now locked, the least recently checked first."""
+    """Return the pages that used to be articles and are now behind a login, the least recently checked first."""
     locked = [page for page in pages if page.state == "locked" and page.page_type == "article"]
     return sorted(locked, key=lambda page: page.checked_at)
 

@@ -40,7 +40,7 @@ _LABEL_ADDRESSES = {
     "tag": re.compile(r"(?:^|/)(?:tags?|标签)(?:/[^/]|(?:\.html|/)?[#?].)|[?&]tag="),
     "category": re.compile(r"(?:^|/)(?:categor(?:y|ies)|分类)(?:/[^/]|(?:\.html|/)?[#?].)|[?&]category="),
 }
-"""The address of one tag's or category's page, such as `/tags/redis/`, `/tags.html#redis` or `/?tag=redis`."""
+"""The URL of one tag's or category's page, such as `/tags/redis/`, `/tags.html#redis` or `/?tag=redis`."""
 _MAX_DECLARING_ELEMENTS = 3
 _MAX_BYLINE_CHARS = 200
 _MAX_CAPTION_CHARS = 12
@@ -113,9 +113,9 @@ def declared_tags(tree: LexborHTMLParser) -> tuple[str, ...]:
 def linked_labels(
     body: LexborNode, container: LexborNode, kind: LabelKind, menu: Collection[str]
 ) -> tuple[str, ...]:
-    """Return a page's tags or categories, read from its links to their pages.
+    """Return the names of a page's tags or categories, read from links such as `<a href="/tags/redis/">`.
 
-    `menu` holds the labels that every page of the site links to, which are not the page's own.
+    Names in `menu` are left out: every page of the site links to those, so they say nothing about this page.
     """
     names = []
     for link in _matches_near_content(body, container, "a[href]"):

@@ -11,7 +11,7 @@ from sitehub_web.hashing import short_digest_of
 from sitehub_web.paths import HOME, Scope, is_same_page, may_be_a_page
 
 PageState = Literal["page", "blank", "shell", "redirect", "locked", "noindex", "gone", "unreadable"]
-"""What was found at a page's address. Only `page` may be served.
+"""What was found at a page's URL. Only `page` may be served.
 
 A `blank` page shows next to nothing until a script has run. A `shell` is the one HTML page of a docsify site.
 """
@@ -29,11 +29,11 @@ _NOINDEX = re.compile(r"(?:^|[,\s])(?:noindex|none)\b", re.I)
 _PAGE_NUMBER_QUERY = re.compile(r"(?!replytocom)\w{1,10}=\d{1,10}")
 """A query string that names a page by number, such as `p=12`. WordPress's `replytocom=3` names only a comment."""
 _REFRESH_URL = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.I)
-"""The address in the content of a refresh `<meta>`, such as `0; url=/new/`."""
+"""The URL in the content of a refresh `<meta>`, such as `0; url=/new/`."""
 _SCHEME_AND_HOST = re.compile(r"^(?:https?:)?//[^/]*")
 _DIGIT_OR_SPACE = re.compile(r"[\d\s]")
 _MIN_CHARS_WITHOUT_LINKS = 300
-"""A page with no link into the site needs this much text to count as more than a notice."""
+"""A page with no link into the site needs this much text, or it is taken for an error or maintenance notice."""
 _MIN_CHARS_BESIDE_SCRIPT = 20
 """A page with a script, no link and less text than this is taken to be waiting for the script to fill it."""
 _MAX_LINKS = 5000
@@ -46,15 +46,15 @@ class PageInfo(NamedTuple):
     links: tuple[str, ...] = ()
     """The paths of the site's pages that this page links to."""
     paragraph_hash: str = ""
-    """A hash of the page's paragraphs without their digits, so that the pages of a calendar all have the same."""
+    """A hash of the page's paragraphs without their digits. Pages that differ only in numbers get the same hash."""
     feed: str = ""
     """The path of the RSS or Atom feed that the page names."""
     problem: str = ""
     """Why the page cannot be read, worded for the site's owner."""
     offers_login: bool = False
-    """Whether the page has a password field anywhere, or the heading of a login page or a refusal."""
+    """Whether the page has a password field anywhere, or a heading about logging in or about access being denied."""
     is_closing_notice: bool = False
-    """Whether the page is short, links nowhere, and tells the visitor to log in or keep out."""
+    """Whether the page is short, has no links, and says that the visitor must log in or is denied access."""
     announces_outage: bool = False
     """Whether the page reads like a firewall's challenge or a maintenance notice."""
     text_hash: str = ""
@@ -86,7 +86,7 @@ def inspect_html(html: str, path: str, scope: Scope) -> PageInfo:
 
 
 def _inspect_meta_refresh(metas: list[LexborNode], path: str, scope: Scope) -> PageInfo | None:
-    """Return the information of a page whose refresh `<meta>` sends visitors elsewhere, or None for other pages."""
+    """Return the `PageInfo` for a page that redirects with a refresh `<meta>`, or None if the page does not."""
     address = _refresh_address(metas)
     if not address:
         return None
@@ -101,7 +101,10 @@ def _inspect_meta_refresh(metas: list[LexborNode], path: str, scope: Scope) -> P
 
 
 def _inspect_content(tree: LexborHTMLParser, state: PageState, path: str, scope: Scope) -> PageInfo:
-    """Return the information of a page that neither redirects nor is encrypted. The tree is stripped on the way."""
+    """Return the `PageInfo` for a page that neither redirects nor is encrypted.
+
+    This removes scripts and hidden elements from `tree`.
+    """
     feed = _feed_path(tree, path, scope)
     has_script = bool(tree.css_first("script"))
     offers_login = walls.offers_login(tree)
@@ -136,7 +139,7 @@ def _inspect_content(tree: LexborHTMLParser, state: PageState, path: str, scope:
 
 
 def _refresh_address(metas: list[LexborNode]) -> str:
-    """Return the first address that a `<meta http-equiv="refresh">` names, or "" if there is none."""
+    """Return the first URL that a `<meta http-equiv="refresh">` names, or "" if there is none."""
     for meta in metas:
         if attribute(meta, "http-equiv").lower() != "refresh":
             continue

@@ -1,4 +1,7 @@
-"""Reading one HTML page by its site's layout: deciding whether it is an article, and making an item of it."""
+"""Reading one HTML page: deciding whether it is an article, and making an item of it.
+
+The page's content is located with the site's `Layout`, which was inferred from a sample of its pages.
+"""
 
 from datetime import UTC, date, datetime, tzinfo
 from typing import Literal, NamedTuple
@@ -31,12 +34,15 @@ PageType = Literal["article", "list", "locked", "empty"]
 _ARTICLE_TYPE_META = "meta[property='og:type'][content=article]"
 _MAJOR_HEADINGS = "h1, h2, h3"
 _MIN_PROSE_CHARS = 200
-"""A page with less prose than this may be no more than a list's introduction or a form's caption."""
+"""A page with less prose than this may not be an article: the text may only introduce a list or label a form."""
 # A page is a list if its link text is longer than its prose multiplied by one of these ratios.
 _MAX_LINK_RATIO = 4
 _MAX_LINK_RATIO_IF_DOUBTFUL = 1 / 2
 _MIN_PROSE_PER_LINK_CHAR = 3
-"""A short page above other pages is their index, unless it has more than this much prose per character of links."""
+"""A short page that links to its subpages counts as their index, unless it has much more prose than link text.
+
+This is the ratio of prose to link text, in characters, above which the page is not an index.
+"""
 _MIN_TEASERS = 2
 """How many headings that link to other pages it takes to make a list of posts."""
 _MIN_LINKED_SHARE_OF_TEASER = 0.8
@@ -50,7 +56,7 @@ class _TextLengths(NamedTuple):
 
 
 class PageReader:
-    """A reader of one HTML page, which finds the page's content with the layout that was learnt for its site."""
+    """A reader of one HTML page. It locates the content with the CSS selectors in the site's `Layout`."""
 
     def __init__(self, html: str, path: str, scope: Scope, layout: Layout, zone: tzinfo) -> None:
         self._path = path
@@ -65,9 +71,10 @@ class PageReader:
         self._containers = self._find_containers()
 
     def classify(self, *, has_selector: bool) -> PageType:
-        """Decide whether the page is an article, a list of other pages, locked or empty.
+        """Decide whether the page is an article, a list of other pages, locked (not open to visitors) or empty.
 
-        `has_selector` says that the owner's settings name the content's container, so no other is guessed.
+        `has_selector` is True if the owner has set the CSS selector of the content. If that selector matches nothing on
+        the page, the content's element is then not guessed.
         """
         if self._is_wholly_paid():
             return "locked"
@@ -111,15 +118,16 @@ class PageReader:
         return []
 
     def _main_container(self) -> LexborNode:
-        """Return the element that holds the page's content: by the layout if it fits the page, else by a guess."""
+        """Return the element that holds the page's content, found by the site's content selectors or else guessed."""
         if self._containers:
             return self._containers[0]
         return guess_container(self._body)
 
     def _has_separate_containers(self) -> bool:
-        """Return whether the page has a content container outside its first one.
+        """Return whether the site's content selector matches several separate elements, as on a list of posts.
 
-        A nested container does not count: text pasted from a site with the same theme brings its container along.
+        A match inside the first one does not count. It arises when an author pastes HTML from a site with the same
+        theme.
         """
         if len(self._containers) <= 1:
             return False
@@ -172,7 +180,7 @@ class PageReader:
         return _TextLengths(prose=len(text_of(container)) - link_chars - title_chars, links=link_chars)
 
     def _is_folder_index(self, container: LexborNode, lengths: _TextLengths) -> bool:
-        """Return whether the page is only a few words above links to the pages in its own folder."""
+        """Return whether the page is a folder's index: it has little text, and links to pages below its own path."""
         is_short = lengths.prose < _MIN_PROSE_CHARS
         has_many_links = lengths.prose <= _MIN_PROSE_PER_LINK_CHAR * lengths.links
         if not (is_short and has_many_links and self._path.endswith("/")):
@@ -258,7 +266,7 @@ class PageReader:
             return False
 
     def _dates(self, container: LexborNode, feed_date: str) -> PageDates:
-        """Return the article's dates: as declared, else from its byline, else from the feed or its path."""
+        """Return the article's dates, from its metadata, else its byline, else the site's feed or the page's path."""
         published, updated = self._declared_dates
         published_in_utc = published
         if isinstance(published, datetime):

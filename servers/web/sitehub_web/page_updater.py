@@ -37,7 +37,10 @@ from sitehub_web.store import PageStore, StoredPage
 from sitehub_web.throttled_client import ThrottledClient
 
 REFUSED_AT_NOTE = "refused at"
-"""The name of the store's note of when the site was last found closed. It is cleared once every page is refetched."""
+"""The key under which the page store saves the time when the site was last found closed to visitors.
+
+The value is cleared once every page has been refetched.
+"""
 CHALLENGE_MESSAGE = (
     "the site shows a challenge or an empty page; let this machine through, or set `path` to its folder"
 )
@@ -50,7 +53,11 @@ class PageFetchError(SourceError):
 
 
 def translate_fetch_error(error: FetchError, name: str, scope: Scope) -> SourceError:
-    """Turn a failed request for `name` into an error of the whole site if its host is unreachable, else of one page."""
+    """Convert a failed request for the page or file `name` into the error to raise.
+
+    An unreachable host or a proxy failure affects the whole site, and gives a `SourceError`. Any other failure gives a
+    `PageFetchError`, which concerns only that page.
+    """
     host = urlsplit(scope.base_url).hostname
     if isinstance(error, ProxyError):
         return SourceError(f"{host} {error}")
@@ -68,13 +75,16 @@ class PageUpdater:
         self._scope = scope
         self._encoding = encoding
         self.announced: AnnouncedPages | None = None
-        """The site's latest announced pages, which decide the redirects to follow. None until they are read."""
+        """The latest robots.txt rules and sitemap pages, which decide how redirects are handled.
+
+        None until they have been read.
+        """
 
     async def update(self, page: StoredPage, *, is_for_reader: bool = False) -> StoredPage:
-        """Fetch a page, store what it is now, and return it as stored.
+        """Fetch a page, update its stored copy, and return the page as stored.
 
-        `is_for_reader` says that a caller is waiting for the page. Raises `PageFetchError` if only this page fails,
-        `RefusedError` if the whole site is closed, and `SourceError` if the site is down.
+        `is_for_reader` is True if a client is waiting to read the page. Raises `PageFetchError` if only this page
+        fails, `RefusedError` if the whole site is closed to visitors, and `SourceError` if the site is down.
         """
         try:
             fetched = await self._fetch(page)
@@ -120,10 +130,10 @@ class PageUpdater:
         outage_message: str = CHALLENGE_MESSAGE,
         refusal_message: str = _CLOSED_MESSAGE,
     ) -> None:
-        """Probe other pages, and raise `RefusedError` if the site is closed or `SourceError` if it is down.
+        """Fetch a few other pages, to check that a suspicious change to `page` has not hit the whole site.
 
-        `page` is the page whose change raised the question, and `trigger` is how that page answered. The home page is
-        probed first, and is enough if it is still public.
+        Raises `RefusedError` if the site is closed to visitors, or `SourceError` if it is down. `trigger` is the result
+        of fetching `page`. The home page is tried first, and if it is still public no other page is fetched.
         """
         home = await to_thread.run_sync(self._store.page, HOME)
         if home and home.is_readable and page.path != HOME:
@@ -139,7 +149,7 @@ class PageUpdater:
             raise SourceError(outage_message)
 
     async def _store_error_status(self, page: StoredPage, status: int) -> StoredPage:
-        """Withdraw a page that answered HTTP 403, 404 or 410. Raise `PageFetchError` for any other error status."""
+        """Stop serving a page that answered HTTP 403, 404 or 410. Raise `PageFetchError` for any other error status."""
         outage_message = f"the site answers HTTP {status}; check the server"
         # It is a firewall's challenge, since refusals were handled before.
         if status == HTTPStatus.FORBIDDEN:
@@ -153,7 +163,7 @@ class PageUpdater:
         raise PageFetchError(problem)
 
     async def _store_reply(self, page: StoredPage, fetched: Fetched, is_for_reader: bool) -> StoredPage:
-        """Store a reply with status 200, which may be the page, a login form, or the target of a redirect."""
+        """Store a response with status 200, which may be the page, a login form, or the target of a redirect."""
         info, text = await to_thread.run_sync(self._inspect_reply, page, fetched)
         if info.state == "locked":
             return await self._lock(page, info, "asks for a password", is_for_reader)
@@ -176,7 +186,7 @@ class PageUpdater:
     async def _store_refused_redirect(
         self, page: StoredPage, error: RedirectRefusedError, is_for_reader: bool
     ) -> StoredPage:
-        """Withdraw a page that redirects to a login, or to an address that may not be fetched."""
+        """Stop serving a page that redirects to a login, or to a URL that may not be fetched."""
         url = self._scope.url_of(page.path)
         if walls.leads_to_login(url, error.target):
             return await self._lock(page, PageInfo("locked"), "redirects to a login", is_for_reader)
@@ -190,9 +200,9 @@ class PageUpdater:
         return await self._put_without_text(page, PageInfo("redirect"))
 
     async def _lock(self, page: StoredPage, info: PageInfo, cause: str, is_for_reader: bool) -> StoredPage:
-        """Withdraw a page that is behind a login, or raise `RefusedError` if the whole site is behind one.
+        """Stop serving a page that is behind a login, or raise `RefusedError` if the whole site is behind one.
 
-        `cause` completes a sentence about the site, such as "redirects to a login".
+        `cause` is a phrase for error messages, such as "redirects to a login".
         """
         # A read that waited for other pages could time out, and be given the old copy. The next crawl probes them.
         if not is_for_reader and _is_expected_to_be_public(page):
@@ -206,7 +216,11 @@ class PageUpdater:
     async def _withdraw(
         self, page: StoredPage, info: PageInfo, outage_message: str = CHALLENGE_MESSAGE
     ) -> StoredPage:
-        """Store that a page has nothing to serve, once other pages confirm that the rest of the site is there."""
+        """Stop serving a page, by replacing its stored copy with `info` and no text.
+
+        If the change might affect the whole site, other pages are fetched first. If they show that the site is down or
+        closed to visitors, this raises and the copy is kept.
+        """
         may_affect_site = page.is_readable or info.state in ("locked", "blank")
         if info.state != page.state and may_affect_site:
             is_challenge = info.state == "locked"
@@ -220,7 +234,11 @@ class PageUpdater:
         return await self._put_without_text(page, info)
 
     async def _recheck_other_pages_soon(self, withdrawn: StoredPage) -> None:
-        """Make every served page due for a recheck, if the withdrawn page was readable and was not due itself."""
+        """Make every served page due for a recheck, because one page has just stopped being public and others may have.
+
+        Does nothing if that page, `withdrawn`, was already unreadable, or had itself been marked for an immediate
+        recheck.
+        """
         if withdrawn.is_readable and withdrawn.checked_at:
             await to_thread.run_sync(self._store.make_served_pages_due)
 
@@ -257,7 +275,11 @@ class PageUpdater:
         return PageProbe("failing")
 
     async def _fetch(self, page: StoredPage) -> Fetched:
-        """Request a page conditionally. Raise `RedirectRefusedError` if it redirects to a login or out of scope."""
+        """Send a conditional request for a page.
+
+        Raises `RedirectRefusedError` if the page redirects to a login, out of the site, or to a page that may not be
+        fetched.
+        """
         url = self._scope.url_of(page.path)
         conditions = json.loads(page.conditions or "{}")
         fetched = await self._client.get(url, MAX_DOCUMENT_BYTES, conditions, self._may_follow_redirect)
@@ -267,7 +289,7 @@ class PageUpdater:
         return fetched
 
     def _inspect_reply(self, page: StoredPage, fetched: Fetched) -> tuple[PageInfo, str]:
-        """Decode a reply with status 200, and return the page's information and its text. This blocks."""
+        """Decode a response with status 200, and return the page's `PageInfo` and its text. This blocks."""
         media_type = fetched.headers.get("content-type", "text/html")
         if "html" not in media_type and not docsify.is_markdown(page.path):
             return PageInfo("gone"), ""
@@ -283,7 +305,7 @@ class PageUpdater:
         return info, text
 
     def _is_article(self, fetched: Fetched) -> bool:
-        """Return whether the reply from a login-like address, such as `/guide/auth/`, is an article. This blocks."""
+        """Return whether the response from a login-like URL, such as `/guide/auth/`, is an article. This blocks."""
         if fetched.status != HTTPStatus.OK:
             return fetched.status == HTTPStatus.NOT_MODIFIED
         try:
@@ -312,7 +334,10 @@ class PageUpdater:
 
 
 def _is_outage_status(status: int) -> bool:
-    """Return whether an HTTP status that is no refusal shows a server in trouble. Such a 403 is a challenge."""
+    """Return whether an HTTP status suggests an outage.
+
+    The caller has already ruled out a denial of access, so a 403 here is a firewall's browser challenge.
+    """
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return True
     return status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.REQUEST_TIMEOUT)

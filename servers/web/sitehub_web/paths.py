@@ -1,4 +1,7 @@
-"""Conversion between a page's address and its path. The path is the decoded part below `base_url`, and the item id."""
+"""Conversion between a page's URL and its path.
+
+The path is the percent-decoded part of the URL after `base_url`. It is also the id of the page's item.
+"""
 
 import re
 import unicodedata
@@ -13,7 +16,7 @@ HOME = "index.html"
 """The path of a site's home page."""
 _MAX_PATH_CHARS = 2000
 _PLACEHOLDER_BASE_URL = "http://site.invalid/"
-"""The address against which links are resolved in a built folder that has no `base_url`."""
+"""The URL against which links are resolved in a built folder that has no `base_url`."""
 _PAGE_SUFFIX = re.compile(r"(?:(?:^|/)index)?\.s?html?$")
 """The ending of `a.html`, `a.shtml` or `a/index.htm`."""
 _INDEX_FILE = re.compile(r"(?<![^/])index\.html$")
@@ -38,7 +41,7 @@ _LIST_PAGE_KEY = re.compile(
 def key_of(path: str) -> str:
     """Return the form that all spellings of a page's path share: `About/` and `about.html` both give `about`.
 
-    Sitemaps, links and file names differ in case, `.html` and the closing slash. The home page's key is "".
+    Sitemaps, links and file names differ in case, `.html` and the trailing slash. The home page's key is "".
     """
     folded = unicodedata.normalize("NFC", path).casefold()
     page, question_mark, query = folded.partition("?")
@@ -64,9 +67,9 @@ def may_be_a_page(path: str) -> bool:
 
 
 def path_below(address: str, prefix: str) -> str | None:
-    """Return the decoded part of an address's path after `prefix`, with its query. The host is ignored.
+    """Return the decoded part of a URL's path after `prefix`, with its query. The host is ignored.
 
-    Returns None if the address is not below the prefix, or if its path is unsafe to use as a file's name.
+    Returns None if the URL is not below the prefix, or if its path is unsafe to use as a file's name.
     """
     parts = urlsplit(address)
     decoded = unquote(parts.path or "/").replace("?", "%3F")
@@ -82,7 +85,7 @@ def path_below(address: str, prefix: str) -> str | None:
 
 
 class Scope:
-    """The extent of a site: which addresses are below its `base_url`, and which pages its settings include."""
+    """The extent of a site: which URLs are below its `base_url`, and which pages its settings include."""
 
     def __init__(self, base_url: str, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
         self.has_base_url = bool(base_url)
@@ -95,11 +98,11 @@ class Scope:
 
     @property
     def robots_url(self) -> str:
-        """The address of robots.txt on the site's host."""
+        """The URL of robots.txt on the site's host."""
         return urljoin(self.base_url, "/robots.txt")
 
     def url_of(self, path: str) -> str:
-        """Return the full address of the page with this path."""
+        """Return the full URL of the page with this path."""
         if path == HOME:
             return self.base_url
         page, question_mark, query = path.partition("?")
@@ -116,7 +119,7 @@ class Scope:
         return self._resolve_cached(link, page)
 
     def is_on_host(self, address: str) -> bool:
-        """Return whether an address is on the site's host and port. Ports 80 and 443 count as the same."""
+        """Return whether a URL is on the site's host and port. Ports 80 and 443 count as the same."""
         return self._host is not None and host_of(address) == self._host
 
     def excludes(self, path: str) -> bool:

@@ -15,13 +15,14 @@ PaywallExtent = Literal["none", "part", "page"]
 
 _FREE_KEY = "isAccessibleForFree"
 _NOT_FREE = re.compile(rf'{_FREE_KEY}"\s*:\s*"?(?:https?://schema\.org/)?false', re.I)
-"""The key with the value `false`, `"False"` or `"https://schema.org/False"`, in JSON that is not yet parsed."""
+"""`isAccessibleForFree` set to `false`, `"False"` or `"https://schema.org/False"`, in unparsed JSON."""
 
 
 def withhold_paid_parts(tree: LexborHTMLParser) -> PaywallExtent:
-    """Replace the content of each paid element of a page with a placeholder, and return the paywall's extent.
+    """Replace the content of a page's paywalled elements with a placeholder, and return how much is paywalled.
 
-    A paid page whose paid elements cannot all be found is left unchanged, and its extent is `page`.
+    The result is `none`, `part` or `page`. It is `page` if the page declares a paywall but its paywalled elements
+    cannot all be found. The tree is then left unchanged.
     """
     try:
         paid_entities = _paid_entities(tree)
@@ -49,7 +50,10 @@ def _paid_entities(tree: LexborHTMLParser) -> list[dict[str, Any]]:
 
 
 def _paid_elements(tree: LexborHTMLParser, paid_entities: list[dict[str, Any]]) -> list[LexborNode]:
-    """Return the elements that paid JSON-LD objects select, or none at all if any selector matches nothing."""
+    """Return the paywalled HTML elements, as named by the CSS selectors in the given JSON-LD objects.
+
+    Returns an empty list if any of the selectors matches nothing.
+    """
     elements = []
     for entity in paid_entities:
         for selector in _paid_selectors(entity):

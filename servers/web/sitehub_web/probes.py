@@ -1,7 +1,7 @@
-"""Probing a few other pages of a live site, to learn whether a change to one page has hit the whole site.
+"""Probing (refetching) a few other pages of a live site, to learn whether a change to one page has hit them all.
 
-If pages that used to differ now all show the same page, or redirect to the same place, the site is closed. If that
-page announces an outage, the site is only down.
+If pages that used to differ now all show the same content, or redirect to the same place, the owner has closed the site
+to visitors. If that shared content is a maintenance notice or the like, the site is only down.
 """
 
 from collections.abc import Callable, Coroutine, Iterable, Sequence
@@ -18,10 +18,11 @@ from sitehub_web.store import StoredPage
 _MAX_PROBED_PAGES = 3
 
 ProbeOutcome = Literal["unchanged", "edited", "maybe login", "replaced", "walled", "failing"]
-"""How a page answers now, compared with its stored copy.
+"""How a refetched page compares with its stored copy.
 
-`edited` is a new text, and `maybe login` is a new text that offers a login. `replaced` is a redirect, or next to no
-text. `walled` is a login or a refusal. `failing` is an error or no answer.
+`edited`: its text has changed. `maybe login`: its text has changed, and it has signs of a login page. `replaced`: it
+now redirects, or has almost no text. `walled`: it asks for a login or denies access. `failing`: the request gave an
+error or no response.
 """
 SiteAccess = Literal["open", "closed", "down"]
 """Whether a site is open to visitors, closed by its owner, or down for a while."""
@@ -35,7 +36,7 @@ class BeforeAndAfter(NamedTuple):
 
 
 class PageProbe(NamedTuple):
-    """The result of fetching a page again and comparing the reply with the page's stored copy."""
+    """The result of fetching a page again and comparing the response with the page's stored copy."""
 
     outcome: ProbeOutcome
     changes: tuple[BeforeAndAfter, ...] = ()
@@ -43,7 +44,7 @@ class PageProbe(NamedTuple):
     announces_outage: bool = False
 
     def has_converged_with(self, other: "PageProbe") -> bool:
-        """Return whether two probed pages used to differ in text or address, and now have the same."""
+        """Return whether two refetched pages used to differ, but now have the same text or redirect target."""
         for ours, theirs in product(self.changes, other.changes):
             if ours.after == theirs.after and ours.before != theirs.before:
                 return True
@@ -55,11 +56,11 @@ class PageProbe(NamedTuple):
 
 
 ProbeFunction = Callable[[StoredPage], Coroutine[Any, Any, PageProbe]]
-"""A function that fetches a stored page again, and compares the reply with the stored copy."""
+"""A function that fetches a stored page again, and compares the response with the stored copy."""
 
 
 def compare_with_copy(page: StoredPage, info: PageInfo, text: str = "") -> PageProbe:
-    """Compare the information and text of a freshly fetched page with the page's stored copy."""
+    """Compare a freshly fetched page, given as its `PageInfo` and its text, with the page's stored copy."""
     if text and digest_of(text) == page.digest:
         return PageProbe("unchanged")
     if info.state == "locked" or info.is_closing_notice:
@@ -91,9 +92,10 @@ def compare_with_copy(page: StoredPage, info: PageInfo, text: str = "") -> PageP
 
 
 def probe_without_page(page: StoredPage, reply: str) -> PageProbe:
-    """Return the probe for a reply that is neither a page nor a known outage, such as a loop of redirects.
+    """Return the `PageProbe` for a response that is neither a page nor a known outage, such as a redirect loop.
 
-    `reply` describes the reply, so that pages which all get the same reply count as having converged.
+    `reply` is a short description, such as "HTTP 400". Pages with the same description count as having become
+    identical, which suggests that the whole site is closed.
     """
     return PageProbe("replaced", (BeforeAndAfter(page.path, reply),))
 
@@ -101,9 +103,9 @@ def probe_without_page(page: StoredPage, reply: str) -> PageProbe:
 async def judge_site_access(
     page: StoredPage, trigger: PageProbe, stored_pages: Iterable[StoredPage], probe_page: ProbeFunction
 ) -> SiteAccess:
-    """Decide whether a site is open, closed or down, by probing up to three pages that used to be readable.
+    """Decide whether a site is open, closed to visitors or down, by refetching up to three formerly readable pages.
 
-    `page` is the page whose change raised the question, and `trigger` is how that page answered.
+    `page` is the page whose suspicious change prompted this check, and `trigger` is the result of fetching it.
     """
     probes = await anyio.gather(*map(probe_page, _choose_pages_to_probe(stored_pages, page)))
     is_weak_evidence = not page.is_readable or trigger.outcome == "maybe login"

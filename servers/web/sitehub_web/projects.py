@@ -1,4 +1,4 @@
-"""Reading a static site generator's configuration, for the site's built folder and address. No script is run."""
+"""Reading a static site generator's configuration, for the site's built folder and URL. No script is run."""
 
 import json
 import re
@@ -26,9 +26,9 @@ class GeneratorProject:
     build_command: str
     built_folder: Path
     address: str
-    """The address at which the site is published, or "" if the configuration names none."""
+    """The URL at which the site is published, or "" if the configuration names none."""
     site_code: str
-    """The code to suggest for the site in `hub.toml`: `blog` or `docs`."""
+    """The site code (the site's short name in `hub.toml`) to suggest: `blog` or `docs`."""
 
 
 def find_project(folder: Path) -> GeneratorProject | None:
@@ -115,9 +115,9 @@ def _read_jekyll(folder: Path) -> GeneratorProject | None:
 
 
 def _site_address(url: str, base_path: str = "") -> str:
-    """Join a configured address and base path, such as `https://example.com` and `/blog/`, with a closing slash.
+    """Join a configured URL and base path, such as `https://example.com` and `/blog/`, with a trailing slash.
 
-    An address that already has a path ignores the base path. Returns "" if the address is not a real site's.
+    A URL that already has a path ignores the base path. Returns "" if the URL is not a real site's.
     """
     address = configured_address(url).rstrip("/")
     if not address:

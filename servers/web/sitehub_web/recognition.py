@@ -1,4 +1,4 @@
-"""Recognising a published site for the `add` command: an address, a built folder, or a generator's project."""
+"""Recognising a published site for the `add` command: a URL, a built folder, or a generator's project."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from sitehub_web.paths import HOME
 from sitehub_web.projects import GeneratorProject, find_project
 
 _DOCS_ADDRESS = re.compile(r"//(docs?|wiki|manual)\.|/(docs?|wiki|manual)(/|$)|\.readthedocs\.")
-"""The address of a documentation site, such as `https://docs.example.com/` or `https://example.com/wiki/`."""
+"""The URL of a documentation site, such as `https://docs.example.com/` or `https://example.com/wiki/`."""
 _SITEMAP_LOCATION = re.compile(r"<loc>\s*([^<\s]+)")
 
 
@@ -59,7 +59,7 @@ async def _settings_for_built_folder(folder: Path, address: str, owner: Owner) -
 
 
 async def _settings_for_project(project: GeneratorProject, origin: Origin, owner: Owner) -> dict[str, Any]:
-    """Return settings that read a project's built folder if that is usable, or else its published address."""
+    """Return settings that read a project's built folder if that is usable, or else its published URL."""
     address = origin.base_url or project.address
     folder = project.built_folder
     is_preview = _is_hugo_preview(folder)
@@ -99,7 +99,7 @@ def _is_hugo_preview(folder: Path) -> bool:
 
 
 def _find_address(folder: Path) -> str:
-    """Return a built site's address, from its home page, its CNAME file or its sitemap. Return "" if none has it."""
+    """Return a built site's URL, from its home page, its CNAME file or its sitemap. Return "" if none has it."""
     return _address_from_home_page(folder) or cname_address(folder) or _address_from_sitemap(folder)
 
 
@@ -118,9 +118,10 @@ def _address_from_sitemap(folder: Path) -> str:
 
 
 def _site_root(page_addresses: list[str], folder: Path) -> str:
-    """Return the address at which a built folder is published, given the addresses of some of its pages.
+    """Return the base URL at which a built site is published, given its folder and the URLs of some of its pages.
 
-    If the shortest is `https://example.com/blog/about/` and the folder has `about`, the result ends in `/blog/`.
+    For example, if the shortest URL is `https://example.com/blog/about/` and the folder contains `about`, the base URL
+    is `https://example.com/blog/`.
     """
     address = min(filter(public_address, page_addresses), key=len, default="")
     if not address:

@@ -11,7 +11,7 @@ from sitehub_core.text.decoding import Encoding
 
 
 class WebSettings(SiteSettings):
-    """The settings of a site with `kind = "web"`: its address or built folder, and which pages to read."""
+    """The settings of a site with `kind = "web"`: its URL or built folder, and which pages to read."""
 
     serving_keys: ClassVar[frozenset[str]] = SiteSettings.serving_keys | {"recheck_s"}
 
@@ -31,7 +31,7 @@ class WebSettings(SiteSettings):
     @field_validator("base_url")
     @classmethod
     def _normalise_base_url(cls, address: str) -> str:
-        """Check the site's address, and make it end in a slash."""
+        """Check the site's URL, and make it end in a slash."""
         address = address.strip()
         if not address:
             return ""

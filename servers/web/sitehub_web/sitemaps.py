@@ -19,14 +19,14 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _SITEMAP_ROOT_TAG = re.compile(r"<(?:\w+:)?(?:urlset|sitemapindex)\b")
 _MAX_CHARS_BEFORE_ROOT_TAG = 4000
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
-"""An `&` that starts no entity, as generators leave in addresses such as `?a=1&b=2`."""
+"""An `&` that starts no entity, as generators leave in URLs such as `?a=1&b=2`."""
 
 
 class PageEntry(NamedTuple):
     """One page as a sitemap or a feed lists it."""
 
     path: str
-    """The page's path. An entry that comes straight from a parser has the address as written instead."""
+    """The page's path below `base_url`. The parsers put the URL as written here, and it is converted later."""
     lastmod: str = ""
     """A value that changes when the page is said to have changed: `<lastmod>`, a hash of the feed's entry, or both.
 
@@ -37,14 +37,14 @@ class PageEntry(NamedTuple):
 
 
 class Sitemap(NamedTuple):
-    """The contents of one sitemap file: pages, or the addresses of further sitemaps."""
+    """The contents of one sitemap file: pages, or the URLs of further sitemaps."""
 
     pages: list[PageEntry]
     child_addresses: list[str]
 
 
 def is_address_or_absolute_path(text: str) -> bool:
-    """Return whether a text is an address such as `https://example.com/a`, or a path such as `/a`."""
+    """Return whether a text is a URL such as `https://example.com/a`, or a path such as `/a`."""
     is_absolute_path = text.startswith("/") and not text.startswith("//")
     return is_web_address(text) or is_absolute_path
 
@@ -52,7 +52,7 @@ def is_address_or_absolute_path(text: str) -> bool:
 def parse_sitemap(data: bytes, name: str) -> Sitemap | None:
     """Parse a sitemap in XML or plain text, gzipped or not. `name` is only for error messages.
 
-    Returns None if the data is no sitemap, since many servers answer any address with a page of HTML.
+    Returns None if the data is no sitemap, since many servers answer any URL with a page of HTML.
     """
     try:
         if data.startswith(_GZIP_MAGIC):

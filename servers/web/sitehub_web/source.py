@@ -60,7 +60,10 @@ class WebSource(BaseSource[WebSettings]):
         return Listing(classified.article_versions, checksums=None)
 
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
-        """Return the articles at these paths. Unless they are for the index, the pages are first read again."""
+        """Return the articles at these paths.
+
+        The pages are first refetched, unless `for_index` says that they are wanted for building the search index.
+        """
         paths = [path for path in ids if not UNENCODABLE.search(path)]
         if not for_index:
             if await to_thread.run_sync(self._extractor.has_layout):
@@ -124,9 +127,9 @@ class WebSource(BaseSource[WebSettings]):
                 yield f"left out: {count} {noun} {wording}"
 
     def _raise_if_unreadable(self, classified: ClassifiedPages) -> None:
-        """Raise `SourceError` if a site has no articles because it cannot be read.
+        """Raise `SourceError` if the reason why a site has no articles is that it cannot be read.
 
-        A site that has withdrawn every page is simply empty, and raises nothing.
+        If the owner has removed or locked every page, the site is simply empty, and nothing is raised.
         """
         home = self._store.page(HOME)
         if home and home.problem:

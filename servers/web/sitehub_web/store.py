@@ -17,7 +17,10 @@ from sitehub_web.hashing import digest_of
 from sitehub_web.page_info import PageInfo, PageState
 
 UNLISTED = "unlisted"
-"""The `lastmod` of a home page that may not be served, and is stored only for its links."""
+"""A special `lastmod` value for a home page that the sitemap leaves out.
+
+Such a page is not served, and is stored only for its links.
+"""
 _FILE_NAME = "pages-2.sqlite"
 """The SQLite file's name. Raise its number when the tables, or the meaning of a stored value, change."""
 _BUSY_TIMEOUT_S = 20
@@ -54,7 +57,7 @@ class StoredPage(NamedTuple):
     checked_at: float = 0
     """The Unix time when the page was last fetched. 0 makes the page due for a recheck at once."""
     lastmod: str = ""
-    """The `lastmod` of the page's latest `PageEntry`, from the sitemap and the feed."""
+    """The change marker, such as `<lastmod>`, that the sitemap or the feed last gave for the page."""
     published: str = ""
     """The date of publication that the feed last gave for the page."""
     depth: int = 0
@@ -66,7 +69,7 @@ class StoredPage(NamedTuple):
     page_type: str = ""
     """The `PageType`, such as `article` or `list`, that the page was last classified as."""
     classified_for: str = ""
-    """The hashes of the text and of the layout from which `page_type` was worked out."""
+    """The hash of the page's text plus the hash of the site's `Layout`, as they were when `page_type` was decided."""
 
     @property
     def is_readable(self) -> bool:
@@ -89,7 +92,7 @@ _COLUMNS = ", ".join(map(_column_of, StoredPage._fields))
 
 
 class PageStore:
-    """The copies of one site's pages, and named notes about the site. Every method blocks.
+    """The copies of one site's pages, plus "notes": key-value strings about the whole site. Every method blocks.
 
     They are kept on disk, or in memory if there is no folder that can be written.
     """
@@ -163,7 +166,7 @@ class PageStore:
         return self._value("SELECT value FROM notes WHERE name = ?", name) or ""
 
     def set_note(self, name: str, value: str) -> None:
-        """Save a text about the whole site, such as its learnt layout, under a name."""
+        """Save a string about the whole site, such as the JSON of its `Layout`, under a name."""
         if value != self.note(name):
             self._execute("REPLACE INTO notes VALUES (?, ?)", name, value)
 

@@ -16,11 +16,11 @@ _SILENCE_TIMEOUT_S = 15
 _REQUEST_TIMEOUT_S = 60
 _MAX_ATTEMPTS = 3
 _MAX_WAIT_S = 30
-"""The longest pause that a request waits out. During a longer pause, the site is reported as unavailable."""
+"""The longest that a request waits when the site has asked for a pause. Beyond it, the site counts as unavailable."""
 _MAX_PAUSE_S = 3600
 """The longest `Retry-After` that is obeyed in full."""
 _DEFAULT_PAUSE_S = 5
-"""The pause after a site asks for one without a valid `Retry-After`."""
+"""How long to pause when a site asks the client to slow down but sends no valid `Retry-After`."""
 
 
 class ThrottledClient:
@@ -42,9 +42,9 @@ class ThrottledClient:
     async def get(
         self, url: str, max_bytes: int, conditions: Mapping[str, str], may_follow: Callable[[str, str], bool]
     ) -> Fetched:
-        """Fetch an address when the site allows it, and try again after a pause if the site asks for one.
+        """Fetch a URL when the site allows it, and try again after a pause if the site asks for one.
 
-        Raises `FetchError` if this address fails, and `SourceError` if the site takes no requests for now.
+        Raises `FetchError` if this URL fails, and `SourceError` if the site takes no requests for now.
         """
         for _ in range(_MAX_ATTEMPTS):
             async with self._slots:

@@ -50,7 +50,7 @@ _LOGIN_QUERY = re.compile(
 )
 """The query of a login page, such as `action=login` or `next=/posts/1`."""
 _SCRIPT_JUMP = re.compile(r"""location(?:\.href)?\s*(?:=|\.replace\(|\.assign\()\s*["']([^"']+)""")
-"""JavaScript that goes to an address, such as `location.href = "/login"`. The group is the address."""
+"""JavaScript that goes to a URL, such as `location.href = "/login"`. The group is the URL."""
 _OUTAGE_ADDRESS = re.compile(r"maint|status|offline|unavailable|error|50[0-4]|challenge|captcha|waf", re.I)
 
 _PERIPHERAL_NAME = re.compile(
@@ -76,7 +76,7 @@ _MAX_HEADINGS_CHECKED = 3
 
 
 def leads_to_login(url: str, target: str) -> bool:
-    """Return whether a redirect from `url` to `target` goes to a login page, judging by the addresses alone."""
+    """Return whether a redirect from `url` to `target` goes to a login page, judging by the URLs alone."""
     try:
         return _is_login_address(target) and not _is_move(url, target) and not _is_login_address(url)
     except ValueError:  # A page's `<meta>` may name something that is no address.
@@ -86,7 +86,8 @@ def leads_to_login(url: str, target: str) -> bool:
 def redirect_closes_page(url: str, target: str) -> bool:
     """Return whether a redirect out of the site, from `url` to `target`, means that the page is closed to visitors.
 
-    A sign-on host may have any name, so every such redirect counts, except a move and a notice of an outage.
+    A single sign-on host may have any name, so by default the answer is True. It is False only if `target` looks like
+    the same page at a new location, or like a maintenance or status page.
     """
     if leads_to_login(url, target):
         return True
@@ -94,9 +95,9 @@ def redirect_closes_page(url: str, target: str) -> bool:
 
 
 def is_refusal(fetched: Fetched) -> bool:
-    """Return whether a reply's HTTP status says that visitors may not read the page. This blocks.
+    """Return whether a response's HTTP status denies visitors access to the page. This blocks.
 
-    A 403 that is a firewall's challenge is not a refusal.
+    A 403 does not count if its body is a firewall's browser challenge.
     """
     if fetched.status == HTTPStatus.FORBIDDEN:
         return not _is_challenge(fetched)
@@ -104,9 +105,9 @@ def is_refusal(fetched: Fetched) -> bool:
 
 
 def offers_login(tree: LexborHTMLParser) -> bool:
-    """Return whether a page has a password field, or a heading about logging in or about being refused.
+    """Return whether a page has a password field, or a heading about logging in or about access being denied.
 
-    This is only a hint of a login page: an article with a login box beside it passes too.
+    This is only a hint of a login page: it is also True for an article with a login box beside it.
     """
     heading = headline(tree)
     if _LOGIN_WORDS.search(heading):
@@ -140,7 +141,7 @@ def is_login_page(tree: LexborHTMLParser, body: LexborNode) -> bool:
 
 
 def has_article_prose(tree: LexborHTMLParser, body: LexborNode) -> bool:
-    """Return whether a page at a login-like address, such as `/guide/auth/`, has enough prose to be an article."""
+    """Return whether a page at a login-like URL, such as `/guide/auth/`, has enough prose to be an article."""
     if _has_field_in_content(body, "input") or offers_login(tree):
         return _prose_length(body) >= _MAX_LOGIN_PAGE_PROSE
     return _prose_length(body) >= _MAX_BARE_FORM_PROSE
@@ -212,14 +213,14 @@ def _is_login_address(address: str) -> bool:
 
 
 def _is_outage_address(address: str) -> bool:
-    """Return whether an address's subdomain or path has a word such as `maintenance`, `status` or `captcha`."""
+    """Return whether a URL's subdomain or path has a word such as `maintenance`, `status` or `captcha`."""
     parts = urlsplit(address)
     subdomain = (parts.hostname or "").partition(".")[0]
     return bool(_OUTAGE_ADDRESS.search(subdomain + parts.path))
 
 
 def _is_challenge(fetched: Fetched) -> bool:
-    """Return whether a reply is a firewall's test of the browser, or another notice of an outage."""
+    """Return whether a response is a firewall's test of the browser, or another notice of an outage."""
     if any(name in fetched.headers for name in _CHALLENGE_HEADERS):
         return True
     try:

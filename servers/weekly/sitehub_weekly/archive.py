@@ -46,7 +46,10 @@ class Archive:
 
 
 def _is_index_an_issue(index: MarkdownPage) -> bool:
-    """Return whether a folder's index page is itself an issue: it has a number or a day, or mostly links to the web."""
+    """Return whether a folder's README or index page is itself a newsletter issue.
+
+    It is if it states an issue number, has a date in its name, or has mostly http and https links.
+    """
     is_front_page = "/" not in index.path
     if is_front_page:  # Its title may well count the issues, so only the front matter is asked.
         if number_in_front_matter(index) is not None:
@@ -88,7 +91,10 @@ def _find_issue_numbers(paths: Collection[str]) -> dict[str, int]:
 
 
 def _find_certain_numbers(names: Mapping[str, NumberedName]) -> dict[str, int]:
-    """Return, by path, the numbers that follow a word such as `issue`, or that are close to a similar name's."""
+    """Return the numbers in file names that are surely issue numbers, by path.
+
+    A number qualifies if it follows a word such as `issue`, or if another file has the same prefix and a nearby number.
+    """
     all_names = set(names.values())
     numbers = {}
     for path, name in names.items():

@@ -1,4 +1,7 @@
-"""Divides a newsletter issue into sections: one for each heading, and one for each entry, with its title and link."""
+"""Divides a newsletter issue into sections: one for each heading, and one for each entry.
+
+An *entry* is one recommendation in the issue: usually a title, a link and a comment.
+"""
 
 import re
 from collections import Counter
@@ -62,10 +65,11 @@ def find_sections(lines: Sequence[Line]) -> tuple[Section, ...]:
 
 
 class _CommentLengths:
-    """Learns how many lines of comment an issue's entries have, in order to cut off an entry whose end is unmarked.
+    """Tracks how many lines of comment a newsletter issue's entries (its recommendations) have.
 
-    Nothing marks the end of the last entry of a list or of an issue, so it is taken to be as long as the entries
-    before it. Entries are compared only with those that start on the same kind of line: item, row, heading or text.
+    Nothing marks where the last entry of a list or of an issue ends, so it is assumed to be no longer than the entries
+    before it. An entry is compared only with those that start on the same kind of line: a list item, a table row, a
+    heading or plain text.
     """
 
     def __init__(self) -> None:
@@ -73,13 +77,19 @@ class _CommentLengths:
         self._kinds_with_address_below: set[str] = set()
 
     def learn_from(self, entry: EntryLines) -> None:
-        """Record the layout and length of an entry whose end is known, because another entry follows it."""
+        """Record an entry's number of comment lines, and whether its link is below its first line.
+
+        Call this only for an entry whose end is known, because another entry follows it.
+        """
         if _link_line_index(entry) > 0:
             self._kinds_with_address_below.add(entry[0].kind)
         self._record_length(entry)
 
     def find_excess_in_last(self, entries: Sequence[EntryLines], *, ends_issue: bool) -> Lines:
-        """Return the comment lines by which the last entry under a heading is longer than the earlier entries."""
+        """Return the trailing comment lines of the last entry under a heading that are probably not part of it.
+
+        These are the lines beyond the number that earlier entries have. There are none if the entry's end is clear.
+        """
         entry = entries[-1]
         first = entry[0]
         previous_ends_in_address = len(entries) > 1 and _ends_in_its_address(entries[-2])
@@ -101,7 +111,11 @@ class _CommentLengths:
         self._max_lines_by_kind[kind] = max(self._max_lines_by_kind.get(kind, 0), length)
 
     def _counted_comments(self, entry: EntryLines) -> Lines:
-        """Return the comment lines that count as an entry's length: those below its address, or else all of them."""
+        """Return the comment lines that are counted when entries are compared by length.
+
+        If entries of this kind put their link below the title, only the comments after the link count. Otherwise all
+        do.
+        """
         # Where the other entries have no address below their title, an address after the last one is a footer's.
         if entry[0].kind in self._kinds_with_address_below:
             return _comment_lines(entry[_link_line_index(entry) :])
@@ -109,9 +123,10 @@ class _CommentLengths:
 
 
 def _punctuate_bare_numbers(lines: list[IssueLine]) -> None:
-    """Rewrite `01 甲` as `01、甲` in a list of lines, so that the line counts as numbered.
+    """Rewrite lines such as `01 甲` as `01、甲`, in place, so that they are recognised as numbered entries.
 
-    Without a leading zero, only a run of numbers tells the entry `10 甲` from the phrase `10 个技巧`.
+    A number with no leading zero is rewritten only if it is part of a sequence such as 9, 10, 11. Otherwise it may just
+    start a phrase, as in `10 个技巧` ("10 tips").
     """
     matches = {}
     for index, line in enumerate(lines):
@@ -129,7 +144,10 @@ def _punctuate_bare_numbers(lines: list[IssueLine]) -> None:
 
 
 def _punctuate_number(line: IssueLine, number: re.Match[str]) -> IssueLine:
-    """Return a line with `、` in place of the one character after its number, so that its links keep their offsets."""
+    """Return a line with `、` in place of the space, `/` or `|` after its leading number.
+
+    The line's length does not change, so the offsets of its links stay valid.
+    """
     prefix = number["digits"] + "、"
     bold = line.bold
     if bold.startswith(number[0]):
@@ -138,7 +156,11 @@ def _punctuate_number(line: IssueLine, number: re.Match[str]) -> IssueLine:
 
 
 def _group_by_heading(lines: Lines) -> list[_Group]:
-    """Group lines under their headings. A line that acts as a heading becomes one, a level below the last real one."""
+    """Group a newsletter issue's lines under their headings.
+
+    A line that only acts as a heading, such as a bold line above a list, starts a group too. Its level is one below
+    that of the last real heading.
+    """
     groups = [_Group(heading=None)]
     level = 1
     anchor = ""
@@ -163,7 +185,11 @@ def _group_by_heading(lines: Lines) -> list[_Group]:
 
 
 def _acts_as_heading(line: IssueLine, next_two_lines: Lines) -> bool:
-    """Return whether a bold line, or one such as `一、文章`, heads numbered lines or a run of links."""
+    """Return whether a paragraph line serves as a heading.
+
+    It must be all bold or numbered like `一、文章`, and be followed by a numbered line or by lines that start with
+    links.
+    """
     if not next_two_lines or not line.is_paragraph or line.is_numbered:
         return False
     has_chinese_number = line.number_style == "chinese"
@@ -193,7 +219,10 @@ def _count_heading_urls(groups: Sequence[_Group]) -> Counter[str]:
 
 
 def _find_entries(group: _Group, heading_url_counts: Counter[str]) -> list[EntryLines]:
-    """Return the entries under one heading. If the heading itself is a recommendation, the group is one entry."""
+    """Return the entries (recommendations) under one heading of a newsletter issue.
+
+    If the heading is itself the title of a recommendation, the heading and all its lines form a single entry.
+    """
     heading = group.heading
     if heading and _HOUSEKEEPING_HEADING.fullmatch(heading.text):
         return []
@@ -251,7 +280,7 @@ def _is_entry_heading(
 
 
 def _may_give_heading_link(line: IssueLine, *, is_minor_heading: bool) -> bool:
-    """Return whether a line that could begin an entry may only be giving the link for the heading above it."""
+    """Return whether a line that looks like the start of an entry may instead be the link for the heading above it."""
     is_plain_text = line.is_unlisted and not line.bold and not line.is_numbered
     gives_address = line.names_address or line.starts_with_address
     if is_plain_text and gives_address:
@@ -291,9 +320,9 @@ def _entry_title(entry: EntryLines) -> str:
 
 
 def _entry_link(entry: EntryLines) -> str:
-    """Return the URL that an entry recommends, or "" if it has no link or the choice is unclear.
+    """Return the URL that a newsletter entry recommends, or "" if it has no link or the choice is unclear.
 
-    The link on the title comes first, then an address, and last a link within a sentence.
+    The link on the title is preferred, then a bare URL or a "read more" link, and last a link within a sentence.
     """
     first = entry[0]
     if first.own_url:
@@ -339,9 +368,9 @@ def _ends_in_its_address(entry: EntryLines) -> bool:
 
 
 def _find_entry_end(entry: EntryLines, excess_comments: Lines) -> int | None:
-    """Return the offset of the first line that is no longer about an entry, or None if all of its lines are.
+    """Return the offset of the line at which unrelated text starts after an entry, or None if there is no such text.
 
-    `excess_comments` are the lines by which the entry is longer than the issue's other entries.
+    `excess_comments` are trailing lines that are probably unrelated, since the issue's other entries are shorter.
     """
     first = entry[0]
     ends = [line for line in entry if line.kind == "rule"]

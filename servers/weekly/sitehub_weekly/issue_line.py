@@ -88,21 +88,21 @@ class IssueLine(Line):
     urls: list[str] = field(init=False)
     """The line's http and https links."""
     starts_with_link: bool = field(init=False, default=False)
-    """`[标题](https://…) 点评`, where the link's text is a title."""
+    """The line starts with a link whose text is a title: `[标题](https://…) 点评`."""
     is_only_a_link: bool = field(init=False, default=False)
     """The line is outside any list, and has no words but those of its first link."""
     is_address: bool = field(init=False, default=False)
-    """`https://…` alone, or `链接：https://…`"""
+    """The line only gives a URL: `https://…` alone, or `链接：https://…`."""
     starts_with_address: bool = field(init=False, default=False)
-    """`https://… 点评`"""
+    """The line is a URL followed by a comment: `https://… 点评`."""
     names_address: bool = field(init=False, default=False)
-    """`名称：https://…`"""
+    """The line is a name followed by a URL: `名称：https://…`."""
     ends_in_address: bool = field(init=False, default=False)
-    """`点评 https://…`"""
+    """The line ends in a URL, as after a comment: `点评 https://…`."""
     address: str = field(init=False, default="")
-    """The URL of the address that the line is, starts with or ends in."""
+    """The bare URL or "read more" link that is the whole line, starts it or ends it, as a URL. "" if there is none."""
     own_url: str = field(init=False, default="")
-    """The URL for which the line's own words are the title."""
+    """The URL that this line recommends, in a form such as `[标题](…)`, `名称：https://…` or `https://… 点评`."""
 
     @classmethod
     def from_line(cls, line: Line) -> "IssueLine":
@@ -148,7 +148,10 @@ class IssueLine(Line):
             self._classify_addresses(web_links[0], web_links[-1])
 
     def _classify_addresses(self, first: LinkSpan, last: LinkSpan) -> None:
-        """Set the traits about addresses, from the line's first and last web links."""
+        """Set the attributes that say where the line has a bare URL or a "read more" link, and which URL it recommends.
+
+        `first` and `last` are the line's first and last http or https links.
+        """
         before = self.text[: first.start]
         after = self.text[first.end :]
         is_generic = self._has_generic_text(first)
@@ -188,21 +191,24 @@ class IssueLine(Line):
         return bool(_SIGN_OFF.match(self.text))
 
     def supplements_address(self, above: "IssueLine") -> bool:
-        """Return whether this line adds to the address on the line above, as `文档：…` does under `官网：…`."""
+        """Return whether this line only supplements the URL on the line above, with a related URL or an access code.
+
+        An example is `文档：…` (documentation) under `官网：…` (official site).
+        """
         if not above.address:
             return False
         has_other_label = self.is_address and _address_label(self) not in ("", _address_label(above))
         return has_other_label or bool(_ACCESS_CODE.match(self.text))
 
     def title(self) -> str:
-        """Return the title of an entry that begins at this line, without its number, address or comment."""
+        """Return the title of the newsletter entry that begins at this line, without its number, URL or comment."""
         if self.starts_with_link:
             link = self.links[0]
             return tidy_line(self.text[link.start : link.end])[:_MAX_LINKED_TITLE_CHARS]
         return _trim_to_title(self._text_with_title())
 
     def _text_with_title(self) -> str:
-        """Return the part of the line that holds its title: the bold text, or the text beside an address."""
+        """Return the part of the line that holds its title: the bold text, or the text beside a URL."""
         if self.starts_with_address:
             return self.text[self.links[0].end :]
         has_bold_title = self.starts_bold and not _NUMBER.fullmatch(self.bold)
@@ -231,7 +237,7 @@ def _trim_to_title(text: str) -> str:
 
 
 def _looks_like_title(text: str) -> bool:
-    """Return whether text is a short phrase, and neither a sentence nor a lead-in to an address such as `详见`."""
+    """Return whether text is a short phrase, and neither a sentence nor a lead-in to a URL such as `详见` ("see")."""
     if len(text) > _MAX_TITLE_CHARS or not _has_letters(text):
         return False
     return not _SENTENCE_PUNCTUATION.search(text) and not _ASIDE_ENDING.search(text)

@@ -55,10 +55,10 @@ def _template_values(page: MarkdownPage, number: int | None) -> dict[str, str | 
 
 
 def resolve_line_links(page: MarkdownPage, page_url: str | None, url_of_file: _UrlOfFile) -> list[Line]:
-    """Return a page's lines with their relative links made absolute, so that those links can count as entries.
+    """Return a page's lines with their relative links made absolute, since only absolute links count as recommended.
 
-    A link such as `上一期` stays relative, and so does a link whose URL cannot be known. `url_of_file` gives the
-    published URL of a Markdown file in the folder.
+    A navigation link such as `上一期` (previous issue) stays relative, and so does a link whose URL cannot be known.
+    `url_of_file` gives the published URL of a Markdown file in the folder.
     """
     lines = []
     for line in page.lines:

@@ -88,7 +88,10 @@ def number_in_title(title: str) -> int | None:
 
 
 def parse_numbered_name(name: str) -> NumberedName | None:
-    """Split a file name such as `2024-03-05-issue-12` at its number. None unless it has just one, dates aside."""
+    """Split a file name into a prefix and a number, ignoring dates: `2024-03-05-issue-12` gives ("issue", 12).
+
+    Returns None unless the name has exactly one number besides its dates.
+    """
     undated = _DATE_IN_NAME.sub("", _normalise(name))
     match = _NAME_WITH_ONE_NUMBER.fullmatch(undated)
     if not match:

@@ -17,7 +17,7 @@ _MAX_CHARS_SEARCHED_FOR_TITLE = 600
 
 
 def is_newsletter(folder: MarkdownFolder) -> bool:
-    """Return whether most pages in an even sample of a folder are named or titled as newsletter issues."""
+    """Return whether most of a folder's pages are named or titled as newsletter issues, judging by a sample."""
     paths = sorted(folder.pages)
     step = len(paths) // _MAX_SAMPLED_PAGES + 1
     sample = [path for path in paths[::step] if not _is_front_page(path)]

@@ -118,14 +118,21 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
         self._archive = Archive(sorted(paths))
 
     def item_version(self, path: str, files_version: str, commits: Mapping[str, tuple[int, int]]) -> str:
-        """Extend a file's version with what the other files' names decide: its number, and whether it is an index."""
+        """Return a file's version string, extended with its issue number and whether it is its folder's index page.
+
+        Both depend on the names of the other files, so they can change while the file itself does not.
+        """
         version = super().item_version(path, files_version, commits)
         number = self._archive.numbers.get(path, "")
         is_folder_index = self._archive.is_folder_index(path)
         return f"{version}:{number}:{is_folder_index:d}"
 
     def read_records(self, ids: Sequence[str]) -> list[Record]:
-        """Read issues. If one is new since the last listing, first list the folder again, to number that issue."""
+        """Read the newsletter issues with these ids.
+
+        If one of the files is new since the folder was last scanned, scan it again first. An issue's number is worked
+        out by comparing all the file names.
+        """
         has_new_page = any(path not in self._archive.paths and self.files.page(path) for path in ids)
         if has_new_page:
             self.on_paths_listed([path for path, _ in self.files.pages([])])
@@ -145,7 +152,7 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
         return Numbering.from_issues(issues, highest_unpublished=max(taken))
 
     async def homes(self) -> Sequence[str]:
-        """Return the site's own addresses: `base_url`, and `url_template` if it names a host."""
+        """Return the URLs at which the site itself is published: `base_url`, and `url_template` if it names a host."""
         template = self.settings.url_template
         absolute_template = template if "://" in template else ""
         return [self.settings.base_url, absolute_template]

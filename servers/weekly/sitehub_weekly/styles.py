@@ -20,10 +20,11 @@ _MAX_LINES_PER_ADDRESS = 6
 
 
 def split_entries(lines: Lines) -> list[EntryLines]:
-    """Split the lines under one heading into entries. Lines before the first entry are left out.
+    """Split the lines under one heading into entries (recommendations). Lines before the first entry are left out.
 
-    One style holds under a heading. Numbering wins. Otherwise a style that finds several entries beats a style that
-    finds one, and then the style whose first entry comes first wins.
+    Several styles of writing entries are tried, such as numbered lines and bold titles, and only one is used. Numbered
+    lines always win. Otherwise a style that finds several entries beats a style that finds one. Among the styles left,
+    the one whose first entry comes earliest wins.
     """
     numbered_starts = _numbered_starts(lines)
     if numbered_starts:
@@ -164,19 +165,22 @@ def _container_starts(lines: Lines) -> Indexes:
 
 @dataclass(frozen=True, slots=True)
 class _AddressLayout:
-    """The lines under a heading, divided into addresses and the texts between them. Each line is given by its index."""
+    """The lines under a heading, divided into *addresses* and the runs of text between them.
+
+    An address is a line that gives an entry's link, such as a bare URL. Each line is represented by its index.
+    """
 
     addresses: Indexes
     texts: list[Indexes]
-    """For each address, the lines between it and the address before. `点评 https://…` is text and address."""
+    """For each address line, the text lines since the previous one. A line like `点评 https://…` counts as both."""
     tail: Indexes
     """The lines after the last address, unless they are the issue's sign-off."""
 
 
 def _address_starts(lines: Lines) -> Indexes:
-    """Find entries that are each an address with plain text above, around or below it.
+    """Find entries that are each a bare URL or a "read more" link, with plain text above, around or below it.
 
-    Find none if a text could belong to either of two addresses.
+    Finds none if some text could belong to either the link above it or the link below it.
     """
     layout = _find_address_layout(lines)
     if not layout:
@@ -195,7 +199,11 @@ def _address_starts(lines: Lines) -> Indexes:
 
 
 def _find_address_layout(lines: Lines) -> _AddressLayout | None:
-    """Divide lines at their addresses or, failing that, at named links that end entries. There must be two or more."""
+    """Divide lines into those that give an entry's link and the text between them. None if under two give a link.
+
+    Bare URLs and "read more" links are tried as the dividers first. Failing that, links with a name, such as
+    `名称：https://…`, are used if each one ends its entry.
+    """
     linked = [index for index, line in enumerate(lines) if line.urls]
     if len(linked) < 2:
         return None
@@ -217,7 +225,10 @@ def _find_address_layout(lines: Lines) -> _AddressLayout | None:
 
 
 def _divide_at(lines: Lines, address_indexes: set[int]) -> _AddressLayout:
-    """Divide lines at the given addresses. Rules, and lines that only add to the address above, are skipped."""
+    """Divide lines into the link lines at `address_indexes` and the runs of text between them.
+
+    Horizontal rules are skipped, and so are lines that only supplement the link above, such as an access code.
+    """
     addresses = []
     texts = []
     text: Indexes = []
@@ -240,7 +251,10 @@ def _divide_at(lines: Lines, address_indexes: set[int]) -> _AddressLayout:
 
 
 def _has_texts_below_addresses(lines: Lines, layout: _AddressLayout) -> bool:
-    """Return whether every address has text below it, and the first has at most a lead-in above it."""
+    """Return whether each entry starts with its link line and has its text below.
+
+    The only text allowed above the first link is a lead-in, which is one line that ends in a colon.
+    """
     first_text, *later_texts = layout.texts
     if not layout.tail or not all(later_texts):
         return False
@@ -253,7 +267,7 @@ def _is_lead_in(lines: Lines, text: Indexes) -> bool:
 
 
 def _plain_title_starts(lines: Lines, layout: _AddressLayout) -> Indexes:
-    """Find entries that start at a title in plain text, if there is clearly one such title above each address."""
+    """Find entries that start at a title in plain text, if there is clearly one such title above each link line."""
     titles_by_text = []
     for text in layout.texts:
         titles_by_text.append([index for index in text if lines[index].is_title])
@@ -271,7 +285,7 @@ def _plain_title_starts(lines: Lines, layout: _AddressLayout) -> Indexes:
 
 
 def _are_titles_ambiguous(lines: Lines, layout: _AddressLayout, titles_by_text: list[Indexes]) -> bool:
-    """Return whether the last title-like line above each address might not be that address's title."""
+    """Return whether it is unsafe to take the nearest title-like line above each link as that link's title."""
     first_titles, *later_titles = titles_by_text
     last_titles = [titles[-1] for titles in titles_by_text]
 
@@ -288,7 +302,7 @@ def _are_titles_ambiguous(lines: Lines, layout: _AddressLayout, titles_by_text: 
 
 
 def _comment_starts(layout: _AddressLayout) -> Indexes:
-    """Find entries that have no title, and are each a short comment followed by its address."""
+    """Find entries that have no title, and are each a short comment followed by a link."""
     first_text, *later_texts = layout.texts
     are_one_line_entries = later_texts == [[address] for address in layout.addresses[1:]]
     if layout.tail and not are_one_line_entries:

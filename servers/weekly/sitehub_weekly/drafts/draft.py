@@ -184,5 +184,8 @@ def _escape_inline(text: str) -> str:
 
 
 def _break_templates(text: str) -> str:
-    """Put a space inside `{{` and `{%`. Vue and Liquid would run a template after Markdown has undone any escape."""
+    """Put a space inside `{{` and `{%`, so that Vue and Liquid do not run the text as a template.
+
+    A Markdown escape would not do, because it is undone before the template engine sees the page.
+    """
     return _TEMPLATE_START.sub("{ ", text)

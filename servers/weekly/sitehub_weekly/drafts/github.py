@@ -44,7 +44,7 @@ class _Head(BaseModel):
 
     ref: str
     repo: _HeadRepository | None
-    """None for a fork that has been deleted."""
+    """The repository that holds the branch, or None if that was a fork which has been deleted."""
 
 
 class PullRequest(BaseModel):

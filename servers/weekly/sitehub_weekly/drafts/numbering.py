@@ -17,7 +17,7 @@ class Numbering:
 
     @classmethod
     def from_issues(cls, issues: Iterable[Item], highest_unpublished: int = 0) -> "Numbering":
-        """Find the issue with the highest number, and return the numbering that ends with it."""
+        """Create the numbering from the published issues. The one with the highest number counts as the last."""
         numbered = [(int(issue.extra["issue"]), issue.title) for issue in issues if "issue" in issue.extra]
         last_number, last_title = max(numbered, default=(0, ""))
         return cls(last_number, last_title, highest_unpublished)
