@@ -130,7 +130,7 @@ async def _locate_item(hub: Hub, citation_id: str, call: CallMeta) -> tuple[str,
 
 
 async def _read_whole_item(hub: Hub, site: str, item_id: str, call: CallMeta) -> dict[str, Any]:
-    """Read an item page by page, up to `MAX_TEXT_CHARS`, and return the output of `fetch` for it."""
+    """Read an item's text in successive `get_content` calls, up to `MAX_TEXT_CHARS`, and return `fetch`'s output."""
     first_page = await _read_page(hub, site, ReadRequest(item_id, MAX_PAGE_CHARS), call)
     text = first_page["content"]
     errors = _error_messages(first_page)
@@ -154,14 +154,17 @@ async def _read_whole_item(hub: Hub, site: str, item_id: str, call: CallMeta) ->
 
 
 async def _read_page(hub: Hub, site: str, request: ReadRequest, call: CallMeta) -> dict[str, Any]:
-    """Return one page of an item, as the parsed reply of `get_content`."""
+    """Call `get_content` for one page (a slice of an item's text), and return the parsed reply."""
     reply = await hub.read(site, request, call)
     page: dict[str, Any] = json.loads(reply.text)
     return page
 
 
 def _continues_same_version(page: dict[str, Any], first_page: dict[str, Any]) -> bool:
-    """Return whether a later page of an item has text, and has the same total length and date as the first page."""
+    """Return whether a later page of an item's text continues the first page, so that the item has not changed.
+
+    The later page must have text, and must report the same total length and date as the first.
+    """
     is_same_version = all(page.get(key) == first_page.get(key) for key in ("total_len", "updated_at"))
     return is_same_version and bool(page["content"])
 

@@ -63,7 +63,8 @@ me this, and give me the draft as Markdown."""
 def build_gateway(hub: Hub, *, runs_hub: bool = True) -> ToolServer:
     """Build the gateway's MCP server over a hub's sites.
 
-    The server starts and stops the hub with its own lifespan. Pass `runs_hub=False` if another server does that.
+    By default the server starts the hub when it starts, and stops the hub when it stops. Pass `runs_hub=False` if
+    another server does that.
     """
 
     @asynccontextmanager

@@ -68,7 +68,7 @@ def main() -> None:
 
 
 def _set_output_encodings() -> None:
-    """Make stdout and stderr write UTF-8, unless they are a terminal whose own encoding is more than ASCII.
+    """Make stdout and stderr write UTF-8. A terminal keeps its own encoding, unless that encoding is ASCII.
 
     A character that the encoding lacks is written as `?`.
     """

@@ -10,7 +10,8 @@ from pathlib import Path
 def replace_file(path: Path, data: bytes, *, back_up: bool = True, private: bool = False) -> Path | None:
     """Write `data` to a file atomically, and return the path of the old file's backup if one was made.
 
-    Only its owner can read a new or `private` file, from its first byte on. Any other file keeps its mode.
+    If the file is new or `private` is set, only its owner can read it, even while it is being written. Otherwise the
+    file keeps its mode.
     """
     existed = path.exists()
     if existed:

@@ -92,16 +92,19 @@ async def check_redis(url: str) -> str | None:
 
 
 def _config_for_checks(config: Config, keyword: str) -> Config:
-    """Return the configuration that `doctor` runs the sites with: no Redis cache, and `keyword` as the sample."""
+    """Return the configuration that `doctor` runs the sites with.
+
+    The Redis cache is off, and `keyword`, if given, replaces each outside server's `search.sample` setting.
+    """
     hub_without_redis = config.hub.model_copy(update={"redis_url": SecretStr("")})
     sites = {code: _with_sample_keyword(site, keyword) for code, site in config.sites.items()}
     return replace(config, hub=hub_without_redis, sites=sites)
 
 
 def _with_sample_keyword(site: SiteConfig, keyword: str) -> SiteConfig:
-    """Return an outside server's configuration with `keyword` as its `search.sample`. Other sites are unchanged.
+    """Return a site's configuration with `search.sample` set to `keyword`, if the site is an outside MCP server.
 
-    An outside server's field mapping is checked against a hit for that sample.
+    `doctor` searches such a server for `search.sample`, and checks that the hits have the configured fields.
     """
     settings = site.settings
     if not keyword or not isinstance(settings, OutsideSettings):
@@ -122,7 +125,7 @@ class _SiteChecker:
         self._homes: list[str] | None = None
 
     async def check_status(self) -> None:
-        """Read the site's status, and run the site's slow checks too if the site is ready."""
+        """Read the site's basic status. If the site is ready, also ask for its full status, which is slower."""
         breaker = self._site.breaker
         status = await breaker.status(Deadline.for_command(breaker.timeout_s))
         # Only a site that answers is given the time that the slow checks may need.
@@ -146,7 +149,10 @@ class _SiteChecker:
             self.diagnosis.error = str(error)
 
     async def _run_slow_checks(self) -> None:
-        """Ask the site for its full status, which adds costly warnings, what is withheld, and its own addresses."""
+        """Ask the site for its full status, which is slow to compute, and record it.
+
+        The full status adds more warnings, counts of the hidden text that the site leaves out, and the site's own URLs.
+        """
         breaker = self._site.breaker
         deadline = Deadline.for_command(breaker.timeout_s, diagnose=True)
         status = await breaker.status(deadline, diagnose=True)
@@ -191,8 +197,8 @@ class _SiteChecker:
     def _keywords_to_try(self, keyword: str, title_keywords: Sequence[str]) -> Sequence[str]:
         """Return the keywords to search the site for, in order.
 
-        The user's keyword, or else an outside server's `search.sample`, comes before the keywords from titles.
-        If there are none of these, a few common words are tried.
+        First comes the user's keyword or, without one, an outside server's `search.sample` setting. The keywords made
+        from the site's titles follow. If there are no keywords at all, a few common words are returned.
         """
         if keyword:
             return [keyword, *title_keywords]
@@ -245,7 +251,7 @@ class _SiteChecker:
 
 
 def _can_read_items(site: SiteConfig) -> bool:
-    """Return whether a site can read items. An outside server cannot if its owner has mapped only a search tool."""
+    """Return whether a site supports reading items. An outside server does not if it has `search` but no `get`."""
     settings = site.settings
     if isinstance(settings, OutsideSettings) and settings.search:
         return bool(settings.get)
@@ -266,8 +272,9 @@ def _keywords_from_titles(results: Sequence[Result]) -> list[str]:
 def _checked_results(
     outcome: SiteResult, action: str, required_keys: Sequence[str] = _RESULT_KEYS
 ) -> list[Result]:
-    """Return the results of a call to a site. Raise `HubError` if the call failed, is stale or lacks a key.
+    """Return the results of a call to a site.
 
+    Raise `HubError` if the call failed, if the reply is a stale copy, or if a result lacks one of `required_keys`.
     `action` names the call in the error message, such as "a search".
     """
     if not outcome.response:

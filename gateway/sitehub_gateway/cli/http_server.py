@@ -27,8 +27,8 @@ _SITE_RATE_PER_MINUTE = 60_000
 def serve_gateway(listener: socket.socket, http: HttpSettings, config: Config) -> NoReturn:
     """Serve the gateway over HTTP until a signal ends the process.
 
-    A key that is limited to some sites talks to an MCP server that was built without the other sites, so that no
-    schema, prompt or error can name them.
+    If an API key is limited to some sites, its requests go to a separate MCP server that has only those sites. So no
+    schema, prompt or error can reveal the other sites.
     """
     hub = Hub.of(config)
 
@@ -64,7 +64,7 @@ def serve_site(listener: socket.socket, http: HttpSettings, config: Config, site
 
 
 def _warn_of_unknown_sites(key_sites: frozenset[str], config: Config) -> None:
-    """Log a warning for each site code that a key is limited to and that no configured site has."""
+    """Log a warning for each site code in an API key's `sites` list that is not a configured site."""
     configured_codes = {code.lower() for code in config.hub.sites}
     for code in sorted(key_sites - configured_codes):
         logger.warning("auth: a key is limited to %r, but no site is called that; check its sites", code)

@@ -43,7 +43,7 @@ def warnings_about_results(
 
 
 def _link_advice(site: SiteConfig) -> str:
-    """Return advice on how to give a site's results links. The advice names only settings that the site has."""
+    """Return advice for a site whose results have no URLs. The advice names only settings that the site has."""
     if isinstance(site.settings, OutsideSettings) and site.settings.search:
         return "if its hits hold one, name that field in `search.fields.url`"
     if not site.source_class:

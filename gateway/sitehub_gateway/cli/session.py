@@ -36,7 +36,7 @@ class _BuildState(NamedTuple):
 def run_async(work: Callable[[], Awaitable[T]]) -> T:
     """Run an async function to its end, as `anyio.run` does.
 
-    A `HubError` or `KeyboardInterrupt` from a task group is raised by itself, not inside an exception group.
+    If a task group wraps a `HubError` or `KeyboardInterrupt` in an exception group, raise the unwrapped exception.
     """
     try:
         return anyio.run(work)
@@ -85,9 +85,9 @@ async def _wait_for_index(breaker: CircuitBreaker, bars: IndexingBars) -> None:
 
 
 def _max_wait_s(state: _BuildState, site_timeout_s: float) -> float:
-    """Return how many seconds to wait for a build's next sign of progress.
+    """Return how many seconds to wait for an index build to make progress, before giving up.
 
-    A site that already has an index, and is only waiting for its source to answer, gets just its usual timeout.
+    If the site already has an index and is only waiting for its source to respond, the wait is just `site_timeout_s`.
     """
     is_only_checking_source = state.has_index and state.progress is None
     if is_only_checking_source:

@@ -1,1 +1,4 @@
-"""The gateway's clients. A call to a site passes a circuit breaker, a client, a kept connection and a transport."""
+"""The gateway's MCP clients, through which it calls the sites.
+
+A call goes through four layers: a circuit breaker, a client, a persistent connection and a transport.
+"""

@@ -1,4 +1,4 @@
-"""The circuit breaker of one site: it bounds the time and number of calls, and skips a site that hangs."""
+"""The circuit breaker of one site: it enforces deadlines, limits concurrent calls, and skips a site that hangs."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -18,12 +18,12 @@ from sitehub_gateway.config import SiteConfig
 T = TypeVar("T")
 
 _MAX_CONCURRENT_CALLS = 8
-"""Further calls to the site queue inside their deadlines. Other sites are not affected."""
+"""How many calls one site gets at once. Further calls queue, and the wait counts against their deadlines."""
 _TIMEOUTS_BEFORE_SKIPPING = 3
 _MIN_PROBE_GAP_S = 0.5
 _MAX_PROBE_GAP_S = 30.0
 _PROBES_BEFORE_RECONNECTING = 2
-"""After this many failed probes, a child process is replaced, or a URL is dialled again."""
+"""After this many failed probes of a hung site, its child process is restarted or its HTTP connection is reopened."""
 
 
 class CircuitBreaker:
@@ -87,7 +87,7 @@ class CircuitBreaker:
         raise ClientError(problem)
 
     async def status(self, deadline: Deadline | None = None, *, diagnose: bool = False) -> SiteStatus:
-        """Return the site's status. A failure is returned as a status too, and never counts against the site."""
+        """Return the site's status. A failure is returned as a status too, and does not help to trip the breaker."""
         deadline = deadline or Deadline.after(self.timeout_s)
         with deadline.scope():
             try:
@@ -100,7 +100,7 @@ class CircuitBreaker:
         return SiteStatus(state="down", error=f"no answer within {deadline.allowed_s:g} s")
 
     async def _send(self, send: Callable[[CallMeta], Awaitable[T]], meta: CallMeta, deadline: Deadline) -> T:
-        """Call `send` with the time that is left once the connection is ready, and note whether the site answered."""
+        """Wait for the connection, call `send` with the time that remains, and record whether the site replied."""
         try:
             await self._connection.ready()
             result = await send(meta.model_copy(update={"time_s": deadline.remaining_s}))
@@ -134,7 +134,7 @@ class CircuitBreaker:
             self._outage.begin(problem)
 
     async def _probe_until_answered(self) -> None:
-        """Probe the site at doubling gaps until it answers, and reconnect after every second failure."""
+        """Probe the site with exponential backoff until it replies, and reconnect after every second failure."""
         gap_s = _MIN_PROBE_GAP_S
         failures = 0
         while True:
@@ -148,7 +148,7 @@ class CircuitBreaker:
                 self._connection.restart()
 
     async def _wait_for_next_probe(self, gap_s: float) -> None:
-        """Wait `gap_s`. A skipped call shows that the site is wanted, and cuts the wait to the minimum gap."""
+        """Sleep for `gap_s`. If a call to the hung site is rejected meanwhile, sleep only for the minimum gap."""
         await anyio.sleep(_MIN_PROBE_GAP_S)
         with anyio.move_on_after(gap_s - _MIN_PROBE_GAP_S):
             await self._call_skipped.wait()

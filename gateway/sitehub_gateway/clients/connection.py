@@ -1,4 +1,4 @@
-"""A kept MCP connection to one server. The SDK never reconnects, so a background task here does."""
+"""A persistent MCP connection to one server. The MCP SDK never reconnects, so a background task here does."""
 
 import logging
 import math
@@ -41,11 +41,11 @@ class _Attempt:
     settled: anyio.Event = field(default_factory=anyio.Event)
     """Set when the attempt has connected or failed."""
     ended: anyio.Event = field(default_factory=anyio.Event)
-    """Set when the attempt is over, and the next has taken its place."""
+    """Set when the attempt is over, and a new `_Attempt` has replaced it."""
     scope: anyio.CancelScope | None = None
-    """Cancelling this closes the connection. It is made late, as a `Connection` is built before the event loop."""
+    """Cancelling this closes the connection. It is None until the attempt begins, as it needs a running event loop."""
     calls: set[anyio.CancelScope] = field(default_factory=set)
-    """The scopes of the calls in flight."""
+    """The cancel scopes of the calls in flight."""
     client: Client | None = None
     problem: str = ""
 
@@ -61,7 +61,7 @@ class _Attempt:
 
 
 class Connection:
-    """An MCP session with one server. It connects at start, and again for the first call after it breaks."""
+    """An MCP session with one server. It connects at start-up. If the connection breaks, the next call reconnects."""
 
     def __init__(self, dial: Dial, *, is_process: bool = False) -> None:
         self._dial = dial
@@ -73,12 +73,12 @@ class Connection:
 
     @property
     def is_starting(self) -> bool:
-        """Whether the server's process is still starting. That takes seconds, and is no fault of the site's."""
+        """Whether the server's process is still starting. That can take seconds, and does not mean that it hangs."""
         is_connecting = self._attempt.wanted.is_set() and not self._attempt.client
         return self._is_process and is_connecting
 
     async def run(self) -> None:
-        """Make and hold a connection whenever one is wanted. Runs until it is cancelled."""
+        """Connect each time a connection is requested, and keep it open until it breaks. Runs until it is cancelled."""
         gap_s = _MIN_RESPAWN_GAP_S
         while True:
             attempt = self._attempt
@@ -107,7 +107,7 @@ class Connection:
     async def call(self, request: Callable[[Client], Awaitable[T]]) -> T:
         """Run `request` with the connected client, and turn any failure into a `ClientError`.
 
-        A request that finds the connection dead is sent once more on a new one, which is safe as all are read-only.
+        If the connection turns out to be dead, reconnect and retry once. That is safe, as every request is read-only.
         """
         for _ in range(_SENDS_PER_CALL):
             client = await self.ready()
@@ -182,7 +182,7 @@ class LazyProcessConnection(Connection):
 
 
 def _describe_bad_reply(error: Exception) -> str:
-    """Return the message for a request that a live server answered with a protocol error, or with nonsense."""
+    """Return the error message for a reply that is an MCP protocol error, or that cannot be parsed."""
     if isinstance(error, MCPError) and error.code != PARSE_ERROR:
         return f"the site's server failed the request (MCP error {error.code}); see its log"
     return MALFORMED

@@ -1,4 +1,4 @@
-"""The errors between the gateway and a site, in words that give away no address or secret."""
+"""The errors in calls from the gateway to a site. Their messages reveal no URL or secret."""
 
 import ssl
 
@@ -10,7 +10,7 @@ from sitehub_core.model.errors import HubError, NotFoundError, RequestError, Sou
 MAX_WIRE_BYTES = 8 * 1024 * 1024
 """The largest message that is read from a site."""
 MAX_ERROR_CHARS = 2500
-"""The most characters of a site's error that are passed on. The error for an unknown section holds the outline."""
+"""The length at which a site's error message is cut. It is long, as an "unknown section" error lists the headings."""
 MAX_QUOTED_ID_CHARS = 120
 _MAX_CAUSE_DEPTH = 8
 
@@ -34,7 +34,7 @@ class ClientError(HubError):
 
 
 def site_error(fault: object, text: str) -> HubError:
-    """Rebuild the error that a server of this project raised, from the `fault` and the text in its reply."""
+    """Rebuild the exception that a hex-site-hub server raised, from its error reply. `fault` is the kind of error."""
     if fault == "request":
         return RequestError(text)
     if fault == "not_found":
@@ -55,7 +55,7 @@ def describe_failure(error: BaseException) -> str:
 
 
 def _with_causes(error: BaseException | None, depth: int = 0) -> list[BaseException]:
-    """Return an error, followed by the errors that caused it or that it groups, depth first."""
+    """Return an exception followed by all its causes and, for an exception group, its members, depth first."""
     if error is None or depth > _MAX_CAUSE_DEPTH:
         return []
     errors = [error]

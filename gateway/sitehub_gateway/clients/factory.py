@@ -1,4 +1,4 @@
-"""Building what serves each configured site: its transport and client, and the site itself if it runs here."""
+"""Building the objects through which the gateway calls a site, and the `Site` itself if it runs in this process."""
 
 import json
 import os

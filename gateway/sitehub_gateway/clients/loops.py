@@ -1,7 +1,10 @@
-"""Detecting loops between hubs that name each other as sites.
+"""Detecting loops between hubs that are configured to use each other as sites.
 
-A call carries its route, the ids of the hubs that it has passed through, and a hub refuses a call that has been there
-before. A child process is told which hubs started it, so that a hub which is its own ancestor starts no more.
+Each call carries a route: the ids of the hubs that it has passed through. A hub refuses a call whose route already has
+the hub's own id.
+
+A hub may also start another hub as a child process. The child is told the ids of its ancestors, and if its own id is
+among them, it starts no outside server of its own.
 """
 
 import hashlib
@@ -19,7 +22,7 @@ _ANCESTORS_VARIABLE = "HEX_SITE_HUB_ROUTE"
 
 
 def hub_id(config: Config) -> str:
-    """Return a hash that identifies this hub, and is the same in every process that runs this config here.
+    """Return a hash that identifies this hub. It is the same in every process on this machine with this config.
 
     Other servers see the hash, so no DSN goes into it.
     """
@@ -39,7 +42,10 @@ def has_looped(config: Config, route: tuple[str, ...]) -> bool:
 
 
 def ancestry_variables(own_id: str) -> dict[str, str] | None:
-    """Return the environment variables that tell a child which hubs started it, or None if it would close a loop."""
+    """Return the environment variables that give a child process the ids of this hub and of the hubs above it.
+
+    Return None if this hub is its own ancestor or has too many ancestors. The child must then not be started.
+    """
     ancestors = os.environ.get(_ANCESTORS_VARIABLE, "").split()
     if own_id in ancestors or len(ancestors) >= _MAX_ROUTE_LENGTH:
         return None
@@ -47,9 +53,10 @@ def ancestry_variables(own_id: str) -> dict[str, str] | None:
 
 
 def may_be_wrapped_hub(settings: OutsideSettings) -> bool:
-    """Return whether a command may start a hub through a wrapper, such as ssh, that passes no variables on.
+    """Return whether an outside server's command may start another hub through a wrapper, such as ssh.
 
-    Such a hub is not told which hubs started it.
+    A wrapper may drop the environment variables that tell a hub its ancestors, so that hub cannot see a loop at
+    start-up.
     """
     program, *arguments = settings.command
     runs_hub_program = PurePath(program).stem == "hex-site-hub"

@@ -1,6 +1,7 @@
 """The MCP transport over a child process's stdin and stdout, on POSIX.
 
-It replaces the SDK's, which reads a line of any length into memory, and leaves a hung child behind a killed gateway.
+It replaces the SDK's transport, which has two faults: it reads a line of any length into memory, and it leaves a hung
+child running if the gateway is killed.
 """
 
 import asyncio
@@ -23,7 +24,10 @@ _EXIT_WAIT_S = 0.7
 """How long a process gets to exit after each step of stopping it."""
 _DRAIN_BYTES = 1 << 16
 _GUARD_SCRIPT = 'read -r _; sleep 1; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"'
-"""Waits for its stdin to close, as it does however the gateway ends, and then ends the process group `$1`."""
+"""A shell script that waits for its stdin to close, and then kills the process group `$1`.
+
+Its stdin is a pipe from the gateway, so it closes whenever the gateway ends, even by SIGKILL.
+"""
 
 
 @asynccontextmanager
@@ -55,9 +59,10 @@ async def process_streams(
 
 
 async def _spawn(command: Sequence[str], **options: Any) -> Process:
-    """Start a process in a group of its own, so that it can be ended together with all that it starts.
+    """Start a process in a new process group, so that it can be killed together with its descendants.
 
-    The process stays in the gateway's session, so that the system ends it if it is paused when the gateway dies.
+    The process stays in the gateway's POSIX session. If it is suspended when the gateway dies, the kernel then sends it
+    SIGHUP.
     """
     return await asyncio.create_subprocess_exec(*command, stdin=PIPE, process_group=0, **options)
 
@@ -84,7 +89,10 @@ async def _read_messages(child: Process, session: ObjectSendStream[SessionMessag
 
 
 def _is_meant_as_message(line: str) -> bool:
-    """Return whether a line looks like a whole JSON-RPC message. With no line end, the child died as it wrote."""
+    """Return whether a line looks like a whole JSON-RPC message.
+
+    A line with no newline at its end does not count: the child died while it was writing that line.
+    """
     return line.startswith("{") and '"jsonrpc"' in line and line.endswith("\n")
 
 

@@ -1,4 +1,4 @@
-"""What the gateway needs from any site, and the client for a site server of this project."""
+"""The interface through which the gateway calls any site, and its implementation for hex-site-hub's site servers."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -23,15 +23,15 @@ _MAX_PICTURE_CHARS = 2 * PICTURE_BYTES  # Base64 is longer than the bytes.
 
 @dataclass(frozen=True, slots=True)
 class SiteResponse:
-    """One site's part of a reply. This is also what the cache holds."""
+    """What one site returned for a search or a read. The gateway builds its reply from these, and caches them."""
 
     results: list[dict[str, Any]]
     """The results, in the shape that all sites share. A read has exactly one result, which holds the content."""
     summary: dict[str, Any] = field(default_factory=dict)
-    """The site's entry in a reply's `sites`, such as its count of matches."""
+    """The site's totals, such as its count of matches. The gateway's reply shows them under `sites`."""
     errors: list[dict[str, Any]] = field(default_factory=list)
     meta: ReplyMeta = field(default_factory=ReplyMeta)
-    """The evidence to rank by. If it has no `hits`, the results are ranked by their titles and summaries."""
+    """Data for ranking and caching. If its `hits` is empty, the results are ranked by their titles and summaries."""
     picture: str = ""
     """The item's picture as a JPEG in base64, if a read asked for it."""
 
@@ -46,7 +46,7 @@ class SiteClient(Protocol):
     async def status(self, call: CallMeta) -> SiteStatus: ...
 
     async def probe(self, call: CallMeta) -> None:
-        """Send the cheapest request that shows whether the site answers again."""
+        """Send the cheapest possible request, to find out whether a hung site has recovered."""
 
 
 class _Result(TypedDict):
@@ -93,9 +93,9 @@ class _ToolReply(NamedTuple):
     """A site's reply to one tool call."""
 
     body: dict[str, Any]
-    """The JSON as it came, with the keys that only this kind of site has."""
+    """The reply's whole JSON, including the keys that only this kind of site has."""
     checked: Any
-    """Only the keys that were validated."""
+    """The validated copy of `body`, which has only the keys that the gateway knows."""
     meta: ReplyMeta
     picture: str
 
@@ -104,7 +104,10 @@ class SiteServerClient:
     """Calls the tools of one of this project's site servers, and checks the replies."""
 
     def __init__(self, connection: Connection, local_epoch: Callable[[], int | None] = lambda: None) -> None:
-        """`local_epoch` gives the epoch of a site on this machine without a call. A remote site has no such way."""
+        """`local_epoch` returns the site's epoch, a number that grows when its content changes, without an MCP call.
+
+        That is possible only for a site on this machine. For a remote site, `local_epoch` returns None.
+        """
         self.local_epoch = local_epoch
         self._connection = connection
 
@@ -145,7 +148,7 @@ class SiteServerClient:
     async def _call(
         self, tool: str, arguments: dict[str, Any], call: CallMeta, shape: TypeAdapter[Any], max_chars: int
     ) -> _ToolReply:
-        """Call a tool, and check its reply against a shape. An error reply is raised as the site's own error."""
+        """Call a tool, and validate its reply with `shape`. If the site replies with an error, raise that error."""
         sent_meta = cast(Any, call.as_meta())
         result = await self._connection.call(lambda client: client.call_tool(tool, arguments, meta=sent_meta))
         text = "\n".join(part.text for part in result.content if isinstance(part, TextContent))

@@ -58,7 +58,8 @@ def child_process(
 ) -> Dial:
     """Return a `Dial` that starts `command` in `folder`, and speaks MCP on its stdin and stdout.
 
-    A site server of this project ends by itself when the gateway does. Any other program gets a guard process.
+    A site server of this project exits by itself when the gateway does. For any other program, a second process is
+    started, which kills the program if the gateway dies.
     """
     environment = {**get_default_environment(), **environment}
     if sys.platform == "win32":  # The SDK puts the child in a job, which ends with the gateway.
@@ -70,7 +71,7 @@ def child_process(
 
 
 def by_url(url: SecretStr, token: SecretStr, headers: Mapping[str, SecretStr]) -> Dial:
-    """Return a `Dial` for a server's `/mcp` or `/sse` address."""
+    """Return a `Dial` for a server's `/mcp` or `/sse` URL."""
     request_headers = {name: value.get_secret_value() for name, value in headers.items()}
     if token.get_secret_value():
         request_headers["Authorization"] = f"Bearer {token.get_secret_value()}"
@@ -100,7 +101,7 @@ async def _with_send_queue(
 
 
 class _ResponseError(ClientError, httpx2.TransportError):
-    """An HTTP response that cannot be used. As a `TransportError`, it fails only its own request."""
+    """An HTTP response that cannot be used. It is a `TransportError` so that one request fails, not the session."""
 
 
 @asynccontextmanager

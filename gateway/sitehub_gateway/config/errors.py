@@ -52,7 +52,8 @@ def refuse_unset(value: Any, setting: str) -> None:
 def refuse_unknown_keys(table: Mapping[str, Any]) -> None:
     """Raise `ConfigError` if the top level of the config file has a key that is not a setting.
 
-    The check must come before pydantic-settings sees the table, because it would obey a key such as `_env_file`.
+    Call this before pydantic-settings sees the table. That library would take a key such as `_env_file` as one of its
+    own options.
     """
     for key, value in table.items():
         if key in HubSettings.model_fields:

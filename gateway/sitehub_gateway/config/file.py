@@ -1,4 +1,4 @@
-"""Finding and parsing `hub.toml`, with tolerance for the ways in which people save and paste it."""
+"""Finding and parsing `hub.toml`, while tolerating common slips such as an unescaped Windows path."""
 
 import os
 import re

@@ -49,7 +49,7 @@ def expand_variables(value: Any) -> Any:
 
 
 def _replacement_text(reference: re.Match[str]) -> str:
-    """Return the text that a `${…}` reference stands for. An empty variable gives way to the default."""
+    """Return the text that a `${…}` reference stands for. If the variable is empty, the default is used, if any."""
     if reference["escape"]:
         return reference.group().removeprefix("$")
     default = reference["default"] or ""

@@ -41,9 +41,12 @@ def load_config(
 ) -> Config:
     """Load and validate the gateway's configuration from the config file and the environment, or for the demo.
 
-    With `site`, only that site is loaded, so the other sites' tables may be wrong.
+    With `site`, only that site is loaded, so mistakes in the other sites' tables are ignored.
+
     With `errors`, a site whose table is wrong is left out, and its error message is stored there under its code.
-    With `own_tools`, the variables that only a site's own tools read must be set too.
+
+    Pass `own_tools` when running a site's own server. The environment variables for that server's extra tools, such as
+    `create_weekly_draft`, must then be set too. A gateway does not need them.
     """
     if demo and file:
         raise ConfigError("--config and --demo cannot be used together; choose one")
@@ -154,9 +157,9 @@ def _codes_to_load(hub: HubSettings, site: str | None) -> list[str]:
 
 
 def _whitelisted_codes(hub: HubSettings) -> list[str]:
-    """Return the codes of the sites that the `only` setting leaves on. Raises `ConfigError` for an unknown code.
+    """Return the codes of the sites that the `only` whitelist allows. Raises `ConfigError` for an unknown code.
 
-    The whitelist may name built-in sites that are not configured, as long as it names some site that is.
+    A built-in code such as `blog` may be listed without being configured, if some other listed site is configured.
     """
     whitelist = hub.only_codes
     if not whitelist:
@@ -188,8 +191,8 @@ def load_site_config(
 ) -> SiteConfig:
     """Validate one `[sites.CODE]` table, and return the site's configuration. Raises `ConfigError`.
 
-    With `own_tools`, the variables that only the site's own tools read must be set too. `other_kinds` holds the kinds
-    of the other sites, so that two sites of one kind get different default names.
+    With `own_tools`, the environment variables for the extra tools of the site's own server must be set too.
+    `other_kinds` holds the kinds of the other sites, so that two sites of one kind get different default names.
     """
     table_name = f"sites.{code}"
     if not _SITE_CODE.fullmatch(code):
@@ -234,7 +237,10 @@ def load_site_config(
 
 
 def _drop_unset_own_tool_settings(table: Mapping[str, Any], source_class: _SourceClass) -> dict[str, Any]:
-    """Return a site's table without the settings that only its own tools read and that lack their variables."""
+    """Return a site's table without the settings that a gateway does not need and cannot fill in.
+
+    A setting is dropped if only the tools of the site's own server use it, and it refers to an unset `${VARIABLE}`.
+    """
     own_tool_keys = source_class.settings_class.own_tool_keys
     kept = {}
     for key, value in table.items():
@@ -259,7 +265,10 @@ def _refuse_unusable_path(path: Any, table_name: str) -> None:
 def _choose_settings_class(
     kind: str, table: Mapping[str, Any], source_class: _SourceClass | None, table_name: str
 ) -> type[SiteSettings]:
-    """Return the model that validates a site's table: an outside server's, a remote site's, or the kind's own."""
+    """Return the pydantic model that validates a site's table.
+
+    There is one model for outside MCP servers, one for remote sites, and one for each kind of local site.
+    """
     if kind == _OUTSIDE_KIND:
         return OutsideSettings
     kind_has_url_setting = source_class is not None and "url" in source_class.settings_class.model_fields
@@ -277,7 +286,8 @@ def _distinguishing_name(
 ) -> str | None:
     """Return a display name for a site that has no `name` setting, or None if its kind's default name will do.
 
-    A site whose code is a built-in kind, such as `[sites.blog]` with `kind = "docs"`, gets that kind's name.
+    If the site's code is the name of another built-in kind, the code decides: `[sites.blog]` with `kind = "docs"` gets
+    the blog's default name. Otherwise, if another site has the same kind, the code is appended to the default name.
     """
     if code.lower() == kind:
         return None

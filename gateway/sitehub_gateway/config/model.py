@@ -113,7 +113,7 @@ class HubSettings(BaseSettings):
 
     @property
     def effective_auth(self) -> AuthSettings:
-        """The `[auth]` settings, with the plain keys of `api_keys` added as read-only keys.
+        """The `[auth]` settings, with the plaintext keys of the `api_keys` setting added as read-only keys.
 
         A key that is also in `auth.keys` keeps the limits that it has there.
         """

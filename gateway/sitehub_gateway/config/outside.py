@@ -22,9 +22,9 @@ _EnvironmentValue = Annotated[SecretStr, BeforeValidator(_scalar_to_text)]
 
 
 class FieldPaths(Table):
-    """The `fields` table: the dotted path at which each field of a result is found in an outside server's hit.
+    """The `fields` table, which says where an outside server's JSON has the id, the title and so on.
 
-    A field that is left out is looked for under its own name.
+    Each value is a dotted path, such as `title = "meta.name"`. A field that is left out is looked up by its own name.
     """
 
     id: str = Field(default="id", description="The id that the `get` tool takes.")

@@ -67,7 +67,10 @@ def normalise_variable_key(key: str) -> str:
 
 
 def _merge(base: Any, override: Any) -> Any:
-    """Merge two tables recursively, keeping the base's spelling of each key. Any other override replaces the base."""
+    """Merge `override` into `base` recursively. Unless both are tables, `override` simply replaces `base`.
+
+    Keys match regardless of case and of `-` or `_`, and keep the spelling that they have in `base`.
+    """
     are_both_tables = isinstance(base, Mapping) and isinstance(override, Mapping)
     if not are_both_tables:
         return override

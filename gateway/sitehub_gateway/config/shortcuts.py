@@ -20,7 +20,10 @@ SITE_VARIABLES = {
     "weekly": {"path": "WEEKLY_PATH", "base_url": "WEEKLY_BASE_URL"},
     "gallery": {"dsn": "MYSQL_DSN"},
 }
-"""The shortcut variable for each setting of each built-in site. Setting a site's first variable turns the site on."""
+"""For each built-in site, the environment variable that supplies each setting.
+
+A site is turned on when the first variable that is listed for it is set.
+"""
 
 STORAGE_VARIABLES = {
     "endpoint": "OSS_ENDPOINT",
@@ -28,7 +31,7 @@ STORAGE_VARIABLES = {
     "key_id": "OSS_ACCESS_KEY_ID",
     "secret": "OSS_ACCESS_KEY_SECRET",
 }
-"""The shortcut variable for each setting in the `storage` table, which signs links."""
+"""The environment variable for each setting in the `storage` table, the object store for which URLs are signed."""
 
 _SITES_WITH_STORAGE = ("res", "gallery")
 # A whole value in matching quotes, such as `"C:\docs"`.
@@ -51,9 +54,10 @@ def sites_from_environment() -> dict[str, dict[str, Any]]:
 
 
 def _uses_storage_variables(code: str, storage: dict[str, Any]) -> bool:
-    """Return whether the `OSS_…` variables, with any `HUB_SITES…` overrides, give a site a bucket to sign links for.
+    """Return whether a site should sign its URLs with the object store settings in the `OSS_…` variables.
 
-    Aliyun's own tools read the `OSS_…` variables too, so without an endpoint and a bucket they are not meant for us.
+    Aliyun's own tools read those variables too. So they are used only if, after any `HUB_SITES…` overrides, the site
+    has both an endpoint and a bucket, and no `public_base`.
     """
     table = apply_site_overrides({code: {"storage": storage}})
     for key in (code, "storage"):

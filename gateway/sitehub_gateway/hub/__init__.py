@@ -1,4 +1,4 @@
-"""Calling all sites at once, through the cache, and merging their answers into one reply."""
+"""Calling all sites at once, through the cache, and merging their responses into one reply."""
 
 from sitehub_gateway.hub.hub import Hub
 

@@ -1,8 +1,11 @@
-"""Calling one site through the cache, and deciding when a cached answer may be served.
+"""Calling one site through the cache, and deciding when a cached response may be served.
 
-There is one rule: a cached answer is good until the site moves to a later epoch. The site says what its epoch is
-(`sitehub_core/index/freshness.py`). For a site that keeps no index, the gateway starts a new epoch whenever a read
-finds nothing. When the epoch moves on, the earlier answers are also deleted from Redis.
+Each site has an epoch: a timestamp that advances whenever its index changes or one of its items is found to be gone
+(see `sitehub_core/index/freshness.py`). A cached response may be served only until the epoch advances. The older
+responses are then also deleted from Redis.
+
+A site without an index reports no epoch, so the gateway keeps one for it. The gateway advances that epoch whenever a
+read finds no item, since the item may have been deleted.
 """
 
 import math
@@ -33,7 +36,7 @@ from sitehub_gateway.hub.reply_cache import Area, CacheEntry, ReplyCache
 from sitehub_gateway.hub.single_flight import SingleFlight
 
 _EPOCH_POLL_S = 1
-"""How often an idle gateway looks for a new epoch, such as from a refresh that outlived its call."""
+"""How often to check whether a site's index has changed between calls, as it may in a background refresh."""
 _MAX_RETRY_GAP_S = 10
 
 _Send = Callable[[], Awaitable[SiteResponse]]
@@ -48,11 +51,15 @@ class SiteResult:
     error: HubError | None = None
     cache: Literal["off", "hit", "miss", "stale", "shared"] = "off"
     epoch: int = 0
-    """The epoch in which the response was made."""
+    """The site's epoch (the version of its content) when the response was made."""
 
     @property
     def may_be_unnoticed_withdrawal(self) -> bool:
-        """Whether a read found nothing on a site with no index, which cannot tell a deletion from a mistyped id."""
+        """Whether the item may have been deleted or made private while cached responses still show it.
+
+        That is so if a read found no item on a site without an index. Such a site cannot tell a deletion from a
+        mistyped id, and does not report changes to the cache.
+        """
         return isinstance(self.error, NotFoundError) and self.error.epoch is None
 
     @property
@@ -65,7 +72,7 @@ class SiteResult:
 
 
 class CachedSite:
-    """One site as the hub calls it: identical calls are joined, Redis is tried, and then the site is asked."""
+    """One site behind the cache. Identical concurrent searches share one request, which tries Redis, then the site."""
 
     def __init__(
         self, breaker: CircuitBreaker, redis: RedisClient, settings: HubSettings, load: Load
@@ -88,7 +95,7 @@ class CachedSite:
         return isinstance(self.breaker.client, SiteServerClient)
 
     async def search(self, request: SearchRequest, caller: CallMeta, started_at: float = 0) -> SiteResult:
-        """Search the site, unless an identical search is under way or its answer is cached."""
+        """Search the site. Reuse the response of an identical search if one is in flight or cached."""
         started = time.monotonic()
         deadline = self.deadline(caller, started_at)
         search = partial(self.breaker.client.search, request)
@@ -108,7 +115,10 @@ class CachedSite:
         return result
 
     async def read(self, request: ReadRequest, caller: CallMeta, started_at: float = 0) -> SiteResult:
-        """Read an item. A read is never shared or cached, so that it cannot show an item that has just gone."""
+        """Read an item from the site itself, so that an item that has just been removed is not shown.
+
+        Unlike a search, a read never shares another caller's request. A cached copy is used only if the site is down.
+        """
         started = time.monotonic()
         read = partial(self.breaker.client.read, request)
         send = partial(self.breaker.call, read, self._meta(caller), self.deadline(caller, started_at))
@@ -120,7 +130,10 @@ class CachedSite:
         return result
 
     async def spellings(self, keyword: str, caller: CallMeta, started_at: float) -> SiteSpellings:
-        """Ask how the site spells a keyword's suspect words. A site that cannot say gives no spellings."""
+        """Ask the site for its spelling of each word in `keyword` that may be a typo.
+
+        Return an empty dictionary if the call fails, or if the site is an outside server or another hub.
+        """
         if not self.is_ours:
             return {}
         search = partial(self.breaker.client.search, SearchRequest(keyword, limit=1))
@@ -137,12 +150,16 @@ class CachedSite:
         return Deadline.for_site(self.breaker.timeout_s, caller.time_s, started_at, self._load.calls)
 
     def forget_answers(self) -> None:
-        """Start a new epoch for a site that keeps none itself, and delete all of the site's cached answers."""
+        """Invalidate all of the site's cached responses, and have them deleted from Redis in the background.
+
+        This is for a site that does not report its own changes. The gateway advances the epoch (the version of the
+        site's content) for it.
+        """
         self._must_sweep_everything = True  # Another gateway's entries may be dated by a clock that is ahead.
         self._learn_epoch(max(time.time_ns(), self._known_epoch + 1))
 
     async def keep_cache_swept(self) -> None:
-        """Delete the site's old answers from Redis whenever its epoch moves on, until cancelled."""
+        """Each time the site's content changes, delete its older responses from Redis. Runs until it is cancelled."""
         swept_epoch = 0
         gap_s = _EPOCH_POLL_S
         while self._cache:
@@ -159,7 +176,7 @@ class CachedSite:
                 gap_s = min(2 * gap_s, _MAX_RETRY_GAP_S)
 
     async def clear_cache(self) -> None:
-        """Delete all of the site's answers from Redis."""
+        """Delete all of the site's cached responses from Redis."""
         if self._cache:
             await self._cache.clear()
 
@@ -167,7 +184,7 @@ class CachedSite:
         return CallMeta(synonyms=self._settings.synonyms, merging=True, route=caller.route)
 
     async def _fetch(self, question: object, send: _Send, *, is_search: bool) -> SiteResult:
-        """Answer from Redis or from the site. If the site is down, its last good answer may stand in."""
+        """Return a cached response, or else call the site. If the site is down, fall back on a stale copy, if any."""
         code = self.config.code
         areas = self._cache_areas(is_search)
         cache_state: Literal["miss", "off"] = "off"
@@ -205,7 +222,10 @@ class CachedSite:
         return SiteResult(code, response, cache=cache_state, epoch=epoch)
 
     def _cache_areas(self, is_search: bool) -> list[Area]:
-        """Return the parts of the cache that keep the answer to a search, or to a read."""
+        """Return the areas of the cache in which to store the response to a search, or to a read.
+
+        The "search" area serves repeated searches. The "stale" area holds copies to serve while the site is down.
+        """
         areas: list[Area] = []
         if self._cache and is_search:
             areas.append("search")
@@ -214,7 +234,7 @@ class CachedSite:
         return areas
 
     async def _current_entry(self, area: Area, question: object) -> CacheEntry | None:
-        """Return the cached answer to a question, unless the site's epoch has moved on since it was made."""
+        """Return the cached response to a request, or None if there is none or the site has changed since."""
         assert self._cache
         entry = await self._cache.get(area, question)
         if entry and entry.epoch >= self._epoch():
@@ -222,13 +242,20 @@ class CachedSite:
         return None
 
     def _needs_stand_in(self, error: HubError) -> bool:
-        """Return whether a cached answer may replace an error. A site of ours that answers has decided for itself."""
+        """Return whether a stale cached response may be served in place of this error.
+
+        It may if the site could not be reached, or if an outside server failed. An error from one of this project's
+        site servers is final, since that server has already considered serving its own stale copy.
+        """
         is_unreachable = isinstance(error, ClientError)
         is_outside_failure = type(error) is SourceError and not self.is_ours
         return is_unreachable or is_outside_failure
 
     def _epoch(self) -> int:
-        """Return the site's epoch: what a site on this machine says now, or what a remote site said last."""
+        """Return the site's epoch, a timestamp that advances whenever the site's content changes.
+
+        For a site on this machine, the current value is read. For any other site, the last known value is returned.
+        """
         client = self.breaker.client
         if isinstance(client, SiteServerClient):
             self._learn_epoch(client.local_epoch() or 0)
@@ -240,7 +267,10 @@ class CachedSite:
             self._epoch_changed.set()
 
     def _accept(self, response: SiteResponse) -> SiteResponse:
-        """Label a response with the gateway's code for the site, and reject a copy older than `max_stale_s`."""
+        """Set `site` in a response's results and errors to the gateway's code for the site, and return the response.
+
+        Raise an error if the site sent a stale copy that is older than `max_stale_s`.
+        """
         for entry in (*response.results, *response.errors):
             entry["site"] = self.config.code
         for notice in response.errors:

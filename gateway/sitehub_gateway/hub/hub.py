@@ -1,4 +1,4 @@
-"""What the three tools do: choose the sites, call them all at once, and make one reply."""
+"""The logic of `search_content`, `search_all` and `get_content`: choose sites, call them at once, build one reply."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -62,13 +62,16 @@ class Hub:
         return cls(config, sites, redis, load)
 
     def only(self, codes: frozenset[str]) -> "Hub":
-        """Return a hub that knows only these sites. It shares this hub's connections, and works while this hub runs."""
+        """Return a view of this hub that has only these sites.
+
+        The view shares this hub's connections, so it works only while this hub is running.
+        """
         sites = {code: site for code, site in self.sites.items() if code.lower() in codes}
         return Hub(self.config, sites, self._redis, self._load)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Run the sites for as long as the block lasts. They connect in the background, so entering waits for none."""
+        """Keep the sites connected during the `with` block. Entering the block does not wait for them to connect."""
         async with self._redis.running(), anyio.create_task_group() as tasks:
             for site in self.sites.values():
                 tasks.start_soon(site.breaker.run)
@@ -77,7 +80,7 @@ class Hub:
             tasks.cancel_scope.cancel()
 
     async def clear_cache(self) -> None:
-        """Delete the answers of the sites on this machine from Redis. The hub must not be running."""
+        """Delete the cached responses of this machine's sites from Redis. The hub must not be running."""
         async with self._redis.running():
             for site in self.sites.values():
                 if site.config.source_class:
@@ -96,7 +99,7 @@ class Hub:
         return self._reply(fan_out, merge(fan_out.responses, fan_out.request, self.config.hub.synonyms))
 
     async def read(self, site: str, request: ReadRequest, caller: CallMeta) -> Reply:
-        """Answer `get_content`, for an item's id or its address."""
+        """Answer `get_content`. The request names the item by its id or by its URL."""
         if read_address(request.item_id):
             result = await self._read_address(site, request, caller)
         else:
@@ -145,7 +148,10 @@ class Hub:
 
     @contextmanager
     def _answering(self, sites: Sequence[CachedSite], caller: CallMeta) -> Iterator[float]:
-        """Count a call as under way, and yield the moment from which its deadlines run."""
+        """Count a tool call as in flight during the block, and yield the start time for its sites' deadlines.
+
+        Raises `RequestError` if the call has come back to this hub through a loop of hubs.
+        """
         if caller.route and has_looped(self.config, caller.route):
             raise RequestError(LOOP)
         timeouts = [site.breaker.timeout_s for site in sites or self.sites.values()]
@@ -153,7 +159,10 @@ class Hub:
             yield Deadline.start_of_call(min(timeouts), arrived_at())
 
     async def _read_address(self, site: str, request: ReadRequest, caller: CallMeta) -> SiteResult:
-        """Look for an address on the named site, if there is one, and then on all of our other sites at once."""
+        """Read the item at a URL. Try the named site first, if any, and then all the other sites at once.
+
+        Outside servers and other hubs are tried only if they are named.
+        """
         named = [self._site(site)] if site else []
         others = [other for other in self.sites.values() if other.is_ours and other not in named]
         misses: list[SiteResult] = []
@@ -246,7 +255,10 @@ class Hub:
 
 
 def _tags_to_suggest(metas: Sequence[ReplyMeta]) -> list[str]:
-    """Return the sites' commonest tags, unless a site has the tag that was asked for and went on to search."""
+    """Return the sites' commonest tags, to suggest when no site has the tag that a search asked for.
+
+    Return an empty list if some site does have that tag.
+    """
     tags = []
     for meta in metas:
         if meta.frequencies and not meta.known_tags:
@@ -265,7 +277,7 @@ def _words_unknown_everywhere(metas: Sequence[ReplyMeta]) -> list[str]:
 
 
 def _response_or_raise(result: SiteResult) -> SiteResponse:
-    """Return a site's response, or raise its error with the site's code in front."""
+    """Return a site's response, or raise its error with the site's code at the start of the message."""
     if result.response:
         return result.response
     assert result.error

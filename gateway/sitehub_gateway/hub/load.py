@@ -1,7 +1,7 @@
-"""Counting the calls that a gateway has in hand. A busy gateway shortens its sites' deadlines, to reply in time.
+"""Counting the calls in flight in a gateway. A busy gateway shortens its sites' deadlines, so as to reply in time.
 
-The count limits nothing. Calls queue at each site's own semaphore (`clients/circuit_breaker.py`), so a site that hangs
-holds up no call to another site.
+The count is not a concurrency limit. Each site has its own semaphore for that (`clients/circuit_breaker.py`), so a site
+that hangs does not delay calls to other sites.
 """
 
 from collections.abc import Iterator

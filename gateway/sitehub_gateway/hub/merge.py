@@ -1,4 +1,7 @@
-"""Merging the sites' results into one order. Their statistics are pooled, so a result scores as in a single index."""
+"""Merging several sites' search results into one ranking.
+
+The sites' term statistics are added together, so each result scores as if all the items were in one index.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,11 +23,11 @@ Result = dict[str, Any]
 _MIN_SHARE_IF_PARTIAL = 0.9
 _MIN_SHARE_IF_BY_CHANCE = 0.3
 _LONG_TEXT_CHARS = 2400
-"""A text of this length holds almost any few words somewhere, so its match may be by chance."""
+"""Above this length, a text is likely to contain the query's words by chance, so a low-scoring match is dropped."""
 
 
 def merge(responses: Sequence[SiteResponse], request: SearchRequest, synonyms: Synonyms) -> list[Result]:
-    """Rank all sites' results together. Each site's best result stays, and a later result is dropped if it is weak."""
+    """Rank all sites' results in one list. Weak results are dropped, but each site's best result is always kept."""
     if _is_address_search(responses):
         return _merge_by_date(responses, request)
     wordings = parse_wordings(request.keyword, request.also, synonyms)
@@ -58,7 +61,10 @@ def _is_address_search(responses: Sequence[SiteResponse]) -> bool:
 
 
 def _merge_by_date(responses: Sequence[SiteResponse], request: SearchRequest) -> list[Result]:
-    """Order results that have no words to score. The item at a searched address comes before items that link to it."""
+    """Merge the results by date, for a search that has no words to score, such as an empty keyword or a URL.
+
+    In a search for a URL, the item at that URL comes before the items that link to it.
+    """
     candidates = []
     for response in responses:
         candidates += _candidates(response, request, None)
@@ -90,7 +96,7 @@ def _is_worth_a_place(candidate: Rankable[Result], score: Score, best_score: flo
 def _candidates(
     response: SiteResponse, request: SearchRequest, fusion: Fusion | None
 ) -> list[Rankable[Result]]:
-    """Pair each of a site's results with the evidence to rank it by."""
+    """Pair each of a site's results with its data for ranking, such as how strongly it matches each search term."""
     if not response.meta.hits:
         return [_judge_by_title_and_summary(result, request, fusion) for result in response.results]
     candidates = []
@@ -103,7 +109,7 @@ def _candidates(
 def _judge_by_title_and_summary(
     result: Result, request: SearchRequest, fusion: Fusion | None
 ) -> Rankable[Result]:
-    """Make the evidence for a result from an outside server, which sends none."""
+    """Work out how well a result matches from its title and summary, as an outside server sends no ranking data."""
     strengths = {}
     if fusion:
         title = tokenise(str(result.get("title")))

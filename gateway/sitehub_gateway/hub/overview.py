@@ -15,7 +15,7 @@ _MAX_WARNINGS = 3
 
 
 async def overview_of(hub: Hub) -> str:
-    """Return the reply to an empty keyword, with each site's health added."""
+    """Return the overview as JSON: a search of all sites with no keyword, with each site's health added."""
     newest = hub.search_all(list(hub.sites), SearchRequest(limit=_NEWEST_PER_SITE), CallMeta())
     statuses, text = await anyio.gather(hub.health(), newest)
     reply = json.loads(text)
@@ -36,7 +36,11 @@ async def overview_of(hub: Hub) -> str:
 
 
 def _health(status: SiteStatus, notice: dict[str, Any] | None) -> str:
-    """Return a site's health from its status and from the search's notice. The search alone may have been cached."""
+    """Return one word for a site's health, such as "ok" or "down".
+
+    `notice` is the site's error in the overview's search, if it had one. That search may have come from the cache, so
+    the site's current `status` is needed too.
+    """
     if notice and notice.get("stale"):
         return "stale"
     if status.state == "building":

@@ -1,4 +1,4 @@
-"""Running Redis commands so that Redis, in whatever state, fails no call and keeps none waiting."""
+"""Running Redis commands so that a slow or broken Redis never fails a tool call, and barely delays one."""
 
 import logging
 import time
@@ -22,7 +22,10 @@ T = TypeVar("T")
 Command = Callable[["Redis"], Awaitable[T]]
 
 WAIT_S = 0.04
-"""How long a call waits for one command. A call waits at most twice: to read, and to write or fetch a stale copy."""
+"""How long a tool call waits for one Redis command.
+
+A call to a site waits at most twice: to look in the cache, and then to store the response or fetch a stale copy.
+"""
 _COMMAND_TIMEOUT_S = 2
 _BACKGROUND_TIMEOUT_S = 60
 _PAUSE_AFTER_FAILURE_S = 1
@@ -38,7 +41,7 @@ def connect(url: str) -> "Redis":
 
 
 class RedisClient:
-    """A connection to Redis whose commands give None in place of an error or a late answer."""
+    """A connection to Redis. A command that fails or takes too long returns None, and does not raise."""
 
     def __init__(self, url: str) -> None:
         self._url = url
@@ -74,10 +77,10 @@ class RedisClient:
                 await redis.aclose()
 
     async def ask(self, command: Command[T]) -> T | None:
-        """Run a command for a waiting call. Return None if Redis fails or takes longer than `WAIT_S`.
+        """Run a Redis command that a tool call is waiting for. Return None if it fails or takes longer than `WAIT_S`.
 
-        A late command is left to finish, or a slow first connection would never be made. Until it has finished, no
-        other command is sent.
+        A slow command is not cancelled, since a slow first connection would then never be completed. While that command
+        is still running, this method sends nothing more and returns None.
         """
         if self._tasks is None or self._late_commands:
             return None
@@ -100,7 +103,7 @@ class RedisClient:
         return result
 
     async def run_to_end(self, command: Command[T]) -> T | None:
-        """Run a command that no call waits for, and that may take long. Return None if Redis fails."""
+        """Run a Redis command for a background task, with a long timeout. Return None if Redis fails."""
         return await self._run(command, _BACKGROUND_TIMEOUT_S)
 
     def _open(self) -> "Redis | None":

@@ -1,8 +1,10 @@
-"""One site's replies in Redis: their keys, how long they are kept, and removing the replies of past epochs.
+"""Storing one site's responses in Redis: their keys, their lifetimes, and deleting those that are out of date.
 
-`mcp:search:{site}:…` holds search results for `cache_ttl_s`. `mcp:stale:{site}:…` holds the last good answers of a site
-in another process for `max_stale_s`, to stand in for the site while it is down. A value is the reply's epoch in 20
-digits, followed by JSON, so that a sweep reads only the first bytes of each value.
+`mcp:search:{site}:…` holds search results for `cache_ttl_s`. `mcp:stale:{site}:…` holds the last good responses for
+`max_stale_s`, to serve while the site is down. Only a site that runs in another process has such stale copies.
+
+Each value starts with the site's epoch (the version of its content) in 20 digits, and the JSON follows. So outdated
+values can be found by reading only their first bytes.
 """
 
 import hashlib
@@ -38,11 +40,11 @@ class CacheEntry(BaseModel):
     """The Unix time at which the site was asked."""
     answer: SiteResponse
     key: str = ""
-    """The key that the entry was stored under, so that an entry copied to another key is ignored."""
+    """The Redis key that this value was stored under. A value that is found under any other key is ignored."""
 
 
 class ReplyCache:
-    """Keeps one site's responses in Redis, each with the epoch in which it was made."""
+    """Keeps one site's responses in Redis, each with the site's epoch (the version of its content) at the time."""
 
     def __init__(self, redis: RedisClient, site: SiteConfig, settings: HubSettings) -> None:
         self._redis = redis
@@ -56,7 +58,7 @@ class ReplyCache:
             self._scope = site.settings.digest(exclude=site.settings.serving_keys)[:8]
 
     async def get(self, area: Area, question: object) -> CacheEntry | None:
-        """Return the cached answer to a question. Rubbish and expired entries count as missing."""
+        """Return the cached response to a request, or None if it is missing, malformed or expired."""
         key = self._key(area, question)
         value: Any = await self._redis.ask(lambda redis: redis.getrange(key, 0, _MAX_ENTRY_BYTES))
         if not value:
@@ -76,7 +78,7 @@ class ReplyCache:
     async def put(
         self, areas: list[Area], question: object, entry: CacheEntry, current_epoch: Callable[[], int]
     ) -> None:
-        """Cache a response in each of the areas, unless the site's epoch has moved on."""
+        """Cache a response in each of the given areas, unless the site's content has changed since it was made."""
 
         async def write(redis: "Redis") -> None:
             for area in areas:
@@ -92,11 +94,11 @@ class ReplyCache:
         await self._redis.ask(write)
 
     async def sweep(self, before_epoch: float) -> bool:
-        """Delete the site's entries from before an epoch. Return False if Redis failed."""
+        """Delete the site's cached responses whose epoch (content version) is older. Return False if Redis failed."""
         return await self._delete(f"mcp:s*:{self._code}:{self._scope}*", before_epoch)
 
     async def clear(self) -> None:
-        """Delete every entry under the site's code, including the entries of the site's earlier settings."""
+        """Delete every cached response under the site's code, including those cached while it had other settings."""
         await self._delete(f"mcp:s*:{self._code}:*", math.inf)
 
     async def _delete(self, pattern: str, before_epoch: float) -> bool:
@@ -125,7 +127,10 @@ class ReplyCache:
 
 
 async def _delete_older(redis: "Redis", keys: list[Any], epoch: float) -> None:
-    """Delete the keys whose entries are from before an epoch. Each command names one key, as a cluster requires."""
+    """Delete those of `keys` whose value has an epoch (content version) older than `epoch`.
+
+    Each Redis command names only one key, as Redis Cluster requires.
+    """
     reads = redis.pipeline(transaction=False)
     for key in keys:
         reads.getrange(key, 0, _EPOCH_DIGITS - 1)
@@ -138,7 +143,7 @@ async def _delete_older(redis: "Redis", keys: list[Any], epoch: float) -> None:
 
 
 def _epoch_of(value: object) -> int:
-    """Return the epoch at the start of a cached value. Anything else in a key counts as older than every epoch."""
+    """Return the epoch (content version) that a cached value starts with. A malformed value gives -1, the oldest."""
     if isinstance(value, bytes) and value[:_EPOCH_DIGITS].isdigit():
         return int(value[:_EPOCH_DIGITS])
     return -1

@@ -12,7 +12,7 @@ from sitehub_gateway.testing.driver import CODE, TRANSPORTS, Gateway, open_gatew
 from sitehub_gateway.testing.hidden_text import PUBLIC_PARTS, SECRET
 
 _RESULT_KEYS = ["site", "type", "id", "title", "summary", "url", "updated_at"]
-"""The keys that every search result and every page begins with, in this order."""
+"""The keys that every search result and every `get_content` reply begins with, in this order."""
 _UNKNOWN_WORD = "zqxjvkw"
 _UNKNOWN_IDS = ("41abc", "../x.md", "/x.md", "..\\x.md", "1 OR 1=1", "'", "%", "-1", "9" * 30, "甲🚀", "a\0b")
 _ODD_KEYWORDS = ('"', "%", "_", "\\", "(", "a:b AND", "'; --", "null", "[1]", "🚀", "\0")
@@ -187,7 +187,10 @@ class SiteContract:
 
 
 def _check_shape(result: Mapping[str, Any]) -> None:
-    """Assert that a search result or a page begins with the seven standard keys, and has no needless empty value."""
+    """Assert that a search result or a `get_content` reply begins with the seven standard keys, with valid values.
+
+    Of the keys that follow, only `content` and `outline` may be empty.
+    """
     keys = list(result)
     assert keys[: len(_RESULT_KEYS)] == _RESULT_KEYS
     assert result["site"] == CODE

@@ -82,8 +82,8 @@ class Gateway:
 def open_gateway(table: Mapping[str, Any], folder: Path, way: str = "memory") -> Iterator[Gateway]:
     """Start a gateway over one site, wait until the site's index is built, and yield a client of the gateway.
 
-    `table` is what `[sites.CODE]` would hold. The index goes in `folder`, where relative paths start too. `way` is how
-    the gateway reaches the site: "memory", "stdio" or "url".
+    `table` is what `[sites.CODE]` would hold. `folder` receives the index, and is the base for relative paths. `way` is
+    how the gateway reaches the site: "memory", "stdio" or "url".
     """
     with ExitStack() as stack:
         if way == "url":

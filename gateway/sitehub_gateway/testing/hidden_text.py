@@ -36,4 +36,4 @@ HIDDEN_BY_PLUGINS = f"""
 
 <!-- wp:acme/lock -->{SECRET}<!-- /wp:acme/lock -->
 """
-"""Text locked by CMS plugins' shortcodes and blocks, as a body from a database or a search cluster may hold it."""
+"""A sample body whose text is hidden by CMS plugins' shortcodes and blocks, for database and search cluster sites."""

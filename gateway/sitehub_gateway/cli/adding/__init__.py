@@ -1,4 +1,4 @@
-"""The work of the `add` command: turning a typed address, path or DSN into a site's table in `hub.toml`.
+"""The work of the `add` command: turning the URL, path or DSN that the user gave into a site's table in `hub.toml`.
 
 Start at `steps.py`, which calls the other modules in order.
 """

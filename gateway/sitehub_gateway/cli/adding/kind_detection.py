@@ -1,4 +1,7 @@
-"""Working out which kind of site a source is. Each kind recognises its own sources, in `Source.recognise`."""
+"""Detecting which kind of site, such as blog or docs, can read the URL, path or DSN that was given to `add`.
+
+Each kind recognises its own sources, in `Source.recognise`.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -73,7 +76,10 @@ def _no_match_message(origin: Origin) -> str:
 
 
 def _best_matches(matches: Sequence[KindMatch], origin: Origin, preferred_kind: str) -> list[KindMatch]:
-    """Return the matches with the best fit. The preferred kind wins a tie, and in a database it always wins."""
+    """Return the matches that fit the source best. If some of those are of `preferred_kind`, return only them.
+
+    If the source is a database, a match of `preferred_kind` wins even over a match that fits better.
+    """
     if origin.dsn:
         # One database may hold several sites, and a code that is a kind's name says which is meant.
         matches = _prefer_kind(matches, preferred_kind)
@@ -89,7 +95,10 @@ def _prefer_kind(matches: Sequence[KindMatch], kind: str) -> list[KindMatch]:
 
 
 def _menu_options(matches: Sequence[KindMatch]) -> list[str]:
-    """Return a menu line for each match. If all the kinds differ, a line names the `--code` that selects its match."""
+    """Return a menu line for each match.
+
+    If no two matches are of the same kind, each line also names the `--code` value that would select its match.
+    """
     kinds = {match.kind for match in matches}
     if len(kinds) < len(matches):
         return [match.recognition.description for match in matches]

@@ -1,6 +1,6 @@
 """Running a new site in a real gateway before it is added, to show the owner what the site would serve.
 
-The index that is built for this preview becomes the site's own, so the first search need not wait.
+The site keeps the index that is built for this preview, so its first search need not wait for a build.
 """
 
 import os
@@ -42,9 +42,9 @@ class Preview:
 
 @contextmanager
 def delete_new_index_on_failure(data_dir: Path, site: SiteConfig) -> Iterator[None]:
-    """Delete the site's index if the block raises, since the index of a site that is not added may hold private text.
+    """Delete the site's index if the `with` block raises. The site is then not added, and may hold private text.
 
-    An index that existed before the block belongs to another settings file, and stays.
+    An index that existed before the block belongs to another settings file, and is kept.
     """
     folder = index_folder(data_dir, site.settings)
     is_new = not os.path.exists(folder)
@@ -78,7 +78,7 @@ async def build_preview(config: Config, code: str) -> Preview:
 
 
 def show_preview(preview: Preview, owner: Owner) -> None:
-    """Print a new site's size, its newest items and what it withholds, and give the owner its first warnings."""
+    """Print a new site's number of items, its newest items, the hidden text it leaves out, and a few warnings."""
     print_lines(f"It has {format_count(preview.item_count, 'item')}. The newest:")
     for item in preview.newest_items:
         link = item["url"] or "(no link)"

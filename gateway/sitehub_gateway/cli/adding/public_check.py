@@ -35,10 +35,12 @@ _ADD_BY_HAND = "put the table above in the settings file yourself"
 def check_public_pages(
     site: SiteConfig, table: Mapping[str, Any], origin: Origin, owner: TerminalOwner
 ) -> dict[str, Any]:
-    """Open a sample of a site's pages as an anonymous visitor, and raise `HubError` if an item cannot be read there.
+    """Open a sample of a site's web pages as an anonymous visitor. Raise `HubError` if an item is not readable there.
 
-    Return the settings that the pages show the site to need: `timezone`, `shown_shortcodes`, both or neither.
-    The items in `origin.covering_ids` are opened first.
+    Return any extra settings that were worked out from the pages: `timezone` and `shown_shortcodes`.
+
+    The sample starts with `origin.covering_ids`, a few items that together have every value of a database's flag
+    columns, such as a status column.
     """
     # A site that is added by its address is fetched as a visitor anyway.
     is_fetched_as_visitor = table["kind"] == "web" and "path" not in table
@@ -71,7 +73,7 @@ def check_public_pages(
 
 
 def _lacks_timezone(site: SiteConfig, table: Mapping[str, Any]) -> bool:
-    """Return whether a site is a database for which neither the proposed table nor a preset gives a time zone."""
+    """Return whether a site reads a database and has no time zone yet, from its settings table or a CMS preset."""
     settings = site.settings
     if not isinstance(settings, SqlSettings):
         return False
@@ -98,9 +100,10 @@ def _show_report(report: PrecheckReport, owner: TerminalOwner) -> None:
 
 
 def _ask_about_shortcodes(offers: Sequence[ShortcodeOffer], owner: TerminalOwner) -> list[str]:
-    """Ask the owner whether to serve each shortcode whose text visitors see, and return the accepted names.
+    """Ask the owner which shortcodes' text to serve, and return the names of the accepted shortcodes.
 
-    With `--yes`, none is accepted. The setting that would serve them is printed instead.
+    `offers` holds the CMS shortcodes whose text the site leaves out, although visitors see it on the web pages. With
+    `--yes`, none is accepted, and the setting that would serve them is printed instead.
     """
     if not offers:
         return []
@@ -152,7 +155,7 @@ def _refusal_message(report: PrecheckReport, site: SiteConfig) -> str:
 
 
 def _advice_for_fault(item: ServedItem, fault: Fault, site: SiteConfig) -> str:
-    """Return what the owner can do about an item that a visitor cannot read, given why and the kind of source."""
+    """Return advice on an item that a visitor cannot read. The advice depends on the cause and the kind of source."""
     is_database = isinstance(site.settings, ShortcodeSettings)
     reads_local_path = isinstance(getattr(site.settings, "path", None), Path)
     is_local_copy = reads_local_path and item.type != "file"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 LOCATION_KEYS = ("dsn", "path", "base_url")
-"""The settings that say where a site's content is. Only these hold what the user typed, and so perhaps a secret."""
+"""The settings that say where a site's content is. Only these hold user input, so only they may hold a secret."""
 
 # In mysql://reader:PASSWORD@host, everything from "://" to the last "@".
 _LOGIN = re.compile(r"(?P<user>://[^:/@]*:).*@", re.DOTALL)

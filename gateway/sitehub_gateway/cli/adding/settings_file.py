@@ -18,7 +18,7 @@ _READABLE_BY_OTHERS = stat.S_IRGRP | stat.S_IROTH
 
 
 class SettingsFile:
-    """The settings file that `add` appends to: the file that the other commands read, or else a new one here."""
+    """The settings file that `add` appends to: the one that other commands read, or else a new `./hub.toml`."""
 
     def __init__(self, config_option: Path | None) -> None:
         path = Path(os.path.abspath(find_config_file(config_option) or FILE_NAME))
@@ -47,9 +47,9 @@ class SettingsFile:
         self._content_with_site(code, table)
 
     def append(self, code: str, table: Mapping[str, Any], *, private: bool) -> None:
-        """Append a site's table to the settings file. With `private`, only its owner can then read the file.
+        """Append a site's table to the settings file. With `private`, only the file's owner can then read the file.
 
-        The file is read afresh, since it may have been edited while the site was being tried.
+        The file is read again first, since the user may have edited it while `add` was checking the site.
         """
         try:
             content = self._content_with_site(code, table)
@@ -90,7 +90,7 @@ def format_site_table(code: str, table: Mapping[str, Any]) -> str:
 
 
 def _with_multiline_strings(value: Any) -> Any:
-    """Return a setting or a table in which text of several lines, such as SQL, will be written as a `'''` string."""
+    """Return a setting or a table with its multi-line strings, such as SQL, marked to be written in `'''` quotes."""
     if isinstance(value, dict):
         return {key: _with_multiline_strings(item) for key, item in value.items()}
     if not isinstance(value, str) or "\n" not in value:

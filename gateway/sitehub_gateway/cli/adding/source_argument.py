@@ -1,4 +1,4 @@
-"""Parsing the SOURCE argument of `add`, and writing that source into `hub.toml` so that it means the same there."""
+"""Parsing the SOURCE argument of `add`, and converting it for `hub.toml`, where relative paths start elsewhere."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _SOURCE_ADVICE = "give an address that starts with https://, a folder, a JSON fi
 
 @dataclass(frozen=True, slots=True)
 class SourceArgument:
-    """The SOURCE argument of `add`: the text as the user typed it, and the address, path or DSN that it names."""
+    """The SOURCE argument of `add`: the text as the user typed it, and the URL, path or DSN that it names."""
 
     typed: str = field(repr=False)
     origin: Origin
@@ -94,7 +94,7 @@ class SourceArgument:
 
 
 def _parse_origin(text: str, base_url: str, relative_to: Path) -> Origin:
-    """Decide whether text is a web address, a DSN or a local path, and return the origin that it names."""
+    """Decide whether text is a web URL, a DSN or a local path, and return it as an `Origin`."""
     if is_web_address(text):
         return Origin(address=text, base_url=base_url)
     if _HTTP_SCHEME.match(text):
@@ -109,7 +109,7 @@ def _parse_origin(text: str, base_url: str, relative_to: Path) -> Origin:
 
 
 def _local_origin(text: str, base_url: str, relative_to: Path) -> Origin:
-    """Return the origin for the path of a folder or a file. A SQLite file becomes a DSN."""
+    """Return the `Origin` for the path of a folder or a file. A SQLite file becomes a DSN."""
     path = _absolute_path(relative_to, text)
     if not text or not os.path.exists(path):
         # A mistyped DSN may hold a password, so the error must not repeat it.

@@ -120,7 +120,7 @@ class _SiteAdder:
     def _reject_duplicate(self, site: SiteConfig) -> None:
         """Raise `HubError` if the settings file already has this site.
 
-        With `--code`, the same source may be added again with other settings, such as for another table.
+        With `--code`, the same source may be added again with other settings, such as for another database table.
         """
         for code, table in self.existing_sites.items():
             try:
@@ -134,7 +134,7 @@ class _SiteAdder:
                 raise HubError(f"{message}, or pass --code to add it a second time")
 
     def _link_advice(self) -> str:
-        """Return advice on how to give links to the items of a new site that has none."""
+        """Return advice for a new site whose items have no URLs, on how to give them some."""
         if self.source.origin.base_url:
             return "the source gives its items no addresses, so fill those in"
         return "pass the site's address as --base-url"
@@ -167,7 +167,7 @@ class _SourceIdentity(NamedTuple):
 
     kind: str
     location: object
-    """The site's DSN, or else its path, or else its address."""
+    """The site's DSN, or else its path, or else its base URL."""
     table_prefix: str | None
 
 

@@ -1,1 +1,1 @@
-"""The work of `client-config`: making the entry that connects an MCP client to the hub, and writing it to its file."""
+"""The work of `client-config`: making the hub's entry for an MCP client's settings file, and writing it there."""

@@ -1,4 +1,4 @@
-"""The MCP clients that `client-config` knows: where each keeps its settings, and the form of its entries."""
+"""The MCP clients that `client-config` knows: where each keeps its settings file, and how that file lists a server."""
 
 import os
 import sys
@@ -31,22 +31,22 @@ class McpClient:
 
     title: str
     file: Callable[[], Path] | None
-    """A function that returns the file with the servers for all of a user's projects. None if there is no file."""
+    """A function that returns the path of the client's user-wide settings file. None if the client has no file."""
     servers_key: str = "mcpServers"
     """The top-level key under which the file lists the servers."""
     is_toml: bool = False
     stdio_type: str | None = "stdio"
-    """The `type` of an entry that starts a command. None if such an entry has no `type`."""
+    """The `type` field in the entry of a server that is started by a command. None to leave the field out."""
     http_type: str | None = "http"
-    """The `type` of an entry that connects to a URL. None if such an entry has no `type`."""
+    """The `type` field in the entry of a server that is reached by URL. None to leave the field out."""
     url_key: str | None = "url"
-    """The key of an entry that holds the server's URL. None if the client's file can only start commands."""
+    """The field that holds the URL in a server's entry. None if the client's file can only start commands."""
     allows_spaces_in_command: bool = True
-    """Whether the path of an entry's command may have a space in it."""
+    """Whether the client can start a server whose program has a space in its path."""
     rewrites_file: bool = False
     """Whether the client overwrites its settings file with its own copy while it runs."""
     install_link: Callable[[str, dict[str, Any]], str] | None = None
-    """A function that makes the client's one-click install link from an entry's name and fields."""
+    """A function that makes the client's one-click install link from a server's name and its entry's fields."""
 
 
 def _electron_folder(app_name: str) -> Path:

@@ -34,9 +34,9 @@ class ServerEntry:
 
 
 def local_entry(client: McpClient, config: Config, *, demo: bool, own_server: bool) -> ServerEntry:
-    """Return an entry that starts the gateway on this machine. The command works from any folder, with no PATH.
+    """Return a client's settings entry that starts the gateway. The command works from any folder, with no PATH.
 
-    With `own_server`, the entry starts the server of the one site in `config` instead of the gateway.
+    With `own_server`, `config` holds one site, and the entry starts that site's own MCP server instead.
     """
     # -P keeps the folder that the client starts in from shadowing our modules.
     arguments = ["-P", "-m", "sitehub_gateway"]

@@ -1,4 +1,7 @@
-"""Choosing the environment variables for a server's entry, since an MCP client passes on almost none of the shell's."""
+"""Choosing the environment variables to write into the hub's entry in an MCP client's settings file.
+
+A client passes almost none of the shell's variables on to the servers that it starts.
+"""
 
 import os
 import re
@@ -27,7 +30,10 @@ class EntryVariables(NamedTuple):
 
 
 def entry_variables(config: Config, *, demo: bool, own_server: bool) -> EntryVariables:
-    """Return the variables that the gateway, or with `own_server` one site's server, needs from this shell."""
+    """Return the environment variables of this shell that the gateway needs when an MCP client starts it.
+
+    With `own_server`, return those that one site's own server needs instead.
+    """
     raw_table = read_config_file(config.file) if config.file else {}
     unneeded = set() if own_server else _own_tool_variables(config, raw_table)
 
@@ -80,9 +86,10 @@ def _is_needed_on_stdio(config: Config, raw_table: dict[str, Any], key_path: Key
 
 
 def _own_tool_variables(config: Config, raw_table: dict[str, Any]) -> set[VariableUse]:
-    """Return the variables that only the tools of a site's own server read, so that a gateway starts without them.
+    """Return the environment variables that a gateway can start without, as only a site's own server uses them.
 
-    A variable with a default is left out of the set: without it, the gateway would get the default, a wrong value.
+    They supply the settings for that server's extra tools. A variable that is written with a default, as
+    `${NAME:-text}`, is not returned: without the variable, the gateway would get the default, a wrong value.
     """
     own_tool_tables = set()
     for code, site in config.sites.items():
@@ -101,10 +108,10 @@ def _own_tool_variables(config: Config, raw_table: dict[str, Any]) -> set[Variab
 
 
 def _public_value(config: Config, name: str, key_path: KeyPath) -> str | None:
-    """Return the value to write into the entry for a variable, or None if the variable may hold a secret.
+    """Return the value to write for a variable in the MCP client's settings, or None if it may be a secret.
 
-    With a settings file, a relative path means the same from any folder. Without one, it is relative to the
-    current folder, so the entry gets the absolute path from the loaded setting.
+    If there is a `hub.toml`, a relative path starts from that file's folder, so the path is returned unchanged.
+    Otherwise it starts from the current folder, which the client does not share, so it is made absolute.
     """
     setting = _loaded_setting(config, key_path)
     if isinstance(setting, SecretStr) and setting.get_secret_value().startswith("sqlite:"):
@@ -122,7 +129,7 @@ def _public_value(config: Config, name: str, key_path: KeyPath) -> str | None:
 def _loaded_setting(config: Config, key_path: KeyPath) -> Any:
     """Return the validated value of the setting at `key_path`.
 
-    A path that leads into a list, or into a table whose keys the user chooses, gives that whole list or table.
+    If `key_path` points inside a list or a free-form table such as `env`, return that whole list or table.
     """
     value: Any = config.hub
     keys = key_path

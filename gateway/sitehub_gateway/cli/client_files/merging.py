@@ -117,7 +117,7 @@ def _ensure_servers_table(document: Any, servers_key: str) -> dict[str, Any]:
 
 
 def _merge_fields(old_entry: Any, fields: dict[str, Any]) -> dict[str, Any]:
-    """Return an entry's new fields together with whatever the user added to the old entry, such as secrets.
+    """Merge a server's new `fields` with what the user added to its old entry in the client's file, such as secrets.
 
     If the server's URL has changed, the old credentials and `env` are dropped: they were meant for another server.
     """
@@ -145,7 +145,7 @@ def _merge_fields(old_entry: Any, fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _server_url(entry: dict[str, Any]) -> str | None:
-    """Return the URL that an entry connects to, directly or through a bridge. None if it starts a local server."""
+    """Return the URL that a server's entry connects to, directly or through `mcp-remote`. None for a local server."""
     values = [entry.get("url"), entry.get("baseUrl")]
     arguments = entry.get("args")
     if isinstance(arguments, list):
@@ -164,7 +164,7 @@ def _format_json_like(old_text: str, document: dict[str, Any]) -> str:
 
 
 def _edit_toml(old_text: str, document: dict[str, Any], servers_key: str, name: str) -> str:
-    """Return a TOML file's text with the entry `name` changed to equal that in `document`.
+    """Return a TOML file's text, edited so that the entry of the server `name` is the same as in `document`.
 
     Only the keys that differ are touched, so that the file's comments stay.
     """

@@ -59,7 +59,7 @@ def new(
 
 
 def _is_plain_name(name: str) -> bool:
-    """Return whether a key's name is visible text on one line, which `hub.toml` will not read as a `${VARIABLE}`."""
+    """Return whether an API key's name is usable: not blank, printable, and without `${`, which starts a variable."""
     if not name.strip():
         return False
     return name.isprintable() and "${" not in name

@@ -35,7 +35,10 @@ def show_search(reply: dict[str, Any], keyword: str, synonyms: Synonyms) -> None
 
 
 def show_item(reply: dict[str, Any], keyword: str) -> None:
-    """Print one page of an item, with the keyword highlighted, and say how to read the rest of the item."""
+    """Print the part of an item's text that `get_content` returned, with the keyword highlighted.
+
+    If there is more text, say how to read it.
+    """
     console = open_console()
     query = parse_query(keyword)
     console.print(_headline(reply, query))
@@ -80,7 +83,7 @@ def _show_match_counts(console: Console, sites: dict[str, Any]) -> None:
 
 
 def _show_how_to_continue(console: Console, reply: dict[str, Any]) -> None:
-    """Print the `--offset` of an item's next page, and the headings that `--section` accepts."""
+    """Print the `--offset` at which an item's text continues, and the headings that `--section` accepts."""
     next_offset = reply["next_offset"]
     remaining_chars = reply["total_len"] - next_offset
     console.print(f"\n{remaining_chars} more characters: add --offset {next_offset}", style="dim")
@@ -101,7 +104,7 @@ def _show_hint_and_errors(console: Console, reply: dict[str, Any]) -> None:
 
 
 def _headline(result: dict[str, Any], query: Query) -> Text:
-    """Return a result's first line: its title, the section that matched, and a note if the match is partial."""
+    """Return a result's first line: its title, the section that matched, and "(partial)" if it lacks some words."""
     headline = _highlight(result["title"], query)
     headline.stylize_before("bold")
     if "section" in result:
@@ -113,7 +116,7 @@ def _headline(result: dict[str, Any], query: Query) -> Text:
 
 
 def _partial_match_note(result: dict[str, Any]) -> str:
-    """Return the note for a result that lacks some words of the keyword, such as " (partial: lacks redis)"."""
+    """Return the label for a result that lacks some words of the keyword, such as " (partial: lacks redis)"."""
     if not result.get("missing"):
         return " (partial)"
     missing_words = ", ".join(map(str, result["missing"]))
@@ -131,7 +134,7 @@ def _detail_lines(result: dict[str, Any]) -> list[Text]:
 
 
 def _details(result: dict[str, Any]) -> list[str]:
-    """Return a result's date, and such details as its size, its category and its number of answers."""
+    """Return a result's date and other details, such as its size, its category or a question's number of answers."""
     updated_at = result["updated_at"] or ""
     details = [updated_at[:_DATE_CHARS]]
     for key, label in _DETAIL_LABELS.items():

@@ -29,7 +29,7 @@ _PROBLEM_LABELS = {
 
 
 def show_diagnoses(report: Mapping[str, Any]) -> None:
-    """Print the report of `doctor`: a table of the sites, the notes on each site, and how many sites failed."""
+    """Print the report of `doctor`: a table of the sites, each site's errors and warnings, and how many failed."""
     console = open_console()
     sites = report["sites"]
     console.print(escape_controls(f"Settings: {report['config'] or 'no file'}"), style="dim")
@@ -107,7 +107,7 @@ def _number_cell(number: int | None, unit: str = "") -> str:
 
 
 def _site_notes(code: str, site: Mapping[str, Any]) -> list[Text]:
-    """Return a line for a site's error, and for each of its warnings, skipped files and withheld shortcodes."""
+    """Return the report's lines on one site: its error, warnings, skipped files, and the hidden text it leaves out."""
     notes = []
     if site.get("error"):
         notes.append(_note(code, "failed", site["error"]))

@@ -1,4 +1,4 @@
-"""Fitting arguments to the JSON schema of an outside server's tool. Any part of such a schema may have any shape."""
+"""Fitting arguments to the JSON schema of an outside server's tool. The schema is untrusted, and may be malformed."""
 
 import math
 import re
@@ -54,7 +54,7 @@ def with_argument(arguments: Mapping[str, Any], path: str, value: Any, schema: I
 
 
 def _resolve(schema: Any, root: InputSchema) -> InputSchema:
-    """Return the schema behind a union with null and behind a `$ref`, both of which generated schemas often have."""
+    """Unwrap a schema: reduce `anyOf: [X, null]` to X, and follow a `$ref`. Generated schemas often use both."""
     if isinstance(schema, dict) and isinstance(schema.get("anyOf"), list):
         choices = [choice for choice in schema["anyOf"] if choice != {"type": "null"}]
         schema = choices[0] if len(choices) == 1 else None

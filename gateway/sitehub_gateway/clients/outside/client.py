@@ -1,4 +1,4 @@
-"""The client for an MCP server that knows nothing of this project. It follows the owner's mapping of the tools."""
+"""The client for a third-party MCP server. The site's `search` and `get` settings say which of its tools to call."""
 
 from dataclasses import replace
 from typing import Any
@@ -29,7 +29,7 @@ SAMPLE_KEYWORDS = ("的", "a", "the", "test", "1", "")
 
 _SAMPLE_HITS = 10
 _HITS_TO_FILTER = 50
-"""How many hits are asked for when `tag`, `since`, `until` or `sort` must be applied to them here."""
+"""How many hits to request when the gateway must filter or sort them, for `tag`, `since`, `until` or `sort`."""
 _MAX_RECENT_HITS = 500
 
 
@@ -45,7 +45,7 @@ class OutsideClient:
         if settings.get:
             self._reader = OutsideReader(server, settings.get, search_tool.fields, settings.zone)
         self._recent_hits: dict[str, Item] = {}
-        """By id, oldest first. Many tools read only an item's text, so its title and link must come from its hit."""
+        """Recent search hits by id, oldest first. They supply the title and URL when a read tool returns only text."""
 
     async def search(self, request: SearchRequest, call: CallMeta) -> SiteResponse:
         """Search the server, and apply the request's filters, order and offset to its hits."""
@@ -73,7 +73,7 @@ class OutsideClient:
         return site_response(results, summary, hits.notices)
 
     async def read(self, request: ReadRequest, call: CallMeta) -> SiteResponse:
-        """Fetch a whole item from the server, and return the page of it that the request asks for."""
+        """Fetch a whole item from the server, and return the part of its text that the request asks for."""
         if not self._reader:
             raise RequestError(
                 "this site can be searched but not read, as it has no `get`; use the result's url"
@@ -84,7 +84,10 @@ class OutsideClient:
         return site_response([page], {}, notices)
 
     async def status(self, call: CallMeta) -> SiteStatus:
-        """Check that the server has the mapped tools and arguments. A diagnosis also tries a search and a read."""
+        """Check that the server has the tools and arguments that the settings name, and return its status.
+
+        With `call.diagnose`, also try a search and a read.
+        """
         await self._server.list_tools()
         bindings = [self._searcher.binding]
         if self._reader:
@@ -105,13 +108,16 @@ class OutsideClient:
         await self._server.list_tools()
 
     def _may_have_more(self, hits: HitList, limit: int) -> bool:
-        """Return whether the server may have hits beyond those that were read."""
+        """Return whether the server may have more hits than the gateway received and looked at."""
         if self._search_tool.limit:
             return hits.received >= limit
         return hits.received > MAX_HITS
 
     async def _check_fields(self, call: CallMeta) -> list[str]:
-        """Check the mapped fields against a real hit and its item. Returns warnings, and raises what is wrong."""
+        """Run a sample search and read its first hit, to check that the replies have the configured fields.
+
+        Return warnings for minor problems, and raise `SourceError` for the others.
+        """
         hits = await self._search_for_sample(call)
         problems = [notice["error"] for notice in hits.notices if not notice.get("stale")]
         if problems:
@@ -169,7 +175,7 @@ class OutsideClient:
         return [self._with_site_and_type(result) for result in results]
 
     def _page(self, item: Item, request: ReadRequest, call: CallMeta) -> dict[str, Any]:
-        """Return the page of an item that a read asks for. This blocks, so it runs in a thread."""
+        """Return the part of an item's text that a read asks for, as a reply. This blocks, so it runs in a thread."""
         content = visible_text(item.content, "auto", Rules()).markdown
         # An outside site's anchors are unknown, and a guessed one would make a wrong link.
         sections = tuple(replace(section, anchor="") for section in heading_sections(read_blocks(content)))

@@ -1,4 +1,7 @@
-"""Turning an outside server's hits into items, filtering and sorting the items, and presenting them as results."""
+"""Converting an outside server's hits (its raw JSON search results) to the gateway's own search results.
+
+Each hit first becomes an `Item`, and the items are filtered and sorted.
+"""
 
 import math
 import re
@@ -39,7 +42,7 @@ def id_of(hit: Any, fields: FieldPaths) -> str:
 
 
 def fill_from_hit(item: Item, hit: Any, fields: FieldPaths, zone: tzinfo) -> Item:
-    """Return a copy of `item` whose empty title, summary, url, date and tags are taken from `hit`."""
+    """Return a copy of `item` in which an empty title, summary, url, date or tag list is filled in from `hit`."""
 
     def text_at(path: str) -> str:
         return text_of(value_at(hit, path))
@@ -95,7 +98,10 @@ def filter_and_sort(
 
 
 def _require_field(field: str, argument: str, items: Sequence[Item], fields: FieldPaths) -> None:
-    """Raise `RequestError` if `argument` needs a field that the owner has not mapped, and that no item has."""
+    """Raise `RequestError` if a search argument, such as `since`, needs a field that the server's hits lack.
+
+    The field counts as lacking if no item has it and `search.fields` gives no path for it.
+    """
     if not items or field in fields.model_fields_set:
         return
     if not any(getattr(item, field) for item in items):
@@ -112,7 +118,7 @@ def _timestamp(item: Item, zone: tzinfo) -> float:
 
 
 def search_result(item: Item, query: Query, zone: tzinfo) -> dict[str, Any]:
-    """Return an item as a search result, with its summary cut to the passage that best matches `query`."""
+    """Return an item as a search result, with its summary cut down to the part that best matches `query`."""
     titled = replace(item, title=item.title or item.id)
     document = prepare(screen_item(titled), zone)
     scorer = Scorer(query, TermStatistics(0, {}))

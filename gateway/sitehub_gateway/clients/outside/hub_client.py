@@ -1,4 +1,7 @@
-"""The client for another hub's gateway, as one site. That hub's item `42` on `blog` has the id `blog/42` here."""
+"""The client that uses another hub, with all its sites, as one site of this hub.
+
+An id here includes the other hub's site code: its item `42` on the site `blog` has the id `blog/42`.
+"""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -28,7 +31,7 @@ _NULLABLE_KEYS = ("url", "updated_at")
 
 
 def _binding(tool: str, arguments: Iterable[str]) -> ToolBinding:
-    """Return the binding of a hub's tool, whose arguments have the same names there as here."""
+    """Return the `ToolBinding` for a tool of another hub. No argument is renamed, as all hubs use the same names."""
     return ToolBinding("hub", tool, {name: name for name in arguments}, {})
 
 
@@ -85,7 +88,11 @@ class HubClient:
         return site_response([_with_site_in_id(body)], {}, notices)
 
     async def status(self, call: CallMeta) -> SiteStatus:
-        """Check that the server has a hub's tools. A diagnosis also reports its size, its failed sites and a loop."""
+        """Check that the server has the tools of a hub, and return its status.
+
+        With `call.diagnose`, also search it, to report its number of items and its failed sites. Raises `SourceError`
+        if that search shows a loop between hubs.
+        """
         await self._server.list_tools()
         for binding in (_SEARCH, _READ):
             await self._server.checked_schema(binding)
@@ -114,7 +121,7 @@ class HubClient:
         return body
 
     async def _lacks_site(self, code: str) -> bool:
-        """Return whether `code` is missing from the sites that the other hub lists in its read tool's schema."""
+        """Return whether the other hub has no site with this code, going by the schema of its `get_content` tool."""
         await self._server.list_tools()  # The hub may have been restarted with other sites.
         schema = await self._server.checked_schema(_READ)
         codes = [str(value).lower() for value in allowed_values(schema, "site")]
@@ -141,7 +148,7 @@ def _with_site_in_id(result: dict[str, Any]) -> dict[str, Any]:
 
 
 def _combine_summaries(sites: dict[str, Any]) -> dict[str, Any]:
-    """Combine the entries of a hub's `sites` into one: the counts are added up, and the latest date is kept."""
+    """Combine the per-site summaries in another hub's reply into one: add up the counts, and keep the latest date."""
     entries = [entry for entry in sites.values() if isinstance(entry, dict)]
     summary: dict[str, Any] = {}
     for key, value_type, combine in (("items", int, sum), ("updated_at", str, max), ("matches", int, sum)):

@@ -25,7 +25,10 @@ def decode_json(value: Any) -> Any:
 
 
 def embedded_json(text: str) -> list[Any]:
-    """Return the JSON inside a text that is not JSON as a whole: that of each code fence, or its JSON Lines."""
+    """Return the JSON values that are embedded in prose.
+
+    Each Markdown code fence is parsed as JSON or as JSON Lines. A text with no fence is tried as JSON Lines.
+    """
     fenced_blocks = _FENCE_LINE.split(text)[1::2]
     found: list[Any] = []
     for block in fenced_blocks or [text]:
@@ -49,9 +52,10 @@ def _json_lines(text: str) -> list[dict[str, Any]]:
 
 
 def value_at(value: Any, path: str) -> Any:
-    """Return the value at a dotted path. A name after a list takes that key from each of the list's members.
+    """Return the value at a dotted path, such as `rows.0.title`.
 
-    The result is `MISSING` if a key is not there, and None if the path leads through null or past the end of a list.
+    A key that is applied to a list is looked up in each member, so `rows.title` gives a list of titles. The result is
+    `MISSING` if a key is not there, and None if the path leads through null or past the end of a list.
     """
     if not path:
         return value

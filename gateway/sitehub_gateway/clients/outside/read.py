@@ -17,7 +17,7 @@ from sitehub_gateway.clients.outside.server import OutsideServer, ToolBinding
 from sitehub_gateway.config.outside import FieldPaths, GetTool
 
 _STATUS_KEYS = frozenset({"code", "detail", "found", "message", "msg", "ok", "status", "success"})
-"""An object with no other keys than these is a status report, and not an item."""
+"""The keys of a bare status reply, such as `{"ok": false}`. An object that has only such keys is not an item."""
 
 
 class _ItemPage(NamedTuple):
@@ -45,7 +45,7 @@ class OutsideReader:
             self.binding = self._paged_binding
 
     async def load(self, item_id: str, call: CallMeta) -> tuple[Item, list[dict[str, Any]]]:
-        """Return a whole item, and any notices that came with it."""
+        """Return a whole item, and the `errors` that came with it if the server is another hub."""
         first_page = await self._read_first_page(item_id, call)
         later_text = await self._read_later_pages(first_page, item_id, call)
         item = Item(item_id, "", first_page.text + later_text)
@@ -58,9 +58,9 @@ class OutsideReader:
         return item, notices_in(first_page.body, self._server.redactor)
 
     async def check_fields(self, item_id: str, call: CallMeta) -> list[str]:
-        """Return a warning for `doctor` about each path in `get.fields` that an item's reply lacks.
+        """Read an item, and return a warning for each path in the `get.fields` setting that the reply lacks.
 
-        A read does without such fields, since one item may lack what others have.
+        Only `doctor` checks this. A normal read ignores a missing field, since one item may lack what others have.
         """
         page = await self._read_first_page(item_id, call)
         warnings = []
@@ -74,7 +74,7 @@ class OutsideReader:
         return self._parse_page(reply, item_id)
 
     async def _read_later_pages(self, page: _ItemPage, item_id: str, call: CallMeta) -> str:
-        """Return the text of all the pages that follow `page`, or "" if the tool does not read in pages."""
+        """Fetch the rest of an item's text after `page`, following `next_offset`. Return "" if there is no paging."""
         if not await self._takes_offset():
             return ""
         text_by_offset: dict[str, str] = {}
@@ -103,7 +103,11 @@ class OutsideReader:
         return offset if type(offset) in (int, str) else None
 
     def _parse_page(self, reply: OutsideReply, item_id: str) -> _ItemPage:
-        """Find an item's text in a reply. Raises `NotFoundError` for a refusal, and `SourceError` for a wrong path."""
+        """Find an item's text in a reply of the read tool.
+
+        Raises `NotFoundError` if the server has no such item, and `SourceError` if the reply has nothing at the path
+        that the `get.content` setting gives.
+        """
         if reply.failed:
             raise self._error_for_failure(reply, item_id)
         bodies = reply.json_candidates()
@@ -133,7 +137,7 @@ class OutsideReader:
         raise SourceError(self._describe_missing_field("content", path, bodies[0]))
 
     def _parent_of_content(self, body: Any) -> Any:
-        """Return the value that holds the item's text: for the path `data.body`, the value at `data`."""
+        """Return the JSON object that contains the item's text. If `get.content` is `data.body`, that is `data`."""
         parent_path = self._settings.content.rpartition(".")[0]
         return value_at(body, parent_path)
 
@@ -142,10 +146,10 @@ class OutsideReader:
         return f"get.{setting}: the reply has no field {path!r}; its fields are {present}"
 
     def _error_for_failure(self, reply: OutsideReply, item_id: str) -> Exception:
-        """Return the error to raise for a failed read.
+        """Return the exception to raise for a failed read.
 
-        MCP has no word for "no such item", so any failure may mean that, unless a server of this project says
-        otherwise. As a `NotFoundError`, the failure lets no old copy stand in for the item.
+        MCP has no error code for "no such item", so a failure becomes a `NotFoundError`, unless a hex-site-hub server
+        gave another cause. That is the safe guess: after a `NotFoundError`, no stale copy of the item is served.
         """
         if reply.fault == "request":
             return RequestError(self._server.redactor.quote(reply.text))
@@ -161,12 +165,15 @@ class OutsideReader:
 
 
 def _is_item(record: Any) -> bool:
-    """Return whether a record whose text is null is an item all the same: it has other fields, and no error."""
+    """Return whether a JSON object whose text field is null is still an item: it has other fields, and no error."""
     return isinstance(record, dict) and len(record) > 1 and not record.get("error")
 
 
 def _is_refusal(reply: OutsideReply) -> bool:
-    """Return whether a successful reply really refuses the id, as `{"error": "no such note"}` does."""
+    """Return whether a reply says that the item does not exist, although MCP did not mark the reply as an error.
+
+    An example is `{"error": "no such note"}`.
+    """
     objects = [body for body in reply.json_candidates() if isinstance(body, dict)]
     records = [body for body in objects if not is_result_wrapper(body)]
     if not records:

@@ -1,4 +1,4 @@
-"""Quoting an outside server's words without the secrets that the gateway gave that server."""
+"""Quoting an outside server's text in error messages, with the secrets that the gateway gave that server masked."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,9 +14,9 @@ _MAX_QUOTE_CHARS = 500
 _MAX_NAME_CHARS = 60
 _MAX_NAMES = 40
 _SCANNED_PER_QUOTED_CHAR = 40
-"""A text is searched for stack frames up to this many times the quote's length, which bounds the work."""
+"""Before stack frames are removed, a text is cut to this many times the quote's length, which bounds the work."""
 _MIN_SECRET_CHARS = 4
-"""A shorter value, as in DEBUG=1, is a switch, and hiding it would only garble the text."""
+"""A shorter value, such as the 1 in DEBUG=1, is not treated as a secret. Masking it would only garble the text."""
 
 _SECRET_NAME = re.compile(r"key|token|secret|passw|auth", re.I)
 _SECRET_IN_URL = re.compile(
@@ -84,7 +84,10 @@ def _possible_secrets(settings: OutsideSettings) -> Iterator[str]:
 
 
 def _named_arguments(settings: OutsideSettings) -> Iterator[tuple[str, str]]:
-    """Yield the name and value of each `--name value` and `name=value` in the command, and of each fixed argument."""
+    """Yield (name, value) for each argument that the settings give an outside server.
+
+    These are the `--name value` and `name=value` arguments of its command, and its tools' fixed `arguments`.
+    """
     words = settings.command[1:]
     yield from pairwise(words)
     for word in words:

@@ -19,7 +19,7 @@ _NOTHING_FOUND = re.compile(
     re.I,
 )
 _MAX_NOTHING_FOUND_CHARS = 400
-"""A longer text is content that happens to have those words."""
+"""The longest reply that can count as a "nothing found" message. A longer one is content that has such words."""
 # Such as "?X-Amz-Signature=" or "&Expires=".
 _SIGNED_LINK = re.compile(r"[?&](?:x-\w+-)?(?:signature|expires)=", re.I)
 _MAX_NOTICES = 8
@@ -34,7 +34,7 @@ class OutsideReply:
     structured: Any = None
     failed: bool = False
     fault: Any = None
-    """Whose fault the failure is. Only a server of this project says so."""
+    """The kind of failure: "request", "not_found" or "unavailable". Only a hex-site-hub server sends this."""
 
     @classmethod
     def from_result(cls, result: CallToolResult) -> Self:
@@ -52,13 +52,14 @@ class OutsideReply:
 
     @property
     def says_nothing_found(self) -> bool:
-        """Whether the text is a short "nothing found" in prose, as even servers that answer in JSON often send."""
+        """Whether the text is a short message such as "no results found". Even servers that use JSON often send one."""
         return len(self.text) <= _MAX_NOTHING_FOUND_CHARS and bool(_NOTHING_FOUND.search(self.text))
 
     def json_candidates(self) -> list[Any]:
-        """Return each JSON value that the reply may stand for, structured content first.
+        """Return every JSON value that can be parsed from the reply, starting with its structured content.
 
-        There are several, because the text and the structured content often differ by a wrapper.
+        There may be several, because a server often sends its data twice: as text, and as structured content that is
+        wrapped in `{"result": …}`.
         """
         candidates: list[Any] = []
         if self.structured is not None:
@@ -90,7 +91,10 @@ def is_result_wrapper(value: Any) -> bool:
 
 
 def notices_in(body: Any, redactor: Redactor) -> list[dict[str, Any]]:
-    """Return the `errors` of another hub's reply. A hub reports a failed site, or a loop, in a reply that succeeds."""
+    """Return the `errors` list in a reply from another hub, with secrets masked. Other replies give an empty list.
+
+    A hub reports a failed site, or a loop between hubs, in that list, and does not fail the whole call.
+    """
     if not isinstance(body, dict) or not isinstance(body.get("errors"), list):
         return []
     notices = []
@@ -111,7 +115,8 @@ def site_response(
 ) -> SiteResponse:
     """Return an outside server's results as a `SiteResponse`.
 
-    Nobody says when a signed link expires, so a response that holds one expires at once, and is not cached.
+    If a result has a signed URL, the response is marked as already expired, so that it is not cached. The server does
+    not say how long such a URL works.
     """
     has_signed_link = any(_has_signed_link(result) for result in results)
     expires_at = time.time() if has_signed_link else None

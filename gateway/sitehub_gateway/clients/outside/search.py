@@ -16,7 +16,7 @@ from sitehub_gateway.clients.outside.server import OutsideServer, ToolBinding
 from sitehub_gateway.config.outside import SearchTool
 
 MAX_HITS = 100
-"""How many of a server's hits are read."""
+"""The most hits that are used from one search. Any further hits are ignored."""
 
 _MAX_QUOTED_PROSE_CHARS = 200
 # Such as "total", "totalHits", "count" or "numFound".
@@ -26,7 +26,7 @@ _COUNT_KEY = re.compile(
 # Such as "ok", "status_code", "error" or "message".
 _OUTCOME_KEY = re.compile(r"ok|success|status\w*|\w*code|err\w*|message|msg|detail|reason", re.I)
 _SUCCESS_VALUES = ("none", "", "[]", "{}", "0", "200", "ok", "success")
-"""The values of an outcome key that report no failure, as `str(value).lower()` writes them."""
+"""The values of a field such as `status`, `code` or `error` that mean success, as `str(value).lower()` gives them."""
 
 
 class ToolFailedError(SourceError):
@@ -57,7 +57,7 @@ class OutsideSearcher:
             argument_names["limit"] = settings.limit
         self.binding = ToolBinding("search", settings.tool, argument_names, settings.arguments)
         self._unseen_fields = settings.fields.model_fields_set | {"id"}
-        """The mapped fields that no hit has had yet. One hit is enough to show that a field is mapped rightly."""
+        """The configured fields that have not appeared in any hit yet. Once one hit has a field, its path is proven."""
 
     async def search(self, keyword: str, limit: int, call: CallMeta) -> HitList:
         """Return the server's hits for `keyword`. `limit` is sent only if the tool has an argument for it."""
@@ -88,7 +88,10 @@ class OutsideSearcher:
         return HitList(list(items.values()), len(all_hits), skipped, notices)
 
     def _find_hits(self, reply: OutsideReply) -> tuple[Any, list[Any]]:
-        """Return the JSON body that holds a reply's hits, and the hits. Raises `SourceError` if there is none."""
+        """Return (JSON body, list of hits) from a search reply. The list is empty if the server found nothing.
+
+        Raises `SourceError` if the reply neither has a list of hits nor says that nothing was found.
+        """
         bodies = reply.json_candidates_with_embedded()
         values = [decode_json(value_at(body, self._settings.items)) for body in bodies]
         for body, value in zip(bodies, values, strict=True):
@@ -121,7 +124,7 @@ class OutsideSearcher:
         return f"search.items: the reply {problem}; its fields are {redactor.list_names(paths_in(bodies[0]))}"
 
     def _check_fields(self, hits: Sequence[Any]) -> list[dict[str, Any]]:
-        """Return a notice if a mapped field has been in no hit so far.
+        """Return a warning, for the reply's `errors`, if a field in `search.fields` has not appeared in any hit so far.
 
         Hits are useless without an id or a title, so for those two fields this raises `SourceError`.
         """

@@ -33,7 +33,7 @@ class ToolBinding:
     """The setting that names the tool, for messages: `search`, `get` or `hub`."""
     tool: str
     argument_names: Mapping[str, str]
-    """The tool's name for each of the gateway's arguments, such as `{"keyword": "q"}`."""
+    """Maps each of the gateway's argument names to the name that the tool uses, such as `{"keyword": "q"}`."""
     fixed_arguments: Mapping[str, Any]
 
 
@@ -46,7 +46,7 @@ class OutsideServer:
         self._own_id = own_id
         self._schemas: dict[str, InputSchema] = {}
         self._listed_by: Client | None = None
-        """The client that listed `_schemas`. After a reconnection, the server may have other tools."""
+        """The MCP client that fetched `_schemas`. A reconnection makes a new client, and the tools are listed again."""
 
     async def list_tools(self) -> None:
         """Ask the server for its tools, and remember their schemas."""
@@ -117,9 +117,9 @@ async def _list_schemas(client: Client) -> tuple[dict[str, InputSchema], Client]
 
 
 async def _call_tool(tool: str, arguments: dict[str, Any], meta: CallMeta, client: Client) -> OutsideReply:
-    """Call a tool. A protocol error that only refuses the arguments is returned as a failed reply.
+    """Call a tool. If an MCP error only says "invalid arguments" or "not found", return it as a failed reply.
 
-    Some servers refuse an unknown id in that way, which says nothing of their health.
+    Some servers reject an unknown id with such an error, so it must not count as a failure of the server.
     """
     try:
         result = await client.call_tool(tool, arguments, meta=cast(Any, meta.as_meta()))
