@@ -1,1 +1,1 @@
-"""A site's search index, and keeping it equal to the source. Start at `freshness.py`."""
+"""A site's search index, and the code that keeps it in sync with the site's source. Start at `freshness.py`."""

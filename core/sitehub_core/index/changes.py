@@ -1,4 +1,4 @@
-"""Comparing an index with a listing of its source, to find the items to load and the items to remove."""
+"""Finding the items to load and to remove, by comparing an index with its source's list of ids and versions."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -9,23 +9,29 @@ from sitehub_core.index.tantivy.schema import digest
 from sitehub_core.model.source import Listing
 
 SAMPLE_SIZE = 200
-"""How many items are read to find a site's boilerplate."""
+"""How many items are sampled to find a site's boilerplate: the text that many items repeat, such as a footer."""
 
 
 @dataclass(frozen=True, slots=True)
 class Changes:
-    """What one write must do to make some buckets of an index equal to their listing."""
+    """The items that one write must load and remove to bring an index up to date.
+
+    A write covers some buckets (groups of ids that share a checksum), or all of them.
+    """
 
     to_load: dict[str, str]
-    """For each new or changed id, newest first, its stamp as it was listed."""
+    """Maps each new or changed id to the stamp (see `make_stamp`) of the version that the source lists.
+
+    Newest first.
+    """
     to_remove: list[str]
-    """The keys of the records that are no longer listed."""
+    """The keys (id hashes) of the records that the source no longer lists."""
     indexed: frozenset[str]
-    """The keys of the items that the index holds, and that this write will replace or remove."""
+    """The keys (id hashes) of the items that are in the index now, and that this write will replace or remove."""
     checksums: dict[str, str | None]
-    """The checksum of each bucket that was listed. None means that the bucket is now empty."""
+    """The source's checksum for each bucket (group of ids) that this write covers. None if the bucket is now empty."""
     sample: list[str]
-    """The ids to find the boilerplate from."""
+    """The ids of the items to sample for boilerplate (text that many items repeat). Empty if that is known already."""
 
     @property
     def removes_items(self) -> bool:
@@ -33,7 +39,7 @@ class Changes:
 
 
 def make_stamp(bucket: str, item_id: str, version: str) -> str:
-    """Return the text under which one version of an item is filed: `BUCKET/KEY/VERSION-HASH`."""
+    """Return a stamp: the string `BUCKET/ID-HASH/VERSION-HASH`, which records the version of an item in the index."""
     return f"{bucket}/{digest(item_id)}/{digest(version)}"
 
 
@@ -46,7 +52,10 @@ def key_in_stamp(stamp: str) -> str:
 
 
 def changed_buckets(state: IndexState | None, checksums: Mapping[str, str]) -> list[str] | None:
-    """Return the buckets whose checksums differ from the index's, or None if the whole source must be listed."""
+    """Return the buckets (groups of ids) whose checksums in the source differ from those saved with the index.
+
+    Return None if comparing checksums is not enough, and the caller must list every id in the source.
+    """
     if state is None or not state.complete:
         return None
     # Only a whole listing shows that a small site has grown, or that a warning about the source has ended.
@@ -59,7 +68,11 @@ def changed_buckets(state: IndexState | None, checksums: Mapping[str, str]) -> l
 def find_changes(
     state: IndexState, indexed_stamps: Collection[str], listing: Listing, checksums: dict[str, str | None]
 ) -> Changes:
-    """Compare the stamps in an index with a listing of the buckets that `checksums` names."""
+    """Return the items to load and to remove, by comparing the index's versions with the source's.
+
+    `indexed_stamps` gives the ids and versions in the index (see `make_stamp`), and `listing` gives those in the
+    source. Only the buckets (groups of ids) that are keys of `checksums` are compared.
+    """
     indexed_keys = set(map(key_in_stamp, indexed_stamps))
     every_stamp = [*indexed_stamps, *state.passed_over.values()]
     known_stamps = {stamp for stamp in every_stamp if bucket_in_stamp(stamp) in checksums}

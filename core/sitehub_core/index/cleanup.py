@@ -1,4 +1,4 @@
-"""When deleted text and unused indexes are removed from `data_dir`."""
+"""The rules for cleaning up `data_dir`: when to erase deleted items' text, and when to remove unused indexes."""
 
 import re
 import shutil
@@ -13,9 +13,12 @@ from sitehub_core.index.state import IndexState
 from sitehub_core.index.store import OWNER_PREFIX, DiskStore
 
 PURGE_AFTER_S = 86400
-"""How long deleted text stays in an index's files. A purge is a whole rebuild, so it is not done for each edit."""
+"""How long a deleted item's text may stay in the index's files.
+
+Erasing it takes a full rebuild, so edits are batched.
+"""
 UNUSED_FOR_S = 7 * 86400
-"""How long an index of other settings, or of another format, is kept after any process last used it."""
+"""How long an unused index, such as one left by earlier settings or an older format, is kept after its last use."""
 _CLEANUP_GAP_S = 3600
 
 _INDEX_FOLDER = re.compile(r".*-v\d+-[0-9a-f]{16}")
@@ -29,16 +32,20 @@ async def repeat_hourly(clean_up: Callable[[], Awaitable[None]]) -> None:
 
 
 def is_purge_due(state: IndexState | None, *, at_once: bool) -> bool:
-    """Return whether an index holds deleted text that has waited long enough, or any at all with `at_once`."""
+    """Return whether it is time to rebuild an index to erase the text of deleted items from its files.
+
+    It is time once that text has been there for `PURGE_AFTER_S`. With `at_once`, any such text is enough.
+    """
     if state is None or not state.complete or not state.deleted_since:
         return False
     return at_once or time.time() - state.deleted_since > PURGE_AFTER_S
 
 
 def remove_unused_indexes(store: DiskStore, replaced_too: bool) -> None:
-    """Remove the other indexes in `data_dir` that no process has used for a week.
+    """Remove the indexes in `data_dir` that no process has used for a week, except the index of `store`.
 
-    With `replaced_too`, also remove the indexes of this site's earlier settings, unless another site has used them.
+    Changing a site's settings gives it a new index. With `replaced_too`, the indexes that this site left behind in that
+    way are removed whatever their age, unless another site has used them too.
     """
     for folder in _other_index_folders(store):
         with suppress(OSError):

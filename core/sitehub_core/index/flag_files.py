@@ -1,11 +1,12 @@
-"""How the processes that share an index tell each other of writes and withdrawals.
+"""How the processes that share an index tell each other that it has changed, or that an item must be hidden.
 
-They leave empty files in the index's folder, so that listing the folder once is enough to learn all the news.
-A file is named `KIND-EPOCH-KEY`:
+They create empty files in the index's folder, so one directory listing shows everything. A file is named
+`KIND-EPOCH-KEY`, where the *epoch* is the event's time in nanoseconds, and the *key* is a hash of an item's id.
+The kinds are:
 
-- `written`: the index was saved with this epoch, or a commit is about to change it.
-- `withdrawn`: a read found that the item with this key is gone, though the index may still hold it.
-- `epoch`: the site has reached this epoch. It keeps the epoch from going back when other files are deleted.
+- `written`: the index was saved at this epoch, or a commit is about to change it.
+- `withdrawn`: the item with this key was found gone from the source, so it must be hidden if the index still holds it.
+- `epoch`: only records an epoch, so that the latest epoch does not decrease when other flag files are deleted.
 """
 
 import os
@@ -17,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 EVERY_ITEM = "all"
-"""The key that withdraws every item, which happens when the source refuses to be read."""
+"""A special item key that hides every item. It is used when the source denies access."""
 
 _FILE_NAME = re.compile(r"(written|withdrawn|epoch)-(\d+)-(\w+)")
 
@@ -34,24 +35,24 @@ class _Flag(NamedTuple):
 
 @dataclass(slots=True)
 class SharedNews:
-    """What the flag files of one index say."""
+    """What the processes that share an index have told each other through its flag files."""
 
     epoch: int = 0
-    """The epoch of the latest write or withdrawal."""
+    """The latest epoch (a time in nanoseconds) in any flag file: when the index last changed or an item was hidden."""
     written_epoch: int = 0
-    """The epoch of the latest write."""
+    """The epoch (a time in nanoseconds) of the latest write to the index."""
     withdrawals: dict[str, int] = field(default_factory=dict)
-    """The epoch at which each withdrawn item was found gone, by key."""
+    """Maps the key (id hash) of each item that was found gone from the source to when that was, in nanoseconds."""
 
 
 class FlagFiles:
-    """The flag files in one index's folder."""
+    """The empty files in an index's folder, whose names tell other processes of writes and of items to hide."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def read(self) -> SharedNews:
-        """Return what all processes have flagged. A folder that cannot be listed has no flags."""
+        """Return a summary of the flag files that all processes have left. It is empty if the folder is unreadable."""
         news = SharedNews()
         for flag in self._flags():
             news.epoch = max(news.epoch, flag.epoch)
@@ -62,11 +63,11 @@ class FlagFiles:
         return news
 
     def next_epoch(self) -> int:
-        """Return the time in nanoseconds, or the epoch after the latest flag if the clock is behind that."""
+        """Return a new epoch: the current time in nanoseconds, raised if needed to be later than any flag file's."""
         return max(time.time_ns(), self.read().epoch + 1)
 
     def flag_write(self, epoch: int) -> None:
-        """Tell other processes to open the index again. Raises `OSError` if the flag cannot be left."""
+        """Create a flag file that tells other processes to reopen the index. Raise `OSError` if that fails."""
         self._create(_Flag("written", epoch))
         for flag in self._flags():
             if flag.kind == "written" and flag.epoch < epoch:
@@ -82,12 +83,18 @@ class FlagFiles:
                     self._delete(flag)
 
     def flag_epoch(self, epoch: int) -> None:
-        """Move the site to a new epoch without changing or hiding any item, if the folder can be written."""
+        """Create a flag file that only advances the site's epoch, which invalidates cached replies.
+
+        Errors are ignored.
+        """
         with suppress(OSError):
             self._create(_Flag("epoch", epoch))
 
     def forget_withdrawals(self, before: int) -> None:
-        """Delete the flags of the withdrawals from before an epoch, once a refresh has removed their items."""
+        """Delete the flag files that hide items, if they are older than the epoch `before`.
+
+        Call this once a refresh has removed those items from the index.
+        """
         old_flags = [flag for flag in self._flags() if flag.kind != "written" and flag.epoch < before]
         if not any(flag.kind == "withdrawn" for flag in old_flags):
             return

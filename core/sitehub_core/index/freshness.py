@@ -1,7 +1,11 @@
-"""The one owner of freshness: it decides whether a site's index may be served, and keeps the site's epoch.
+"""Deciding whether a site's index is up to date enough to be served. No other module decides this.
 
-A site asks `Freshness.check` before each search, and reports what its reads learn from the source. Withdrawals are
-recorded here alone, and shared with other processes through `flag_files.py`.
+A site calls `Freshness.check` before each search. When reading an item shows that it is gone from the source, the site
+reports that here, and the item is *withdrawn*: hidden until a refresh removes it from the index. Other processes learn
+of withdrawals through `flag_files.py`.
+
+This module also keeps the site's *epoch*: the time, in nanoseconds, of the latest index write or withdrawal. A cached
+reply from an earlier epoch must not be served.
 """
 
 import json
@@ -34,14 +38,17 @@ from sitehub_core.model.wire import SiteStatus
 logger = logging.getLogger(__name__)
 
 _MAX_WITHDRAWALS = 1000
-"""With more withdrawals than this waiting for a refresh, every item is withdrawn, which bounds the flag files."""
+"""The most items that are hidden one by one until a refresh. Past this, all are hidden, to limit the flag files."""
 _REFUSED = "the source has refused to be read, so no copy is served; run `hex-site-hub doctor`"
 _REBUILDING = "the index is being rebuilt"
 _TRY_AGAIN = "try again in a few seconds"
 
 
 def shared_epoch(data_dir: Path, settings: SiteSettings) -> int:
-    """Return the epoch of a site that runs in another process of this machine, even while that process hangs."""
+    """Read from disk a site's epoch: the time, in nanoseconds, at which its index last changed or an item was hidden.
+
+    This is for a site that runs in another process on this machine. It works even while that process hangs.
+    """
     return FlagFiles(index_folder(data_dir, settings)).read().epoch
 
 
@@ -50,7 +57,7 @@ class IndexSummary:
     """What an index holds, and what was left out of it."""
 
     items: int | None
-    """None until a first build has ended."""
+    """The number of indexed items. None until the index's first build has finished."""
     skipped: list[str]
     warnings: list[str]
 
@@ -69,13 +76,19 @@ class Freshness:
         self._as_of = 0.0
         """The Unix time at which the index last matched the source."""
         self._known_epoch = 0
-        """The latest write or withdrawal that this process has taken in. It never goes back."""
+        """The time, in nanoseconds, of the latest write or hidden item that this process knows of.
+
+        It never decreases.
+        """
         self._refresh_start_epoch = 0
-        """When the last successful refresh began. The index reflects every withdrawal from before that moment."""
+        """When the last successful refresh began, in nanoseconds. Items found gone before then need no more hiding."""
         self._unopened_epoch = 0
-        """The latest write to the index on disk, if this process cannot open what was written."""
+        """The time, in nanoseconds, of the latest write to disk that this process could not open.
+
+        0 if there is none.
+        """
         self._withdrawals: dict[str, int] = {}
-        """The epoch at which each withdrawn item was found gone, by key."""
+        """The items to hide because they are gone from the source: for each id hash, when it was found gone (in ns)."""
 
     async def run(self) -> None:
         """Refresh the index when asked to, and clean up the disk every hour, until cancelled."""
@@ -99,30 +112,39 @@ class Freshness:
                 return self._verdict(problem)
 
     async def current_epoch(self) -> int:
-        """Catch up with other processes, without asking the source, and return the site's epoch."""
+        """Load other processes' changes to the index, and return the site's epoch. The source is not contacted.
+
+        The epoch is the time, in nanoseconds, at which the index last changed or an item was last hidden.
+        """
         await self._catch_up()
         return self._epoch
 
     def peek_epoch(self) -> int:
-        """Return the site's epoch without waiting for anything."""
+        """Return the site's epoch (the time of its latest change) at once, without loading other processes' writes."""
         return max(self._epoch, self._disk.flags.read().epoch)
 
     def view(self) -> IndexView | None:
-        """Return the index however old it is. Serve text from this view only in a version that the source has now."""
+        """Return a view of the index without checking that it is up to date, or None if there is no index yet.
+
+        Before serving an item's text from this view, the caller must check that the source still has that version.
+        """
         snapshot = self._index.snapshot
         if snapshot is None:
             return None
         return IndexView(snapshot, tuple(self._withdrawals), self._as_of, self._discard_damaged)
 
     async def is_source_stalled(self, deadline: Deadline) -> bool:
-        """Return whether the source has failed, and still does not answer a refresh that is given a short wait."""
+        """Return whether the source is still unresponsive after an earlier failure.
+
+        To find out, this waits briefly for a refresh. A refresh that succeeds or is making progress gives False.
+        """
         if not self._schedule.is_expired:
             return False
         await self._wait_for_refresh(deadline.for_short_wait())
         return self._schedule.is_expired and not self._index.progress
 
     async def refresh_now(self, deadline: Deadline) -> None:
-        """Wait for a new refresh. Raise `SourceError` if it is still writing when the time is up."""
+        """Force a refresh and wait for it. Raise `SourceError` if it is still writing the index at the deadline."""
         self._schedule.expire()
         problem = await self._wait_for_refresh(deadline)
         if problem and self._index.progress:
@@ -144,7 +166,7 @@ class Freshness:
     # What a site reports.
 
     async def report_gone(self, item_id: str) -> None:
-        """Take note that a read found no such item. No process serves the item until a later refresh has run."""
+        """Record that the source no longer has an item. Every process hides the item until a later refresh has run."""
         await self._catch_up()
         if not await self._may_hold(item_id):  # The id was mistyped, or a refresh has removed the item.
             return
@@ -155,11 +177,14 @@ class Freshness:
         self._schedule.request()
 
     def report_refusal(self) -> None:
-        """Take note that the source refuses to be read. No process serves any item until a refresh succeeds."""
+        """Record that the source denies access. No process serves any item until a refresh succeeds."""
         self._withdraw(EVERY_ITEM)
 
     async def fall_back(self, problem: str) -> Stale | None:
-        """Take note that a read of the source failed, and return the index if it may stand in for the source."""
+        """Record that reading from the source failed.
+
+        Return the index to read instead, or None if it may not be served.
+        """
         # Searches must learn of the failure too. But a refresh counts only if it began after the last expiry, so
         # a stream of failing reads must not keep moving that moment.
         if not self._schedule.is_expired:
@@ -216,7 +241,7 @@ class Freshness:
         return IndexSummary(items, skipped, warnings)
 
     def withheld_by_item(self) -> list[list[Withheld]]:
-        """Return what was withheld from each indexed item that has hidden text."""
+        """Return a list for each indexed item that had text left out, naming the shortcodes or blocks that held it."""
         state = self._index.state
         if state is None:
             return []
@@ -228,7 +253,7 @@ class Freshness:
     # What the `index` command does.
 
     async def update(self, *, rebuild: bool) -> IndexSummary:
-        """Refresh the index on disk and remove deleted text at once. Raise `SourceError` if either fails."""
+        """Refresh the index on disk, then erase deleted items' text from its files. Raise `SourceError` on failure."""
         await self._schedule.run_once(partial(self._refresh, rebuild))
         await self._index.remove_other_indexes(at_once=True)
         if self._schedule.failure:
@@ -242,7 +267,7 @@ class Freshness:
         return self.summary()
 
     async def clean_up(self) -> None:
-        """Remove unused indexes and deleted text from the disk, where they are due."""
+        """Remove long-unused indexes from the disk, and erase deleted items' text if it has been there long enough."""
         await self._index.remove_other_indexes(at_once=False)
         try:
             await self._index.purge_if_due(at_once=False)
@@ -291,7 +316,10 @@ class Freshness:
 
     @property
     def _is_overtaken(self) -> bool:
-        """Whether another process has written a newer index, which may lack items, and which cannot be opened here."""
+        """Whether the index in use here is superseded by another process's write, which this process cannot open.
+
+        That write may have removed items, so the older index must not be served.
+        """
         return self._unopened_epoch > max(self._refresh_start_epoch, self._index.latest_write_included)
 
     @property
@@ -306,7 +334,7 @@ class Freshness:
     # Keeping up with the source and with other processes.
 
     async def _refresh(self, rebuild: bool = False) -> None:
-        """Make the index equal to the source, and forget the withdrawals that the new index reflects."""
+        """Update the index from the source, then stop hiding the items found gone before the refresh began."""
         started_at = time.time()
         start_epoch = self._next_epoch()
         if not self._opened.is_set():
@@ -335,7 +363,10 @@ class Freshness:
             self._disk.flags.forget_withdrawals(start_epoch)
 
     async def _wait_for_refresh(self, deadline: Deadline, *, is_search: bool = False) -> str:
-        """Wait for the index to be up to date. Return why it is not, or an empty text if it is."""
+        """Wait until the deadline for the index to be up to date.
+
+        Return an empty string if it is, or else the reason.
+        """
         try:
             return await self._schedule.wait_until_current(deadline)
         except TimeoutError:
@@ -350,10 +381,11 @@ class Freshness:
         return self._schedule.failure or SLOW
 
     async def _catch_up(self) -> None:
-        """Take in what other processes have written or withdrawn. The source is not asked.
+        """Load other processes' changes: reopen the index if they wrote to it, and hide the items that they found gone.
 
-        An epoch must never be paired with an index that is older than the epoch, or a cache would keep old results
-        as current. So the flags are read again after each wait, and the epoch is raised only at the end.
+        The source is not contacted. Caches label results with the site's epoch (the time of its latest change), so a
+        new epoch on results from an old index would make them look current. The flag files are therefore read again
+        after each `await`, and the epoch is raised only at the end.
         """
         if not self._opened.is_set():
             self._schedule.request_if_idle()
@@ -387,7 +419,7 @@ class Freshness:
         return True
 
     async def _may_hold(self, item_id: str) -> bool:
-        """Return whether the index holds an item, or a write that read the item earlier may yet add it."""
+        """Return whether an item is in the index, or could still be added to it by an unfinished write."""
         state = self._index.state
         view = self.view()
         if state is None or view is None or not state.is_settled:

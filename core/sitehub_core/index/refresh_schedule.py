@@ -20,13 +20,13 @@ logger = logging.getLogger(__name__)
 
 SLOW = "the source is slow to answer"
 TIMEOUTS_BEFORE_SHORT_WAITS = 2
-"""After this many callers have waited for the source in vain, the next ones wait only briefly."""
+"""Once this many callers have timed out waiting for the source, later callers wait only briefly."""
 _START_DELAY_S = 0.5
-"""The first refresh waits this long for a call, so that it does not slow the client's handshake."""
+"""The first refresh is delayed this long, so as not to slow the MCP handshake. A tool call starts it sooner."""
 
 
 class RefreshSchedule:
-    """Runs a refresh at the start, and again whenever a call finds the last refresh too old."""
+    """Runs an index refresh at startup, and again whenever a tool call finds that the last refresh is too old."""
 
     def __init__(self, code: str, settings: SiteSettings, refresh: Callable[[], Awaitable[None]]) -> None:
         self.is_refreshing = False
@@ -97,7 +97,7 @@ class RefreshSchedule:
         await self._finished.wait()
 
     async def wait_until_current(self, deadline: Deadline) -> str:
-        """Wait until a refresh that is recent enough has ended. Return why it failed, or an empty text.
+        """Wait for a refresh, unless the last one is recent enough. Return an empty string, or why the refresh failed.
 
         Raise `TimeoutError` if the deadline comes first.
         """
@@ -118,7 +118,7 @@ class RefreshSchedule:
         raise TimeoutError
 
     def note_timeout(self) -> None:
-        """Count a search that waited for a refresh in vain. After two, callers wait only briefly."""
+        """Record that a search timed out waiting for a refresh. After two such timeouts, callers wait only briefly."""
         self._timeouts += 1
 
     def log_if_source_hangs(self) -> None:

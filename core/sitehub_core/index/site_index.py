@@ -27,7 +27,7 @@ _PURGE_POLL_S = 0.5
 
 
 class SiteIndex:
-    """Chooses between a site's index on disk and its stand-in in memory, for both updates and searches."""
+    """Sends a site's updates and searches to its index on disk, or to an in-memory index if the disk is unwritable."""
 
     def __init__(self, code: str, source: BaseSource[Any], disk: DiskStore) -> None:
         self._code = code
@@ -55,7 +55,7 @@ class SiteIndex:
 
     @property
     def snapshot(self) -> Snapshot | None:
-        """The snapshot that searches use. A first build that is under way counts once it holds an item."""
+        """The snapshot that searches use, or None. An unfinished first build is used as soon as it holds one item."""
         snapshot = self._serving.snapshot
         if snapshot and (snapshot.items or self.is_complete):
             return snapshot
@@ -63,14 +63,14 @@ class SiteIndex:
 
     @property
     def latest_write_included(self) -> int:
-        """The epoch of the latest write to disk whose changes are also in the index that searches use."""
+        """The time, in nanoseconds, up to which the index that searches use includes every write made to disk."""
         if self._serving is self._in_memory:
             return self._memory_listed_epoch
         return self.state.epoch if self.state else 0
 
     @property
     def progress(self) -> tuple[int, int] | None:
-        """How many items are done and how many there are, while a write or a slow listing is under way."""
+        """How many items are done and how many there are, while the index is written or a slow source is listed."""
         progress = self._on_disk.progress
         if progress is None and self._in_memory:
             progress = self._in_memory.progress
@@ -78,7 +78,10 @@ class SiteIndex:
 
     @property
     def _serving(self) -> IndexUpdater:
-        """The index that searches use. The old index on disk answers until its stand-in is complete."""
+        """The index that searches use.
+
+        After a switch to memory, that is the one on disk until the new one is complete.
+        """
         if self._in_memory is None or self._in_memory.state is None:
             return self._on_disk
         if self._on_disk.snapshot and not self._in_memory.state.complete:
@@ -86,7 +89,7 @@ class SiteIndex:
         return self._in_memory
 
     async def follow_disk(self) -> bool:
-        """Open the index that any process wrote last. Return False if that index cannot be used."""
+        """Reopen the index on disk, to see other processes' writes. Return False if that index cannot be used."""
         if self._serving is self._in_memory:
             return False
         return await self._on_disk.reopen(with_unsaved_commits=True) is not None
@@ -113,12 +116,18 @@ class SiteIndex:
         self._on_disk.close()
 
     async def remove_other_indexes(self, *, at_once: bool) -> None:
-        """Remove unused indexes from `data_dir`. With `at_once`, those of this site's earlier settings go too."""
+        """Remove long-unused indexes from `data_dir`.
+
+        With `at_once`, also those left by this site's earlier settings.
+        """
         self._disk.note_use()
         await anyio.to_thread.run_sync(remove_unused_indexes, self._disk, at_once)
 
     async def purge_if_due(self, *, at_once: bool) -> None:
-        """Remove deleted text from the disk if it is due. With `at_once`, return only when none is left."""
+        """Erase deleted items' text from the index's files, if it has been there long enough.
+
+        With `at_once`, erase it however recent it is, and return only when none is left.
+        """
         if self._in_memory:
             return
         while is_purge_due(await self._on_disk.reopen(), at_once=at_once):
@@ -133,7 +142,7 @@ class SiteIndex:
         return time.monotonic() >= self._next_disk_attempt and self._disk.has_room()
 
     async def _update_on_disk(self, rebuild: bool) -> bool:
-        """Return whether the index on disk could be updated."""
+        """Try to update the index on disk, and return whether that succeeded."""
         # A write also fails when its folder is damaged or deleted, so the second attempt starts from nothing.
         for from_nothing in (rebuild, True):
             try:

@@ -1,4 +1,4 @@
-"""The record that is saved beside an index: which build is current, and what the index is known to equal."""
+"""The metadata that is saved beside an index: where its current files are, and which source data they reflect."""
 
 from pydantic import BaseModel, Field
 
@@ -9,37 +9,53 @@ SOURCE_KEY = ""
 class IndexState(BaseModel):
     """Everything that is known about an index besides its documents.
 
-    An item's *key* is a hash of its id. Its *stamp* names its bucket, its key and the version that was read.
+    An item's *key* is a hash of its id. A *bucket* is a group of ids for which the source gives one checksum. An item's
+    *stamp* is the string `BUCKET/KEY/VERSION-HASH`, which records the version that was read.
     """
 
     build: str = Field(pattern=r"^build-[0-9a-f]+$")
-    """The subfolder with the engine's files. A rebuild fills a new subfolder, so readers never see half an index."""
+    """The subfolder with tantivy's files. A rebuild fills a new subfolder, so readers never see half an index."""
     epoch: int = 0
     """When this state was saved, in nanoseconds. Every save has a later epoch than the save before it."""
     complete: bool = False
     """Whether the first build has ended."""
     checksums: dict[str, str] = {}
-    """For each bucket, the source's checksum that the index equals. Empty while the bucket is being written."""
+    """The source's checksum for each bucket (group of ids) when it was last indexed.
+
+    Empty while it is being written.
+    """
     passed_over: dict[str, str] = {}
-    """By key, the stamps of records that gave no item, such as drafts, so that they are not read again."""
+    """The records that produced no item, such as drafts: for each id hash, a stamp that identifies the version.
+
+    It keeps a refresh from reading that version again.
+    """
     skipped: dict[str, str] = {}
-    """By key, why a record could not be indexed."""
+    """Why each unindexable record was skipped, by the hash of its id."""
     warnings: dict[str, list[str]] = {}
-    """By key, the problems of items that were indexed all the same."""
+    """The warnings about items that were indexed despite a problem, by the hash of the item's id."""
     withheld: dict[str, str] = {}
-    """By key, `Item.withheld` as JSON. A forum may have an entry for every thread, and strings are quick to copy."""
+    """The shortcodes and blocks whose text was left out of each item (`Item.withheld`), by the hash of its id.
+
+    The values are JSON strings, which are quick to copy. That matters for a forum, where every thread may have one.
+    """
     files: dict[str, str] = {}
-    """The size and time of each of the engine's files, which never change once they are written."""
+    """The size and modification time of each of tantivy's files, by name.
+
+    They never change, unless they are damaged.
+    """
     boilerplate: list[int] | None = None
-    """Hashes of the passages that many items repeat, such as a footer. None until they have been looked for."""
+    """Hashes of the paragraphs that many items repeat, such as a footer. None until they have been looked for."""
     sampled: int = 0
-    """How many items the site had when its boilerplate was looked for."""
+    """How many items the site had when it was last sampled for boilerplate (text that many items repeat)."""
     deleted_since: float | None = None
-    """When the engine's files first held text that is no longer served."""
+    """The Unix time since which the index's files have held text of deleted or replaced items.
+
+    None if they hold none.
+    """
 
     @property
     def is_settled(self) -> bool:
-        """Whether the last write has ended, and left every bucket equal to its listing."""
+        """Whether the last write finished, and found every item in the version that the source had listed."""
         return self.complete and all(self.checksums.values())
 
     def all_warnings(self) -> list[str]:

@@ -21,7 +21,7 @@ from sitehub_core.model.settings import SiteSettings
 FORMAT_VERSION = 5
 """The version of the index's format, and part of its folder's name. Raise it when tokens or stored fields change."""
 OWNER_PREFIX = "owner-"
-"""The start of the name of an empty file that each configured site leaves in the index folder that it uses."""
+"""The name prefix of the empty marker files that record which sites use an index folder. Each site creates one."""
 
 _PROBE_BYTES = 1 << 20
 # Windows cannot replace a file that another process has open. A reader soon closes it, so the writer tries again.
@@ -37,7 +37,10 @@ class Progress(NamedTuple):
 
 
 def index_folder(data_dir: Path, settings: SiteSettings) -> Path:
-    """Return the folder of a site's index. Other settings, or another format, give another folder."""
+    """Return the folder of a site's index.
+
+    Its name depends on the site's settings and on the index format's version.
+    """
     digest = settings.digest(exclude=settings.serving_keys)
     return data_dir / f"{settings.kind}-v{FORMAT_VERSION}-{digest}"
 
@@ -47,7 +50,7 @@ def _new_build_name() -> str:
 
 
 class Store(ABC):
-    """A place that holds an index's state and its builds. A *build* is one set of the engine's files."""
+    """A place that holds an index's state and its builds. A *build* is one complete set of tantivy's files."""
 
     @abstractmethod
     def state(self) -> IndexState | None:
@@ -55,7 +58,7 @@ class Store(ABC):
 
     @abstractmethod
     def save(self, state: IndexState) -> None:
-        """Give the state a new epoch, and save it."""
+        """Set the state's `epoch` to the current time in nanoseconds (always increasing), and save the state."""
 
     @abstractmethod
     def create_build(self) -> str:
@@ -66,7 +69,7 @@ class Store(ABC):
 
     @abstractmethod
     def write_lock(self) -> AbstractContextManager[bool]:
-        """Try to take the lock that one writer at a time holds. The block is told whether it got the lock."""
+        """Return a context manager that tries to take the write lock without waiting, and yields whether it did."""
 
     @abstractmethod
     def report_progress(self, progress: Progress) -> None: ...
@@ -77,17 +80,17 @@ class Store(ABC):
 
     @abstractmethod
     def announce_commit(self) -> None:
-        """Tell other processes that the index is about to change, in case the new state is never saved."""
+        """Tell other processes that a commit is coming, so that they notice it even if this process then dies."""
 
     def describe_files(self, build: str) -> dict[str, str]:
-        """Return the size and time of each of a build's files, by name."""
+        """Return the size and modification time of each of a build's files, by name."""
         return {}
 
     def has_build(self, build: str) -> bool:
         return True
 
     def is_intact(self, state: IndexState) -> bool:
-        """Return whether the build's files are as the state describes them."""
+        """Return whether the index's files still have the sizes and modification times that `state` recorded."""
         return True
 
 
@@ -138,7 +141,10 @@ class DiskStore(Store):
     """Keeps an index in a folder of `data_dir`. All processes read the folder, and one at a time writes."""
 
     def __init__(self, data_dir: Path, settings: SiteSettings, owner: str = "") -> None:
-        """Name the folder without touching the disk. `owner` identifies the site and its configuration file."""
+        """Work out the folder's path without touching the disk.
+
+        `owner` identifies the site and its configuration file.
+        """
         self.folder = index_folder(data_dir, settings)
         self.flags = FlagFiles(self.folder)
         self.owner_file = self.folder / f"{OWNER_PREFIX}{owner}"
@@ -203,7 +209,10 @@ class DiskStore(Store):
                 self._remove_leftovers()
 
     def purge_lock(self) -> AbstractContextManager[bool]:
-        """Try to take the lock for filling a second build, while other processes go on writing the current build."""
+        """Try to take the lock for a purge, which rebuilds the index in a new subfolder to erase deleted items' text.
+
+        It is separate from the write lock, so that other processes can keep updating the current index meanwhile.
+        """
         return self._lock("purge-lock")
 
     def report_progress(self, progress: Progress) -> None:
@@ -280,7 +289,7 @@ class DiskStore(Store):
             temporary.unlink(missing_ok=True)
 
     def _remove_leftovers(self) -> None:
-        """Remove temporary files and builds that are not current, and make the current build's files private."""
+        """Remove temporary files and outdated index subfolders, and make the current index's files owner-only."""
         state = self.state()
         with suppress(OSError):
             for pattern in ("progress*", "state.[0-9]*"):

@@ -1,4 +1,4 @@
-"""The steps of one refresh: compare checksums, take the lock, list what changed, write it, and open the result."""
+"""One refresh of an index: compare checksums with the source, take the write lock, write the changes, and reopen."""
 
 import logging
 import time
@@ -29,7 +29,7 @@ _MAX_NOTES_LOGGED = 20
 
 
 class IndexUpdater:
-    """Updates the index in one store, and holds the snapshot of it that was opened last."""
+    """Updates one index, on disk or in memory, and holds the most recently opened snapshot of it for searches."""
 
     def __init__(self, code: str, source: BaseSource[Any], store: Store) -> None:
         self.state: IndexState | None = None
@@ -54,16 +54,16 @@ class IndexUpdater:
         self.snapshot = None
 
     def discard(self) -> None:
-        """Give up on a damaged build. The next update makes a new build, unless another process has done so."""
+        """Stop using a damaged index. The next update rebuilds it, unless another process has done so by then."""
         if self.state:
             self._damaged_build = self.state.build
         self.close()
 
     async def reopen(self, *, with_unsaved_commits: bool = False) -> IndexState | None:
-        """Open what any process saved last, and return its state. Return None if that index is unusable.
+        """Open the index as last saved by any process, and return its state. Return None if that index is unusable.
 
-        A write that was cut short may have committed without saving its state. `with_unsaved_commits` opens such a
-        commit too.
+        An interrupted write may have committed to tantivy without saving the state file. With `with_unsaved_commits`,
+        the index is reopened to pick up such a commit even though the state looks unchanged.
         """
         async with self._open_lock:
             state = self._store.state()
@@ -90,10 +90,10 @@ class IndexUpdater:
             pass
 
     async def purge(self) -> bool:
-        """Remove deleted text from the disk. Return False if another process is already doing so.
+        """Erase deleted items' text from the disk. Return False if another process is already doing so.
 
-        The engine drops deleted text only when it happens to merge, so a purge builds the index again, beside the
-        build that is in use.
+        tantivy drops deleted text only when it happens to merge segments. So this builds a new index beside the one in
+        use, and then switches to it.
         """
         assert isinstance(self._store, DiskStore)
         with self._store.purge_lock() as is_held:
@@ -111,7 +111,10 @@ class IndexUpdater:
         return True
 
     async def _try_update(self, rebuild: bool) -> bool:
-        """Return True once the index equals the source, or False after waiting for another process's write."""
+        """Make one attempt to bring the index up to date with the source, and return whether it now is.
+
+        If another process is writing, or has just written, wait for it and return False so that the caller tries again.
+        """
         state_before = await self.reopen()
         listing = None
         checksums = await self._source.checksums()
@@ -145,7 +148,10 @@ class IndexUpdater:
         return self._store.open_build(state.build).snapshot()
 
     async def _list(self, buckets: Collection[str] | None) -> Listing:
-        """List the source. If the source gives no checksums, a hash of its listing serves as the only checksum."""
+        """Return the source's ids and versions in the given buckets (groups of ids), or all of them for None.
+
+        If the source provides no checksums, a hash of that whole list is used as its only checksum.
+        """
         listing = await self._source.listing(buckets)
         if listing.checksums is not None:
             return listing
@@ -172,7 +178,10 @@ class IndexUpdater:
     async def _write_and_publish(
         self, old_state: IndexState | None, listing: Listing, buckets: Collection[str] | None
     ) -> None:
-        """Write a listing into the build of `old_state`, or into a new build, and move searches to the result."""
+        """Update the index to the ids and versions in `listing`, and make searches use the result.
+
+        The index that `old_state` describes is updated in place. If `old_state` is None, a new index is built.
+        """
         state = old_state or self._new_state(listing)
         item_count = len(listing.versions)
         has_outgrown_sample = state.sampled < SAMPLE_SIZE and item_count >= 2 * state.sampled + 4
@@ -190,9 +199,9 @@ class IndexUpdater:
             await self._switch_to(state)
 
     async def _switch_to(self, state: IndexState) -> None:
-        """Make a second build the current build, once it has caught up with the source.
+        """Make a newly built index the current one, after applying the changes that the source has had meanwhile.
 
-        Without catching up, an item that was withdrawn while the build was being filled would come back.
+        Without that last update, an item that was deleted during the build would reappear.
         """
         current_state = await self.reopen()
         if current_state:
@@ -213,7 +222,10 @@ class IndexUpdater:
     async def _write_listing(
         self, state: IndexState, listing: Listing, buckets: Collection[str] | None, is_served: bool
     ) -> IndexState:
-        """Make the listed buckets of a build equal to the listing, and return the build's new state."""
+        """Update the index that `state` describes to the ids and versions in `listing`, and return its new state.
+
+        Only the given buckets (groups of ids) are updated, or all of them if `buckets` is None.
+        """
         listed_buckets = state.checksums if buckets is None else buckets
         # A bucket that stays None is empty now.
         checksums: dict[str, str | None] = dict.fromkeys(listed_buckets)
@@ -264,7 +276,10 @@ class IndexUpdater:
 
 
 def _with_unsettled_buckets(state: IndexState, buckets: Collection[str]) -> IndexState:
-    """Return a copy of the state with some checksums blanked, so that a write that is cut short gets resumed."""
+    """Return a copy of the state with the checksums of some buckets (groups of ids) blanked.
+
+    A blank checksum marks the bucket as out of date, so the next refresh finishes a write that was interrupted.
+    """
     return state.model_copy(update={"checksums": state.checksums | dict.fromkeys(buckets, "")})
 
 

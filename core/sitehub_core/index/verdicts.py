@@ -1,7 +1,7 @@
 """The four answers to "may this site's index be served?": `Fresh`, `Stale`, `Building` and `Refused`.
 
-Each carries the site's *epoch*: the time, in nanoseconds, at which the index last changed or an item was last
-withdrawn. A reply that was made in an earlier epoch may show text that is gone, so it must not be served again.
+Each carries the site's *epoch*: the time, in nanoseconds, at which the index last changed or an item was last found
+gone from the source. A reply from an earlier epoch may show deleted text, so it must not be served again.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class IndexView:
-    """A snapshot of an index, without the items that have been withdrawn since it was written."""
+    """A snapshot of an index, which hides the items that have since been found gone from the source."""
 
     snapshot: Snapshot
     hidden_keys: tuple[str, ...]
@@ -66,16 +66,16 @@ class Building:
 
     epoch: int
     view: IndexView | None
-    """The finished part of a first build, which holds the newest items."""
+    """What an unfinished first build has indexed so far, which is the newest items. None if nothing may be served."""
     reason: str
-    """The notice for a reply from that part."""
+    """The notice to attach to a reply that comes from the unfinished index."""
     error: SourceError
-    """The error for a call that neither the source nor that part can answer."""
+    """The error to raise if neither the source nor the unfinished index can answer a call."""
 
 
 @dataclass(frozen=True, slots=True)
 class Refused:
-    """Nothing may be served: the source refuses to be read, or it is down and there is no copy that is fit to serve."""
+    """Nothing may be served: the source denies access, or it is down and the index is missing or too old."""
 
     epoch: int
     error: SourceError

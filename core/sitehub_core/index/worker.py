@@ -1,7 +1,7 @@
-"""Running a large write in a process of its own.
+"""Running a large index write in a separate process.
 
-Tokenising holds the interpreter's lock, so in a thread it would slow every other site's searches, and its
-memory would stay with the server afterwards.
+Tokenising holds the GIL, so in a thread it would slow every other site's searches. The server would also keep the
+memory that the write used.
 """
 
 import os
@@ -21,9 +21,9 @@ from sitehub_core.model.errors import DamagedIndexError, SourceError, StoreError
 from sitehub_core.model.source import BaseSource
 
 _MAX_POOL_SIZE = 2
-"""The most processes that help one worker to encode items. A machine with one core gets none."""
+"""The most extra processes that a worker starts to encode items in parallel. On a single core it starts none."""
 _NICENESS = 5
-"""The worker's priority is lower than that of searches, but high enough that a busy machine does not starve it."""
+"""The worker's `nice` value: enough to give searches priority, but not so much that a busy machine starves it."""
 
 
 class WorkerUnavailableError(Exception):
@@ -31,7 +31,7 @@ class WorkerUnavailableError(Exception):
 
 
 async def write_in_worker(source: BaseSource[Any], write: Write) -> IndexState:
-    """Run a write in a new process, on a second instance of the source, and return the index's new state."""
+    """Run an index write in a new process, which creates its own source object. Return the index's new state."""
     try:
         # The search path goes first, since the worker needs it to import the source's class.
         job = pickle.dumps(sys.path) + pickle.dumps((type(source), source.settings, source.cache_dir, write))

@@ -1,7 +1,7 @@
-"""Writing changes to an index, so that every item is filed under the version that was read.
+"""Writing changes to an index, recording with each item the version that was really read from the source.
 
-A long write commits as it goes, newest items first. The stamps in the index say what is done, so a write that is
-cut short is resumed like any other update.
+A long write commits as it goes, newest items first. The recorded versions show which items are done, so the next
+ordinary update finishes a write that was interrupted.
 """
 
 import json
@@ -35,12 +35,18 @@ logger = logging.getLogger(__name__)
 _BATCH_SIZE = 100
 _MAX_IDS_PER_READ = 200
 _MAX_EXTRA_LISTINGS = 20
-"""A source whose records have no versions is listed again for each batch, so its batches are made larger."""
+"""About the most times that one write fetches the source's list of ids and versions again.
+
+If records carry no version, that list is fetched for each batch. Batches are enlarged to stay within this number.
+"""
 # The first commit comes soon, so that the newest items can be searched. Then the gap doubles, as commits are costly.
 _FIRST_COMMIT_S = 2.0
 _MAX_COMMIT_GAP_S = 15.0
 _MIN_ITEMS_FOR_POOL = 2000
-"""A smaller write would end before a pool's processes had made up for the cost of their imports."""
+"""The fewest items for which a write uses a process pool.
+
+For fewer, starting the processes costs more than it saves.
+"""
 _MAX_BYTES_PER_CHAR = 4
 
 Executor = Callable[..., Awaitable[Any]]
@@ -48,7 +54,7 @@ Executor = Callable[..., Awaitable[Any]]
 
 
 class TooHeavyError(Exception):
-    """The records of a write are too large to convert without holding up the process's other work."""
+    """A write's records are too large to convert in the server's process, so it must run in a worker process."""
 
 
 class _Loaded(NamedTuple):
@@ -63,13 +69,16 @@ _MISSING = _Loaded(None, None)
 
 @dataclass(slots=True)
 class Write:
-    """One write to one build. It can be sent to another process, and can be run again after any failure."""
+    """A set of changes to apply to one index. It can be pickled for another process, and retried after any failure."""
 
     store: Store
     state: IndexState
     changes: Changes
     is_served: bool
-    """Whether searches use this build already. If not, the build replaces the current one once it is complete."""
+    """Whether searches already use the index being written.
+
+    If not, it replaces the current index once it is complete.
+    """
 
     def report_progress(self, done: int) -> None:
         """Publish how many items are done. A resumed first build also counts the items of its earlier runs."""
@@ -82,16 +91,16 @@ class Write:
     async def run(
         self, source: BaseSource[Any], pool: Sequence[Executor] = (), max_bytes: float = math.inf
     ) -> IndexState:
-        """Make all the changes, and return the new state.
+        """Make all the changes, and return the index's new state.
 
-        A long write shares its encoding with the processes of `pool`. Reading more than `max_bytes` raises
-        `TooHeavyError`.
+        A large write spreads the encoding of items over the processes of `pool`. If the records that are read exceed
+        `max_bytes` in all, `TooHeavyError` is raised.
         """
         with self.store.open_build(self.state.build).writing() as writer:
             return await _WriteRun(self, source, writer, max_bytes).write_all(pool)
 
     async def commit_removals(self, source: BaseSource[Any]) -> "Write":
-        """Commit only the removals, which need nothing more from the source. Return the rest of the write."""
+        """Commit only the removals, which need no data from the source. Return a `Write` for the remaining changes."""
         with self.store.open_build(self.state.build).writing() as writer:
             state = await _WriteRun(self, source, writer, max_bytes=0).write_removals()
         return replace(self, state=state, changes=replace(self.changes, to_remove=[]))
@@ -147,7 +156,7 @@ class _WriteRun:
 
     @contextmanager
     def _keeping_first_failure(self) -> Iterator[None]:
-        """Hold back an error until every executor has finished its batch."""
+        """Catch an error from the block and keep the first, to be raised once all parallel batches have finished."""
         try:
             yield
         except Exception as error:
@@ -160,7 +169,11 @@ class _WriteRun:
         self._state.boilerplate = await anyio.to_thread.run_sync(find_boilerplate, map(parse, items))
 
     def _record_checksums(self) -> None:
-        """Give each listed bucket its checksum, unless an item in it changed after the listing."""
+        """Save in the state the source's checksum for each bucket (group of ids) that this write covered.
+
+        If an item changed during the write, its bucket gets a blank checksum, so that the next refresh looks at it
+        again.
+        """
         checksums = self._state.checksums
         for bucket, checksum in self._changes.checksums.items():
             if checksum is None:
@@ -203,7 +216,10 @@ class _WriteRun:
                 await self._commit(is_last=False)
 
     def _stamp_as_read(self, item_id: str, loaded: _Loaded) -> str:
-        """Return the stamp of the version that was read, and unsettle its bucket if another version was listed."""
+        """Return the stamp (`BUCKET/ID-HASH/VERSION-HASH`) for the version of an item that was really read.
+
+        If the source had listed a different version, also mark the item's bucket for the next refresh to look at again.
+        """
         listed_stamp = self._changes.to_load[item_id]
         bucket = bucket_in_stamp(listed_stamp)
         version = NO_VERSION if loaded.version is None else loaded.version
@@ -213,10 +229,10 @@ class _WriteRun:
         return stamp
 
     async def _load(self, ids: Sequence[str]) -> dict[str, _Loaded]:
-        """Read and convert items, each with its version.
+        """Read and convert items, and find out the version of each.
 
-        A record that has no version is read twice, with a listing between. If both reads agree, the item has the
-        version in that listing.
+        If a record carries no version, the source's list of ids and versions is fetched, and the record is read again.
+        If both reads give the same item, it did not change in between, so the version in that list is the right one.
         """
         loaded = await self._read(ids)
         unversioned = [item_id for item_id in loaded if loaded[item_id].version is None]
@@ -247,7 +263,7 @@ class _WriteRun:
     def _take_notes(
         self, item_id: str, stamp: str, item: Item | Skipped | None, outcome: EncodedItem | Skipped | None
     ) -> None:
-        """Save in the state whether an item was passed over, and what `doctor` should say about the item."""
+        """Record in the state whether an item was left out of the index, and any problems for `doctor` to report."""
         key = key_in_stamp(stamp)
         if not isinstance(outcome, EncodedItem):
             self._state.passed_over[key] = stamp
@@ -280,7 +296,7 @@ class _WriteRun:
 
 @contextmanager
 def reporting_store_errors() -> Iterator[None]:
-    """Turn the errors of the file system and of the engine into `StoreError`."""
+    """Turn file system errors and tantivy's errors into `StoreError`."""
     try:
         yield
     except (OSError, ValueError) as error:
@@ -307,7 +323,7 @@ def _is_too_large(content: str) -> bool:
 def _encode_items(
     stamped_items: Sequence[tuple[Item | Skipped, str]], zone: tzinfo, boilerplate: Sequence[int]
 ) -> dict[str, EncodedItem | Skipped]:
-    """Make the engine's fields for each item, by id. An item that cannot be encoded is skipped."""
+    """Encode each item as tantivy documents, and return them by item id. An item that fails gives a `Skipped`."""
     outcomes: dict[str, EncodedItem | Skipped] = {}
     boilerplate_hashes = frozenset(boilerplate)
     for item, stamp in stamped_items:
@@ -324,7 +340,7 @@ def _encode_items(
 
 
 def _with_item_id(item_id: str, note: str) -> str:
-    """Return a note that starts with the item's id, and that can be saved as UTF-8."""
+    """Prefix a warning or a reason with the item's id if it lacks it, and replace what UTF-8 cannot encode."""
     if not note.startswith(item_id):
         note = f"{item_id}: {note}"
     return note.encode(errors="replace").decode()

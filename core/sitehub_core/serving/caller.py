@@ -1,6 +1,6 @@
 """The identity and permissions of whoever sent the current request.
 
-This module is outside `http/`, so that the write gate can use it on stdio without loading any HTTP code.
+This module is outside `http/`, so that a stdio server can check write permission without loading any HTTP code.
 """
 
 from collections.abc import Iterable, Iterator

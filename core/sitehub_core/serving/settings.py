@@ -33,7 +33,7 @@ def key_hash(key: str) -> str:
 def host_name(address: str) -> str:
     """Return the lower-case host of a URL or of `host:port`.
 
-    The result is empty if the address is malformed or holds a user name, as `example.com@localhost` does.
+    The result is empty if the input is malformed or has a `user@` part, as `example.com@localhost` does.
     """
     url = address if "://" in address else f"//{address}"
     try:
@@ -157,7 +157,7 @@ class ApiKey(Table):
 
 
 class OAuthSettings(Table):
-    """The `[auth.oauth]` table: the authorization server whose tokens are accepted, and what they must hold."""
+    """The `[auth.oauth]` table: the authorization server whose tokens are accepted, and the claims they must have."""
 
     issuer: _SecureUrl = Field(min_length=1, description="The authorization server, as in tokens' `iss`.")
     jwks_url: _SecureUrl = Field(

@@ -47,7 +47,7 @@ def build_site_server(site: Site, *, own_tools: bool = False) -> ToolServer:
 def build_memory_server(site: Site) -> Server[Any]:
     """Build the MCP server for a site that runs inside the gateway's process.
 
-    This is the SDK's low-level server, because a search of all sites would pay for FastMCP's layers once per site.
+    It is the MCP SDK's low-level server and not FastMCP, whose overhead a search of all sites would pay once per site.
     """
 
     async def read_status(context: ServerRequestContext[Any], _: object) -> ReadResourceResult:

@@ -1,7 +1,8 @@
 """The stdio transport: serves MCP on stdin and stdout, and ends the process when the client disconnects.
 
-The SDK parses the messages, but the pipes are ours, each on a thread of its own. The SDK reads a line only when the
-event loop asks for it, so it can neither tell how long a call has queued nor see the client go while the loop is stuck.
+The MCP SDK parses the messages, but this module reads stdin and writes stdout itself, each on its own thread. The SDK's
+own reader takes a line only when the event loop asks for one. It could not tell how long a call had been waiting, or
+notice a disconnect while the loop is blocked.
 """
 
 import asyncio
@@ -51,7 +52,10 @@ class _ReceivedLine(NamedTuple):
 
 
 def arrived_at() -> float:
-    """Return the `time.monotonic` at which the current request was read from stdin, or now on other transports."""
+    """Return when the current request was read from stdin, by `time.monotonic`.
+
+    On other transports, return the time now.
+    """
     return _arrived_at.get(None) or time.monotonic()
 
 

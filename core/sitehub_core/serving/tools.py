@@ -103,7 +103,7 @@ class TextTool(Tool):
         return CallToolResult(content=content, structured_content=structured, is_error=is_error, _meta=meta)
 
     def _error_reply(self, error: Exception) -> Reply:
-        """Return the reply that reports an exception to the caller, with the type of fault in its metadata."""
+        """Return the error reply for an exception. Its metadata gives the kind of error, such as `not_found`."""
         if isinstance(error, HubError):
             return Reply(str(error), ReplyMeta.of_error(error))
         # An unforeseen message could hold anything, a password included, so only its type is told.
@@ -115,7 +115,7 @@ class TextTool(Tool):
 
 
 class ToolServer(FastMCP[Any]):
-    """The MCP server for stdio and HTTP. Every tool call passes the write gate, whoever added the tool."""
+    """The MCP server for stdio and HTTP. It checks write permission on every tool call, even for tools added later."""
 
     def __init__(self, name: str, instructions: str, **options: Any) -> None:
         options |= {"mask_error_details": True, "dereference_schemas": False}

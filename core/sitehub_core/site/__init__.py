@@ -1,1 +1,1 @@
-"""One site at work, and its tools."""
+"""The runtime of one configured site: searching it, reading its items, and answering its MCP tools."""

@@ -1,4 +1,4 @@
-"""Converting a record for `get_content`, once for each version however many of its pages are read."""
+"""Converting a source's record to a document for `get_content`, with a cache so that paging converts it only once."""
 
 import threading
 from datetime import tzinfo
@@ -13,7 +13,7 @@ from sitehub_core.model.source import NO_VERSION, Record
 from sitehub_core.search.document import Document, prepare
 
 LONG_BYTES = 20_000
-"""A shorter record is converted anew for each read, which is quick."""
+"""The size from which a record's converted document is cached. Smaller records are quick to convert on every read."""
 _MAX_DOCUMENTS = 8
 _MAX_CHARS = 4_000_000
 
@@ -25,13 +25,16 @@ class _Conversion(NamedTuple):
 
 
 def _cache_size(conversion: _Conversion) -> int:
-    """Return the share of the cache that a document takes, so that `_MAX_DOCUMENTS` fit and a huge one fits alone."""
+    """Return a document's weight in the LRU cache: its length in characters, clamped at both ends.
+
+    The minimum limits the cache to `_MAX_DOCUMENTS` documents. The maximum lets a huge document still fit, alone.
+    """
     chars = len(conversion.document.content)
     return min(max(chars, _MAX_CHARS // _MAX_DOCUMENTS), _MAX_CHARS)
 
 
 class ConversionCache:
-    """Converts records to documents, and keeps the last few long documents with their versions."""
+    """Converts a source's records to documents, and caches the last few long documents by id and version."""
 
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
@@ -40,7 +43,7 @@ class ConversionCache:
         self._conversion_lock = threading.Lock()
 
     def get(self, item_id: str, version: str | Item | None) -> Document | None:
-        """Return the kept document of an item, if it is of this version."""
+        """Return an item's cached document, or None if the cache does not have this version of it."""
         with self._cache_lock:
             conversion = self._conversions.get(item_id)
         if conversion and conversion.version == version:
@@ -52,10 +55,10 @@ class ConversionCache:
             self._conversions[item_id] = _Conversion(version, document)
 
     def convert(self, record: Record) -> Document | Skipped | None:
-        """Convert a record, in a worker thread. None means that the record is a draft.
+        """Convert a record to a document, or return None if it is a draft. Call this in a worker thread.
 
-        Long records are converted one at a time. If the caller gives up, a conversion that has begun is finished and
-        kept for the next read, and a conversion that has not begun is dropped.
+        Long records are converted one at a time. If the caller is cancelled, a conversion that has begun is finished
+        and cached for the next read, and one that is still waiting is dropped.
         """
         if record.size < LONG_BYTES:
             _, item = record.read()

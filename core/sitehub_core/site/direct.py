@@ -1,4 +1,4 @@
-"""Answering straight from a site's source, with no index."""
+"""Searching and reading a site's source directly, with no index."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 def not_found(item_id: str, skipped: Skipped | None) -> NotFoundError:
-    """Return the error for an id that gives no item, with the reason if its record could not be converted."""
+    """Return the "not found" error for an item id. If the record exists but could not be converted, it says why."""
     reason = f" ({skipped.reason})" if skipped else ""
     return NotFoundError(f"item {item_id[:120]!r} not found{reason}; use an id from a search result")
 
@@ -44,7 +44,7 @@ class SourceReader:
         return isinstance(self._source, LiveSource)
 
     async def search(self, work: Callable[[Retriever], T]) -> Served[T]:
-        """Run `work` in a thread, on a retriever that asks the source for its candidates."""
+        """Call `work` in a thread, passing it a retriever that searches the source itself instead of an index."""
         assert isinstance(self._source, LiveSource)
         retriever = LiveRetriever(self._source)
         found = await anyio.to_thread.run_sync(
@@ -91,12 +91,12 @@ class DirectAccess:
         return Served(document)
 
     async def scorer(self, query: Query) -> Scorer | None:
-        """Return None, since only an index knows how rare each word is."""
+        """Return None: a scorer needs to know how rare each word is, and this site has no index to tell it."""
         return None
 
     @contextmanager
     def _logging_outages(self) -> Iterator[None]:
-        """Log when the source goes down and comes back. With no index, no refresh would notice."""
+        """Log when the source goes down or comes back. An indexed site's refreshes do this, but this site has none."""
         try:
             yield
         except SourceError as error:

@@ -1,6 +1,7 @@
-"""Answering for a site that keeps an index: searches use the index, and reads use the source.
+"""Searching and reading a site that keeps an index. Searches use the index, and items are read from the source.
 
-Each stands in for the other when it must. `Freshness` decides when the index may be served.
+A search falls back to the source while the index is being built, and a read falls back to the index while the source is
+down. `Freshness` decides when the index may be served.
 """
 
 from collections.abc import Callable, Iterator
@@ -31,7 +32,7 @@ T = TypeVar("T")
 
 
 class _SlowSourceError(SourceError):
-    """The source used up its share of a read's deadline."""
+    """The source did not return a record in time. Some of the call's deadline is left, to answer from the index."""
 
 
 class IndexedAccess:
@@ -100,7 +101,10 @@ class IndexedAccess:
     async def _search_while_building(
         self, building: Building, work: Callable[[Retriever], T], deadline: Deadline
     ) -> Served[T]:
-        """Search the source itself if it can be searched in time, and else the finished part of the index."""
+        """Search while the index is unfinished: ask the source, or else use the items that are indexed so far.
+
+        The unfinished index is used if the source has no search of its own, or is too slow.
+        """
         prefers_index = building.view is not None and self._is_source_slow_to_search
         if self._reader.can_search and not prefers_index:
             share = deadline.for_source() if building.view else deadline.for_live_search()
@@ -158,7 +162,10 @@ class IndexedAccess:
         return None
 
     async def _convert(self, record: Record, deadline: Deadline) -> Document | Skipped | None:
-        """Convert a record. A long record is taken from the index instead, if the index has the same version."""
+        """Convert a record to a document.
+
+        For a long record, reuse the index's document if it is of the same version.
+        """
         conversions = self._reader.conversions
         version = record.version
         if not version or record.size < LONG_BYTES or conversions.get(record.id, version):

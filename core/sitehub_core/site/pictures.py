@@ -83,9 +83,10 @@ class Pictures:
         return allowed_urls
 
     def _is_allowed(self, url: str) -> bool:
-        """Return whether a URL is on the host of the site's `base_url` or storage, or on one of its `image_hosts`.
+        """Return whether an image URL may be fetched, judging by its host.
 
-        An item's content chooses the URL, so it must not be able to reach any other service.
+        The allowed hosts are that of the site's `base_url`, that of its object storage, and its `image_hosts`. The URL
+        comes from an item's content, which must not be able to make the server call any other service.
         """
         settings = self._source.settings
         base_url = str(getattr(settings, "base_url", ""))
@@ -114,7 +115,10 @@ class Pictures:
 
 
 def _matches_image_host(url: str, entry: str) -> bool:
-    """Return whether a URL matches an `image_hosts` entry such as `*.example.net`. With no port, any port matches."""
+    """Return whether a URL matches one `image_hosts` pattern, such as `*.example.net`.
+
+    A pattern without a port matches every port.
+    """
     entry_url = f"https://{entry}"
     host = host_of(url)
     pattern = host_of(entry_url)
@@ -145,7 +149,7 @@ def _image_urls(page: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _shrink(data: bytes) -> bytes:
-    """Convert an image file to a JPEG within the limits on a picture's side and size. Call it in a worker thread."""
+    """Convert an image file to a JPEG of limited pixel dimensions and byte size. Call this in a worker thread."""
     from PIL import Image
 
     too_large = NoPictureError(f"it has over {MAX_IMAGE_PIXELS // 1_000_000} million pixels")
@@ -178,7 +182,7 @@ def _make_thumbnail(image: "Image") -> "Image":
 
 
 def _encode_jpeg(image: "Image") -> bytes:
-    """Encode an image as a JPEG, lowering first its quality and then its size until it fits in `PICTURE_BYTES`."""
+    """Encode an image as a JPEG of at most `PICTURE_BYTES`, lowering first its quality and then its dimensions."""
     while True:
         for quality in _JPEG_QUALITIES:
             jpeg = io.BytesIO()

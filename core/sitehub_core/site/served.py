@@ -1,4 +1,4 @@
-"""A site's answer, with what the caller must know about its age."""
+"""The result of searching or reading a site, with how up to date it is and whether it may be cached."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Staleness(NamedTuple):
-    """Why an answer comes from an old copy, and the Unix time at which the copy last matched its source."""
+    """Why a result comes from an out-of-date index, and the Unix time at which the index last matched its source."""
 
     reason: str
     as_of: float
@@ -20,9 +20,12 @@ class Served(Generic[T]):
 
     value: T
     epoch: int | None = None
-    """The site's epoch when the answer was made. A site that keeps no index has no epoch."""
+    """The time, in nanoseconds, of the site's latest change when this result was made. None if the site has no index.
+
+    A cache drops the result once the site reports a later time.
+    """
     is_cacheable: bool = True
-    """False if the text could change or go without a new epoch, so that no cache would learn to drop it."""
+    """False if the result must not be cached, because its text could change or vanish without `epoch` changing."""
     stale: Staleness | None = None
     problems: Sequence[str] = ()
-    """Why the answer may be incomplete."""
+    """Messages that say why the result may be incomplete."""

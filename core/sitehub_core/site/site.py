@@ -1,4 +1,4 @@
-"""One site at work: it turns a request into a search or a page, from the site's index or from its source."""
+"""The `Site` class, which answers search and read requests from a site's index or from its source."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -29,7 +29,7 @@ from sitehub_core.site.served import Served
 from sitehub_core.text.addresses import address_key, read_address
 
 _THREADS = 2
-"""Each site has this many threads of its own, so that a slow site cannot take them all."""
+"""The size of each site's own thread limit. Sites do not share one, so a slow site cannot block the others."""
 _MAX_OBJECT_KEY_PARTS = 8
 
 
@@ -41,7 +41,7 @@ class SiteOptions:
     max_stale_s: float = 86400
     synonyms: Synonyms = ()
     config: str = ""
-    """The configuration's path, by which a site tells the indexes of its own earlier settings from others."""
+    """The configuration file's path. With the site's code, it marks which index folders belong to this site."""
 
 
 class Site:
@@ -54,7 +54,7 @@ class Site:
         self.name: str = source.settings.name or source.default_name
         self.pictures = Pictures(source)
         self.freshness: Freshness | None = None
-        """None for a site that keeps no index."""
+        """Keeps the site's index up to date. None for a site that keeps no index."""
         self._disk = DiskStore(options.data_dir, source.settings, owner=digest(f"{options.config}\0{code}"))
         self._threads = anyio.CapacityLimiter(_THREADS)
 
@@ -85,13 +85,16 @@ class Site:
                 await self.pictures.aclose()
 
     def epoch(self) -> int | None:
-        """Return when the index last changed or an item was last withdrawn. None if the site keeps no index."""
+        """Return the site's epoch, or None if the site keeps no index.
+
+        The epoch is the time, in nanoseconds, at which the index last changed or an item was last found gone.
+        """
         if self.freshness is None:
             return None
         return self.freshness.peek_epoch()
 
     async def remove_old_indexes(self, *, at_once: bool = False) -> None:
-        """Remove the indexes that a site left behind before it was set to keep none."""
+        """Remove unused indexes from `data_dir`, for a site that keeps no index now but may have had one before."""
         await anyio.to_thread.run_sync(remove_unused_indexes, self._disk, at_once)
 
     async def search(
@@ -105,7 +108,7 @@ class Site:
         return await self._access.retrieve(search_with, deadline)
 
     async def spellings(self, keyword: str, deadline: Deadline, synonyms: Synonyms) -> SiteSpellings:
-        """Return how this site spells the words of a keyword that may be typos."""
+        """Return spelling corrections from this site's vocabulary, for the words of a keyword that may be typos."""
 
         def spell_with(retriever: Retriever) -> SiteSpellings:
             query = parse_query(keyword, self._with_own_synonyms(synonyms))
@@ -118,7 +121,7 @@ class Site:
     async def read(
         self, request: ReadRequest, deadline: Deadline, synonyms: Synonyms
     ) -> Served[dict[str, Any]]:
-        """Return one page of an item, which the request names by its id or by its address."""
+        """Return one page of an item's text. The request names the item by its id or by its URL."""
         address = read_address(request.item_id)
         item_id = request.item_id
         if address:
@@ -147,7 +150,10 @@ class Site:
         return Served(page, served.epoch, served.is_cacheable, served.stale)
 
     async def _id_at(self, address: str, deadline: Deadline) -> str:
-        """Return the id of the item at an address. If none is found, return the address, which may be an id."""
+        """Return the id of the item that has a URL.
+
+        If none is found, return the URL unchanged, as it may be an id itself.
+        """
 
         def find_with(retriever: Retriever) -> str:
             search = self._plan_search(SearchRequest(address, limit=1), ())
@@ -165,7 +171,7 @@ class Site:
         return tuple(dict.fromkeys(self.options.synonyms + synonyms))
 
     def _plan_search(self, request: SearchRequest, synonyms: Synonyms) -> Search:
-        """Parse a request's keyword, wordings and filters. This blocks, and runs in a worker thread."""
+        """Parse a request's keyword, its rephrasings (`also`) and its filters. This blocks, so call it in a thread."""
         zone = self.source.settings.zone
         filters = Filters(request.tag, parse_since(request.since, zone), parse_until(request.until, zone))
         address = read_address(request.keyword)
@@ -179,10 +185,10 @@ class Site:
         return Search(request, tuple(wordings), filters, address_keys, anyio.from_thread.check_cancelled)
 
     def _object_keys_at(self, wanted_key: str) -> list[str]:
-        """Return the object-storage keys whose link is the wanted address.
+        """Return the object-storage keys of the files whose download URL, once normalised, is `wanted_key`.
 
-        The index holds a file's key, such as `tools/a.zip`, since its link is made only for a reply. So each ending of
-        the address's path is tried as a key.
+        The index holds a file's key, such as `tools/a.zip`, and not its URL, which is generated for each reply. So each
+        suffix of the URL's path is tried as a key, and is kept if it generates that same URL.
         """
         parts = wanted_key.split("/")[1:][-_MAX_OBJECT_KEY_PARTS:]
         keys = []

@@ -24,13 +24,17 @@ _STRENGTH_DIGITS = 4
 
 
 class SiteTools:
-    """Turns a tool call's arguments into a site's reply, whichever server carries the call."""
+    """Answers one site's tool calls. It is shared by the site's standalone MCP server and its in-process one."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
 
     async def search(self, arguments: Arguments, call: CallMeta) -> Reply:
-        """Answer `search_content`. A gateway gets evidence to rank by, and any other caller gets a finished reply."""
+        """Answer `search_content`.
+
+        A gateway also gets the match statistics that it needs to rank results across sites. Any other caller gets a
+        reply that is ready for a model, with typos corrected if nothing matched.
+        """
         request = arguments.search_request()
         with self._answering(call) as deadline:
             if call.spelling:
@@ -98,7 +102,11 @@ class SiteTools:
 
     @contextmanager
     def _answering(self, call: CallMeta) -> Iterator[Deadline]:
-        """Give a call its deadline, and put the site's epoch on any error, for the gateway's cache."""
+        """Enforce a tool call's deadline on the `with` block, and yield that deadline.
+
+        A `HubError` from the block is given the site's epoch (the time of its latest change), from which the gateway
+        can tell whether its cached replies are still valid.
+        """
         deadline = Deadline.for_call(self._site.source.settings.timeout_s, call.time_s)
         enforced_deadline = deadline
         if call.merging:
@@ -159,7 +167,11 @@ class SiteTools:
         return Reply(text, meta, stale=bool(served.stale))
 
     def _summary(self, request: SearchRequest, found: SearchResults) -> dict[str, Any]:
-        """Return the site's entry in a reply's `sites`: an overview for an empty keyword, and the count of matches."""
+        """Return what a search reply says about this site under its `sites` key.
+
+        With no keyword, that is the site's name, size, last update and tags. With a keyword or a filter, it includes
+        the number of matches.
+        """
         summary: dict[str, Any] = {}
         if not request.keyword:
             summary = {
@@ -182,7 +194,10 @@ class SiteTools:
 
 
 class _Linker:
-    """Makes the links of one reply. They are made now, and not when indexing, because signed links expire."""
+    """Generates the URLs in one reply.
+
+    This is done for each reply, and not when indexing, because signed URLs expire.
+    """
 
     def __init__(self, code: str, source: BaseSource[Any]) -> None:
         self._code = code
@@ -194,7 +209,10 @@ class _Linker:
         return min(self._expiries, default=None)
 
     def result(self, fields: dict[str, Any]) -> dict[str, Any]:
-        """Return an item's fields with its site and type, and with a link in `url` and in each `…_url`."""
+        """Return an item's fields for a reply, with `site` and `type` added.
+
+        The stored values of `url` and of each `…_url` field are turned into full URLs, which are signed if necessary.
+        """
         result: dict[str, Any] = {"site": self._code, "type": self._source.content_type}
         for key, value in fields.items():
             is_link_field = key == "url" or key.endswith("_url")

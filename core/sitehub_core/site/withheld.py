@@ -1,4 +1,4 @@
-"""Counting the text that a site withholds from its items, and telling the owner how to let it in."""
+"""Counting the shortcodes and blocks whose text was left out of a site's items, with advice on how to include it."""
 
 import json
 from collections import Counter
@@ -16,7 +16,10 @@ _MAX_NAMES = 200
 
 
 async def count_withheld(site: Site) -> list[WithheldCount]:
-    """Count each withheld shortcode or block, the commonest first. A site with no index counts its newest items."""
+    """Count how often each shortcode or block had its text left out of the site's items, the commonest first.
+
+    For a site with no index, only the newest items are examined.
+    """
     settings = site.source.settings
     if not isinstance(settings, ShortcodeSettings):
         return []

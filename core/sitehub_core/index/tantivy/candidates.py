@@ -1,4 +1,4 @@
-"""Fetch the candidates of one search from an index, a window at a time."""
+"""Fetch the candidates of one search (the documents worth ranking) from an index, in batches called windows."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 
@@ -23,9 +23,9 @@ from sitehub_core.search.scoring import TermStatistics
 from sitehub_core.search.words import Word
 
 _WINDOW_SIZE = 24
-"""How many candidates are ranked together, in every window but the first."""
+"""How many candidates are fetched and ranked together, in every batch but the first."""
 _PHRASE_WINDOW_SIZE = 60
-"""The window for a keyword with a quoted phrase. The count of matches is exact only for up to this many candidates."""
+"""The batch size for a search with a quoted phrase. Its match count is exact only up to this many candidates."""
 _MAX_WINDOWS = 50
 
 # The first window has 3 candidates for each word, at least 5, and one more for each other wording.
@@ -35,7 +35,7 @@ _CANDIDATES_PER_OTHER_WORDING = 1
 
 
 class IndexCandidates:
-    """The candidates that an index has for one search, and the site's statistics to score them with."""
+    """The documents that an index offers for ranking in one search, and the term statistics needed to score them."""
 
     def __init__(
         self, searcher: Searcher, search: Search, filters: Clauses, *, items_and_parts: int, has_parts: bool
@@ -45,7 +45,7 @@ class IndexCandidates:
         self.wordings = tuple(with_site_variants(searcher, wording) for wording in search.wordings)
         keyword = self.wordings[0]
         self._fetched_item_ids: dict[tuple[int, int], str] = {}
-        """The item id of each document fetched so far, by the document's address."""
+        """The item id of each document fetched so far, by its tantivy `DocAddress` (segment and document number)."""
         self._whole_match_count = 0
 
         # Checking phrases corrects a count of whole items, and a list by date has room for no second pass.
@@ -74,13 +74,16 @@ class IndexCandidates:
                 yield window._replace(is_incidental=True)
 
     def count(self) -> int:
-        """Count the items that pass the filters and contain every word of some wording. Call it after `windows`."""
+        """Count the items that pass the filters and contain every required word of the keyword or of a rephrasing.
+
+        Call this after iterating over `windows`.
+        """
         if self._searches_parts and self._may_have_whole_matches:
             return count_matches(self._searcher, self._item_queries.whole_matches)
         return self._whole_match_count
 
     def _find_unknown_words(self, wording: Query) -> list[Word]:
-        """Return the required words of a wording that no item of the site contains."""
+        """Return the required words of a query that occur in none of the site's items."""
         unknown = []
         for word in wording.required:
             if not self.statistics.frequencies[word.key] and not may_be_in_boilerplate(self._searcher, word):
@@ -88,7 +91,10 @@ class IndexCandidates:
         return unknown
 
     def _windows(self, page: PageSoFar, queries: CandidateQueries, *, with_partial: bool) -> Iterator[Window]:
-        """Yield windows of whole matches. If `with_partial`, partial matches fill the room that they leave."""
+        """Yield batches of candidates, starting with the documents that contain every required word.
+
+        With `with_partial`, a batch that is not full is topped up with documents that contain only some of the words.
+        """
         keyword = self.wordings[0]
         size = self._first_window_size()
         whole_cursor = _Cursor(self._search_whole_matches, read_ahead=self._request.offset)
@@ -119,7 +125,10 @@ class IndexCandidates:
             size = max(size, _WINDOW_SIZE)
 
     def _first_window_size(self) -> int:
-        """Return the first window's size. The more words there are, the worse the index predicts the final order."""
+        """Return how many candidates to fetch in the first batch.
+
+        A query with more words gets more, because tantivy's order then predicts the final ranking less well.
+        """
         keyword, *other_wordings = self.wordings
         if keyword.phrases:
             return _PHRASE_WINDOW_SIZE
@@ -141,7 +150,10 @@ class IndexCandidates:
         return queries.with_clauses([(Occur.MustNot, field_in("item", map(digest, item_ids)))])
 
     def _search_whole_matches(self, query: IndexQuery, limit: int, offset: int) -> list[DocAddress]:
-        """Return a page of whole matches in the request's order, and record how many there are in all."""
+        """Return one page of the documents that have every required word, and record their total number.
+
+        They are sorted by date or by score, as the request asks.
+        """
         if self._request.by_date:
             oldest_first = self._request.oldest_first
             addresses, count = search_by_date(self._searcher, query, limit, offset, oldest_first=oldest_first)
@@ -155,7 +167,7 @@ class IndexCandidates:
         return [address for _, address in found.hits]
 
     def _fetch_new(self, addresses: list[DocAddress]) -> list[StoredDocument]:
-        """Fetch the documents at some addresses, leaving out those that an earlier window had."""
+        """Fetch the documents at the given tantivy `DocAddress`es, skipping any that this search already fetched."""
         documents = []
         for address in addresses:
             key = (address.segment_ord, address.doc)
@@ -167,7 +179,10 @@ class IndexCandidates:
 
 
 def _may_match_partly(keyword: Query, unknown_words: Sequence[Word]) -> bool:
-    """Return whether a site can have a partial match for a keyword, given the words that none of its items has."""
+    """Return whether it is worth searching for items that contain only some of a query's words.
+
+    `unknown_words` are the query's words that occur in none of the site's items.
+    """
     findable = [word for word in keyword.distinctive if word not in unknown_words or word.pieces_are_words]
     if not findable:
         return False
@@ -175,9 +190,10 @@ def _may_match_partly(keyword: Query, unknown_words: Sequence[Word]) -> bool:
 
 
 class _Cursor:
-    """A position in a query's matches, from which they are taken a window at a time.
+    """A cursor over a query's matches, which hands them out in batches.
 
-    It reads ahead by the request's offset, so that a late page takes one search, and not one for each earlier window.
+    Each search of the index fetches `read_ahead` extra matches. With that set to the request's offset, a late page of
+    results needs one search, instead of one for each batch before it.
     """
 
     def __init__(self, search: Callable[[IndexQuery, int, int], list[DocAddress]], read_ahead: int) -> None:

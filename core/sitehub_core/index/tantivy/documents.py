@@ -1,11 +1,11 @@
 """Store an item as tantivy documents, and read it back.
 
-tantivy fetches whole documents, at a cost for each byte, so an item is stored as several:
+tantivy can only fetch a whole document, and larger ones are slower, so an item is split into several:
 
-- The *head* is the document that is searched. It stores the tokenised text for scoring, and the item's card. Each
-  part of an item has a head of its own.
-- A *batch* stores a few passages in the author's characters, with their sections. A summary needs one batch, however
-  long the item is. An item with only one batch keeps it in its head.
+- The *head* is the document that is searched. It stores the tokenised text for scoring, and the fields that a result
+  shows (title, URL and so on). A section that is searched separately, called a *part*, has a head of its own.
+- A *batch* stores a few passages (short stretches of the original, untokenised text), with their sections. A result's
+  summary needs one batch, however long the item is. An item with only one batch keeps it in its head.
 - The *full copy* stores the content and every section, so that the item can be read while its source is down.
 """
 
@@ -33,29 +33,29 @@ Fields = list[tuple[str, str | bytes | int | float]]
 
 _PASSAGES_PER_BATCH = 24
 _FULL_COPY = "copy"
-"""Stands in the key of a full copy where a batch's key has the batch's number."""
+"""The last part of the storage key of an item's full copy. A batch of passages has its number in that place."""
 _MAX_REPEATS_OF_A_CHARACTER = 4
-"""How many of a CJK character's occurrences in an item are indexed."""
+"""The most times that one CJK character is indexed for one item, however often it occurs there."""
 _OPENING_CHARS = 80
 
 _ORIGINAL_TEXT_PRIOR = 1.5
-"""The prior of a document that has text to read, and is not part of a compilation."""
+"""The query-independent boost for a document that has real text, and is not one entry of a long compilation."""
 _MAX_TIMESTAMP = 2**32
 _MAX_RECENCY_PRIOR = 1 / 8
-"""What the latest possible date adds to a prior. It is small, so that being newer only breaks ties."""
+"""The largest boost that a document gets for being recent. It is small, so that being newer only breaks ties."""
 
 
 class EncodedItem(NamedTuple):
     """One item as tantivy documents, ready to be added to an index."""
 
     heads: list[Fields]
-    """The searchable documents: the item's, then one for each of its parts."""
+    """The searchable documents: one for the whole item, then one for each section that is searched separately."""
     stored_only: list[Fields]
-    """The batches of passages, and the full copy."""
+    """The documents that are fetched but never searched: batches of the item's text for summaries, and a full copy."""
 
 
 def encode_item(document: Document, stamp: str) -> EncodedItem:
-    """Convert a prepared item into the documents that an index stores for it. `stamp` identifies its version."""
+    """Convert a tokenised item into the tantivy documents that an index stores. `stamp` identifies its version."""
     item_id = document.item_id
     heads = []
     stored_only = []
@@ -97,7 +97,7 @@ def to_tantivy_document(fields: Fields) -> tantivy.Document:
 
 
 def _searched_fields(document: Document) -> Fields:
-    """Return the fields by which an item or a part is found, filtered and sorted."""
+    """Return the tantivy fields by which a document is found, filtered and sorted."""
     text = document.searchable
     title_and_labels = f"{text.title} | {text.labels}"
     own_text = text.body[: text.boilerplate_at]
@@ -128,7 +128,7 @@ def _searched_fields(document: Document) -> Fields:
 
 
 def _limit_repeats(characters: str) -> str:
-    """Return the characters of a text grouped together, with no more than a few copies of each."""
+    """Return a text's characters with equal ones grouped, and each group cut short: `ababaaa` gives `aaaabb`."""
     counts = Counter(characters)
     groups = [character * min(count, _MAX_REPEATS_OF_A_CHARACTER) for character, count in counts.items()]
     return "".join(groups)
@@ -142,7 +142,10 @@ def _terms_and_characters(tokenised: str) -> str:
 
 
 def _prior(document: Document) -> float:
-    """Return a document's boost as a candidate, whatever the query. tantivy multiplies scores by log2(2 + boost)."""
+    """Return a document's query-independent boost, which favours original text and, slightly, recent dates.
+
+    tantivy multiplies the document's score by log2(2 + boost).
+    """
     timestamp = min(max(document.timestamp or 0, 0), _MAX_TIMESTAMP)
     recency = _MAX_RECENCY_PRIOR * timestamp / _MAX_TIMESTAMP
     in_compilation = document.part is not None and document.part.in_compilation
@@ -152,7 +155,7 @@ def _prior(document: Document) -> float:
 
 
 def _whole_item_fields(document: Document, stamp: str) -> Fields:
-    """Return the fields that an item's own head has, and the heads of its parts do not."""
+    """Return the fields that are indexed once per item, and not for its sections: its version, URL, links and so on."""
     card = document.readable.card
     fields: Fields = [("stamp", stamp)]
     if card["url"]:
@@ -165,7 +168,10 @@ def _whole_item_fields(document: Document, stamp: str) -> Fields:
 
 
 def _stored_head_fields(document: Document, head_number: int) -> Fields:
-    """Return the stored fields of a head. `StoredDocument` reads their values back by position."""
+    """Return the values that are stored in a searchable document, for scoring it and showing it as a result.
+
+    Their order matters, since `StoredDocument` reads them back by position.
+    """
     text = document.searchable
     readable = document.readable
     for_scoring = [
@@ -193,7 +199,10 @@ def _stored_head_fields(document: Document, head_number: int) -> Fields:
 
 
 def _encode_batches(readable: Readable) -> list[list[bytes]]:
-    """Split an item's passages into batches, each encoded as two values: the passages, and their sections."""
+    """Split an item's passages (short stretches of its text) into batches that can be fetched separately.
+
+    Each batch is two byte strings: the text of its passages, and JSON for the sections that they belong to.
+    """
     line_count = len(readable.passage_starts)
     batches = []
     for first_line in range(0, line_count, _PASSAGES_PER_BATCH):
@@ -224,9 +233,9 @@ def _decode_text(encoded: bytes) -> str:
 
 
 class StoredDocument:
-    """An item or a part that is read back from an index.
+    """An item, or a separately searched section of one, that is read back from an index.
 
-    Only the text that scoring reads is decoded at once, since most candidates are never shown.
+    Only the text needed for scoring is decoded up front, since most candidates are never shown.
     """
 
     __slots__ = ("_head", "_readable", "_searcher", "item_id", "part", "published", "searchable", "timestamp")
@@ -248,7 +257,10 @@ class StoredDocument:
 
     @property
     def readable(self) -> Readable:
-        """The document's card, passages and sections. Passages are fetched from the index as they are used."""
+        """What is needed to show the document: its result fields (title, URL and so on), its text and its sections.
+
+        The text is fetched from the index lazily, a batch at a time.
+        """
         if self._readable is None:
             self._readable = self._decode_readable()
         return self._readable
@@ -284,13 +296,13 @@ class StoredDocument:
 
 
 def _fetch_payload(searcher: tantivy.Searcher, key: str) -> list[bytes]:
-    """Fetch the stored values of a batch of passages or of a full copy."""
+    """Fetch the byte strings stored under a key: either one batch of an item's text, or the item's full copy."""
     [(_, address)] = searcher.search(field_is("key", key), limit=1, count=False).hits
     return searcher.doc(address)["piece"]
 
 
 class _BatchReader:
-    """Fetches a stored document's passages and sections from the index, a batch at a time, and keeps them."""
+    """Lazily fetches and caches a document's passages (short stretches of text) and sections, a batch at a time."""
 
     def __init__(
         self, searcher: tantivy.Searcher, item_id: str, head_number: int, batch_in_head: list[bytes]
@@ -303,14 +315,18 @@ class _BatchReader:
         self._sections: dict[str, list[Any]] = {}
 
     def passage(self, line: int) -> str:
-        """Return the passage with a line number, fetching its batch if that has not been done yet."""
+        """Return the passage (short stretch of text) with the given number, fetching its batch if needed."""
         batch_number, index = divmod(line, _PASSAGES_PER_BATCH)
         if batch_number not in self._passages_by_batch:
             self._load(batch_number)
         return self._passages_by_batch[batch_number][index]
 
     def section(self, index: int) -> NamedSection:
-        """Return a section, one of whose passages must have been read. `load_full_copy` gives every section."""
+        """Return a section from the batches that have been fetched so far. This method fetches nothing itself.
+
+        So call `passage` for some text in that section first, or this raises `KeyError`. To get every section, use
+        `StoredDocument.load_full_copy`.
+        """
         return NamedSection(*self._sections[str(index)])
 
     def _load(self, batch_number: int) -> None:
@@ -321,7 +337,7 @@ class _BatchReader:
 
 
 class _LazyRows(Generic[T]):
-    """A sequence that calls a function for each member when the member is needed."""
+    """A lazy sequence, which gets element `i` by calling `get_member(i)` each time it is accessed."""
 
     def __init__(self, get_member: Callable[[int], T], length: int) -> None:
         self._get_member = get_member

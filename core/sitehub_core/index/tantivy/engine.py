@@ -20,7 +20,7 @@ _SEGMENT_FILES = "[0-9a-f]*"
 
 
 class Index:
-    """One build of a site's index, in a folder or in memory."""
+    """One tantivy index for a site, in a folder or in memory. A rebuild creates a new one."""
 
     def __init__(self, index: tantivy.Index, folder: Path | None) -> None:
         self._index = index
@@ -36,7 +36,7 @@ class Index:
 
     @classmethod
     def open(cls, folder: Path) -> "Index":
-        """Open the index in a folder. Raise `DamagedIndexError` if it is unreadable or has other fields than ours."""
+        """Open the index in a folder. Raise `DamagedIndexError` if it is unreadable or its schema differs from ours."""
         with _reporting_damage(ValueError, OSError):
             index = tantivy.Index.open(str(folder))
             index.config_reader(reload_policy="manual")

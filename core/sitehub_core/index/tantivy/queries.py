@@ -18,9 +18,9 @@ from sitehub_core.text.tokens import index_terms, is_cjk_run
 Clauses = list[tuple[Occur, IndexQuery]]
 
 _FIELD_BOOSTS = {"title": 2.5, "opening": 1.0, "headings": 0.5}
-"""What a term earns in each of these fields, on top of the 1 that it earns anywhere in the text."""
+"""The extra weight of a match in each of these fields, added to the weight of 1 for a match anywhere in the text."""
 _MIN_WEIGHT_FOR_FIELD_BOOSTS = 0.2
-"""A lighter index term is looked up only in the text."""
+"""A term that weighs less than this gets no extra weight for being in a title, an opening or a heading."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +28,9 @@ class CandidateQueries:
     """The two tantivy queries that gather the candidates of one search."""
 
     whole_matches: IndexQuery
-    """Finds the items that contain every required word of some wording, the most promising first."""
+    """Finds the items that contain every required word of the keyword or of a rephrasing, the most promising first."""
     partial_matches: IndexQuery
-    """Finds the other items that contain a term of the search."""
+    """Finds the items that contain at least one search term, but that `whole_matches` does not find."""
 
     def with_clauses(self, clauses: Clauses) -> "CandidateQueries":
         """Return both queries with more clauses added, such as filters."""
@@ -41,7 +41,7 @@ class CandidateQueries:
 
 @lru_cache(maxsize=32)
 def candidate_queries(wordings: tuple[Query, ...]) -> CandidateQueries:
-    """Build the tantivy queries for a keyword and its other wordings. The sites of one process share the result."""
+    """Build the tantivy queries for a keyword and its rephrasings. The result is cached, so all sites can reuse it."""
     has_each_wording = []
     terms = []
     for wording in wordings:
@@ -62,9 +62,9 @@ def candidate_queries(wordings: tuple[Query, ...]) -> CandidateQueries:
 
 
 def favour_words(query: IndexQuery, words: Sequence[Word], weights: Mapping[str, float]) -> IndexQuery:
-    """Return a query that also gives an item the weight of each word it contains, however long the item is.
+    """Return `query` with a fixed bonus, taken from `weights`, for each of `words` that an item contains.
 
-    By BM25 alone, a word in a long text counts for almost nothing.
+    The bonus ignores the item's length. By BM25 alone, a word in a long text counts for almost nothing.
     """
     clauses = []
     for word in words:
@@ -86,7 +86,10 @@ def with_clauses(query: IndexQuery, clauses: Clauses) -> IndexQuery:
 
 
 def containing(needle: str) -> IndexQuery:
-    """Return a query for the documents that contain a tokenised word or phrase, in their own text or boilerplate."""
+    """Return a query for the documents that contain a tokenised word or phrase.
+
+    Boilerplate (text that many items repeat, such as a footer) is searched too.
+    """
     # A CJK run may be the end of a longer run in the item, so only its own pairs are sure to be neighbours.
     phrases: list[list[str]] = []
     for is_cjk, tokens in groupby(needle.split(), is_cjk_run):
@@ -111,7 +114,10 @@ def field_for(index_term: str) -> str:
 def search_by_date(
     searcher: Searcher, query: IndexQuery, limit: int, offset: int = 0, *, oldest_first: bool = False
 ) -> tuple[list[DocAddress], int]:
-    """Return one page of a query's matches, the last changed or the first published first, and how many there are."""
+    """Return one page of a query's matches, and the total number of matches.
+
+    The most recently changed come first. With `oldest_first`, the earliest published come first.
+    """
     if oldest_first:
         found = searcher.search(query, limit, order_by_field="published", offset=offset, order=Order.Asc)
     else:
@@ -122,7 +128,10 @@ def search_by_date(
 def search_by_score(
     searcher: Searcher, query: IndexQuery, limit: int, offset: int
 ) -> tuple[list[DocAddress], int]:
-    """Return one page of a query's matches, by their score and each document's prior, and how many there are."""
+    """Return one page of a query's matches, best first, and the total number of matches.
+
+    Each score is weighted by the document's `prior` field, a query-independent boost.
+    """
     # Weighting by a field visits every match, which counting does anyway.
     return _addresses_and_count(searcher.search(query, limit, offset=offset, weight_by_field="prior"))
 
@@ -164,7 +173,7 @@ def _phrase_query(field: str, terms: Sequence[str]) -> IndexQuery:
 
 
 def _bm25_query(terms: Sequence[Term]) -> IndexQuery:
-    """Return a query that scores documents by BM25 over some terms, with more for titles, openings and headings."""
+    """Return a query that scores documents by BM25, with extra weight for terms in the title, opening or headings."""
     weights: dict[str, float] = defaultdict(float)
     for term in terms:
         for needle in term.needles:

@@ -27,10 +27,10 @@ from sitehub_core.search.typos import Lexicon
 from sitehub_core.text.folding import fold
 
 _MAX_SUGGESTED_TAGS = 15
-"""How many tags are suggested in place of a tag that the site lacks."""
+"""How many of the site's tags are suggested when a search filters by a tag that the site does not have."""
 _MAX_OVERVIEW_TAGS = 10
 _MAX_BUCKETS_READ_SEPARATELY = 8
-"""For more buckets than this, the stamps of the whole index are read in one pass."""
+"""The most buckets (groups of ids) that `stamps` looks up one by one. For more, it reads the whole index at once."""
 _NO_FILTERS = Filters()
 
 
@@ -41,7 +41,7 @@ class IndexRetriever:
     searcher: Searcher
     items: int
     items_and_parts: int
-    """The number of searchable documents: one for each item, and one for each part of an item."""
+    """The number of searchable documents: one for each item, and one for each section that is searched separately."""
     hidden: Collection[str]
     """The id digests of items that are still in the index, but must not be served."""
 
@@ -64,7 +64,10 @@ class IndexRetriever:
         return [StoredDocument(self.searcher, address) for address in addresses], count
 
     def addressed(self, keys: Sequence[str], search: Search) -> tuple[Sequence[Document], int]:
-        """Return one page of the items at a URL and then the items that link to it, and the number of such items."""
+        """Search by URL: find the items that have the URL, followed by the items that link to it.
+
+        `keys` are the URL's normalised forms. Return the requested page of those items, and their total number.
+        """
         request = search.request
         end = request.offset + request.limit
         is_served = (Occur.Must, self._served_items(search.filters))
@@ -81,7 +84,10 @@ class IndexRetriever:
         return documents, at_url_count + linking_count
 
     def tags_instead_of(self, tag: str) -> Sequence[str] | None:
-        """Return the site's commonest tags and categories if no item has the given tag, or None if some item has it."""
+        """Return tags to suggest when no item has `tag`: the site's commonest tags and categories.
+
+        None if an item has it.
+        """
         if self.searcher.doc_freq("filter", fold(tag)):
             return None
         return self._commonest_terms("filter", _MAX_SUGGESTED_TAGS)
@@ -95,7 +101,10 @@ class IndexRetriever:
         return IndexLexicon(self.searcher, self._served_items())
 
     def stamps(self, buckets: Collection[str]) -> set[str]:
-        """Return the version stamps of the indexed items in the given buckets, and perhaps those in other buckets."""
+        """Return the stamps (`BUCKET/ID-HASH/VERSION-HASH`) of the indexed items in some buckets (groups of ids).
+
+        If many buckets are asked for, the stamps of all items are returned, so the caller must filter them.
+        """
         prefixes = [""]
         if len(buckets) <= _MAX_BUCKETS_READ_SEPARATELY:
             prefixes = [f"{bucket}/" for bucket in buckets]
@@ -107,7 +116,7 @@ class IndexRetriever:
         return stamps
 
     def holds(self, item_id: str, version: str | None = None) -> bool:
-        """Return whether the index holds an item, in this version if one is given. Hidden items count too."""
+        """Return whether the index holds an item, in `version` if that is given, even if it is hidden from searches."""
         return count_matches(self.searcher, _item_query(item_id, version)) > 0
 
     def document(self, item_id: str, version: str | None = None) -> Document | None:
@@ -120,7 +129,7 @@ class IndexRetriever:
         return StoredDocument(self.searcher, address).load_full_copy()
 
     def scorer(self, query: Query) -> Scorer:
-        """Return a scorer for a query that uses this site's term statistics and its spellings of names."""
+        """Return a scorer for a query, using this site's term statistics and its ways of spelling the query's names."""
         query = with_site_variants(self.searcher, query)
         frequencies = term_frequencies(self.searcher, (query,))
         return Scorer(query, TermStatistics(self.items_and_parts, frequencies))
@@ -146,7 +155,11 @@ class IndexRetriever:
 
 
 def _date_range_query(filters: Filters) -> IndexQuery:
-    """Return a query for the items changed from `since` on or, if there is an `until`, published between the two."""
+    """Return a query for the items that pass the date filters.
+
+    With `since` alone, it matches the items last changed at or after that time. With `until`, it goes by the date of
+    publication instead, which must be before `until` and not before `since`.
+    """
     field = "timestamp"
     first = -UNDATED
     last = UNDATED
@@ -159,7 +172,10 @@ def _date_range_query(filters: Filters) -> IndexQuery:
 
 
 def _item_query(item_id: str, version: str | None) -> IndexQuery:
-    """Return a query for an item's documents or, with `version`, for its head if the index holds that version."""
+    """Return a query for all the tantivy documents of an item.
+
+    With `version`, it matches only the item's main document, and only if that version is the one in the index.
+    """
     key = digest(item_id)
     query = field_is("item", key)
     if version is None:

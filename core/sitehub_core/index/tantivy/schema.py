@@ -7,12 +7,18 @@ from functools import cache
 import tantivy
 
 UNDATED = 2**62
-"""The `published` time of an undated item. Its `timestamp` is the negative of this, so it sorts last either way."""
+"""A huge time that makes undated items sort last.
+
+It is their `published`, which is sorted ascending. Its negative is their `timestamp`, which is sorted descending.
+"""
 
 WHOLE = "whole"
-"""The `role` of the document for all of an item that has parts. It is used to count and list the item."""
+"""The `role` of the document that covers a whole item, when the item's sections are also indexed separately.
+
+This document is the one used to count items and to list them by date.
+"""
 PART = "part"
-"""The `role` of the document for one part of an item. It is used to find the item."""
+"""The `role` of a document that covers one separately indexed section of an item. Keyword searches use these."""
 
 _EXACT_FIELDS = (
     "item",  # The digest of the item's id, on each of its documents.
@@ -84,7 +90,7 @@ def without_role(role: str) -> tuple[tantivy.Occur, tantivy.Query]:
 
 @cache
 def every_item_and_part() -> tantivy.Query:
-    """Return a query for every searchable document: one for each item, and one for each part of an item."""
+    """Return a query for every searchable document: one per item, and one per section that is searched separately."""
     return tantivy.Query.exists_query("timestamp")
 
 

@@ -18,13 +18,14 @@ _MAX_VARIANTS_PER_NAME = 6
 _ITEMS_FOR_EXAMPLES = 2
 
 _FieldTerms = list[tuple[str, str]]
-"""Index terms, each given as the name of its field and the term itself."""
+"""A list of (field name, term) pairs to look up in the index."""
 
 
 def term_frequencies(searcher: Searcher, wordings: tuple[Query, ...]) -> dict[str, int]:
-    """Return an upper bound on the number of items that contain each term of a search, by the term's key.
+    """Return, for each term of a search, an upper bound on the number of items that contain it, by `Term.key`.
 
-    A needle counts as often as its rarest index term, and the counts of a term's needles are added up.
+    A term has one or more spellings (its `needles`), whose counts are added up. The index may store one spelling as
+    several tokens, and then the count of the rarest token is used.
     """
     frequencies: dict[str, int] = {}
     for key, field_terms in _index_terms_of_needles(wordings):
@@ -39,7 +40,10 @@ def term_frequencies(searcher: Searcher, wordings: tuple[Query, ...]) -> dict[st
 
 @lru_cache(maxsize=32)
 def _index_terms_of_needles(wordings: tuple[Query, ...]) -> list[tuple[str, _FieldTerms]]:
-    """Return, for each different needle of a search's terms, its term's key and the needle's index terms."""
+    """Return what to look up in the index for each spelling (needle) of each term of a search.
+
+    Each element is the `Term.key` of the term, and the (field name, token) pairs that the spelling is indexed as.
+    """
     by_needle = {}
     for query in wordings:
         for term in query.terms:
@@ -50,7 +54,10 @@ def _index_terms_of_needles(wordings: tuple[Query, ...]) -> list[tuple[str, _Fie
 
 
 def may_be_in_boilerplate(searcher: Searcher, word: Word) -> bool:
-    """Return whether a word may occur in a site's boilerplate, which is searched but adds to no term's frequency."""
+    """Return whether a word may occur in a site's boilerplate (text that many items repeat, such as a footer).
+
+    Boilerplate is searched but is left out of term frequencies, so a word with a frequency of 0 may still be found.
+    """
 
     def is_indexed(index_term: str) -> bool:
         if searcher.doc_freq("common_pairs", index_term):
@@ -76,7 +83,10 @@ def with_site_variants(searcher: Searcher, query: Query) -> Query:
 
 
 def _stored_variants(searcher: Searcher, query: Query) -> Iterator[NameVariant]:
-    """Yield the names that a query's Latin words stand for, by the variants that were stored with the site's items."""
+    """Yield the site's own spellings of a query's Latin words, such as `GPT-4o` for `gpt4o`.
+
+    They are looked up among the spelling variants that were stored when the site's items were indexed.
+    """
     for word in query.subject:
         is_latin = word.text.isascii() and word.text.isalnum()
         if is_latin and len(word.text) >= MIN_NAME_CHARS and not word.quoted:
@@ -106,7 +116,10 @@ def _joined_variants(searcher: Searcher, query: Query) -> Iterator[NameVariant]:
 
 
 def _written_forms(searcher: Searcher, typed: str) -> list[str]:
-    """Return the site's names, tokenised, for which a tokenised word is a stored variant."""
+    """Return the ways in which the site writes a name that was typed as `typed`: `GPT-4o` for `gpt4o`.
+
+    Both the argument and the results are in tokenised form.
+    """
     terms = searcher.terms_with_prefix("spelling", typed, None, _MAX_VARIANTS_PER_NAME)
     return [term.removeprefix(typed) for term, _ in terms]
 
@@ -120,7 +133,7 @@ class IndexLexicon:
     """A query for the items that can be served. The term dictionary keeps the words of deleted items for a while."""
 
     def may_hold(self, needle: str) -> bool:
-        """Return whether the term dictionary has every index term of a word."""
+        """Return whether the index may contain a word, which it may if it has every token of that word."""
         doc_freq = self.searcher.doc_freq
         return all(doc_freq("pairs", term) or doc_freq("common_pairs", term) for term in index_terms(needle))
 
@@ -131,7 +144,7 @@ class IndexLexicon:
         return count_matches(self.searcher, self._items_containing(needle))
 
     def is_in_a_title(self, needle: str) -> bool:
-        """Return whether every index term of a word occurs in some item's title or labels."""
+        """Return whether each token of a word occurs in the title, tags or categories of some item."""
         return all(self.searcher.doc_freq("title", term) for term in index_terms(needle))
 
     def words(self, prefix: str) -> Sequence[str]:
@@ -139,7 +152,7 @@ class IndexLexicon:
         return [term for term, _ in self.searcher.terms_with_prefix("pairs", prefix)]
 
     def examples(self, needle: str) -> Iterator[str]:
-        """Yield the title, the tags and the first matching passage of a few items that contain a word."""
+        """Yield sample texts from a few items that contain a word: the title, tags and first matching line of each."""
         for _, address in self.searcher.search(self._items_containing(needle), _ITEMS_FOR_EXAMPLES).hits:
             document = StoredDocument(self.searcher, address)
             readable = document.readable

@@ -60,7 +60,7 @@ class _ProtectedRoute:
     resource_path: str
     """The OAuth resource that the route belongs to, which decides a token's audience and the metadata's URL."""
     always_needs_key: bool = False
-    """Whether the route stays closed on a server that has no authentication."""
+    """Whether the route always needs credentials, so that nobody can use it on a server with no authentication."""
 
 
 _PROTECTED_ROUTES = (
@@ -153,7 +153,7 @@ class HttpApp:
         return Router(routes, default=_handle_unknown_path, middleware=middleware, redirect_slashes=False)
 
     def _build_protected_route(self, route: _ProtectedRoute) -> Route:
-        """Build a Starlette route that passes authentication, the rate limit and the write gate before its handler."""
+        """Build a Starlette route whose requests must pass authentication, the rate limit and the write check first."""
 
         async def handle(scope: Scope, receive: Receive, send: Send) -> None:
             endpoints = self._endpoints.for_caller(current_caller())
@@ -206,8 +206,8 @@ def _cors_middleware(http: HttpSettings) -> Middleware:
 class _AnyMethod:
     """A wrapper that makes Starlette's `Route` treat a function as an ASGI app, and send it every HTTP method.
 
-    Starlette's own check of the method would answer 405 before authentication, with no advice, and would let HEAD
-    open an SSE stream.
+    If Starlette checked the method itself, it would answer 405 before authentication and without our helpful message.
+    It would also let a HEAD request open an SSE stream.
     """
 
     app: ASGIApp
@@ -240,9 +240,10 @@ class _MetadataEndpoint:
         await response(scope, receive, send)
 
     def _requested_resource(self, scope: Scope) -> str:
-        """Return the path of the resource whose metadata is asked for, or an empty string for the whole server.
+        """Return the path of the resource that an OAuth metadata request is about. It is empty for the whole server.
 
-        For example, `/.well-known/oauth-protected-resource/hub/mcp` asks about `/mcp`.
+        For example, a request for `/.well-known/oauth-protected-resource/hub/mcp` gives `/mcp`, if `/hub` is the prefix
+        that a proxy adds.
         """
         suffix: str = scope["path_params"]["suffix"]
         # A suffix that is only the prefix is kept, since a prefix such as `/mcp` may be a resource's path too.

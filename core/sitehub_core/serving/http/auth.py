@@ -27,7 +27,10 @@ class Authenticator:
 
     @property
     def site_selections(self) -> set[AllowedSites]:
-        """Every distinct selection of sites that an API key or an OAuth token can be limited to."""
+        """The distinct sets of sites that the configured API keys and OAuth tokens may see.
+
+        None stands for all sites.
+        """
         selections = {caller.sites for caller in self._callers_by_key_hash.values()}
         if self.oauth:
             selections.add(self.oauth.sites)

@@ -1,4 +1,4 @@
-"""The ASGI handlers behind the routes: the MCP transports and the readiness report, for each selection of sites."""
+"""The ASGI handlers for the MCP transports and `/readyz`. Callers who may see different sites get separate ones."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -54,7 +54,7 @@ class Endpoints:
         return not all(is_read_only(tool) for tool in tools)
 
     def server_at(self, path: str) -> ToolServer:
-        """Return the MCP server whose tools are called through a path."""
+        """Return the MCP server that handles tool calls at a URL path: the research server or the main one."""
         if path == RESEARCH_PATH and self._research_server:
             return self._research_server
         return self._server
@@ -113,14 +113,14 @@ def _overall_state(sites: Iterable[SiteStatus]) -> str:
 
 
 EndpointsFactory = Callable[[AllowedSites], Endpoints | None]
-"""A function that returns the endpoints for only the given sites, or None if this server has none of those sites.
+"""A function that builds the `Endpoints` for a set of sites, or returns None if this server has none of them.
 
-The endpoints for all sites (the argument None) start and stop the sites. The other endpoints share those sites.
+The argument None means all sites. Only that `Endpoints` starts and stops the sites, and the others share them.
 """
 
 
 class EndpointsBySites:
-    """The `Endpoints` for each selection of sites that some caller is limited to."""
+    """Holds one `Endpoints` for each distinct set of sites that a caller can be restricted to."""
 
     def __init__(self, build_endpoints: EndpointsFactory, selections: Iterable[AllowedSites]) -> None:
         self.for_all_sites = build_endpoints(None)
@@ -131,7 +131,10 @@ class EndpointsBySites:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Run every distinct `Endpoints` for the `with` block, beginning with the one that starts the sites."""
+        """Run every distinct `Endpoints` during the `with` block.
+
+        The one for all sites goes first, as it starts them.
+        """
         distinct_endpoints = dict.fromkeys(self._endpoints.values())
         async with AsyncExitStack() as stack:
             for endpoints in distinct_endpoints:

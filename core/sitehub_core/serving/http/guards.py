@@ -32,7 +32,7 @@ _PROXY_HEADER = re.compile(
 
 
 class ProxyGuard:
-    """The check that keeps a proxy or a tunnel from opening a server with no authentication to the world."""
+    """Refuses proxied requests to a server with no authentication, which a proxy or a tunnel could expose publicly."""
 
     def __init__(self, http: HttpSettings) -> None:
         self._next_step = http.how_to_allow_proxies
@@ -48,7 +48,7 @@ class ProxyGuard:
 
 
 class HostGuard:
-    """The check of the Host and Origin headers, which keeps a web page from reaching the server through a browser."""
+    """Checks the Host and Origin headers, so that a foreign web page cannot call the server from a user's browser."""
 
     def __init__(self, http: HttpSettings) -> None:
         self._host_patterns = set(http.allowed_hosts)
@@ -78,13 +78,13 @@ class HostGuard:
         return any(fnmatchcase(host, pattern) for pattern in self._host_patterns)
 
     def _allows_origin(self, origin: str, host: str) -> bool:
-        """Return whether an Origin is configured, or is a page on loopback that calls a loopback host."""
+        """Return whether an Origin is allowed: it is configured, or both the Origin and the Host are loopback."""
         are_both_local = is_loopback(host) and is_loopback(host_name(origin))
         return are_both_local or origin.lower() in self._origins
 
 
 class _TokenBucket(NamedTuple):
-    """The number of requests that a caller had left, and when that number was counted."""
+    """One caller's token bucket: how many requests it had left, and when that was last computed."""
 
     requests_left: float
     counted_at: float

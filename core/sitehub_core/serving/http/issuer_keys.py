@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 Jwk = dict[str, Any]
 
 REFRESH_AFTER_S = 300
-"""The age at which the keys are fetched again, so that a key which the issuer has withdrawn stops working."""
+"""The age at which the keys are fetched again, so that a key which the issuer has revoked stops working."""
 MAX_KEY_AGE_S = 86400
 """How long the keys stay in use while the issuer cannot be reached."""
 _MIN_FETCH_INTERVAL_S = 2
@@ -33,8 +33,8 @@ _MAX_DOCUMENT_BYTES = 1_000_000
 class IssuerKeys:
     """A cache of an OAuth issuer's public keys (JWKS).
 
-    `jwt.PyJWKClient` would not do: it obeys HTTPS_PROXY, and an outage makes it refuse known keys once its cache
-    expires, or else trust withdrawn ones for ever.
+    `jwt.PyJWKClient` is not used, because it obeys HTTPS_PROXY and handles outages badly. Depending on its settings, it
+    either rejects known keys when its cache expires during an outage, or trusts revoked keys for ever.
     """
 
     def __init__(self, settings: OAuthSettings, clock: Callable[[], float] = time.monotonic) -> None:
@@ -48,8 +48,9 @@ class IssuerKeys:
     async def find(self, key_id: str | None) -> list[Jwk]:
         """Return the issuer's keys that have the given id, or all its keys if `key_id` is None.
 
-        An unknown id waits for the keys to be fetched again. A known id never waits: old keys are refreshed in the
-        background. Raises `HttpError` 503 if no fetch has succeeded within `MAX_KEY_AGE_S`.
+        If the id is not in the cache, this waits for the keys to be fetched again. Otherwise it returns at once, and
+        refreshes an old cache in the background. Raises `HttpError` 503 if no fetch has succeeded within
+        `MAX_KEY_AGE_S`.
         """
         is_known = bool(self._cached_keys(key_id))
         if not is_known or self._age_s() > REFRESH_AFTER_S:
@@ -96,7 +97,7 @@ class IssuerKeys:
 
 
 async def _download_signing_keys(settings: OAuthSettings) -> list[Jwk]:
-    """Download the issuer's key set from `jwks_url`, or from the address in the issuer's metadata."""
+    """Download the issuer's key set from `jwks_url`, or from the URL in the issuer's metadata."""
     # Loading certificates takes tens of milliseconds.
     ssl_context = await anyio.to_thread.run_sync(httpx2.create_ssl_context)
     headers = {"Accept-Encoding": "identity"}

@@ -19,7 +19,7 @@ from sitehub_core.serving.http.errors import HttpError
 logger = logging.getLogger(__name__)
 
 _ROUTINE_STATUSES = (404, 405, 429)
-"""The refusals that are logged only at the debug level."""
+"""The HTTP error statuses that are too common to be worth logging above the debug level."""
 _PREFIX_SCOPE_KEY = "sitehub.prefix"
 # A plain path such as `/tools/hub`. Anything like `//other.example.com` or `/..` could lead clients elsewhere.
 _SAFE_PREFIX = re.compile(r"(/[\w~-][\w.~-]*)+")
@@ -53,12 +53,12 @@ def _log_refusal(refusal: HttpError, request: Request) -> None:
 
 
 class RequestPrefix(NamedTuple):
-    """The path under which a proxy publishes the server, as far as one request and the settings reveal it."""
+    """The path prefix under which a reverse proxy exposes the server, from `X-Forwarded-Prefix` or `public_url`."""
 
     path: str
     """The prefix, such as `/hub`. Empty if none is known."""
     link_base: str
-    """What a link to another top-level route starts with: the prefix, or else `.` or `..`."""
+    """What to put before a path such as `/messages` to link to it: the prefix or, if none is known, `.` or `..`."""
 
 
 def request_prefix(scope: Scope) -> RequestPrefix:

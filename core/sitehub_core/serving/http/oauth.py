@@ -83,7 +83,10 @@ class OAuthResourceServer:
         return fields
 
     def missing_write_scope_error(self, resource_path: str) -> HttpError:
-        """Return the 403 for a token that may not write. Its challenge lets the client sign in again for that scope."""
+        """Return the 403 error for a token without the write scope.
+
+        Its `WWW-Authenticate` header asks for that scope.
+        """
         fields = {"error": "insufficient_scope", **self.challenge_fields(resource_path)}
         fields["scope"] = " ".join(self._scopes_for_writing())
         advice = f"this tool writes, and the token lacks the scope {self._settings.write_scope}; ask for it"
@@ -95,7 +98,7 @@ class OAuthResourceServer:
         return tuple(dict.fromkeys(scopes))
 
     def _accepted_audience(self, resource_path: str) -> Sequence[str]:
-        """Return the values of which a token's `aud` must hold one, to be accepted on a path."""
+        """Return the audiences that are accepted on a path. A token's `aud` claim must contain one of them."""
         default_paths: Sequence[str]
         if resource_path == RESEARCH_PATH:
             configured = self._settings.research_audience

@@ -26,7 +26,10 @@ _GRACEFUL_SHUTDOWN_S = 3
 _FORCED_EXIT_S = 4
 """How long after SIGINT or SIGTERM the process ends, whatever is still running."""
 _KEEP_ALIVE_S = 75
-"""How long an idle connection is kept: longer than clients and proxies keep one, so none is reused as we close it."""
+"""How long an idle connection stays open.
+
+Clients and proxies close theirs sooner, so they never reuse one as it closes.
+"""
 
 
 def serve_http(

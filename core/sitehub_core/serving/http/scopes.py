@@ -45,7 +45,10 @@ def _granted_scopes(claims: Claims) -> list[Any]:
 
 
 def _is_entra_user_token(claims: Claims) -> bool:
-    """Return whether a token looks like Entra's for a signed-in user: it has a tenant, one `aud`, and `scp` as text."""
+    """Return whether a token looks like one that Microsoft Entra issues for a signed-in user.
+
+    Such a token has no `scope` claim, and its `tid` (tenant), `aud` and `scp` claims are all strings.
+    """
     if "scope" in claims:
         return False
     return all(isinstance(claims.get(name), str) for name in ("tid", "aud", "scp"))

@@ -1,7 +1,7 @@
-"""The write gate's HTTP middleware, which answers 403 when a caller who may not write calls a tool that writes.
+"""HTTP middleware that answers 403 when a caller without write permission calls a tool that writes.
 
-The status must be sent before the transport runs the call. `ToolServer` checks the gate again as each tool is about
-to run, so a call that is not seen here still cannot write.
+The check is made here because the HTTP status must be sent before the transport runs the call. `ToolServer` checks
+again just before each tool runs, so a call that this middleware misses still cannot write.
 """
 
 import json
