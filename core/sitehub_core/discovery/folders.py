@@ -100,7 +100,10 @@ def _read_generator_settings(config_folder: Path, origin: Origin) -> dict[str, A
 
 
 def _find_base_url(config_folder: Path, files: ConfigFiles, origin: Origin) -> str:
-    """Return the URL at which a VuePress or VitePress site is published, or "" if nothing names a URL."""
+    """Return the URL at which a VuePress or VitePress site is published.
+
+    Return "" if `add` was given no base URL, and neither the project's configuration nor a `CNAME` file has one.
+    """
     project = config_folder.parent
     hostname = _string_setting(files, "hostname", files.values("hostname"))
     url = origin.base_url or public_address(hostname)
@@ -131,9 +134,10 @@ def _excluded_folders(files: ConfigFiles) -> list[str]:
 
 
 def _string_setting(files: ConfigFiles, name: str, values: list[Value]) -> str:
-    """Return the first string among a generator setting's values.
+    """Return the first string in `values`, which are the values found for the VuePress or VitePress setting `name`.
 
-    If no value is a string, look in the scripts for a constant of the same name: `const base = "/docs/"`.
+    If none is a string, search the configuration scripts for a constant called `name`, as in `const base = "/docs/"`.
+    Return "" if there is no such constant either.
     """
     for value in values:
         if isinstance(value, str):

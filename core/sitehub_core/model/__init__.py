@@ -1,1 +1,1 @@
-"""The shapes that every layer shares: items, sources, requests, replies, errors, settings and deadlines."""
+"""The types that every layer of the hub shares: items, sources, requests, replies, errors, settings and deadlines."""

@@ -1,4 +1,4 @@
-"""The tools' arguments: their schemas, and reading them as models really send them."""
+"""The JSON Schemas of the MCP tools' arguments, and a lenient parser for the values that language models send."""
 
 import json
 import math
@@ -82,7 +82,7 @@ READ_PROPERTIES: JsonSchema = {
 
 
 class Arguments:
-    """A tool call's arguments, read leniently: models send numbers as text, and "null" for nothing."""
+    """Parses a tool call's arguments leniently, since AI models send numbers as strings, and "null" for no value."""
 
     def __init__(self, values: Mapping[str, Any], known: Collection[str]) -> None:
         for name, value in values.items():
@@ -95,11 +95,11 @@ class Arguments:
         return self._values.get(name)
 
     def text(self, name: str, longest: int = _MAX_TEXT_CHARS) -> str:
-        """Return an argument as text, taken literally: `404` and `null` are things that people search for."""
+        """Return an argument as a string. `404` and "null" are kept as text, since people search for such things."""
         return _as_text(name, self._values.get(name), longest)
 
     def option(self, name: str) -> str:
-        """Return an optional text argument. A client's word for nothing, such as "null", gives an empty text."""
+        """Return an optional string argument. Return "" if it is absent, or is a stand-in such as "null" or "none"."""
         text = self.text(name)
         if text.lower() in WORDS_FOR_NOTHING:
             return ""
@@ -125,19 +125,28 @@ class Arguments:
         return _FLAGS[text]
 
     def codes(self, name: str) -> list[str]:
-        """Return site codes, sent as a list, as a JSON list in a string, or separated by commas."""
+        """Parse an argument that lists site codes (the short names of sites in the config file).
+
+        It may be a list, a JSON list inside a string, or a comma-separated string.
+        """
         text = unicodedata.normalize("NFKC", self.option(name))
         return _CODE_SEPARATOR.sub(" ", text).split()
 
     def keyword(self, name: str, longest: int) -> str:
-        """Return text of at most `longest` characters, or an address, which may be as long as any link."""
+        """Return a string argument that may be a URL, and raise `RequestError` if it is too long.
+
+        The limit is `MAX_LINK_CHARS` for a URL, and `longest` characters for anything else.
+        """
         text = self.text(name, sys.maxsize)
         if read_address(text[: MAX_LINK_CHARS + 1]):
             longest = MAX_LINK_CHARS
         return self.text(name, longest)
 
     def wordings(self, name: str) -> list[str]:
-        """Return distinct wordings, sent as a list, as a JSON list in a string, or separated by `|`."""
+        """Parse an argument that lists alternative wordings of a search, and drop duplicates.
+
+        It may be a list, a JSON list inside a string, or a string with `|` between the wordings.
+        """
         value = self._values.get(name)
         if isinstance(value, str) and value.lstrip().startswith("["):
             with suppress(ValueError, RecursionError):
@@ -193,7 +202,10 @@ class Arguments:
 
 
 def _as_text(name: str, value: Any, max_chars: int) -> str:
-    """Turn an argument's value into text. A list of words is joined, and a number is written out."""
+    """Convert an argument's JSON value to a string of at most `max_chars` characters, or raise `RequestError`.
+
+    A list of words is joined with spaces, and the number `404` becomes "404".
+    """
     if value is None:
         return ""
     if isinstance(value, list) and all(isinstance(part, str | int | float) for part in value):

@@ -1,4 +1,4 @@
-"""When a call must be answered, and how its time is shared among the steps. Every share is set here."""
+"""The deadline of a tool call, and the rules that divide the call's time among its steps. All such rules are here."""
 
 import time
 from dataclasses import dataclass, replace
@@ -7,12 +7,15 @@ import anyio
 
 MAX_WAIT_S = 600
 _GATEWAY_TIME_PER_CALL_S = 0.02
-"""About how long one call keeps a gateway busy."""
+"""Roughly how much of the gateway's own processing time one tool call takes."""
 
 
 @dataclass(frozen=True, slots=True)
 class Deadline:
-    """The moment by which a call must be answered. It is passed down, and each step takes its share."""
+    """The moment by which a tool call must be answered.
+
+    It is passed down the call stack, and each step derives its own deadline from it with one of the `for_…` methods.
+    """
 
     at: float
     """The moment, on the clock of `time.monotonic`."""
@@ -28,24 +31,26 @@ class Deadline:
         return max(self.at - time.monotonic(), 0)
 
     def scope(self) -> anyio.CancelScope:
-        """Return a scope whose block is left, with no error, when the time is up."""
+        """Return a cancel scope that cancels its `with` block at the deadline, without raising an error."""
         return anyio.move_on_after(self.remaining_s)
 
     # The gateway's shares.
 
     @staticmethod
     def start_of_call(timeout_s: float, arrived_at: float) -> float:
-        """Return when a call's time starts to run: on its arrival, but at most a third of `timeout_s` ago.
+        """Return the moment from which a tool call's timeout is counted.
 
-        The last calls of a large burst on stdin are better answered late than given no time at all.
+        That is normally when the call arrived. A call that has been queued is charged at most a third of `timeout_s`
+        for the wait. Otherwise the last calls of a large burst on stdin would have no time left at all.
         """
         return max(arrived_at, time.monotonic() - timeout_s / 3)
 
     @classmethod
     def for_site(cls, timeout_s: float, caller_s: float | None, started_at: float, calls: int) -> "Deadline":
-        """Return the deadline for one site's part of a call.
+        """Return the deadline by which the gateway needs one site's reply to a tool call.
 
-        `caller_s` is how long another hub waits for this hub, and `calls` is how many calls the gateway has in hand.
+        `timeout_s` is the site's setting. If the caller is itself another hub, `caller_s` is how long that hub will
+        wait. `calls` is the number of tool calls that the gateway is handling at the moment.
         """
         seconds = timeout_s
         if caller_s:
@@ -56,12 +61,18 @@ class Deadline:
 
     @classmethod
     def for_command(cls, timeout_s: float, *, diagnose: bool = False) -> "Deadline":
-        """Return the deadline for a site's status on the command line, where a person waits longer than a model."""
+        """Return the deadline for a CLI command that asks for a site's status.
+
+        A person will wait longer than an AI assistant, so it is at least 5 seconds away, or 20 with `diagnose`.
+        """
         min_wait_s = 20 if diagnose else 5
         return cls.after(max(timeout_s, min_wait_s))
 
     def is_fair_trial(self, timeout_s: float) -> bool:
-        """Return whether enough time is left that a site which gives no answer can be said to hang."""
+        """Return whether at least half of a site's `timeout_s` is left for a call to that site.
+
+        If less is left, a timeout may not be the site's fault, and is no evidence that the site has hung.
+        """
         return self.remaining_s >= timeout_s / 2
 
     def allows_another_round(self) -> bool:
@@ -72,41 +83,60 @@ class Deadline:
 
     @classmethod
     def for_call(cls, timeout_s: float, caller_s: float | None) -> "Deadline":
-        """Return a site's deadline for a call: as long as a gateway says that it waits, or else `timeout_s`."""
+        """Return the deadline by which a site must finish a tool call.
+
+        If a gateway made the call and said how long it will wait, `caller_s` is that time. Otherwise the site's own
+        `timeout_s` applies.
+        """
         if caller_s is None:
             return cls.after(timeout_s)
         return cls.after(min(caller_s, MAX_WAIT_S))
 
     def with_grace(self) -> "Deadline":
-        """Return a deadline one second later, so that the gateway times out first and learns that the site hangs."""
+        """Return a deadline one second later than this one, for a site that was called by a gateway.
+
+        If the site hangs, the gateway then times out before the site does, and so can record that the site hung.
+        """
         return replace(self, at=self.at + 1)
 
     def for_source(self) -> "Deadline":
-        """Return how long to wait for the source, when the index can answer in the time that is left."""
+        """Return the deadline for waiting on a site's source: 60% of the time left.
+
+        The rest is kept for answering from the index if the source is too slow.
+        """
         return self._share(0.6)
 
     def for_first_build(self) -> "Deadline":
-        """Return how long to wait for a first build, when the database itself can be searched instead."""
+        """Return the deadline for waiting until a site's index is first built: 25% of the time left.
+
+        The rest is kept for searching the site's database directly if the index is not ready.
+        """
         return self._share(0.25)
 
     def for_live_search(self) -> "Deadline":
-        """Return how long to search a database during a first build. The rest is for reporting the progress."""
+        """Return the deadline for searching a database directly while its index is being built: 90% of the time left.
+
+        The rest is kept for replying with the build's progress if the search is too slow.
+        """
         return self._share(0.9)
 
     def for_picture(self) -> "Deadline":
-        """Return how long to fetch and shrink an image, so that the text still arrives in time without it."""
+        """Return the deadline for fetching and shrinking an image: 80% of the time left.
+
+        The rest is kept for replying with the text alone if the image is too slow.
+        """
         return self._share(0.8)
 
     def for_short_wait(self) -> "Deadline":
-        """Return how long to wait for a source that the last few calls waited for in vain: at most 50 ms."""
+        """Return a deadline at most 50 ms away, for waiting on a source that has timed out in the last few calls."""
         return self._share(1, max_s=0.05)
 
     def for_health_check(self) -> "Deadline":
-        """Return how long to wait for a refresh before a site reports its status."""
+        """Return the deadline for waiting on an index refresh before a site reports its status: at most 0.3 s away."""
         return self._share(0.5, max_s=0.3)
 
     def for_diagnosis(self) -> "Deadline":
-        """Return the deadline for the slow checks that follow a health check."""
+        """Return the deadline for the further checks, such as `doctor`'s, that a site runs after reading its status."""
         return Deadline.after(0.45 * self.allowed_s)
 
     def _share(self, fraction: float, max_s: float = MAX_WAIT_S) -> "Deadline":

@@ -1,4 +1,4 @@
-"""The errors that people and models read. Each message names the cause and the next step."""
+"""The errors that are shown to people and to AI assistants. Each message names the cause and what to do next."""
 
 from sitehub_core.model.items import Item, Skipped
 
@@ -7,7 +7,11 @@ class HubError(Exception):
     """An error whose text is safe to show: it holds no secret, SQL or traceback."""
 
     epoch: int | None = None
-    """The epoch of the site that raised this error, if the site keeps an index. The gateway's cache needs it."""
+    """The epoch of the site that raised this error, or None if the site keeps no index.
+
+    The epoch is a timestamp that advances whenever the site's content changes. The gateway uses it to discard cached
+    replies that are out of date.
+    """
 
 
 class ConfigError(HubError):
@@ -15,7 +19,7 @@ class ConfigError(HubError):
 
 
 class RequestError(HubError):
-    """The caller asked for something wrong. Such an error never counts against a site."""
+    """The caller's request is invalid. The gateway never counts such an error as a failure of the site."""
 
 
 class NotFoundError(RequestError):
@@ -23,15 +27,18 @@ class NotFoundError(RequestError):
 
 
 class SourceError(HubError):
-    """A source cannot be read right now. The site answers from its index meanwhile."""
+    """A site's source (its database, folder or feed) cannot be read now. Meanwhile the site answers from its index."""
 
 
 class RefusedError(SourceError):
-    """A source is up, and no longer lets the hub read. Its owner may have meant that, so no copy is served."""
+    """A site's source is reachable, but now denies the hub access.
+
+    The site's owner may have revoked access on purpose, so nothing is served from the index or the cache either.
+    """
 
 
 class ChangedError(SourceError):
-    """An item changed while it was being converted, so the result may mix two of its versions."""
+    """An item changed in the source while the hub was converting it, so the converted item may mix two versions."""
 
     def __init__(self, item: Item | Skipped | None) -> None:
         super().__init__("the item changed while it was being read; try again")

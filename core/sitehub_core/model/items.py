@@ -1,4 +1,4 @@
-"""The one record shape that every source maps to."""
+"""`Item`, the common form into which every source converts its posts, pages and files, and the types of its parts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,12 +7,15 @@ from typing import Literal, NamedTuple
 
 
 class FileTime(datetime):
-    """A date that comes from a file's modification time. Copying changes that, so filters and sorting ignore it."""
+    """A date that comes from a file's modification time.
+
+    Copying a file changes that time, so date filters and sorting by date ignore it.
+    """
 
 
 @dataclass(frozen=True, slots=True)
 class Section:
-    """A stretch of an item's content. It runs from `start` to the next section of its level or above."""
+    """A section of an item's text. It runs from `start` to the next heading of the same or a higher rank."""
 
     start: int
     """Where the section's first line starts in `Item.content`, in characters."""
@@ -22,10 +25,14 @@ class Section:
     anchor: str = ""
     """The section's URL fragment on the published site, not percent-encoded. A result in this section links there."""
     link: str = ""
-    """The address that this section is about, such as the link of a newsletter's entry."""
+    """The URL that this section is about, such as the link that one story in a newsletter recommends."""
     role: Literal["heading", "entry", "label"] = "heading"
-    """An entry is a part of the item with a subject of its own, and is searched by itself. A label is a heading
-    that the source added ("Accepted answer"): it can be read by name, but is not searched."""
+    """What sort of section this is.
+
+    A "heading" is an ordinary section. An "entry" has a subject of its own, like one story in a newsletter, and is
+    searched separately from the rest of the item. A "label" is a heading that the source added, such as "Accepted
+    answer". A caller can ask for that section by name, but the label's words are not searched.
+    """
 
     @property
     def is_part(self) -> bool:
@@ -33,11 +40,18 @@ class Section:
 
 
 class Withheld(NamedTuple):
-    """A shortcode, a block or a pair of comments whose text was kept out of an item."""
+    """Names the markup around a piece of text that the hub removed from an item because the text may be private.
+
+    The markup is a shortcode such as `[hide]…[/hide]`, a block, or a pair of opening and closing comments.
+    If a database row's whole body is locked, `name` names the rule that locks it instead.
+    """
 
     name: str
     is_unknown: bool = False
-    """Whether the text was withheld only because its name is unknown, so that `shown_shortcodes` would let it in."""
+    """Whether the text was removed only because the hub does not recognise the markup's name.
+
+    Adding the name to the `shown_shortcodes` setting would then make the hub serve the text.
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +70,7 @@ class Item:
     categories: tuple[str, ...] = ()
     """The item's categories. They are searched and filtered like tags, but are not listed in replies."""
     extra: Mapping[str, str | int | float | bool] = field(default_factory=dict)
-    """The kind's own reply keys, such as `size`. Leave out keys that have no value."""
+    """Extra fields for replies that only this kind of site has, such as a file's `size`. Omit fields with no value."""
     sections: tuple[Section, ...] | None = None
     """The item's sections, in order of `start`. With None, the headings of `content` are used."""
     warnings: tuple[str, ...] = ()
@@ -68,14 +82,17 @@ class Item:
     published_at: date | None = None
     """When the item was first published, if that is known."""
     withheld: tuple[Withheld, ...] = field(default=(), kw_only=True, compare=False)
-    """An entry for each stretch of text that was withheld from the item. `doctor` counts them."""
+    """One `Withheld` for each piece of possibly private text that was removed from the item. `doctor` counts them."""
     is_screened: bool = field(default=False, kw_only=True, compare=False, repr=False)
-    """Whether hidden text has been removed by `visible_text`. If not, the hub removes it, reading Markdown."""
+    """Whether `visible_text` has already removed the text that the site hides from visitors.
+
+    If not, the hub removes that text itself, parsing `content` as Markdown.
+    """
 
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
-    """Something that should have been an item and could not be read. Never use it for a draft."""
+    """Stands in for an item that could not be read, and says why. Never use it for a draft, which is just left out."""
 
     id: str
     reason: str

@@ -1,4 +1,4 @@
-"""The bounds on what callers ask and what sources hold."""
+"""Defaults and upper limits for tool arguments, for replies, and for the documents and images that the hub reads."""
 
 DEFAULT_RESULTS = 10
 DEFAULT_RESULTS_PER_SITE = 3

@@ -1,4 +1,4 @@
-"""Logging once that something went down, and once that it is back."""
+"""Log an outage once when it starts and once when it ends, and not at every failed attempt."""
 
 import logging
 
@@ -6,20 +6,20 @@ logger = logging.getLogger(__name__)
 
 
 class Outage:
-    """Logs when its subject goes down and when it is back, and nothing in between."""
+    """Logs one message when something, such as a site's source, goes down, and one when it recovers."""
 
     def __init__(self, subject: str) -> None:
         self._subject = subject
         self.ongoing = False
 
     def begin(self, problem: str) -> None:
-        """Log that the subject is down, unless it was down already."""
+        """Log that an outage has begun, unless one is already in progress."""
         if not self.ongoing:
             self.ongoing = True
             logger.warning("%s is down: %s", self._subject, problem)
 
     def end(self) -> None:
-        """Log that the subject is back, if it was down."""
+        """Log that the outage has ended, if one was in progress."""
         if self.ongoing:
             self.ongoing = False
             logger.info("%s is back", self._subject)

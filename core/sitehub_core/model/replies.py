@@ -1,4 +1,4 @@
-"""The replies that a model reads. A site's own server and the gateway build them the same way."""
+"""Build the tool replies that an AI assistant reads. The gateway and a single site's MCP server share this code."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -26,7 +26,7 @@ _Object = Mapping[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """A tool's answer: the text for the model, and the `meta` that only a gateway reads."""
+    """The reply to a tool call: the text for the AI assistant, and the `meta` that only a gateway reads."""
 
     text: str
     meta: ReplyMeta | None = None
@@ -36,7 +36,7 @@ class Reply:
 
 
 def without_picture(page: _Object, reason: str) -> dict[str, Any]:
-    """Return a page of `get_content` with a hint that says why its picture is missing."""
+    """Return a copy of a `get_content` result, with a hint that says why the requested picture is missing."""
     hint = f"No picture: {reason}. {page.get('hint', '')}"
     return {**page, "hint": hint.rstrip()}
 
@@ -47,12 +47,12 @@ def local_time(timestamp: float) -> str:
 
 
 def stale_notice(site: str, error: str, as_of: float) -> dict[str, Any]:
-    """Return the entry for a reply's `errors` that says that a site's results come from an old copy."""
+    """Return an element for a reply's `errors` list, warning that a site's results may be out of date."""
     return {"site": site, "error": error, "stale": True, "as_of": local_time(as_of)}
 
 
 def too_old(problem: str) -> SourceError:
-    """Return the error for a site that is down, and whose copy is older than `max_stale_s`."""
+    """Return the error for a site that is down, when its last good data is too old to serve (over `max_stale_s`)."""
     return SourceError(f"{problem}; the last good copy is older than max_stale_s, so it is not served")
 
 
@@ -99,7 +99,10 @@ def search_reply(
 
 
 def _trim(reply: dict[str, Any], max_chars: int, firsts: Sequence[_Object]) -> str:
-    """Leave out oversized results and then the lowest results, until the reply fits. Return it as JSON."""
+    """Shorten a search reply to `max_chars`, and return it as JSON.
+
+    Oversized results are dropped first, and then the lowest-ranked ones. Those in `firsts` are dropped last.
+    """
     results = [result for result in reply["results"] if len(dumps(result)) < max_chars // 2]
     reply["results"] = results
     reply["hint"] = _TRIMMED_HINT
@@ -119,7 +122,7 @@ def _next_step(
     errors: Sequence[_Object],
     refused: Collection[str],
 ) -> str:
-    """Return what a model should do after this reply, or an empty text if the reply speaks for itself."""
+    """Return the hint that tells an AI assistant what to try after a search, or "" if no hint is needed."""
     if results:
         lists_newest = not request.keyword and not request.oldest_first
         return _OVERVIEW_HINT if lists_newest else ""

@@ -1,4 +1,4 @@
-"""A search and a read, as values that have been checked, and the periods that `since` and `until` name."""
+"""The validated arguments of a search and of `get_content`, and the parsing of the `since` and `until` dates."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from sitehub_core.model.limits import (
 from sitehub_core.text.dates import parse_date, to_datetime
 
 WORDS_FOR_NOTHING = ("", "null", "none", "undefined")
-"""What clients send for an argument that is left out."""
+"""The strings that MCP clients send to mean "no value" for an optional argument."""
 
 _SPAN = re.compile(r"(\d{1,5}) ?(h|hours?|d|days?|天|w|weeks?|周|m|months?|个?月|y|years?|年)", re.ASCII)
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:年|[-/年](\d\d?)月?)?", re.ASCII)
@@ -48,7 +48,7 @@ class SearchRequest:
 
     @property
     def by_date(self) -> bool:
-        """Whether the results are in order of date. An empty keyword has no relevance to sort by."""
+        """Whether the results are sorted by date. They always are if there is no keyword to rank them by."""
         return self.sort != "relevance" or not self.keyword
 
     @property
@@ -79,14 +79,20 @@ class _Period(NamedTuple):
 
 
 def parse_since(text: str, zone: tzinfo) -> datetime | None:
-    """Return the first moment of the day, month or year that `since` names, or the start of its span."""
+    """Parse the `since` argument into the moment at which the date filter starts, or None if it is empty.
+
+    `2024-03` gives the start of that month, and `7d` gives the moment seven days ago.
+    """
     if not text:
         return None
     return _parse_period("since", text, zone).start
 
 
 def parse_until(text: str, zone: tzinfo) -> datetime | None:
-    """Return the first moment after the day, month or year that `until` names."""
+    """Parse the `until` argument into the exclusive end of the date filter, or None if it is empty.
+
+    `2024-03` gives the start of April 2024, so that all of March is included.
+    """
     if not text:
         return None
     return _parse_period("until", text, zone).end

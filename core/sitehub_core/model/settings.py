@@ -1,4 +1,4 @@
-"""The settings that every site has. A kind adds its own in a subclass."""
+"""The settings that every site has. Each kind of site (blog, forum and so on) adds its own in a subclass."""
 
 import hashlib
 import json
@@ -28,7 +28,7 @@ _HOST_PATTERN = re.compile(r"(?:(?:\*\.)?[\w.-]+|\[[\da-f:.]+\])(?::\d+)?")
 
 
 def is_web_address(text: str) -> bool:
-    """Return whether a text is an http or https address with a host and a valid port."""
+    """Return whether a string is an http or https URL with a host and a valid port."""
     try:
         parts = urlsplit(text)
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
@@ -43,18 +43,21 @@ def _web_address_or_empty(url: str) -> str:
 
 
 BaseUrl = Annotated[str, AfterValidator(_web_address_or_empty)]
-"""A setting that gives a site's address, and may be empty."""
+"""The type of a setting that holds a site's http or https URL, or is empty."""
 
 
 def resolve_path(path: str | Path, info: ValidationInfo) -> Path:
-    """Make a path absolute from the config file's folder, because a client may start the hub in any folder."""
+    """Make a path absolute, taking a relative path to start at the config file's folder.
+
+    The working directory is not reliable, because an MCP client may start the hub in any folder.
+    """
     base: Path = (info.context or {}).get("base_dir") or Path.cwd()
     # Links are left in the path: a deployment may point `current` at another folder at any time.
     return Path(os.path.abspath(base / Path(path).expanduser()))
 
 
 LocalPath = Annotated[Path, AfterValidator(resolve_path)]
-"""A setting that names a file or folder. It arrives absolute."""
+"""The type of a setting that names a file or folder. Validation makes the path absolute."""
 
 
 def _split_commas(value: object) -> object:
@@ -73,11 +76,11 @@ def comma_list(text: str) -> list[str]:
 
 _T = TypeVar("_T")
 CommaSeparated = Annotated[_T, NoDecode, BeforeValidator(_split_commas)]
-"""A list that may also be written as text."""
+"""The type of a list setting that may also be given as one string, either comma-separated or JSON."""
 
 
 def _host(entry: str) -> str:
-    """Return the host and port of an entry in `image_hosts`, which may be written as a whole address."""
+    """Return the host, with any port, of one value in the `image_hosts` setting. The value may be a whole URL."""
     address = entry.strip()
     if "://" not in address:
         address = f"https://{address}"
@@ -90,7 +93,7 @@ def _host(entry: str) -> str:
 
 
 class Table(BaseModel):
-    """A table of the config file: an unknown key is an error, and errors never echo a value."""
+    """The base class for a TOML table in the config file. Unknown keys are errors, and errors never quote a value."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, hide_input_in_errors=True, coerce_numbers_to_str=True, defer_build=True
@@ -98,14 +101,17 @@ class Table(BaseModel):
 
 
 class SiteSettings(Table):
-    """What every `[sites.CODE]` table may hold."""
+    """The settings that any site may have in its `[sites.CODE]` table of the config file, whatever its kind."""
 
     serving_keys: ClassVar[frozenset[str]] = frozenset(
         {"name", "timeout_s", "refresh_s", "transport", "in_search_all", "image_hosts"}
     )
     """Settings that do not change what is indexed. A change to any other rebuilds the index."""
     own_tool_keys: ClassVar[frozenset[str]] = frozenset()
-    """Settings that only the tools of the site's own server read. A gateway starts without their variables."""
+    """The settings that are used only by the extra tools of a site's standalone server (see `add_own_tools`).
+
+    A gateway does not offer those tools, so it starts even if these settings refer to unset environment variables.
+    """
 
     kind: str = Field(default="", description="The kind of site. Defaults to the table's name.")
     name: str = Field(default="", description="The name that models and people see.")

@@ -1,4 +1,4 @@
-"""The protocol that every kind of site implements. The hub does the indexing, ranking, paging and timing."""
+"""The interface that every kind of site implements. The hub itself handles indexing, ranking, paging and timeouts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -21,12 +21,15 @@ if TYPE_CHECKING:
 SettingsT = TypeVar("SettingsT", bound=SiteSettings)
 
 NO_VERSION = "?"
-"""The version of an item that changed while it was read. No listing gives this version, so the item is read again."""
+"""The version that is recorded for an item which changed while it was being read.
+
+It never equals a version that the source reports, so the next refresh reads the item again.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """An address to cite, made at the time of the reply."""
+    """The URL that a reply gives for an item. It is made anew for each reply, since a signed URL expires."""
 
     url: str | None
     expires_at: float | None = None
@@ -35,7 +38,7 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """What a source holds under one id, as it was read and before it is converted."""
+    """The raw data that a source holds under one id, such as a row or a file, before it is converted to an `Item`."""
 
     id: str
     version: str | None
@@ -43,10 +46,13 @@ class Record:
     size: int
     """About how many bytes there are to convert."""
     convert: Callable[[], Item | Skipped | None]
-    """Makes the item, or None for a draft. It blocks, so call it in a thread."""
+    """A function that converts the raw data to an item, or returns None for a draft. It blocks, so use a thread."""
 
     def read(self) -> tuple[str | None, Item | Skipped | None]:
-        """Convert the record, and return the version that was converted with the result."""
+        """Convert the record to an item, and return `(version, item)`.
+
+        The version is `NO_VERSION` if the data changed during the conversion.
+        """
         try:
             return self.version, self.convert()
         except ChangedError as error:
@@ -54,7 +60,7 @@ class Record:
 
     @classmethod
     def of(cls, item: Item | Skipped, version: str | None = None) -> "Record":
-        """Wrap an item that is already converted."""
+        """Return a record for an item that needs no further conversion."""
         size = len(item.content) if isinstance(item, Item) else 0
         return cls(item.id, version, size, partial(_identity, item))
 
@@ -79,56 +85,66 @@ async def convert_records(records: Sequence[Record]) -> list[Item | Skipped]:
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """The ids and versions in some of a source's buckets.
+    """A source's list of item ids and their versions, from which the hub learns what has changed.
 
-    A *bucket* is a group of ids with one checksum, so that an edit costs the listing of one group. Most sources have
-    a single bucket, whose name is empty.
+    A source may divide its ids into groups called *buckets*, each with one checksum. After an edit, only the bucket
+    whose checksum changed has to be listed again, so a listing may cover only some buckets. Most sources have a single
+    bucket, named "".
     """
 
     versions: Mapping[str, str]
     """Each id's version, with the newest items first if the source knows their order."""
     checksums: Mapping[str, str] | None
-    """Each listed bucket's checksum, which is empty if the bucket changed meanwhile. None if the source has none."""
+    """The checksum of each bucket (group of ids) that was listed, or None if the source has no checksums.
+
+    A checksum is empty if its bucket changed while it was being listed.
+    """
     buckets: Mapping[str, str] = field(default_factory=dict)
-    """Each id's bucket."""
+    """The name of the bucket (group of ids with one checksum) that each id belongs to."""
 
 
 class BaseSource(ABC, Generic[SettingsT]):
-    """Turns one site's database, folder or feed into items. The hub reads every kind of site through this.
+    """Turns one site's database, folder or feed into items. The hub reads every kind of site through this class.
 
-    The constructor does no I/O, and no method blocks the event loop. A method that cannot reach the source
-    raises `SourceError`. A large build calls `records` on a second instance, in a process of its own.
+    The constructor does no I/O, and no method blocks the event loop. A method that cannot reach the source raises
+    `SourceError`. To build a large index, the hub creates a second instance in a worker process, and calls `records` on
+    that one.
     """
 
     settings_class: ClassVar[type[SiteSettings]]
     default_name: ClassVar[str]
     content_type: ClassVar[str]
-    """The `type` of this kind's results, such as "article"."""
+    """The value of `type` in the search results from this kind of site, such as "article"."""
     type_words: ClassVar[tuple[str, ...]] = ()
-    """Words that ask for this type of item, such as 文章. They match every item of the site."""
+    """Words for this type of item, such as 文章 ("article"). In a search, they match every item of the site."""
 
     cache_dir: Path | None = None
-    """A private folder for anything that is costly to get again. It is set before any method is called, may not
-    exist yet, and may be deleted at any time."""
+    """A folder in which this source alone may cache anything that is costly to fetch again.
+
+    The hub sets it before calling any method. The folder may not exist yet, and may be deleted at any time.
+    """
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
         self.warnings: Sequence[str] = ()
-        """What the last listing had to leave out or work around."""
+        """Warnings about what the last call of `listing` had to leave out or work around."""
 
     async def checksums(self) -> Mapping[str, str] | None:
-        """Return a checksum for each bucket of ids, or None if that would cost as much as a listing."""
+        """Return a checksum for each bucket (group of ids), which changes whenever an item in the bucket does.
+
+        Return None if computing the checksums would cost as much as calling `listing`.
+        """
         return None
 
     @abstractmethod
     async def listing(self, buckets: Collection[str] | None = None) -> Listing:
-        """List the ids and versions in some buckets, or in all of them."""
+        """Return the ids and versions of the items in the given buckets (groups of ids), or of all items for None."""
 
     @abstractmethod
     async def records(self, ids: Sequence[str], *, for_index: bool = False) -> Sequence[Record]:
-        """Read the records with these ids. With `for_index`, they may come from a copy in `cache_dir`.
+        """Read the raw data of the items with these ids. With `for_index`, it may come from a copy in `cache_dir`.
 
-        Ids come from callers too: an unknown, draft or private one must give no item.
+        An id may come straight from a tool call, so one that is unknown, a draft or private must produce no item.
         """
 
     async def run(self) -> None:
@@ -136,11 +152,14 @@ class BaseSource(ABC, Generic[SettingsT]):
 
     @property
     def progress(self) -> tuple[int, int] | None:
-        """Optional: how many things a slow listing has done, and how many it must do."""
+        """Optional: the progress of a slow call of `listing`, as `(done, total)`."""
         return None
 
     def link(self, stored: str) -> Link:
-        """Optional: turn an item's `url`, or an `extra` named `…_url`, into a link at the time of the reply."""
+        """Optional: turn a stored link into the URL to put in a reply, for example by signing it.
+
+        The hub calls this for each reply, with an item's `url` and with each `extra` field whose name ends in `_url`.
+        """
         return Link(stored)
 
     async def diagnose(self) -> Sequence[str]:
@@ -148,11 +167,11 @@ class BaseSource(ABC, Generic[SettingsT]):
         return ()
 
     async def homes(self) -> Sequence[str]:
-        """Optional: return the site's own addresses. `doctor --visit` opens pages only on their hosts."""
+        """Optional: return the site's base URLs. `doctor --visit` opens web pages only on the hosts of these URLs."""
         return [str(getattr(self.settings, "base_url", ""))]
 
     def add_own_tools(self, server: "FastMCP[Any]") -> None:
-        """Optional: add tools that exist only on the site's own server, never behind the gateway."""
+        """Optional: add MCP tools to the site's standalone server. The gateway never offers these tools."""
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any] | None:
@@ -161,7 +180,10 @@ class BaseSource(ABC, Generic[SettingsT]):
 
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
-        """Optional: return the ways in which this kind could read what `add` was given. This method may block."""
+        """Optional: return the ways in which this kind of site could read the path, URL or database given to `add`.
+
+        Unlike the other methods, this one may block.
+        """
         return ()
 
     async def aclose(self) -> None:
@@ -178,29 +200,38 @@ class CandidateQuery:
     """Describes the items that a `LiveSource` should fetch for the hub to rank."""
 
     words: tuple[tuple[str, ...], ...]
-    """The words to match as substrings, each with all its lower-case spellings. With no words, any item matches."""
+    """The words to match as substrings. Each is a tuple of its lower-case variants. If empty, every item matches."""
     limit: int
     tag: str = ""
     since: datetime | None = None
     newest_first: bool = False
     until: datetime | None = None
-    """Only items published before this moment match. When this is set, `since` goes by publication too."""
+    """Only items published before this moment match.
+
+    When this is set, `since` is also compared with the date of publication, instead of the date of the last edit.
+    """
     oldest_first: bool = False
     in_addresses: bool = False
-    """Whether the words are parts of an address, to be sought in items' own addresses too."""
+    """Whether the search is for a URL. `words` are then parts of that URL, and may also match an item's own URL."""
     address_key: str = ""
-    """The address that is searched for, for a source that can look up addresses and links directly."""
+    """The URL being searched for, normalised like `example.com/a`, for a source that can look up URLs directly."""
     keyword: str = ""
     """The keyword as it was typed, for a source that can put the items with exactly that title first."""
     problems: list[str] = field(default_factory=list, compare=False)
-    """The source appends to this list any reason why its answer is incomplete."""
+    """An output parameter: the source appends any reason why the items that it returns may be incomplete."""
 
 
 class LiveSource(BaseSource[SettingsT]):
-    """A source that can search itself, so that its site answers with no index, or before the index is built."""
+    """A source that can run searches itself, as a database can.
+
+    Its site can therefore be searched with no index at all, or while the index is still being built.
+    """
 
     matches_substrings: ClassVar[bool] = True
-    """Whether the source finds parts of words. If not, it is given a word's inflections in place of its stem."""
+    """Whether the source's search matches substrings of words.
+
+    If so, it is given each word's stem. If not, it is given the word's inflected forms instead.
+    """
 
     @property
     def keeps_index(self) -> bool:
@@ -208,10 +239,10 @@ class LiveSource(BaseSource[SettingsT]):
 
     @abstractmethod
     async def candidates(self, wanted: CandidateQuery) -> Sequence[Item]:
-        """Return items that hold any of the words.
+        """Return the items that contain any of `wanted.words`, for the hub to rank.
 
-        The items with the most words come first, then those with a word in the title (unless the order is by date),
-        and then the newest or the oldest.
+        Items that match more of the words come first. Ties go to items with a word in the title (unless the search is
+        sorted by date), and then to the newest items, or to the oldest with `oldest_first`.
         """
 
     @abstractmethod
@@ -219,9 +250,12 @@ class LiveSource(BaseSource[SettingsT]):
         """Return how many items pass the filters and hold all of the words."""
 
     async def frequencies(self, words: Sequence[Sequence[str]]) -> Sequence[int] | None:
-        """Optional: return how many items hold each word. With None, the hub estimates that from the candidates."""
+        """Optional: return how many of the site's items contain each word.
+
+        If this returns None, the hub estimates the counts from the items that `candidates` returned.
+        """
         return None
 
     async def commonest_tags(self) -> Sequence[str]:
-        """Optional: return the site's commonest tags for the overview, if that is cheap."""
+        """Optional: return the site's commonest tags, for the `hub://overview` resource, if they are cheap to find."""
         return ()

@@ -1,4 +1,4 @@
-"""The messages that a gateway and a site exchange in MCP's `_meta`, where no model reads them."""
+"""The messages that the gateway and a site's server exchange in MCP's `_meta` field, which the AI model never sees."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from sitehub_core.model.errors import HubError, NotFoundError, RefusedError, Req
 META_KEY = "hex-site-hub"
 STATUS_URI = "site://status"
 WIRE_VERSION = 1
-"""The version of these messages and of a site's tool arguments. Raise it whenever either changes."""
+"""The version of these messages and of a site's tool arguments. Increment it whenever either changes."""
 RELEASE = f"{version('hex-site-hub')}/{WIRE_VERSION}"
-"""The name of this release, which a gateway and its site servers must share."""
+"""The package's version plus `WIRE_VERSION`. A gateway works only with site servers that have the same value."""
 
 OTHER_RELEASE = (
     "this site's server and the gateway are different releases of hex-site-hub; "
@@ -34,7 +34,7 @@ class _Message(BaseModel):
 
 class _Meta(_Message):
     release: str = ""
-    """The sender's release. `as_meta` fills it in."""
+    """The sender's software version (its `RELEASE`). `as_meta` fills it in."""
 
     def as_meta(self) -> dict[str, Any]:
         """Return this message as the `_meta` of a request or a result."""
@@ -62,37 +62,46 @@ class CallMeta(_Meta):
     merging: bool = False
     """Whether the caller is a gateway, which ranks and trims the results itself and needs a `ReplyMeta` for that."""
     route: tuple[str, ...] = ()
-    """The ids of the hubs that this call has passed through, by which a loop of hubs is noticed."""
+    """The ids of the hubs that this call has passed through. One hub can call another, so this detects a cycle."""
     spelling: bool = False
     """Whether a search should return `ReplyMeta.spellings` in place of results."""
     diagnose: bool = False
-    """Whether a read of the status should run the slow checks too."""
+    """Whether a request for the site's status should also run the slow checks that `doctor` needs."""
 
 
 @dataclass(slots=True)
 class HitMeta:
-    """The evidence by which a gateway ranks one result. It is a dataclass because those are quicker to make."""
+    """The data by which the gateway ranks one search result against those of other sites.
+
+    It is a dataclass because that is quicker to create than a Pydantic model.
+    """
 
     strengths: dict[str, float]
     """How strongly the item matches each term of the query."""
     complete: bool = False
-    """Whether the item matches the whole keyword."""
+    """Whether the item matches the whole search query, and not only some of its terms."""
     length: int = 0
     timestamp: float | None = None
-    """The item's time, by which a search in order of date sorts."""
+    """The item's date as a Unix time, for sorting results by date."""
 
 
 class ReplyMeta(_Meta):
-    """What a site sends beside the text of its reply."""
+    """The metadata that a site sends to the gateway along with the text of a tool's reply."""
 
     fault: Literal["request", "not_found", "unavailable"] | None = None
     """In an error: whether the request was wrong, the item does not exist, or the site cannot answer."""
     is_refused: bool = False
-    """In an error: whether the source refuses to be read, so that no cached answer may be served either."""
+    """In an error: whether the site's source denies access. If so, the gateway must not serve cached replies either."""
     epoch: int | None = None
-    """When the site's index last changed or an item was last withdrawn. None from a site that keeps no index."""
+    """The site's epoch: the time, in nanoseconds, when its index last changed or an item was last found to be gone.
+
+    The gateway must not serve a cached reply from an earlier epoch. None if the site keeps no index.
+    """
     is_cacheable: bool = True
-    """False if the reply's text could change or go without a new epoch."""
+    """Whether the gateway may cache the reply.
+
+    False if the reply could become out of date without `epoch` changing, as when it did not come from the index.
+    """
     expires_at: float | None = None
     """The Unix time at which the first of the reply's signed links stops working."""
     items: int = Field(default=0, ge=0)
@@ -100,13 +109,16 @@ class ReplyMeta(_Meta):
     frequencies: dict[str, int] = Field(default_factory=dict)
     """How many of the site's items hold each term of the query."""
     hits: list[HitMeta] = Field(default_factory=list)
-    """The evidence for each result, in the results' order."""
+    """The ranking data for each search result, in the same order as the results."""
     known_tags: list[str] = Field(default_factory=list, max_length=50)
-    """The site's commonest tags, sent for the hint when the site lacks the tag that was asked for."""
+    """The site's commonest tags, sent if no item has the requested tag, so that the reply can suggest others."""
     unknown_words: list[str] = Field(default_factory=list)
-    """The words of the keyword that no item holds, sent for the hint."""
+    """The words of the search query that occur in none of the site's items, so that the reply can point them out."""
     spellings: dict[str, tuple[str, int]] = Field(default_factory=dict)
-    """For each word of the keyword that may be a typo, how the site spells it, and in how many items."""
+    """Suggested corrections for possible typos in the search query.
+
+    Each suspect word maps to the site's spelling of it, and the number of items that have that spelling.
+    """
 
     @classmethod
     def of_error(cls, error: HubError) -> Self:
@@ -119,15 +131,15 @@ class ReplyMeta(_Meta):
 
 
 class WithheldCount(_Message):
-    """How often a site withholds the text of one shortcode, block or pair of comments."""
+    """How often a site removes possibly private text that is inside one kind of markup, such as `[hide]…[/hide]`."""
 
     name: str
     times: int
     items: int
     is_unknown: bool
-    """Whether adding the name to `shown_shortcodes` would let the text in."""
+    """Whether the hub does not recognise the markup's name. If so, adding it to `shown_shortcodes` serves the text."""
     description: str
-    """The name and the counts as a sentence for the owner, with the setting that lets the text in."""
+    """A sentence for the site's owner that gives the name, the counts, and any setting that would serve the text."""
 
 
 class SiteStatus(_Message):
@@ -145,9 +157,9 @@ class SiteStatus(_Message):
     skipped: list[str] = []
     warnings: list[str] = []
     withheld: list[WithheldCount] = []
-    """What the site withholds from its items. Only the slow checks count it."""
+    """Counts of the possibly private text removed from the site's items. Filled in only with `CallMeta.diagnose`."""
     homes: list[str] = []
-    """The site's own addresses, on whose hosts alone `doctor --visit` opens pages. Only the slow checks give them."""
+    """The site's base URLs. `doctor --visit` contacts only their hosts. Filled in only with `CallMeta.diagnose`."""
 
     @property
     def is_serving(self) -> bool:

@@ -11,10 +11,10 @@ from sitehub_core.sources.sql.presets import Signature, preset_names, read_prese
 def recognise_applications(
     origin: Origin, package: str, tables: Sequence[TableInfo]
 ) -> Iterator[Recognition]:
-    """Yield a match for each installation of a known application among a database's tables.
+    """Yield a match for each installation of a known application, such as WordPress, among a database's tables.
 
-    An application is known if the Python package named `package` has a preset for it. One database may hold several
-    installations, under different table prefixes.
+    An application is known if the Python package named `package` has a preset (ready-made queries) for it. One database
+    may hold several installations, under different table prefixes.
     """
     engine = parse_dsn(origin.dsn).engine
     for name in preset_names(package):

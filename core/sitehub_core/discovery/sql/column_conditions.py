@@ -119,19 +119,20 @@ class ColumnAnalyser:
     async def ask_about_column(
         self, table: TableInfo, column: str, labels: Mapping[Any, str] | None = None
     ) -> list[Condition]:
-        """Ask the site's owner which values of a column make a row public, however harmless the column's name is.
+        """Ask the site's owner which values of a column make a row public, even if the column's name looks harmless.
 
-        Return one condition, or none if the owner says that the column does not matter. `labels` gives a name to
-        show beside each value.
+        Return a list of one SQL condition, or `[]` if the owner says that the column does not matter. `labels` gives a
+        name to show beside each value.
         """
         role = _column_role(table, column)
         flag = await self._read_flag(table, column, role)
         return await self._ask_about_flag(table, column, role, flag, labels or {})
 
     def ask_about_setting(self, subject: str, name: str, flag: Flag) -> str | None:
-        """Ask the site's owner which values of one setting, in a table like `post_meta`, make a post public.
+        """Ask the site's owner which values of one per-post setting make a post public.
 
-        Return an SQL condition on the column of values, or None if the owner says that the setting does not matter.
+        The setting is stored as name-value rows, in a table like `post_meta`. Return an SQL condition on that table's
+        value column, or None if the owner says that the setting does not matter.
         """
         may_show_values = not _may_hold_private_values(TableInfo(subject, (name,)), name)
         answer = self._ask_for_public_values(
@@ -140,7 +141,10 @@ class ColumnAnalyser:
         return answer.sql if answer else None
 
     async def _is_harmless(self, table: TableInfo, column: str) -> bool:
-        """Return whether a column cannot hide a row, going by its name and, for a few names, by its values too."""
+        """Return whether a column is harmless, meaning that it has no effect on who may read a row.
+
+        The column's name decides. For a few names, the column's values are checked too.
+        """
         if not has_harmless_name(table, column):
             return False
         if table.unprefixed_words(column) == [
@@ -157,14 +161,20 @@ class ColumnAnalyser:
         return True
 
     async def _may_hide_by_position(self, table: TableInfo, sort_column: str) -> bool:
-        """Return whether a sort column may also hide rows. Discuz! gives drafts and deleted threads a negative one."""
+        """Return whether a sort-order column may also be used to hide rows.
+
+        For example, the forum software Discuz! marks drafts and deleted threads with a negative sort order.
+        """
         if sort_column.lower() == "displayorder" and not table.column("name"):
             return True
         flag = await self._reader.read_flag(table, sort_column)
         return flag.holds_numbers and await self._reader.has_row(table, f"{flag.column.sql} < 0")
 
     async def _read_flag(self, table: TableInfo, column: str, role: Role | None) -> Flag:
-        """Read a column's values and record them in `flags_by_table`, unless the column may hold secrets."""
+        """Return a column as a `Flag` with a sample of its values, and record it in `flags_by_table`.
+
+        If the column may hold secrets, its values are not read, and it is not recorded.
+        """
         is_secret = role == "password" or (role != "hides" and _may_hold_secrets(table, column))
         if is_secret:
             return await self._reader.flag_without_values(table, column)
@@ -191,7 +201,10 @@ class ColumnAnalyser:
     async def _ask_about_flag(
         self, table: TableInfo, column: str, role: Role | None, flag: Flag, labels: Mapping[Any, str]
     ) -> list[Condition]:
-        """Ask the owner about a column whose values have been read. Return one condition, or none if dismissed."""
+        """Ask the site's owner which values of a column make a row public. `flag` holds the column's sampled values.
+
+        Return a list of one SQL condition, or `[]` if the owner says that the column does not matter.
+        """
         answer = self._ask_for_public_values(
             f"{table.name}.{column}",
             flag,
@@ -206,10 +219,11 @@ class ColumnAnalyser:
     def _ask_for_public_values(
         self, subject: str, flag: Flag, *, has_null: bool, labels: Mapping[Any, str], may_show_values: bool
     ) -> _PublicValues | None:
-        """Ask the site's owner which values of a column are public. Return None if the column does not matter.
+        """Ask the site's owner which values of a column make a row public.
 
-        The options are the values themselves if they are few and may be shown. Otherwise they are "empty" and
-        "set", or for a time "empty", "past" and "future".
+        If the column has few values and they are safe to print, each value is an option. Otherwise the options are
+        "empty" and "set", or, for a date column, "empty", "past" and "future". Return None if the owner says that the
+        column does not matter.
         """
         values = []
         if flag.holds_times:
@@ -271,7 +285,10 @@ def can_list_values(values: Sequence[Any]) -> bool:
 
 
 def _is_short_literal(value: object) -> bool:
-    """Return whether a value is short and can be written as an SQL literal, which bytes and backslashes cannot."""
+    """Return whether a value is short and can be written as an SQL literal.
+
+    Binary values, and strings that contain a backslash, are never written as literals.
+    """
     if isinstance(value, bytes):
         return False
     text = str(value)
@@ -279,7 +296,10 @@ def _is_short_literal(value: object) -> bool:
 
 
 def _column_role(table: TableInfo, column: str) -> Role | None:
-    """Return what a column's name says about who may read a row, counting `content_type` as a type column."""
+    """Classify a column, from its name, by how it may hide a row: for example as a status, a type or a password.
+
+    This is the same as `role_of`, except that a column called `content_type` counts as a type.
+    """
     if column == table.column("content_type"):
         return "type"
     return role_of(table, column)

@@ -1,7 +1,7 @@
 """Recognise, by name, the columns that have nothing to do with who may read a row, such as `slug` or `view_count`.
 
-The lists name what is harmless, never what is private. Any other column is filtered on or asked about, so a gap in a
-list costs the site's owner one question and leaks nothing.
+The word lists here are allowlists of harmless names. Every other column either gets an SQL condition, or the site's
+owner is asked about it. So a name that is missing from a list costs one extra question, and leaks nothing.
 """
 
 import re
@@ -196,7 +196,7 @@ def is_sort_column(table: TableInfo, column: str) -> bool:
 
 
 def _is_harmless_phrase(column_words: Sequence[str]) -> bool:
-    """Return whether the words of a column's name describe something harmless, judging by the first and last word."""
+    """Return whether a column's name has nothing to do with who may read a row, judging by its first and last word."""
     nouns = [_as_noun(word) for word in column_words if word != "has"]
     if not nouns:
         return False
@@ -220,9 +220,10 @@ def _is_harmless_phrase(column_words: Sequence[str]) -> bool:
 
 
 def _are_harmless_together(nouns: Sequence[str]) -> bool:
-    """Return whether the nouns of a column's name are all known, and are still harmless in combination.
+    """Return whether the nouns in a column's name, alone and together, have nothing to do with who may read a row.
 
-    `user`, `rank` and `view` are each harmless, but `user_rank` and `view_user` may limit who can read a row.
+    Every noun must be on the allowlist, but that is not enough. `user`, `rank` and `view` are each on it, yet
+    `user_rank` and `view_user` may limit who can read a row.
     """
     *qualifiers, last_noun = nouns
     if last_noun in _REQUIRED_QUALIFIERS:
@@ -259,10 +260,10 @@ def _is_counter_affix(word: str) -> bool:
 
 
 def _is_picture_attribute(table: TableInfo, name: str) -> bool:
-    """Return whether a column's name is harmless only because its table holds pictures.
+    """Return whether a column's name would suggest restricted access elsewhere, but not in a table of pictures.
 
-    A picture's `credit` names the photographer and is not a price. Beside a storage column, a picture's `key` is the
-    path of its file and not a password.
+    A picture's `credit` names the photographer and is not a price. If the table also has a column about file storage, a
+    picture's `key` is the path of its file and not a password.
     """
     if table.noun not in _PICTURE_NOUNS:
         return False

@@ -64,7 +64,10 @@ class Interview:
         return question.options[indexes[0]]
 
     def raise_if_unanswered(self) -> None:
-        """Raise `HubError` if a question got no answer. The message also names the subjects of later questions."""
+        """Raise `HubError` if a question to the site's owner got no answer.
+
+        The message also names the columns and tables that the remaining questions would have been about.
+        """
         if self._first_failure is None:
             return
         if not self._unasked_subjects:
@@ -73,7 +76,10 @@ class Interview:
         raise HubError(f"{self._first_failure}. It will also ask about {subjects}")
 
     def _ask(self, question: OwnerQuestion, several: bool) -> list[int]:
-        """Put a question to the owner. Once a question has gone unanswered, only note the subjects of later ones."""
+        """Put a question to the site's owner, unless an earlier question went unanswered.
+
+        In that case, only record which column or table this question is about, for the error message.
+        """
         if self._first_failure:
             self._unasked_subjects.append(question.subject)
             return []

@@ -31,9 +31,9 @@ class ItemTable:
 
 
 def find_item_tables(tables: Sequence[TableInfo], nouns: Sequence[str]) -> Iterator[ItemTable]:
-    """Yield the tables that have a key, except those with names like `drafts` or `users`.
+    """Yield the tables that could hold a site's items: those with a key, unless named like `drafts` or `users`.
 
-    A table that is named after one of `nouns` is a likely fit, and any other table is a possible fit.
+    A table that is named after one of `nouns`, such as "post", is rated as likely, and any other as possible.
     """
     for table in tables:
         if table.key and _NON_CONTENT_NOUNS.isdisjoint(table.nouns):

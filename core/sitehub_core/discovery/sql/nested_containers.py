@@ -47,9 +47,10 @@ def find_hierarchies(container: TableInfo, references: References) -> list[Hiera
 async def select_public_keys(
     reader: TableReader, reference: Reference, conditions: Sequence[str], hierarchies: Sequence[Hierarchy]
 ) -> str:
-    """Write a SELECT of the keys of those rows of `reference.target` that meet all the SQL `conditions`.
+    """Write a SELECT of the keys of the public categories, boards or albums in the table `reference.target`.
 
-    If the rows are nested, all ancestors of a row must meet the conditions too.
+    A row is public if it meets all the SQL `conditions`. If the rows are nested, all of its ancestors must meet them
+    too.
     """
     container = reference.target
     table_sql = reader.sql_name(container)

@@ -41,10 +41,11 @@ class PermissionTables:
         self._interview = interview
 
     async def write_condition(self, relation: Relation, *, row_filter: str = "") -> str | None:
-        """Write the SQL condition under which a table of permissions lets anyone read a row that it refers to.
+        """Write an SQL condition that is true for the rows which a permission table makes public.
 
-        `row_filter` is SQL that picks the relevant rows of the table of permissions. Return None if the site's owner
-        says that the table has nothing to do with who may read.
+        For example, `category_roles` gives a condition on `categories`. `row_filter` is SQL that picks the relevant
+        rows of the permission table. Return None if the site's owner says that the table has nothing to do with who may
+        read.
         """
         table = relation.table
         permission_rows = await self._reader.select_referring_rows(relation.reference)
@@ -83,9 +84,9 @@ class PermissionTables:
         return any_of(alternatives)
 
     async def write_polymorphic_conditions(self, target: TableInfo) -> list[str]:
-        """Write SQL conditions on `target` from permission tables that may be about rows of any table.
+        """Write the SQL conditions that polymorphic permission tables impose on the public rows of the table `target`.
 
-        An example is `acl(object_type, object_id, role_id)`.
+        A polymorphic table can refer to rows of any table, as `acl(object_type, object_id, role_id)` does.
         """
         if not target.key:
             return []
@@ -109,9 +110,10 @@ class PermissionTables:
         return conditions
 
     async def find_hiding_settings(self, table: TableInfo, name_column: str, value_column: str) -> list[str]:
-        """Write SQL conditions that pick, from a name-value table like `post_meta`, the settings that hide a post.
+        """Write SQL conditions that match the rows of a name-value table, like `post_meta`, which make a post private.
 
-        Only the setting names that are in the table today, and that look like flags, are considered.
+        An example is a row with the name `visibility` and the value `members`. A name is considered only if it is in
+        the table today, and suggests that it may hide a post.
         """
         name_sql = self._reader.sql_name(table, name_column)
         table_sql = self._reader.sql_name(table)
@@ -140,7 +142,8 @@ class PermissionTables:
     def confirm_open_to_guests(self, tables: Sequence[TableInfo]) -> None:
         """Ask the site's owner whether guests may read a forum, and raise `HubError` if they may not.
 
-        The question is asked only if a table gives named permissions to groups, since that may close a whole forum.
+        The question is asked only if there is a table like `group_permission(group_id, permission)`, since such a table
+        may close the whole forum to guests.
         """
         is_open = "yes, all but what is marked as restricted"
         is_closed = "no, or only some parts that it names"
@@ -162,10 +165,10 @@ class PermissionTables:
         return all(is_group_table(reference.target) for reference in foreign_keys)
 
     async def _guest_condition(self, relation: Relation) -> str | None:
-        """Write an SQL condition that picks the guest group's rows from a join table such as `forum_groups`.
+        """Write an SQL condition that matches the guest group's rows in a join table such as `forum_groups`.
 
-        Return None unless the table is a plain list of the groups that may enter, and a column of the groups says
-        which group the guests are.
+        Return None unless both of these hold: the join table is just a list of the groups that have access, and the
+        table of groups marks the guest group with a column such as `is_guest`.
         """
         if relation.other is None:
             return None
@@ -189,7 +192,11 @@ class PermissionTables:
         )
 
     async def _read_groups(self, relation: Relation, group_column: str) -> dict[str, str]:
-        """Describe each user group, as in `role_id = 2 (Staff)`, and map the description to SQL that picks its rows."""
+        """Return the user groups that a permission table may name, as options for a question to the site's owner.
+
+        Each key is an option's text, such as `role_id = 2 (Staff)`. Its value is an SQL condition that matches that
+        group's rows in the permission table.
+        """
         flag = await self._reader.read_flag(relation.table, group_column)
         labels = {}
         if relation.other:
@@ -215,9 +222,10 @@ class PermissionTables:
     async def _filter_by_object_type(
         self, table: TableInfo, key_column: str, target: TableInfo
     ) -> str | None:
-        """Write SQL that picks, from a table like `acl(object_type, object_id)`, the rows that are about `target`.
+        """Write an SQL condition for the rows of a table like `acl(object_type, object_id)` that refer to `target`.
 
-        Return "" if any row may be about `target`, and None if no row is.
+        Return "" if the rows cannot be told apart, so that all must be taken to refer to the table `target`. Return
+        None if no row refers to it.
         """
         prefix = words(key_column)[0]
         type_column = table.column(f"{prefix}_type {prefix}_kind {prefix}")

@@ -143,7 +143,10 @@ class PublicRows:
     async def _analyse_columns(
         self, table: TableInfo, *, skip: Collection[str | None] = ()
     ) -> list[Condition]:
-        """Return the conditions that a table's own columns and foreign keys call for, ignoring those in `skip`."""
+        """Return the SQL conditions that a row's own columns and foreign keys must meet for the row to be public.
+
+        The columns in `skip` are ignored.
+        """
         skipped = set(skip)
         if table is self._content.items:
             skipped.update(self._content.ignored_columns)
@@ -172,7 +175,10 @@ class PublicRows:
         return conditions
 
     async def _find_reference(self, table: TableInfo, column: str) -> Reference | None:
-        """Return the foreign key that a column is, if any. A name like `category` counts if it holds numbers."""
+        """Return the foreign key, declared or implied, that a column holds, or None if it holds none.
+
+        A column with a name like `category` is taken for a foreign key to `categories` if its values are numbers.
+        """
         reference = self._references.from_table(table).get(column)
         if reference:
             return reference
@@ -199,9 +205,10 @@ class PublicRows:
         return container
 
     def _is_unjoinable_reference(self, table: TableInfo, column: str) -> bool:
-        """Return whether a column refers to categories or groups that may be private, in a way that no join can follow.
+        """Return whether a column refers to possibly private categories or groups, but cannot be used in a join.
 
-        Either the database account cannot see the other table, or the column holds names or lists instead of keys.
+        A join is impossible if the database account cannot see the other table, or if the column holds names or lists
+        instead of keys.
         """
         if self._references.has_unseen_target(table, column):
             target_name, _ = table.foreign_keys[column]
@@ -212,7 +219,11 @@ class PublicRows:
         return container is not None and self._may_have_private_rows(container)
 
     def _may_have_private_rows(self, container: TableInfo) -> bool:
-        """Return whether a table of categories has permissions, or a flag that does more than mark deleted rows."""
+        """Return whether some rows of a table of categories may be private.
+
+        They may be if another table holds permissions for them, or if they have a column such as `is_private`. A column
+        that only marks rows as deleted or disabled does not count.
+        """
         relations = find_relations(container, self._references, is_item=False)
         if any(relation.kind == RelationKind.PERMISSION for relation in relations):
             return True
@@ -222,7 +233,10 @@ class PublicRows:
         return any(stem_of(container, column) not in _DELETION_STEMS for column in flags)
 
     async def _analyse_reference(self, reference: Reference) -> list[Condition]:
-        """Return the conditions that one foreign key calls for, such as "the post's category is public"."""
+        """Return the SQL conditions that one foreign key must meet for its row to be public.
+
+        For `posts.category_id`, for example, the condition is that the post's category is public.
+        """
         table = reference.table
         column = reference.column
         target = reference.target
@@ -296,7 +310,10 @@ class PublicRows:
         return [Condition(f"({is_in_no_container} OR {is_in_public_container})")]
 
     async def _public_container_sql(self, reference: Reference) -> str | None:
-        """Write SQL that is true if a foreign key refers to a public category or tag. None means all are public."""
+        """Write an SQL condition that a foreign key refers to a public category or tag.
+
+        Return None if all the categories or tags are public, so that no condition is needed.
+        """
         container = reference.target
         conditions = await self._analyse_table(container)
         if container.noun in TAG_NOUNS:
@@ -321,10 +338,10 @@ class PublicRows:
     async def _keep_conditions_that_hide_items(
         self, table: TableInfo, conditions: Sequence[Condition]
     ) -> list[Condition]:
-        """Of the conditions on a table of tags, keep those whose failure also hides the items that have the tag.
+        """Of the SQL conditions for a public tag, return those that also decide whether the tagged items are public.
 
-        A restricted tag hides its items, while a deleted tag only loses its name. A hidden tag may do either, so the
-        site's owner is asked.
+        The items of a restricted tag are private, so that condition is kept. The items of a deleted tag stay public, so
+        that one is dropped. A hidden tag could mean either, so the site's owner is asked.
         """
         kept = []
         for condition in conditions:
@@ -337,7 +354,11 @@ class PublicRows:
         return kept
 
     async def _hides_only_names(self, table: TableInfo, condition: Condition) -> bool:
-        """Ask the site's owner whether items with a hidden tag are still public. If no tag is hidden, assume not."""
+        """Return whether hiding a tag hides only the tag's name, and leaves the tagged items public.
+
+        The site's owner is asked. If no tag is hidden at present, return False without asking, which is the safe
+        choice.
+        """
         if not await self._reader.has_row(table, not_all_of([condition.sql])):
             return False
         subject = f"{table.name}.{condition.column}"
@@ -348,10 +369,11 @@ class PublicRows:
     async def _ask_about_unclear_containers(
         self, container: TableInfo, *, has_conditions: bool
     ) -> list[Condition]:
-        """Ask the site's owner to pick the public categories by name, if no flag can settle which are public.
+        """Ask the site's owner to pick the public categories by name, if their columns do not settle which are public.
 
-        That is the case if there is no flag but a category has a name like "private", or if there are flags but the
-        categories are nested in a way that the query cannot follow.
+        That happens in two cases. In one, no condition was found for the table, but a category has a name like
+        "private". In the other, conditions were found, but the categories are nested in a way that the query cannot
+        follow.
         """
         if not container.key or container.noun in TAG_NOUNS:
             return []
@@ -386,7 +408,10 @@ class PublicRows:
     # Tables that refer to a table
 
     async def _analyse_relations(self, table: TableInfo) -> list[Condition]:
-        """Return the conditions on a table's rows that come from other tables which refer to those rows."""
+        """Return the SQL conditions for a table's public rows that come from the other tables which refer to it.
+
+        For `posts`, those tables might be `post_permissions`, `post_meta` and `post_categories`.
+        """
         conditions: list[str] = []
         for relation in find_relations(table, self._references, is_item=self._is_content(table)):
             if self._is_content(relation.table) or self._only_lists_contents(relation):
@@ -405,7 +430,9 @@ class PublicRows:
     async def _ask_about_grant_lists(self, table: TableInfo) -> list[Condition]:
         """Ask the site's owner about columns like `roles.category_ids`, which may list the readable rows of `table`.
 
-        The owner can pick the public categories, but cannot pick each item. So a list of items raises `HubError`.
+        If `table` holds categories, the owner picks the public ones, and the result is an SQL condition for those.
+        Posts cannot be picked one by one. So if `table` holds posts and the owner confirms that the column limits
+        access, raise `HubError`.
         """
         conditions = []
         for subject in find_grant_lists(table, self._references):
@@ -431,7 +458,10 @@ class PublicRows:
         return any(self._is_content(reference.target) for reference in foreign_keys)
 
     async def _analyse_membership(self, relation: Relation) -> list[str]:
-        """Write SQL conditions that every category, album or tag which a join table gives to a row is public."""
+        """Write SQL conditions that require all of a row's categories, albums or tags to be public.
+
+        `relation` is the join table, such as `post_tags`, that links the row to them.
+        """
         join_table = relation.table
         is_about_items = relation.reference.target is self._content.items
         if is_about_items:
@@ -460,7 +490,10 @@ class PublicRows:
         return conditions
 
     async def _is_public_without_album(self, relation: Relation, memberships: str) -> bool:
-        """Ask the site's owner whether pictures that are in no album are public. If there are none, assume not."""
+        """Return whether pictures that are in no album are public, by asking the site's owner.
+
+        If every picture is in an album at present, return False without asking, which is the safe choice.
+        """
         items = relation.reference.target
         if not await self._reader.has_row(items, f"NOT EXISTS ({memberships})"):
             return False
@@ -468,7 +501,10 @@ class PublicRows:
         return self._interview.choose_one(OwnerQuestion(relation.table.name, text, ["no", "yes"])) == "yes"
 
     async def _analyse_extension(self, relation: Relation) -> list[str]:
-        """Write SQL conditions from a table that holds further columns or settings of a row, such as `post_meta`."""
+        """Write the SQL conditions for public rows that come from a side table, such as `post_meta` for `posts`.
+
+        A side table holds further columns of the main table's rows, or their settings as name-value pairs.
+        """
         table = relation.table
         extension_rows = await self._reader.select_referring_rows(relation.reference)
         name_column = table.column(_SETTING_NAME_COLUMNS)
@@ -491,9 +527,10 @@ class PublicRows:
     # Forums
 
     async def _ask_about_reply_visibility(self, answers: TableInfo) -> list[str]:
-        """Ask with which statuses of a public thread the replies are public too, and return SQL conditions on replies.
+        """Return SQL conditions that leave out the private replies of public threads.
 
-        A status may leave a thread public but show its replies only to the thread's author.
+        Some thread statuses leave a thread public, but show its replies only to the thread's author. So if several
+        statuses are public, the site's owner is asked which of them make the replies public too.
         """
         threads = self._content.items
         reference = self._references.between(answers, threads)
@@ -541,7 +578,10 @@ def _is_container_list(table: TableInfo, column: str) -> bool:
 
 
 def _is_named_as_flag(table: TableInfo, column: str) -> bool:
-    """Return whether a column's name suggests that the column may hide a row. A mere `type` does not count."""
+    """Return whether a column's name suggests that the column may hide a row, as `is_draft` and `status` do.
+
+    A column that only gives the row's type does not count.
+    """
     return role_of(table, column) not in (None, "type")
 
 

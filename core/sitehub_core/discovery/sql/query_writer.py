@@ -54,7 +54,7 @@ class LabelQuery:
     from_clause: str
     """The FROM clause, with a WHERE clause that keeps only the public names."""
     item_condition: str
-    """The SQL condition that keeps only the rows of the outer query's item."""
+    """The SQL condition that correlates the subquery with the outer query, by matching the item's id."""
 
     def subquery(self, expression: str) -> str:
         """Write a subquery that evaluates an SQL aggregate, such as `MIN(name)`, over one item's tags or categories."""
@@ -69,7 +69,10 @@ class QueryWriter:
         self.references = References(tables)
         self.interview = Interview(owner)
         self.base_url = base_url
-        """The site's URL. If it is given as a pattern such as `https://a.com/{slug}`, `url_sql` removes the path."""
+        """The site's base URL.
+
+        It may start out as a pattern such as `https://a.com/{slug}`, which `url_sql` then cuts to `https://a.com`.
+        """
         self.timezone = ""
         """The time zone of dates that have no offset. Empty if it is not known."""
         self.body_format = ""
@@ -82,9 +85,11 @@ class QueryWriter:
         self._items_from_clause = ""
 
     async def analyse(self, content: ContentTables, *, always_ask_zone: bool) -> None:
-        """Work out which rows are public and the time zone of their dates. Raise if a question goes unanswered.
+        """Work out which rows are public, and the time zone of their dates.
 
-        Without `always_ask_zone`, the site's owner is asked for the zone only if there was another question too.
+        Raise `HubError` if the site's owner does not answer a question about which rows are public. Unless
+        `always_ask_zone` is set, the owner is asked for the time zone only if some other question has already been
+        asked.
         """
         self._content = content
         # Until the zone is known, times count as UTC. In China a scheduled post then appears late, and never early.
@@ -100,7 +105,7 @@ class QueryWriter:
             await self._find_public_rows(utc_offset)
 
     def column_sql(self, table: TableInfo, names: str) -> str | None:
-        """Return the quoted name of the first column that a table has among `names`, which spaces separate."""
+        """Return the quoted name of the first column in `names` that a table has. `names` is a space-separated list."""
         column = table.column(names)
         if not column:
             return None
@@ -126,9 +131,11 @@ class QueryWriter:
         joins: str = "",
         where: Sequence[str] = (),
     ) -> str:
-        """Write a SELECT of a table's public rows. `columns` maps each alias to its SQL, or to None to leave it out.
+        """Write a SELECT of a table's public rows.
 
-        The first SELECT that is written must be the one for the items, since `find_covering_ids` reuses its rows.
+        `columns` maps each output column's alias to its SQL expression. An alias that maps to None is left out. Call
+        this for the items' table before any other table, since `find_covering_ids` reuses the FROM and WHERE clauses of
+        the first call.
         """
         selected = [f"{sql} AS {alias}" for alias, sql in columns.items() if sql]
         from_clause = f"FROM {self.reader.sql_name(table)}\n"
@@ -225,9 +232,10 @@ class QueryWriter:
         return self.reader.sql_name(table, column)
 
     async def find_covering_ids(self) -> list[str]:
-        """Return the ids of public items that together have every value of each flag, category and tag.
+        """Return the ids of a few public items that cover every category, every tag, and every value of each flag.
 
-        `add` opens the pages of these items first, to check that a visitor can read them.
+        A flag is a column that may hide a row, such as `status`. `add` opens these items' web pages first, to check
+        that a visitor can read them.
         """
         columns = [
             *self._sampled_item_columns(),
@@ -238,7 +246,7 @@ class QueryWriter:
         return await find_covering_ids(self.reader.database, public_ids_sql, columns)
 
     def _sampled_item_columns(self) -> list[SampledColumn]:
-        """Return the columns of the items' table that might hide an item: its flags and its keys to categories."""
+        """Return the columns of the items' table that might hide an item, such as `status` and `category_id`."""
         items = self._content.items
         flags = self._public_rows.columns.flags_by_table[items.name]
         expressions = [grouping_sql(flag) for flag in flags.values()]

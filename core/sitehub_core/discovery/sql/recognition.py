@@ -28,8 +28,9 @@ async def recognise_database(
 ) -> list[Recognition]:
     """Return every way in which one kind of site (a blog, a forum or a gallery) could read a database.
 
-    `package` holds the kind's presets, and `noun` is what its items are called, such as "posts". `find` picks the
-    tables that could hold the items. `propose` writes the `query` for a table, once that table has been chosen.
+    `package` names the Python package with that kind's presets, which are ready-made queries for known applications.
+    `noun` is what the kind's items are called, such as "posts". `find` picks the tables that could hold the items.
+    `propose` writes the `query` for a table, once that table has been chosen.
     """
     if not origin.dsn:
         return []

@@ -11,12 +11,12 @@ from sitehub_core.sources.sql.names import singular, split_joined, words
 from sitehub_core.text.words import word_set
 
 LABEL_COLUMNS = "name title display_name label"
-"""The usual names of the column that holds a row's own name, best first."""
+"""The usual names of the column that holds a row's display name or title, in order of preference."""
 CONTAINER_NOUNS = word_set(
     "category cate cat sort classify classification catalog column board forum subforum node section channel "
     "album folder gallery collection space series topic type notebook taxonomy term"
 )
-"""The names of things that hold items. An item in a private container is private too."""
+"""Nouns for the things that contain items, such as "category" and "album". If one is private, so are its items."""
 TAG_NOUNS = word_set("tag label")
 GROUP_NOUNS = word_set("group usergroup role team plan tier level membership org organization tenant circle")
 PERSON_NOUNS = word_set("user member account author profile admin customer person people")
@@ -111,7 +111,10 @@ class References:
         return column in table.foreign_keys and not self._declared_target(table, column)
 
     def find_table(self, noun: str, referrer: TableInfo) -> TableInfo | None:
-        """Return the table that a column of `referrer` means by a noun: `blog_categories` for "category"."""
+        """Return the table that a noun in a column's name stands for, such as `blog_categories` for "category".
+
+        `referrer` is the table that has the column. It helps to choose if several tables match.
+        """
         wanted = _SYNONYMS.get(noun, noun)
         candidates = [table for table in self.tables if wanted in _nouns_for_table(table)]
         return _choose_target(referrer, candidates)
@@ -192,7 +195,7 @@ class References:
 
 
 def split_joined_words(name_words: Sequence[str], vocabulary: frozenset[str]) -> list[str]:
-    """Split any run-together words into words of a vocabulary: `["lastpost", "id"]` gives `["last", "post", "id"]`."""
+    """Split run-together words by using a list of known words: `["lastpost", "id"]` gives `["last", "post", "id"]`."""
     parts = []
     for word in name_words:
         parts.extend(split_joined(word, vocabulary))

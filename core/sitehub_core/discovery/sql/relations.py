@@ -1,4 +1,4 @@
-"""Classify the tables that refer to a table, by how each may affect who can read the rows that it refers to.
+"""Work out how the tables that have a foreign key to a given table affect who can read that table's rows.
 
 For example, `post_likes` has no effect on posts, while `forum_groups` may say who can read a forum.
 """
@@ -81,7 +81,7 @@ _VOCABULARY = _KNOWN_WORDS | {f"{word}s" for word in _KNOWN_WORDS}
 
 
 class RelationKind(Enum):
-    """How a table affects who may read the rows that it refers to."""
+    """How a table with a foreign key, such as `post_tags`, affects who may read the rows that the key refers to."""
 
     HARMLESS = auto()
     """The table has no effect on who may read: `post_likes`."""
@@ -102,7 +102,7 @@ class Relation:
     kind: RelationKind
     reference: Reference
     other: Reference | None = None
-    """The same table's second foreign key, to a category, a parent or a group: `post_tags.tag_id`."""
+    """The join table's other foreign key, if any. It leads to a category, tag, parent or group: `post_tags.tag_id`."""
 
     @property
     def table(self) -> TableInfo:
@@ -281,7 +281,10 @@ def _classify_by_shape(reference: Reference, other_keys: Sequence[Reference], is
 
 
 def _find_container_key(reference: Reference, other_keys: Iterable[Reference]) -> Reference | None:
-    """Return the first of `other_keys` that refers to categories or tags in a table at neither end of `reference`."""
+    """Return the first of a join table's `other_keys` that refers to a table of categories or tags.
+
+    A key is skipped if it refers to the join table itself, or to the same table as the foreign key `reference`.
+    """
     for other in other_keys:
         if is_container(other.target) and other.target not in (reference.target, reference.table):
             return other
@@ -289,7 +292,11 @@ def _find_container_key(reference: Reference, other_keys: Iterable[Reference]) -
 
 
 def _names_group(table: TableInfo, own_words: Iterable[str]) -> bool:
-    """Return whether a table mentions a group or a role, in a column's name or in `own_words` of its own name."""
+    """Return whether a table mentions a user group or a role, in a column's name or in its own name.
+
+    Of the table's name, only `own_words` count. Those are the words that are not in the name of the table that it
+    refers to: `["role"]` for `category_roles`.
+    """
     has_group_column = table.column(_GROUP_KEY_COLUMNS) or find_role_column(table)
     return bool(has_group_column or GROUP_NOUNS.intersection(own_words))
 
@@ -304,7 +311,10 @@ def _holds_entities(table: TableInfo, is_item: bool) -> bool:
 
 
 def _categorises_other_things(reference: Reference, other_keys: Sequence[Reference]) -> bool:
-    """Return whether a table that refers to categories or tags only applies them to things such as products."""
+    """Return whether a table that refers to categories or tags only assigns them to other things, such as products.
+
+    Such a table says nothing about who may read a category.
+    """
     if any(other.target.noun in PERSON_NOUNS for other in other_keys):
         return False
     if reference.target.noun in TAG_NOUNS:
@@ -330,7 +340,7 @@ def _may_be_foreign_key(table: TableInfo, column: str) -> bool:
 
 
 def _is_grant_list(table: TableInfo, column: str, target: TableInfo) -> bool:
-    """Return whether a column may list the rows of `target` that a group or a user can read."""
+    """Return whether a column like `roles.category_ids` may list which rows of `target` a group or user can read."""
     column_words = _split_name(column)
     nouns = [word for word in column_words if word not in _LIST_SUFFIXES]
     if not nouns or singular(nouns[-1]) != target.noun:
@@ -347,9 +357,9 @@ def _is_grant_list(table: TableInfo, column: str, target: TableInfo) -> bool:
 
 
 def _find_polymorphic_memberships(items: TableInfo, references: References) -> list[Relation]:
-    """Find tables such as `taggables`, which give tags or categories to rows of any table.
+    """Find polymorphic join tables such as `taggables`, which give tags or categories to rows of any table.
 
-    All rows of such a table are taken to be about the table `items`.
+    Every row of such a join table is assumed to refer to the table `items`.
     """
     if not items.key:
         return []

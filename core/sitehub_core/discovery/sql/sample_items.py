@@ -19,7 +19,7 @@ _MAX_ROWS_READ = 100_000
 
 @dataclass(frozen=True, slots=True)
 class SampledColumn:
-    """A column, such as a status or a category, for each of whose values one example item is wanted."""
+    """A column such as a status or a category. The sample should have one item for each of the column's values."""
 
     value_sql: str
     item_id_sql: str
@@ -28,9 +28,10 @@ class SampledColumn:
 
 
 def grouping_sql(flag: Flag) -> str:
-    """Return an SQL expression that divides rows into a few groups by one column.
+    """Return an SQL expression to GROUP BY, which divides rows into a few groups by one column.
 
-    A column with few values is its own expression. Times and other columns of many values become "empty or not".
+    If the column has few distinct values, the expression is the column itself. For dates and other columns with many
+    values, the expression only tells empty from non-empty.
     """
     if flag.holds_times or not can_list_values(flag.values):
         return f"CASE WHEN {flag.is_empty()} THEN 0 ELSE 1 END"
@@ -40,7 +41,7 @@ def grouping_sql(flag: Flag) -> str:
 async def find_covering_ids(
     database: Database, public_ids_sql: str, columns: Iterable[SampledColumn]
 ) -> list[str]:
-    """Return the ids of public items that together have every value of each of `columns`.
+    """Return the ids of a few public items, chosen so that every value of each of `columns` occurs in some item.
 
     `public_ids_sql` is a SELECT of all public items' ids. The columns take turns to contribute an item, so that a
     column with many values does not crowd out the others.

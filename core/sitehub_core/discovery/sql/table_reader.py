@@ -50,7 +50,7 @@ class TableReader:
         return Flag(self.dialect, typed_column, values, is_named_as_time(table, column))
 
     async def flag_without_values(self, table: TableInfo, column: str) -> Flag:
-        """Return a column as a `Flag` without reading its values, which may be secrets."""
+        """Return a column's name and type as a `Flag`, but with no sample of its values, since those may be secrets."""
         return Flag(self.dialect, await self.read_column(table, column), [])
 
     async def has_row(self, table: TableInfo, condition: str = "1 = 1") -> bool:

@@ -66,7 +66,8 @@ class _OpenedItem(NamedTuple):
 async def check_before_adding(site: LocalSite, covering_ids: Sequence[str]) -> PrecheckReport:
     """Open a sample of a site's links as an anonymous visitor, starting with the items in `covering_ids`.
 
-    If no item proves unreadable, also work out from the pages which shortcodes are public, and the site's time zone.
+    Unless some item turns out to be unreadable for visitors, also infer two settings from the web pages: the shortcodes
+    whose text is public, and the site's time zone.
     """
     async with site.open_source() as source:
         homes = [home for home in await source.homes() if home]
@@ -124,7 +125,7 @@ async def _open_items(source: BaseSource[Any], visitor: Visitor, ids: Sequence[s
 
 
 async def _list_ids(source: BaseSource[Any]) -> list[str]:
-    """Return the ids of all of a source's items, or only the newest 200 for a source that is searched live."""
+    """Return the ids of all of a source's items. For a source that keeps no index, return only the newest 200."""
     # Such a source may be unable to list its items.
     if isinstance(source, LiveSource) and not source.keeps_index:
         newest = await source.candidates(CandidateQuery((), _MAX_LIVE_SOURCE_ITEMS, newest_first=True))
@@ -145,7 +146,10 @@ def _summarise(inspections: Sequence[Inspection]) -> PrecheckReport:
 
 
 def _with_unknown_shortcodes(opened: Sequence[_OpenedItem]) -> list[ItemWithShortcodes]:
-    """Return the opened items that have a web page, and from which the text of an unknown shortcode was withheld."""
+    """Return the opened items that have a web page, and that use a shortcode which the hub does not recognise.
+
+    The hub withholds the text inside such a shortcode, in case that text is private.
+    """
     items = []
     for item, inspection in opened:
         names = frozenset(withheld.name for withheld in item.withheld if withheld.is_unknown)

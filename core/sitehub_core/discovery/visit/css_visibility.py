@@ -54,7 +54,7 @@ _SELECTOR = re.compile(r"(?:[^,(]|\([^()]*+\)|\()++")
 
 @dataclass(frozen=True, slots=True)
 class VisibleContent:
-    """The letters and digits in the text, and in the attributes, of a web page's elements that no CSS rule hides."""
+    """The part of a web page that no CSS rule hides: its text and attribute values, reduced to letters and digits."""
 
     text: bytes
     attributes: bytes

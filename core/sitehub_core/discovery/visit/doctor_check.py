@@ -80,8 +80,8 @@ class VisitReport:
 async def visit_site(site: ServedSite, homes: Sequence[str], local: LocalSite | None = None) -> VisitReport:
     """Open a sample of a site's links as an anonymous visitor, and compare the pages with what the hub serves.
 
-    `homes` are the site's own URLs, and no other host is contacted. `local` gives direct access to the same site's
-    source, if that is on this machine.
+    `homes` are the site's base URLs, and only their hosts are contacted. `local` reads the site's database or folder
+    directly, and is given only if this machine can do so.
     """
     report = VisitReport()
     if not homes:
@@ -213,7 +213,7 @@ def _quote_names(names: Sequence[str]) -> str:
 
 
 async def _check_anchors(site: ServedSite, inspection: Inspection) -> list[Finding]:
-    """Return a finding if an item's web page lacks an `#anchor` that the hub's links to the item's sections use."""
+    """Report a problem if the hub links to an item's sections with an `#anchor` that the item's web page lacks."""
     item = inspection.item
     is_right_page = all(fault.cause is FaultCause.LACKS_TEXT for fault in inspection.faults)
     if not inspection.pages or not is_right_page:

@@ -11,7 +11,7 @@ class FaultCause(Enum):
     """The reason why an item's web page did not show the text that the hub serves."""
 
     REFUSED = auto()
-    """The server refuses an anonymous visitor, or redirects to a login page."""
+    """The server denies access to an anonymous visitor, or redirects to a login page."""
     ABSENT = auto()
     """The link leads to no page, as with status 404."""
     LOCKED = auto()

@@ -33,7 +33,7 @@ class ServedItem:
     page_url: str = ""
     """For a picture or a download, the URL of the web page that shows it, if that is known."""
     shortcode_segments: Sequence[Segment] = ()
-    """The pieces of `content` that are served only because of the `shown_shortcodes` setting."""
+    """The pieces of `content` that are inside a shortcode, and are served only because `shown_shortcodes` names it."""
 
 
 @dataclass(slots=True)
@@ -47,9 +47,9 @@ class Inspection:
 
     @property
     def is_picture_without_page(self) -> bool:
-        """Whether the item is a picture whose file was found, but which has no web page to check.
+        """Whether the item is a picture whose image file could be fetched, but which has no web page to check.
 
-        Finding the file proves nothing, since a gallery often leaves a private picture's file open too.
+        That does not prove the picture public, since galleries often serve private pictures' files to anyone too.
         """
         return self.item.type == "image" and not self.pages and not self.faults
 
@@ -78,7 +78,10 @@ def picture_warnings(inspections: Sequence[Inspection]) -> list[str]:
 
 
 async def _open_pages(visitor: Visitor, item: ServedItem) -> ItemPages | None:
-    """Open the web page that should show an item's text. Return None for a file that has no known page."""
+    """Open the web page that should show an item's text.
+
+    Return None if the item is a picture or a download, and no web page that shows it is known.
+    """
     if item.type in ("image", "file"):
         return await _open_file_item(visitor, item)
     return ItemPages(visitor, item.url, await visitor.open(item.url))
@@ -161,16 +164,20 @@ async def _search_later_pages(pages: ItemPages, missing: list[Segment]) -> list[
 
 
 def _opening_segment(content: str) -> list[Segment]:
-    """Return the first piece of an item's text, which must be on the item's first web page, as a list of at most one.
+    """Return the piece of text that an item starts with, as a list of one, or `[]` if there is none.
 
-    A thread's answers do not count, because a forum may reorder them. Each answer starts with a top-level heading.
+    Even if the item spans several web pages, this piece must be on the first. A forum may reorder a thread's answers,
+    so the text from the first answer (the first top-level heading) onwards is ignored.
     """
     before_answers, _, _ = f"\n{content}".partition("\n# ")
     return segments_to_compare(before_answers)[:1]
 
 
 def _letters_of_pages(pages: ItemPages) -> bytes:
-    """Join the letters of all opened pages of a post, since a page may end in the middle of a paragraph."""
+    """Join the texts of all the opened web pages of a post, reduced to letters and digits.
+
+    They are searched as one text, since a page may end in the middle of a paragraph.
+    """
     return b" ".join(page.text + b" " + page.attributes for page in pages.opened)
 
 

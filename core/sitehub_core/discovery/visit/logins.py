@@ -28,7 +28,8 @@ _LOGIN_OR_PAYMENT_PROMPT = re.compile(
 def leads_to_login(old: str, new: str) -> bool:
     """Return whether a redirect from the URL `old` to the URL `new` leads to a login page.
 
-    Only signs that `old` lacks count, so an article at `/oauth` that has merely moved is not a login page.
+    A sign of a login, such as the word `login` or `oauth`, counts only if it is in `new` and not in `old`. So an
+    article at `/oauth` that has merely moved is not taken for a login page.
     """
     try:
         added_signs = _find_login_signs(new, came_from=old) - _find_login_signs(old, came_from=old)

@@ -48,7 +48,7 @@ class VisitedPage:
     Hidden elements, such as folded text and tabs, are included unless the page asks for a login or a payment.
     """
     attributes: bytes
-    """The values of the body's attributes, where a player keeps its video's id and a tooltip keeps its words."""
+    """The attribute values of all elements in the page's body. They may hold a video's id or a tooltip's text."""
     scripts: bytes
     """The text of the page's scripts. JSON-LD is left out: a paywall gives it to search engines, but not to readers."""
     anchors: frozenset[str]
@@ -57,7 +57,7 @@ class VisitedPage:
     stylesheet_urls: tuple[str, ...]
     times: DeclaredTimes
     needs_browser: bool
-    """Whether the page looks like an empty shell, which a script or a refresh is meant to fill."""
+    """Whether the page looks empty until a browser runs its JavaScript, or follows its `<meta>` refresh."""
     is_login: bool
     """Whether the link was redirected to a login page, or the page itself sends a browser on to a login page."""
     has_password_form: bool
@@ -211,10 +211,11 @@ def _awaits_scripts(tree: LexborHTMLParser) -> bool:
 
 
 def _letters_with_ruby_separated(tree: LexborHTMLParser) -> bytes:
-    """Return a page's letters without its ruby annotations (`<rt>`), followed by the annotations' letters.
+    """Return a page's text with its ruby annotations (`<rt>`) moved to the end, reduced to letters and digits.
 
-    A page may annotate each character, while the hub puts the annotation after the whole word. The result is empty
-    for a page with no annotations. The `<rt>` elements are removed from the tree.
+    A page may put an annotation after each character, while the hub puts it after the whole word. Moving the
+    annotations lets the two texts match. The result is empty for a page with no annotations. As a side effect, the
+    `<rt>` elements are removed from the tree.
     """
     annotations = "".join(node.text() for node in tree.css("rt"))
     if not annotations:

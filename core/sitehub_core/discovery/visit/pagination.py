@@ -53,7 +53,10 @@ class _PageNumber(NamedTuple):
 
     number: int
     series: str
-    """The part of the URL that introduces the number, since a post and its comments are numbered separately."""
+    """The part of the URL that introduces the number, such as the name of a query parameter.
+
+    It tells the pages of a post from the pages of its comments, which are numbered separately.
+    """
 
 
 class ItemPages:
@@ -74,10 +77,10 @@ class ItemPages:
         self._add_page(first)
 
     async def open_next(self) -> bool:
-        """Try to open one more page of a post or thread. Return False if there is no further page to try.
+        """Try to open one more web page of a post or thread. Return False if there is no further page to try.
 
-        Raise `LinkError` if there are too many pages, or if a page fails in a way that proves nothing, as on a busy
-        server.
+        Raise `LinkError` if there are too many pages, or if a request fails without showing whether the page is public,
+        as when the server is busy.
         """
         if self._failure:
             raise self._failure
@@ -94,7 +97,7 @@ class ItemPages:
         return True
 
     async def _open_linked_page(self, number: _PageNumber) -> None:
-        """Open a later page that an earlier page links to. A page that is refused or absent just adds no text."""
+        """Open a later web page that an earlier one links to. If access is denied or the page is missing, skip it."""
         self._tried_pages.add(number)
         try:
             page = await self._visitor.open(self._linked_pages[number])
@@ -128,7 +131,7 @@ class ItemPages:
             self._add_page(page)
 
     def _add_page(self, page: VisitedPage) -> None:
-        """Record an opened page, and note its links to further pages of the same post or thread."""
+        """Record an opened web page, and its links to further pages of the same post or thread."""
         self.opened.append(page)
         own_number = _find_page_number(page.url, self._first_page_urls)
         if own_number:
@@ -141,7 +144,11 @@ class ItemPages:
 
 
 def _find_page_number(url: str, first_page_urls: Sequence[_UrlParts]) -> _PageNumber | None:
-    """Return the page number in a URL, if the URL is a page of the post whose first page has `first_page_urls`."""
+    """Return the page number in a URL, or None if the URL is not a numbered page of one particular post.
+
+    `first_page_urls` identifies that post. It holds the known URLs of the post's first page, such as its link and its
+    canonical URL.
+    """
     link = _UrlParts.parse(url)
     for first in first_page_urls:
         if link.host != first.host:

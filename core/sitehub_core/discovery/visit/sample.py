@@ -17,12 +17,15 @@ _MAX_EXAMPLES_PER_FEATURE = 5
 
 @dataclass(frozen=True, slots=True)
 class ItemProfile:
-    """An item whose web page could be opened, with the features by which a varied sample of items is chosen."""
+    """An item that may be chosen for the sample of web pages to open.
+
+    Its features, such as its categories and tags, are used to make the sample varied.
+    """
 
     id: str
     url: str
     groups: frozenset[str] = frozenset()
-    """The item's categories and top folder. A site may restrict such a group as a whole."""
+    """The item's categories, and its top-level folder if it is a file. A site may make a whole such group private."""
     shortcodes: frozenset[str] = frozenset()
     tags: frozenset[str] = frozenset()
     warning_words: frozenset[str] = frozenset()
@@ -31,7 +34,7 @@ class ItemProfile:
 
 @dataclass(slots=True)
 class Inventory:
-    """The items of a site whose links are on the site's own hosts and so may be opened, newest first."""
+    """The items from which a site's sample is chosen, newest first: those whose links are on the site's own hosts."""
 
     items: list[ItemProfile]
     offsite_count: int = 0

@@ -1,7 +1,8 @@
 """Find the shortcodes whose text the hub withholds although the site's pages show it to every visitor.
 
-`add` offers to put those names in the `shown_shortcodes` setting. A wrong offer would leak text, while a missed offer
-costs only a line of settings. So the text must be on the page exactly, in elements that no style hides.
+The hub withholds the text inside a shortcode that it does not recognise, unless the `shown_shortcodes` setting names
+it. `add` offers to put the names found here in that setting. A wrong offer would leak text, while a missed offer only
+leaves the owner to add the name by hand. So the text must be on the page exactly, in elements that no style hides.
 """
 
 import re
@@ -36,7 +37,10 @@ _MIN_DISTINCTIVE_BYTES = 12
 
 @dataclass(frozen=True, slots=True)
 class ItemWithShortcodes:
-    """An item whose web page has been opened, with the names of the unknown shortcodes whose text the hub withholds."""
+    """An item whose web page has been opened, with the names of the unrecognised shortcodes in the item's text.
+
+    The hub withholds the text inside those shortcodes.
+    """
 
     id: str
     names: _Names
@@ -53,12 +57,18 @@ class ShortcodeOffer:
 
 
 class _AddedContent(NamedTuple):
-    """The texts and links that an item gains when further shortcodes are shown, reduced to letters and digits."""
+    """The texts and links that the hub would add to an item if `shown_shortcodes` named more shortcodes.
+
+    They are reduced to letters and digits, for comparing with a web page.
+    """
 
     texts: Sequence[bytes]
     url_fingerprints: Sequence[bytes]
     is_distinctive: bool
-    """Whether some added text is too long to be on a page by chance, and is not also in the item's public text."""
+    """Whether finding the added texts on a web page would prove that the page shows the shortcodes' content.
+
+    It would if one of the texts is too long to match by chance, and does not also occur in the rest of the item.
+    """
 
 
 async def find_offers(
@@ -97,7 +107,7 @@ class _ShortcodeChecker:
         return await self._page_shows_addition(item, all_names - only_name, all_names)
 
     async def find_hidden_names(self, item: ItemWithShortcodes, offered: _Names) -> _Names:
-        """Return the shortcodes in `offered` that would make the hub serve text which an item's web page hides."""
+        """Return the shortcodes in `offered` that are unsafe to serve, because an item's web page hides their text."""
         missing = await self._missing_when_shown(item, offered)
         if not missing:
             return _NO_NAMES
@@ -113,12 +123,15 @@ class _ShortcodeChecker:
         return frozenset(responsible) | await self.find_hidden_names(item, offered - responsible)
 
     async def _page_shows_addition(self, item: ItemWithShortcodes, before: _Names, after: _Names) -> bool:
-        """Return whether an item's page shows what the item gains when the shown shortcodes change to `after`."""
+        """Return whether an item's web page shows the extra text that a change of `shown_shortcodes` would serve.
+
+        The change is from `before` to `after`. Return False if the extra text could be on the page by chance.
+        """
         added = await self._find_added_content(item, before, after)
         return added.is_distinctive and not await _find_missing(added, item.pages, self._css_filter)
 
     async def _missing_when_shown(self, item: ItemWithShortcodes, shown: _Names) -> list[bytes]:
-        """Return the texts and links inside the shortcodes `shown` that an item's web pages do not show."""
+        """Return the texts and links that are inside the shortcodes in `shown`, but not on an item's web pages."""
         added = await self._find_added_content(item, _NO_NAMES, shown)
         return await _find_missing(added, item.pages, self._css_filter)
 
@@ -146,7 +159,7 @@ class _ShortcodeChecker:
         return _AddedContent(texts, fingerprints, is_distinctive)
 
     async def _load_text(self, item: ItemWithShortcodes, shown: _Names) -> str:
-        """Return an item's text as the hub would serve it with the shortcodes `shown`. Texts are cached."""
+        """Return an item's text as the hub would serve it if `shown_shortcodes` were `shown`. Texts are cached."""
 
         def cache_key(cached_item: ItemWithShortcodes) -> tuple[str, _Names]:
             return cached_item.id, cached_item.names & shown
@@ -180,7 +193,11 @@ async def _find_missing(added: _AddedContent, pages: ItemPages, css_filter: CssF
 
 
 def _split_plain_text(markdown: str) -> list[str]:
-    """Convert Markdown to plain text, split at each block, at each withheld passage and at each shortcode's tag."""
+    """Convert Markdown to a list of pieces of plain text.
+
+    The text is split between blocks such as paragraphs, at shortcode tags, and at the placeholders that stand for
+    withheld text.
+    """
     paired_names = find_paired_shortcodes(markdown)
 
     def mark_if_paired(tag: re.Match[str]) -> str:

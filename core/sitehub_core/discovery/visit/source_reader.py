@@ -1,6 +1,7 @@
 """Read a site's items straight from its database or folder, without an index.
 
-That reveals what the site's tools do not: each item's categories, and the shortcodes whose text is withheld.
+That gives two things which the site's search and read tools do not: each item's categories, and the names of the
+shortcodes whose text the hub withholds.
 """
 
 import time
@@ -24,7 +25,7 @@ _BATCH_SIZE = 100
 
 @dataclass(frozen=True, slots=True)
 class LocalSite:
-    """A site whose database or folder this machine can read directly, also with settings other than its own."""
+    """A site whose database or folder this machine can read directly. Its settings can be overridden for a read."""
 
     source_class: type[BaseSource[Any]]
     settings: SiteSettings
@@ -107,7 +108,7 @@ async def inventory_from_source(
 
 
 def _absolute_url(source: BaseSource[Any], stored_link: object) -> str:
-    """Return the URL that the hub serves for a link as the source stores it, or "" if there is none."""
+    """Turn a link as the source stores it into the URL that the hub would serve. Return "" if there is no link."""
     if not stored_link or not isinstance(stored_link, str):
         return ""
     return source.link(stored_link).url or ""

@@ -71,7 +71,7 @@ class Segment:
 
     @property
     def is_distinctive(self) -> bool:
-        """Whether this piece of text is long enough for its absence from a web page to be meaningful."""
+        """Whether this piece of text is long enough to be worth looking for on a web page."""
         min_length = _MIN_SECRET_BYTES if self.shortcode else _SHINGLE_BYTES
         return len(self.letters) >= min_length
 
@@ -127,7 +127,8 @@ def segments_to_compare(markdown: str) -> list[Segment]:
 def segments_inside_shortcode(shortcode: str, text_when_hidden: str, text_when_shown: str) -> list[Segment]:
     """Return the pieces of an item's text that are served only because a shortcode is in `shown_shortcodes`.
 
-    A shown shortcode's tags are removed, so its content is found by comparing two versions of the item's text.
+    The served text no longer has those shortcodes' tags. So the pieces are found by comparing the item's text as it is
+    served with and without the setting.
     """
     before = [segment.text for segment in _split_into_segments(text_when_hidden)]
     after = [segment.text for segment in _split_into_segments(text_when_shown)]
@@ -182,7 +183,11 @@ def _is_missing(segment: Segment, absent_shingles: set[bytes], page_letters: byt
 
 
 def _longest_gap(letters: bytes, absent_shingles: set[bytes]) -> int:
-    """Return the length of the longest stretch of `letters` that no 12-byte run found on the page overlaps."""
+    """Return the length of the longest stretch of `letters` that is missing from a web page.
+
+    `letters` is looked up in overlapping runs of 12 bytes, and `absent_shingles` holds the runs that the page lacks. A
+    byte is missing if every run that contains it is absent.
+    """
     longest = 0
     shown_until = 0
     for start, shingle in enumerate(_shingles(letters)):

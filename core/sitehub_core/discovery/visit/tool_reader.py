@@ -1,4 +1,4 @@
-"""Read a site's items through its search and read tools, as a model would. This works wherever the site runs."""
+"""Read a site's items through its search and read tools, as an AI assistant would. This works for remote sites too."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -103,9 +103,10 @@ async def section_links(site: ServedSite, item_id: str) -> list[str]:
 
 
 async def _list_items(site: ServedSite) -> list[_JsonObject]:
-    """Return a site's newest items, as far as its search tool can page (1,020 items).
+    """Return search results for a site's newest items, as far as its search tool can page (1,020 items).
 
-    If the site has more, the hits for words such as "password" are put first, since those items may hide text.
+    If the site has more items, also search for words such as "password". Those results are put first, since their items
+    may hide text.
     """
     results: list[_JsonObject] = []
     reached_end = False
@@ -132,7 +133,10 @@ def _profile_from_result(result: _JsonObject) -> ItemProfile:
 
 
 def _add_text_features(profile: ItemProfile, content: str) -> ItemProfile:
-    """Return an item's profile with the shortcodes, and the words such as "password", that the item's text holds."""
+    """Return a copy of `profile` with two features of the item's text filled in.
+
+    They are the shortcodes that the text uses, and its words, such as "password", that suggest hidden content.
+    """
     shortcodes = find_paired_shortcodes(content)
     if PLACEHOLDER in content:  # It stands for a shortcode whose text was withheld.
         shortcodes.add(PLACEHOLDER)

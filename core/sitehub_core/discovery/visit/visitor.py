@@ -44,20 +44,21 @@ class VisitLimits:
     """The limits on how long a command waits for a site, and how often it tries, when it opens the site's links."""
 
     command: str
-    """The command's name, for the `User-Agent` header."""
+    """The name of the command that opens the links, such as `add`, for the `User-Agent` header."""
     silence_s: float
-    """The longest pause in a response, and the longest `Retry-After` that is waited for."""
+    """The read timeout of a request, in seconds. It is also the longest `Retry-After` that is waited for."""
     visit_s: float
     """The time that all requests together may take."""
     first_tries: int = _MAX_UNANSWERED_IN_A_ROW
-    """How many requests are made to a site that has not answered once."""
+    """How many requests to try before giving up on a site that has never responded."""
 
 
 class Visitor:
     """Opens the links of one site without logging in, and raises `LinkError` for a link that does not work.
 
-    It opens only URLs on the hosts of `homes`, the site's own addresses. When its time or its tries are used up, it
-    refuses further requests. It cancels nothing, so what was already found is never lost.
+    It opens only URLs on the same hosts as `homes`, the site's base URLs. It starts no further request once its total
+    time is used up, or too many requests in a row have gone unanswered. It never cancels work in progress, so the
+    caller keeps the results that it already has.
     """
 
     def __init__(self, homes: Iterable[str], patience: VisitLimits) -> None:
@@ -77,7 +78,7 @@ class Visitor:
         return self._seconds_left < 0 or self._tries_left <= 0
 
     def may_open(self, url: str) -> bool:
-        """Return whether a URL is on one of the site's own hosts, and holds no login."""
+        """Return whether a URL is on one of the site's own hosts, and has no `user:password@`."""
         is_own = any(is_on_host(url, home) for home in self._homes)
         return is_own and not _has_login(url)
 
@@ -114,7 +115,10 @@ class Visitor:
         await self._fetcher.aclose()
 
     async def _get(self, url: str, max_bytes: int) -> Fetched | None:
-        """Return a URL's 200 response, or None if its body is over `max_bytes`. Otherwise raise `LinkError`."""
+        """GET a URL and return the response, or None if the body is over `max_bytes`.
+
+        Raise `LinkError` if the URL may not be opened, the request fails, or the status is not 200.
+        """
         if not self.may_open(url):
             raise LinkError(FaultCause.UNDECIDED, "is not on the site's own host")
         if self.has_given_up:
@@ -149,7 +153,10 @@ class Visitor:
         self._tries_left = _MAX_UNANSWERED_IN_A_ROW
 
     async def _get_with_retry(self, url: str, max_bytes: int) -> Fetched:
-        """GET a URL, and once more if a busy site asks for a short wait. A request for a long wait ends the visit."""
+        """GET a URL, and retry once if a busy server sends a short `Retry-After`.
+
+        After a long `Retry-After`, the visitor gives up on the site.
+        """
         fetched = await self._fetcher.get(url, max_bytes=max_bytes, may_follow=_may_follow)
         asks_to_wait = fetched.status in _BUSY_STATUSES and fetched.headers.get("retry-after")
         if not asks_to_wait:
@@ -203,7 +210,7 @@ def _may_follow(old_url: str, new_url: str) -> bool:
 
 
 def _has_login(url: str) -> bool:
-    """Return whether a URL holds a user name, which an anonymous visitor would not have."""
+    """Return whether a URL has a `user@` or `user:password@`, which an anonymous visitor would not send."""
     try:
         return urlsplit(url).username is not None
     except ValueError:

@@ -53,7 +53,11 @@ class DeclaredTimes:
 
 @dataclass(frozen=True, slots=True)
 class _OffsetEvidence:
-    """A time from the database, with the UTC offsets that would make it equal a time declared on the item's page."""
+    """Evidence of the database's time zone, from one item.
+
+    `stored_time` is the item's time in the database, which has no zone. `offsets` are the UTC offsets at which it
+    equals a time on the item's web page.
+    """
 
     stored_time: datetime
     offsets: frozenset[timedelta]
@@ -84,9 +88,10 @@ def find_declared_times(tree: LexborHTMLParser) -> DeclaredTimes:
 
 
 def infer_zone(pages: Sequence[tuple[Item, DeclaredTimes]], current_zone: tzinfo) -> str:
-    """Return the `timezone` setting with which items' stored times equal the times that their web pages declare.
+    """Infer the `timezone` setting that makes items' times in the database equal the times on their web pages.
 
-    Return "" if `current_zone` already fits, if no single zone fits, or if at most half of the pages give evidence.
+    Return "" to leave the setting as it is. That happens if `current_zone` already fits, if no single zone fits, or if
+    no more than half of the pages have a time that can be matched.
     """
     evidence = []
     for item, declared in pages:
@@ -126,7 +131,10 @@ def _find_labelled_times(tree: LexborHTMLParser) -> Iterator[tuple[str, str]]:
 
 
 def _find_evidence(item: Item, declared: DeclaredTimes) -> _OffsetEvidence | None:
-    """Find a stored time of an item that equals, at some UTC offset, a time that the item's web page declares."""
+    """Work out which UTC offsets would make an item's time in the database equal a time on the item's web page.
+
+    Return None if there is no such offset, for either the time of publication or the time of the last edit.
+    """
     # Like is compared with like first, since an edit may happen to come whole hours after publication.
     comparisons = (
         (item.published_at, declared.published),
@@ -145,7 +153,10 @@ def _find_evidence(item: Item, declared: DeclaredTimes) -> _OffsetEvidence | Non
 
 
 def _matching_offsets(stored_time: datetime, page_times: Iterable[datetime]) -> Iterator[timedelta]:
-    """Yield each UTC offset at which the clock reading of `stored_time` is the same moment as one of `page_times`."""
+    """Yield each UTC offset that would make `stored_time` the same moment as one of `page_times`.
+
+    For example, a stored 16:00 and a page's 08:00 UTC give +08:00. Any zone that `stored_time` has is ignored.
+    """
     for page_time in page_times:
         page_gives_only_date = _is_midnight(page_time) and not _is_midnight(stored_time)
         if page_gives_only_date:
