@@ -257,5 +257,5 @@ class LiveSource(BaseSource[SettingsT]):
         return None
 
     async def commonest_tags(self) -> Sequence[str]:
-        """Optional: return the site's commonest tags, for the `hub://overview` resource, if they are cheap to find."""
+        """Optional: return the site's commonest tags, if that is cheap. A search with no keyword reports them."""
         return ()
