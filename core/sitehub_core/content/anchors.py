@@ -10,9 +10,10 @@ from typing import Literal
 from sitehub_core.content.markdown_lines import Line, TextRun, tidy_line
 
 Generator = Literal["vuepress1", "vuepress2", "vitepress", "plain"]
-"""The program that builds a site from Markdown files.
+"""The static site generator that builds a site from Markdown files.
 
-`plain` stands for any other: its links are file paths, and its anchors are made as GitHub, Astro and Hugo make them.
+`plain` stands for any generator not named here. Links are then file paths, and anchors follow the rules that GitHub,
+Astro and Hugo use.
 """
 
 _ACCENTS_AND_CONTROLS = re.compile("[\u0300-\u036f\0-\x1f]")
@@ -62,7 +63,7 @@ def _is_kept_by_github(character: str) -> bool:
 
 
 def _heading_slug(heading: Line, generator: Generator) -> str:
-    """Return a heading's anchor, without the number that tells it from an earlier heading of the same name."""
+    """Return a heading's anchor, before a suffix such as `-1` is added to make a repeated heading unique."""
     runs = _join_runs(heading.runs, keep_entities=generator == "vitepress")
 
     reads_attributes = generator in ("vitepress", "plain")
@@ -85,7 +86,10 @@ def _heading_slug(heading: Line, generator: Generator) -> str:
 
 
 def _join_runs(runs: Iterable[TextRun], *, keep_entities: bool) -> list[TextRun]:
-    """Join neighbouring runs of prose, and of code. With `keep_entities`, `&amp;` stays as it was written."""
+    """Merge adjacent pieces of a heading that are both prose or both inline code.
+
+    With `keep_entities`, an HTML entity such as `&amp;` is not decoded.
+    """
     joined = []
     for is_code, neighbours in groupby(runs, lambda run: run.is_code):
         if keep_entities:

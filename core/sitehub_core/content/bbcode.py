@@ -23,7 +23,7 @@ _EDIT_NOTICE = re.compile(r"\A(?:\[i=s\][^\[\]]*+\[/i\]|\[ 本帖最[后後]由 
 _DECORATION = re.compile(r"\[(postbg|begin|groupid)(?:=[^\[\]]*+)?\][^\[\]]*+\[/\1\]", re.I)
 _SMILEY = re.compile(r"\{:\w++:\}")
 _LINK_BREAKER = "\ufdee"
-"""Put between `]` and `(` during the search for hidden text, so that no tag is mistaken for a Markdown link."""
+"""A temporary character between `]` and `(`, so that the scan for hidden text takes no tag for a Markdown link."""
 
 _SAME_IN_HTML = word_set("b i s del strike sub sup ul ol li table tr td th h1 h2 h3 h4 h5 h6")
 _HTML_ELEMENTS = {
@@ -44,7 +44,7 @@ _VOID_TAGS = {"hr": "<hr>", "page": "<br><br>"}
 _LIST_ITEM_TAG = "*"
 _KNOWN_TAGS = frozenset({*_PAIRED_TAGS, *_VOID_TAGS, _LIST_ITEM_TAG})
 _LAYOUT_TAGS = word_set("table tr td th list")
-"""The tags after which a single newline only lays out the BBCode, and is no line break."""
+"""The table and list tags. A lone newline after one of them only formats the source, and does not become a `<br>`."""
 _MAX_DEPTH = 30
 
 _SCHEME = re.compile(r"(?P<name>[a-z][a-z0-9+.-]*+):", re.I)
@@ -62,7 +62,7 @@ class _Tag:
     closes: bool
     written: str
     partner: int | None = None
-    """The index, among the tokens, of the tag that closes or opens this one."""
+    """The index, in the list of tokens, of the matching opening or closing tag. None if there is no match."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,9 +90,10 @@ def bbcode_source(body: str) -> str:
 
 
 def bbcode_code_spans(source: str) -> list[CodeSpan]:
-    """Find the code in BBCode.
+    """Find the code blocks in BBCode.
 
-    Only a bare `[code]` is certainly code: Discuz! knows no other spelling, and acts on the tags inside those.
+    Only `[code]` with no option is marked as certainly code. Discuz! does not recognise `[code=php]` or `[php]`, so it
+    still runs any tags inside them.
     """
     spans = []
     for part in _split_at_code(source):
@@ -109,19 +110,19 @@ def bbcode_to_markdown(source: str, page_url: str) -> str:
 
 
 def html_bbcode_to_markdown(source: str, page_url: str) -> str:
-    """Convert a post in which both HTML and BBCode are markup to Markdown."""
+    """Convert a post to Markdown, interpreting both its HTML and its BBCode."""
     html = _HtmlWriter(source, allows_html=True).write()
     return html_to_markdown(html, page_url)
 
 
 def raw_bbcode_to_markdown(source: str, page_url: str) -> str:
-    """Convert a post whose author switched BBCode off to Markdown, treating its tags and HTML as plain text."""
+    """Convert a post to Markdown, treating its BBCode and HTML as plain text. This is for posts with BBCode off."""
     html = _text_to_html(source.replace(_LINK_BREAKER, ""))
     return html_to_markdown(html, page_url)
 
 
 def _split_at_code(source: str) -> Iterator[str | _CodeBlock]:
-    """Yield the text between code blocks and the code blocks, in turn."""
+    """Split BBCode at its code blocks, and yield text and code blocks alternately, starting and ending with text."""
     position = 0
     never_closed = set()
     for opening in _CODE_OPENING.finditer(source):
@@ -140,7 +141,10 @@ def _split_at_code(source: str) -> Iterator[str | _CodeBlock]:
 
 
 def _tokenise(source: str) -> list[_Token]:
-    """Split BBCode into known tags, code blocks, and the text around each of them, even where that is empty."""
+    """Split BBCode into tokens: known tags, code blocks and text.
+
+    Every tag and code block has a text token on each side, which may be an empty string.
+    """
     tokens: list[_Token] = []
     for part in _split_at_code(source):
         if isinstance(part, _CodeBlock):
@@ -159,7 +163,7 @@ def _tokenise(source: str) -> list[_Token]:
 
 
 def _pair_tags(tokens: list[_Token]) -> None:
-    """Make each closing tag the partner of the nearest open tag of the same name."""
+    """Match each closing tag with the nearest unclosed opening tag of its name, and set `partner` on both."""
     open_tags: dict[str, list[tuple[int, _Tag]]] = defaultdict(list)
     for index, tag in enumerate(tokens):
         if not isinstance(tag, _Tag) or tag.name not in _PAIRED_TAGS:
@@ -211,7 +215,7 @@ class _HtmlWriter:
         return _text_to_html(text)
 
     def _convert_address_element(self, tag: _Tag, index: int) -> str:
-        """Return the HTML for a tag that encloses only an address or an attachment's id, such as `[img]a.png[/img]`.
+        """Return the HTML for a tag that encloses only a URL or an attachment's id, such as `[img]a.png[/img]`.
 
         The result is empty for any other tag.
         """
@@ -280,7 +284,7 @@ def _html_tags_for(tag: _Tag) -> tuple[str, str]:
 
 
 def _safe_address(written: str, tag_name: str) -> str:
-    """Return a link's address escaped for an HTML attribute, or an empty string if it is unsafe to link to."""
+    """Return a link's URL escaped for an HTML attribute, or an empty string if it is unsafe to link to."""
     if not written or WITHHELD_MARK in written or _CONTROL_CHARACTER.search(written):
         return ""
     if tag_name == "email":

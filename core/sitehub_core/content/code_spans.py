@@ -36,7 +36,7 @@ class CodeSpan(NamedTuple):
     start: int
     end: int
     is_certain: bool = True
-    """False if the range could also be prose, as an indented paragraph or the inside of `[text]` or `[html]` could."""
+    """False if the range may be prose after all. Examples are an indented paragraph and the inside of `[text]`."""
 
 
 def html_code_spans(body: str) -> list[CodeSpan]:

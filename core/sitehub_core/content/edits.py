@@ -1,4 +1,4 @@
-"""Replace ranges of a text, and follow where its offsets move to."""
+"""Replace ranges of a text, and map offsets in the original text to offsets in the edited text."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -55,7 +55,7 @@ def shift_offset(offset: int, edits: Sequence[Edit]) -> int:
 
 
 def shift_sections(sections: Sequence[Section], edits: Sequence[Edit]) -> tuple[Section, ...]:
-    """Move each section to where it starts in the edited text. A section that starts inside an edit is dropped."""
+    """Return the sections with their start offsets adjusted for the edits, dropping any that starts inside an edit."""
     edit_ends = [edit.end for edit in edits]
     shifts = [0]  # `shifts[n]` is how many characters the first n edits add.
     for edit in edits:

@@ -134,7 +134,7 @@ def _rewrite_struck_text(element: _Element) -> Iterator[Edit]:
 
 
 def _is_one_paragraph(html: str) -> bool:
-    """Return whether some HTML has text, all of it in one paragraph. Markdown's inline markup can span no more."""
+    """Return whether some HTML has text and is a single paragraph, which is the most that `~~` or `^` can cover."""
     has_blocks = any(tag["name"].lower() in BLOCK_ELEMENTS for tag in _TAG.finditer(html))
     has_text = bool(_TAG.sub("", html).strip())
     return has_text and not has_blocks and not _BLANK_LINE.search(html)

@@ -1,9 +1,11 @@
 """Convert the posts of a Flarum forum to Markdown.
 
-Flarum stores a post as XML that wraps the author's own Markdown and BBCode, and records how it understood them:
-`<STRONG><s>**</s>bold<e>**</e></STRONG>`. `<s>` and `<e>` hold the markup at the start and the end of an element, and
-`<i>` holds text that Flarum ignores. Markdown is kept as it was typed, BBCode is rewritten as Markdown, and whatever
-Flarum shows as plain text is escaped.
+Flarum stores a post as XML. The XML keeps the Markdown and BBCode that the author typed, and marks how Flarum parsed
+it: `<STRONG><s>**</s>bold<e>**</e></STRONG>`. `<s>` and `<e>` hold the markup at the start and the end of an element,
+and `<i>` holds text that Flarum ignores.
+
+This module keeps Markdown as it was typed, rewrites BBCode as Markdown, and escapes whatever Flarum shows as plain
+text.
 """
 
 import re
@@ -112,13 +114,17 @@ class _Emphasis:
 
 
 _Step = str | _Element | _Markdown | _Emphasis
-"""One thing to write. A `str` is plain text, which has to be escaped, and an `_Element` expands to more steps."""
+"""One unit of work for the Markdown writer.
+
+A `str` is plain text, which has to be escaped. An `_Element` is not written itself, but is expanded into more steps.
+"""
 
 
 def flarum_source(xml: str) -> str:
     """Convert a Flarum post's XML to Markdown.
 
-    An element that an extension added becomes a shortcode, so that it is withheld or shown like any other shortcode.
+    An element from a Flarum extension is written as a shortcode, `[name]…[/name]`. The site's rules for shortcodes then
+    decide whether its text is shown.
     """
     writer = _MarkdownWriter()
     # A stack in place of recursion, since a post may nest to any depth.
@@ -138,7 +144,7 @@ def flarum_source(xml: str) -> str:
 
 
 class _MarkdownWriter:
-    """Collects Markdown in `parts`, and starts each new line with the margin of the open quotes and lists."""
+    """Collects Markdown in `parts`. Each new line starts with `margin`, the prefix that quotes and lists need."""
 
     def __init__(self) -> None:
         self.parts: list[str] = []
@@ -147,7 +153,7 @@ class _MarkdownWriter:
         self._emphasis_starts: dict[str, list[int]] = defaultdict(list)
 
     def write_markdown(self, markdown: _Markdown) -> None:
-        """Add finished Markdown, after changing the margin if it sets one."""
+        """Append finished Markdown. If it carries a new margin (line prefix), switch to that margin first."""
         if markdown.margin is not None:
             self.margin = markdown.margin
         self._append(markdown.text)
@@ -165,9 +171,10 @@ class _MarkdownWriter:
         self._append(_NEEDS_ESCAPING.sub(escape, text))
 
     def write_emphasis(self, emphasis: _Emphasis) -> None:
-        """Note where emphasis starts or, at its end, put the delimiters around the text written since.
+        """Handle the start or the end of emphasised text.
 
-        The delimiters are added last because Markdown needs them inside any white space.
+        At the start, only record the position. At the end, put delimiters such as `**` around the text written since.
+        They are added this late because they must go inside any leading and trailing white space.
         """
         starts = self._emphasis_starts[emphasis.delimiter]
         if not emphasis.closes:
@@ -278,7 +285,7 @@ def _bbcode_steps(element: _Element, margin: str) -> Iterator[_Step]:
 
 
 def _link_steps(element: _Element) -> Iterator[_Step]:
-    """Yield the steps that write a BBCode link. If its address is unsafe, only its words are written."""
+    """Yield the steps that write a BBCode link. If its URL is unsafe, only the link text is written."""
     attributes = element.attributes
     address = _safe_address(attributes.get("url") or f"mailto:{attributes.get('email', '')}")
     if not address:
@@ -306,7 +313,7 @@ def _shortcode_steps(element: _Element, opening: str) -> Iterator[_Step]:
 
 
 def _without_layout_whitespace(content: list[str | _Element]) -> list[str | _Element]:
-    """Return the content of a BBCode quote or list without the white space that only lays out its tags."""
+    """Return the children of a BBCode quote or list, without the white space that only separates its tags."""
     is_list = any(isinstance(child, _Element) and child.name == "LI" for child in content)
     kept = []
     for child in content:
@@ -320,7 +327,7 @@ def _without_layout_whitespace(content: list[str | _Element]) -> list[str | _Ele
 
 
 def _extend_margin(margin: str, prefix: str) -> str:
-    """Add one level of quote or list to a line margin, unless the margin is already at its longest."""
+    """Return a line prefix extended for one more level of quote or list, or unchanged if it is at its length limit."""
     if len(margin) >= _MAX_MARGIN_CHARS:
         return margin
     return margin + prefix
@@ -334,7 +341,7 @@ def _fenced_code(code: str, language: str) -> str:
 
 
 def _safe_address(written: str) -> str:
-    """Return a link's address encoded for Markdown, or an empty string if its scheme is unsafe to link to."""
+    """Return a link's URL encoded for Markdown, or an empty string if its scheme is unsafe to link to."""
     if not _SAFE_ADDRESS.match(written):
         return ""
     return absolute_link(written, "").replace("(", "%28").replace(")", "%29")

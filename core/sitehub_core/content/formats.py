@@ -22,8 +22,10 @@ from sitehub_core.content.rewriting import add_heading_spaces
 BodyFormat = Literal["auto", "markdown", "html", "page", "bbcode", "html_bbcode", "raw_bbcode", "flarum"]
 """The format that a body is stored in. `auto` chooses between `markdown` and `html` for each body.
 
-`html` is a body as an editor stores it, with any shortcodes, while `page` is HTML as a web server sends it.
-In `bbcode` HTML is plain text, in `html_bbcode` both HTML and BBCode are markup, and in `raw_bbcode` neither is.
+`html` is HTML as a post editor stores it, possibly with shortcodes. `page` is HTML as a web server sends it.
+
+The BBCode formats differ in what is interpreted: `bbcode` interprets only BBCode, `html_bbcode` both BBCode and HTML,
+and `raw_bbcode` neither. Whatever is not interpreted is plain text.
 """
 
 _TYPECHO_MARKDOWN_PREFIX = "<!--markdown-->"
@@ -43,17 +45,24 @@ class Converter:
     code_spans: Callable[[str], list[CodeSpan]]
     """Finds the code in the author's text."""
     to_markdown: Callable[[str, str], str]
-    """Converts the author's text, given the URL of its page. It must keep every `WITHHELD_MARK`."""
+    """Converts the author's text, given the URL of its page.
+
+    It must preserve every `WITHHELD_MARK`, the character that marks where hidden text was removed.
+    """
     unwrap: Callable[[str], str] = _unchanged
-    """Extracts the author's text, for a format that stores it inside something else."""
+    """Extracts the author's text from the stored body, for a format that wraps it, as Flarum does in XML."""
     is_markdown: bool = False
-    """Whether the author's text is Markdown, whose comments and hidden elements `to_markdown` does not remove."""
+    """Whether the author's text is Markdown.
+
+    If so, its HTML comments and hidden elements need a separate step, because `to_markdown` does not remove them.
+    """
 
 
 def converter_for(body: str, body_format: BodyFormat) -> Converter:
     """Choose the converter for a body.
 
-    Except in a forum, a body that starts with Typecho's `<!--markdown-->` is Markdown, whatever `body_format` says.
+    The Typecho blog engine starts a Markdown body with `<!--markdown-->`. That prefix overrides `body_format`, unless
+    the format is a forum's (BBCode or Flarum).
     """
     if body_format in _FORUM_CONVERTERS:
         return _FORUM_CONVERTERS[body_format]
@@ -73,7 +82,7 @@ def _keep_markdown(markdown: str, page_url: str) -> str:
 
 
 def _markdown_and_html_code_spans(markdown: str) -> list[CodeSpan]:
-    """Find the code that Markdown marks, and the code in its HTML. A text too complex to parse has no code."""
+    """Find Markdown's own code, plus any `<pre>`, `<code>` or code shortcode. Return [] if too complex to parse."""
     if too_complex_reason(markdown):
         return []
     spans = _markdown_code_spans(markdown)
@@ -83,7 +92,7 @@ def _markdown_and_html_code_spans(markdown: str) -> list[CodeSpan]:
 
 
 def _markdown_code_spans(markdown: str) -> list[CodeSpan]:
-    """Find the code that backticks, a fence or an indent marks. A text too complex to parse has no code."""
+    """Find inline code and fenced or indented code blocks. Return [] if the text is too complex to parse."""
     if too_complex_reason(markdown):
         return []
     char_offset = CharOffsets(markdown)

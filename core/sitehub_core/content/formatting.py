@@ -1,4 +1,7 @@
-"""The shortcodes, WordPress blocks and comments that are known only to format text. Any other may hide its text."""
+"""The allowlist of shortcodes, WordPress blocks and HTML comments that only format the text they enclose.
+
+Any tag that is not listed here may belong to a plugin that hides the text from visitors.
+"""
 
 import json
 import re
@@ -70,7 +73,7 @@ _SWITCHED_OFF = re.compile(r'"blockVisibility"\s*:\s*false')
 
 
 def is_formatting(tag: Tag) -> bool:
-    """Return whether a shortcode, block or comment has a name that is known only to format its text."""
+    """Return whether a shortcode, WordPress block or comment is on the allowlist of tags that only format text."""
     if tag.syntax == "comment":
         return tag.name in _COMMENTS
     if tag.syntax == "block":
@@ -82,14 +85,14 @@ def is_formatting(tag: Tag) -> bool:
 
 
 def is_layout_shortcode(tag: Tag) -> bool:
-    """Return whether a tag is a caption's or a page builder's shortcode, which means nothing to a reader."""
+    """Return whether a shortcode only controls layout: `[caption]`, or a page builder's such as `[vc_row]`."""
     if tag.syntax != "[":
         return False
     return tag.name in _CAPTIONS or _is_builder_layout(_BUILDER_SHORTCODE, tag.name)
 
 
 def is_restricted(tag: Tag) -> bool:
-    """Return whether an opening tag's attributes keep its text from some or all visitors."""
+    """Return whether an opening tag has attributes that hide the enclosed text from some or all visitors."""
     if tag.syntax == "block":
         return _is_restricted_block(tag.attributes)
     attributes = parse_attributes(tag)
@@ -97,7 +100,7 @@ def is_restricted(tag: Tag) -> bool:
 
 
 def is_switched_off(tag: Tag) -> bool:
-    """Return whether a tag opens a WordPress block that its author hid from everyone, with WordPress's own switch."""
+    """Return whether a tag opens a WordPress block that is hidden from everyone by `"blockVisibility": false`."""
     return tag.syntax == "block" and bool(_SWITCHED_OFF.search(tag.attributes))
 
 
@@ -130,7 +133,10 @@ def _is_restricting_attribute(shortcode: str, key: str, value: str) -> bool:
 
 
 def _is_restricted_block(attributes: str) -> bool:
-    """Return whether a WordPress block's JSON restricts it. If the JSON is invalid, any restricting word does."""
+    """Return whether a WordPress block's JSON attributes restrict who can see the block.
+
+    Invalid JSON counts as restricting if it contains a word such as `member` or `password`.
+    """
     try:
         return _has_restricting_key(json.loads(attributes or "{}"))
     except (ValueError, RecursionError):
@@ -138,7 +144,7 @@ def _is_restricted_block(attributes: str) -> bool:
 
 
 def _has_restricting_key(settings: object) -> bool:
-    """Return whether a block's settings, at any depth, give a value to a key that restricts who sees it."""
+    """Return whether a block's settings have a truthy value, at any depth, under a key such as `userRole`."""
     if not isinstance(settings, dict):
         return False
     for key, value in settings.items():

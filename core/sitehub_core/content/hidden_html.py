@@ -65,7 +65,7 @@ def hidden_html_edits(source: ParsedMarkdown, rules: Rules) -> Iterator[Edit]:
 
 
 class _HiddenHtmlScanner:
-    """Finds the hidden HTML of one Markdown text in one pass, and ends each part where a browser would."""
+    """Finds the hidden HTML in one Markdown text, in one pass. A hidden element ends where a browser would end it."""
 
     def __init__(self, source: ParsedMarkdown, rules: Rules) -> None:
         self._source = source
@@ -80,7 +80,7 @@ class _HiddenHtmlScanner:
         self._hidden_inlines: dict[tuple[str, int], _Tag] = {}
 
     def scan(self) -> Iterator[Edit]:
-        """Yield an edit that removes each hidden part."""
+        """Yield one edit for each comment, script, style sheet or hidden element, which removes it."""
         position = 0
         while tag := _TAG_OR_COMMENT.search(self._prose, position):
             position = tag.end()
@@ -99,9 +99,9 @@ class _HiddenHtmlScanner:
         yield from self._remove_unclosed_elements()
 
     def _is_html(self, tag: _Tag) -> bool:
-        """Return whether a match is really HTML, and not an escaped `\\<` or a comparison in a sentence.
+        """Return whether a regex match is really HTML, and not an escaped `\\<` or a comparison in a sentence.
 
-        `i<n and the hidden size h>1` is no tag.
+        For example, the text between `<` and `>` in `if i<n and the hidden size h>1` is prose.
         """
         if self._source.is_in_html_block(tag.start()):
             return True
@@ -111,7 +111,11 @@ class _HiddenHtmlScanner:
         return bool(tag["comment"]) or _looks_like_attributes(tag["attributes"])
 
     def _comment_end(self, opening: _Tag) -> int | None:
-        """Return the offset at which a comment ends, or None if its `<!--` starts nothing to remove."""
+        """Return the offset at which an HTML comment ends, or None if it is not to be removed.
+
+        None is for an `@include` directive that the rules keep, and for a `<!--` in a sentence that is not closed in
+        the same paragraph.
+        """
         text = self._source.text
         if self._rules.has_includes and _INCLUDE_COMMENT.match(text, opening.start()):
             return None
@@ -124,7 +128,7 @@ class _HiddenHtmlScanner:
         return None
 
     def _opens_script(self, tag: _Tag) -> bool:
-        """Return whether a tag opens a script or a style sheet. A tag in mid-sentence only mentions one."""
+        """Return whether a tag opens a script or a style sheet. A `<script>` in mid-sentence is taken for prose."""
         if self._rules.scripts_are_text:
             return False
         if tag["closes"] or _element_name(tag) not in _SCRIPT_END_TAGS:
@@ -195,8 +199,8 @@ class _HiddenHtmlScanner:
     def _remove_unclosed_elements(self) -> Iterator[Edit]:
         """Yield an edit for each hidden element that is never closed.
 
-        A `<p>`, or an inline element in a sentence, hides the rest of its paragraph. Any other hides the rest of the
-        page.
+        A `<p>`, or an inline element in a sentence, is removed up to the end of its paragraph. Any other element is
+        removed up to the end of the text.
         """
         self._latest_matches.clear()  # The searches start again from the top.
         unclosed = [tag for tag in self._open_blocks if _hides_element(tag)]
@@ -229,7 +233,8 @@ def _looks_like_attributes(text: str) -> bool:
 def _hides_element(tag: _Tag) -> bool:
     """Return whether a start tag's attributes hide its element.
 
-    `visibility: hidden` counts here, unlike in `is_hidden`, because Markdown has no script that would undo it.
+    Unlike `is_hidden`, this also counts `visibility: hidden`. A web page may have a script that reveals such an
+    element, but a Markdown text does not.
     """
     if not _MAY_HIDE.search(tag["attributes"]):
         return False

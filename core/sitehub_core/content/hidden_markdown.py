@@ -1,4 +1,8 @@
-"""Find the parts of a Markdown text that its page does not show: locked containers, notes and hidden HTML."""
+"""Find the parts of a Markdown text that the rendered page does not show.
+
+There are three kinds. A *locked container* is a `:::` block that needs a password or a login, such as `::: encrypt`. A
+*note* is a link definition used as a comment, such as `[//]: # (text)`. The third kind is hidden HTML.
+"""
 
 import re
 from collections.abc import Iterator
@@ -32,7 +36,11 @@ _PARAGRAPH_BREAK = "\n\n"
 
 
 def hidden_markdown_edits(markdown: str, rules: Rules) -> list[Edit]:
-    """Return the edits that remove locked containers, notes and hidden HTML from Markdown. Code is left alone."""
+    """Return the edits that remove hidden text from Markdown. Code is left alone.
+
+    Hidden text is containers such as `::: encrypt`, comments such as `[//]: # (text)`, and HTML that a browser does not
+    show.
+    """
     source = ParsedMarkdown(markdown)
     edits: list[Edit] = []
     if ":::" in markdown:
@@ -47,12 +55,12 @@ def hidden_markdown_edits(markdown: str, rules: Rules) -> list[Edit]:
 
 
 def may_have_hidden_markup(body: str) -> bool:
-    """Return whether a body of any format may have a container, a note or hidden HTML, without parsing it."""
+    """Return whether a body may have a `:::` container, a `[//]: #` comment or hidden HTML. Nothing is parsed."""
     return ":::" in body or bool(_MAY_BE_NOTE.search(body)) or may_have_hidden_html(body)
 
 
 def _include_blank_line(markdown: str, edit: Edit) -> Edit:
-    """Extend an edit that removes a whole paragraph over the blank line after it."""
+    """If an edit removes a whole paragraph, return it extended to remove the following blank line too."""
     starts_paragraph = markdown.endswith(_PARAGRAPH_BREAK, 0, edit.start)
     ends_paragraph = markdown.startswith(_PARAGRAPH_BREAK, edit.end)
     if starts_paragraph and ends_paragraph:
@@ -61,7 +69,7 @@ def _include_blank_line(markdown: str, edit: Edit) -> Edit:
 
 
 def _locked_container_names(rules: Rules) -> set[str]:
-    """Return the names of the `:::` containers whose text a site keeps from visitors."""
+    """Return the names of the `:::` containers whose text is hidden from a site's visitors, such as `encrypt`."""
     names = {"encrypt"}
     if rules.has_plugins:
         names |= KNOWN_TO_HIDE - rules.shown
@@ -70,9 +78,10 @@ def _locked_container_names(rules: Rules) -> set[str]:
 
 
 def _locked_container_edits(source: ParsedMarkdown, locked_names: set[str]) -> Iterator[Edit]:
-    """Yield an edit that removes each locked container, such as `::: encrypt`.
+    """Yield an edit that removes each container with one of the `locked_names`, such as `::: encrypt`.
 
-    The fences go too, since the first may hold a password. A container that is never closed runs to the text's end.
+    The `:::` lines are removed too, since the opening one may contain a password. A container that is never closed is
+    removed up to the end of the text.
     """
     start = 0
     quote_depth = 0
@@ -103,7 +112,7 @@ def _locked_container_edits(source: ParsedMarkdown, locked_names: set[str]) -> I
 
 
 def _note_edits(source: ParsedMarkdown) -> Iterator[Edit]:
-    """Yield an edit that removes each note, such as `[//]: # (text)`, unless a link refers to its label."""
+    """Yield edits that remove link definitions used as comments, such as `[//]: # (text)`, unless a link uses them."""
     used_labels = {label.casefold() for label in _LINK_REFERENCE.findall(source.prose)}
     for note in _NOTE.finditer(source.prose):
         if note["label"].casefold() not in used_labels:

@@ -81,9 +81,9 @@ def remove_code_controls(body: LexborNode) -> None:
 
 
 def code_in_table(table: LexborNode, rows: Sequence[Sequence[LexborNode]]) -> TableCode | None:
-    """Return the code in a table that only lays out code, or None for any other table.
+    """Return the code in a table that a syntax highlighter made, or None for any other table.
 
-    Such a table is a single cell that holds a `<pre>`, or has a column of line numbers and a column of code.
+    Such a table has either a single cell with a `<pre>` in it, or a column of line numbers and a column of code.
     """
     if len(rows) == 1 and len(rows[0]) == 1:
         return _code_in_single_cell(table, rows[0][0])
@@ -120,7 +120,7 @@ def _code_in_single_cell(table: LexborNode, cell: LexborNode) -> TableCode | Non
 
 
 def _trim(code: str) -> str:
-    """Remove the blank lines around code and its carriage returns, and make its no-break spaces plain."""
+    """Strip the blank lines around code, remove carriage returns, and turn no-break spaces into ordinary spaces."""
     code = code.replace("\xa0", " ").replace("\r", "")
     return _LEADING_BLANK_LINES.sub("", code).rstrip()
 
@@ -174,14 +174,20 @@ def _code_text(element: LexborNode, depth: int = 0) -> str:
 
 
 def _drop_first_newline(text: str) -> str:
-    """Drop the newline that follows a line's own element, since the end of that element has ended the line."""
+    """Drop the first newline from text that follows a line element, such as `<div class="line">`.
+
+    The element has already ended its line, so the newline would add a blank one.
+    """
     if text.strip(" \t\n"):
         return text.removeprefix("\n")
     return "\n" * (text.count("\n") - 1)
 
 
 def _end_current_line(parts: list[str]) -> None:
-    """Make the code read so far end with a newline. If that code is only the HTML's own indent, drop it."""
+    """Make the code collected in `parts` end with a newline.
+
+    If `parts` has only the white space that indents the HTML source, that is discarded instead.
+    """
     if not parts or parts[-1].endswith("\n"):
         return
     is_only_indent = len(parts) == 1 and not parts[0].strip()
@@ -222,7 +228,8 @@ def _is_line_number_or_button(element: LexborNode) -> bool:
 def _has_line_class(element: LexborNode) -> bool:
     """Return whether an element's class says that it is a line of code.
 
-    A line may carry its number in an attribute and hold only digits or nothing, and would then pass for a gutter.
+    This tells a line of code from a line number. The two look alike if the line has a `data-line-number` attribute and
+    its code is blank or only digits.
     """
     classes = classes_of(element)
     return bool(_LINE_CLASS.search(classes)) or "hljs-ln-code" in classes

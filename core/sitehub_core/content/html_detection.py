@@ -1,6 +1,7 @@
 """Tell whether a body is HTML or Markdown. Each may hold some of the other, so the evidence for both is weighed.
 
-The evidence is read from the body's outline: the text that no element encloses, with one symbol for each element.
+The evidence is read from the body's *outline*: a copy of the body in which each HTML element, with its content, is
+replaced by one marker character.
 """
 
 import re
@@ -76,7 +77,7 @@ def is_html(body: str) -> bool:
 
 
 def escape_unfinished_tags(html: str) -> str:
-    """Escape each `<` that has no `>` after it. Python's HTML parser takes quadratic time to find that it is text."""
+    """Escape each `<` that has no `>` after it, since Python's HTML parser takes quadratic time on them."""
     head, last_bracket, tail = html.rpartition(">")
     return head + last_bracket + tail.replace("<", "&lt;")
 
@@ -92,14 +93,14 @@ def _parse_outline(body: str) -> "_OutlineParser":
 
 
 class _OpenElement(NamedTuple):
-    """An element whose end tag has not been read yet, and the index of its symbol among the outline's parts."""
+    """An HTML element whose end tag has not been read yet. `start` is the index of its marker in the outline."""
 
     tag: str
     start: int
 
 
 class _OutlineParser(HTMLParser):
-    """Builds a body's outline in `parts`: the text that no element encloses, and one symbol for each element."""
+    """Builds a body's outline in `parts`: its top-level text, with one marker character in place of each element."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -142,7 +143,7 @@ class _OutlineParser(HTMLParser):
             self.has_markdown_in_element = True
 
     def _symbol_for(self, element: _OpenElement) -> str:
-        """Return the symbol that stands in the outline for an element that has just been closed."""
+        """Return the marker character for an element that has just closed. It says how strongly that suggests HTML."""
         content = self.parts[element.start + 1 :]
         follows_space = self._follows_space(element.start)
         if element.tag in ("script", "style"):
@@ -158,5 +159,8 @@ class _OutlineParser(HTMLParser):
         return _OTHER
 
     def _follows_space(self, index: int) -> bool:
-        """Return whether a space or tab comes before a part. A tag there is often pasted code, or only mentioned."""
+        """Return whether the text before `parts[index]` ends with a space or tab.
+
+        A tag in that position is often pasted code, or is only mentioned in a sentence.
+        """
         return index > 0 and self.parts[index - 1].endswith((" ", "\t"))

@@ -44,7 +44,7 @@ _SINGLE_TERM = re.compile(r"[-+−]?[\w.]+|\([^()]*\)")
 def is_hidden(attributes: Mapping[str, str | None]) -> bool:
     """Return whether an HTML element's attributes hide it from visitors.
 
-    A closed tab or fold does not count as hidden, since anyone can open it.
+    An inactive tab or a collapsed section does not count as hidden, since anyone can open it.
     """
     if _HIDING_STYLE.search(attributes.get("style") or ""):
         class_and_role = f"{attributes.get('class')} {attributes.get('role')}"

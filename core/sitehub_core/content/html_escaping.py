@@ -1,13 +1,14 @@
 """Escape text for Markdown, only where its meaning would change: `max\\_len` is harder to read than `max_len`.
 
-The html-to-markdown library escapes too much in some places and too little in others. So text is escaped here, and its
-punctuation is masked as Unicode noncharacters while it passes through the library.
+The html-to-markdown library escapes too much in some places and too little in others, so text is escaped here instead.
+To keep the library from escaping it again, punctuation is *masked*: swapped for Unicode noncharacters until the library
+has finished.
 """
 
 import re
 
 LINE_BREAK = "\r"
-"""Stands for `<br>` until the text is escaped, so that a formula is still recognised if it has a line break."""
+"""A temporary stand-in for `<br>`. Escaping splits text at tags, so a real `<br>` would cut a TeX formula in two."""
 
 _FIRST_NONCHARACTER = 0xFDD0
 _MASKED_PUNCTUATION = "<&\\`*_#+-.)>=~!"
@@ -35,14 +36,14 @@ _FORMULA_OR_SYNTAX = re.compile(
 
 
 def mask_html_syntax(text: str) -> str:
-    """Mask each `<` and `&` in plain text, so that the text can stand between HTML tags."""
+    """Swap each `<` and `&` in plain text for a stand-in character, so that the text can be embedded in HTML."""
     return text.replace("<", _MASKED_LESS_THAN).replace("&", _MASKED_AMPERSAND)
 
 
 def escape_inline_html(html: str) -> str:
-    """Escape Markdown's syntax, and mask punctuation, in the text of inline HTML. Tags and code are left alone.
+    """Escape Markdown syntax in the text of inline HTML, and swap its punctuation for stand-in characters.
 
-    The text must already have been through `mask_html_syntax`.
+    Tags and code are left alone. The text must already have been through `mask_html_syntax`.
     """
     parts = _TAG_OR_CODE.split(html)
     for index in range(0, len(parts), 2):  # The odd parts are the tags and code.
@@ -51,7 +52,7 @@ def escape_inline_html(html: str) -> str:
 
 
 def unmask(markdown: str) -> str:
-    """Restore the punctuation that was masked for the html-to-markdown library."""
+    """Turn the stand-in characters back into punctuation, once the html-to-markdown library has run."""
     for character, mask in _MASKS.items():
         markdown = markdown.replace(mask, character)
     return markdown

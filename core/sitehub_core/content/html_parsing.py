@@ -26,7 +26,7 @@ _MAY_HIDE = re.compile(r"\shidden|display\s*:\s*none|^<(?:template|noscript|svg|
 
 
 def parse_visible_body(html: str) -> LexborNode:
-    """Parse HTML, and return its `<body>` without scripts, hidden elements or the controls beside code blocks."""
+    """Parse HTML, and return its `<body>` without scripts, hidden elements or code blocks' buttons and labels."""
     if html.count("<") >= _MIN_TAGS_TO_LIMIT:
         html = _TAG.sub(_DepthLimiter().replace_tag, html)
     body = LexborHTMLParser("<body>" + html).body
@@ -46,7 +46,7 @@ def parse_visible_body(html: str) -> LexborNode:
 
 
 class _OpenElement(NamedTuple):
-    """An element whose end tag has not been read yet, and whether its tags are kept."""
+    """An HTML element whose end tag has not been read yet. `is_kept` is False if its tags are dropped as too deep."""
 
     name: str
     is_kept: bool
@@ -83,7 +83,7 @@ class _DepthLimiter:
         return is_kept
 
     def _close(self, name: str) -> bool:
-        """Record an end tag, which also closes the elements inside its own, and return whether to keep it."""
+        """Record an end tag, and return whether to keep it. It also closes any unclosed child elements."""
         if not self._open_counts[name]:
             return True
         while True:

@@ -1,8 +1,8 @@
 """Rewrite an HTML tree, in one pass, as HTML that has only the few elements that Markdown can express.
 
-Each element is converted to a *fragment*: a string of pieces with `_SEPARATOR` between them. A piece is either a
-finished block, such as a heading or a list, or inline HTML. Inline HTML becomes a paragraph when its fragment reaches
-the body, a quote or a list item.
+Each element is converted to a *fragment*: a string of *pieces* joined by `_SEPARATOR`. A piece is either a finished
+block, such as a heading or a list, or inline HTML. Fragments are passed up the tree, and an inline piece is wrapped in
+`<p>` once it reaches the `<body>`, a quote or a list item.
 """
 
 import re
@@ -25,7 +25,7 @@ from sitehub_core.content.placeholders import EMBEDDED_IMAGE
 
 _SEPARATOR = "\f"
 _BLOCK_PREFIXES = ("<h", "<pre", "<ul", "<ol", "<table", "<blockquote")
-"""How a piece starts if it is a finished block."""
+"""The prefixes that mark a piece of converted HTML as a block element, as opposed to inline HTML."""
 _MAX_DEPTH = 100
 """Elements nested deeper than this are read as plain text, so that the recursion is bounded."""
 
@@ -69,7 +69,7 @@ def simplify(body: LexborNode, base_url: str) -> str:
 
 
 class _Simplifier:
-    """Converts the elements of one HTML tree to fragments of simple HTML."""
+    """Converts the elements of one HTML tree to fragments: strings of simple HTML, divided by `_SEPARATOR`."""
 
     def __init__(self, base_url: str) -> None:
         self._base_url = base_url
@@ -78,7 +78,7 @@ class _Simplifier:
         self._ruby_readings: list[str] = []
 
     def convert_children(self, element: LexborNode) -> str:
-        """Return the fragment for everything inside an element."""
+        """Convert an element's children to simple HTML, and return them concatenated."""
         if self._depth > _MAX_DEPTH:
             return _convert_text(element.text(separator=" "))
         # WordPress and Typecho store paragraphs as blank lines, and add the `<p>` tags only when they show a post.
@@ -135,7 +135,11 @@ class _Simplifier:
         return self._convert_container(element, tag)
 
     def _convert_container(self, element: LexborNode, tag: str) -> str:
-        """Convert an element that at most wraps its children: emphasis, a quote, a superscript or any other."""
+        """Convert an element that has no converter of its own.
+
+        Emphasis, a quote or a superscript adds its markup to the converted children. Any other element gives just its
+        children.
+        """
         fragment = self.convert_children(element)
         if tag in _EMPHASIS_TAGS:
             return _emphasise(fragment, _EMPHASIS_TAGS[tag])
@@ -163,7 +167,7 @@ class _Simplifier:
         return _SEPARATOR.join([heading, *blocks])
 
     def _convert_inline_code(self, element: LexborNode) -> str:
-        """Convert a `<code>` or the like that is outside any `<pre>`. With several lines it may be a code block."""
+        """Convert a `<code>` or similar element outside a `<pre>`. If multi-line, it may become a code block."""
         for struck in element.css(", ".join(STRUCK_ELEMENTS)):
             if struck.text(deep=False).strip():
                 struck.insert_before("~~")
@@ -198,7 +202,7 @@ class _Simplifier:
         return self._resolve(href).startswith(f"{page_url}#")
 
     def _wrap_in_link(self, fragment: str, href: str) -> str:
-        """Link a fragment to `href`, unless the address is unusable or the link only enlarges its own image."""
+        """Wrap HTML in a link to `href`, unless the URL is unusable or the HTML is just the image at that URL."""
         address = escape(self._resolve(href))
         if not address:
             return fragment
@@ -216,7 +220,7 @@ class _Simplifier:
         return f'<img src="{escape(address or EMBEDDED_IMAGE)}" alt="{escape(alt)}">'
 
     def _image_address(self, attributes: dict[str, str | None]) -> str:
-        """Return the first usable address in an image's attributes, or an empty string."""
+        """Return the first usable URL in an image's attributes, or an empty string."""
         candidates = [attributes.get(name) or "" for name in _IMAGE_URL_ATTRIBUTES]
         for name in _IMAGE_SET_ATTRIBUTES:
             source_set = (attributes.get(name) or "").strip()
@@ -229,7 +233,7 @@ class _Simplifier:
         return ""
 
     def _convert_player(self, element: LexborNode, tag: str) -> str:
-        """Convert a video, a sound or a frame to a link to its source."""
+        """Convert a `<video>`, `<audio>`, `<iframe>` or `<embed>` to a link to its source."""
         label = _convert_text(element.attrs.get("title") or "").strip() or tag
         for source in [element, *element.css("source")]:
             for attribute in ("data-src", "src"):
@@ -239,7 +243,7 @@ class _Simplifier:
         return ""
 
     def _resolve(self, href: str) -> str:
-        """Return an address made absolute, or an empty string if it is blank or has a scheme like `javascript:`."""
+        """Return a URL made absolute, or an empty string if it is blank or has a scheme like `javascript:`."""
         if not href.strip():
             return ""
         beginning = _WHITESPACE.sub("", href[:_MAX_SCHEME_CHARS]).lower()
@@ -248,7 +252,7 @@ class _Simplifier:
         return absolute_link(href, self._base_url)
 
     def _convert_ruby(self, element: LexborNode) -> str:
-        """Write the readings of a `<ruby>` after the whole word, as in `汉字(hàn zì)`, so that it stays one word."""
+        """Convert a `<ruby>`, putting its pronunciations after the whole word to keep it intact: `汉字(hàn zì)`."""
         for reading in element.css("rt"):
             self._ruby_readings.append(_convert_text(reading.text()).strip())
             reading.decompose(recursive=False)
@@ -272,7 +276,7 @@ class _Simplifier:
         return f"{start_tag}{content}</{tag}>"
 
     def _convert_list_items(self, element: LexborNode) -> list[str]:
-        """Return a fragment for each item of a list that is not empty."""
+        """Return the converted HTML of each non-empty item in a list."""
         items: list[list[str]] = []
         self._depth += 1
         for child in element.iter(include_text=True):
@@ -292,7 +296,11 @@ class _Simplifier:
         return ["".join(fragments) for fragments in items]
 
     def _convert_table(self, table: LexborNode) -> str:
-        """Convert a table to a code block if it only lays out code, to a simple table if it can, or else to blocks."""
+        """Convert a table to a code block, a simple table or a series of blocks.
+
+        A syntax highlighter's table becomes a code block. If Markdown cannot express the table, its cells are written
+        one after another.
+        """
         rows = rows_of(table)
         caption = "".join(self._convert_element(child) for child in table.iter() if child.tag == "caption")
         code = code_in_table(table, rows)
@@ -316,7 +324,7 @@ def _is_task_list_checkbox(element: LexborNode) -> bool:
 
 
 def _simple_table(rows: list[list[LexborNode]], fragments: list[list[str]]) -> str:
-    """Return a `<table>` with a header row and no spans, or an empty string if the cells do not fit one.
+    """Return a `<table>` with a header row and no merged cells, or "" if Markdown cannot express the table.
 
     A Markdown cell is one line, so it can hold neither another table nor several lines of code.
     """
@@ -342,9 +350,9 @@ def _simple_table(rows: list[list[LexborNode]], fragments: list[list[str]]) -> s
 
 
 def _convert_text(text: str, *, splits_paragraphs: bool = False) -> str:
-    """Convert plain text to a fragment, with its white space collapsed.
+    """Convert plain text to simple HTML, with its white space collapsed.
 
-    With `splits_paragraphs`, a blank line starts a new piece.
+    With `splits_paragraphs`, a blank line becomes `_SEPARATOR`, and so starts a new paragraph.
     """
 
     def collapse(whitespace: re.Match[str]) -> str:
@@ -378,7 +386,7 @@ def _convert_formula(element: LexborNode, tag: str, classes: str) -> str:
 
 
 def _mathml_source(element: LexborNode) -> str:
-    """Return the TeX that a MathML or KaTeX element was made from, or an empty string if it does not say."""
+    """Return the TeX source that a MathML or KaTeX element carries, or an empty string if it has none."""
     annotation = element.css_first('annotation[encoding*="tex"]')
     tex = annotation.text() if annotation else element.attrs.get("alttext")
     if tex:
@@ -407,7 +415,7 @@ def _emphasise(fragment: str, tag: str) -> str:
 
 
 def _wrap_pieces(fragment: str, start_tag: str, end_tag: str, *, in_headings: bool = False) -> str:
-    """Wrap each inline piece of a fragment in its own pair of tags, since inline Markdown cannot span blocks.
+    """Wrap each inline piece of converted HTML in its own pair of tags, since inline Markdown cannot span blocks.
 
     With `in_headings`, the text of each heading is wrapped too.
     """
@@ -426,7 +434,7 @@ def _wrap_pieces(fragment: str, start_tag: str, end_tag: str, *, in_headings: bo
 
 
 def _split_pieces(fragment: str) -> list[str]:
-    """Split a fragment into its pieces, stripped and not empty. Two line breaks in a row also end a piece."""
+    """Split converted HTML at each `_SEPARATOR` and double line break. Return the non-empty pieces, stripped."""
     if LINE_BREAK in fragment:
         fragment = _PADDED_LINE_BREAK.sub(LINE_BREAK, fragment)
         fragment = _REPEATED_LINE_BREAKS.sub(_SEPARATOR, fragment)
@@ -434,7 +442,7 @@ def _split_pieces(fragment: str) -> list[str]:
 
 
 def _finish_piece(piece: str) -> str:
-    """Escape a piece of inline HTML for Markdown, and join its adjacent emphasis. A block is already finished."""
+    """Escape inline HTML for Markdown, and merge adjacent tags such as `</em><em>`. Blocks are left unchanged."""
     if piece.startswith(_BLOCK_PREFIXES):
         return piece
     return escape_inline_html(_ADJACENT_SAME_TAGS.sub("", piece))
@@ -445,7 +453,7 @@ def _finish_as_one_line(pieces: list[str]) -> str:
 
 
 def _finish_blocks(fragment: str, *, is_list_item: bool = False) -> str:
-    """Turn a fragment into a series of HTML blocks, with a `<p>` around each inline piece."""
+    """Turn converted HTML into a series of block elements, by wrapping each inline piece in a `<p>`."""
     pieces = _split_pieces(fragment)
     # An item of one paragraph, with or without lists under it, gets no `<p>`, so that its list stays tight.
     is_tight = is_list_item and all(piece.startswith(("<ul", "<ol")) for piece in pieces[1:])

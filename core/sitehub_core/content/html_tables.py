@@ -16,7 +16,7 @@ _SPARE_CELLS = 10  # Added to the count of cells, so that a small table may stil
 
 
 class _RowSpan(NamedTuple):
-    """The text that a cell repeats in the rows below it, and the index of the first row that it does not reach."""
+    """A cell that spans rows: the text to repeat in each, and the index of the first row after the span."""
 
     text: str
     end_row: int
@@ -37,9 +37,10 @@ def rows_of(table: LexborNode) -> list[list[LexborNode]]:
 def lay_out_grid(
     rows: Sequence[Sequence[LexborNode]], texts: Sequence[Sequence[str]]
 ) -> list[list[str]] | None:
-    """Arrange the texts of a table's cells in rows of equal length, or return None if most slots would be empty.
+    """Arrange a table's cell texts in rows of equal length, or return None if the grid would be far too sparse.
 
-    A cell's text is repeated in each row that it spans. A header's is also repeated in each column that it spans.
+    A cell's text is repeated in each row that it spans. A header cell's text is also repeated in each column that it
+    spans.
     """
     cell_count = sum(len(row) for row in rows)
     max_columns = _MAX_SLOTS_PER_CELL * (cell_count + _SPARE_CELLS) // len(rows)
@@ -71,7 +72,7 @@ def lay_out_grid(
 
 
 def parse_number(attribute: str) -> int | None:
-    """Return the number that the first nine characters of an HTML attribute spell, or None if they spell none."""
+    """Parse the first nine characters of an HTML attribute's value as an integer, or return None if not all digits."""
     digits = attribute[:_MAX_DIGITS]
     return int(digits) if digits.isdecimal() else None
 

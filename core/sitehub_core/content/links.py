@@ -1,4 +1,4 @@
-"""Turn the address in a link into one that works outside its page, and is safe to write in Markdown."""
+"""Make a link's URL absolute, so that it works outside its page, and safe to write in Markdown."""
 
 import re
 from urllib.parse import quote
@@ -10,14 +10,14 @@ _SCHEME_OR_WWW = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|www\.")
 
 
 def is_relative(address: str) -> bool:
-    """Return whether an address starts with neither a scheme, such as `https:`, nor `www.`."""
+    """Return whether a URL is relative: it does not start with a scheme, such as `https:`, or with `www.`."""
     return not _SCHEME_OR_WWW.match(address)
 
 
 def absolute_link(address: str, base_url: str) -> str:
-    """Resolve a relative address against `base_url`, and percent-encode what would break a Markdown link.
+    """Resolve a relative URL against `base_url`, and percent-encode the characters that would break a Markdown link.
 
-    The address is only encoded if `base_url` is empty, or if the two make no valid URL.
+    If `base_url` is empty, or resolving gives no valid URL, the URL is still encoded but stays relative.
     """
     address = _BREAKS_MARKDOWN_LINK.sub(lambda character: quote(character[0]), address.strip())
     if not base_url or not is_relative(address):

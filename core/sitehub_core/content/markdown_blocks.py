@@ -31,7 +31,7 @@ _GENERATOR_SYNTAX_SIGNS = (":::", "[!", "[toc", "[TOC", "@tab", "{#")
 # Bold text that CommonMark does not recognise, as when it ends in Chinese punctuation: `**注意：**正文`.
 _UNPARSED_BOLD = re.compile(r"\*\*(?=\S)(.{1,300}?)\*\*")
 _STARS_IN_CODE = "*\0*"
-"""Stands for `**` in inline code until unparsed bold has been removed."""
+"""A temporary stand-in for `**` in inline code, which protects it while leftover `**bold**` markers are removed."""
 
 _ADJACENT_RUBY_TAGS = re.compile(r"</ruby><ruby(?:\s[^<>]*+)?>", re.I)
 _ADJACENT_CODE_TAGS = re.compile(r"</code><code(?=[\s>])", re.I)
@@ -49,7 +49,7 @@ class Block(NamedTuple):
     start: int
     """The offset in the Markdown, in characters."""
     end: int
-    """A list item's block ends where its nested list begins."""
+    """The offset at which the block ends. For a list item, any nested list is not included."""
     text: str
     kind: Literal["text", "heading", "code"] = "text"
     level: int = 0
@@ -59,7 +59,8 @@ class Block(NamedTuple):
 def read_blocks(source: str, cuts: Sequence[int] = ()) -> list[Block]:
     """Return the blocks of a Markdown text, in order.
 
-    `cuts` are sorted character offsets. A block is also split at the line break that reaches or passes a cut.
+    `cuts` are sorted character offsets at which to split blocks further, such as the starts of sections. The split is
+    made at the start of the first line that begins at or after the offset.
     """
     return _BlockReader(source, cuts).read()
 
@@ -174,7 +175,10 @@ class _BlockReader:
                 self._add_text(symbols, start, end)
 
     def _on_ruby_tag(self, element: str, start: int, *, is_end_tag: bool) -> None:
-        """Gather the readings in `<ruby>汉<rt>hàn</rt>字<rt>zì</rt></ruby>`, to write `汉字(hàn zì)`."""
+        """Handle a `<ruby>`, `<rb>` or `<rt>` tag, so that pronunciations are written after the whole word.
+
+        `<ruby>汉<rt>hàn</rt>字<rt>zì</rt></ruby>` becomes `汉字(hàn zì)`.
+        """
         if element == "ruby" and not is_end_tag:
             return
         if "rt" in self._removable_from:
@@ -232,14 +236,14 @@ class _BlockReader:
 
 
 def _join_wrapped_lines(text: str) -> str:
-    """Turn soft breaks into newlines, except between Chinese characters, where a wrap may fall inside a word."""
+    """Turn soft line breaks into newlines, but delete those between CJK characters, which may fall inside a word."""
     if ":::" in text or "@tab" in text:
         text = _TITLE_LINE.sub("\\1\n", text)  # A title ends with its line, even in Chinese.
     return _SOFT_BREAK_IN_CHINESE.sub("", text).replace(_SOFT_BREAK, "\n")
 
 
 def _remove_leftover_markup(text: str) -> str:
-    """Remove the markup that CommonMark leaves as text: site generators' syntax, and the `**` of unparsed bold."""
+    """Remove markup that CommonMark leaves as text: syntax such as `::: tip`, and `**` not parsed as bold."""
     for sign in _GENERATOR_SYNTAX_SIGNS:
         if sign in text:
             text = _GENERATOR_SYNTAX.sub("", text)

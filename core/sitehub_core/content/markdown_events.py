@@ -83,7 +83,10 @@ def parse_events(source: str) -> Iterator[Event]:
 
 
 def starts_code(name: str, tag: str) -> bool:
-    """Return whether a parser event is inline code or the start of a code block. Its range then spans the code."""
+    """Return whether a parser event is inline code or the start of a code block.
+
+    In both cases the event's start and end offsets cover all of the code.
+    """
     return name == "Code" or (name == "Start" and tag == "CodeBlock")
 
 
@@ -105,9 +108,9 @@ class CharOffsets:
 
 
 def mask_unclosed_scripts(source: str) -> str:
-    """Mask the `<` of each `<script>` or `<style>` that starts a line of Markdown and is never closed.
+    """Replace the `<` of each unclosed `<script>` or `<style>` at the start of a line with a stand-in character.
 
-    The author only mentions such a tag, but the parser would take all the text after it for a script.
+    The author is only writing about such a tag, but the Markdown parser would take all the text after it for a script.
     """
     unclosed_starts: list[int] = []
     open_starts: dict[str, int] = {}
@@ -129,7 +132,7 @@ def mask_unclosed_scripts(source: str) -> str:
 
 
 def line_prefix(text: str, offset: int) -> str:
-    """Return the characters that stand before an offset on its line: the last 40 of them at most."""
+    """Return the text between the start of a line and an offset in it, limited to the last 40 characters."""
     start = max(offset - _MAX_LINE_PREFIX_CHARS, 0)
     return text[start:offset].rpartition("\n")[2]
 
@@ -151,11 +154,11 @@ def blanking_edit(source: str, start: int, end: int) -> Edit:
 
 
 def fence_for(code: str) -> str:
-    """Return the backticks with which to fence some code in Markdown: more than the code itself has in a row."""
+    """Return a Markdown fence for some code: at least three backticks, and more than any run of them in the code."""
     longest_run = max(map(len, re.findall("`+", code)), default=0)
     return "`" * max(longest_run + 1, _MIN_FENCE_LENGTH)
 
 
 def _mask_stars(formula: re.Match[str]) -> str:
-    """Mask each `*` in a TeX formula, where it multiplies and is no emphasis."""
+    """Replace each single `*` in a TeX formula with a stand-in, so that the parser does not take it for emphasis."""
     return _SINGLE_STAR.sub(_STAR_MASK, formula[0])

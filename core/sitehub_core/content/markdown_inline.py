@@ -1,4 +1,7 @@
-"""Decide what inline HTML and strikethrough add to a Markdown text's plain text, for both blocks and lines."""
+"""Decide how inline HTML tags and strikethrough appear when Markdown is reduced to plain text.
+
+`markdown_blocks.py` and `markdown_lines.py` share this code.
+"""
 
 import re
 from functools import cached_property
@@ -52,12 +55,15 @@ class InlineMarkup:
     def strikethrough_tildes(self, start: int, end: int, *, opens: bool) -> str:
         """Return the `~` or `~~` that opens or closes the struck text between two byte offsets.
 
-        Plain text keeps these tildes, or struck text would read as still true.
+        The tildes are kept in plain text, since a reader would otherwise take a struck-out statement for a current one.
         """
         offset = self._char_offset(start) if opens else self._char_offset(end) - len("~~")
         return "~~" if self._source.startswith("~~", offset) else "~"
 
     @cached_property
     def _component_names(self) -> frozenset[str]:
-        """The capitalised tag names that the text also closes, as it does a Vue component's."""
+        """The capitalised names that have an end tag in the text, such as `Badge` for `</Badge>`.
+
+        These are components, as in Vue, and not type parameters such as the `<String>` of `List<String>`.
+        """
         return frozenset(_CAPITALISED_END_TAG.findall(self._source))

@@ -1,6 +1,7 @@
 """Split Markdown into the lines that a person sees, each with its links, bold text and nesting.
 
-Headings' anchors, a changelog's releases and a newsletter's entries are found from these lines.
+Other modules use these lines to work out headings' anchors, and to split a changelog into releases or a newsletter into
+its entries.
 """
 
 import re
@@ -23,7 +24,7 @@ _LINE_KINDS: dict[str, LineKind] = {
     "TableRow": "row",
 }
 _SKIPPED_TAGS = frozenset({"CodeBlock", "HtmlBlock", "Image", "TableHead", "FootnoteDefinition"})
-"""The parser's tags whose content gives no lines."""
+"""The Markdown elements, as the parser names them, whose content is left out of the lines."""
 
 # `::: tip Title` opens a container, and a bare `:::` closes it.
 _CONTAINER_FENCE = re.compile(r"^ {0,8}:{3,}+ *+(?P<name>[\w#-]*+)(?P<title>.*)$", re.M)
@@ -42,7 +43,7 @@ class LinkSpan(NamedTuple):
 
 
 class TextRun(NamedTuple):
-    """A piece of a heading, either prose or inline code. A heading's anchor is made from its runs."""
+    """A stretch of a heading's text that is all prose or all inline code. Anchors are computed from these."""
 
     text: str
     is_code: bool
@@ -57,7 +58,7 @@ class Line:
     start: int
     """The offset of the line in the Markdown, in characters."""
     kind: LineKind
-    """Only the first line of a list item is an `item`. Its other lines are `text`."""
+    """What the line is part of. In a list item, only the first line has the kind `item`, and the rest are `text`."""
     level: int = 0
     """A heading's level. For any other line, how many lists it is in."""
     opens_block: bool = True
@@ -70,7 +71,10 @@ class Line:
     runs: list[TextRun] = field(default_factory=list)
     anchor: str = ""
     container: int = 0
-    """The number of the outermost `:::` container that the line is in, from 1. A container's title is in it too."""
+    """Which top-level `:::` container the line is in, counting from 1 in the text, or 0 for none.
+
+    The title on a container's opening line counts as inside the container.
+    """
 
 
 class _ContainerFence(NamedTuple):
@@ -80,7 +84,7 @@ class _ContainerFence(NamedTuple):
     end: int
     title: str
     container: int
-    """The number of the outermost container that the text after the fence is in, from 1. It is 0 outside any."""
+    """Which top-level container the text after this line is in, counting from 1 in the text, or 0 for none."""
 
 
 class _OpenLink(NamedTuple):
@@ -190,7 +194,7 @@ class _LineReader:
         return self._lines
 
     def _on_skipped_event(self, name: str, tag: str, value: Any, start: int) -> None:
-        """Keep track of nesting inside an element that gives no lines."""
+        """Handle an event inside a skipped element, such as an image: only track which elements are open."""
         if name == "Start" and tag in _SKIPPED_TAGS:
             self._skipped_depth += 1
         elif name == "End" and tag in _SKIPPED_TAGS:
@@ -270,7 +274,7 @@ class _LineReader:
             self._write(self._inline.symbols_for_tag(html, element, start) or "")
 
     def _write(self, text: str) -> None:
-        """Add text to the line that is being read. A line does not start with white space."""
+        """Append text to the current line, without its leading white space if the line is still empty."""
         if not self._parts:
             text = text.lstrip()
         if text:
@@ -284,7 +288,7 @@ class _LineReader:
             self._line.links.append(LinkSpan(link.start, self._length, link.url))
 
     def _ensure_line(self, byte: int) -> Line:
-        """Return the line that is being read. After a line break there is none, so open the block's next line."""
+        """Return the current line, first opening a new one if a line break has just closed the previous one."""
         return self._line or self._open_line("text", byte, opens_block=False)
 
     def _open_line(self, kind: LineKind, byte: int, *, opens_block: bool = True) -> Line:

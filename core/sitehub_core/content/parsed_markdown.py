@@ -1,4 +1,4 @@
-"""Locate the code and the blocks of HTML in a Markdown text, for the search for hidden text."""
+"""Locate the code and the blocks of raw HTML in a Markdown text. The modules that find hidden text need both."""
 
 import re
 from bisect import bisect_right
@@ -23,7 +23,8 @@ class _Span(NamedTuple):
 class ParsedMarkdown:
     """A Markdown text that knows where its code and its blocks of HTML are. It is parsed on first use.
 
-    A text that is too complex to parse counts as one block of HTML with no code, so that all its markup is acted on.
+    A text that is too complex to parse is treated as one block of HTML with no code. That is the safe choice, since
+    hidden markup is then removed wherever it occurs.
     """
 
     def __init__(self, text: str) -> None:

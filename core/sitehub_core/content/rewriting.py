@@ -1,4 +1,4 @@
-"""Edit Markdown so that it can be quoted away from its page.
+"""Edit Markdown so that it still reads correctly when it is quoted outside its web page.
 
 Relative links become absolute, base64 images are dropped, and HTML superscripts, struck text and formulas become
 Markdown. Code is never changed. Regular expressions find the places, so a text that needs no edit is never parsed.
@@ -14,7 +14,7 @@ from sitehub_core.content.markdown_events import blank_out_code
 from sitehub_core.content.placeholders import EMBEDDED_IMAGE
 
 Resolver = Callable[[str], str]
-"""A function that takes a relative address as it is written, and returns the address to put in its place."""
+"""A function that takes a relative URL as it is written, and returns the URL to put in its place."""
 
 _NOT_ABSOLUTE = r"(?!<?https?://)"
 _DESTINATION = r"<(?P<angled>[^<>\n]++)>|(?P<bare>(?:[^\s()<`]|\([^\s()]*+\))++)"
@@ -45,7 +45,7 @@ _MAY_HOLD_CODE = re.compile(r"`|~~~|    |\t")
 
 
 def make_quotable(markdown: str, base_url: str = "") -> str:
-    """Return Markdown that reads correctly away from its page: see `quoting_edits`.
+    """Return Markdown edited to read correctly outside its web page. `quoting_edits` lists the changes.
 
     Relative links are resolved against `base_url`, or stay as they are if it is empty.
     """
@@ -57,10 +57,10 @@ def make_quotable(markdown: str, base_url: str = "") -> str:
 
 
 def quoting_edits(markdown: str, resolve: Resolver, others: Iterable[Edit] = ()) -> list[Edit]:
-    """Return the edits that resolve a Markdown text's links, drop its embedded images and rewrite misleading HTML.
+    """Return the edits that make Markdown read correctly outside its web page, sorted by position.
 
-    The caller's `others` are included. The result is in order: an edit that overlaps an earlier one, or touches code,
-    is left out.
+    They resolve relative links, drop embedded images, and rewrite HTML superscripts, struck text and formulas. `others`
+    are more edits to merge in. An edit is left out if it overlaps an earlier one or touches code.
     """
     candidates = [
         *_link_edits(markdown, resolve),
@@ -89,7 +89,7 @@ def _edits_outside_code(markdown: str, edits: list[Edit]) -> list[Edit]:
 
 
 def _link_edits(markdown: str, resolve: Resolver) -> Iterator[Edit]:
-    """Yield an edit for each link or image whose address has to change."""
+    """Yield an edit for each link or image whose URL has to change."""
     for substring, pattern in _LINK_PATTERNS.items():
         if substring not in markdown:
             continue

@@ -1,4 +1,8 @@
-"""The rules by which a site shows or hides parts of a body. Each kind of site and each preset supplies its own."""
+"""The rules by which a site shows or hides parts of a body.
+
+Each kind of site supplies its own, and so does each preset (the built-in settings for an application such as
+WordPress).
+"""
 
 from dataclasses import dataclass
 
@@ -8,10 +12,10 @@ KNOWN_TO_HIDE = word_set(
     "hide hidden hidecontent reply reply2view replyview login members private vip "
     "pay erphpdown wppay rihide ripay content_hide secret sell"
 )
-"""The shortcode names that common reply-to-view and paywall plugins use.
+"""The shortcode names that common paywall and "reply to see this" plugins use.
 
-In prose they are withheld like any unknown shortcode. The list matters only in two places where an unknown name would
-be served: as the name of a `:::` container, and in text that may or may not be code.
+Most text needs no such list, because any unknown shortcode is withheld. The list is for two places where unknown names
+are let through: the name of a `:::` container, and text that only might be code.
 """
 
 
@@ -23,7 +27,7 @@ class Rules:
     """
 
     has_plugins: bool = False
-    """Whether an unknown plugin may act on shortcodes. This is true of any body from a database."""
+    """Whether the site may have plugins that hide the text inside shortcodes. True of any body from a database."""
     shown: frozenset[str] = frozenset()
     """The shortcodes whose text is public, besides those in `formatting.py`. Their tags are removed."""
     hidden: frozenset[str] = frozenset()
@@ -31,7 +35,7 @@ class Rules:
     media: frozenset[str] = frozenset()
     """The shortcodes that the application replaces with a player or a gallery, with or without a closing tag."""
     locking: frozenset[str] = frozenset()
-    """The shortcodes that withhold the whole body, wherever they stand."""
+    """The shortcodes that cause the whole body to be withheld if they occur anywhere in it."""
     preview: str = ""
     """The name of a shortcode that marks a free preview. If it is set, only the text inside it is public."""
     runs_shortcodes_in_code: bool = False

@@ -1,6 +1,7 @@
 """Decide which shortcodes, WordPress blocks and pairs of comments in a body hide their text from visitors.
 
-Text is served only if its tags are known to show it to everyone. The text inside any other tags is withheld.
+This works as an allowlist. Text inside tags is served only if those tags are known to show it to everyone. Any other
+enclosed text is *withheld*: replaced by a placeholder.
 """
 
 import re
@@ -43,14 +44,14 @@ class TagKey(NamedTuple):
 
 @dataclass(slots=True)
 class Redactions:
-    """The changes that take the hidden shortcodes out of a text."""
+    """The edits that take the hidden shortcodes out of a text, with a record of what they remove."""
 
     edits: list[Edit] = field(default_factory=list)
     """The edits to make. They may overlap."""
     withheld: list[Withheld] = field(default_factory=list)
-    """The name of each part that the placeholder replaces."""
+    """One record, with the tag's name, for each stretch of text that is replaced by the placeholder."""
     secrets: list[Edit] = field(default_factory=list)
-    """The range between the opening and closing tags of each withheld part."""
+    """Where the hidden texts are: the range between each withheld pair of opening and closing tags."""
 
 
 def find_redactions(
@@ -59,10 +60,10 @@ def find_redactions(
     find_code: Callable[[str], list[CodeSpan]],
     closed_later: frozenset[TagKey] = frozenset(),
 ) -> Redactions:
-    """Return the edits that withhold a text's hidden shortcodes, and remove the tags that a visitor does not see.
+    """Return the edits that replace a text's hidden shortcodes with a placeholder, and remove layout-only tags.
 
-    If the text is an excerpt, `closed_later` names the tags that the whole body closes. The excerpt may have been cut
-    off before their closing tags.
+    If the text is an excerpt, it may have been cut off before a closing tag. `closed_later` lists the tags that have a
+    closing tag in the full body. If one of them is left open in the excerpt, it extends to the excerpt's end.
     """
     return _Redactor(text, rules, find_code).redact(closed_later)
 
@@ -73,7 +74,7 @@ def closed_tag_keys(text: str) -> frozenset[TagKey]:
 
 
 class _Redactor:
-    """Goes through the tags of one text, name by name, and collects the redactions."""
+    """Works out the edits that remove one text's hidden shortcodes. Tags that share a name are handled together."""
 
     def __init__(self, text: str, rules: Rules, find_code: Callable[[str], list[CodeSpan]]) -> None:
         self._text = text
@@ -82,7 +83,7 @@ class _Redactor:
         self._redactions = Redactions()
 
     def redact(self, closed_later: frozenset[TagKey]) -> Redactions:
-        """Return the text's redactions. `closed_later` is as for `find_redactions`."""
+        """Return the edits that remove the text's hidden shortcodes. See `find_redactions` for `closed_later`."""
         rules = self._rules
         for key, tags in self._tags_by_key(closed_later).items():
             is_closed = any(tag.closes for tag in tags)
@@ -112,7 +113,10 @@ class _Redactor:
         return groups
 
     def _redact_pairs(self, tags: Sequence[Tag], unclosed_runs_to_end: bool) -> None:
-        """Redact the tags of one name that enclose text."""
+        """Pair up opening and closing tags that share a name, and record the edits that each pair needs.
+
+        With `unclosed_runs_to_end`, an opening tag that is never closed encloses the rest of the text.
+        """
         if not any(self._needs_edit(tag) for tag in tags):
             return  # This saves searching most bodies for their code.
         in_prose, in_code = self._split_by_code(tags)
@@ -136,9 +140,9 @@ class _Redactor:
             self._redactions.secrets.append(Edit(opening.end, content_end, ""))
 
     def _redact_lone_tags(self, tags: Sequence[Tag]) -> None:
-        """Redact the shortcodes of one name that have no closing tag, such as `[lock password="x"]`.
+        """Record the edits for shortcodes that share a name and have no closing tag, such as `[lock password="x"]`.
 
-        A plugin replaces such a tag, so a visitor does not see its attributes, which may hold a password.
+        On the real site a plugin replaces such a tag, so visitors never see its attributes, which may hold a password.
         """
         first = tags[0]
         if first.name in self._rules.media or is_layout_shortcode(first):
@@ -153,7 +157,7 @@ class _Redactor:
                 self._withhold(reason, tag.start, tag.end)
 
     def _reason_to_withhold(self, opening: Tag) -> Withheld | None:
-        """Return the record of why an opening tag's text is withheld, or None if the text is public."""
+        """Return a `Withheld` record if the text inside a tag must be hidden, or None if it is public."""
         name = opening.name
         if name in self._rules.hidden:
             return Withheld(name)
@@ -176,7 +180,7 @@ class _Redactor:
         self._redactions.edits.append(Edit(start, end, WITHHELD_MARK))
 
     def _remove_tags(self, tags: Iterable[Tag]) -> None:
-        """Remove tags and keep the text that they enclose. The `title` of a tab or a fold is kept as a paragraph."""
+        """Remove tags and keep the text that they enclose. A `title` attribute, as on a tab, is kept as a paragraph."""
         for tag in tags:
             is_escaped = self._text.endswith("[", 0, tag.start)  # WordPress shows `[[name]]` as `[name]`.
             is_link_text = tag.is_link and not tag.closes
@@ -189,7 +193,8 @@ class _Redactor:
     def _keep_only_previews(self, name: str) -> None:
         """Withhold all of the text except what stands between `[name]` and `[/name]`.
 
-        A preview ends at the first closing tag, even if the tags nest, since that reading shows the least.
+        That shortcode marks a free preview. If the tags nest, a preview ends at the first closing tag, which reveals
+        the least.
         """
         hidden_from = 0
         opening = None
@@ -215,7 +220,11 @@ class _Redactor:
         return in_prose, in_code
 
     def _is_in_code(self, tag: Tag) -> bool:
-        """Return whether a tag is only an example inside code. A name that is known to hide needs more proof."""
+        """Return whether a tag is inside code, and so is only an example.
+
+        For most tags, text that might be code is enough. For a tag that is known to hide text, it must certainly be
+        code, and the site must not run shortcodes in code.
+        """
         context = self._character_contexts[tag.start]
         is_known_to_hide = tag.name in KNOWN_TO_HIDE or tag.name in self._rules.hidden
         if is_known_to_hide:
@@ -236,6 +245,6 @@ class _Redactor:
 def _has_shortcode_attributes(tag: Tag) -> bool:
     """Return whether a tag's first attribute is quoted, or any of its attributes restricts who sees it.
 
-    A tag with neither, such as `[main id=3]`, may as well be a line of a log.
+    Bracketed text with neither, such as `[main id=3]`, is as likely to be part of a pasted log as a shortcode.
     """
     return bool(_QUOTED_ATTRIBUTE.match(tag.attributes)) or is_restricted(tag)

@@ -1,4 +1,4 @@
-"""Detect a summary that repeats text which its body hides.
+"""Detect a summary that repeats text from a hidden part of the full body.
 
 Texts are compared by their letters and digits alone, case-folded and in UTF-8, so that markup makes no difference.
 """
@@ -36,9 +36,10 @@ def quotes_hidden_text(summary: str, body: str, visible_body: str, secrets: Iter
 
 
 def _short_quotations(summary_letters: bytes, secrets: Iterable[str]) -> set[bytes]:
-    """Return the beginnings of secrets that a summary holds, each shorter than `_QUOTATION_BYTES`.
+    """Return the prefixes of hidden texts (`secrets`) that occur in a summary and are under `_QUOTATION_BYTES` long.
 
-    This catches a secret that is short itself, and a secret that the end of the summary cuts short.
+    The main check misses matches this short. They arise if the hidden text is itself short, or if the summary is cut
+    off just after the hidden text begins.
     """
     beginnings = {_letters(secret)[: _QUOTATION_BYTES - 1] for secret in secrets}
     quotations = {beginning for beginning in beginnings if beginning in summary_letters}

@@ -60,7 +60,7 @@ class Tag(NamedTuple):
     attributes: str
     closes: bool
     is_link: bool = False
-    """Whether the tag may really be the words of a Markdown link, as in `[/docs](/docs)`."""
+    """Whether the supposed tag may really be the text of a Markdown link, as in `[/docs](/docs)`."""
 
 
 class TagPair(NamedTuple):
@@ -71,7 +71,7 @@ class TagPair(NamedTuple):
 
 
 class _Nesting(NamedTuple):
-    """Some tags of one name, sorted into properly nested pairs and the opening and closing tags left over."""
+    """The result of matching tags that share a name: the properly nested pairs, and the unmatched tags."""
 
     pairs: list[TagPair]
     unclosed: list[Tag]
@@ -79,9 +79,10 @@ class _Nesting(NamedTuple):
 
 
 def find_tags(text: str, syntaxes: Collection[Syntax] = ()) -> Iterator[Tag]:
-    """Yield the shortcode, block and comment tags in a text.
+    """Yield the tags of the shortcodes, WordPress blocks and HTML comments in a text.
 
-    A shortcode syntax is searched only if the text may have a closing tag in it, or if it is one of `syntaxes`.
+    A shortcode syntax such as `{name}` is skipped if the text has no sign of a closing tag in that syntax. The syntaxes
+    in `syntaxes` are never skipped.
     """
     for syntax, pattern in _SHORTCODE_PATTERNS.items():
         if syntax in syntaxes or _CLOSING_TAG_PREFIXES[syntax] in text:
@@ -90,15 +91,22 @@ def find_tags(text: str, syntaxes: Collection[Syntax] = ()) -> Iterator[Tag]:
 
 
 def is_paywall_divider(name: str) -> bool:
-    """Return whether a block or comment of this name, with no closing tag, keeps the rest of a post for members."""
+    """Return whether a WordPress block or comment of this name makes the rest of a post members-only.
+
+    Such a divider, like `<!--members-only-->`, has no closing tag.
+    """
     return bool(_PAYWALL_DIVIDER.fullmatch(name[:_MAX_COMMENT_NAME_CHARS]))
 
 
 def pair_tags(in_prose: Sequence[Tag], in_code: Sequence[Tag]) -> list[TagPair]:
-    """Pair the opening and closing tags of one name. Unbalanced tags get extra pairs, so that more is withheld.
+    """Pair up opening and closing tags that share a name, given those outside code and those inside it.
 
-    Tags in code pair with each other and enclose nothing. A tag that is left over in code may still belong to one in
-    prose, since a stray backtick or an unclosed fence makes code of what the plugin takes for a tag.
+    An unmatched tag is paired too, even with a tag that already has a partner, so that errors hide more text and not
+    less.
+
+    Tags inside code are examples, and pairs of them are not returned. But an unmatched tag in code may be paired with
+    one in prose. A stray backtick or an unclosed fence can make a tag look like code although the site's plugin runs
+    it.
     """
     prose = _match_nested(in_prose)
     code = _match_nested(in_code)
@@ -158,9 +166,9 @@ def _find_shortcode_tags(text: str, syntax: Syntax, pattern: re.Pattern[str]) ->
 
 
 def _may_be_link_text(tag: re.Match[str], name: str) -> bool:
-    """Return whether a tag in square brackets is followed by an address, as the words of a Markdown link are.
+    """Return whether a tag in square brackets is followed by `(URL)`, and so may be the text of a Markdown link.
 
-    A closing tag counts only if the address repeats its name, as in `[/docs](/docs)`.
+    For a closing tag, the URL must also contain the tag's name, as in `[/docs](/docs)`.
     """
     address = _LINK_ADDRESS.match(tag.string, tag.end())
     if address is None:
@@ -171,8 +179,9 @@ def _may_be_link_text(tag: re.Match[str], name: str) -> bool:
 def _find_comment_tags(text: str) -> Iterator[Tag]:
     """Yield the tags of WordPress blocks, and then those of all other HTML comments.
 
-    Any comment opens a pair if a later comment closes its name. So `<!-- fans start -->` gives two opening tags: an
-    implicit one named `fans start`, and an explicit one named `fans`.
+    A comment can open a pair in two ways, so `<!-- fans start -->` gives two opening tags. The explicit one is named
+    `fans`, and is closed by `<!-- fans end -->`. The implicit one is named after the whole comment, and is closed by
+    `<!-- /fans start -->`.
     """
     explicit: list[Tag] = []  # The comments that say whether they open or close, with a keyword or a `/`.
     implicit: list[Tag] = []
@@ -203,7 +212,7 @@ def _find_comment_tags(text: str) -> Iterator[Tag]:
 
 
 def _comment_label(content: str) -> str:
-    """Return the words at the start of a comment, without any attributes or remark after them."""
+    """Return an HTML comment's text without any attributes or remark: `fans start` for `fans start: do not edit`."""
     match = _BEFORE_ATTRIBUTES.match(content[:_MAX_COMMENT_NAME_CHARS])
     assert match  # The pattern matches an empty text too.
     label = match[0]
@@ -216,9 +225,10 @@ def _normalise_name(name: str) -> str:
 
 
 def _name_unmatched_ends(explicit: Sequence[Tag], implicit: Sequence[Tag]) -> Iterator[Tag]:
-    """Yield the explicit comment tags, renaming each closing tag whose name no comment opens, as in `<!-- end -->`.
+    """Yield the `explicit` comment tags, giving a name to each closing tag that matches no opening tag.
 
-    Such a tag takes the name of the latest opening tag that no comment closes by name.
+    In `<!-- fans start -->…<!-- end -->`, the closing tag gets the name `fans`. The name comes from the latest opening
+    tag that has no closing tag of its own.
     """
     opened_names = {tag.name for tag in (*explicit, *implicit) if not tag.closes and tag.name}
     closed_names = {tag.name for tag in explicit if tag.closes}

@@ -19,22 +19,25 @@ from sitehub_core.model.settings import is_web_address
 _Loaded = TypeVar("_Loaded", Item, Item | Skipped | None)
 
 _MAX_PASSES = 5
-"""A body that still has shortcodes to remove in this pass is withheld whole."""
+"""The limit on passes that remove shortcodes. If the last pass still finds some, the whole body is withheld."""
 # One or more marks in a row. The group matches if a `(`, `[` or `:` comes next.
 _WITHHELD_MARKS = re.compile(rf"{WITHHELD_MARK}(?:\s*+{WITHHELD_MARK})*+(?P<link_syntax>(?=[(\[:]))?")
 
 
 @dataclass(frozen=True, slots=True)
 class VisibleText:
-    """The Markdown that a visitor may read of a body, with a record of what was taken out."""
+    """The part of a body that a visitor may read, as Markdown, with a record of what was taken out."""
 
     markdown: str
     withheld: Sequence[Withheld] = ()
-    """One entry for each shortcode, block or pair of comments that the placeholder replaced."""
+    """One record for each shortcode, WordPress block or pair of comments that was replaced by the placeholder."""
     edits: Sequence[Edit] = ()
-    """The edits that turn the body into `markdown`. Valid only for Markdown with no plugins and no `page_url`."""
+    """The edits that turn the body into `markdown`.
+
+    They are valid only if the body was Markdown, `rules.has_plugins` was False and `page_url` was None.
+    """
     secrets: Sequence[str] = ()
-    """The texts inside the withheld shortcodes. They are kept to check a summary, and must never be served."""
+    """The texts inside the withheld shortcodes. They are kept to check that no summary leaks them. Never serve them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,11 +60,12 @@ def visible_text(
 ) -> VisibleText:
     """Convert a stored body to the Markdown that a visitor of its site could read. Call it off the event loop.
 
-    `page_url` is the address of the page that shows the body, or "" if that is unknown. In both cases the result is
-    made quotable, with absolute links where possible. With None, Markdown's links are left for the caller to resolve.
+    `page_url` is the URL of the page that shows the body, and relative links are resolved against it. Pass "" if it is
+    unknown: the other edits of `make_quotable` are still made. Pass None to skip `make_quotable`, if the caller
+    resolves the links itself.
 
-    If `body` is a summary, pass the full body as `excerpt_of`. A summary may be cut off inside a hidden part, which is
-    then withheld to the end. It may also repeat hidden text without the tags, and the result is then empty.
+    If `body` is a summary, pass the full body as `excerpt_of`. A summary that is cut off inside a hidden part is
+    withheld from there to its end. A summary that repeats hidden text without the tags gives an empty result.
     """
     converter = converter_for(body, body_format)
     closed_later = closed_tag_keys(excerpt_of) if rules.has_plugins else frozenset()
@@ -84,7 +88,7 @@ def visible_text(
 def screen_item(item: _Loaded) -> _Loaded:
     """Remove hidden Markdown from an item's title, summary, content and headings, unless its source has done so.
 
-    This is the safety net for kinds of site from other packages. Anything but an `Item` is returned unchanged.
+    This is a safety net for third-party plugins that add a kind of site. Anything but an `Item` is returned unchanged.
     """
     if not isinstance(item, Item) or item.is_screened:
         return item
@@ -109,7 +113,8 @@ def _remove_hidden_parts(
 ) -> _RedactedSource:
     """Remove hidden shortcodes and hidden Markdown from the author's text, repeating until no shortcode is left.
 
-    What one pass leaves may read differently: a fence that made code of later tags may have been removed.
+    One pass is not enough, because a removal can change how the rest is parsed. If it takes away a code fence, tags
+    that were inside code become real tags.
     """
     withheld: list[Withheld] = []
     secrets: list[str] = []
@@ -134,7 +139,7 @@ def _remove_hidden_parts(
 
 
 def _summary_leaks(summary: str, body: str, body_format: BodyFormat, rules: Rules) -> bool:
-    """Return whether a summary holds text that its body has only in hidden parts."""
+    """Return whether a summary contains text that occurs only in the hidden parts of the full body."""
     visible = visible_text(body, body_format, rules)
     if visible.markdown == body:
         return False
@@ -142,12 +147,15 @@ def _summary_leaks(summary: str, body: str, body_format: BodyFormat, rules: Rule
 
 
 def _visible_title(title: str) -> str:
-    """Remove hidden Markdown from a title or heading. A title that would vanish whole is about markup, and stays."""
+    """Remove hidden Markdown from a title or heading.
+
+    If nothing would be left, as with the title `<!-- -->`, the markup is the title's topic, and the title is kept.
+    """
     return visible_text(title, "markdown", Rules()).markdown.strip() or title
 
 
 def _placeholder_for(marks: re.Match[str]) -> str:
-    """Return the placeholder, with a space after it if the next character would make it a Markdown link."""
+    """Return the placeholder, plus a space if a `(`, `[` or `:` follows, which would turn it into a Markdown link."""
     if marks["link_syntax"] is None:
         return PLACEHOLDER
     return f"{PLACEHOLDER} "

@@ -1,6 +1,6 @@
-"""Build an item's card: the id, title, summary and other keys that stand for the item in a reply.
+"""Build an item's card: the dict of id, title, summary and other fields that describes the item in a tool's reply.
 
-Every value is bounded, so that one odd item cannot crowd the others out of a reply.
+Every value has a length limit, so that one oversized item cannot crowd the others out of a reply.
 """
 
 from datetime import date, datetime, tzinfo
@@ -13,14 +13,14 @@ from sitehub_core.text.decoding import UNENCODABLE
 
 MAX_SUMMARY_CHARS = 200
 MAX_LABEL_CHARS = 120
-"""The longest tag or section name in a reply."""
+"""The length limit for a tag or a section name in a reply."""
 _MAX_TITLE_CHARS = 300
 _MAX_EXTRA_VALUE_CHARS = 300
 _MAX_TAGS = 12
 
 
 def build_card(item: Item, summary: str, zone: tzinfo) -> dict[str, Any]:
-    """Return the keys that describe an item in a reply: its id, title, summary, URL, dates, tags and extra fields."""
+    """Return the dict that describes an item in a reply: its id, title, summary, URL, dates, tags and extra fields."""
     card: dict[str, Any] = {
         "id": item.id,
         "title": shorten(one_line(item.title), _MAX_TITLE_CHARS),

@@ -1,4 +1,4 @@
-"""Prepare an item for searching, as short passages of plain text and the tokenised form of each."""
+"""Prepare an item for searching: cut its text into passages (summary-sized pieces), and tokenise each."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -19,13 +19,16 @@ from sitehub_core.text.tokens import tokenise
 T_co = TypeVar("T_co", covariant=True)
 
 _MAX_PARTS_OF_AN_ORIGINAL = 100
-"""An item with more parts than this is taken for a compilation of other items' parts."""
+"""An item with more separately searched sections than this is assumed to be a compilation of other items."""
 _OPENING_PASSAGES = 8
-"""How many passages count as an item's opening, which is its summary if the author wrote none."""
+"""How many passages at the start of an item are used for its summary, if the author wrote none."""
 _SUMMARY_PREFIX_CHARS = 40
-"""An author's summary is boilerplate if this much of its start occurs in the item's boilerplate."""
+"""How many leading characters of an author's summary are looked for in the item's boilerplate.
+
+Boilerplate is text that many items repeat. A summary that is found there is discarded.
+"""
 _NOT_IN_CONTENT = -1
-"""The offset of a passage that comes from the author's summary."""
+"""The offset given to a passage that comes from the author's summary, and so has no position in the content."""
 
 
 class Rows(Protocol[T_co]):
@@ -53,7 +56,7 @@ class Searchable(NamedTuple):
     labels: str
     """The item's tags and categories."""
     body: str
-    """The item's passages, one on each line."""
+    """The item's passages (summary-sized pieces of its text), one on each line."""
     boilerplate_at: int
     """The offset in `body` where the item's own text ends, and the passages that many other items repeat begin."""
     headings: str = ""
@@ -63,18 +66,18 @@ class Searchable(NamedTuple):
 
 
 class Readable(NamedTuple):
-    """An item's card, passages and sections in the author's own characters, from which replies are made.
+    """The untokenised text of an item, from which replies are built: its reply fields, passages and sections.
 
-    Passages are identified by their line number in `Searchable.body`.
+    A passage is a summary-sized piece of the text. It is identified by its line number in `Searchable.body`.
     """
 
     card: dict[str, Any]
-    """The item's reply keys, without `site` and `type`."""
+    """The fields that describe the item in a reply (id, title, summary and so on), without `site` and `type`."""
     passages: Rows[str]
     passage_starts: Sequence[int]
     """Each passage's offset in the item's content, or -1 for a passage of the author's summary."""
     line_starts: Sequence[int]
-    """Each passage's offset in `Searchable.body`, followed by the offset at which one more would start."""
+    """Each passage's offset in `Searchable.body`, plus a final offset at which a further passage would start."""
     heading_lines: Sequence[int]
     """The line numbers of the passages that are headings."""
     section_starts: Sequence[int]
@@ -104,7 +107,7 @@ class Readable(NamedTuple):
 
 
 class Part(NamedTuple):
-    """Facts about a section that is searched as a separate document, such as one entry of a newsletter."""
+    """Facts about a part: a section that is searched as a separate document, such as one story in a newsletter."""
 
     link: str
     """The URL of the article that the part points to, if any."""
@@ -112,13 +115,13 @@ class Part(NamedTuple):
 
     @property
     def in_compilation(self) -> bool:
-        """Whether the part's item has so many parts that it probably repeats those of other items."""
+        """Whether the item that contains this part has so many parts that it is probably a compilation of others."""
         return self.parts_in_item > _MAX_PARTS_OF_AN_ORIGINAL
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Document:
-    """An item, or one part of an item, ready to be scored, summarised and read."""
+    """An item ready to be scored, summarised and read, or one part (a separately searched section) of an item."""
 
     searchable: Searchable
     readable: Readable
@@ -149,8 +152,8 @@ def prepare(
 ) -> Document:
     """Turn an item into a document that can be scored, summarised and read.
 
-    `boilerplate` is the checksums that `find_boilerplate` gave for the site. A caller that has already parsed the item
-    can pass its `blocks`.
+    `boilerplate` has the checksums of the paragraphs that many of the site's items repeat, from `find_boilerplate`. A
+    caller that has already parsed the item can pass its `blocks`.
     """
     content = encodable(item.content)
     if blocks is None:
@@ -199,7 +202,7 @@ def prepare(
 
 
 def line_offsets(lines: Sequence[str]) -> list[int]:
-    """Return where each line starts once the lines are joined by newlines, and then where one more would start."""
+    """Return the offset of each line in the lines joined by newlines, plus the offset where a next line would start."""
     lengths = [len(line) + 1 for line in lines]
     return list(accumulate(lengths, initial=0))
 
@@ -211,14 +214,14 @@ def _tokenise_title_and_aliases(item: Item) -> str:
 
 
 def _unix_time(when: date | None, zone: tzinfo) -> int | None:
-    """Convert a date to Unix time. A file's modification time does not count as a date, and gives None."""
+    """Convert a date to Unix time. Return None for no date, and for a `FileTime` (a file's modification time)."""
     if when is None or isinstance(when, FileTime):
         return None
     return int(to_datetime(when, zone).timestamp())
 
 
 def _authors_summary(item: Item, passages: Passages) -> str:
-    """Return the summary that an item's author wrote, as plain text, or "" if it is only the site's boilerplate."""
+    """Return the summary that an item's author wrote, as plain text, or "" if it is text that many items repeat."""
     summary = plain_text(encodable(item.summary))
     prefix = summary[:_SUMMARY_PREFIX_CHARS]
     if any(prefix in passage.text for passage in passages.boilerplate):

@@ -5,19 +5,19 @@ from typing import NamedTuple
 from sitehub_core.search.document import Searchable
 
 _MAX_LINES_PER_WORD = 8
-"""When no line has every word, how many of the lines that have each word are compared."""
+"""The most lines to examine for each query word, when no single line has all of the words."""
 _MAX_SKIPS = 200
-"""How many times the search for a line with every word skips ahead before it gives up."""
+"""The most jumps that `_line_with_all` makes through a text before it gives up."""
 
 WeightedNeedles = list[tuple[float, tuple[str, ...]]]
-"""A list of words or terms, each given as its weight and its needles."""
+"""A query's words or terms, each as its weight and its needles (the tokenised strings that count as a match)."""
 
 
 class LineMatch(NamedTuple):
     """A line of tokenised text, and how much of a query it contains."""
 
     share: float
-    """The share of the subject's weight that the line contains, from 0 to 1."""
+    """The fraction of the query's words that the line contains, by weight, from 0 to 1."""
     start: int
     text: str
 
@@ -45,7 +45,11 @@ class Locator:
     """Finds the line of a tokenised text that contains the most of one query's words, by weight."""
 
     def __init__(self, words: WeightedNeedles, verbatim: str) -> None:
-        """Take the words, heaviest first and weighted by their share of the subject, and the `Query.verbatim`."""
+        """Set up the locator for one query.
+
+        `words` are sorted heaviest first, and their weights add up to 1. `verbatim` is `Query.verbatim`: if it is not
+        empty, a line that contains it beats every other.
+        """
         self._words = words
         self._verbatim = verbatim
 
@@ -60,13 +64,14 @@ class Locator:
         return Locator(lacking, self._verbatim)
 
     def share(self, text: str) -> float:
-        """Return the share of the query's subject that a tokenised text contains, from 0 to 1."""
+        """Return the fraction of the query's words that a tokenised text contains, by weight, from 0 to 1."""
         return weight_in(text, self._words)
 
     def best(self, text: str, absent: set[str], start: int = 0) -> LineMatch:
         """Return the line, from offset `start` on, that contains the most of the query. The earliest wins a tie.
 
-        Needles in `absent` are not looked for, and each needle that is not found is added to it.
+        `absent` caches the search strings that are known not to be in the text. They are skipped, and newly missed ones
+        are added.
         """
         if self._verbatim and self._verbatim not in absent:
             offset = text.find(self._verbatim, start)
@@ -98,9 +103,10 @@ class Locator:
         return line or self._line_with_most(text, shares, found_needles, first_offsets)
 
     def _line_with_all(self, text: str, needles: list[str], first_offsets: list[int]) -> LineMatch | None:
-        """Return the first line that contains every needle, or None if none is found.
+        """Return the first line that contains all of the strings in `needles`, or None if none is found.
 
-        Each round skips to the line where the farthest needle next occurs, so a common word costs no more than a rare.
+        Each round takes the next occurrence of every string, and jumps to the line of the farthest one. So a common
+        word costs no more than a rare one.
         """
         next_offsets = first_offsets.copy()
         farthest = max(first_offsets)
@@ -126,7 +132,8 @@ class Locator:
     ) -> LineMatch:
         """Return the line with the most of the query, in a text where no line has all of the words.
 
-        The lines of the heaviest word are tried first, and those of lighter words only while they could do better.
+        The lines that contain the highest-weighted word are tried first. The lines of each further word are tried only
+        if they could still beat the best so far.
         """
         best = self._line_at(text, first_offsets[0])
         if len(needles) == 2:  # No line has both, so none beats a line with the heavier word.
@@ -156,9 +163,9 @@ class Locator:
 
 
 class Scan:
-    """The search of one text for one query's best lines.
+    """Finds the lines of one text that best match one query, and caches what it learns.
 
-    Scanning is much of a search's cost, so the best line and the needles that are absent are remembered.
+    Scanning is much of a search's cost, so it remembers the best line, and which search strings the text lacks.
     """
 
     __slots__ = ("_best", "_locator", "absent", "text")
@@ -168,7 +175,7 @@ class Scan:
         self._best: LineMatch | None = None
         self.text = text
         self.absent = absent or set()
-        """The needles that are known not to be in the text."""
+        """The tokenised search strings that are known not to be in the text."""
 
     def best(self) -> LineMatch:
         """Return the text's first line with the most of the query, or `NO_LINE` if no line has a word of it."""
@@ -191,14 +198,14 @@ class Scan:
 
 
 class ItemScan:
-    """The scans of one item's body and headings for one query. Scoring starts them, and the summary reuses them."""
+    """The cached line searches (`Scan`) of one item's body and headings, shared by scoring and summarising."""
 
     __slots__ = ("body", "headings", "original", "text")
 
     def __init__(self, locator: Locator, text: Searchable, original: Searchable) -> None:
         self.original = original
         self.text = text
-        """The same as `original`, but with each match across a word boundary blanked out."""
+        """A copy of `original` with false matches blanked out: those that straddle two Chinese words."""
         self.body = Scan(locator, text.body[: text.boilerplate_at])
         """The scan of the item's own text, without boilerplate."""
         self.headings = Scan(locator, text.headings)

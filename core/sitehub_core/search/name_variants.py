@@ -1,6 +1,7 @@
 """Match names that people write in more than one way, such as `springboot` and `Spring Boot`.
 
-An index stores the variants of the names in each item. A search then adds the site's own spellings to its query.
+The index stores the variants of the names in each item. A search looks its words up among them, and adds the spellings
+that the site uses to its query.
 """
 
 import re
@@ -18,7 +19,7 @@ from sitehub_core.text.tokens import tokenise
 WordOrTerm = TypeVar("WordOrTerm", Word, Term)
 
 MIN_NAME_CHARS = 4
-"""A shorter word of a keyword is not looked up as the variant of a name."""
+"""The minimum length of a keyword's word for it to be looked up among the variants of names."""
 _MAX_WORDS_IN_NAME = 8
 _OFTEN_DROPPED_ENDINGS = ("db", "ql", "mq")
 """Endings that people leave off a product's name: `mongo`, `postgres`, `rabbit`."""
@@ -64,7 +65,7 @@ def find_name_variants(document: Document) -> set[NameVariant]:
 
 @lru_cache(maxsize=4096)
 def _joined_variants(name: str) -> list[NameVariant]:
-    """Return each two neighbouring words of a name written as one word: `springboot` for `Spring Boot`."""
+    """Return a variant for each pair of adjacent words in a name, joined into one: `springboot` for `Spring Boot`."""
     words = re.split("[ -]", name)[:_MAX_WORDS_IN_NAME]
     variants = []
     for first, second in pairwise(words):

@@ -1,4 +1,4 @@
-"""Cut one page of an item for `get_content`: from an offset, under a heading, or around a keyword."""
+"""Cut one page (a reply-sized slice) of an item's text for `get_content`, by offset, heading or keyword."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,14 +15,14 @@ from sitehub_core.search.summaries import DOCSIFY_ANCHOR_PREFIX, best_line, matc
 
 _MAX_OUTLINE_CHARS = 2000
 _MAX_SHORT_OUTLINE_CHARS = 1000
-"""The size of the outline on a page that is already at the section that the caller wants."""
+"""The size limit for the outline (the list of headings) when the reply already shows the wanted section."""
 _JSON_CHARS_PER_HEADING = 3
-"""Two quotes and a comma."""
+"""What JSON adds to each heading in a list: two quotes and a comma."""
 _MIN_OUTLINE_HEADINGS = 2
 _SECTIONS_AHEAD = 3
-"""How many of the sections that follow a requested section its outline lists."""
+"""When a request names a section, how many of the sections after it are listed in the reply's outline."""
 _ENVELOPE_CHARS = 700
-"""Room in a reply for the keys that are added after the page's text is cut."""
+"""The characters reserved in a reply for the fields that are added after its text has been cut to size."""
 _MAX_ESCAPE_CHARS = 6
 """The most characters that JSON writes for one character of text."""
 _MAX_ECHOED_NAME_CHARS = 80
@@ -35,12 +35,12 @@ class _Extent(NamedTuple):
     end: int
     section: NamedSection | None = None
     is_requested_section: bool = False
-    """Whether the request named `section`, as opposed to a keyword that was found in it."""
+    """True if the request asked for `section` by name. False if it is only where the keyword was found."""
     hint: str = ""
 
 
 def build_page(document: Document, request: ReadRequest, scorer: Scorer) -> dict[str, Any]:
-    """Return the reply to `get_content`: an item's card, one page of its content, and how to read on."""
+    """Return the reply to `get_content`: an item's metadata, one slice of its content, and the next offset."""
     content = document.content
     sections = list(document.readable.sections)
     extent = _choose_extent(document, sections, request, scorer)
@@ -153,7 +153,7 @@ def _find_section(name: str, sections: Sequence[NamedSection]) -> NamedSection |
 
 
 def _comparable(heading: str) -> str:
-    """Return a heading folded and without spaces."""
+    """Normalise a heading for comparison: apply `fold` and remove all spaces."""
     return exact_form(heading).replace(" ", "")
 
 
@@ -190,7 +190,10 @@ def _best_match_offset(document: Document, scorer: Scorer) -> int | None:
 
 
 def _start_before_match(content: str, match_offset: int, section: NamedSection | None, max_len: int) -> int:
-    """Return where to start a page so that a match is in its first third: at a heading if possible, else at a line."""
+    """Return the offset at which to start the returned text, so that a keyword match falls in its first third.
+
+    The start of the match's section is preferred, and then the start of a line.
+    """
     if len(content) <= max_len:
         return 0
     earliest = max(0, match_offset - max_len // 3)
@@ -215,7 +218,7 @@ def _cut_to_fit_json(text: str, room: int) -> str:
 
 
 def _outline_for(extent: _Extent, sections: Sequence[NamedSection]) -> list[str]:
-    """Return the headings to list with a page."""
+    """Return the headings to list in a `get_content` reply. They are fewer if the reply is at a particular section."""
     section = extent.section
     if section is None:
         return _outline(sections, _MAX_OUTLINE_CHARS)

@@ -1,4 +1,7 @@
-"""Split an item whose sections are unrelated, such as a newsletter's entries, into a small document for each."""
+"""Split an item whose sections are unrelated, such as a newsletter's stories, into a small document for each.
+
+Such a section is called a *part*.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,13 +11,16 @@ from sitehub_core.search.document import Document, NamedSection, Part, Readable,
 from sitehub_core.text.tokens import tokenise
 
 _MAX_CONTEXT_CHARS = 1000
-"""How much of an item's title and labels is added to each of its parts."""
+"""How many characters of an item's title, tags and categories are added to the searched text of each of its parts."""
 _NUMBERING = re.compile(r" \(\d+\)$")
 """The ` (2)` that makes a repeated section name unique. The author did not write it, so it is not searched."""
 
 
 def split_into_parts(document: Document) -> list[Document]:
-    """Return a document for an item's text outside its parts, then one for each part. No parts give an empty list."""
+    """Split a document into one for each part (a section that is searched separately).
+
+    The list starts with an extra document for the text outside all parts. It is empty if the item has no parts.
+    """
     text = document.searchable
     readable = document.readable
     if not readable.has_parts:
@@ -48,7 +54,10 @@ def split_into_parts(document: Document) -> list[Document]:
 
 
 def _group_lines_by_part(readable: Readable) -> dict[NamedSection | None, list[int]]:
-    """Return the line numbers of each part's passages. The first entry, under None, has the lines outside any part."""
+    """Group the line numbers of an item's passages by the part (separately searched section) that they are in.
+
+    The first key is None, for the lines outside any part.
+    """
     parts_by_section_number: list[NamedSection | None] = [None]
     current_part = None
     for section in readable.sections:

@@ -1,4 +1,7 @@
-"""Cut an item's text into passages of about a summary's length, and set the site's boilerplate apart."""
+"""Cut an item's text into passages: pieces of about a summary's length.
+
+Boilerplate, meaning paragraphs that many of the site's items repeat, is kept separate.
+"""
 
 import re
 from bisect import bisect_right
@@ -12,16 +15,16 @@ from sitehub_core.content.markdown_blocks import Block
 from sitehub_core.model.items import Section
 
 _MIN_PASSAGE_CHARS = 80
-"""A shorter passage is joined with the text that follows it in the same section."""
+"""A passage shorter than this is joined with the text that follows it in the same section."""
 _MAX_PASSAGE_CHARS = 240
 _LOCATING_PREFIX_CHARS = 6
-"""How much of a passage's start is looked for in the Markdown source to find the passage's offset."""
+"""How many of a passage's first characters are searched for in the Markdown source, to find its offset there."""
 
 # A paragraph is boilerplate if at least 4 items repeat it, and at least one item in 30.
 _MIN_REPEATS = 4
 _REPEATED_BY_ONE_IN = 30
 _MIN_BOILERPLATE_CHARS = 8
-"""A shorter paragraph stays in the item's own text, however often it is repeated."""
+"""A paragraph shorter than this is never treated as boilerplate, however many items repeat it."""
 
 _SENTENCE_END = re.compile(r"[。！？；;]|[.!?] ")
 _CLAUSE_END = re.compile(r"[，、, ]")
@@ -31,7 +34,7 @@ _URL_PARAGRAPH = re.compile(r".{0,8}?https?://[!-~]+")
 
 
 class Passage(NamedTuple):
-    """A short stretch of an item's plain text. A passage that ends a paragraph ends with a space."""
+    """A summary-sized piece of an item's plain text. If it is the end of a paragraph, its text ends with a space."""
 
     start: int
     """The passage's offset in the item's Markdown content."""
@@ -49,7 +52,10 @@ class Passages:
 
 
 def find_boilerplate(sample: Iterable[Iterable[Block]]) -> list[int]:
-    """Return the checksums of the paragraphs that many items repeat, given the blocks of a sample of a site's items."""
+    """Return the checksums of the paragraphs that many of a site's items repeat, such as a footer.
+
+    `sample` has the parsed blocks of each item in a sample of the site.
+    """
     item_count = 0
     repeats: Counter[int] = Counter()
     for blocks in sample:
@@ -62,7 +68,7 @@ def find_boilerplate(sample: Iterable[Iterable[Block]]) -> list[int]:
 def cut_passages(
     content: str, blocks: Sequence[Block], sections: Sequence[Section], boilerplate: Collection[int]
 ) -> Passages:
-    """Cut an item's blocks into passages. A block whose checksum is in `boilerplate` is kept apart from the others."""
+    """Cut an item's blocks into summary-sized passages, setting apart blocks whose checksum is in `boilerplate`."""
     passages = Passages()
     section_starts = [section.start for section in sections]
     previous_number = 0
@@ -104,7 +110,11 @@ def cut_passages(
 
 
 def split_paragraph(text: str) -> Iterator[str]:
-    """Split a long paragraph into passages after a sentence, or else a clause, but never inside a word or a CJK run."""
+    """Split a long paragraph into summary-sized passages.
+
+    Cuts are made at the end of a sentence if possible, or else at a comma or a space. They never fall inside a word or
+    a run of CJK characters.
+    """
     start = 0
     while len(text) - start > _MAX_PASSAGE_CHARS:
         earliest = start + _MAX_PASSAGE_CHARS // 2
@@ -118,7 +128,10 @@ def split_paragraph(text: str) -> Iterator[str]:
 
 
 def _append_block(passages: list[Passage], content: str, block: Block, may_extend_last: bool) -> None:
-    """Append a block's text to `passages`, as new passages or onto the end of a last passage that is too short."""
+    """Cut a block's text into passages and append them to `passages`.
+
+    If the previous passage is too short and `may_extend_last` is set, the first new one is merged into it.
+    """
     start = block.start
     # Markup only adds characters, so each passage starts at least as far into the source as into the plain text.
     earliest = block.start
@@ -135,7 +148,10 @@ def _append_block(passages: list[Passage], content: str, block: Block, may_exten
 
 
 def _find_in_source(text: str, content: str, earliest: int, end: int) -> int:
-    """Return the offset at which a passage starts in Markdown content, or a lower bound if markup hides its start."""
+    """Return the offset in the Markdown `content` at which a passage of plain text starts.
+
+    If its first characters are not found, because markup interrupts them, return a lower bound.
+    """
     prefix, _, _ = text.lstrip()[:_LOCATING_PREFIX_CHARS].partition(" ")
     offset = content.find(prefix, earliest, end)
     if offset < 0:

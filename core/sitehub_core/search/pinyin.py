@@ -16,7 +16,7 @@ _table_lock = threading.Lock()
 
 
 def characters_by_syllable() -> dict[str, str]:
-    """Return a table from each toneless pinyin syllable, such as `shu`, to the common characters that are read so."""
+    """Map each toneless pinyin syllable, such as `shu`, to the common characters pronounced that way."""
     # Every site asks at the same moment, and six threads making the table would stall the gateway for seconds.
     with _table_lock:
         return _build_table()

@@ -23,13 +23,13 @@ Synonyms = tuple[tuple[str, ...], ...]
 """Groups of words that mean the same."""
 
 PIECE_WEIGHT = 0.4
-"""The share of a word's weight that each of its pieces gets, such as 连接 in 连接池."""
+"""The fraction of a word's weight given to each of its pieces (shorter terms within it, such as 连接 in 连接池)."""
 ONLY_PIECE_WEIGHT = 0.6
-"""The share of a word's weight that its only piece gets, such as `vue` in `vue3`."""
+"""The fraction of a word's weight given to its piece if it has just one, such as `vue` in `vue3`."""
 NEIGHBOUR_WEIGHT = 0.3
-"""The weight of two neighbouring words of the keyword standing side by side in an item."""
+"""The weight of the term that rewards an item for having two adjacent words of the keyword next to each other."""
 FILLER_NEIGHBOUR_WEIGHT = 0.25
-"""The weight of two neighbouring Chinese words standing side by side in an item, if one of them is a filler."""
+"""Like `NEIGHBOUR_WEIGHT`, for two Chinese words of which one is a filler (a stop word)."""
 _MAX_TERMS = 96
 _MAX_WORDS_IN_SYNONYM = 6
 
@@ -49,7 +49,7 @@ class Term:
     finds_candidates: bool = True
     """Whether the term is worth looking up in an index. If not, it only ranks the items that other terms find."""
     key: str = field(init=False)
-    """The first needle, which identifies the term."""
+    """The first of `needles` (the tokenised strings that count as a match). It identifies the term."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "key", self.needles[0])
@@ -61,7 +61,7 @@ class JoinablePair(NamedTuple):
     first_key: str
     second_key: str
     joined: str
-    """The needle of the single word."""
+    """The two words written as one, tokenised."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -70,23 +70,30 @@ class Query:
 
     words: tuple[Word, ...]
     subject: tuple[Word, ...]
-    """The words that are not fillers."""
+    """The words that say what the search is about: all but the fillers (stop words) such as "how"."""
     terms: tuple[Term, ...]
     phrases: tuple[str, ...] = ()
     """The quoted phrases, each in its `exact_form`. Every result must contain them all."""
     verbatim: str = ""
-    """The tokenised keyword, if it is several words typed without spaces. An item may contain it exactly as typed."""
+    """The tokenised keyword if it is several words typed without spaces, as is usual in Chinese, or else "".
+
+    A line that contains this exact string is taken as an item's best line.
+    """
     unspaced: str = ""
     """The tokenised keyword without its spaces."""
     implied: tuple[str, ...] = ()
-    """The keys of words that match every item of the site, such as 壁纸 (wallpaper) on a site of images."""
+    """The keys of the words that count as matching every item, such as 壁纸 (wallpaper) on an image site."""
     joinable: tuple[JoinablePair, ...] = ()
     typed: str = ""
     """The keyword as the caller typed it."""
     required: tuple[Word, ...] = field(init=False)
-    """The words that a whole match must contain: the subject, without its generic words if it has others."""
+    """The words that an item must contain to be a whole match, as opposed to a partial one.
+
+    They are `subject` without the `implied` words. Generic words such as 教程 (tutorial) are left out too, unless no
+    others remain.
+    """
     distinctive: tuple[Word, ...] = field(init=False)
-    """The required words of which a partial match must contain at least one."""
+    """The subset of `required` that can make an item a partial match. The item must contain at least one of them."""
 
     def __post_init__(self) -> None:
         not_implied = tuple(word for word in self.subject if word.key not in self.implied)
@@ -96,7 +103,7 @@ class Query:
         object.__setattr__(self, "distinctive", _distinctive_words(required))
 
     def as_typed(self, folded: str) -> str:
-        """Return a folded part of the keyword in the characters that the caller typed: 緩存 for 缓存."""
+        """Map a substring of the normalised keyword back to the characters that the caller typed: 缓存 to 緩存."""
         start = fold(self.typed).find(folded)
         if start < 0:
             return folded
@@ -107,9 +114,9 @@ class Query:
 
 
 def _distinctive_words(required: Sequence[Word]) -> tuple[Word, ...]:
-    """Return the words that can make an item a partial match.
+    """Return the required words that are specific enough for any one of them to make an item a partial match.
 
-    Any text contains some single character, so single characters count only in a keyword that has no longer word.
+    A single character occurs in too many texts, so it counts only if the keyword has no longer word.
     """
     distinctive = [word for word in required if len(word.key) > 1]
     typed_words = [word for word in required if word.weight != COMPOUND_WEIGHT]
@@ -162,9 +169,10 @@ def parse_wordings(keyword: str, also: Sequence[str], synonyms: Synonyms) -> tup
 
 @lru_cache(maxsize=64)
 def imply_type_words(query: Query, type_words: tuple[str, ...]) -> Query:
-    """Return a query in which words for a site's type of item, such as 壁纸 (wallpaper), match all of its items.
+    """Return a copy of a query in which the `type_words` count as matching every item.
 
-    A query that has only such words is returned unchanged.
+    These words say what all of a site's items are, such as 壁纸 (wallpaper) on a site of images. A query that has only
+    such words is returned unchanged.
     """
     implied = tuple(word.key for word in query.subject if word.key in type_words)
     if not implied or len(implied) == len(query.subject):
@@ -173,7 +181,7 @@ def imply_type_words(query: Query, type_words: tuple[str, ...]) -> Query:
 
 
 def exact_form(text: str) -> str:
-    """Return a text as quoted phrases are compared: folded, single-spaced, with no space between CJK and Latin."""
+    """Normalise text to match quoted phrases: `fold` it, collapse spaces, and drop those between CJK and Latin."""
     single_spaced = " ".join(fold(text).split())
     return _TYPOGRAPHIC_SPACE.sub("", single_spaced)
 
@@ -200,7 +208,7 @@ def _split_unquoted(folded: str, reserved: set[str]) -> list[list[Word]]:
 
 
 def _unique_words(sequence: list[Word], chunks: Sequence[Sequence[Word]]) -> tuple[Word, ...]:
-    """Return a keyword's words and their compounds, each once, without particles such as 的."""
+    """Return a keyword's distinct words, plus compounds such as 线程池 from 线程 and 池, minus particles such as 的."""
     words = sequence.copy()
     for chunk in chunks:
         words += find_compounds(chunk, sequence)
@@ -225,7 +233,7 @@ def _joinable_pairs(sequence: Sequence[Word]) -> Iterator[JoinablePair]:
 
 
 def _characters_of_synonyms(unspaced: str, synonyms: Synonyms) -> set[str]:
-    """Return the characters of every synonym that occurs in a tokenised keyword without spaces."""
+    """Return the set of characters in the synonyms that occur in a keyword. `unspaced` is as in `Query`."""
     characters: set[str] = set()
     for member in _synonym_groups(synonyms):
         if member in unspaced:
@@ -234,7 +242,7 @@ def _characters_of_synonyms(unspaced: str, synonyms: Synonyms) -> set[str]:
 
 
 def _merge_synonyms(words: list[Word], synonyms: Synonyms) -> list[Word]:
-    """Replace each stretch of words that spells a synonym with one word that matches any member of its group."""
+    """Replace each word or run of words that is in a synonym group with one `Word` that matches the whole group."""
     groups = _synonym_groups(synonyms)
     if not groups:
         return words
@@ -248,7 +256,10 @@ def _merge_synonyms(words: list[Word], synonyms: Synonyms) -> list[Word]:
 
 
 def _longest_synonym(words: list[Word], groups: dict[str, tuple[str, ...]]) -> tuple[Word, int]:
-    """Return the longest synonym that `words` start with, or else the first word, and how many words it replaces."""
+    """Return a `Word` for the longest synonym at the start of `words`, and the number of words that it spans.
+
+    If no synonym starts there, return the first word and 1.
+    """
     for length in range(len(words), 0, -1):
         unspaced = "".join(word.key for word in words[:length]).replace(" ", "")
         group = groups.get(unspaced)
@@ -260,7 +271,10 @@ def _longest_synonym(words: list[Word], groups: dict[str, tuple[str, ...]]) -> t
 
 @lru_cache(maxsize=16)
 def _synonym_groups(synonyms: Synonyms) -> dict[str, tuple[str, ...]]:
-    """Map each synonym, tokenised and without spaces, to itself and then the other members of its groups, folded."""
+    """Return a lookup table from each synonym to all the words that mean the same.
+
+    A key is tokenised and has no spaces. Its value lists the synonym itself first, and is normalised with `fold`.
+    """
     groups: dict[str, tuple[str, ...]] = {}
     for group in synonyms:
         members = [fold(member) for member in group if tokenise(member)]
@@ -272,7 +286,7 @@ def _synonym_groups(synonyms: Synonyms) -> dict[str, tuple[str, ...]]:
 
 
 def _scoring_terms(subject: Sequence[Word], sequence: Sequence[Word]) -> tuple[Term, ...]:
-    """Return the terms that score an item: the subject's words, their pieces, and each two words side by side."""
+    """Return the terms that score an item: the `subject` words, shorter terms within them, and adjacent word pairs."""
     terms = {word.key: Term(word.needles, word.weight) for word in subject}
     for term in chain(_piece_terms(subject), _neighbour_terms(sequence)):
         if len(terms) >= _MAX_TERMS:
@@ -289,7 +303,10 @@ def _piece_terms(subject: Sequence[Word]) -> Iterator[Term]:
 
 
 def _neighbour_terms(sequence: Sequence[Word]) -> Iterator[Term]:
-    """Yield a term for the place where each two neighbouring words meet: 池配 for 连接池 and 配置."""
+    """Yield a term for each pair of adjacent words, which matches where an item also has them side by side.
+
+    In Chinese the term is the two characters that meet: 池配 for 连接池 and 配置.
+    """
     for first, second in pairwise(sequence):
         has_filler = not first.weight or not second.weight
         are_chinese = is_cjk_run(first.key[-1]) and is_cjk_run(second.key)

@@ -1,6 +1,7 @@
 """The search loop, which ranks a retriever's candidates, drops the weak ones, and summarises one page of results.
 
-`search_all` runs the loop exactly as `search_content` does, so the two agree on each site's first result.
+The `search_all` tool (every site) and the `search_content` tool (one site) run the same loop, so they agree on each
+site's first result.
 """
 
 import math
@@ -31,22 +32,28 @@ T = TypeVar("T")
 MIN_SHARE_OF_BEST_SCORE = 0.3
 """A partial match is dropped if it scores less than this share of the best score."""
 MIN_COVERAGE = 0.3
-"""A partial match is dropped if it contains less than this share of the subject, by weight."""
+"""A partial match is dropped if it contains less than this fraction of the keyword's words, by weight."""
 FALLBACK_PARTIAL_MATCHES = 5
-"""With no whole match, this many partial matches are kept however weak, so that a stray word empties no search."""
+"""If no item has all the required words, this many partial matches are kept however weak they are.
+
+One stray word in a keyword then does not leave the search with no results.
+"""
 MAX_PARTIAL_MATCHES_AHEAD = 2
-"""How many partial matches may stand before a site's best whole match, however they score."""
+"""The most partial matches that may rank above a site's best whole match (an item with every required word)."""
 LINKING_PART_FACTOR = 0.85
-"""Multiplies the score of a part that only points to an article elsewhere, so that an article itself comes first."""
+"""The score multiplier for a section that links to an article elsewhere, so that the article itself ranks higher."""
 AT_THE_ADDRESS = "@"
-"""The only term of a search for a URL. Its strength is 1 for the item at the URL, and 0 for items that link to it."""
+"""The key of the one pseudo-term by which the results of a search for a URL are ranked.
+
+Its strength is 1 for the item at the URL, and 0 for items that link to it.
+"""
 _SCORE_DECIMALS = 6
 """Scores that agree to this many decimals are a tie, which the newer item wins."""
 
 
 @dataclass(slots=True, eq=False)
 class Rankable(Generic[T]):
-    """A value to be ranked, such as a search result, with the evidence and the time to rank it by."""
+    """A value to be ranked, such as a search result, with how strongly it matches each term and its timestamp."""
 
     value: T
     evidence: Evidence
@@ -55,7 +62,7 @@ class Rankable(Generic[T]):
 
 
 class _ScannedDocument(NamedTuple):
-    """A candidate document, with the scorer and the scan from which to cut its summary."""
+    """A candidate document, with the scorer and the cached line searches that are needed to build its summary."""
 
     document: Retrieved
     scorer: Scorer
@@ -73,13 +80,13 @@ class SearchResults:
     matches: int
     statistics: TermStatistics
     updated_at: str | None = None
-    """The date of the site's newest item, in an overview."""
+    """The date of the site's newest item. It is set only when items are listed by date, without scoring."""
     known_tags: Sequence[str] = ()
     """The site's commonest tags, if no item has the requested tag."""
     unknown_words: Sequence[str] = ()
-    """The words of the subject that no item of the site contains, whatever the filters."""
+    """The keyword's required words that no item of the site contains, even with the filters ignored."""
     tags: Sequence[str] = ()
-    """The site's commonest tags, in an overview."""
+    """The site's commonest tags. They are set only on the first page of a request with no keyword and no filters."""
 
 
 def run_search(retriever: Retriever, search: Search) -> SearchResults:
@@ -103,7 +110,7 @@ def run_search(retriever: Retriever, search: Search) -> SearchResults:
 
 
 def is_at(document: Retrieved, keys: Collection[str]) -> bool:
-    """Return whether a document's own URL has one of the given address keys."""
+    """Return whether a document's own URL, normalised by `address_key`, is one of `keys`."""
     url = document.readable.card["url"]
     return bool(url) and address_key(url) in keys
 
@@ -138,7 +145,7 @@ def date_sort_key(hit: Rankable[T], request: SearchRequest) -> float:
 
 
 def _list_by_date(retriever: Retriever, search: Search, known_tags: Sequence[str]) -> SearchResults:
-    """List a site's items by date, with the facts for an overview of the site. Nothing is scored."""
+    """List a site's items by date, without scoring. Add the newest date and, if unfiltered, the commonest tags."""
     request = search.request
     documents, matches = retriever.by_date(
         search.filters, request.limit, request.offset, oldest_first=request.oldest_first
@@ -175,7 +182,7 @@ def _search_by_address(retriever: Retriever, search: Search) -> SearchResults:
 
 
 def _search_by_words(retriever: Retriever, search: Search, *, looks_like_address: bool) -> SearchResults:
-    """Rank a retriever's candidates a window at a time, until the requested page is full."""
+    """Rank a retriever's candidates one window (batch) at a time, until the requested page of results is full."""
     candidates = retriever.candidates(search)
     wordings = candidates.wordings
     fusion = Fusion(wordings, candidates.statistics)
@@ -210,7 +217,11 @@ def _filter_by_phrases(documents: Sequence[Retrieved], wordings: Sequence[Query]
 
 
 def _has_phrases(document: Retrieved, wordings: Sequence[Query]) -> bool:
-    """Return whether a document has every quoted phrase of a wording that it fully matches, or else of the keyword."""
+    """Return whether a document contains the quoted phrases of a search.
+
+    A search may have several wordings, each with its own phrases. The document needs all the phrases of any one wording
+    whose required words it contains. If there is no such wording, it needs those of the main keyword.
+    """
     card = document.readable.card
     body = "".join(document.readable.passages)
     text = exact_form(" | ".join([card["title"], *card.get("tags", ()), body]))
@@ -223,7 +234,7 @@ def _has_phrases(document: Retrieved, wordings: Sequence[Query]) -> bool:
 
 @dataclass(slots=True)
 class _ResultPage:
-    """The results of one search, collected a window of candidates at a time until the requested page is full.
+    """The results of one search, collected one window (batch) of candidates at a time until the page is full.
 
     Each window is ranked by itself, so an item's place does not depend on `offset` or `limit`.
     """
@@ -234,7 +245,7 @@ class _ResultPage:
     last_window_was_weak: bool = False
     _best_score: float = 0
     _hits_by_item: dict[str, _Hit] = field(default_factory=dict)
-    """The hit for each item id, in order of rank."""
+    """The hit that represents each item in the results, by item id and in order of rank."""
 
     @property
     def is_full(self) -> bool:
@@ -248,7 +259,7 @@ class _ResultPage:
 
     @property
     def term_weights(self) -> Mapping[str, float]:
-        """The weight of each term of the keyword, rarity included, by the term's key."""
+        """The weight of each term of the keyword, multiplied by its inverse document frequency, by `Term.key`."""
         return self.fusion.keyword.term_weights
 
     def add_window(self, documents: Sequence[Retrieved], is_incidental: bool) -> None:
@@ -292,7 +303,10 @@ class _ResultPage:
         )
 
     def _is_match(self, hit: _Hit) -> bool:
-        """Return whether a hit is a whole match, or has enough to be a partial match: one distinctive word."""
+        """Return whether a candidate has every required word, or enough of them to count as a partial match.
+
+        One of the words in `Query.distinctive` is enough, and so is a title that the keyword contains in full.
+        """
         if hit.evidence.complete:
             return True
         if not self.allows_partial:
@@ -312,7 +326,7 @@ class _ResultPage:
     def _drop_weak_partial_matches(
         self, ranked: list[tuple[_Hit, Score]], earlier_hits: set[_Hit]
     ) -> list[_Hit]:
-        """Return a window's whole matches and those of its partial matches that are worth showing, in order."""
+        """Filter a ranked batch of hits: keep those with every required word, and partial matches worth showing."""
         scores = {hit: score.value for hit, score in ranked}
         has_whole_match = _has_whole_match(earlier_hits) or _has_whole_match(scores)
         fallback: list[_Hit] = []
@@ -329,9 +343,10 @@ class _ResultPage:
         return kept
 
     def _place(self, hit: _Hit, earlier_hits: Collection[_Hit]) -> None:
-        """Give a hit's item a place in the results, unless another part of the item has already earned it one.
+        """Add a hit's item to the results, unless it is already there.
 
-        An item is ranked by its best part, but shown by its best part that is a whole match.
+        An item can have several hits, one for each separately searched section. The best-scoring hit sets its rank. The
+        best hit that has every required word is the one shown, if it is in the same batch.
         """
         placed = self._hits_by_item.setdefault(hit.value.document.item_id, hit)
         is_better_to_show = hit.evidence.complete and not placed.evidence.complete
@@ -345,7 +360,7 @@ def _has_whole_match(hits: Iterable[_Hit]) -> bool:
 
 
 def _promote_first_whole_match(hits: list[_Hit]) -> None:
-    """Move the first whole match up the list, if too many partial matches stand before it."""
+    """Move the first hit that has every required word up the list, if too many partial matches rank above it."""
     for position, hit in enumerate(hits):
         if hit.evidence.complete:
             if position > MAX_PARTIAL_MATCHES_AHEAD:
@@ -354,7 +369,11 @@ def _promote_first_whole_match(hits: list[_Hit]) -> None:
 
 
 def _is_copy_in_compilation(hit: _Hit, window_hits: Iterable[_Hit], earlier_hits: Iterable[_Hit]) -> bool:
-    """Return whether a hit is a compilation's copy of a part of a shorter item, which is the better one to cite."""
+    """Return whether a hit is a duplicate from a compilation, such as a yearly digest of a newsletter.
+
+    It is if another hit links to the same article from an item with fewer sections. That item is the better one to
+    cite.
+    """
     part = hit.value.document.part
     if part is None or not part.link or not part.in_compilation:
         return False

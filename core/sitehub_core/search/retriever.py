@@ -17,9 +17,9 @@ class Filters(NamedTuple):
 
     tag: str = ""
     since: datetime | None = None
-    """The earliest time of an item's last change or, if `until` is set, of its publication."""
+    """The inclusive lower bound on when an item last changed. If `until` is set, it bounds publication instead."""
     until: datetime | None = None
-    """The first time of publication that is too late."""
+    """The exclusive upper bound on when an item was published."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Search:
     """The keyword, then its alternative wordings."""
     filters: Filters
     address_keys: tuple[str, ...] = ()
-    """If the keyword is a URL: its `address_key`, then any other keys under which the site may store the URL."""
+    """If the keyword is a URL, its normalised form (`address_key`), then any other forms that the site may store."""
     check_cancelled: Callable[[], None] = lambda: None
     """A function that raises if the caller no longer waits for the results."""
 
@@ -60,18 +60,18 @@ class Window(NamedTuple):
     """The candidates that contain every required word, as far as the retriever can tell."""
     partial_matches: Sequence[Retrieved]
     is_incidental: bool = False
-    """Whether the candidates contain the words only in different, unrelated parts."""
+    """Whether the candidates have the query's words only scattered over unrelated sections, as in a newsletter."""
 
 
 class PageSoFar(Protocol):
-    """The state of a page of results after the windows ranked so far, which lets a retriever skip needless work."""
+    """A view of the results collected so far, which a retriever reads between batches to skip needless work."""
 
     last_window_was_weak: bool
     """Whether at least half of the last window's candidates were too weak to show."""
 
     @property
     def term_weights(self) -> Mapping[str, float]:
-        """The weight of each term of the keyword, rarity included, by the term's key."""
+        """The weight of each term of the keyword, multiplied by its inverse document frequency, by `Term.key`."""
 
     @property
     def item_ids(self) -> Collection[str]:
@@ -82,7 +82,7 @@ class Candidates(Protocol):
     """The candidate items that a retriever has for one search, and the site's statistics to score them with."""
 
     wordings: tuple[Query, ...]
-    """The search's wordings, perhaps with the site's own spellings of names added."""
+    """The parsed keyword and its alternatives, possibly extended with the spellings of names that the site uses."""
     statistics: TermStatistics
     unknown_words: Sequence[str]
     """The required words of the keyword that no item of the site contains."""
@@ -91,7 +91,10 @@ class Candidates(Protocol):
         """Yield the candidates in batches, the most promising first. The caller stops once its page is full."""
 
     def count(self) -> int:
-        """Count the items that pass the filters and contain every word of some wording. Call it after `windows`."""
+        """Count the items that pass the filters and have every required word of the keyword or of an alternative.
+
+        Call this after `windows`.
+        """
 
 
 class Retriever(Protocol):
@@ -106,10 +109,16 @@ class Retriever(Protocol):
         """Return one page of the items that pass the filters, sorted by date, and the number that pass."""
 
     def addressed(self, keys: Sequence[str], search: Search) -> tuple[Sequence[Document], int]:
-        """Return one page of the items at a URL and then the items that link to it, and the number of such items."""
+        """Search by URL. Return one page of the matching items, and their total number.
+
+        `keys` are the normalised forms of the URL. Items at the URL come first, and then items that link to it.
+        """
 
     def lexicon(self, words: Sequence[str]) -> Lexicon:
-        """Return the site's vocabulary, for correcting typos. `words` are the first that will be looked up in it."""
+        """Return the site's vocabulary, for correcting typos.
+
+        `words` are the words that may be typos. A site with no index can report on only these.
+        """
 
     def commonest_tags(self) -> Sequence[str]:
         """Return the tags that the most items of the site have."""

@@ -1,10 +1,13 @@
-"""Score how well an item answers a query: BM25, plus a bonus for words in places that say what the item is about.
+"""Score how well an item answers a query: BM25, plus bonuses for words in the title, the tags or the opening.
 
     Score = sum over the terms of (weight * rarity * strength), times sqrt(coverage)
 
-`weigh` finds each term's strength from the item alone, and `judge` brings in the term's rarity. The two steps are apart
-so that the gateway can judge every site's items by the statistics of all sites together, as one index would.
-`python -m benchmarks.rules` measures what each rule earns.
+A term's *rarity* is its inverse document frequency, and its *strength* is how strongly the item matches it. *Coverage*
+is the fraction of the query's words that the item contains, by weight.
+
+`weigh` finds each term's strength from the item alone, and `judge` brings in the term's rarity. The two steps are
+separate so that the gateway can score every site's items with the statistics of all sites together, as one index would.
+`python -m benchmarks.rules` measures how much each rule improves the ranking.
 """
 
 from collections.abc import Container, Mapping, Sequence
@@ -25,49 +28,62 @@ LENGTH_PENALTY = 0.8
 TYPICAL_LENGTH = 600
 """BM25's average text length, in characters. It is fixed, so that scores can be compared across sites."""
 PRIOR_ITEMS = 21
-"""Added to a site's number of items when a term's rarity is computed, which steadies it on a site of a few items."""
+"""A constant added to a site's item count in the inverse document frequency, to smooth it on very small sites."""
 
 # Bonus = max(title, tag, opening) + best passage. It is added to a term's BM25 frequency, which is below 3.
 TITLE_BONUS = 7.0
-"""The bonus for a term in the title, before it is multiplied by the title's focus."""
+"""The bonus for a term in the title. It is scaled by how closely the title matches the query (`_title_focus`)."""
 LABEL_BONUS = 3.0
-"""The bonus for a term in a tag or category, so that an item about the subject beats a mention of it."""
+"""The bonus for a term in a tag or category, so that an item about a topic beats one that only mentions it."""
 OPENING_BONUS = 4.0
 """The bonus for a term at the very start of the text. It falls as the term first occurs further in."""
 BEST_PASSAGE_BONUS = 0.8
-"""The bonus for a term in the item's best passage, if that passage has the whole subject close together."""
+"""The bonus for a term in the item's best-matching passage. It is paid in full if all query words are close there."""
 HALF_BONUS_DISTANCE = 30
-"""A distance in characters, from the start or between words, at which half of the bonus for being near is lost."""
+"""The distance in characters at which a proximity bonus has lost half of what it can lose.
+
+It applies to a term's distance from the start of the text, and to the distance between query words in a passage.
+"""
 
 # Focus = 0.3 + 0.4 * (share of the subject that is in the title) + 0.3 * (share of the title that is the subject).
 _MIN_FOCUS = 0.3
 _FOCUS_FROM_SUBJECT_SHARE = 0.4
 _FOCUS_FROM_TITLE_SHARE = 0.3
 NAMED_TITLE_FACTOR = 1.25
-"""Multiplies a title's focus if the keyword contains the whole title, and twice if the title is exactly the subject."""
+"""Multiplies the title bonus if the keyword contains the whole title.
+
+It is applied twice if the title consists of exactly the keyword's words, stop words aside.
+"""
 
 INCIDENTAL_STRENGTH = 0.05
-"""The strength of a term that is only in boilerplate, across a word boundary, or in an unrelated part of the item."""
+"""The very low strength given to a term whose match is probably meaningless.
+
+That is a match only in text that many items repeat, across the boundary of two Chinese words, or in an unrelated
+section of the item.
+"""
 STUB_FACTOR = 0.65
 """Multiplies the score of an item with nothing to read, so that an answered question beats an unanswered one."""
 COVERAGE_POWER = 0.5
-"""A score is multiplied by the share of the subject that the item contains, raised to this power."""
+"""A score is multiplied by its coverage (the weighted fraction of query words in the item), raised to this power."""
 _MIN_COVERAGE_FACTORED = 0.1
-"""A lower coverage counts as this much, so that an item with only pieces of words still has a score."""
+"""The floor on coverage when it scales a score, so that an item with only fragments of the words scores above 0."""
 OTHER_WORDING_SHARE = 0.6
-"""The share of an alternative wording's score that is added to the keyword's."""
+"""The fraction of an item's score for an alternative wording (from `also`) that is added to its keyword score."""
 
 _WHOLE_SUBJECT = 0.999
-"""A share of the subject that means all of it, allowing for rounding."""
+"""The threshold at which a fraction of the query's words counts as all of them, allowing for rounding errors."""
 _MAX_BOUNDARY_MATCHES = 4
-"""How many different matches across a word boundary are blanked out for each word."""
+"""For each query word, the most distinct false matches (those that straddle two Chinese words) to blank out."""
 _SEGMENTER_CONTEXT_CHARS = 4
 """How much text on each side of a match the segmenter sees when it decides whether the match is a word."""
 
 
 @dataclass(frozen=True, slots=True)
 class TermStatistics:
-    """How common a query's terms are in one site, or in several sites together. An item's parts count as items."""
+    """How common a query's terms are in one site, or in several sites together.
+
+    A section that is searched as a separate document counts as an item.
+    """
 
     items: int
     frequencies: dict[str, int]
@@ -80,9 +96,9 @@ class Evidence(NamedTuple):
     strengths: dict[str, float]
     """The strength of each term that the item contains, by the term's key."""
     complete: bool
-    """Whether the item contains every required word of some wording."""
+    """Whether the item contains every required word of the keyword, or of one of its alternative wordings."""
     length: int = 0
-    """The length of the item's own text, tokenised."""
+    """The length in characters of the item's tokenised text, without boilerplate."""
 
 
 class Score(NamedTuple):
@@ -90,7 +106,7 @@ class Score(NamedTuple):
 
     value: float
     coverage: float
-    """The share of the keyword's subject that the item contains, by weight, from 0 to 1."""
+    """The fraction of the keyword's words that the item contains, by weight, from 0 to 1. Stop words do not count."""
 
 
 def holds(text: Searchable, word: Word | Term) -> bool:
@@ -114,12 +130,12 @@ def keyword_names_item(text: Searchable, query: Query) -> bool:
 
 
 class Scorer:
-    """Scores items for one wording of a search, given how rare the wording's terms are."""
+    """Scores items for one query (the keyword or one alternative to it), given how rare the query's terms are."""
 
     def __init__(self, query: Query, statistics: TermStatistics) -> None:
         self.query = query
         self.term_weights = {term.key: term.weight * _rarity(term.key, statistics) for term in query.terms}
-        """Each term's weight times its rarity, by the term's key."""
+        """Each term's weight times its inverse document frequency, by `Term.key`."""
         self._subject_weights = {word.key: self.term_weights[word.key] for word in query.subject}
         self.subject_weight = sum(self._subject_weights.values())
         self.required_keys = {word.key for word in query.required}
@@ -134,7 +150,7 @@ class Scorer:
         self.locator = Locator(sorted(shares, reverse=True), query.verbatim)
 
     def scan(self, text: Searchable) -> ItemScan:
-        """Start a scan of an item's text for this query, to be used for both the item's score and its summary."""
+        """Return an `ItemScan`, which caches this query's line searches in an item for its score and its summary."""
         cleaned = _blank_boundary_matches(text, self._two_character_words, self.query.unspaced)
         return ItemScan(self.locator, cleaned, text)
 
@@ -212,7 +228,7 @@ class Scorer:
         return Score(value, coverage)
 
     def _closeness(self, passage: str) -> float:
-        """Return how close together the subject's words are in a passage, from 1 down to 0.5 for words far apart."""
+        """Return how close together the query's words are in a passage, from 1 down to 0.5 for words far apart."""
         offsets = []
         for key in self._subject_weights:
             offset = passage.find(key)
@@ -224,7 +240,7 @@ class Scorer:
         return 0.5 + 0.5 * HALF_BONUS_DISTANCE / (HALF_BONUS_DISTANCE + spread_per_word)
 
     def _title_focus(self, text: Searchable, subject_share: float) -> float:
-        """Return a factor for the title bonus, which grows as a title has more of the subject and less of all else."""
+        """Return the multiplier for the title bonus. It is higher if a title has more query words and fewer others."""
         title = text.title
         if not title:
             return 0.0
@@ -246,7 +262,10 @@ class Scorer:
 
 
 class WeighedItem(NamedTuple):
-    """An item's evidence for a search, with the scorer and the scan of the wording that its summary should show."""
+    """How strongly an item matches a search, with the scorer and the scan from which to build its summary.
+
+    Those two are for the keyword, unless the item has all the required words only of an alternative wording.
+    """
 
     evidence: Evidence
     scorer: Scorer
@@ -256,7 +275,8 @@ class WeighedItem(NamedTuple):
 class Fusion:
     """Scores items for a keyword and its alternative wordings together.
 
-    An alternative counts only for an item that contains all of its words, so a poor guess brings in no partial matches.
+    An alternative counts only for an item that contains all of its required words. So a badly chosen alternative adds
+    no partial matches to the results.
     """
 
     def __init__(self, wordings: Sequence[Query], statistics: TermStatistics) -> None:
@@ -301,9 +321,10 @@ def _rarity(key: str, statistics: TermStatistics) -> float:
 
 
 def _blank_boundary_matches(text: Searchable, words: Sequence[str], keyword: str) -> Searchable:
-    """Blank out two-character words where they only span the boundary of two other words, as 索引 does in 搜索引擎.
+    """Blank out false matches of two-character Chinese words: those that straddle two other words.
 
-    The text keeps its length. A word's occurrences are checked only up to its first real use.
+    For example, 索引 (index) occurs in 搜索引擎, which is 搜索 (search) + 引擎 (engine). The text keeps its length.
+    Checking stops at a word's first genuine occurrence.
     """
     for word in words:
         for _ in range(_MAX_BOUNDARY_MATCHES):
@@ -320,7 +341,10 @@ def _blank_boundary_matches(text: Searchable, words: Sequence[str], keyword: str
 
 
 def _boundary_match(text: str, word: str, keyword: str) -> str:
-    """Return the two words whose boundary a word's first occurrence spans, such as 搜索引擎 for 索引, or else ""."""
+    """Return the four characters around a word's first occurrence if it straddles two other words, or else "".
+
+    For 索引 (index) in 搜索引擎, which is 搜索 (search) + 引擎 (engine), the result is 搜索引擎.
+    """
     offset = text.find(word)
     if offset < 1:
         return ""

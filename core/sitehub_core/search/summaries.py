@@ -1,4 +1,4 @@
-"""Choose the passage of an item that best matches a query, and cut a result's summary from it."""
+"""Choose the passage (a short piece of an item's text) that best matches a query, and cut a summary from it."""
 
 import re
 from bisect import bisect_right
@@ -18,13 +18,13 @@ Span = tuple[int, int]
 """The start and the end of a stretch of text."""
 
 DOCSIFY_ANCHOR_PREFIX = "?id="
-"""How docsify names a heading, after a route that is already in the URL's fragment."""
+"""The prefix of a heading's anchor on a docsify site, whose URLs look like `#/guide?id=install`."""
 
 _SUMMARY_CHARS = 200
 _MIN_CONTEXT_CHARS = 50
 """A summary has at least this much text around the matched words, however far apart they are."""
 _MAX_CHARS_BEFORE = 100
-"""How much text is gathered before the matched passage, for a summary to be cut from."""
+"""How many characters before the matched passage are collected as context that a summary may include."""
 _MAX_UNCUT_PASSAGE_CHARS = 100
 """A summary is centred on a passage of up to this length. In a longer passage, it is centred on the matched words."""
 _MAX_CLUSTER_CHARS = 150
@@ -39,19 +39,25 @@ _NAME_SYMBOLS = {"<.>", "<_>"}
 
 # What a word is worth when passages are compared, against 1 for a word in the passage itself.
 _NEARBY_WEIGHT = 0.4
-"""A word that is only in a neighbouring passage, or in the heading above."""
+"""The weight of a query word that is not in a passage itself, but in an adjacent passage or the heading above."""
 _UNDER_HEADING_WEIGHT = 0.5
-"""For a heading, a word that is only in the next two passages."""
+"""The weight of a query word that is not in a heading itself, but in the two passages after it."""
 _ALREADY_IN_TITLE_WEIGHT = 0.3
-"""A word that the item's title has too, and that therefore says little about which passage is meant."""
+"""The weight of a query word that is also in the item's title, and so does little to tell its passages apart."""
 _HEADING_FACTOR = 1.4
-"""Multiplies the score of a heading, which speaks for the passages under it."""
+"""Multiplies the score of a heading, since a match there suggests that the whole section is relevant."""
 _LATENESS_PENALTY = 0.4
-"""The share of its score that an item's last passage loses if the title has the whole subject. The first loses none."""
+"""Favours early passages as the summary when the item's title has all of the query's words.
+
+The last passage loses about this fraction of its score, and earlier ones lose proportionally less.
+"""
 
 
 def build_result(scan: ItemScan, readable: Readable, scorer: Scorer) -> dict[str, Any]:
-    """Return a search result: an item's card, with its best passage as the summary and any words that it lacks."""
+    """Return the search result for an item, with the text that best matches the query as its summary.
+
+    If the item lacks some required words of the query, they are listed under `missing`.
+    """
     result = dict(readable.card)
     query = scorer.query
     line = best_line(scan, readable, scorer)
@@ -96,7 +102,8 @@ def section_url(item_url: str | None, section: NamedSection) -> str | None:
 def best_line(scan: ItemScan, readable: Readable, scorer: Scorer, *, in_content: bool = False) -> int | None:
     """Return the line number of the item's passage that best matches a query, or None if no passage matches.
 
-    With `in_content`, the passages of the author's summary are left out.
+    A passage is a summary-sized piece of the text. With `in_content`, only the item's content is considered, and not
+    the summary that its author wrote.
     """
     lines = _promising_lines(scan, readable, scorer)
     if in_content:
@@ -128,7 +135,7 @@ def best_line(scan: ItemScan, readable: Readable, scorer: Scorer, *, in_content:
 
 
 def match_spans(text: str, query: Query) -> list[Span]:
-    """Return the start and end of each occurrence of a query's subject words in an ordinary text, in order."""
+    """Return the start and end of each occurrence of a query's words in untokenised text, sorted. Skip stop words."""
     folded = fold(text)
     cjk_runs, other_words = _subject_tokens(query)
     spans = []
@@ -147,7 +154,7 @@ def match_spans(text: str, query: Query) -> list[Span]:
 
 @lru_cache(maxsize=16)
 def _subject_tokens(query: Query) -> tuple[set[str], set[str]]:
-    """Return the tokens of a query's subject as two sets: the CJK runs, and the other words."""
+    """Return the tokens of a query's words, stop words aside, as two sets: the CJK tokens and the others."""
     tokens: set[str] = set()
     for word in query.subject:
         for needle in word.needles:
@@ -157,7 +164,10 @@ def _subject_tokens(query: Query) -> tuple[set[str], set[str]]:
 
 
 def _without_compounds(words: list[str]) -> list[str]:
-    """Drop each word that contains another of the list: if 池 is missing, there is no need to say that 线程池 is."""
+    """Drop each word that contains another word of the list.
+
+    This shortens a result's list of missing words: an item that lacks 池 obviously lacks 线程池 too.
+    """
     shortest = []
     for word in words:
         contains_another = any(other != word and other in word for other in words)
@@ -167,7 +177,10 @@ def _without_compounds(words: list[str]) -> list[str]:
 
 
 def _link_offset(content: str, address_key: str) -> int:
-    """Return where Markdown content first links to a URL. For `[1]: URL`, that is where `[text][1]` uses it."""
+    """Return the offset of the first link to a URL in Markdown content.
+
+    For a reference link, this is the offset of the use (`[text][1]`), and not of the definition (`[1]: URL`).
+    """
     offset = 0
     for link_offset, key in linked_keys(content):
         if key == address_key:
@@ -181,7 +194,7 @@ def _link_offset(content: str, address_key: str) -> int:
 
 
 def _add_section(result: dict[str, Any], section: NamedSection | None) -> None:
-    """Add a section's name, URL and outside link to a result."""
+    """Add a section's name and URL to a search result, and the URL of any article that the section points to."""
     if section is None:
         return
     if section.name and section.name != result["title"]:
@@ -192,7 +205,7 @@ def _add_section(result: dict[str, Any], section: NamedSection | None) -> None:
 
 
 def _passage_score(line: int, body: str, readable: Readable, terms: WeightedNeedles) -> float:
-    """Score a passage as a summary, by the weight of the terms in the passage and, for less, in those around it."""
+    """Score how good a summary a passage would make, by the query terms in it. Terms in nearby passages count less."""
     line_starts = readable.line_starts
     line_count = len(readable.passage_starts)
 
@@ -270,7 +283,7 @@ def _lines_with_words(scan: ItemScan, readable: Readable, scorer: Scorer) -> lis
 
 
 def _cut_summary(readable: Readable, line: int, query: Query) -> str:
-    """Cut a summary from a passage and its neighbours, centred on the query's words, with `…` at each end cut off."""
+    """Cut a summary from a passage and its neighbours, centred on the query's words. `…` marks a truncated end."""
     passage = readable.passages[line]
     is_heading = line in readable.heading_lines
     # A heading with only subheadings under it is summed up by them.
@@ -309,7 +322,10 @@ def _cut_summary(readable: Readable, line: int, query: Query) -> str:
 def _neighbours(
     readable: Readable, line: int, step: int, max_chars: int, *, across_sections: bool
 ) -> list[str]:
-    """Return the passages after a line (`step` 1) or before it (`step` -1), nearest first, until past `max_chars`."""
+    """Return the passages next to the one on `line`, nearest first, until their total length exceeds `max_chars`.
+
+    `step` is 1 for the following passages, and -1 for the preceding ones.
+    """
     starts = readable.passage_starts
     if starts[line] < 0:  # The author's summary has no neighbours in the content.
         return []
@@ -348,7 +364,7 @@ def _densest_span(passage: str, query: Query) -> Span:
 
 
 def _next_sentence_start(text: str, start: int, limit: int) -> int:
-    """Move an offset forward to the start of a Chinese sentence, if one starts by `limit`."""
+    """Move `start` forward to the next start of a Chinese sentence, unless there is none at or before `limit`."""
     if start == 0:
         return 0
     sentence_starts = []

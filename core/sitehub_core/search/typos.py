@@ -1,6 +1,7 @@
 """Correct typos in a keyword: a misspelt Latin name, a wrong Chinese homophone, or pinyin that was never converted.
 
-Each site says how it spells the keyword's suspect words. A word is replaced only if no site has it as it was typed.
+A word that may be a typo is called *suspect*. Each site reports whether it contains each suspect word, or else a
+similar word. A word is corrected only if no site contains it as typed.
 """
 
 import re
@@ -19,37 +20,37 @@ from sitehub_core.text.folding import fold
 from sitehub_core.text.tokens import is_cjk_run, tokenise
 
 SiteSpellings = dict[str, tuple[str, int]]
-"""For each suspect word of a keyword, a site's own spelling of the word and the number of items that use it."""
+"""Maps each possible typo in a keyword to the spelling that one site uses, and the number of items that use it."""
 
 _MAX_SUSPECT_WORDS = 24
 _MAX_GUESSES_COUNTED = 32
 """How many guesses at one word's spelling are looked up in a site."""
 _MAX_CHINESE_WORD_CHARS = 6
 _MIN_SUSPECT_LETTERS = 4
-"""A shorter Latin word is never taken for a typo or for pinyin."""
+"""A Latin word shorter than this is never taken for a typo or for pinyin."""
 
 # A name is corrected by one edit from five letters on, and by two edits from nine.
 _MIN_LETTERS_FOR_ONE_EDIT = 5
 _MIN_LETTERS_FOR_TWO_EDITS = 9
 _MAX_ENDING_LETTERS = 3
-"""The longest ending that a typo may have kept the stemmer from removing."""
+"""The most letters to cut from a misspelt word when guessing its stem. A typo in a suffix defeats the stemmer."""
 _MAX_SIMILAR_STEMS = 4
 
 _MAX_SYLLABLE_LETTERS = len("zhuang")
 _MAX_PINYIN_PREFIXES = 200
-"""How many strings of characters are kept as readings of each prefix of some pinyin."""
+"""When pinyin is converted to Chinese characters, the most candidate strings to keep for each prefix of it."""
 
 _LETTERS = re.compile("[a-z]+")
 
 
 class Lexicon(Protocol):
-    """The vocabulary of one site's items, in which corrections for typos are looked up. Needles are tokenised."""
+    """One site's vocabulary, in which corrections for typos are looked up. A `needle` is a tokenised word."""
 
     def may_hold(self, needle: str) -> bool:
-        """Return False if no item of the site can contain a word. The test is quick, and may be wrongly True."""
+        """Quickly test whether any of the site's items may contain a word. False is certain, but True may be wrong."""
 
     def count_items_with(self, needle: str) -> int:
-        """Count the items that contain a word, among those that can be served now."""
+        """Count the items that contain a word, leaving out any that may not be shown at present."""
 
     def is_in_a_title(self, needle: str) -> bool:
         """Return whether a word occurs in the title of some item."""
@@ -62,7 +63,11 @@ class Lexicon(Protocol):
 
 
 class SuspectWord(NamedTuple):
-    """A word of a keyword that may be a typo, with the neighbour, if any, that a correction must form a phrase with."""
+    """A word of a keyword that may be a typo.
+
+    `before` or `after` may hold the adjacent word of the keyword. A correction is then accepted only if a site has it
+    next to that word.
+    """
 
     before: str
     word: str
@@ -84,9 +89,10 @@ def correctable_query(request: SearchRequest, synonyms: Synonyms) -> Query | Non
 
 @lru_cache(maxsize=32)
 def suspect_words(query: Query) -> list[SuspectWord]:
-    """Return the words of a query that may be typos. Quoted words and words with synonyms are never suspect.
+    """Return the words of a query that may be typos. Quoted words and words with synonyms are never included.
 
-    A Chinese word that is in the dictionary is suspect only together with a neighbour, so 经典 never becomes 景点.
+    A Chinese word that is in the dictionary is checked only as a phrase with an adjacent word. So 经典 (classic) on its
+    own is never corrected to its homophone 景点 (scenic spot).
     """
     import rjieba
 
@@ -113,7 +119,10 @@ def suspect_words(query: Query) -> list[SuspectWord]:
 
 
 def find_spellings(lexicon: Lexicon, query: Query) -> SiteSpellings:
-    """Return how one site spells each suspect word of a query: as typed, or else as its commonest likely correction."""
+    """Return how one site spells each word of a query that may be a typo.
+
+    That is the word as typed if the site contains it, or else the likely correction that the most items contain.
+    """
     spellings: SiteSpellings = {}
     for suspect in suspect_words(query):
         count = lexicon.count_items_with(tokenise(suspect.text))
@@ -131,9 +140,9 @@ def find_spellings(lexicon: Lexicon, query: Query) -> SiteSpellings:
 
 
 def choose_corrections(query: Query, answers: Iterable[Mapping[str, tuple[str, int]]]) -> dict[str, str]:
-    """Map each typo in a query to the spelling that the most items use, given each site's answer about spellings.
+    """Map each typo in a query to the spelling that the most items use, over all sites.
 
-    Of suspect words that overlap, only the shortest is corrected.
+    `answers` has each site's result from `find_spellings`. If possible typos overlap, only the shortest is corrected.
     """
     votes: dict[str, Counter[str]] = {suspect.text: Counter() for suspect in suspect_words(query)}
     for answer in answers:
@@ -171,7 +180,10 @@ def _guess_spellings(suspect: SuspectWord, lexicon: Lexicon) -> list[str]:
 
 
 def _similar_names(name: str, lexicon: Lexicon) -> Iterator[str]:
-    """Yield a site's Latin words that are an edit or two from a name. The first letter stays: `nacos` is not macOS."""
+    """Yield a site's Latin words that are within an edit distance of one or two from a name.
+
+    The first letter must match, so that `nacos` is not corrected to `macos`.
+    """
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
@@ -195,7 +207,10 @@ def _similar_names(name: str, lexicon: Lexicon) -> Iterator[str]:
 
 
 def _possible_stems(name: str) -> set[str]:
-    """Return the tokenised stems that a misspelt name may have, since a typo can hide an ending from the stemmer."""
+    """Return the tokenised stems that a misspelt name may have.
+
+    A typo in a suffix keeps the stemmer from removing it, so the name is also tried without its last few letters.
+    """
     stems = {tokenise(name), f"<{name}>"}
     for ending_length in range(1, _MAX_ENDING_LETTERS + 1):
         stem = name[:-ending_length]
@@ -214,7 +229,10 @@ def _words_with_stem(stem: str, lexicon: Lexicon) -> Iterator[str]:
 
 
 def _same_sounding_phrases(suspect: SuspectWord, lexicon: Lexicon) -> Iterator[str]:
-    """Yield a suspect Chinese word's homophones that a site may use, each joined with the suspect's neighbour."""
+    """Yield the homophones of a possibly mistyped Chinese word that a site may contain.
+
+    Each is joined with the adjacent word of the keyword, if `suspect` has one.
+    """
     for word in homophones(suspect.word):
         phrase = suspect.before + word + suspect.after
         if lexicon.may_hold(phrase) and _is_real_word(word, phrase, lexicon):
@@ -242,7 +260,10 @@ def _words_from_pinyin(letters: str, lexicon: Lexicon) -> Iterator[str]:
 
 
 def _convert_pinyin(letters: str, lexicon: Lexicon) -> list[str]:
-    """Return strings of characters that read as the given pinyin, and whose every pair may occur in a site."""
+    """Return the strings of Chinese characters that are pronounced as the given pinyin.
+
+    A string is kept only if the site may contain each pair of adjacent characters in it.
+    """
     table = characters_by_syllable()
     # `conversions[n]` has the strings that read as the first n letters.
     conversions: list[list[str]] = [[] for _ in range(len(letters) + 1)]

@@ -1,4 +1,4 @@
-"""Lists of words that say little about a keyword's subject. Every word is in folded form."""
+"""Lists of stop words and other words that say little about a search's topic. All are normalised as by `fold`."""
 
 from itertools import product
 
@@ -25,19 +25,19 @@ FILLERS = PARTICLES | frozenset(
     问过 说过 讲过 聊过 提过 见过 用过 推荐过 介绍过 分享过 讨论过 发过 记录过 一遍 那种 那些 一架 一台
     """.split()  # noqa: SIM905
 )
-"""Chinese words that only frame a question, such as 怎么 (how). A result need not contain them."""
+"""Chinese stop words, which only frame a question, such as 怎么 (how). A result need not contain them."""
 
 FILLERS_THAT_START_WORDS = frozenset("中后上下多")
-"""Fillers that can also be the first character of a word that the dictionary lacks: 中台, 后端."""
+"""Stop words that can also be the first character of a word that the segmenter's dictionary lacks: 中台, 后端."""
 
 FILLERS_THAT_END_WORDS = frozenset("等")
-"""Fillers that can also be the last character of a word that the dictionary lacks: 幂等."""
+"""Stop words that can also be the last character of a word that the segmenter's dictionary lacks: 幂等."""
 
 PREFIXES = frozenset("微云单双高低超半非无伪反子父主元热冷软硬零跨懒脏死")
-"""Single characters that belong to the next word, even in a sentence: 微服务."""
+"""Single characters that form a compound with the next word, such as 微 (micro) in 微服务 (microservice)."""
 
 QUESTION_PREFIXES = ("哪", "什么", "怎", "多少")
-"""The starts of Chinese question words. Any word that starts with one is a filler."""
+"""The prefixes of Chinese question words. Any word that starts with one is a stop word."""
 
 ENGLISH_FILLERS = frozenset(
     """
@@ -45,7 +45,10 @@ ENGLISH_FILLERS = frozenset(
     that the there to very was we were what when where which why with would you
     """.split()  # noqa: SIM905
 )
-"""English words that are fillers in a keyword with no Chinese. Beside Chinese, `for` or `with` is the subject."""
+"""English stop words. They apply only to a keyword with no Chinese.
+
+In a Chinese keyword, an English word such as `for` or `with` is probably the programming term being asked about.
+"""
 
 _VERBS_WITH_RESULTS = frozenset(map("".join, product("打做改换变转写拿得看听收遇碰用加放", "成到掉")))
 """Spoken verb forms such as 改成 (change into). They are rare in writing, so they would otherwise weigh too much."""
@@ -63,10 +66,10 @@ GENERIC_WORDS = _VERBS_WITH_RESULTS | frozenset(
     看法 观点 想法 评价 感想 笔记 链接
     """.split()  # noqa: SIM905
 )
-"""Words such as 教程 (tutorial) that narrow a subject but are not one. They add to a score, but are not required."""
+"""Words such as 教程 (tutorial) that narrow a topic but are not a topic. They add to a score, but are not required."""
 
 NEVER_START_A_WORD = frozenset("条款张篇份查搜")
-"""Characters that stay words of their own before another single character: 张 in 有张图, 查 in 查猫."""
+"""Characters that are never joined with the next character into a guessed word: 张 in 有张图, 查 in 查猫."""
 
 NEVER_END_A_WORD = frozenset("图坑版")
-"""Characters that stay words of their own after another single character: 图 in 猫图."""
+"""Characters that are never joined with the previous character into a guessed word: 图 in 猫图."""

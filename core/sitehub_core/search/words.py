@@ -1,4 +1,4 @@
-"""Split a keyword into words, and weigh each word by how much it says about the subject."""
+"""Split a search keyword into words, and weigh each word by how much it says about the topic."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -19,18 +19,18 @@ from sitehub_core.search.vocabulary import (
 from sitehub_core.text.tokens import index_terms, is_cjk_run, token_spans, tokenise
 
 FULL_WEIGHT = 1.0
-"""The weight of an ordinary word of the subject."""
+"""The weight of an ordinary word: one that is not a stop word, a generic word or a compound."""
 GENERIC_WEIGHT = 0.6
-"""The weight of a word such as 教程 (tutorial), which narrows a subject but is not one."""
+"""The weight of a generic word such as 教程 (tutorial), which narrows a topic but is not a topic itself."""
 COMPOUND_WEIGHT = 0.2
-"""The weight of a compound such as 线程池, which is low because its two words also count."""
+"""The weight of a compound such as 线程池 (thread pool). It is low because 线程 and 池 are also scored separately."""
 FILLER_WEIGHT = 0.0
 """The weight of a word such as 怎么 (how), which only frames a question."""
 
 _MAX_WORDS_IN_NOUN_PHRASE = 4
-"""A chunk with more words than this, and a filler among them, is taken for a sentence."""
+"""Unspaced text with more words than this, including a stop word, is treated as a sentence and not a noun phrase."""
 _MIN_PIECE_CHARS = len("<ab>")
-"""A token of a single letter is too common to count as a piece of a name."""
+"""The minimum length of a token, with its angle brackets, to be scored alone. Single letters are too common."""
 
 _NAME_JOINERS = ("", "-")
 """What may stand between two tokens of one name."""
@@ -44,34 +44,38 @@ class Word:
     """One word of a keyword, with the forms in which an item may contain it."""
 
     text: str
-    """The word folded, but not stemmed."""
+    """The word normalised by `fold`, but not stemmed."""
     needles: tuple[str, ...]
     """The word tokenised, followed by its other spellings and its synonyms, also tokenised."""
     weight: float = FULL_WEIGHT
-    """How much the word says about the subject, from 0 for a filler to 1."""
+    """How much the word says about the topic, from 0 for a stop word to 1."""
     synonyms: tuple[str, ...] = ()
     pieces: tuple[str, ...] = ()
     """Smaller terms that earn a part of the word's score in an item that lacks the whole word."""
     quoted: bool = False
     key: str = field(init=False)
-    """The first needle, which identifies the word."""
+    """The first of `needles`, which is the word's own tokenised form. It identifies the word."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "key", self.needles[0])
 
     @property
     def pieces_are_words(self) -> bool:
-        """Whether the word's pieces are words too, as in `vue3`, or in two Chinese characters guessed to be a word."""
+        """Whether each of `pieces` is a word in its own right, and not just a fragment.
+
+        This is true of a Latin name such as `vue3`, and of two Chinese characters that were only guessed to form a
+        word.
+        """
         if not self.pieces:
             return False
         return len(self.key) == 2 or self.key.isascii()
 
 
 def split_chunk(chunk: str, is_english: bool, reserved: Collection[str]) -> list[Word]:
-    """Split a chunk of a keyword, which is folded text with no spaces, into Chinese words and Latin names.
+    """Split a chunk (a normalised stretch of a keyword with no spaces) into Chinese words and Latin names.
 
-    `is_english` says that the keyword has no Chinese. The `reserved` characters belong to synonyms, and are never
-    joined into unknown words.
+    `is_english` says that the keyword has no Chinese. Adjacent single characters may be joined into a word that the
+    dictionary lacks, but never those in `reserved`, which belong to synonyms.
     """
     import rjieba
 
@@ -93,7 +97,7 @@ def split_chunk(chunk: str, is_english: bool, reserved: Collection[str]) -> list
 def find_compounds(chunk: Sequence[Word], kept: Sequence[Word]) -> Iterator[Word]:
     """Yield the compounds that single Chinese characters form with their neighbours: 线程池 from 线程 and 池.
 
-    Only words that are in `kept` are joined. The others have been replaced, as by a synonym.
+    Only words that are in `kept` are joined. A word of `chunk` is missing from `kept` if it was merged into a synonym.
     """
 
     def can_be_joined(word: Word) -> bool:
@@ -116,7 +120,7 @@ def find_compounds(chunk: Sequence[Word], kept: Sequence[Word]) -> Iterator[Word
 
 
 def _spans_of_names_and_runs(chunk: str) -> list[tuple[int, int]]:
-    """Return the start and end of each CJK run in a chunk, and of each name with its symbols, such as `node.js`."""
+    """Return the start and end of each run of CJK characters, and of each name such as `node.js`, in unspaced text."""
     spans: list[tuple[int, int]] = []
     for token, start, end in token_spans(chunk):
         if spans and not is_cjk_run(token):
@@ -130,7 +134,7 @@ def _spans_of_names_and_runs(chunk: str) -> list[tuple[int, int]]:
 
 
 def _rejoin_fillers(segments: Sequence[str]) -> list[str]:
-    """Rejoin fillers that the segmenter cut in two, such as 问过, whose 问 would otherwise count as the subject."""
+    """Rejoin stop words that the segmenter cut in two, such as 问过, whose 问 would otherwise be a required word."""
     joined: list[str] = []
     for segment in segments:
         if joined and joined[-1] + segment in FILLERS:
@@ -152,14 +156,17 @@ def _chinese_word(text: str) -> Word:
 
 
 def _is_generic(text: str) -> bool:
-    """Return whether a Chinese word is generic, or is two generic words that the segmenter keeps whole: 入门教程."""
+    """Return whether a Chinese word is in `GENERIC_WORDS`, or is two of them joined, such as 入门教程."""
     if text in GENERIC_WORDS:
         return True
     return text[:2] in GENERIC_WORDS and text[2:] in GENERIC_WORDS
 
 
 def _join_unknown_words(words: list[Word], reserved: Collection[str], *, follows_name: bool) -> list[Word]:
-    """Join exactly two single characters in a row into a word that the dictionary lacks, such as 闭包 or 幂等."""
+    """Join pairs of single Chinese characters that are probably a word the dictionary lacks, such as 闭包 or 幂等.
+
+    A run of three or more single characters is left alone.
+    """
 
     def is_joinable(word: Word) -> bool:
         return _may_be_in_unknown_word(word) and word.text not in reserved
@@ -201,14 +208,17 @@ def _is_unknown_word(characters: Sequence[Word]) -> bool:
 
 
 def _unknown_word(characters: Sequence[Word]) -> Word:
-    """Make one word of single characters. They stay as its pieces, so that 删库 still finds 删除数据库."""
+    """Join single Chinese characters into one `Word`.
+
+    Each character is also scored alone, as one of the word's `pieces`, so that 删库 still finds 删除数据库.
+    """
     text = "".join(character.text for character in characters)
     pieces = tuple(character.text for character in characters if character.weight)
     return Word(text, (text,), pieces=pieces)
 
 
 def _latin_word(text: str, weight: float) -> Word:
-    """Make a word of a name or a number. `node.js` also gets the spelling `nodejs`, and the other way round."""
+    """Build the `Word` for a Latin name or a number. `node.js` also matches `nodejs`, and the other way round."""
     tokenised = tokenise(text)
     needles = [tokenised]
     if _PUNCTUATED_NAME.fullmatch(text):

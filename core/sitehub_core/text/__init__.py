@@ -1,1 +1,1 @@
-"""Helpers for text as people write and save it: encodings, dates, URLs, and the folding and tokens of search."""
+"""Helpers for text as people write and save it: encodings, dates, URLs, and normalising and tokenising for search."""

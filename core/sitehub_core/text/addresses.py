@@ -1,4 +1,4 @@
-"""Find web addresses in queries and texts, and reduce every spelling of one page's address to the same key."""
+"""Find URLs in queries and texts, and normalise them so that all URLs of one web page give the same key."""
 
 import re
 from collections.abc import Iterator
@@ -40,10 +40,10 @@ _IGNORED_PARAMETER = re.compile(
 
 
 class Address(NamedTuple):
-    """A web address that a caller gave as a search keyword or as an item's id."""
+    """A URL that a caller gave as a search keyword or as an item's id."""
 
     key: str
-    """The address as `address_key` gives it."""
+    """The URL as normalised by `address_key`."""
     fragment: str
     """The decoded anchor within the page, or an empty string."""
     has_scheme: bool
@@ -51,7 +51,7 @@ class Address(NamedTuple):
 
 @lru_cache(maxsize=16)
 def read_address(text: str) -> Address | None:
-    """Parse a text that is one web address, with or without `https://`. Return None for any other, such as `vue.js`."""
+    """Parse a text that is a single URL, with or without `https://`. Return None for other text, such as `vue.js`."""
     text = text.strip().strip('<>"“”')
     has_scheme = bool(_WITH_SCHEME.fullmatch(text))
     if not has_scheme and not _HOST_AND_PATH.fullmatch(text):
@@ -64,10 +64,10 @@ def read_address(text: str) -> Address | None:
 
 
 def address_key(address: str) -> str:
-    """Return a key that is the same for every way of writing one page's address.
+    """Normalise a URL to a key that is the same for every way of writing the URL of one web page.
 
-    `https://www.Example.com/a/index.html?utm_source=x#top` gives `example.com/a`. The key of an address that has no
-    host starts with a slash.
+    `https://www.Example.com/a/index.html?utm_source=x#top` gives `example.com/a`. The key of a URL that has no host
+    starts with a slash.
     """
     parts = _ADDRESS_PARTS.fullmatch(address.strip())
     assert parts  # Every part is optional.
@@ -89,7 +89,7 @@ def address_key(address: str) -> str:
 
 
 def written_addresses(text: str) -> Iterator[tuple[int, str]]:
-    """Yield the offset and the text of each `http` or `https` address in prose, Markdown or HTML."""
+    """Yield the offset and the text of each `http` or `https` URL in prose, Markdown or HTML."""
     if "://" not in text:
         return
     for match in _ADDRESS_IN_PROSE.finditer(text):
@@ -97,7 +97,7 @@ def written_addresses(text: str) -> Iterator[tuple[int, str]]:
 
 
 def linked_keys(markdown: str) -> Iterator[tuple[int, str]]:
-    """Yield the offset and the `address_key` of each web address in a Markdown text."""
+    """Yield the offset and the normalised form (`address_key`) of each URL in a Markdown text."""
     for start, address in written_addresses(markdown):
         if markdown.endswith(_OPENING_DELIMITERS, 0, start):
             delimited = _DELIMITED_ADDRESS.match(markdown, start)
@@ -107,7 +107,7 @@ def linked_keys(markdown: str) -> Iterator[tuple[int, str]]:
 
 
 def _is_hash_route(fragment: str) -> bool:
-    """Return whether a URL's fragment chooses a page of a single-page site, as in `#/guide` or `#!/guide`."""
+    """Return whether a URL's fragment is a route of a single-page application, as in `#/guide` or `#!/guide`."""
     return fragment.startswith(("/", "!/"))
 
 
@@ -117,7 +117,7 @@ def _normalise_path(path: str) -> str:
 
 
 def _normalise_query(query: str) -> str:
-    """Decode and sort a query's parameters, and remove those that do not choose the page."""
+    """Decode and sort the parameters of a URL's query string, and remove those for tracking or signing."""
     parameters = []
     for encoded in query.replace("&amp;", "&").split("&"):
         parameter = unquote(encoded)

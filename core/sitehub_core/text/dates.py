@@ -77,7 +77,7 @@ def find_date(text: str) -> date | None:
 
 
 def to_datetime(value: date, zone: tzinfo) -> datetime:
-    """Convert a date or datetime to an aware datetime. A date means midnight, and `zone` applies if it has none."""
+    """Convert a date or datetime to an aware datetime. A date means midnight. A naive value is read in `zone`."""
     if not isinstance(value, datetime):
         return datetime.combine(value, time(), zone)
     if value.tzinfo is None:

@@ -37,11 +37,11 @@ def decode(data: bytes, encoding: str = "", *, declared: str | None = None) -> s
 
 
 def decode_with_warning(data: bytes, encoding: str = "", *, declared: str | None = None) -> tuple[str, str]:
-    """Return the text of a file or a page, and a warning that is empty unless the text may be misread.
+    """Decode a file or a web page. Return the text, and a warning that is empty unless the text may be misread.
 
-    Unicode is always recognised. Other bytes are read in `encoding`, the user's setting, or without it in
-    GB18030 or Big5. `declared` is the charset of an HTTP header: servers often get it wrong, so it is only
-    one more candidate. Raises `UnicodeError` if the bytes are not text.
+    UTF-8, UTF-16 and UTF-32 are always detected. The other candidate is `encoding`, the user's setting, or GB18030 and
+    Big5 if that is empty. `declared` is the charset from an HTTP header. Servers often get it wrong, so it is only one
+    more candidate. Raises `UnicodeError` if the bytes are not text.
     """
     detection = _detect(data, encoding, declared)
     text = data.decode(detection.codec, "replace")

@@ -45,7 +45,7 @@ def fold(text: str) -> str:
 
 
 def unfolded_offsets(text: str) -> list[int]:
-    """Return, for each character of `fold(text)` and for its end, the offset in `text` that it came from."""
+    """Map offsets in `fold(text)` back to offsets in `text`. One extra element marks the end of the text."""
     offsets = []
     for offset, character in enumerate(text):
         for _ in _FOLDED_CHARACTERS[ord(character)]:
@@ -55,9 +55,9 @@ def unfolded_offsets(text: str) -> list[int]:
 
 
 def mainland_terms(keyword: str) -> tuple[tuple[str, str], ...]:
-    """Find Taiwan's own terms in a search keyword, and pair each with the mainland's term: `("記憶體", "内存")`.
+    """Find the words of Taiwanese Mandarin in a keyword, and pair each with its mainland word: `("記憶體", "内存")`.
 
-    Folding alone would give 记忆体, which mainland writers do not use.
+    Converting only the characters would give 记忆体, which mainland writers do not use.
     """
     is_traditional = not keyword.isascii() and opencc_converter("t2s").convert(keyword) != keyword
     if not is_traditional:
@@ -76,7 +76,7 @@ def mainland_terms(keyword: str) -> tuple[tuple[str, str], ...]:
 
 
 class _FoldedCharacters(dict[int, str]):
-    """A table for `str.translate` that folds each character the first time that it is looked up."""
+    """A table for `str.translate` that computes a character's `fold` form on first lookup, and caches it."""
 
     def __missing__(self, code: int) -> str:
         folded = _fold_character(chr(code))
@@ -118,7 +118,7 @@ def _remove_accents(text: str) -> str:
 
 
 def _leading_taiwan_term(text: str) -> str:
-    """Return the longest of Taiwan's own terms that a text starts with, or an empty string."""
+    """Return the longest prefix of a text that is a word specific to Taiwan, or an empty string."""
     for length in range(len(text), _MIN_TERM_CHARS - 1, -1):
         if _is_taiwan_term(text[:length]):
             return text[:length]
@@ -126,7 +126,10 @@ def _leading_taiwan_term(text: str) -> str:
 
 
 def _is_taiwan_term(text: str) -> bool:
-    """Return whether OpenCC translates a text to other mainland words as one unit, and not part by part."""
+    """Return whether a text is exactly one word for which mainland Chinese has a different word.
+
+    It is if OpenCC translates it to other words, and no split of it into two parts gives the same translation.
+    """
     translation = _to_mainland(text)
     if translation == fold(text):
         return False

@@ -1,9 +1,11 @@
 """Split text into the tokens that search compares: CJK runs, stemmed words, and the symbols that belong to names.
 
-A *CJK run* is a sequence of Chinese, Japanese or Korean characters. The *tokenised* form of a text is its folded
-tokens joined by spaces, with all but the CJK runs in angle brackets: `用 Node.js 部署` becomes
-`用 <node> <.> <js> 部署`. A word occurs in a text exactly when its tokenised form is a substring of the text's, so
-matching is `in`, and counting is `str.count`.
+A *CJK run* is a sequence of Chinese, Japanese or Korean characters. To *tokenise* a text is to normalise it with
+`fold`, split it into tokens, and join them with spaces. Every token but a CJK run is put in angle brackets: `用 Node.js
+部署` becomes `用 <node> <.> <js> 部署`.
+
+A text contains a word exactly when the tokenised word is a substring of the tokenised text. So matching is `in`, and
+counting is `str.count`.
 """
 
 import re
@@ -39,7 +41,7 @@ def is_cjk_run(token: str) -> bool:
 
 
 def tokenise(text: str) -> str:
-    """Return a text's folded, stemmed tokens joined by spaces: `用 Node.js` gives `用 <node> <.> <js>`."""
+    """Return a text's normalised, stemmed tokens joined by spaces: `用 Node.js` gives `用 <node> <.> <js>`."""
     tokens = _TOKEN.findall(fold(text))
     return " ".join(map(_TOKENISED.__getitem__, tokens))
 
@@ -86,8 +88,9 @@ def index_terms(tokenised: str) -> list[str]:
 def indexed_forms(tokenised: str) -> tuple[str, str]:
     """Return the two strings to index for a tokenised text: its terms, joined by spaces, and its CJK characters.
 
-    The terms are those of `index_terms`, made faster for a long text. The words come first, with `|` where a CJK run
-    stood between them. The CJK pairs follow, since only words have to stay beside their neighbours.
+    The terms are the same as from `index_terms`, but are computed faster and come in another order. First come the
+    non-CJK words in their original order, with `|` in place of each CJK run, so that the index knows which words were
+    adjacent. Then come the pairs of CJK characters, whose positions do not matter.
     """
     words = _CJK_RUNS.sub("| ", tokenised)
     runs = _NOT_CJK.sub(" ", tokenised)
@@ -108,7 +111,7 @@ def _overlapping_pairs(text: str) -> str:
 
 
 class _TokenCache(dict[str, str]):
-    """Maps a folded token to its tokenised form, such as `pools` to `<pool>`, and remembers each word's.
+    """A cache from a normalised token to its tokenised form, such as from `pools` to `<pool>`. CJK runs are not stored.
 
     Tokenising is a quarter of the time that building an index takes, and most words have been seen before.
     """

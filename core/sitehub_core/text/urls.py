@@ -10,8 +10,8 @@ _PUNYCODE_PREFIX = "xn--"
 def resolve_link(base: str, link: str) -> str | None:
     """Return the absolute URL of `link` on the page at `base`, or None if the two make no valid URL.
 
-    Characters keep the spelling that they were written in, so that the URL can still be read and searched:
-    `图.png` on `https://例子.cn/a%20b/` gives `https://例子.cn/a%20b/图.png`.
+    Characters are not percent-encoded or decoded, so that the URL can still be read and searched: `图.png` on
+    `https://例子.cn/a%20b/` gives `https://例子.cn/a%20b/图.png`.
     """
     # ada percent-encodes Chinese. With each `%` escaped first, one `unquote` undoes only what ada encoded.
     try:
