@@ -30,7 +30,7 @@ SHARED_PAGES = {
 CLIENT_ERRORS = {"spawn python ENOENT"}
 """Troubleshooting headings that quote an MCP client, not the hub."""
 PATH_ENDING = re.compile(r"[\w.-]+/[\w./-]*|[\w.-]+\.(?:py|toml|json|md|sql|ya?ml|lock|txt)")
-"""A name with a slash in it or a file's extension: `content/`, `hub/cache.py`, `visible.py`, but not `/mcp`."""
+"""A name with a slash in it or a file's extension: `content/`, `hub/cached_site.py`, `visible.py`, but not `/mcp`."""
 RUNTIME_FILES = {"hub.toml", "state.json", "robots.txt"}
 """Files that the hub reads or writes, and that are no part of the project."""
 GENERATED_FOLDER = re.compile(r"\.(?!github).*|__pycache__|node_modules|build|dist")

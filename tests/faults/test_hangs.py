@@ -5,7 +5,7 @@ from unittest.mock import patch
 import anyio
 import pytest
 
-from sitehub_gateway.hub.cache import CachedSite
+from sitehub_gateway.hub.cached_site import CachedSite
 from tests.faults.watching import (
     cache_states,
     errors,

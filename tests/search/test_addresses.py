@@ -51,6 +51,15 @@ async def test_an_address_elsewhere_finds_the_passage_that_links_to_just_it(hub)
     assert await titles_for(hub, "tool.example/faster") == ["别的工具"]
 
 
+@pytest.mark.parametrize("use", ["[利器][fast]", "利器 [fast]", "利器 [fast][]"])
+async def test_a_reference_link_is_summarised_where_it_is_used(tmp_path, use):
+    text = f"{FILLER * 9}\n\n推荐{use}。\n\n{FILLER * 9}\n\n[fast]: https://tool.example/fast"
+    async with hub_of(tmp_path, {"notes": [post("好工具", text)]}) as hub:
+        [hit] = (await hub.call("search_all", keyword="https://tool.example/fast"))["results"]
+
+    assert "推荐利器" in hit["summary"]
+
+
 async def test_a_parameter_that_names_the_page_counts(hub):
     assert await titles_for(hub, "https://blog.example.com/?p=3") == ["Vue.js 入门"]
 

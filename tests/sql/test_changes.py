@@ -4,7 +4,7 @@ import pytest
 
 from sitehub_blog import BlogSource
 from sitehub_core.model.source import load_items
-from sitehub_core.sources.sql import changes
+from sitehub_core.sources.sql import checksums
 from sitehub_qa import QaSource
 from tests.sql.sites import THREADS, create_posts, insert
 from tests.support.sources import versions_of
@@ -75,7 +75,7 @@ async def test_batches_miss_no_row(database, connect, monkeypatch, id_type):
     create_posts(database, *({"id": str(number)} for number in range(-2, 408)), id=id_type)
     source = connect(BlogSource, database)
     whole = await versions_of(source)
-    monkeypatch.setattr(changes, "BATCH_ROWS", 41)
+    monkeypatch.setattr(checksums, "BATCH_ROWS", 41)
     assert await versions_of(source) == whole
     assert [item.id for item in await load_items(source, list(whole))] == list(whole)
     assert len(whole) == 410

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from sitehub_core.content.edits import Edit, merge_edits
-from sitehub_core.content.hidden_html import hidden_html_edits, may_have_hidden_html
+from sitehub_core.content.hidden_html_in_markdown import hidden_html_edits, may_have_hidden_html
 from sitehub_core.content.parsed_markdown import ParsedMarkdown
 from sitehub_core.content.rules import KNOWN_TO_HIDE, Rules
 

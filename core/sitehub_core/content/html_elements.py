@@ -1,10 +1,9 @@
 """Facts about HTML elements that both the HTML converter and the Markdown parsers need.
 
-They say which elements are blocks, which are hidden, and how superscript and struck text are written as plain text.
+They say which elements are blocks, and how superscript and struck text are written as plain text.
 """
 
 import re
-from collections.abc import Mapping
 
 from sitehub_core.text.words import word_set
 
@@ -30,27 +29,9 @@ SUPERSCRIPT_OR_STRUCK = re.compile(
 Such text changes its meaning if the tags are just dropped: `10<sup>6</sup>` would read as 106.
 """
 
-# `visibility: hidden` does not count: WeChat wraps a whole article in it until a script has run.
-_HIDING_STYLE = re.compile(r"(?<![\w-])display\s*:\s*none", re.I)
-# A word in a class or role, in kebab or camel case: `tab-pane`, `codeTabs`, but not `table` or `folder`.
-_OPENS_ON_CLICK = re.compile(
-    r"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:tab(?!le)|pane(?!l)|collaps|accordion|toggle|spoiler|fold(?!er))"
-)
 _NOT_AN_EXPONENT = re.compile(r"st|nd|rd|th|TM|\W*|\[.*\]")
 # An exponent that needs no added parentheses: `6`, `-1.5`, `(n+1)`.
 _SINGLE_TERM = re.compile(r"[-+−]?[\w.]+|\([^()]*\)")
-
-
-def is_hidden(attributes: Mapping[str, str | None]) -> bool:
-    """Return whether an HTML element's attributes hide it from visitors.
-
-    An inactive tab or a collapsed section does not count as hidden, since anyone can open it.
-    """
-    if _HIDING_STYLE.search(attributes.get("style") or ""):
-        class_and_role = f"{attributes.get('class')} {attributes.get('role')}"
-        return not _OPENS_ON_CLICK.search(class_and_role)
-    is_shown_later = attributes.get("role") == "tabpanel" or attributes.get("hidden") == "until-found"
-    return "hidden" in attributes and not is_shown_later
 
 
 def superscript(text: str) -> str:

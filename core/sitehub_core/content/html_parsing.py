@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitehub_core.content.hidden_elements import is_hidden
 from sitehub_core.content.html_code import remove_code_controls
-from sitehub_core.content.html_elements import is_hidden
 
 _INVISIBLE_SELECTOR = 'script:not([type^="math/tex"]), style, template, noscript, title, svg, select, rp'
 _TEX_SCRIPT_SELECTOR = 'script[type^="math/tex"]'

@@ -29,7 +29,7 @@ class Rules:
     has_plugins: bool = False
     """Whether the site may have plugins that hide the text inside shortcodes. True of any body from a database."""
     shown: frozenset[str] = frozenset()
-    """The shortcodes whose text is public, besides those in `formatting.py`. Their tags are removed."""
+    """The shortcodes whose text is public, besides those in `public_shortcodes.py`. Their tags are removed."""
     hidden: frozenset[str] = frozenset()
     """The shortcodes whose text is withheld, even if they are in `shown` or are known formatting."""
     media: frozenset[str] = frozenset()

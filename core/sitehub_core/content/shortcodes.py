@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 from sitehub_core.content.code_spans import CodeSpan
 from sitehub_core.content.edits import Edit
-from sitehub_core.content.formatting import (
+from sitehub_core.content.placeholders import WITHHELD_MARK
+from sitehub_core.content.public_shortcodes import (
     is_formatting,
     is_layout_shortcode,
     is_restricted,
     is_switched_off,
     parse_attributes,
 )
-from sitehub_core.content.placeholders import WITHHELD_MARK
 from sitehub_core.content.rules import KNOWN_TO_HIDE, Rules
 from sitehub_core.content.tags import Syntax, Tag, find_tags, is_paywall_divider, pair_tags, unclosed_tags
 from sitehub_core.model.items import Withheld

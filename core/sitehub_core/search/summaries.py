@@ -179,7 +179,7 @@ def _without_compounds(words: list[str]) -> list[str]:
 def _link_offset(content: str, address_key: str) -> int:
     """Return the offset of the first link to a URL in Markdown content.
 
-    For a reference link, this is the offset of the use (`[text][1]`), and not of the definition (`[1]: URL`).
+    For a reference link, this is the offset of the use (`[text][1]` or `[1]`), not of the definition (`[1]: URL`).
     """
     offset = 0
     for link_offset, key in linked_keys(content):
@@ -190,7 +190,10 @@ def _link_offset(content: str, address_key: str) -> int:
     if not definition:
         return offset
     label = definition[1]
-    return max(content.find(f"]{label}"), 0)
+    use = content.find(f"]{label}")
+    if use < 0:
+        use = content.find(label)
+    return use
 
 
 def _add_section(result: dict[str, Any], section: NamedSection | None) -> None:

@@ -51,7 +51,7 @@ class Word:
     """How much the word says about the topic, from 0 for a stop word to 1."""
     synonyms: tuple[str, ...] = ()
     pieces: tuple[str, ...] = ()
-    """Smaller terms that earn a part of the word's score in an item that lacks the whole word."""
+    """Smaller terms that each earn a part of the word's score, so that an item without the whole word can match."""
     quoted: bool = False
     key: str = field(init=False)
     """The first of `needles`, which is the word's own tokenised form. It identifies the word."""

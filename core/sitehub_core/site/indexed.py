@@ -90,6 +90,7 @@ class IndexedAccess:
     ) -> Served[T]:
         match verdict:
             case Fresh(epoch, view):
+                self._is_source_slow_to_search = False  # During a later build, the source gets a new chance.
                 return Served(await view.read(work, self._threads), epoch)
             case Stale(epoch, view, reason):
                 return await self._read_stale(work, epoch, view, reason)

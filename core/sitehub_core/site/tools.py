@@ -18,7 +18,7 @@ from sitehub_core.search.typos import apply_corrections, choose_corrections, cor
 from sitehub_core.site.pictures import NoPictureError
 from sitehub_core.site.served import Served
 from sitehub_core.site.site import Site
-from sitehub_core.site.withheld import count_withheld
+from sitehub_core.site.withheld_counts import count_withheld
 
 _STRENGTH_DIGITS = 4
 

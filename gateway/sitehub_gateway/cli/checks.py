@@ -26,7 +26,7 @@ from sitehub_gateway.cli.session import open_hub
 from sitehub_gateway.clients.outside.client import SAMPLE_KEYWORDS
 from sitehub_gateway.config import Config, SiteConfig
 from sitehub_gateway.config.outside import OutsideSettings
-from sitehub_gateway.hub.cache import CachedSite, SiteResult
+from sitehub_gateway.hub.cached_site import CachedSite, SiteResult
 from sitehub_gateway.hub.redis_client import connect
 
 # The keys that every search result must have, and the keys that an item must have when it is read.

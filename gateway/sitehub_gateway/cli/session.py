@@ -13,7 +13,7 @@ from sitehub_gateway.cli.output.terminal import IndexingBars, show_indexing_bars
 from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
 from sitehub_gateway.config import Config
 from sitehub_gateway.hub import Hub
-from sitehub_gateway.hub.cache import CachedSite
+from sitehub_gateway.hub.cached_site import CachedSite
 
 T = TypeVar("T")
 

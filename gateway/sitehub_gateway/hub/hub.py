@@ -19,7 +19,7 @@ from sitehub_gateway.clients.factory import build_breaker
 from sitehub_gateway.clients.loops import LOOP, has_looped
 from sitehub_gateway.clients.site import SiteResponse
 from sitehub_gateway.config import Config
-from sitehub_gateway.hub.cache import CachedSite, SiteResult
+from sitehub_gateway.hub.cached_site import CachedSite, SiteResult
 from sitehub_gateway.hub.load import Load
 from sitehub_gateway.hub.merge import merge
 from sitehub_gateway.hub.redis_client import RedisClient
@@ -178,7 +178,7 @@ class Hub:
                 misses += results
         for miss in misses:
             if miss.may_be_unnoticed_withdrawal:
-                self.sites[miss.site].forget_answers()
+                self.sites[miss.site].forget_responses()
         raise NotFoundError("item not found at that address; search for it to see which items link to it")
 
     async def _search(self, sites: Sequence[CachedSite], request: SearchRequest, caller: CallMeta) -> _FanOut:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sitehub_core.model.errors import SourceError
 from sitehub_core.sources.sql.catalogue import TableInfo
-from sitehub_core.sources.sql.flags import role_of
+from sitehub_core.sources.sql.privacy_columns import role_of
 from sitehub_opensearch.cluster import Json
 from sitehub_opensearch.settings import DocumentFields
 

@@ -5,7 +5,7 @@ import math
 from functools import cache
 from typing import Any
 
-from sitehub_core.sources.flags import (
+from sitehub_core.sources.privacy_fields import (
     NO,
     PUBLICATION_KEYS,
     SIGNS_OF_A_SCHEDULE,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitehub_core.content.html_elements import is_hidden
+from sitehub_core.content.hidden_elements import is_hidden
 
 PASSWORD_FIELD = "input[type=password i]"
 _NEVER_TEXT = "script:not([type^='math/']), style, template, noscript, svg, button, select, textarea, dialog"

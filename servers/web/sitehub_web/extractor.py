@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.source import Record
-from sitehub_core.sources.flags import Fields, judge_publication
 from sitehub_core.sources.folder.front_matter import split_front_matter
+from sitehub_core.sources.privacy_fields import Fields, judge_publication
 from sitehub_web import docsify
 from sitehub_web.hashing import digest_of
 from sitehub_web.layout import SAMPLE_SIZE, Layout, learn_layout

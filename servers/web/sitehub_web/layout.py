@@ -15,7 +15,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitehub_core.content.html_elements import is_hidden
+from sitehub_core.content.hidden_elements import is_hidden
 from sitehub_web.dom import attribute, body_without_scripts, largest_match, text_of, visible_body
 from sitehub_web.metadata import all_linked_labels, day_of, declared_dates
 from sitehub_web.paywall import withhold_paid_parts

@@ -22,7 +22,7 @@ from sitehub_core.sources.sql.conditions import (
     literal,
     normalise_value,
 )
-from sitehub_core.sources.sql.flags import Role, role_of, split_column_name, stem_of
+from sitehub_core.sources.sql.privacy_columns import Role, role_of, split_column_name, stem_of
 from sitehub_core.text.words import word_set
 
 ALWAYS_FALSE = "1 = 0"

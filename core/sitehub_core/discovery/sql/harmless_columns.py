@@ -9,13 +9,13 @@ from collections.abc import Sequence
 
 from sitehub_core.discovery.sql.references import split_joined_words
 from sitehub_core.sources.sql.catalogue import TableInfo
-from sitehub_core.sources.sql.flags import (
+from sitehub_core.sources.sql.names import singular
+from sitehub_core.sources.sql.privacy_columns import (
     TIME_WORDS,
     describes_flag,
     is_feature_switch,
     only_sounds_like_flag,
 )
-from sitehub_core.sources.sql.names import singular
 from sitehub_core.text.words import word_set
 
 # A name that ends in one of these words is harmless, whatever is counted, linked or described: `github_url`.

@@ -19,8 +19,8 @@ from sitehub_core.discovery.sql.table_reader import TableReader
 from sitehub_core.model.errors import HubError
 from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.conditions import MAX_LISTED_VALUES, literal
-from sitehub_core.sources.sql.flags import role_of
 from sitehub_core.sources.sql.names import singular, words
+from sitehub_core.sources.sql.privacy_columns import role_of
 
 _GROUP_COLUMNS = " ".join(f"{noun}_id {noun}" for noun in sorted(GROUP_NOUNS))
 _MAX_GROUPS_LISTED = 2 * MAX_LISTED_VALUES

@@ -38,8 +38,8 @@ from sitehub_core.discovery.sql.table_reader import TableReader
 from sitehub_core.model.errors import HubError
 from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.conditions import literal, normalise_value
-from sitehub_core.sources.sql.flags import DELETION_FLAGS, ENABLING_FLAGS, role_of, stem_of
 from sitehub_core.sources.sql.names import singular, words
+from sitehub_core.sources.sql.privacy_columns import DELETION_FLAGS, ENABLING_FLAGS, role_of, stem_of
 from sitehub_core.text.words import word_set
 
 _CONTAINER_OR_TAG_NOUNS = CONTAINER_NOUNS | TAG_NOUNS

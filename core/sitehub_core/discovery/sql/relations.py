@@ -17,8 +17,8 @@ from sitehub_core.discovery.sql.references import (
     split_joined_words,
 )
 from sitehub_core.sources.sql.catalogue import TableInfo
-from sitehub_core.sources.sql.flags import HIDING_WORDS, role_of
 from sitehub_core.sources.sql.names import singular, words
+from sitehub_core.sources.sql.privacy_columns import HIDING_WORDS, role_of
 from sitehub_core.text.words import word_set
 
 PERMISSION_WORDS = ((GROUP_NOUNS | HIDING_WORDS) - {"draft", "moderation"}) | word_set(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from sitehub_core.discovery.sql.column_conditions import can_list_values
-from sitehub_core.sources.sql.changes import to_item_id
+from sitehub_core.sources.sql.checksums import to_item_id
 from sitehub_core.sources.sql.conditions import Flag
 from sitehub_core.sources.sql.database import Database
 

@@ -8,7 +8,7 @@ from sitehub_core.sources.sql.catalogue import TableInfo
 from sitehub_core.sources.sql.conditions import Flag, read_values
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dialect import Column, ColumnType
-from sitehub_core.sources.sql.flags import is_named_as_time
+from sitehub_core.sources.sql.privacy_columns import is_named_as_time
 
 _MAX_LABELS = 200
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser
 
-from sitehub_core.content.html_elements import is_hidden
+from sitehub_core.content.hidden_elements import is_hidden
 from sitehub_core.discovery.visit.logins import asks_for_login_or_payment, leads_to_login
 from sitehub_core.discovery.visit.text_comparison import letters_of
 from sitehub_core.discovery.visit.zone_inference import DeclaredTimes, find_declared_times

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitehub_core.content.markdown_events import blank_out_code
-from sitehub_core.sources.flags import NO, is_hiding_flag, plain_value
 from sitehub_core.sources.folder.fields import FrontMatterField, parse_fields, split_at_keys
+from sitehub_core.sources.privacy_fields import NO, is_hiding_flag, plain_value
 from sitehub_core.text.decoding import decode, normalise_text
 
 _MAX_FRONT_MATTER_CHARS = 64 * 1024

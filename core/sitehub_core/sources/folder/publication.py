@@ -9,13 +9,13 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from sitehub_core.content.anchors import Generator
-from sitehub_core.sources.flags import SCHEDULED_REASON, judge_publication
 from sitehub_core.sources.folder.config.model import GeneratorConfig
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.routing import Routing
 from sitehub_core.sources.folder.schedule import read_schedule
 from sitehub_core.sources.folder.settings import MarkdownSettings
 from sitehub_core.sources.folder.sites import GeneratedSite, SiteLocator
+from sitehub_core.sources.privacy_fields import SCHEDULED_REASON, judge_publication
 
 _T = TypeVar("_T")
 

@@ -7,8 +7,8 @@ import time
 from datetime import date, tzinfo
 from typing import NamedTuple
 
-from sitehub_core.sources.flags import public_period
 from sitehub_core.sources.folder.front_matter import FrontMatter
+from sitehub_core.sources.privacy_fields import public_period
 from sitehub_core.text.dates import parse_date, to_datetime
 
 _DATE_FIELDS = ("date", "published", "日期")

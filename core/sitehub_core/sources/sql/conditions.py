@@ -13,7 +13,7 @@ from typing import Any
 from sitehub_core.model.errors import HubError
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dialect import TIME_TYPES, Column, Dialect, unix_seconds
-from sitehub_core.sources.sql.flags import HIDING_FLAGS, Role
+from sitehub_core.sources.sql.privacy_columns import HIDING_FLAGS, Role
 from sitehub_core.text.dates import MILLISECONDS_FROM
 from sitehub_core.text.words import word_set
 

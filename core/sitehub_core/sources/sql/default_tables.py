@@ -20,8 +20,8 @@ from sitehub_core.sources.sql.conditions import (
 from sitehub_core.sources.sql.database import Database
 from sitehub_core.sources.sql.dialect import TIME_TYPES, Column
 from sitehub_core.sources.sql.errors import MissingTableError, in_backticks
-from sitehub_core.sources.sql.flags import Role, is_named_as_time, role_of, stem_of
 from sitehub_core.sources.sql.names import words
+from sitehub_core.sources.sql.privacy_columns import Role, is_named_as_time, role_of, stem_of
 from sitehub_core.sources.sql.settings import SqlSettings
 from sitehub_core.sources.sql.table_spec import TableSpec
 

@@ -16,7 +16,7 @@ from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE, MAX_DOCUMENT_BYTES
 from sitehub_core.model.source import CandidateQuery, Listing, LiveSource, Record, convert_records
 from sitehub_core.sources.sql import latin1
-from sitehub_core.sources.sql.changes import item_version, read_checksums, read_listing, to_item_id
+from sitehub_core.sources.sql.checksums import item_version, read_checksums, read_listing, to_item_id
 from sitehub_core.sources.sql.default_tables import check_unfiltered_queries
 from sitehub_core.sources.sql.demo import build_demo_database
 from sitehub_core.sources.sql.dsn import parse_dsn

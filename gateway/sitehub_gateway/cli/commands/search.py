@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sitehub_gateway.cli.session import SiteChooser
     from sitehub_gateway.config import Config
     from sitehub_gateway.hub import Hub
-    from sitehub_gateway.hub.cache import CachedSite
+    from sitehub_gateway.hub.cached_site import CachedSite
 
 
 def search(

@@ -32,7 +32,7 @@ from sitehub_gateway.clients.site import SiteResponse, SiteServerClient
 from sitehub_gateway.config import HubSettings
 from sitehub_gateway.hub.load import Load
 from sitehub_gateway.hub.redis_client import RedisClient
-from sitehub_gateway.hub.reply_cache import Area, CacheEntry, ReplyCache
+from sitehub_gateway.hub.redis_entries import Area, CacheEntry, RedisEntries
 from sitehub_gateway.hub.single_flight import SingleFlight
 
 _EPOCH_POLL_S = 1
@@ -84,7 +84,7 @@ class CachedSite:
         self._single_flight: SingleFlight[SiteResult] = SingleFlight()
         self._cache = None
         if settings.redis_url.get_secret_value():
-            self._cache = ReplyCache(redis, self.config, settings)
+            self._cache = RedisEntries(redis, self.config, settings)
         self._known_epoch = 0
         self._must_sweep_everything = False
         self._epoch_changed = anyio.Event()
@@ -100,10 +100,10 @@ class CachedSite:
         deadline = self.deadline(caller, started_at)
         search = partial(self.breaker.client.search, request)
         send = partial(self.breaker.call, search, self._meta(caller), deadline)
-        question = (request, caller.route)
-        fetch = partial(self._fetch, question, send, is_search=True)
+        request_key = (request, caller.route)
+        fetch = partial(self._fetch, request_key, send, is_search=True)
 
-        flight = (question, deadline.allowed_s)
+        flight = (request_key, deadline.allowed_s)
         epoch_on_arrival = self._epoch() if flight in self._single_flight else 0
         result, is_shared = await self._single_flight.share(flight, fetch)
         if is_shared and result.response and result.epoch < epoch_on_arrival:
@@ -125,7 +125,7 @@ class CachedSite:
         result = await self._fetch((request, caller.route), send, is_search=False)
         # An address is tried on many sites, so only the hub knows whether its item is gone.
         if result.may_be_unnoticed_withdrawal and not read_address(request.item_id):
-            self.forget_answers()
+            self.forget_responses()
         record_site_call(self.config.code, time.monotonic() - started, result.outcome, result.cache)
         return result
 
@@ -149,7 +149,7 @@ class CachedSite:
         started_at = started_at or time.monotonic()
         return Deadline.for_site(self.breaker.timeout_s, caller.time_s, started_at, self._load.calls)
 
-    def forget_answers(self) -> None:
+    def forget_responses(self) -> None:
         """Invalidate all of the site's cached responses, and have them deleted from Redis in the background.
 
         This is for a site that does not report its own changes. The gateway advances the epoch (the version of the
@@ -183,16 +183,16 @@ class CachedSite:
     def _meta(self, caller: CallMeta) -> CallMeta:
         return CallMeta(synonyms=self._settings.synonyms, merging=True, route=caller.route)
 
-    async def _fetch(self, question: object, send: _Send, *, is_search: bool) -> SiteResult:
+    async def _fetch(self, request_key: object, send: _Send, *, is_search: bool) -> SiteResult:
         """Return a cached response, or else call the site. If the site is down, fall back on a stale copy, if any."""
         code = self.config.code
         areas = self._cache_areas(is_search)
         cache_state: Literal["miss", "off"] = "off"
         if "search" in areas:
             cache_state = "miss"
-            entry = await self._current_entry("search", question)
+            entry = await self._current_entry("search", request_key)
             if entry:
-                return SiteResult(code, entry.answer, cache="hit", epoch=self._known_epoch)
+                return SiteResult(code, entry.response, cache="hit", epoch=self._known_epoch)
 
         asked_at = time.time()
         epoch_when_asked = max(time.time_ns(), self._known_epoch)
@@ -202,12 +202,12 @@ class CachedSite:
             if error.epoch is not None:
                 self._learn_epoch(error.epoch)
             elif isinstance(error, RefusedError):
-                self.forget_answers()
+                self.forget_responses()
             if "stale" in areas and self._needs_stand_in(error):
-                entry = await self._current_entry("stale", question)
+                entry = await self._current_entry("stale", request_key)
                 if entry:
-                    answer = replace(entry.answer, errors=[stale_notice(code, str(error), entry.made_at)])
-                    return SiteResult(code, answer, cache="stale", epoch=self._known_epoch)
+                    stand_in = replace(entry.response, errors=[stale_notice(code, str(error), entry.made_at)])
+                    return SiteResult(code, stand_in, cache="stale", epoch=self._known_epoch)
             return SiteResult(code, error=error, cache=cache_state)
 
         epoch = response.meta.epoch
@@ -217,8 +217,8 @@ class CachedSite:
             self._learn_epoch(epoch)
         is_cacheable = response.meta.is_cacheable and not response.errors
         if self._cache and areas and is_cacheable:
-            entry = CacheEntry(epoch=epoch, made_at=asked_at, answer=replace(response, picture=""))
-            await self._cache.put(areas, question, entry, self._epoch)
+            entry = CacheEntry(epoch=epoch, made_at=asked_at, response=replace(response, picture=""))
+            await self._cache.put(areas, request_key, entry, self._epoch)
         return SiteResult(code, response, cache=cache_state, epoch=epoch)
 
     def _cache_areas(self, is_search: bool) -> list[Area]:
@@ -233,10 +233,10 @@ class CachedSite:
             areas.append("stale")
         return areas
 
-    async def _current_entry(self, area: Area, question: object) -> CacheEntry | None:
+    async def _current_entry(self, area: Area, request_key: object) -> CacheEntry | None:
         """Return the cached response to a request, or None if there is none or the site has changed since."""
         assert self._cache
-        entry = await self._cache.get(area, question)
+        entry = await self._cache.get(area, request_key)
         if entry and entry.epoch >= self._epoch():
             return entry
         return None

@@ -38,12 +38,12 @@ class CacheEntry(BaseModel):
     epoch: int
     made_at: float
     """The Unix time at which the site was asked."""
-    answer: SiteResponse
+    response: SiteResponse
     key: str = ""
     """The Redis key that this value was stored under. A value that is found under any other key is ignored."""
 
 
-class ReplyCache:
+class RedisEntries:
     """Keeps one site's responses in Redis, each with the site's epoch (the version of its content) at the time."""
 
     def __init__(self, redis: RedisClient, site: SiteConfig, settings: HubSettings) -> None:
@@ -57,9 +57,9 @@ class ReplyCache:
         if site.source_class:
             self._scope = site.settings.digest(exclude=site.settings.serving_keys)[:8]
 
-    async def get(self, area: Area, question: object) -> CacheEntry | None:
+    async def get(self, area: Area, request_key: object) -> CacheEntry | None:
         """Return the cached response to a request, or None if it is missing, malformed or expired."""
-        key = self._key(area, question)
+        key = self._key(area, request_key)
         value: Any = await self._redis.ask(lambda redis: redis.getrange(key, 0, _MAX_ENTRY_BYTES))
         if not value:
             return None
@@ -69,23 +69,23 @@ class ReplyCache:
             return None
         now = time.time()
         is_too_old = now - entry.made_at > self._lifetimes[area]
-        links_expire_at = entry.answer.meta.expires_at
+        links_expire_at = entry.response.meta.expires_at
         has_dead_link = links_expire_at is not None and links_expire_at < now
         if entry.key != key or is_too_old or has_dead_link:
             return None
         return entry
 
     async def put(
-        self, areas: list[Area], question: object, entry: CacheEntry, current_epoch: Callable[[], int]
+        self, areas: list[Area], request_key: object, entry: CacheEntry, current_epoch: Callable[[], int]
     ) -> None:
         """Cache a response in each of the given areas, unless the site's content has changed since it was made."""
 
         async def write(redis: "Redis") -> None:
             for area in areas:
-                lifetime_ms = int(1000 * self._lifetime(area, entry.answer))
+                lifetime_ms = int(1000 * self._lifetime(area, entry.response))
                 if lifetime_ms <= 0 or entry.epoch < current_epoch():
                     continue
-                key = self._key(area, question)
+                key = self._key(area, request_key)
                 body = entry.model_copy(update={"key": key}).model_dump_json()
                 await redis.set(key, f"{entry.epoch:0{_EPOCH_DIGITS}}{body}", px=lifetime_ms)
                 if entry.epoch < current_epoch():  # A sweep may have passed while the command was on its way.
@@ -112,8 +112,8 @@ class ReplyCache:
 
         return bool(await self._redis.run_to_end(scan_and_delete))
 
-    def _key(self, area: Area, question: object) -> str:
-        text = repr((self._identity, question))
+    def _key(self, area: Area, request_key: object) -> str:
+        text = repr((self._identity, request_key))
         digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
         return f"mcp:{area}:{self._code}:{self._scope}{digest}"
 

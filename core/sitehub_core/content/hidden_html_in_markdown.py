@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from html import unescape
 
 from sitehub_core.content.edits import Edit
-from sitehub_core.content.html_elements import BLOCK_ELEMENTS, VOID_ELEMENTS, is_hidden
+from sitehub_core.content.hidden_elements import is_hidden
+from sitehub_core.content.html_elements import BLOCK_ELEMENTS, VOID_ELEMENTS
 from sitehub_core.content.markdown_events import line_prefix, mask_unclosed_scripts
 from sitehub_core.content.parsed_markdown import ParsedMarkdown
 from sitehub_core.content.rules import Rules
