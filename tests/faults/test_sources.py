@@ -5,6 +5,8 @@ import shutil
 import anyio
 import pytest
 
+from sitehub_core.sources.folder import source as folder_source
+from sitehub_core.sources.folder import versions
 from tests.faults.sites import Downloads
 from tests.faults.watching import errors, found, healed, outages, search, stale
 from tests.support.kinds import KINDS
@@ -73,3 +75,41 @@ async def test_a_copy_older_than_max_stale_s_is_not_served(tmp_path, hub_with, p
         assert "older than max_stale_s" in await hub.error("get_content", site="docs", item_id="1.md")
         (tmp_path / "away").rename(pages.path)
         assert await healed(hub) == BOTH
+
+
+@pytest.mark.parametrize("replaced", [False, True], ids=["gone", "an empty mount point"])
+async def test_a_folder_that_goes_during_a_scan_loses_no_page(
+    tmp_path, hub_with, pages, monkeypatch, replaced
+):
+    pages.put_all({2: "缓存", 3: "缓存"})
+    state_of = versions._StateReader.state_of
+
+    def after_the_first_file(reader, path, status):
+        state = state_of(reader, path, status)
+        if not (tmp_path / "away").exists():
+            pages.path.rename(tmp_path / "away")
+            if replaced:
+                pages.path.mkdir()
+        return state
+
+    async with hub_with({"docs": pages.table()}) as hub:
+        await healed(hub)
+        monkeypatch.setattr(versions._StateReader, "state_of", after_the_first_file)
+        reply = await hub.call("search_content", site="docs", keyword="缓存")
+    assert (len(reply["results"]), stale(reply)) == (3, ["docs"])
+
+
+async def test_a_page_whose_folder_goes_during_a_read_is_not_withdrawn(
+    tmp_path, hub_with, pages, monkeypatch
+):
+    read = folder_source.read_bounded
+
+    def too_late(file):
+        pages.path.rename(tmp_path / "away")
+        return read(file)
+
+    async with hub_with({"docs": pages.table()}) as hub:
+        await healed(hub)
+        monkeypatch.setattr(folder_source, "read_bounded", too_late)
+        assert "mounted" in await hub.error("get_content", site="docs", item_id="1.md")
+        assert await hub.ids("docs", "缓存") == ["1.md"]

@@ -5,6 +5,7 @@ import re
 import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from sitehub_core.model.errors import SourceError
@@ -52,24 +53,46 @@ class Folder:
         Raises `SourceError` if there is no page, because that is how an unmounted folder looks.
         """
         has_pages = False
-        for path, entry in self._walk(warnings, may_name):
-            if UNENCODABLE.search(path):
-                if may_name(path):
-                    warnings.append(f"{path!a}: its name is not UTF-8; rename it")
-                continue
-            is_regular_file = entry.is_file(follow_symlinks=False)
-            if not is_regular_file and not self.page(path):  # `page` checks where a symbolic link leads.
-                continue
-            try:
-                status = entry.stat()
-            except OSError:  # The file was deleted after it was listed.
-                continue
-            has_pages = True
-            yield path, status
+        with self.staying_in_place():
+            for path, entry in self._walk(warnings, may_name):
+                if UNENCODABLE.search(path):
+                    if may_name(path):
+                        warnings.append(f"{path!a}: its name is not UTF-8; rename it")
+                    continue
+                is_regular_file = entry.is_file(follow_symlinks=False)
+                if not is_regular_file and not self.page(path):  # `page` checks where a symbolic link leads.
+                    continue
+                try:
+                    status = entry.stat()
+                except OSError:  # The file was deleted after it was listed.
+                    continue
+                has_pages = True
+                yield path, status
         if not has_pages:
             raise SourceError(
                 f"the folder holds no {self._page_noun}; check that it is mounted, `path` and `exclude`"
             )
+
+    @contextmanager
+    def staying_in_place(self) -> Iterator[None]:
+        """Raise `SourceError` after the block if the folder was unmounted, moved or replaced during the block.
+
+        The files that the block did not find would otherwise be taken for deleted pages.
+        """
+        before = self._identity()
+        try:
+            yield
+        finally:
+            if self._identity() != before:
+                raise SourceError("the folder was moved or unmounted while it was being read; try again")
+
+    def _identity(self) -> tuple[int, int]:
+        """Return the folder's device and inode numbers, or raise `SourceError` if the folder is not there."""
+        try:
+            status = os.stat(self.root)
+        except OSError as error:
+            raise _unreadable_root(error) from error
+        return status.st_dev, status.st_ino
 
     def page(self, path: str) -> Path | None:
         """Return the real file of the page at `path`, or None if there is no such page. The path may be untrusted."""
@@ -143,14 +166,18 @@ class Folder:
                 return list(entries)
         except OSError as error:
             if not folder:
-                advice = "check `path`, and that the folder is mounted and readable"
-                raise SourceError(f"the folder cannot be read ({error.strerror}); {advice}") from error
+                raise _unreadable_root(error) from error
             if may_name(f"{folder}index.md"):
                 warnings.append(f"{folder}: the folder cannot be read ({error.strerror})")
             return []
 
     def _is_page_name(self, path: str) -> bool:
         return path.lower().endswith(self._suffixes) and not self._is_snippet(path)
+
+
+def _unreadable_root(error: OSError) -> SourceError:
+    advice = "check `path`, and that the folder is mounted and readable"
+    return SourceError(f"the folder cannot be read ({error.strerror}); {advice}")
 
 
 def _is_hidden(name: str) -> bool:

@@ -143,8 +143,9 @@ class MarkdownSource(BaseSource[SettingsT]):
 
     def read_records(self, ids: Sequence[str]) -> list[Record]:
         """Return a `Record` for each id that is a page's path. This is the blocking part of `records`."""
-        publication = self._new_publication()
-        files = {path: self.files.page(path) for path in ids}
+        with self.files.staying_in_place():
+            publication = self._new_publication()
+            files = {path: self.files.page(path) for path in ids}
         if not all(files.values()):
             next(self.files.pages([]))  # Raises if the whole folder is gone, which is not a deletion.
         if not any(files.values()):
@@ -187,7 +188,8 @@ class MarkdownSource(BaseSource[SettingsT]):
         """List the folder, and return the version of each page by its path."""
         warnings: list[str] = []
         commits = self._git_history.commit_times()
-        versions = self._version_scanner.scan(warnings, self._new_publication())
+        with self.files.staying_in_place():
+            versions = self._version_scanner.scan(warnings, self._new_publication())
         self.warnings = tuple(warnings)
         self.on_paths_listed(versions)
         self._linked_addresses = {}
@@ -223,7 +225,8 @@ class MarkdownSource(BaseSource[SettingsT]):
         version = current_version()
 
         def convert() -> Item | Skipped | None:
-            item = self._load_item(path, file, commits.get(path), publication)
+            with self.files.staying_in_place():
+                item = self._load_item(path, file, commits.get(path), publication)
             if current_version() != version:
                 raise ChangedError(item)
             return item
