@@ -59,6 +59,10 @@ class Deadline:
         reserve_s = min(calls * _GATEWAY_TIME_PER_CALL_S, seconds / 10)
         return cls(started_at + seconds - reserve_s, seconds)
 
+    def for_admission(self) -> "Deadline":
+        """Return how long a call may queue at a busy gateway. A fifth of the call's time is kept for the sites."""
+        return replace(self, at=self.at - self.allowed_s / 5)
+
     @classmethod
     def for_command(cls, timeout_s: float, *, diagnose: bool = False) -> "Deadline":
         """Return the deadline for a CLI command that asks for a site's status.

@@ -30,7 +30,7 @@ from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
 from sitehub_gateway.clients.errors import ClientError
 from sitehub_gateway.clients.site import SiteResponse, SiteServerClient
 from sitehub_gateway.config import HubSettings
-from sitehub_gateway.hub.load import Load
+from sitehub_gateway.hub.admission import Admission
 from sitehub_gateway.hub.redis_client import RedisClient
 from sitehub_gateway.hub.redis_entries import Area, CacheEntry, RedisEntries
 from sitehub_gateway.hub.single_flight import SingleFlight
@@ -75,12 +75,12 @@ class CachedSite:
     """One site behind the cache. Identical concurrent searches share one request, which tries Redis, then the site."""
 
     def __init__(
-        self, breaker: CircuitBreaker, redis: RedisClient, settings: HubSettings, load: Load
+        self, breaker: CircuitBreaker, redis: RedisClient, settings: HubSettings, admission: Admission
     ) -> None:
         self.breaker = breaker
         self.config = breaker.site
         self._settings = settings
-        self._load = load
+        self._admission = admission
         self._single_flight: SingleFlight[SiteResult] = SingleFlight()
         self._cache = None
         if settings.redis_url.get_secret_value():
@@ -147,7 +147,7 @@ class CachedSite:
     def deadline(self, caller: CallMeta, started_at: float) -> Deadline:
         """Return this site's deadline for a call that started at `started_at`, or that starts now if that is 0."""
         started_at = started_at or time.monotonic()
-        return Deadline.for_site(self.breaker.timeout_s, caller.time_s, started_at, self._load.calls)
+        return Deadline.for_site(self.breaker.timeout_s, caller.time_s, started_at, self._admission.calls)
 
     def forget_responses(self) -> None:
         """Invalidate all of the site's cached responses, and have them deleted from Redis in the background.

@@ -1,26 +1,27 @@
 """The logic of `search_content`, `search_all` and `get_content`: choose sites, call them at once, build one reply."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import anyio
 
 from sitehub_core.model.deadline import Deadline
-from sitehub_core.model.errors import NotFoundError, RequestError
+from sitehub_core.model.errors import HubError, NotFoundError, RequestError
 from sitehub_core.model.replies import Reply, dumps, search_reply, without_picture
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta, ReplyMeta, SiteStatus
 from sitehub_core.search.typos import SiteSpellings, apply_corrections, choose_corrections, correctable_query
 from sitehub_core.serving.stdio import arrived_at
 from sitehub_core.text.addresses import read_address
+from sitehub_gateway.clients.errors import BUSY
 from sitehub_gateway.clients.factory import build_breaker
 from sitehub_gateway.clients.loops import LOOP, has_looped
 from sitehub_gateway.clients.site import SiteResponse
 from sitehub_gateway.config import Config
+from sitehub_gateway.hub.admission import Admission
 from sitehub_gateway.hub.cached_site import CachedSite, SiteResult
-from sitehub_gateway.hub.load import Load
 from sitehub_gateway.hub.merge import merge
 from sitehub_gateway.hub.redis_client import RedisClient
 
@@ -44,22 +45,22 @@ class Hub:
     """Answers searches and reads from a set of sites."""
 
     def __init__(
-        self, config: Config, sites: Mapping[str, CachedSite], redis: RedisClient, load: Load
+        self, config: Config, sites: Mapping[str, CachedSite], redis: RedisClient, admission: Admission
     ) -> None:
         self.config = config
         self.sites = sites
         self._redis = redis
-        self._load = load
+        self._admission = admission
 
     @classmethod
     def of(cls, config: Config) -> "Hub":
         """Make the hub of all configured sites. Nothing is started or connected until `running`."""
         redis = RedisClient(config.hub.redis_url.get_secret_value())
-        load = Load()
+        admission = Admission()
         sites = {}
         for code, site in config.sites.items():
-            sites[code] = CachedSite(build_breaker(config, site), redis, config.hub, load)
-        return cls(config, sites, redis, load)
+            sites[code] = CachedSite(build_breaker(config, site), redis, config.hub, admission)
+        return cls(config, sites, redis, admission)
 
     def only(self, codes: frozenset[str]) -> "Hub":
         """Return a view of this hub that has only these sites.
@@ -67,7 +68,7 @@ class Hub:
         The view shares this hub's connections, so it works only while this hub is running.
         """
         sites = {code: site for code, site in self.sites.items() if code.lower() in codes}
-        return Hub(self.config, sites, self._redis, self._load)
+        return Hub(self.config, sites, self._redis, self._admission)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -104,7 +105,7 @@ class Hub:
             result = await self._read_address(site, request, caller)
         else:
             named_site = self._site(site)
-            with self._answering([named_site], caller) as started_at:
+            async with self._turn(object(), [named_site], caller) as started_at:
                 result = await named_site.read(request, caller, started_at)
         response = _response_or_raise(result)
         page = response.results[0]
@@ -146,17 +147,22 @@ class Hub:
         problem = f"unknown site {name[:40]!r}" if name else "site is required"
         raise RequestError(f"{problem}; the sites are {', '.join(self.sites)}")
 
-    @contextmanager
-    def _answering(self, sites: Sequence[CachedSite], caller: CallMeta) -> Iterator[float]:
-        """Count a tool call as in flight during the block, and yield the start time for its sites' deadlines.
-
-        Raises `RequestError` if the call has come back to this hub through a loop of hubs.
-        """
+    @asynccontextmanager
+    async def _turn(
+        self, call: Hashable, sites: Sequence[CachedSite], caller: CallMeta
+    ) -> AsyncIterator[float]:
+        """Wait until the gateway has room for a call, and yield the moment from which the call's deadlines run."""
         if caller.route and has_looped(self.config, caller.route):
             raise RequestError(LOOP)
-        timeouts = [site.breaker.timeout_s for site in sites or self.sites.values()]
-        with self._load.counting_call():
-            yield Deadline.start_of_call(min(timeouts), arrived_at())
+        quickest = min(sites or self.sites.values(), key=lambda site: site.breaker.timeout_s)
+        started_at = Deadline.start_of_call(quickest.breaker.timeout_s, arrived_at())
+        # A site in another process costs the gateway little, and queues its calls in its own circuit breaker.
+        if any(site.breaker.in_memory for site in sites):
+            deadline = quickest.deadline(caller, started_at)
+            if not await self._admission.wait(call, deadline.for_admission()):
+                raise HubError(BUSY)
+        with self._admission.running(call):
+            yield started_at
 
     async def _read_address(self, site: str, request: ReadRequest, caller: CallMeta) -> SiteResult:
         """Read the item at a URL. Try the named site first, if any, and then all the other sites at once.
@@ -166,7 +172,7 @@ class Hub:
         named = [self._site(site)] if site else []
         others = [other for other in self.sites.values() if other.is_ours and other not in named]
         misses: list[SiteResult] = []
-        with self._answering(named + others, caller) as started_at:
+        async with self._turn(object(), named + others, caller) as started_at:
             for group in (named, others):
                 results = await anyio.gather(*(member.read(request, caller, started_at) for member in group))
                 for result in results:
@@ -183,7 +189,7 @@ class Hub:
 
     async def _search(self, sites: Sequence[CachedSite], request: SearchRequest, caller: CallMeta) -> _FanOut:
         """Search the sites at once. If nothing matches, correct the keyword's typos and search again."""
-        with self._answering(sites, caller) as started_at:
+        async with self._turn((request, *sites), sites, caller) as started_at:
             results = await anyio.gather(*(site.search(request, caller, started_at) for site in sites))
             as_typed = _FanOut(request, results)
             # A server that gives no count of its matches is taken to have some.
