@@ -28,15 +28,15 @@ Changes = Mapping[str, Any]
 
 _RULES: dict[str, Changes] = {
     "A word in the title": {"TITLE_BONUS": 0},
-    "A title that the keyword spells out": {"NAMED": 1},
+    "A title that the keyword spells out": {"NAMED_TITLE_FACTOR": 1},
     "A word in the tags or category": {"LABEL_BONUS": 0},
     "A word near the start": {"OPENING_BONUS": 0},
     "Words together in one passage": {"BEST_PASSAGE_BONUS": 0},
     "More of the subject": {"COVERAGE_POWER": 0},
-    "An item with nothing to read": {"BARE": 1},
+    "An item with nothing to read": {"STUB_FACTOR": 1},
     "Pieces of a long word": {"PIECE_WEIGHT": 1e-6},
     "Neighbours side by side": {"NEIGHBOUR_WEIGHT": 1e-6, "FILLER_NEIGHBOUR_WEIGHT": 1e-6},
-    "Characters that meet by accident": {"_MAX_BOUNDARY_MATCHES": 0},
+    "A match across a word boundary": {"_MAX_BOUNDARY_MATCHES": 0},
     "The scores of other wordings": {"OTHER_WORDING_SHARE": 0},
 }
 

@@ -27,6 +27,7 @@ from sitehub_core.sources.fetcher import (
     TooLargeError,
     is_same_host_redirect,
 )
+from sitehub_core.sources.hosts import host_of, is_on_host
 from sitehub_core.sources.proxy_choice import choose_proxy
 
 pytestmark = pytest.mark.anyio
@@ -283,3 +284,26 @@ def test_a_redirect_must_keep_its_host_its_port_and_tls(old, new, is_followed):
 def test_retry_after_is_seconds_or_a_date(monkeypatch, value, seconds):
     monkeypatch.setattr(time, "time", lambda: 1_000_000)
     assert Fetched(SITE, 429, {"retry-after": value}).retry_after_s == seconds
+
+
+@pytest.mark.parametrize("host", ["blog.busineß.example", "straße.example", "例子.example", "ς.example"])
+def test_the_host_that_is_checked_is_the_host_that_the_client_would_contact(host):
+    url = f"https://{host}/a.png"
+
+    assert host_of(url).name == httpx.URL(url).raw_host.decode()
+    assert not is_on_host(url, "https://blog.business.example/")
+
+
+@pytest.mark.parametrize(
+    ("body", "encoding", "start"),
+    [
+        ("<p>café — it’s déjà vu</p>".encode() + b"\xe2\x80", "", "<p>café — it’s"),
+        ("<p>作者：张三写的文章</p>".encode() + b"\xe4\xb8", "", "<p>作者：张三"),
+        ("<p>作者：张三写的文章</p>".encode("gbk") + b"\xff", "gbk", "<p>作者：张三"),
+        ("<p>Un café très agréable à côté de l'église</p>".encode("latin-1"), "", "<p>Un café très"),
+    ],
+)
+def test_a_declared_latin1_reads_only_pages_that_are_in_it(body, encoding, start):
+    reply = Fetched("https://a.example/", 200, {"content-type": "text/html; charset=iso-8859-1"}, body)
+
+    assert reply.text(encoding).startswith(start)

@@ -213,6 +213,11 @@ async def test_a_read_by_address_clears_a_site_with_no_index_only_if_no_site_has
         await hub.error("get_content", item_id="https://a.example/absent.html")
         await hub.ids("blog", "缓存")
         assert cache_states(caplog, "blog")[-1] == "miss"
+        await cached(hub, site="blog")
+        with pages.away():  # Another site's failure does not excuse it.
+            assert "docs" in await hub.error("get_content", item_id="https://a.example/absent.html")
+        await hub.ids("blog", "缓存")
+        assert cache_states(caplog, "blog")[-1] == "miss"
 
 
 @pytest.mark.usefixtures("patient_cache")

@@ -7,8 +7,9 @@ import pytest
 
 from sitehub_core.serving.http.app import HttpApp
 from sitehub_core.serving.http.endpoints import Endpoints
+from sitehub_core.serving.http.oauth import OAuthResourceServer
 from sitehub_core.serving.http.scopes import grants_scope
-from sitehub_core.serving.settings import AuthSettings, HttpSettings
+from sitehub_core.serving.settings import AuthSettings, HttpSettings, OAuthSettings
 from sitehub_core.serving.tools import ToolServer
 from tests.http.hub import message
 from tests.support.http import bearer
@@ -65,6 +66,17 @@ async def test_short_scope_names_allow_reading_and_writing(issuer, audience, cla
     async with open_hub(issuer) as client:
         replies = [await call(client, tool, token) for tool in ("look", "save")]
     assert [reply.status_code for reply in replies] == statuses
+
+
+@pytest.mark.anyio
+async def test_the_research_route_judges_short_names_by_its_own_audience(issuer):
+    scopes = ["https://example.com/hub/read"]
+    settings = OAuthSettings(issuer=issuer.url, research_audience=[APP], required_scopes=scopes)
+    token = issuer.token(APP, scope=None, tid=TENANT, scp="read")
+
+    caller = await OAuthResourceServer(settings, "http://127.0.0.1").identify(token, "/research/mcp")
+
+    assert (caller.is_oauth, caller.may_write) == (True, False)
 
 
 @pytest.mark.anyio

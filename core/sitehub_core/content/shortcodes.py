@@ -69,7 +69,7 @@ def find_redactions(
 
 
 def closed_tag_keys(text: str) -> frozenset[TagKey]:
-    """Return the syntax and name of each shortcode, block or comment that has a closing tag in a text."""
+    """Return a `TagKey` for each closing tag in a text, such as `[/vip]` or `<!-- /wp:group -->`."""
     return frozenset(TagKey(tag.syntax, tag.name) for tag in find_tags(text) if tag.closes)
 
 
@@ -243,7 +243,7 @@ class _Redactor:
 
 
 def _has_shortcode_attributes(tag: Tag) -> bool:
-    """Return whether a tag's first attribute is quoted, or any of its attributes restricts who sees it.
+    """Return whether a tag's attributes look like a shortcode's: the first value is quoted, or one restricts access.
 
     Bracketed text with neither, such as `[main id=3]`, is as likely to be part of a pasted log as a shortcode.
     """

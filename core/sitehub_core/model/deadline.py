@@ -20,7 +20,7 @@ class Deadline:
     at: float
     """The moment, on the clock of `time.monotonic`."""
     allowed_s: float
-    """The time that the whole call was given, which error messages quote."""
+    """The call's whole timeout in seconds, which error messages quote."""
 
     @classmethod
     def after(cls, seconds: float) -> "Deadline":

@@ -131,7 +131,7 @@ class Document:
     timestamp: int | None = None
     """When the item last changed, in Unix time."""
     part: Part | None = None
-    """None if the document is a whole item."""
+    """Which part of an item this document holds, such as one entry of a newsletter. None if it holds the whole item."""
     published: int | None = None
     """When the item was published, in Unix time."""
 

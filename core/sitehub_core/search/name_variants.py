@@ -19,7 +19,7 @@ from sitehub_core.text.tokens import tokenise
 WordOrTerm = TypeVar("WordOrTerm", Word, Term)
 
 MIN_NAME_CHARS = 4
-"""The minimum length of a keyword's word for it to be looked up among the variants of names."""
+"""A searched word needs this many characters before its other spellings are looked up (`vue3` and `Vue 3`)."""
 _MAX_WORDS_IN_NAME = 8
 _OFTEN_DROPPED_ENDINGS = ("db", "ql", "mq")
 """Endings that people leave off a product's name: `mongo`, `postgres`, `rabbit`."""

@@ -42,7 +42,7 @@ _TYPOGRAPHIC_SPACE = re.compile(rf"(?<=[{UNSPACED}]) (?![{UNSPACED}])|(?<![{UNSP
 
 @dataclass(frozen=True, slots=True)
 class Term:
-    """Something that adds to an item's score: a word of the keyword, a piece of a word, or two words side by side."""
+    """One unit of scoring: a word of the query, a piece of such a word, or two adjacent words of the query."""
 
     needles: tuple[str, ...]
     weight: float

@@ -4,6 +4,8 @@ import ipaddress
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+import ada_url
+
 from sitehub_core.model.settings import is_web_address
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -26,9 +28,11 @@ def host_of(url: str) -> WebHost | None:
     if not is_web_address(url):
         return None
     parts = urlsplit(url)
-    try:
-        name = (parts.hostname or "").encode("idna").decode()
-    except UnicodeError:
+    name = parts.hostname or ""
+    if not name.isascii():
+        # Python's own `idna` codec reads `ß` as `ss`, so it would pass a host that the client does not connect to.
+        name = ada_url.idna.encode(name).decode()
+    if not name:
         return None
     if parts.port in DEFAULT_PORTS.values():
         return WebHost(name, None)

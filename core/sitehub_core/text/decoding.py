@@ -41,7 +41,7 @@ def decode_with_warning(data: bytes, encoding: str = "", *, declared: str | None
 
     UTF-8, UTF-16 and UTF-32 are always detected. The other candidate is `encoding`, the user's setting, or GB18030 and
     Big5 if that is empty. `declared` is the charset from an HTTP header. Servers often get it wrong, so it is only one
-    more candidate. Raises `UnicodeError` if the bytes are not text.
+    more candidate, and `encoding` overrules it. Raises `UnicodeError` if the bytes are not text.
     """
     detection = _detect(data, encoding, declared)
     text = data.decode(detection.codec, "replace")
@@ -75,7 +75,7 @@ def normalise_text(text: str) -> str:
 
 def _detect(data: bytes, encoding: str, declared: str | None = None) -> _Detection:
     legacy_encodings = [encoding] if encoding else list(_CHINESE)
-    if declared and _is_known_encoding(declared):
+    if declared and not encoding and _is_known_encoding(declared) and not _is_mostly_utf8(data):
         legacy_encodings.append(declared)
     result = chardet.detect(
         data,
@@ -86,6 +86,17 @@ def _detect(data: bytes, encoding: str, declared: str | None = None) -> _Detecti
     if result["encoding"] is None:
         raise UnicodeError("it holds binary data")
     return _Detection(codecs.lookup(result["encoding"]).name, result["confidence"])
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Return whether bytes are UTF-8 with little damage, such as an excerpt that was cut inside a character.
+
+    Many servers declare Latin-1 for every page, and any bytes are valid Latin-1, so chardet would choose it for these.
+    """
+    text = data.decode("utf-8", "replace")
+    damaged = text.count(_REPLACEMENT_CHARACTER)
+    non_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    return non_ascii > 2 * damaged
 
 
 def _is_known_encoding(name: str) -> bool:

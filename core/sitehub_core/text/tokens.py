@@ -111,7 +111,7 @@ def _overlapping_pairs(text: str) -> str:
 
 
 class _TokenCache(dict[str, str]):
-    """A cache from a normalised token to its tokenised form, such as from `pools` to `<pool>`. CJK runs are not stored.
+    """A cache from a word to its stem with boundary marks, such as from `pools` to `<pool>`. Chinese is not cached.
 
     Tokenising is a quarter of the time that building an index takes, and most words have been seen before.
     """

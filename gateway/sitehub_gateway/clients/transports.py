@@ -142,7 +142,10 @@ def _http_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
 
 
 async def _check_response(response: httpx2.Response) -> None:
-    """Raise for a known error status or a compressed body, and bound the size of the reply to a POST."""
+    """Reject an HTTP response whose status is in `_PROBLEM_BY_STATUS`, and limit the size of a POST's response.
+
+    A compressed response is rejected too, because it could expand past that limit.
+    """
     if response.status_code in _PROBLEM_BY_STATUS:
         cause, _, next_step = _PROBLEM_BY_STATUS[response.status_code].partition(";")
         raise _ResponseError(f"{cause} (HTTP {response.status_code});{next_step}")

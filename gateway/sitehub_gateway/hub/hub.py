@@ -54,7 +54,7 @@ class Hub:
 
     @classmethod
     def of(cls, config: Config) -> "Hub":
-        """Make the hub of all configured sites. Nothing is started or connected until `running`."""
+        """Create a hub for all configured sites. Nothing starts or connects until its `running()` block is entered."""
         redis = RedisClient(config.hub.redis_url.get_secret_value())
         admission = Admission()
         sites = {}
@@ -171,20 +171,21 @@ class Hub:
         """
         named = [self._site(site)] if site else []
         others = [other for other in self.sites.values() if other.is_ours and other not in named]
-        misses: list[SiteResult] = []
+        results: list[SiteResult] = []
         async with self._turn(object(), named + others, caller) as started_at:
             for group in (named, others):
-                results = await anyio.gather(*(member.read(request, caller, started_at) for member in group))
-                for result in results:
-                    if result.response:
-                        return result
-                for result in results:
-                    if not isinstance(result.error, NotFoundError):  # A site that failed may have the item.
-                        return result
-                misses += results
-        for miss in misses:
-            if miss.may_be_unnoticed_withdrawal:
-                self.sites[miss.site].forget_responses()
+                results += await anyio.gather(*(member.read(request, caller, started_at) for member in group))
+                if not all(isinstance(result.error, NotFoundError) for result in results):
+                    break
+        for result in results:
+            if result.response:
+                return result
+        for result in results:
+            if result.may_be_unnoticed_withdrawal:
+                self.sites[result.site].forget_responses()
+        for result in results:
+            if not isinstance(result.error, NotFoundError):  # A site that failed may have the item.
+                return result
         raise NotFoundError("item not found at that address; search for it to see which items link to it")
 
     async def _search(self, sites: Sequence[CachedSite], request: SearchRequest, caller: CallMeta) -> _FanOut:

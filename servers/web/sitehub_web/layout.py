@@ -38,7 +38,7 @@ _MIN_TITLED_SHARE = 0.7
 _MAX_CONTAINERS = 4
 """The most content selectors that are inferred for one site. Each of the site's page templates may need its own."""
 _MIN_PROSE_SHARE = 0.8
-"""The least share of a page's article text that an element must hold, on average, to be the content container."""
+"""An element is the content container only if it holds this fraction of the article text, averaged over pages."""
 _FULL_VOTE_CHARS = 1000
 """A page with less article text than this gets less weight when a candidate content container is scored.
 

@@ -1,5 +1,5 @@
 """Open a site's links as an anonymous visitor, and check that the pages show the text which the hub serves.
 
-Text that the hub serves but a page does not show may be private. The entry points are `look_at`, for the `add`
-command, and `visit_site`, for `doctor --visit`. Both choose items with `sample.py` and check each with `inspection.py`.
+Text that the hub serves but a page does not show may be private. The entry points are `check_before_adding`, for
+`add`, and `visit_site`, for `doctor --visit`. Both choose items with `sample.py` and check each with `inspection.py`.
 """

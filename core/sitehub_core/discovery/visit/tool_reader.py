@@ -56,9 +56,10 @@ class ServedSite(Protocol):
 async def inventory_from_tools(
     site: ServedSite, may_open: Callable[[str], bool], seconds: float
 ) -> Inventory:
-    """List the items whose links may be opened, by paging through a site's search tool.
+    """List the items whose URLs pass `may_open`, by paging through a site's search tool.
 
-    If there are too many to open them all, their texts are also read, for up to `seconds`, to help choose a sample.
+    If there are too many to open them all, their texts are read for up to `seconds`, so that the sample of pages to
+    open can cover different kinds of content.
     """
     linked_results = [result for result in await _list_items(site) if result["url"]]
     profiles = [_profile_from_result(result) for result in linked_results if may_open(result["url"])]

@@ -47,15 +47,16 @@ class OAuthResourceServer:
 
         Raises `HttpError` if the token is genuine, but has expired, is for another audience or lacks a required scope.
         """
-        claims = await self._verify(token, self._accepted_audience(resource_path))
+        audience = self._accepted_audience(resource_path)
+        claims = await self._verify(token, audience)
         if claims is None:
             return None
         for scope in self._settings.required_scopes:
-            if not grants_scope(claims, scope, self._settings.audience):
+            if not grants_scope(claims, scope, audience):
                 raise HttpError(403, "insufficient_scope", f"the token lacks the scope {scope}; ask for it")
         user = claims.get("sub")
         client = claims.get("client_id") or claims.get("azp")
-        may_write = grants_scope(claims, self._settings.write_scope, self._settings.audience)
+        may_write = grants_scope(claims, self._settings.write_scope, audience)
         return Caller(f"oauth {(user, client)}", self.sites, may_write, is_oauth=True)
 
     def metadata(self, resource_path: str, *, has_writing_tool: bool) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Parsing the SOURCE argument of `add`, and converting it for `hub.toml`, where relative paths start elsewhere."""
+"""Parsing the SOURCE argument of `add`, and rewriting its paths to be relative to the folder of `hub.toml`."""
 
 import os
 import re
