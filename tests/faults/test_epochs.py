@@ -2,11 +2,13 @@
 
 import errno
 import threading
+from pathlib import Path
 
 import anyio
 import pytest
 
 from sitehub_core.index.store import DiskStore
+from sitehub_core.index.tantivy.engine import Index, Writer
 from sitehub_core.index.updater import IndexUpdater
 from sitehub_core.model.errors import RefusedError
 from tests.faults.watching import eventually, found, healed, health_becomes, indexed, search, stale
@@ -139,12 +141,14 @@ async def test_the_old_index_answers_while_a_full_disk_forces_a_build_in_memory(
         await indexed(hub)
         pages.put(2, "缓存")
         paused = []
+        commit = Writer.commit
 
         def fill_the_disk(*_):
+            monkeypatch.setattr(Writer, "commit", commit)
             paused.extend(pause_indexing(monkeypatch))
             full()
 
-        monkeypatch.setattr(DiskStore, "announce_commit", fill_the_disk)
+        monkeypatch.setattr(Writer, "commit", fill_the_disk)
         monkeypatch.setattr(DiskStore, "has_room", lambda _: False)
         await search(hub, "部署")
         is_paused, may_go_on = await eventually(lambda: paused)
@@ -170,3 +174,10 @@ async def test_a_refusal_that_follows_a_slow_read_ends_the_cached_answers(config
             monkeypatch.setattr(KINDS["docs"], method, slow_then_refusing)
         assert "HTTP 401" in await hub.error("get_content", site="docs", item_id="new.md")
         assert found(await search(hub)) == []
+
+
+def test_a_file_that_is_merged_away_while_a_snapshot_opens_is_no_damage(tmp_path, monkeypatch):
+    index = Index.create(tmp_path / "build")
+    monkeypatch.setattr(Path, "glob", lambda folder, _: [folder / "0merged.idx"])
+
+    assert index.snapshot().items == 0

@@ -39,6 +39,7 @@ class IndexUpdater:
         self._store = store
         self._damaged_build = ""
         self._is_updating = False
+        self._opened_at = 0.0
         self._open_lock = anyio.Lock(fast_acquire=True)
 
     @property
@@ -65,6 +66,7 @@ class IndexUpdater:
         An interrupted write may have committed to tantivy without saving the state file. With `with_unsaved_commits`,
         the index is reopened to pick up such a commit even though the state looks unchanged.
         """
+        asked_at = time.monotonic()
         async with self._open_lock:
             state = self._store.state()
             if state is None or state.build == self._damaged_build:
@@ -75,12 +77,16 @@ class IndexUpdater:
                     self.close()
                 return None
             is_open = self.state is not None and self.state.epoch == state.epoch
-            may_have_unsaved_commit = with_unsaved_commits and not state.is_settled
+            # Calls that queue for the lock share the first snapshot that is opened after they asked.
+            is_recent = self._opened_at > asked_at
+            may_have_unsaved_commit = with_unsaved_commits and not state.is_settled and not is_recent
             if not is_open or may_have_unsaved_commit:
+                opened_at = time.monotonic()
                 try:
                     self.snapshot = await anyio.to_thread.run_sync(self._open_snapshot, state)
                 except DamagedIndexError:
                     return None
+                self._opened_at = opened_at
             self.state = state
             return state
 

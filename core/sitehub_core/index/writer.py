@@ -122,6 +122,7 @@ class _WriteRun:
         self._sampled: dict[str, _Loaded] = {}
         self._unsettled_buckets: set[str] = set()  # In these, an item was not as the listing said.
         self._failure: Exception | None = None
+        self._has_uncommitted_removal = self._changes.removes_items
         self._items_done = 0
         self._commit_gap_s = _FIRST_COMMIT_S
         self._committed_at = time.monotonic()
@@ -267,6 +268,8 @@ class _WriteRun:
         key = key_in_stamp(stamp)
         if not isinstance(outcome, EncodedItem):
             self._state.passed_over[key] = stamp
+            if key in self._changes.indexed:  # A published item has become a draft, or cannot be read.
+                self._has_uncommitted_removal = True
         if isinstance(outcome, Skipped):
             self._state.skipped[key] = _with_item_id(item_id, outcome.reason)
         elif isinstance(item, Item) and item.warnings:
@@ -283,8 +286,9 @@ class _WriteRun:
     async def _commit(self, *, is_last: bool) -> None:
         store = self._write.store
         with reporting_store_errors():
-            if self._write.is_served:
+            if self._write.is_served and self._has_uncommitted_removal:
                 store.announce_commit()
+            self._has_uncommitted_removal = False
             await anyio.to_thread.run_sync(self._writer.commit, is_last)
             if is_last:  # Before the last commit, a file may be half merged.
                 self._state.files = store.describe_files(self._state.build)

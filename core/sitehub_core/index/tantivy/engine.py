@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import tantivy
@@ -68,7 +68,7 @@ class Snapshot:
             index.reload()
             self._searcher = index.searcher()
             if folder:
-                self._file_sizes = {str(file): file.stat().st_size for file in folder.glob(_SEGMENT_FILES)}
+                self._file_sizes = _segment_file_sizes(folder)
             self.items = count_matches(self._searcher, every_item())
             self._items_and_parts = count_matches(self._searcher, every_item_and_part())
 
@@ -91,6 +91,14 @@ class Snapshot:
                 continue  # A deleted file stays readable through its memory map.
             if size < original_size:
                 raise DamagedIndexError("one of its files was truncated")
+
+
+def _segment_file_sizes(folder: Path) -> dict[str, int]:
+    sizes = {}
+    for file in folder.glob(_SEGMENT_FILES):
+        with suppress(FileNotFoundError):  # A writer may have merged the file away since it was listed.
+            sizes[str(file)] = file.stat().st_size
+    return sizes
 
 
 class Writer:
