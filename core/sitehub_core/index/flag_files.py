@@ -4,7 +4,7 @@ They create empty files in the index's folder, so one directory listing shows ev
 `KIND-EPOCH-KEY`, where the *epoch* is the event's time in nanoseconds, and the *key* is a hash of an item's id.
 The kinds are:
 
-- `written`: the index was saved at this epoch, or a commit is about to change it.
+- `written`: the index was saved at this epoch, or a commit is about to remove items from it.
 - `withdrawn`: the item with this key was found gone from the source, so it must be hidden if the index still holds it.
 - `epoch`: only records an epoch, so that the latest epoch does not decrease when other flag files are deleted.
 """

@@ -80,7 +80,7 @@ class Store(ABC):
 
     @abstractmethod
     def announce_commit(self) -> None:
-        """Tell other processes that a commit is coming, so that they notice it even if this process then dies."""
+        """Tell other processes that a commit will remove items, so that they notice even if this process then dies."""
 
     def describe_files(self, build: str) -> dict[str, str]:
         """Return the size and modification time of each of a build's files, by name."""
