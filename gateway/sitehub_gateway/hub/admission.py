@@ -13,7 +13,7 @@ import anyio
 
 from sitehub_core.model.deadline import Deadline
 
-_TURNS = 8
+_TURNS = 4
 """How many calls the gateway works on at once."""
 _MAX_TURN_S = 0.2
 """A call that has run this long is taken to be waiting for a site, and gives its turn to the next call."""
