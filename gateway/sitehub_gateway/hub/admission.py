@@ -33,7 +33,10 @@ class Admission:
         return self._running.total() + self._turns.statistics().tasks_waiting
 
     async def wait(self, call: Hashable, deadline: Deadline) -> bool:
-        """Wait for a call's turn, and return whether the turn came in time. If it did, enter `running` at once."""
+        """Wait for a call's turn, and return whether the turn came before the deadline.
+
+        On True, the caller must enter `running(call)` at once, since leaving that block gives the turn back.
+        """
         if call in self._running:
             return True
         if self._turns.value > 0:  # A free turn is taken even if the deadline has passed.

@@ -38,6 +38,7 @@ from sitehub_gateway.hub.single_flight import SingleFlight
 _EPOCH_POLL_S = 1
 """How often to check whether a site's index has changed between calls, as it may in a background refresh."""
 _MAX_RETRY_GAP_S = 10
+"""The longest wait before trying again to delete old responses, after Redis has failed."""
 
 _Send = Callable[[], Awaitable[SiteResponse]]
 
@@ -87,6 +88,7 @@ class CachedSite:
             self._cache = RedisEntries(redis, self.config, settings)
         self._known_epoch = 0
         self._must_sweep_everything = False
+        """Whether the gateway keeps this site's epoch itself, so that a sweep cannot trust the epochs in Redis."""
         self._epoch_changed = anyio.Event()
 
     @property
