@@ -1,4 +1,7 @@
 import os
+import sys
+import time
+from datetime import UTC, datetime
 
 import pytest
 from pydantic import ValidationError
@@ -7,7 +10,10 @@ import sitehub_res.source
 from sitehub_core import Item, SourceError
 from sitehub_core.model.source import load_items
 from sitehub_res import ResSettings
+from sitehub_res.downloads import read_downloads
+from sitehub_res.entries import EntryReader
 from sitehub_res.index_file import LocalFile
+from sitehub_res.parsing import BadIndexError
 from tests.support.sources import versions_of
 
 pytestmark = pytest.mark.anyio
@@ -117,3 +123,43 @@ def test_a_path_is_relative_to_the_config_file(tmp_path):
 def test_a_wrong_path_is_a_settings_error(path):
     with pytest.raises(ValidationError, match="https://"):
         ResSettings(path=path)
+
+
+async def test_an_edit_converts_only_the_entries_that_changed(site, monkeypatch):
+    site.write([FIRST, SECOND])
+    source = site.source()
+    await versions_of(source)
+    converted = []
+    to_item = EntryReader.to_item
+
+    def counting(reader, entry):
+        converted.append(entry["name"])
+        return to_item(reader, entry)
+
+    monkeypatch.setattr(EntryReader, "to_item", counting)
+    site.write([{"id": 3, "name": "丙"}, {**SECOND, "name": "丁"}, FIRST])
+
+    assert [item.title for item in await load_items(source, ["1", "2", "3"])] == ["甲", "丁", "丙"]
+    assert converted == ["丙", "丁"]
+
+
+async def test_an_unchanged_entry_is_still_judged_again(site, monkeypatch):
+    site.write([FIRST, {**SECOND, "expires_at": "2999-01-01"}])
+    source = site.source()
+    assert set(await versions_of(source)) == {"1", "2"}
+    monkeypatch.setattr(time, "time", lambda: datetime(3000, 1, 1, tzinfo=UTC).timestamp())
+
+    assert set(await versions_of(source)) == {"1"}
+
+
+def test_an_entry_that_is_nested_almost_too_deeply_is_read_or_refused_clearly(tmp_path):
+    settings = ResSettings(path=tmp_path / "index.json")
+    outcomes = set()
+    for depth in [*range(sys.getrecursionlimit()), 1_000_000]:
+        nested = "[" * depth + "0" + "]" * depth
+        try:
+            downloads = read_downloads(f'[{{"id": 1, "name": "甲", "x": {nested}}}]'.encode(), settings)
+            outcomes.add(downloads.items["1"].title)
+        except BadIndexError as error:
+            outcomes.add(str(error).partition(";")[0])
+    assert outcomes == {"甲", "is nested too deeply"}

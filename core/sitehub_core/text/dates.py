@@ -86,7 +86,7 @@ def to_datetime(value: date, zone: tzinfo) -> datetime:
 
 
 def _parse_value(value: object, zone: tzinfo) -> date | None:
-    if value is None:
+    if value is None or value == "":
         return None
     if isinstance(value, datetime):
         return to_datetime(value, zone)

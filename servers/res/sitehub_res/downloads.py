@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from sitehub_core.model import limits
 from sitehub_core.model.items import Item
@@ -18,6 +18,13 @@ from sitehub_res.settings import ResSettings
 
 _MAX_ENTRY_WARNINGS = 20
 _MAX_KEYS_SHOWN = 20
+
+
+class _Conversion(NamedTuple):
+    """The item that one entry gives, before it gets a unique id, and a hash of that item."""
+
+    item: Item
+    version: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +40,15 @@ class Downloads:
     """How many entries were left out as not public, for each reason."""
     valid_until: float
     """The Unix time at which the next scheduled entry is published or expires."""
+    conversions: Mapping[bytes, _Conversion]
+    """What each public entry was converted to, by a hash of the entry."""
 
 
-def read_downloads(data: bytes, settings: ResSettings) -> Downloads:
-    """Parse the bytes of a JSON index into its public downloads. Raise `BadIndexError` if the index is unusable."""
+def read_downloads(data: bytes, settings: ResSettings, earlier: Downloads | None = None) -> Downloads:
+    """Parse the bytes of a JSON index into its public downloads. Raise `BadIndexError` if the index is unusable.
+
+    Converting the entries is most of the work. So those that an `earlier` revision had too are not converted again.
+    """
     try:
         text, encoding_warning = decode_with_warning(data, settings.encoding)
     except UnicodeError as error:
@@ -46,7 +58,9 @@ def read_downloads(data: bytes, settings: ResSettings) -> Downloads:
 
     publication = PublicationCheck(settings)
     withheld_counts: Counter[str] = Counter()
-    items: list[Item] = []
+    earlier_conversions = earlier.conversions if earlier else {}
+    conversions: dict[bytes, _Conversion] = {}
+    listed: list[_Conversion] = []
     skip_warnings: list[str] = []
     for number, entry in enumerate(entries, 1):
         reason = publication.reason_to_withhold(entry)
@@ -56,28 +70,36 @@ def read_downloads(data: bytes, settings: ResSettings) -> Downloads:
         if not reader.is_entry(entry):
             skip_warnings.append(f"{_describe_bad_entry(entry, number)}, so it was skipped")
             continue
-        item = reader.to_item(entry)
-        if len(item.content.encode()) > limits.MAX_DOCUMENT_BYTES:
+        entry_hash = hashlib.sha256(repr(entry).encode()).digest()
+        conversion = earlier_conversions.get(entry_hash) or _convert(reader, entry)
+        if len(conversion.item.content.encode()) > limits.MAX_DOCUMENT_BYTES:
             skip_warnings.append(
                 f"entry {number} is over {limits.MAX_DOCUMENT_BYTES >> 20} MB, so it was skipped"
             )
             continue
-        items.append(item)
+        conversions[entry_hash] = conversion
+        listed.append(conversion)
     if entries and len(skip_warnings) == len(entries):
         advice = _suggest_fields(entries) or skip_warnings[0]
         raise BadIndexError(f"has no usable entry; {advice}")
 
-    items_by_id, id_warnings = _assign_ids(items)
+    by_id, id_warnings = _assign_ids(listed)
     warnings = _limit_warnings(skip_warnings + id_warnings)
     if encoding_warning:
         warnings.append(encoding_warning)
     warnings += reader.check_configured_keys(entries)
     if not settings.storage:
-        warnings += _warn_of_object_keys(items)
+        warnings += _warn_of_object_keys([conversion.item for conversion in listed])
 
-    newest_first = sorted(items_by_id.values(), key=lambda item: str(item.updated_at or ""), reverse=True)
-    versions = {item.id: _short_hash(repr(item)) for item in newest_first}
-    return Downloads(items_by_id, versions, tuple(warnings), withheld_counts, publication.valid_until)
+    items = {item_id: replace(conversion.item, id=item_id) for item_id, conversion in by_id.items()}
+    newest_first = sorted(items.values(), key=lambda item: str(item.updated_at or ""), reverse=True)
+    versions = {item.id: by_id[item.id].version for item in newest_first}
+    return Downloads(items, versions, tuple(warnings), withheld_counts, publication.valid_until, conversions)
+
+
+def _convert(reader: EntryReader, entry: dict[str, Any]) -> _Conversion:
+    item = reader.to_item(entry)
+    return _Conversion(item, _short_hash(repr(item)))
 
 
 def _describe_bad_entry(entry: Any, number: int) -> str:
@@ -122,27 +144,28 @@ def _warn_of_object_keys(items: list[Item]) -> list[str]:
     return [f"object keys give no link until `storage` is set ({len(with_keys)} of {len(items)} entries)"]
 
 
-def _assign_ids(items: list[Item]) -> tuple[dict[str, Item], list[str]]:
-    """Give each item a unique id. Return the items by id, and a warning for each id that the index repeats.
+def _assign_ids(listed: list[_Conversion]) -> tuple[dict[str, _Conversion], list[str]]:
+    """Choose a unique id for each converted entry. Return the entries by id, and a warning for each repeated id.
 
-    An item without an id gets a hash of its title and link. Items that would share an id get `ID`, `ID-2`, `ID-3`.
+    An entry without an id gets a hash of its title and link. Entries that would share an id get `ID`, `ID-2`, `ID-3`.
     """
-    items_by_base_id: dict[str, list[Item]] = defaultdict(list)
-    for item in items:
+    by_base_id: dict[str, list[_Conversion]] = defaultdict(list)
+    for conversion in listed:
+        item = conversion.item
         base_id = item.id or _short_hash(f"{item.title}\n{item.url}")
-        items_by_base_id[base_id].append(item)
+        by_base_id[base_id].append(conversion)
 
-    items_by_id = {}
+    by_id = {}
     warnings = []
-    for base_id, sharing in items_by_base_id.items():
+    for base_id, sharing in by_base_id.items():
         if len(sharing) > 1:
             # One file listed under two categories is ordinary. Sorting keeps their order out of their ids.
-            sharing.sort(key=lambda item: (item.title, item.categories, repr(item)))
-            if sharing[0].id:
+            sharing.sort(key=lambda each: (each.item.title, each.item.categories, repr(each.item)))
+            if sharing[0].item.id:
                 warnings.append(f"{len(sharing)} entries have the id {base_id[:40]!r}; give each its own")
-        for item, item_id in zip(sharing, _numbered_ids(base_id, taken=items_by_base_id), strict=False):
-            items_by_id[item_id] = replace(item, id=item_id)
-    return items_by_id, warnings
+        for conversion, item_id in zip(sharing, _numbered_ids(base_id, taken=by_base_id), strict=False):
+            by_id[item_id] = conversion
+    return by_id, warnings
 
 
 def _numbered_ids(base_id: str, taken: Container[str]) -> Iterator[str]:

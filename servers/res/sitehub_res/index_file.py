@@ -75,7 +75,7 @@ class LocalFile:
         """The index's name in messages."""
         self._path = path
         # One attribute holds both, because several threads may check the file at once.
-        self._cached: tuple[_FileState, IndexRevision] | None = None
+        self._cached: tuple[_FileState | None, IndexRevision] | None = None
 
     async def revision(self) -> IndexRevision:
         """Return the file's current revision. Raise `SourceError` if it cannot be read or is too large."""
@@ -95,16 +95,16 @@ class LocalFile:
             raise _explain_error(self.label, TooLargeError(limits.MAX_JSON_INDEX_BYTES))
 
         state = _FileState(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        cached = self._cached
-        if cached:
-            cached_state, cached_revision = cached
-            if cached_state == state:
-                return cached_revision
+        cached_state, revision = self._cached or (None, None)
+        if revision and cached_state == state:
+            return revision
 
         # A file written this moment could be written again with no change to its times.
         is_settled = abs(time.time() - status.st_mtime) > _COARSEST_FILE_CLOCK_S
-        revision = IndexRevision.from_bytes(self._read(), self._read)
-        self._cached = (state, revision) if is_settled else None
+        data = self._read()
+        if not revision or revision.digest != digest_of(data):
+            revision = IndexRevision.from_bytes(data, self._read)
+        self._cached = (state if is_settled else None, revision)
         return revision
 
     def _read(self) -> bytes:

@@ -156,11 +156,11 @@ class ResSource(StorageSource[ResSettings]):
             parsed = self._cached_parse(revision)
             if parsed:
                 return parsed
-            self._last_parsed = None  # Free the old items before the new ones are made.
+            earlier = self._last_parsed.downloads if self._last_parsed else None
             data = revision.read()
             digest = digest_of(data)
             try:
-                parsed = _ParsedIndex(digest, read_downloads(data, self.settings))
+                parsed = _ParsedIndex(digest, read_downloads(data, self.settings, earlier))
             except BadIndexError as error:
                 parsed = _ParsedIndex(digest, None, str(error))
             self._last_parsed = parsed
