@@ -102,6 +102,8 @@ class Freshness:
         """Wait a while for a refresh if one is due, and then say whether the index may be served."""
         while True:
             await self._catch_up()
+            if self._schedule.is_current:
+                return self._verdict("")
             if isinstance(self._source, LiveSource) and not self._index.is_complete:
                 problem = await self._wait_for_refresh(deadline.for_first_build(), is_search=True)
             else:

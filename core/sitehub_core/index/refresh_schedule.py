@@ -50,6 +50,11 @@ class RefreshSchedule:
         """Whether `expire` has been called since the last successful refresh began."""
         return self._last_success < self._expired_at
 
+    @property
+    def is_current(self) -> bool:
+        """Whether the last successful refresh is recent enough for a call that arrives now."""
+        return self._last_success >= self._oldest_acceptable_start(time.monotonic())
+
     def expire(self) -> None:
         """Make the next call wait for a new refresh, however recent the last refresh is."""
         self._expired_at = time.monotonic()
@@ -102,7 +107,7 @@ class RefreshSchedule:
         Raise `TimeoutError` if the deadline comes first.
         """
         now = time.monotonic()
-        oldest_acceptable = max(now - self._settings.refresh_s, self._expired_at)
+        oldest_acceptable = self._oldest_acceptable_start(now)
         if self._last_success >= oldest_acceptable:
             return ""
         if self._timeouts >= TIMEOUTS_BEFORE_SHORT_WAITS:
@@ -125,6 +130,9 @@ class RefreshSchedule:
         """Log an outage if the running refresh has taken longer than the site's `timeout_s`."""
         if self.is_refreshing and time.monotonic() - self._last_start > self._settings.timeout_s:
             self._outage.begin(SLOW)
+
+    def _oldest_acceptable_start(self, now: float) -> float:
+        return max(now - self._settings.refresh_s, self._expired_at)
 
 
 def describe_refresh_error(error: Exception) -> str:
