@@ -1,12 +1,17 @@
 """The cache in a real Redis. A busy machine may miss its short wait, so a hit is something to wait for."""
 
 import time
-from datetime import datetime
+from dataclasses import replace
+from datetime import date, datetime
 from urllib.parse import parse_qs, urlsplit
 
 import anyio
 import pytest
 
+from sitehub_core import Item, SiteSettings, Source
+from sitehub_core.model.deadline import Deadline
+from sitehub_core.model.requests import ReadRequest
+from sitehub_core.site.site import Site, SiteOptions
 from tests.faults.sites import Downloads, site_in
 from tests.faults.watching import (
     cache_states,
@@ -183,6 +188,29 @@ async def test_a_read_of_a_version_that_the_index_lacks_is_not_kept(hub_with, pa
         pages.put(1, "缓存 电话号码")
         assert "电话号码" in (await hub.call("get_content", site="docs", item_id="1.md"))["content"]
         assert not holding(store, "电话号码")
+
+
+@pytest.mark.parametrize("edit", [{"content": "电话号码"}, {"title": "电话号码"}, {"tags": ("电话号码",)}])
+async def test_an_unversioned_read_may_be_cached_only_if_it_equals_the_index_copy(tmp_path, edit):
+    class Notes(Source[SiteSettings]):
+        settings_class = SiteSettings
+        default_name = "Notes"
+        content_type = "note"
+        note = Item(id="1", title="缓存", content="正文", tags=("部署",), updated_at=date(2024, 3, 5))
+
+        async def versions(self):
+            return {"1": repr(self.note)}
+
+        async def load(self, ids):
+            return [self.note]
+
+    source = Notes(SiteSettings(refresh_s=3600))
+    site = Site("notes", source, SiteOptions(tmp_path))
+    async with site.running():
+        await site.freshness.refresh_now(Deadline.after(60))
+        assert (await site.read(ReadRequest("1"), Deadline.after(60), ())).is_cacheable
+        source.note = replace(source.note, **edit)
+        assert not (await site.read(ReadRequest("1"), Deadline.after(60), ())).is_cacheable
 
 
 @pytest.mark.usefixtures("patient_cache")

@@ -76,7 +76,7 @@ class IndexedAccess:
             await self._freshness.report_gone(item_id)
             raise not_found(item_id, document if isinstance(document, Skipped) else None)
         # No refresh would notice the end of a version that the index never held.
-        is_indexed = await self._look_up(lambda index: index.holds(item_id, record.version))
+        is_indexed = await self._look_up(lambda index: _holds_version(index, record, document))
         return Served(document, epoch, is_cacheable=bool(is_indexed))
 
     async def scorer(self, query: Query) -> Scorer | None:
@@ -192,3 +192,16 @@ class IndexedAccess:
             with suppress(DamagedIndexError):
                 return await view.read(work, self._threads)
         return None
+
+
+def _holds_version(index: IndexRetriever, record: Record, document: Document) -> bool:
+    """Return whether the index holds the version of a record that `document` was converted from.
+
+    If the source gives no versions, the index's copy is compared with the document instead.
+    """
+    if record.version is not None:
+        return index.holds(record.id, record.version)
+    copy = index.document(record.id)
+    if copy is None:
+        return False
+    return copy.content == document.content and copy.readable.card == document.readable.card
