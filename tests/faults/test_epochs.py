@@ -7,6 +7,7 @@ from pathlib import Path
 import anyio
 import pytest
 
+from sitehub_core.index.freshness import Freshness
 from sitehub_core.index.store import DiskStore
 from sitehub_core.index.tantivy.engine import Index, Writer
 from sitehub_core.index.updater import IndexUpdater
@@ -160,20 +161,50 @@ async def test_the_old_index_answers_while_a_full_disk_forces_a_build_in_memory(
 
 
 async def test_a_refusal_that_follows_a_slow_read_ends_the_cached_answers(config_for, monkeypatch):
-    asked = []
+    fall_back = Freshness.fall_back
+    is_late = anyio.Event()
+
+    async def noting_lateness(freshness, problem):
+        is_late.set()
+        return await fall_back(freshness, problem)
 
     async def slow_then_refusing(*_, **__):
-        asked.append(True)
-        if len(asked) == 1:
-            await anyio.sleep_forever()
+        await is_late.wait()
         raise RefusedError("HTTP 401")
 
+    monkeypatch.setattr(Freshness, "fall_back", noting_lateness)
     async with open_hub(config_for(timeout_s=2, refresh_s=3600)) as hub:
         await healed(hub)
         for method in ("records", "listing"):
             monkeypatch.setattr(KINDS["docs"], method, slow_then_refusing)
         assert "HTTP 401" in await hub.error("get_content", site="docs", item_id="new.md")
         assert found(await search(hub)) == []
+
+
+async def test_a_slow_read_of_an_item_that_the_index_lacks_is_not_begun_again(config_for, pages, monkeypatch):
+    records, fall_back = KINDS["docs"].records, Freshness.fall_back
+    has_sought_copy = anyio.Event()
+    reads = []
+
+    async def noting_the_search_for_a_copy(freshness, problem):
+        verdict = await fall_back(freshness, problem)
+        has_sought_copy.set()
+        return verdict
+
+    async def slowly(source, ids, *, for_index=False):
+        reads.append(ids)
+        await has_sought_copy.wait()
+        return await records(source, ids)
+
+    async with open_hub(config_for(timeout_s=3, refresh_s=3600)) as hub:
+        await healed(hub)
+        pages.put(2, "新的一页")
+        monkeypatch.setattr(Freshness, "fall_back", noting_the_search_for_a_copy)
+        monkeypatch.setattr(KINDS["docs"], "records", slowly)
+        page = await hub.call("get_content", site="docs", item_id="2.md")
+
+    assert "新的一页" in page["content"]
+    assert reads == [["2.md"]]
 
 
 def test_a_file_that_is_merged_away_while_a_snapshot_opens_is_no_damage(tmp_path, monkeypatch):
