@@ -1,3 +1,4 @@
+import json
 import os
 import sys
 import time
@@ -158,8 +159,17 @@ def test_an_entry_that_is_nested_almost_too_deeply_is_read_or_refused_clearly(tm
     for depth in [*range(sys.getrecursionlimit()), 1_000_000]:
         nested = "[" * depth + "0" + "]" * depth
         try:
-            downloads = read_downloads(f'[{{"id": 1, "name": "甲", "x": {nested}}}]'.encode(), settings)
+            downloads = read_downloads(f'[{{"id": 1, "name": "甲", "x": {nested}}}]'.encode(), settings, {})
             outcomes.add(downloads.items["1"].title)
         except BadIndexError as error:
             outcomes.add(str(error).partition(";")[0])
     assert outcomes == {"甲", "is nested too deeply"}
+
+
+def test_the_conversions_of_entries_that_are_gone_are_not_kept(tmp_path):
+    settings = ResSettings(path=tmp_path / "index.json")
+    conversions = {}
+    for entries in ([FIRST, SECOND], [SECOND]):
+        read_downloads(json.dumps(entries).encode(), settings, conversions)
+
+    assert [conversion.item.title for conversion in conversions.values()] == ["乙"]

@@ -20,7 +20,7 @@ _MAX_ENTRY_WARNINGS = 20
 _MAX_KEYS_SHOWN = 20
 
 
-class _Conversion(NamedTuple):
+class Conversion(NamedTuple):
     """The item that one entry gives, before it gets a unique id, and a hash of that item."""
 
     item: Item
@@ -40,14 +40,13 @@ class Downloads:
     """How many entries were left out as not public, for each reason."""
     valid_until: float
     """The Unix time at which the next scheduled entry is published or expires."""
-    conversions: Mapping[bytes, _Conversion]
-    """What each public entry was converted to, by a hash of the entry."""
 
 
-def read_downloads(data: bytes, settings: ResSettings, earlier: Downloads | None = None) -> Downloads:
+def read_downloads(data: bytes, settings: ResSettings, conversions: dict[bytes, Conversion]) -> Downloads:
     """Parse the bytes of a JSON index into its public downloads. Raise `BadIndexError` if the index is unusable.
 
-    Converting the entries is most of the work. So those that an `earlier` revision had too are not converted again.
+    `conversions` holds what the last revision's entries were converted to, by a hash of each entry. Unchanged entries
+    are taken from it, because conversion is most of the work. It is updated in place for the next revision.
     """
     try:
         text, encoding_warning = decode_with_warning(data, settings.encoding)
@@ -56,11 +55,13 @@ def read_downloads(data: bytes, settings: ResSettings, earlier: Downloads | None
     reader = EntryReader(settings)
     entries = parse_entries(text, settings.items, reader.is_entry)
 
+    entry_hashes = [hashlib.sha256(repr(entry).encode()).digest() for entry in entries]
+    for old_hash in conversions.keys() - entry_hashes:  # Free the old items before the new ones are made.
+        del conversions[old_hash]
+
     publication = PublicationCheck(settings)
     withheld_counts: Counter[str] = Counter()
-    earlier_conversions = earlier.conversions if earlier else {}
-    conversions: dict[bytes, _Conversion] = {}
-    listed: list[_Conversion] = []
+    listed: list[Conversion] = []
     skip_warnings: list[str] = []
     for number, entry in enumerate(entries, 1):
         reason = publication.reason_to_withhold(entry)
@@ -70,8 +71,8 @@ def read_downloads(data: bytes, settings: ResSettings, earlier: Downloads | None
         if not reader.is_entry(entry):
             skip_warnings.append(f"{_describe_bad_entry(entry, number)}, so it was skipped")
             continue
-        entry_hash = hashlib.sha256(repr(entry).encode()).digest()
-        conversion = earlier_conversions.get(entry_hash) or _convert(reader, entry)
+        entry_hash = entry_hashes[number - 1]
+        conversion = conversions.get(entry_hash) or _convert(reader, entry)
         if len(conversion.item.content.encode()) > limits.MAX_DOCUMENT_BYTES:
             skip_warnings.append(
                 f"entry {number} is over {limits.MAX_DOCUMENT_BYTES >> 20} MB, so it was skipped"
@@ -91,15 +92,21 @@ def read_downloads(data: bytes, settings: ResSettings, earlier: Downloads | None
     if not settings.storage:
         warnings += _warn_of_object_keys([conversion.item for conversion in listed])
 
-    items = {item_id: replace(conversion.item, id=item_id) for item_id, conversion in by_id.items()}
+    items = {item_id: _with_id(conversion.item, item_id) for item_id, conversion in by_id.items()}
     newest_first = sorted(items.values(), key=lambda item: str(item.updated_at or ""), reverse=True)
     versions = {item.id: by_id[item.id].version for item in newest_first}
-    return Downloads(items, versions, tuple(warnings), withheld_counts, publication.valid_until, conversions)
+    return Downloads(items, versions, tuple(warnings), withheld_counts, publication.valid_until)
 
 
-def _convert(reader: EntryReader, entry: dict[str, Any]) -> _Conversion:
+def _convert(reader: EntryReader, entry: dict[str, Any]) -> Conversion:
     item = reader.to_item(entry)
-    return _Conversion(item, _short_hash(repr(item)))
+    return Conversion(item, _short_hash(repr(item)))
+
+
+def _with_id(item: Item, item_id: str) -> Item:
+    if item.id == item_id:
+        return item
+    return replace(item, id=item_id)
 
 
 def _describe_bad_entry(entry: Any, number: int) -> str:
@@ -144,12 +151,12 @@ def _warn_of_object_keys(items: list[Item]) -> list[str]:
     return [f"object keys give no link until `storage` is set ({len(with_keys)} of {len(items)} entries)"]
 
 
-def _assign_ids(listed: list[_Conversion]) -> tuple[dict[str, _Conversion], list[str]]:
+def _assign_ids(listed: list[Conversion]) -> tuple[dict[str, Conversion], list[str]]:
     """Choose a unique id for each converted entry. Return the entries by id, and a warning for each repeated id.
 
     An entry without an id gets a hash of its title and link. Entries that would share an id get `ID`, `ID-2`, `ID-3`.
     """
-    by_base_id: dict[str, list[_Conversion]] = defaultdict(list)
+    by_base_id: dict[str, list[Conversion]] = defaultdict(list)
     for conversion in listed:
         item = conversion.item
         base_id = item.id or _short_hash(f"{item.title}\n{item.url}")

@@ -15,7 +15,7 @@ from sitehub_core.model.errors import SourceError
 from sitehub_core.model.recognition import Fit, Origin, Recognition
 from sitehub_core.model.source import Listing, Record
 from sitehub_core.sources.storage import Storage, StorageSource
-from sitehub_res.downloads import Downloads, read_downloads
+from sitehub_res.downloads import Conversion, Downloads, read_downloads
 from sitehub_res.index_file import IndexRevision, LocalFile, RemoteFile, digest_of
 from sitehub_res.parsing import BadIndexError
 from sitehub_res.settings import ResSettings
@@ -52,6 +52,7 @@ class ResSource(StorageSource[ResSettings]):
             self._file = RemoteFile(settings.path.get_secret_value(), settings.timeout_s)
         self._parse_lock = threading.Lock()
         self._last_parsed: _ParsedIndex | None = None
+        self._conversions: dict[bytes, Conversion] = {}
 
     async def checksums(self) -> Mapping[str, str]:
         """Return one checksum for the whole JSON index, by which the hub detects changes.
@@ -156,11 +157,11 @@ class ResSource(StorageSource[ResSettings]):
             parsed = self._cached_parse(revision)
             if parsed:
                 return parsed
-            earlier = self._last_parsed.downloads if self._last_parsed else None
+            self._last_parsed = None  # Free the old items before the new ones are made.
             data = revision.read()
             digest = digest_of(data)
             try:
-                parsed = _ParsedIndex(digest, read_downloads(data, self.settings, earlier))
+                parsed = _ParsedIndex(digest, read_downloads(data, self.settings, self._conversions))
             except BadIndexError as error:
                 parsed = _ParsedIndex(digest, None, str(error))
             self._last_parsed = parsed
