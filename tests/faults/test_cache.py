@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 import anyio
 import pytest
 
-from sitehub_core import Item, SiteSettings, Source
+from sitehub_core import Item, Section, SiteSettings, Source
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.requests import ReadRequest
 from sitehub_core.site.site import Site, SiteOptions
@@ -190,26 +190,55 @@ async def test_a_read_of_a_version_that_the_index_lacks_is_not_kept(hub_with, pa
         assert not holding(store, "电话号码")
 
 
-@pytest.mark.parametrize("edit", [{"content": "电话号码"}, {"title": "电话号码"}, {"tags": ("电话号码",)}])
+class Notes(Source[SiteSettings]):
+    """A kind whose records have no versions. Its notes share a footer, which the index takes for boilerplate."""
+
+    settings_class = SiteSettings
+    default_name = "Notes"
+    content_type = "note"
+    FOOTER = "欢迎订阅本站的每周通讯，转载请注明出处，并保留这一段版权声明和原文的链接。"
+
+    def __init__(self, settings):
+        super().__init__(settings)
+        self.notes = {}
+        for number in range(30):
+            self.notes[str(number)] = Item(
+                id=str(number),
+                title="缓存",
+                content=f"{chr(ord('一') + number)}号笔记的正文\n\n{self.FOOTER}",
+                updated_at=date(2024, 3, 5),
+                tags=("部署",),
+                sections=[Section(0, "开头", link="https://example.com/a")],
+            )
+
+    async def versions(self):
+        return {item_id: repr(note) for item_id, note in self.notes.items()}
+
+    async def load(self, ids):
+        return [self.notes[item_id] for item_id in ids]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"content": "电话号码"},
+        {"title": "电话号码"},
+        {"summary": "电话号码"},
+        {"tags": ("电话号码",)},
+        {"sections": [Section(0, "开头", link="https://example.com/private")]},
+    ],
+    ids=lambda edit: next(iter(edit)),
+)
 async def test_an_unversioned_read_may_be_cached_only_if_it_equals_the_index_copy(tmp_path, edit):
-    class Notes(Source[SiteSettings]):
-        settings_class = SiteSettings
-        default_name = "Notes"
-        content_type = "note"
-        note = Item(id="1", title="缓存", content="正文", tags=("部署",), updated_at=date(2024, 3, 5))
-
-        async def versions(self):
-            return {"1": repr(self.note)}
-
-        async def load(self, ids):
-            return [self.note]
-
     source = Notes(SiteSettings(refresh_s=3600))
     site = Site("notes", source, SiteOptions(tmp_path))
     async with site.running():
         await site.freshness.refresh_now(Deadline.after(60))
+        copy = await site.freshness.view().read(lambda index: index.document("1"))
+        assert Notes.FOOTER not in copy.readable.card["summary"]
         assert (await site.read(ReadRequest("1"), Deadline.after(60), ())).is_cacheable
-        source.note = replace(source.note, **edit)
+
+        source.notes["1"] = replace(source.notes["1"], **edit)
         assert not (await site.read(ReadRequest("1"), Deadline.after(60), ())).is_cacheable
 
 

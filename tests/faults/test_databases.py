@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import anyio
 import pytest
 
-from sitehub_core.site.indexed import IndexedAccess
+from sitehub_blog import BlogSource
 from tests.faults.sites import Posts
 from tests.faults.watching import (
     errors,
@@ -80,16 +80,15 @@ async def test_a_database_that_is_down_at_start_or_later_leaves_stale_answers(se
 
 
 async def test_a_hung_database_is_soon_no_longer_waited_for(server, hub_with, monkeypatch, caplog):
-    posts, waits = Posts(server.create_database()), []
-    seconds_for_source = IndexedAccess._seconds_for_source
+    posts, waits, records = Posts(server.create_database()), [], BlogSource.records
 
-    async def noting_the_wait(access, deadline):
-        waits.append(await seconds_for_source(access, deadline))
-        return waits[-1]
+    def noting_the_wait(source, ids, **options):
+        waits.append(anyio.current_effective_deadline() - anyio.current_time())
+        return records(source, ids, **options)
 
     async with hub_with({"blog": posts.table(timeout_s=1.5)}) as hub:
         await indexed(hub)
-        monkeypatch.setattr(IndexedAccess, "_seconds_for_source", noting_the_wait)
+        monkeypatch.setattr(BlogSource, "records", noting_the_wait)
         caplog.clear()
         with server.frozen():
             for _ in range(5):

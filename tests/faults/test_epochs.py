@@ -7,16 +7,19 @@ from pathlib import Path
 import anyio
 import pytest
 
-from sitehub_core.index.freshness import Freshness
 from sitehub_core.index.store import DiskStore
 from sitehub_core.index.tantivy.engine import Index, Writer
 from sitehub_core.index.updater import IndexUpdater
+from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import RefusedError
 from tests.faults.watching import eventually, found, healed, health_becomes, indexed, search, stale
 from tests.support.hub import open_hub, run_command, write_config
 from tests.support.kinds import KINDS
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow, pytest.mark.usefixtures("patient_cache")]
+
+SLOW_READ_S = 0.2
+"""Longer than `Deadline.for_short_wait`, which the tests of slow reads put in place of the source's usual share."""
 
 
 @pytest.fixture
@@ -161,49 +164,47 @@ async def test_the_old_index_answers_while_a_full_disk_forces_a_build_in_memory(
 
 
 async def test_a_refusal_that_follows_a_slow_read_ends_the_cached_answers(config_for, monkeypatch):
-    fall_back = Freshness.fall_back
-    is_late = anyio.Event()
-
-    async def noting_lateness(freshness, problem):
-        is_late.set()
-        return await fall_back(freshness, problem)
-
     async def slow_then_refusing(*_, **__):
-        await is_late.wait()
+        await anyio.sleep(SLOW_READ_S)
         raise RefusedError("HTTP 401")
 
-    monkeypatch.setattr(Freshness, "fall_back", noting_lateness)
     async with open_hub(config_for(timeout_s=2, refresh_s=3600)) as hub:
         await healed(hub)
+        monkeypatch.setattr(Deadline, "for_source", Deadline.for_short_wait)
         for method in ("records", "listing"):
             monkeypatch.setattr(KINDS["docs"], method, slow_then_refusing)
         assert "HTTP 401" in await hub.error("get_content", site="docs", item_id="new.md")
         assert found(await search(hub)) == []
 
 
-async def test_a_slow_read_of_an_item_that_the_index_lacks_is_not_begun_again(config_for, pages, monkeypatch):
-    records, fall_back = KINDS["docs"].records, Freshness.fall_back
-    has_sought_copy = anyio.Event()
+@pytest.mark.parametrize("reason", ["new", "hidden", "too old"])
+async def test_a_slow_read_gets_all_the_time_if_the_index_has_no_copy_to_give(
+    tmp_path, pages, monkeypatch, reason
+):
+    records = KINDS["docs"].records
     reads = []
-
-    async def noting_the_search_for_a_copy(freshness, problem):
-        verdict = await fall_back(freshness, problem)
-        has_sought_copy.set()
-        return verdict
 
     async def slowly(source, ids, *, for_index=False):
         reads.append(ids)
-        await has_sought_copy.wait()
+        await anyio.sleep(SLOW_READ_S)
         return await records(source, ids)
 
-    async with open_hub(config_for(timeout_s=3, refresh_s=3600)) as hub:
+    if reason != "new":
+        pages.put(2, "缓存")
+    max_stale_s = 0 if reason == "too old" else 3600
+    config = write_config(tmp_path, {"docs": pages.table(refresh_s=3600)}, max_stale_s=max_stale_s)
+    async with open_hub(config) as hub:
         await healed(hub)
-        pages.put(2, "新的一页")
-        monkeypatch.setattr(Freshness, "fall_back", noting_the_search_for_a_copy)
+        monkeypatch.setattr(IndexUpdater, "update", lambda *_: anyio.sleep_forever())
+        if reason == "hidden":
+            pages.delete(2)
+            await hub.error("get_content", site="docs", item_id="2.md")
+        pages.put(2, "新的正文")
+        monkeypatch.setattr(Deadline, "for_source", Deadline.for_short_wait)
         monkeypatch.setattr(KINDS["docs"], "records", slowly)
         page = await hub.call("get_content", site="docs", item_id="2.md")
 
-    assert "新的一页" in page["content"]
+    assert "新的正文" in page["content"]
     assert reads == [["2.md"]]
 
 

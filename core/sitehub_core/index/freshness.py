@@ -135,6 +135,15 @@ class Freshness:
             return None
         return IndexView(snapshot, tuple(self._withdrawals), self._as_of, self._discard_damaged)
 
+    async def has_copy(self, item_id: str, threads: anyio.CapacityLimiter) -> bool:
+        """Return whether the index has a copy of an item that may be served if the source is slow to give it."""
+        view = self._servable_view(SLOW)
+        if view is None:
+            return False
+        with suppress(DamagedIndexError):
+            return await view.read(lambda index: index.serves(item_id), threads)
+        return False
+
     async def is_source_stalled(self, deadline: Deadline) -> bool:
         """Return whether the source is still unresponsive after an earlier failure.
 

@@ -105,6 +105,11 @@ class Readable(NamedTuple):
         """Return the line number of the passage at an offset in the item's tokenised body."""
         return bisect_right(self.line_starts, body_offset) - 1
 
+    def authors_summary(self) -> str:
+        """Return the summary that the author wrote, or "" if there is none or it only repeats the item's opening."""
+        lines = [line for line, start in enumerate(self.passage_starts) if start == _NOT_IN_CONTENT]
+        return "".join(self.passages[line] for line in lines)
+
 
 class Part(NamedTuple):
     """Facts about a part: a section that is searched as a separate document, such as one story in a newsletter."""

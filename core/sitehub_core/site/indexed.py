@@ -4,7 +4,6 @@ A search falls back to the source while the index is being built, and a read fal
 down. `Freshness` decides when the index may be served.
 """
 
-import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -54,7 +53,7 @@ class IndexedAccess:
         """Return an item as the source has it now, or the index's copy if the source cannot be read."""
         epoch = await self._freshness.current_epoch()
         try:
-            record = await self._record_unless_late(item_id, deadline)
+            record = await self._record_in_time(item_id, deadline)
         except RefusedError:
             raise
         except SourceError as error:
@@ -63,8 +62,6 @@ class IndexedAccess:
                 return copy
             # The answer is not "not found", since an item that the index lacks may be in the source by now.
             raise self._freshness.explain(str(error)) from None
-        if isinstance(record, Served):
-            return record
 
         document = None
         if record:
@@ -122,32 +119,20 @@ class IndexedAccess:
 
     # Reading.
 
-    async def _record_unless_late(self, item_id: str, deadline: Deadline) -> Record | Served[Document] | None:
-        """Read a record from the source. If the source is slow, return the index's copy of the item instead.
+    async def _record_in_time(self, item_id: str, deadline: Deadline) -> Record | None:
+        """Read a record, leaving enough of the deadline to answer from the index if the source is slow.
 
-        If there is no copy that may be served, the same read goes on for the rest of the call's time.
+        If the index has no copy to give, the source gets all the time.
         """
-        if self._freshness.view() is None:
+        if not await self._freshness.has_copy(item_id, self._threads):
             return await self._record(item_id)
-        wait_s = await self._seconds_for_source(deadline)
-        reading = asyncio.create_task(self._record(item_id))
-        try:
-            await asyncio.wait([reading], timeout=wait_s)
-            if not reading.done():
-                self._read_timeouts += 1
-                copy = await self._stale_copy(item_id, SLOW)
-                if copy and not reading.done():
-                    return copy
-            return await reading
-        finally:
-            reading.cancel()
-
-    async def _seconds_for_source(self, deadline: Deadline) -> float:
-        """Return how long a read waits for the source. The wait is brief once the source keeps timing out."""
         keeps_timing_out = self._read_timeouts >= TIMEOUTS_BEFORE_SHORT_WAITS
         if keeps_timing_out and await self._freshness.is_source_stalled(deadline):
             deadline = deadline.for_short_wait()
-        return deadline.for_source().remaining_s
+        with deadline.for_source().scope():
+            return await self._record(item_id)
+        self._read_timeouts += 1
+        raise SourceError(SLOW)
 
     async def _record(self, item_id: str) -> Record | None:
         with self._reporting_refusal():
@@ -216,4 +201,15 @@ def _holds_version(index: IndexRetriever, record: Record, document: Document) ->
     copy = index.document(record.id)
     if copy is None:
         return False
-    return copy.content == document.content and copy.readable.card == document.readable.card
+    return _shown_parts(copy) == _shown_parts(document)
+
+
+def _shown_parts(document: Document) -> tuple[object, ...]:
+    """Return everything of a document that a read can show, in a form that two conversions of one item share.
+
+    The card's summary is left out, because the index makes it without the site's boilerplate and a read does not. Its
+    words come from the content, the sections or the author's summary, and those are all included.
+    """
+    readable = document.readable
+    card = {**readable.card, "summary": ""}
+    return document.content, card, readable.authors_summary(), list(readable.sections)

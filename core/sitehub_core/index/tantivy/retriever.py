@@ -119,6 +119,11 @@ class IndexRetriever:
         """Return whether the index holds an item, in `version` if that is given, even if it is hidden from searches."""
         return count_matches(self.searcher, _item_query(item_id, version)) > 0
 
+    def serves(self, item_id: str) -> bool:
+        """Return whether the index holds an item and does not hide it."""
+        query = with_clauses(_item_query(item_id, None), [(Occur.Must, self._served_items())])
+        return count_matches(self.searcher, query) > 0
+
     def document(self, item_id: str, version: str | None = None) -> Document | None:
         """Return a whole item, unless it is hidden. With `version`, only if the index holds that version."""
         query = with_clauses(_item_query(item_id, version), [(Occur.Must, self._served_items())])
