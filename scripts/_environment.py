@@ -16,7 +16,7 @@ PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 USER_EXTRAS = ("opensearch", "oss", "s3")
 WITH_EXTRAS = f".[dev,{','.join(USER_EXTRAS)}]"
 IN_PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
-"""pytest's options for the quick set."""
+"""pytest's options for running tests on several cores."""
 
 _PYPROJECT = ROOT / "pyproject.toml"
 _DIGEST_FILE = VENV / "installed"
