@@ -9,6 +9,7 @@ import pytest
 from sitehub_blog import BlogSource
 from sitehub_core import RefusedError
 from sitehub_core.model.source import load_items
+from sitehub_core.sources.sql.database import Database
 from sitehub_gallery import GallerySource
 from sitehub_qa import QaSource
 from tests.sql.proposing import create
@@ -179,3 +180,23 @@ async def test_an_account_that_cannot_see_a_flag_serves_only_through_a_query(dat
         await versions_of(connect(BlogSource, dsn))
     with_query = connect(BlogSource, dsn, query="SELECT id, title, content FROM posts")
     assert (list(await versions_of(with_query)), await with_query.diagnose()) == (["1"], [])
+
+
+async def test_a_default_table_is_described_once_for_each_reading_of_the_schema(
+    database, connect, monkeypatch
+):
+    """Each description is several round trips, which a read waits for."""
+    create(database, POSTS.format(", is_draft BOOLEAN"))
+    insert(database, "posts", {"id": 1, "title": "缓存"})
+    describe = Database.describe
+    described = []
+
+    def noting(self, select, **options):
+        described.append(select)
+        return describe(self, select, **options)
+
+    monkeypatch.setattr(Database, "describe", noting)
+    items = await load_items(connect(BlogSource, database), ["1"])
+
+    assert [item.title for item in items] == ["缓存"]
+    assert described == ["SELECT * FROM posts"]

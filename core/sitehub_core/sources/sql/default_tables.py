@@ -4,8 +4,9 @@ Such rows are recognised by flag columns, such as `is_draft` or `status`.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 from sitehub_core.model.errors import RefusedError, SourceError
 from sitehub_core.sources.sql.catalogue import TableInfo
@@ -18,7 +19,7 @@ from sitehub_core.sources.sql.conditions import (
     read_values,
 )
 from sitehub_core.sources.sql.database import Database
-from sitehub_core.sources.sql.dialect import TIME_TYPES, Column
+from sitehub_core.sources.sql.dialect import TIME_TYPES, Column, ColumnType
 from sitehub_core.sources.sql.errors import MissingTableError, in_backticks
 from sitehub_core.sources.sql.names import words
 from sitehub_core.sources.sql.privacy_columns import Role, is_named_as_time, role_of, stem_of
@@ -40,7 +41,17 @@ _FORUM_TABLES = ("questions", "answers", "tags")
 _VALUE_PLACEHOLDER = "<its public value>"
 
 
-async def default_select(database: Database, settings: SqlSettings, spec: TableSpec, seconds: float) -> str:
+class Select(NamedTuple):
+    """The SELECT that provides one of a site's tables."""
+
+    sql: str
+    column_types: Mapping[str, ColumnType] | None = None
+    """The columns that it yields, if the database has been asked for them already."""
+
+
+async def default_select(
+    database: Database, settings: SqlSettings, spec: TableSpec, seconds: float
+) -> Select:
     """Write the SELECT of the public rows in a table, such as `posts`, for which the owner wrote no query.
 
     Raises `RefusedError` if it is unclear which values of a flag column, such as `status`, mean public. The error
@@ -51,7 +62,7 @@ async def default_select(database: Database, settings: SqlSettings, spec: TableS
     try:
         column_types = await database.describe(select, seconds=seconds)
     except MissingTableError:
-        return select  # `MappedTable.describe` will fail on it, with a fuller message.
+        return Select(select)  # `MappedTable.describe` will fail on it, with a fuller message.
 
     table = TableInfo(spec.name, tuple(column_types))
     roles = _flag_roles(table)
@@ -80,7 +91,7 @@ async def default_select(database: Database, settings: SqlSettings, spec: TableS
         select += f" WHERE {where}"
     if guesses:
         raise RefusedError(_unclear_flags_message(table_name, spec, list(guesses), select))
-    return select
+    return Select(select, column_types)
 
 
 async def check_unfiltered_queries(database: Database, settings: SqlSettings) -> list[str]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from sitehub_core.model.limits import MAX_DOCUMENT_BYTES
 from sitehub_core.sources.sql.catalogue import describe_tables, read_catalogue
 from sitehub_core.sources.sql.database import Database
-from sitehub_core.sources.sql.default_tables import default_select
+from sitehub_core.sources.sql.default_tables import Select, default_select
 from sitehub_core.sources.sql.dialect import Column, Dialect
 from sitehub_core.sources.sql.errors import MissingError, MissingTableError, in_backticks
 from sitehub_core.sources.sql.preset_sql import PresetSql
@@ -40,11 +40,11 @@ class MappedTable:
 
     @classmethod
     async def describe(
-        cls, database: Database, spec: TableSpec, select: str, seconds: float
+        cls, database: Database, spec: TableSpec, select: Select, seconds: float
     ) -> "MappedTable":
         """Ask the database which of a table's expected columns a SELECT yields. Raises if a required one is missing."""
         try:
-            column_types = await database.describe(select, seconds=seconds)
+            column_types = select.column_types or await database.describe(select.sql, seconds=seconds)
         except MissingTableError as error:
             existing_tables = describe_tables(await read_catalogue(database, seconds))
             raise database.errors.missing_table(error.table, hint=existing_tables) from error
@@ -61,7 +61,7 @@ class MappedTable:
                 f"(it has {', '.join(available)}); use `query` to rename a column with AS"
             )
         columns = {name: available[name] for name in spec.required + spec.optional if name in available}
-        return cls(spec, f"(\n{select}\n) AS {alias}", columns)
+        return cls(spec, f"(\n{select.sql}\n) AS {alias}", columns)
 
     @property
     def key(self) -> Column:
@@ -175,7 +175,7 @@ async def read_schema(
     preset = settings.loaded_preset
     if preset:
         return await _read_preset_schema(database, settings, preset, table_specs, seconds)
-    selects = dict(settings.queries)
+    selects = {name: Select(query) for name, query in settings.queries.items()}
     for spec in table_specs:
         if not spec.preset_only and spec.name not in selects:
             selects[spec.name] = await default_select(database, settings, spec, seconds)
@@ -192,7 +192,7 @@ async def _read_preset_schema(
 ) -> Schema:
     preset_sql = PresetSql(preset, database, settings.preset_overrides, seconds)
     await preset_sql.fit()
-    selects = {name: preset_sql.expand(template) for name, template in preset.queries.items()}
+    selects = {name: Select(preset_sql.expand(template)) for name, template in preset.queries.items()}
     specs = [replace(spec, optional=spec.optional + spec.preset_columns) for spec in table_specs]
     main, *parts = await _map_tables(database, specs, selects, seconds)
 
@@ -205,12 +205,12 @@ async def _read_preset_schema(
 
 
 async def _map_tables(
-    database: Database, table_specs: Sequence[TableSpec], selects: Mapping[str, str], seconds: float
+    database: Database, table_specs: Sequence[TableSpec], selects: Mapping[str, Select], seconds: float
 ) -> list[MappedTable]:
     """Bind each expected table to its SELECT, skipping a table whose SELECT is missing or empty."""
     tables = []
     for spec in table_specs:
         select = selects.get(spec.name)
-        if select:
+        if select and select.sql:
             tables.append(await MappedTable.describe(database, spec, select, seconds))
     return tables
