@@ -202,10 +202,11 @@ class Notes(Source[SiteSettings]):
         super().__init__(settings)
         self.notes = {}
         for number in range(30):
+            name = chr(ord("一") + number)  # Text that differs only in its digits would be boilerplate too.
             self.notes[str(number)] = Item(
                 id=str(number),
                 title="缓存",
-                content=f"{chr(ord('一') + number)}号笔记的正文\n\n{self.FOOTER}",
+                content=f"{name}号笔记的正文\n\n{self.FOOTER}",
                 updated_at=date(2024, 3, 5),
                 tags=("部署",),
                 sections=[Section(0, "开头", link="https://example.com/a")],

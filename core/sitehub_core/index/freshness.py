@@ -103,7 +103,7 @@ class Freshness:
         while True:
             await self._catch_up()
             if self._schedule.is_current:
-                return self._verdict("")
+                return self._verdict(problem="")
             if isinstance(self._source, LiveSource) and not self._index.is_complete:
                 problem = await self._wait_for_refresh(deadline.for_first_build(), is_search=True)
             else:

@@ -105,10 +105,10 @@ class Readable(NamedTuple):
         """Return the line number of the passage at an offset in the item's tokenised body."""
         return bisect_right(self.line_starts, body_offset) - 1
 
-    def authors_summary(self) -> str:
-        """Return the summary that the author wrote, or "" if there is none or it only repeats the item's opening."""
+    def summary_passages(self) -> list[str]:
+        """Return the passages of the author's summary. There are none if it only repeats the item's opening."""
         lines = [line for line, start in enumerate(self.passage_starts) if start == _NOT_IN_CONTENT]
-        return "".join(self.passages[line] for line in lines)
+        return [self.passages[line] for line in lines]
 
 
 class Part(NamedTuple):

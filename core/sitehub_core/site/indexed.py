@@ -205,11 +205,11 @@ def _holds_version(index: IndexRetriever, record: Record, document: Document) ->
 
 
 def _shown_parts(document: Document) -> tuple[object, ...]:
-    """Return everything of a document that a read can show, in a form that two conversions of one item share.
+    """Return the parts of a document that a read can show, to compare it with the index's copy.
 
     The card's summary is left out, because the index makes it without the site's boilerplate and a read does not. Its
     words come from the content, the sections or the author's summary, and those are all included.
     """
     readable = document.readable
     card = {**readable.card, "summary": ""}
-    return document.content, card, readable.authors_summary(), list(readable.sections)
+    return document.content, card, readable.summary_passages(), list(readable.sections)

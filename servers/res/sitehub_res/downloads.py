@@ -21,7 +21,7 @@ _MAX_KEYS_SHOWN = 20
 
 
 class Conversion(NamedTuple):
-    """The item that one entry gives, before it gets a unique id, and a hash of that item."""
+    """One entry converted to an item, whose id may still be empty or repeated. `version` is a hash of the item."""
 
     item: Item
     version: str
@@ -104,6 +104,7 @@ def _convert(reader: EntryReader, entry: dict[str, Any]) -> Conversion:
 
 
 def _with_id(item: Item, item_id: str) -> Item:
+    """Return an item under an id. To save memory, the item is copied only if its own id differs."""
     if item.id == item_id:
         return item
     return replace(item, id=item_id)

@@ -76,6 +76,7 @@ class LocalFile:
         self._path = path
         # One attribute holds both, because several threads may check the file at once.
         self._cached: tuple[_FileState | None, IndexRevision] | None = None
+        """The last revision, and the file's state then. The state is None if the file had only just been written."""
 
     async def revision(self) -> IndexRevision:
         """Return the file's current revision. Raise `SourceError` if it cannot be read or is too large."""
@@ -102,7 +103,7 @@ class LocalFile:
         # A file written this moment could be written again with no change to its times.
         is_settled = abs(time.time() - status.st_mtime) > _COARSEST_FILE_CLOCK_S
         data = self._read()
-        if not revision or revision.digest != digest_of(data):
+        if not revision or revision.digest != digest_of(data):  # Hashing is much cheaper than `from_bytes`.
             revision = IndexRevision.from_bytes(data, self._read)
         self._cached = (state if is_settled else None, revision)
         return revision

@@ -121,13 +121,11 @@ class IndexRetriever:
 
     def serves(self, item_id: str) -> bool:
         """Return whether the index holds an item and does not hide it."""
-        query = with_clauses(_item_query(item_id, None), [(Occur.Must, self._served_items())])
-        return count_matches(self.searcher, query) > 0
+        return count_matches(self.searcher, self._served_item(item_id)) > 0
 
     def document(self, item_id: str, version: str | None = None) -> Document | None:
         """Return a whole item, unless it is hidden. With `version`, only if the index holds that version."""
-        query = with_clauses(_item_query(item_id, version), [(Occur.Must, self._served_items())])
-        hits = self.searcher.search(query, limit=1).hits
+        hits = self.searcher.search(self._served_item(item_id, version), limit=1).hits
         if not hits:
             return None
         _, address = hits[0]
@@ -153,6 +151,10 @@ class IndexRetriever:
     def _served_items(self, filters: Filters = _NO_FILTERS) -> IndexQuery:
         """Return a query for the items that are not hidden, and that pass the filters."""
         return with_clauses(every_item(), self._filter_clauses(filters))
+
+    def _served_item(self, item_id: str, version: str | None = None) -> IndexQuery:
+        """Return a query for one item, unless it is hidden. With `version`, it matches only that version."""
+        return with_clauses(_item_query(item_id, version), [(Occur.Must, self._served_items())])
 
     def _commonest_terms(self, field: str, count: int) -> list[str]:
         terms = self.searcher.terms_with_prefix(field, "", self._served_items(), count)

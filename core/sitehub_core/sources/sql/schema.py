@@ -42,9 +42,11 @@ class MappedTable:
     async def describe(
         cls, database: Database, spec: TableSpec, select: Select, seconds: float
     ) -> "MappedTable":
-        """Ask the database which of a table's expected columns a SELECT yields. Raises if a required one is missing."""
+        """Find out which of a table's expected columns a SELECT yields. Raises if a required one is missing."""
+        column_types = select.column_types
         try:
-            column_types = select.column_types or await database.describe(select.sql, seconds=seconds)
+            if not column_types:
+                column_types = await database.describe(select.sql, seconds=seconds)
         except MissingTableError as error:
             existing_tables = describe_tables(await read_catalogue(database, seconds))
             raise database.errors.missing_table(error.table, hint=existing_tables) from error
