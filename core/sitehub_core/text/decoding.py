@@ -2,9 +2,11 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 from typing import Annotated, NamedTuple
 
 import chardet
+import webencodings
 from pydantic import AfterValidator
 
 UNENCODABLE = re.compile("[\0\ud800-\udfff]")
@@ -22,6 +24,15 @@ _MISREAD_WARNING = (
     'some characters may be misread; save it as UTF-8, or set `encoding`, such as "windows-1252"'
 )
 
+# Comments are matched too, so that a `<meta>` inside one is passed over.
+_COMMENT_OR_META_CHARSET = re.compile(
+    rb"""<!--.*?(?:-->|\Z)|<(?:meta|\?xml)\s[^<>]*?(?:charset|encoding)\s*+=[\s"']*+(?P<label>[\w.:-]+)""",
+    re.I | re.S,
+)
+_LONG_ASCII_RUN = re.compile(rb"[^\x1b\x80-\xff]{20,}")  # ESC is left out, as it marks text in ISO-2022-JP.
+_CONTEXT_BYTES = 8
+_WIDEST_CODE_UNIT_BYTES = 4
+
 
 class _Detection(NamedTuple):
     """The codec that chardet chose for some bytes, and its confidence from 0 to 1."""
@@ -36,6 +47,16 @@ def decode(data: bytes, encoding: str = "", *, declared: str | None = None) -> s
     return text
 
 
+def decode_page(data: bytes, encoding: str = "", *, declared: str | None = None) -> str:
+    """Return the text of an HTML page, or raise `UnicodeError` if the bytes are not text.
+
+    The charset in the page's `<meta>` and `declared`, the one in its HTTP header, are two more candidates beside those
+    of `decode_with_warning`. Either may be wrong. `encoding`, the user's setting, overrules both.
+    """
+    detection = _detect(_shorten_markup(data), encoding, [declared, _meta_charset(data)])
+    return normalise_text(data.decode(detection.codec, "replace"))
+
+
 def decode_with_warning(data: bytes, encoding: str = "", *, declared: str | None = None) -> tuple[str, str]:
     """Decode a file or a web page. Return the text, and a warning that is empty unless the text may be misread.
 
@@ -43,7 +64,7 @@ def decode_with_warning(data: bytes, encoding: str = "", *, declared: str | None
     Big5 if that is empty. `declared` is the charset from an HTTP header. Servers often get it wrong, so it is only one
     more candidate, and `encoding` overrules it. Raises `UnicodeError` if the bytes are not text.
     """
-    detection = _detect(data, encoding, declared)
+    detection = _detect(data, encoding, [declared])
     text = data.decode(detection.codec, "replace")
 
     is_damaged = _REPLACEMENT_CHARACTER in text and _REPLACEMENT_CHARACTER.encode() not in data
@@ -73,10 +94,44 @@ def normalise_text(text: str) -> str:
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _detect(data: bytes, encoding: str, declared: str | None = None) -> _Detection:
+def _meta_charset(page: bytes) -> str | None:
+    """Return the charset that a page declares in a `<meta>` or in its XML declaration, or None."""
+    for match in _COMMENT_OR_META_CHARSET.finditer(page):
+        if match["label"]:
+            return match["label"].decode()
+    return None
+
+
+def _shorten_markup(page: bytes) -> bytes:
+    """Return a page with each long run of ASCII cut down to its two ends, as a sample for chardet.
+
+    chardet scores only the first 16 KB, which may all be styles and scripts. It also believes a wrong `<meta>`.
+    """
+
+    def keep_ends(match: re.Match[bytes]) -> bytes:
+        run = match[0]
+        spare_bytes = len(run) % _WIDEST_CODE_UNIT_BYTES  # These keep UTF-16 and UTF-32 aligned.
+        return run[: _CONTEXT_BYTES + spare_bytes] + run[-_CONTEXT_BYTES:]
+
+    return _LONG_ASCII_RUN.sub(keep_ends, page)
+
+
+def _declared_codecs(labels: Iterable[str | None]) -> list[str]:
+    """Return the codecs that a browser uses for charset labels, such as cp1252 for `iso-8859-1`. Skip unknown ones."""
+    names = []
+    for label in filter(None, labels):
+        web_encoding = webencodings.lookup(label)
+        name = web_encoding.codec_info.name if web_encoding else label
+        if _is_known_encoding(name):
+            names.append(name)
+    return names
+
+
+def _detect(data: bytes, encoding: str, declared: Iterable[str | None] = ()) -> _Detection:
     legacy_encodings = [encoding] if encoding else list(_CHINESE)
-    if declared and not encoding and _is_known_encoding(declared) and not _is_mostly_utf8(data):
-        legacy_encodings.append(declared)
+    declared_codecs = _declared_codecs(declared)
+    if declared_codecs and not encoding and not _is_mostly_utf8(data):
+        legacy_encodings.extend(declared_codecs)
     result = chardet.detect(
         data,
         include_encodings=[*_UNICODE, *legacy_encodings],
