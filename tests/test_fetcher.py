@@ -307,3 +307,21 @@ def test_a_declared_latin1_reads_only_pages_that_are_in_it(body, encoding, start
     reply = Fetched("https://a.example/", 200, {"content-type": "text/html; charset=iso-8859-1"}, body)
 
     assert reply.text(encoding).startswith(start)
+
+
+def test_only_html_is_read_by_the_charset_in_its_meta():
+    body = '<meta charset="windows-1252"><p>Café</p>'.encode("cp1252")
+
+    assert "Café" in Fetched(SITE, 200, {"content-type": "text/html"}, body).text()
+    assert "Café" not in Fetched(SITE, 200, {"content-type": "text/markdown"}, body).text()
+
+
+@pytest.mark.parametrize(
+    ("status", "max_bytes", "body"), [(404, 4, b"text"), (404, 3, b""), (403, 4, b""), (500, 4, b"")]
+)
+async def test_an_error_has_its_body_if_its_status_is_listed_and_it_fits(status, max_bytes, body):
+    async with aclosing(Fetcher(silence_s=20, total_s=30, error_bodies=[404])) as fetcher:
+        with serve() as site:
+            site.reply = (status, {}, b"text")
+            fetched = await fetcher.get(f"http://{site.address}/", max_bytes=max_bytes)
+    assert (fetched.status, fetched.body) == (status, body)

@@ -10,7 +10,7 @@ import logging
 import ssl
 import time
 import zlib
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC
@@ -26,13 +26,13 @@ import anyio.to_thread
 from sitehub_core.model.limits import MAX_CONNECTIONS
 from sitehub_core.sources.hosts import is_on_host
 from sitehub_core.sources.proxy_choice import Proxy, choose_proxy
-from sitehub_core.text.decoding import decode
+from sitehub_core.text.decoding import decode, decode_page
 
 if TYPE_CHECKING:
     import httpx
 
 _MAX_REDIRECTS = 5
-_MAX_FORBIDDEN_BODY_BYTES = 1 << 20
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
 _COMPRESSED_ENCODINGS = ("gzip", "x-gzip", "deflate")
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _URL_DIGEST_KEY = "given by"
@@ -95,8 +95,11 @@ class Fetched:
     def text(self, encoding: str = "") -> str:
         """Decode the body, or raise `UnicodeError`. Pass the site's `encoding` setting, which may be empty."""
         content_type = Message()
-        content_type["content-type"] = self.headers.get("content-type", "")
-        return decode(self.body, encoding, declared=content_type.get_content_charset())
+        content_type["content-type"] = self.headers.get("content-type") or "text/html"
+        charset = content_type.get_content_charset()
+        if content_type.get_content_type() in _HTML_TYPES:
+            return decode_page(self.body, encoding, declared=charset)
+        return decode(self.body, encoding, declared=charset)
 
     @property
     def conditions(self) -> dict[str, str]:
@@ -153,15 +156,15 @@ class Fetcher:
     """An HTTP client that limits the time and size of every request, and raises `FetchError` when one fails.
 
     `silence_s` is the longest that a server may send nothing, and `total_s` the longest that a whole request may
-    take. With `reads_403_body`, `get` also reads the body of a 403 response.
+    take. `error_bodies` lists the error statuses, such as 404, whose body `get` also reads.
     """
 
     def __init__(
-        self, *, silence_s: float, total_s: float, user_agent: str = "", reads_403_body: bool = False
+        self, *, silence_s: float, total_s: float, user_agent: str = "", error_bodies: Collection[int] = ()
     ) -> None:
         self._silence_s = silence_s
         self._total_s = total_s
-        self._reads_forbidden = reads_403_body
+        self._error_bodies = error_bodies
         self._headers = {"Accept-Encoding": "gzip"}
         if user_agent:
             self._headers["User-Agent"] = user_agent
@@ -177,7 +180,7 @@ class Fetcher:
     ) -> Fetched:
         """GET a URL, following each redirect for which `may_follow(old_url, new_url)` is true.
 
-        The result has a body only if its status is 200, or 403 with `reads_403_body`. To make the request
+        The result has a body only if its status is 200 or one of `error_bodies`. To make the request
         conditional, pass the `conditions` of an earlier result for this URL.
         """
         clients = await self._load_clients()
@@ -222,7 +225,7 @@ class Fetcher:
         return self._clients
 
     async def _read_wanted_body(self, response: "httpx.Response", max_bytes: int) -> bytes:
-        """Read the body of a 200 response, or of a 403 with `reads_403_body`. Any other body is left unread."""
+        """Read a response's body if its status is 200 or in `error_bodies`. Any other body is left unread."""
         import httpx
 
         match response.status_code:
@@ -232,9 +235,9 @@ class Fetcher:
                 return await _read_body(response, max_bytes)
             case HTTPStatus.NOT_MODIFIED:  # The body is empty, but reading it lets the connection be reused.
                 return await _read_body(response, max_bytes)
-            case HTTPStatus.FORBIDDEN if self._reads_forbidden:
+            case status if status in self._error_bodies:
                 with suppress(FetchError, httpx.HTTPError):  # The status is an answer even without the body.
-                    return await _read_body(response, _MAX_FORBIDDEN_BODY_BYTES)
+                    return await _read_body(response, max_bytes)
         return b""
 
 

@@ -31,7 +31,7 @@ class ThrottledClient:
             silence_s=_SILENCE_TIMEOUT_S,
             total_s=_REQUEST_TIMEOUT_S,
             user_agent=USER_AGENT,
-            reads_403_body=True,
+            error_bodies=(403, 404),
         )
         self._slots = anyio.Semaphore(MAX_CONCURRENT_REQUESTS)
         self._turn_lock = anyio.Lock()
