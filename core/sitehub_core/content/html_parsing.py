@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from sitehub_core.content.hidden_elements import is_hidden
 from sitehub_core.content.html_code import remove_code_controls
+from sitehub_core.content.html_limits import check_complexity
 
 _INVISIBLE_SELECTOR = 'script:not([type^="math/tex"]), style, template, noscript, title, svg, select, rp'
 _TEX_SCRIPT_SELECTOR = 'script[type^="math/tex"]'
@@ -25,11 +26,17 @@ _NEVER_NESTS = re.compile(
 _MAY_HIDE = re.compile(r"\shidden|display\s*:\s*none|^<(?:template|noscript|svg|select)", re.I)
 
 
+def parse_page(html: str) -> LexborHTMLParser:
+    """Parse a whole web page in linear time, or raise `PageTooComplexError` if it is past a limit of `html_limits`."""
+    check_complexity(html)
+    return _parse(html)
+
+
 def parse_visible_body(html: str) -> LexborNode:
     """Parse HTML, and return its `<body>` without scripts, hidden elements or code blocks' buttons and labels."""
     if html.count("<") >= _MIN_TAGS_TO_LIMIT:
         html = _TAG.sub(_DepthLimiter().replace_tag, html)
-    body = LexborHTMLParser("<body>" + html).body
+    body = _parse("<body>" + html).body
     assert body is not None
 
     invisible = body.css(_INVISIBLE_SELECTOR)
@@ -43,6 +50,11 @@ def parse_visible_body(html: str) -> LexborNode:
             element.decompose(recursive=False)
     remove_code_controls(body)
     return body
+
+
+def _parse(html: str) -> LexborHTMLParser:
+    # With events, each `<option>` makes the parser go through all the others in its `<select>`.
+    return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
 
 
 class _OpenElement(NamedTuple):

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 from selectolax.lexbor import LexborHTMLParser
 
 from sitehub_core.content.hidden_elements import is_hidden
+from sitehub_core.content.html_parsing import parse_page
 from sitehub_core.discovery.visit.logins import asks_for_login_or_payment, leads_to_login
 from sitehub_core.discovery.visit.text_comparison import letters_of
 from sitehub_core.discovery.visit.zone_inference import DeclaredTimes, find_declared_times
@@ -71,7 +72,7 @@ class VisitedPage:
         """Parse the HTML page that came in response to a request for the URL `asked_for`."""
         html = fetched.text()
         # The parser keeps the content of a <template> out of the tree, and a closed tab is often inside one.
-        tree = LexborHTMLParser(_TEMPLATE_TAG.sub(r"<\1div", html))
+        tree = parse_page(_TEMPLATE_TAG.sub(r"<\1div", html))
 
         # Each of the three steps removes elements from the tree. First, read what needs the head and the scripts.
         base_urls = _find_urls(tree, "base[href]", fetched.url)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
+from sitehub_core.content.html_limits import PageTooComplexError
 from sitehub_core.discovery.visit.faults import FaultCause, LinkError
 from sitehub_core.discovery.visit.logins import leads_to_login
 from sitehub_core.discovery.visit.page import VisitedPage
@@ -177,6 +178,8 @@ def _parse_page(fetched: Fetched, requested_url: str) -> VisitedPage | None:
         return VisitedPage.parse(fetched, requested_url)
     except UnicodeError:
         return None
+    except PageTooComplexError as error:
+        raise LinkError(FaultCause.UNDECIDED, str(error)) from None
 
 
 def _refused_redirect_error(url: str, target: str) -> LinkError:
