@@ -2,11 +2,8 @@
 
 import json
 import shutil
-import subprocess
-from pathlib import Path
 
-from tests.support.daemon import Daemon
-from tests.support.programs import UnavailableError, filled_once, find_program, tools_folder
+from tests.support.php import PhpApplication, unpacked
 
 _THEME = "twentytwentythree"
 _CONFIG = """<?php
@@ -41,60 +38,64 @@ wp_set_current_user(1);
 $usual = ['post_status' => 'publish', 'post_category' => [wp_create_category($input['category'])]];
 echo json_encode(array_map(fn($post) => wp_insert_post(wp_slash($post + $usual)), $input['posts']));
 """
+_INSERT = """require 'wp-load.php';
+require 'wp-admin/includes/taxonomy.php';
+wp_set_current_user(1);
+foreach ($input as $post) {
+    $post['post_category'] = array_map('wp_create_category', $post['categories']);
+    $id = wp_insert_post(wp_slash($post));
+    foreach ($post['comments'] as $comment) {
+        wp_insert_comment(wp_slash($comment + ['comment_post_ID' => $id]));
+    }
+}
+"""
+_SET_OPTIONS = """require 'wp-load.php';
+foreach ($input as $name => $value) {
+    update_option($name, $value);
+}
+update_option('rewrite_rules', '');
+"""
+# As WordPress's .htaccess. Without it, PHP's server would answer 404 for /wp-sitemap.xml and /robots.txt.
+_ROUTING = """if (file_exists($_SERVER['DOCUMENT_ROOT'] . $requested_path)) {
+    return false;
+}
+$_SERVER['SCRIPT_NAME'] = $_SERVER['PHP_SELF'] = '/index.php';
+unset($_SERVER['PATH_INFO']);
+require $_SERVER['DOCUMENT_ROOT'] . '/index.php';
+"""
 
 
-class WordPress(Daemon):
+class WordPress(PhpApplication):
     """`with WordPress(database, plugin) as blog:`, where `plugin` is the PHP of a plugin that is always on."""
+
+    routing = _ROUTING
 
     def __init__(self, database, plugin):
         super().__init__()
-        self.database, self._plugin = database, plugin
-        self.base_url = f"http://{self.host}:{self.port}"
+        self.database = database
+        self._plugin = plugin
 
     def prepare(self):
-        packages, self._root = _unpacked(), self.folder / "wordpress"
-        shutil.copytree(packages / "usr/share/wordpress", self._root, symlinks=True)
+        packages = unpacked(f"wordpress-{_THEME}", "wordpress", f"wordpress-theme-{_THEME}")
+        self.root = self.folder / "wordpress"
+        shutil.copytree(packages / "usr/share/wordpress", self.root, symlinks=True)
         config = _CONFIG.format(database=self.database, server=self.database.server)
-        (self._root / "wp-config.php").write_text(config, encoding="utf-8")
-        plugins = self._root / "wp-content/mu-plugins"
+        (self.root / "wp-config.php").write_text(config, encoding="utf-8")
+        plugins = self.root / "wp-content/mu-plugins"
         plugins.mkdir()
         (plugins / "offline.php").write_text(_OFFLINE, encoding="utf-8")
         (plugins / "own.php").write_text(self._plugin, encoding="utf-8")
-        self._php(_INSTALL, self.base_url)
-
-    def command(self):
-        return [find_program("php"), "-S", f"{self.host}:{self.port}", "-t", self._root]
+        self.run_php(_INSTALL, self.base_url)
 
     def publish(self, posts, category="随笔"):
         """Through WordPress's own function, from a title and a body each. Returns their ids by title."""
         rows = [{"post_title": title, "post_content": body} for title, body in posts.items()]
-        ids = json.loads(self._php(_PUBLISH, {"posts": rows, "category": category}))
+        ids = json.loads(self.run_php(_PUBLISH, {"posts": rows, "category": category}))
         return dict(zip(posts, map(str, ids), strict=True))
 
-    def _php(self, code, value):
-        preamble = f"$_SERVER['HTTP_HOST'] = '{self.host}:{self.port}';"
-        preamble += "$input = json_decode(stream_get_contents(STDIN), true);"
-        done = subprocess.run(
-            [find_program("php"), "-r", preamble + code],
-            cwd=self._root,
-            input=json.dumps(value),
-            capture_output=True,
-            encoding="utf-8",
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+    def insert(self, posts):
+        """Add posts in the form that `wp_insert_post` takes, each with its `categories` and `comments`."""
+        self.run_php(_INSERT, posts)
 
-
-def _unpacked() -> Path:
-    """Unpacked and not installed, since the package would bring a web server with it, and start that."""
-    folder = tools_folder() / f"wordpress-{_THEME}"
-
-    def unpack(folder):
-        command = [find_program("apt-get"), "download", "wordpress", f"wordpress-theme-{_THEME}"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            raise UnavailableError(f"WordPress could not be downloaded; run apt-get update: {done.stderr}")
-        for package in folder.glob("*.deb"):
-            subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
-
-    return filled_once(folder, unpack)
+    def set_options(self, **options):
+        self.run_php(_SET_OPTIONS, options)
