@@ -20,7 +20,8 @@ from sitehub_web import docsify
 from sitehub_web.hashing import digest_of
 from sitehub_web.layout import SAMPLE_SIZE, Layout, learn_layout
 from sitehub_web.page_info import PageInfo, inspect_html
-from sitehub_web.page_reader import PageReader
+from sitehub_web.page_reader import PageReader, make_item
+from sitehub_web.page_types import PageClassifier
 from sitehub_web.paths import Scope, key_of, looks_like_a_list
 from sitehub_web.settings import WebSettings
 from sitehub_web.store import UNLISTED, PageCopy, PageStore, StoredPage
@@ -157,7 +158,8 @@ class ArticleExtractor:
         copy = copy or self._load_copy(page)
         try:
             reader = self._reader(copy, layout_json)
-            page_type: str = reader.classify(has_selector=bool(self._settings.selector))
+            classifier = PageClassifier(reader, page.path, self._scope)
+            page_type: str = classifier.classify(has_selector=bool(self._settings.selector))
         # Converting the page will fail too, and that failure is reported with the page's path.
         except Exception:
             page_type = "article"
@@ -199,14 +201,15 @@ class ArticleExtractor:
         try:
             if docsify.is_markdown(path):
                 return docsify.make_item(copy.text, path, self._scope, self._settings.zone)
-            return self._reader(copy, layout_json).make_item(copy.page.published)
+            url = self._scope.url_of(path) if self._scope.has_base_url else None
+            return make_item([self._reader(copy, layout_json)], path, url, copy.page.published)
         except Exception as error:
             logger.debug("converting %r failed", path, exc_info=True)
             return Skipped(path, f"it could not be converted ({type(error).__name__}); please report this")
 
     def _reader(self, copy: PageCopy, layout_json: str) -> PageReader:
         layout = Layout.model_validate_json(layout_json)
-        return PageReader(copy.text, copy.page.path, self._scope, layout, self._settings.zone)
+        return PageReader(copy.text, self._scope.url_of(copy.page.path), layout, self._settings.zone)
 
 
 def _choose_sample(pages: Sequence[StoredPage]) -> list[StoredPage]:

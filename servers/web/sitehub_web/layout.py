@@ -7,6 +7,7 @@ element that the pages have in common and that holds most of their own prose.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 from statistics import mean
@@ -16,6 +17,8 @@ from pydantic import BaseModel
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitehub_core.content.hidden_elements import is_hidden
+from sitehub_core.content.html_limits import PageTooComplexError
+from sitehub_core.content.html_parsing import parse_page
 from sitehub_web.dom import attribute, body_without_scripts, largest_match, text_of, visible_body
 from sitehub_web.metadata import all_linked_labels, day_of, declared_dates
 from sitehub_web.paywall import withhold_paid_parts
@@ -91,6 +94,11 @@ class Layout(BaseModel, frozen=True):
     build_day: str = ""
     """The modification date that nearly every page gives, if any. It is really the day on which the site was built."""
 
+    @property
+    def has_threads(self) -> bool:
+        """Whether the site is a forum, whose pages show threads of posts."""
+        return False
+
 
 @dataclass(slots=True)
 class _SampledPage:
@@ -135,7 +143,7 @@ def learn_layout(pages: Sequence[str], selector: str, zone: tzinfo) -> Layout:
 
     If the owner has set `selector`, it is used as the CSS selector of the content, and none is inferred.
     """
-    trees = [LexborHTMLParser(html) for html in pages]
+    trees = _parse_pages(pages)
     build_day = _find_build_day(trees, zone)  # First, while the trees still have their scripts.
     titles = _titles(trees)
     for tree in trees:
@@ -174,6 +182,15 @@ def is_comment_section(node: LexborNode) -> bool:
         return False
     names = f"{attribute(node, 'id')} {attribute(node, 'class')}".lower()
     return bool(_COMMENT_SECTION_NAME.search(names))
+
+
+def _parse_pages(pages: Sequence[str]) -> list[LexborHTMLParser]:
+    """Parse the sampled pages, leaving out any that is too complex."""
+    trees = []
+    for html in pages:
+        with suppress(PageTooComplexError):
+            trees.append(parse_page(html))
+    return trees
 
 
 def _find_build_day(trees: Sequence[LexborHTMLParser], zone: tzinfo) -> str:
