@@ -22,12 +22,12 @@ from sitehub_core.content.html_elements import (
 
 # A text that has none of these end tags and none of these words has nothing to rewrite.
 _TELLTALE_END_TAG = re.compile(r"</(?i:sup|del|s|strike)>")
-_TELLTALE_WORDS = ("line-through", "vertical-align", "katex", "math/tex")
+_TELLTALE_WORDS = ("line-through", "vertical-align", "katex", "math/tex", "<math")
 
 _TAG = re.compile(r"<(?<!\\<)(?P<closes>/?)(?P<name>[A-Za-z][\w-]*+)(?:\s[^<>]*+)?>")
-# The start tag of a KaTeX or MathJax formula: `<span class="katex">`, `<script type="math/tex">`.
+# The start tag of a formula: `<span class="katex">`, `<script type="math/tex">`, `<math>`.
 _FORMULA_TAG = re.compile(
-    r"""<(?:span|div|p)\s.*?class=["']katex(?:-display)?["' ]|<script\s.*?math/tex""", re.I
+    r"""<(?:span|div|p)\s.*?class=["']katex(?:-display)?["' ]|<script\s.*?math/tex|<math[\s>]""", re.I
 )
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
@@ -101,7 +101,8 @@ def _rewriter_for(start_tag: re.Match[str]) -> _Rewriter | None:
 def _rewrite_formula(element: _Element) -> Iterator[Edit]:
     opening, closing = element
     tex = html_to_markdown(opening[0] + element.content() + closing[0])
-    if tex.startswith("$"):
+    is_mathml = opening["name"].lower() == "math"
+    if is_mathml or tex.startswith("$"):
         yield Edit(opening.start(), closing.end(), tex)
 
 

@@ -77,6 +77,10 @@ def _stored_html_to_markdown(html: str, page_url: str) -> str:
     return html_to_markdown(code_shortcodes_to_pre(html), page_url)
 
 
+def _page_to_markdown(html: str, page_url: str) -> str:
+    return html_to_markdown(html, page_url, is_page=True)
+
+
 def _keep_markdown(markdown: str, page_url: str) -> str:
     return markdown
 
@@ -118,7 +122,7 @@ _TYPECHO_CONVERTER = Converter(
 _CONVERTERS: dict[BodyFormat, Converter] = {
     "markdown": Converter(_markdown_and_html_code_spans, _keep_markdown, is_markdown=True),
     "html": Converter(html_code_spans, _stored_html_to_markdown),
-    "page": Converter(html_code_spans, html_to_markdown),
+    "page": Converter(html_code_spans, _page_to_markdown),
 }
 _FORUM_CONVERTERS: dict[BodyFormat, Converter] = {
     "bbcode": Converter(bbcode_code_spans, bbcode_to_markdown, bbcode_source),

@@ -21,6 +21,7 @@ from sitehub_core.content.html_elements import (
 from sitehub_core.content.html_escaping import LINE_BREAK, escape_inline_html, mask_html_syntax
 from sitehub_core.content.html_tables import lay_out_grid, parse_number, rows_of
 from sitehub_core.content.links import absolute_link
+from sitehub_core.content.mathml import mathml_to_text
 from sitehub_core.content.placeholders import EMBEDDED_IMAGE
 
 _SEPARATOR = "\f"
@@ -365,7 +366,10 @@ def _convert_text(text: str, *, splits_paragraphs: bool = False) -> str:
 
 
 def _convert_formula(element: LexborNode, tag: str, classes: str) -> str:
-    """Return the TeX of a KaTeX, MathJax or MathML element between dollar signs, or "" for any other element."""
+    """Return the TeX of a KaTeX, MathJax or MathML element between dollar signs, or "" for any other element.
+
+    MathML that carries no TeX is written as plain text.
+    """
     is_katex = classes.startswith("katex") and classes.split()[0] in ("katex", "katex-display")
     if tag == "script":  # All scripts but MathJax's were removed when the HTML was parsed.
         tex = element.text()
@@ -373,6 +377,8 @@ def _convert_formula(element: LexborNode, tag: str, classes: str) -> str:
     elif tag == "math" or is_katex:
         tex = _mathml_source(element)
         is_display = "katex-display" in classes or element.attrs.get("display") == "block"
+        if not tex:
+            return _convert_mathml(element, is_display=is_display)
     else:
         return ""
 
@@ -385,6 +391,17 @@ def _convert_formula(element: LexborNode, tag: str, classes: str) -> str:
     return f"${tex}$"
 
 
+def _convert_mathml(element: LexborNode, *, is_display: bool) -> str:
+    """Return the plain text of a `<math>` element or of the one in a KaTeX element, or "" if there is none."""
+    math = element.css_first("math")
+    if not math:
+        return ""
+    text = _convert_text(mathml_to_text(math))
+    if is_display:
+        return f"{_SEPARATOR}{text}{_SEPARATOR}"
+    return text
+
+
 def _mathml_source(element: LexborNode) -> str:
     """Return the TeX source that a MathML or KaTeX element carries, or an empty string if it has none."""
     annotation = element.css_first('annotation[encoding*="tex"]')
@@ -393,7 +410,7 @@ def _mathml_source(element: LexborNode) -> str:
         return tex
     # If a sanitiser has taken out MathML's tags, the annotation is the last line of the text that is left.
     sanitised = element.css_first(".katex-mathml")
-    if not sanitised:
+    if not sanitised or sanitised.css_first("math"):
         return ""
     _, _, last_line = sanitised.text().strip().rpartition("\n")
     return last_line
