@@ -5,12 +5,16 @@ import hashlib
 import os
 import socket
 import ssl
+import sys
 import threading
 import time
+import tracemalloc
+import zlib
 from contextlib import aclosing, contextmanager
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import brotli
 import httpx
 import pytest
 import trustme
@@ -29,6 +33,11 @@ from sitehub_core.sources.fetcher import (
 )
 from sitehub_core.sources.hosts import host_of, is_on_host
 from sitehub_core.sources.proxy_choice import choose_proxy
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 pytestmark = pytest.mark.anyio
 
@@ -49,6 +58,16 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     do_CONNECT = do_GET
+
+
+class RedirectingHandler(Handler):
+    """Redirects the first request to the server's `location`, which is sent as raw bytes."""
+
+    def do_GET(self):
+        is_first = not self.server.requests
+        redirect = (302, {"Location": self.server.location.decode("latin-1")}, b"")
+        self.server.reply = redirect if is_first else (200, {}, b"text")
+        super().do_GET()
 
 
 class SocksHandler(Handler):
@@ -325,3 +344,79 @@ async def test_an_error_has_its_body_if_its_status_is_listed_and_it_fits(status,
             site.reply = (status, {}, b"text")
             fetched = await fetcher.get(f"http://{site.address}/", max_bytes=max_bytes)
     assert (fetched.status, fetched.body) == (status, body)
+
+
+COMPRESSORS = [
+    ("br", lambda data: brotli.compress(data, quality=1)),
+    ("zstd", zstd.compress),
+    ("deflate", zlib.compress),
+    ("deflate", lambda data: zlib.compress(data, wbits=-zlib.MAX_WBITS)),
+    ("X-GZIP", lambda data: gzip.compress(data) + b"\n<!-- cached -->"),
+    ("gzip, br", lambda data: brotli.compress(gzip.compress(data))),
+]
+
+
+@pytest.mark.parametrize(("coding", "compress"), [*COMPRESSORS, ("utf-8", bytes), ("identity", bytes)])
+async def test_a_compressed_body_is_read_up_to_the_limit(fetcher, coding, compress):
+    text = b"text " * 600_000
+    with serve() as site:
+        site.reply = (200, {"Content-Encoding": coding}, compress(text))
+        url = f"http://{site.address}/"
+        assert (await fetcher.get(url, max_bytes=len(text))).body == text
+        with pytest.raises(TooLargeError):
+            await fetcher.get(url, max_bytes=len(text) - 1)
+
+
+@pytest.mark.parametrize(("coding", "compress"), COMPRESSORS)
+async def test_a_compression_bomb_is_refused_without_being_inflated(fetcher, coding, compress):
+    with serve() as site:
+        url = f"http://{site.address}/"
+        await fetcher.get(url, max_bytes=100)  # This imports the libraries.
+        site.reply = (200, {"Content-Encoding": coding}, compress(bytes(64 << 20)))
+        tracemalloc.start()
+        try:
+            with pytest.raises(TooLargeError):
+                await fetcher.get(url, max_bytes=1 << 20)
+            _, peak_bytes = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+    assert peak_bytes < 16 << 20
+
+
+@pytest.mark.parametrize("coding", ["br", "zstd", "deflate", "gzip", "br, br, br, br"])
+async def test_a_body_that_is_not_compressed_as_it_claims_is_the_servers_fault(fetcher, coding):
+    with serve() as site:
+        site.reply = (200, {"Content-Encoding": coding}, b"<!doctype html><p>text</p>")
+        with pytest.raises(FetchError, match="check the server"):
+            await fetcher.get(f"http://{site.address}/", max_bytes=100)
+
+
+@pytest.mark.parametrize(
+    "target", ["/%D6%D0%ce%c4/?q=%B2%E2+%ca%d4", "/a|b/[1]^2?x=|[]^{}", "/100%/%zz?p=5%", "/a//b%2Fc;v=1?"]
+)
+async def test_an_address_is_requested_as_written_with_its_host_in_punycode(fetcher, monkeypatch, target):
+    with serve() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.address)
+        await fetcher.get(f"http://例子.invalid{target}", max_bytes=100)
+    assert proxy.requests == [(f"http://xn--fsqu00a.invalid{target}", None)]
+
+
+@pytest.mark.parametrize(
+    ("location", "target"),
+    [
+        ("/中文/?q=中".encode(), "/%E4%B8%AD%E6%96%87/?q=%E4%B8%AD"),
+        ("/中文/?q=中".encode("gbk"), "/%D6%D0%CE%C4/?q=%D6%D0"),
+        ("http://例子.invalid/中".encode(), "/%E4%B8%AD"),
+        (b"%d6%d0/100%", "/a/%d6%d0/100%"),
+        (b"..\\c d", "/c%20d"),
+        (b"c//d", "/a/c//d"),
+        (b"?p=2", "/a/b?p=2"),
+    ],
+)
+async def test_a_redirect_leads_where_it_would_lead_a_browser(fetcher, monkeypatch, location, target):
+    with serve(RedirectingHandler) as proxy:
+        proxy.location = location
+        monkeypatch.setenv("HTTP_PROXY", proxy.address)
+        fetched = await fetcher.get("http://例子.invalid/a/b", max_bytes=100)
+    url = f"http://xn--fsqu00a.invalid{target}"
+    assert (fetched.url, proxy.requests[-1]) == (url, (url, None))

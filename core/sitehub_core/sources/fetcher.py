@@ -8,6 +8,7 @@ the first request.
 import hashlib
 import logging
 import ssl
+import string
 import time
 import zlib
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
@@ -18,8 +19,9 @@ from email.message import Message
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
+import ada_url
 import anyio
 import anyio.to_thread
 
@@ -33,7 +35,8 @@ if TYPE_CHECKING:
 
 _MAX_REDIRECTS = 5
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
-_COMPRESSED_ENCODINGS = ("gzip", "x-gzip", "deflate")
+_MAX_CONTENT_CODINGS = 3
+_GZIP_CODINGS = ("gzip", "x-gzip")
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _URL_DIGEST_KEY = "given by"
 """The key under which `Fetched.conditions` keeps a hash of the URL that its headers are for. It is never sent."""
@@ -306,6 +309,7 @@ class _Clients:
             verify=self._tls_context,
             proxy=proxy_url,
             trust_env=False,
+            event_hooks={"response": [_resolve_location]},
         )
 
 
@@ -356,10 +360,45 @@ async def _read_body(response: "httpx.Response", max_bytes: int) -> bytes:
         if len(received) > max_bytes:
             raise TooLargeError(max_bytes)
     body = bytes(received)
-    is_compressed = response.headers.get("content-encoding", "").lower() in _COMPRESSED_ENCODINGS
-    if body and is_compressed:
-        return await anyio.to_thread.run_sync(inflate, body, max_bytes)
+    codings = response.headers.get_list("content-encoding", split_commas=True)
+    if len(codings) > _MAX_CONTENT_CODINGS:
+        raise FetchError(f"is compressed more than {_MAX_CONTENT_CODINGS} times over; check the server")
+    for coding in reversed(codings):
+        if body:
+            body = await anyio.to_thread.run_sync(_decompress, body, coding.lower(), max_bytes)
     return body
+
+
+def _decompress(data: bytes, coding: str, max_bytes: int) -> bytes:
+    """Undo one `Content-Encoding`: gzip, deflate, br or zstd. Like a browser, ignore any other, such as `utf-8`."""
+    import httpx2
+
+    if coding in _GZIP_CODINGS:  # httpx2 refuses the stray bytes that some PHP sites print after their gzip.
+        return inflate(data, max_bytes)
+    compressed = httpx2.Response(
+        HTTPStatus.OK, headers={"Content-Encoding": coding}, stream=httpx2.ByteStream(data)
+    )
+    decompressed = bytearray()
+    try:
+        for piece in compressed.iter_bytes():
+            decompressed += piece
+            if len(decompressed) > max_bytes:
+                raise TooLargeError(max_bytes)
+    except httpx2.DecodingError as error:
+        raise FetchError(f"is not the {coding} that it claims to be; check the server") from error
+    return bytes(decompressed)
+
+
+async def _resolve_location(response: "httpx.Response") -> None:
+    """Make a redirect's `Location` absolute as a browser does, before httpx reads it.
+
+    A browser percent-encodes the header's bytes as they are. httpx would take GBK for Latin-1, and send it as UTF-8.
+    """
+    if not response.has_redirect_location:
+        return
+    locations = [value for name, value in response.headers.raw if name.lower() == b"location"]
+    location = quote(locations[0], safe=string.punctuation)
+    response.headers["Location"] = ada_url.join_url(str(response.url), location)
 
 
 def _hide_url_secrets(record: logging.LogRecord) -> bool:
