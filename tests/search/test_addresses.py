@@ -2,6 +2,7 @@
 
 import pytest
 
+from sitehub_core.text.addresses import address_key
 from tests.support.blogs import FILLER, hub_of, post
 
 pytestmark = pytest.mark.anyio
@@ -85,3 +86,43 @@ async def test_an_unknown_address_blames_none_of_its_words(hub):
 
 async def test_a_name_with_a_dot_stays_a_word(hub):
     assert await titles_for(hub, "vue.js") == ["Vue.js 入门"]
+
+
+@pytest.mark.parametrize(
+    ("address", "key"),
+    [
+        ("https://www.例子.CN/文/", "xn--fsqu00a.cn/文"),
+        ("HTTP://XN--FSQU00A.cn:80/%e6%96%87", "xn--fsqu00a.cn/文"),
+        ("https://例子。cn/%E6%96%87/index.html", "xn--fsqu00a.cn/文"),
+        ("https://me:p@ss@a.example:0443/x/../y/%2e/z", "a.example/y/z"),
+        ("https:\\\\a.example\\y\\z", "a.example/y/z"),
+        ("//a.example:8080", "a.example:8080"),
+        ("http://[0:0::1]/a", "[::1]/a"),
+        ("https://a.example/s/aB3/", "a.example/s/aB3"),
+        ("https://a.example/%d6%d0%CE%C4.html?q=%b2%e2", "a.example/%D6%D0%CE%C4?q=%B2%E2"),
+        ("https://a.example/a b|[^]100%", "a.example/a b|[^]100%"),
+        ("https://a.example/a.html;JSESSIONID=1A.node?p=2&PHPSESSID=3&jsessionid=4", "a.example/a?p=2"),
+        ("https://a.example/a;v=2", "a.example/a;v=2"),
+        ("https://a.example/#/指南?id=a", "a.example/指南"),
+        ("tools/a:b.zip", "/tools/a:b.zip"),
+        ("/tools/甲.zip", "/tools/甲.zip"),
+        ("", ""),
+        ("http://host:port/a", "http://host:port/a"),
+    ],
+)
+def test_an_address_is_normalised_as_a_browser_reads_it(address, key):
+    assert address_key(address) == key
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+async def test_a_chinese_domain_equals_its_punycode_and_gbk_paths_stay_apart(tmp_path, has_index):
+    posts = [
+        post("甲", "见 https://www.例子.cn/a 。"),
+        post("乙", "见 https://xn--fsqu00a.cn/a 。"),
+        post("丙", "见 https://a.example/%D6%D0 。"),
+        post("丁", "见 https://a.example/%CE%C4 。"),
+    ]
+    async with hub_of(tmp_path, {"notes": posts}, site_settings={"index": has_index}) as hub:
+        for address in ("https://例子.cn/a", "https://xn--fsqu00a.cn/a", "例子.cn/a"):
+            assert set(await titles_for(hub, address)) == {"甲", "乙"}, address
+        assert await titles_for(hub, "https://a.example/%d6%d0") == ["丙"]

@@ -18,7 +18,7 @@ from sitehub_core.search.retriever import Filters, PageSoFar, Search, Window
 from sitehub_core.search.scoring import TermStatistics, holds, holds_all
 from sitehub_core.search.typos import Lexicon
 from sitehub_core.search.words import Word
-from sitehub_core.text.addresses import linked_keys
+from sitehub_core.text.addresses import host_spellings, linked_keys
 from sitehub_core.text.folding import opencc_converter
 from sitehub_core.text.tokens import tokenise
 
@@ -308,10 +308,14 @@ def _links_to(document: Document, address_key: str) -> bool:
 
 def _address_words(address_key: str) -> tuple[tuple[str, ...], ...]:
     """Turn the last, most distinctive parts of a URL into search words, each spelled plain and percent-encoded."""
-    parts = [part for part in _ADDRESS_SEPARATOR.split(address_key) if part]
+    last_parts_of_keys = []
+    for key in host_spellings(address_key):
+        parts = [part for part in _ADDRESS_SEPARATOR.split(key) if part]
+        last_parts_of_keys.append(parts[-_MAX_ADDRESS_PARTS:])
     words = []
-    for part in parts[-_MAX_ADDRESS_PARTS:]:
-        spellings = [part.lower(), quote(part, safe="=:").lower()]
+    for same_parts in zip(*last_parts_of_keys, strict=False):
+        spellings = [part.lower() for part in same_parts]
+        spellings.append(quote(same_parts[0], safe="=:%").lower())
         words.append(tuple(dict.fromkeys(spellings)))
     return tuple(words)
 

@@ -6,13 +6,15 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
+import ada_url
+
 _HAN = "\u3400-\u9fff"
 _ADDRESS_IN_PROSE = re.compile(
     r"https?://(?:"
     r"[!#-'*-;=?-Z\\^_a-z|~]++"  # Printable ASCII, but for brackets, `"` and the backtick.
     r"|\([^\s()]*+\)|\[[!-Z]*+\]"  # Brackets, if they are balanced.
     # Chinese after a separator is part of the address. After a letter, it is the sentence going on.
-    rf"|(?<=[/=#_+-])[{_HAN}][\w{_HAN}]*+"
+    rf"|(?:(?<=[/=#_+-])|(?<=//www\.))[{_HAN}][\w{_HAN}]*+"
     r")+",
     re.ASCII,
 )
@@ -21,20 +23,25 @@ _DELIMITED_ADDRESS = re.compile(r'(?:[^\s()<>"]++|\([^\s()]*+\)){1,50}+(?=[)">]|
 _OPENING_DELIMITERS = ("(", '"', "<")
 _TRAILING_PUNCTUATION = ".,;:!?*'~|\\"
 
-_ADDRESS_PARTS = re.compile(
-    r"(?:(?:https?:)?//(?:[^/?#@]*@)?(?P<host>[^/?#]*))?(?P<path>[^?#]*)\??(?P<query>[^#]*)#?(?P<fragment>.*)",
-    re.I | re.S,
-)
+_STARTS_OF_WEB_URL = ("https:", "http:", "//")
+_STAND_IN_HOST = "no-host.invalid"
+_STAND_IN_BASE = f"https://{_STAND_IN_HOST}/"
+_PUNYCODE_LABEL = re.compile(r"(?<![^.])xn--[a-z0-9-]+")
+_HOST_OF_KEY = re.compile(r"[^/?]*")
 _WITH_SCHEME = re.compile(r"https?://[^\s/?#]+(?:[/?#]\S*)?", re.I)
 # `example.com/a`, but not `vue.js/guide`, whose "domain" is a file's extension.
 _HOST_AND_PATH = re.compile(
-    r"(?:[a-z0-9-]+\.)+(?!(?:js|ts|py|md|css|html?|json|ya?ml|txt)/)[a-z]{2,}(?::\d+)?/\S*", re.I
+    rf"(?:[a-z0-9{_HAN}-]+\.)+(?!(?:js|ts|py|md|css|html?|json|ya?ml|txt)/)[a-z]{{2,}}(?::\d+)?/\S*", re.I
 )
-_HTML_SUFFIX = re.compile(r"(?:/index)?\.html?$", re.I)
-# The query parameters that track a visitor or sign a link, and do not choose the page.
+_HTML_EXTENSIONS = ("html", "htm")
+_INDEX_PAGE = "/index"
+_ESCAPE_RUN = re.compile(r"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*+")
+_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.I)
+# The query parameters that track a visitor, name a session or sign a link, and do not choose the page.
 _IGNORED_PARAMETER = re.compile(
     r"(?:utm_\w+|spm\w*|from|from_source|ref|ref_src|referrer|source|share_\w+|vd_source|fbclid|gclid|msclkid|si"
-    r"|hmsr|isappinstalled|scene|chksm|x-amz-[\w-]+|x-oss-[\w-]+)(?:=|$)",
+    r"|hmsr|isappinstalled|scene|chksm|x-amz-[\w-]+|x-oss-[\w-]+"
+    r"|phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken)(?:=|$)",
     re.I,
 )
 
@@ -67,13 +74,14 @@ def address_key(address: str) -> str:
     """Normalise a URL to a key that is the same for every way of writing the URL of one web page.
 
     `https://www.Example.com/a/index.html?utm_source=x#top` gives `example.com/a`. The key of a URL that has no host
-    starts with a slash.
+    starts with a slash. The URL is parsed as a browser does, so an international host is in punycode.
     """
-    parts = _ADDRESS_PARTS.fullmatch(address.strip())
-    assert parts  # Every part is optional.
-    host, path, query, fragment = parts.groups("")
+    try:
+        host, path, query, fragment = _split_url(address.strip())
+    except ValueError:  # No browser can open it, as with `http://host:port/`, so it equals only itself.
+        return address.strip()
 
-    host = host.lower().removeprefix("www.").removesuffix(":443").removesuffix(":80")
+    host = host.removeprefix("www.").removesuffix(":443").removesuffix(":80")
     path = _normalise_path(f"/{path.lstrip('/')}")
     if _is_hash_route(fragment):
         route, _, _ = fragment.partition("?")
@@ -86,6 +94,15 @@ def address_key(address: str) -> str:
     if query:
         return f"{host}{path}?{query}"
     return host + path
+
+
+def host_spellings(key: str) -> list[str]:
+    """Return an `address_key` and, if its host is in punycode, the same key with the host in Unicode."""
+    host, *_ = _HOST_OF_KEY.findall(key)
+    readable_host = _PUNYCODE_LABEL.sub(lambda label: ada_url.idna.decode(label[0]), host)
+    if readable_host == host:
+        return [key]
+    return [key, readable_host + key.removeprefix(host)]
 
 
 def written_addresses(text: str) -> Iterator[tuple[int, str]]:
@@ -106,21 +123,60 @@ def linked_keys(markdown: str) -> Iterator[tuple[int, str]]:
         yield start, address_key(address)
 
 
+def _split_url(address: str) -> tuple[str, str, str, str]:
+    """Return a URL's host, path, query and fragment, as a browser writes them. Raise `ValueError` if it is invalid."""
+    if not address.lower().startswith(
+        _STARTS_OF_WEB_URL
+    ):  # A path or an object's key, which may hold a colon.
+        address = f"./{address}"
+
+    # In a normalised URL these delimiters are unambiguous. Asking ada for each part would take twice as long.
+    url = ada_url.join_url(_STAND_IN_BASE, address)
+    url, _, fragment = url.partition("#")
+    url, _, query = url.partition("?")
+    _scheme, _, authority, path = url.split("/", 3)
+    _login, _, host = authority.rpartition("@")
+    if host == _STAND_IN_HOST:
+        host = ""
+    return host, path, query, fragment
+
+
+def _decode_escapes(text: str) -> str:
+    """Decode the percent-escapes in a part of a URL. If they are not UTF-8, as in GBK, write them in upper case."""
+    if "%" not in text:
+        return text
+    return _ESCAPE_RUN.sub(_decode_escape_run, text)
+
+
+def _decode_escape_run(escapes: re.Match[str]) -> str:
+    try:
+        return bytes.fromhex(escapes[0].replace("%", "")).decode()
+    except UnicodeDecodeError:
+        return escapes[0].upper()
+
+
 def _is_hash_route(fragment: str) -> bool:
     """Return whether a URL's fragment is a route of a single-page application, as in `#/guide` or `#!/guide`."""
     return fragment.startswith(("/", "!/"))
 
 
 def _normalise_path(path: str) -> str:
-    """Decode a path, and remove a final `.html`, `/index.html` or slash."""
-    return _HTML_SUFFIX.sub("", unquote(path)).rstrip("/")
+    """Decode a path, and remove its session id and a final `.html`, `/index.html` or slash."""
+    if ";" in path:
+        path = _SESSION_IN_PATH.sub("", path)
+    path = _decode_escapes(path)
+    stem, _, extension = path.rpartition(".")
+    if extension.lower() in _HTML_EXTENSIONS:
+        is_index = stem.lower().endswith(_INDEX_PAGE)
+        path = stem[: -len(_INDEX_PAGE)] if is_index else stem
+    return path.rstrip("/")
 
 
 def _normalise_query(query: str) -> str:
-    """Decode and sort the parameters of a URL's query string, and remove those for tracking or signing."""
+    """Decode and sort the parameters of a URL's query string, and remove those that do not choose the page."""
     parameters = []
     for encoded in query.replace("&amp;", "&").split("&"):
-        parameter = unquote(encoded)
+        parameter = _decode_escapes(encoded)
         if parameter and not _IGNORED_PARAMETER.match(parameter):
             parameters.append(parameter)
     return "&".join(sorted(parameters))

@@ -10,7 +10,7 @@ from itertools import islice, permutations
 from urllib.parse import quote
 
 from sitehub_core.model.source import CandidateQuery
-from sitehub_core.text.addresses import address_key
+from sitehub_core.text.addresses import address_key, host_spellings
 from sitehub_core.text.dates import MILLISECONDS_FROM
 from sitehub_opensearch.cluster import Json
 from sitehub_opensearch.field_types import MAX_TIME, MIN_TIME, FieldTypes, SearchableField
@@ -170,7 +170,7 @@ def _clamped_timestamp(time: datetime) -> int:
 
 
 def _address_spellings(key: str) -> list[str]:
-    """Return the ways to write a normalised URL, varying its ending, parameter order and percent-encoding.
+    """Return the ways to write a normalised URL, varying its host, ending, parameter order and percent-encoding.
 
     The endings are those in `_PAGE_ENDINGS`, such as a trailing slash.
     """
@@ -180,8 +180,9 @@ def _address_spellings(key: str) -> list[str]:
         orders = islice(permutations(query.split("&")), _MAX_PARAMETER_ORDERS)
         query_strings = ["?" + "&".join(order) for order in orders]
     plain = []
-    for ending in _PAGE_ENDINGS:
-        plain += [page + ending + query_string for query_string in query_strings]
+    for spelling in host_spellings(page):
+        for ending in _PAGE_ENDINGS:
+            plain += [spelling + ending + query_string for query_string in query_strings]
     encoded = [quote(address, safe="/?&=#:@,;+!$'()*", errors="replace") for address in plain]
     encoded_in_lower_case = [_lower_escapes(address) for address in encoded]
     return list(dict.fromkeys([*plain, *encoded, *encoded_in_lower_case]))
