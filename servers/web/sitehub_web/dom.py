@@ -6,11 +6,21 @@ from collections.abc import Iterable, Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitehub_core.content.hidden_elements import is_hidden
+from sitehub_core.content.html_limits import PageTooComplexError
+from sitehub_core.content.html_parsing import parse_page
 
 PASSWORD_FIELD = "input[type=password i]"
 _NEVER_TEXT = "script:not([type^='math/']), style, template, noscript, svg, button, select, textarea, dialog"
 _REACT_STREAMED_ID = re.compile(r"S:[\da-f]+")
 """The id, such as `S:1a`, of an element that React sends hidden and then shows at once."""
+
+
+def parse_or_empty(html: str) -> LexborHTMLParser:
+    """Parse a page. A page that is too complex to parse in linear time is read as an empty one."""
+    try:
+        return parse_page(html)
+    except PageTooComplexError:
+        return parse_page("")
 
 
 def text_of(node: LexborNode) -> str:

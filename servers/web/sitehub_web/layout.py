@@ -7,7 +7,6 @@ element that the pages have in common and that holds most of their own prose.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 from statistics import mean
@@ -17,9 +16,14 @@ from pydantic import BaseModel
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitehub_core.content.hidden_elements import is_hidden
-from sitehub_core.content.html_limits import PageTooComplexError
-from sitehub_core.content.html_parsing import parse_page
-from sitehub_web.dom import attribute, body_without_scripts, largest_match, text_of, visible_body
+from sitehub_web.dom import (
+    attribute,
+    body_without_scripts,
+    largest_match,
+    parse_or_empty,
+    text_of,
+    visible_body,
+)
 from sitehub_web.metadata import all_linked_labels, day_of, declared_dates
 from sitehub_web.paywall import withhold_paid_parts
 from sitehub_web.walls import has_password_form
@@ -143,7 +147,7 @@ def learn_layout(pages: Sequence[str], selector: str, zone: tzinfo) -> Layout:
 
     If the owner has set `selector`, it is used as the CSS selector of the content, and none is inferred.
     """
-    trees = _parse_pages(pages)
+    trees = [parse_or_empty(html) for html in pages]
     build_day = _find_build_day(trees, zone)  # First, while the trees still have their scripts.
     titles = _titles(trees)
     for tree in trees:
@@ -182,15 +186,6 @@ def is_comment_section(node: LexborNode) -> bool:
         return False
     names = f"{attribute(node, 'id')} {attribute(node, 'class')}".lower()
     return bool(_COMMENT_SECTION_NAME.search(names))
-
-
-def _parse_pages(pages: Sequence[str]) -> list[LexborHTMLParser]:
-    """Parse the sampled pages, leaving out any that is too complex."""
-    trees = []
-    for html in pages:
-        with suppress(PageTooComplexError):
-            trees.append(parse_page(html))
-    return trees
 
 
 def _find_build_day(trees: Sequence[LexborHTMLParser], zone: tzinfo) -> str:

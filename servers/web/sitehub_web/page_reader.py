@@ -9,12 +9,11 @@ from urllib.parse import unquote, urlsplit
 
 from selectolax.lexbor import LexborNode
 
-from sitehub_core.content.html_parsing import parse_page
 from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.model.items import Item
 from sitehub_core.text.dates import find_date, to_datetime
 from sitehub_web.conversion import convert_to_markdown, heading_text
-from sitehub_web.dom import attribute, heading_link, text_of, visible_body
+from sitehub_web.dom import attribute, heading_link, parse_or_empty, text_of, visible_body
 from sitehub_web.layout import Layout, guess_container, opening_h1
 from sitehub_web.metadata import (
     PageDates,
@@ -40,7 +39,7 @@ class PageReader:
         self._url = url
         self._layout = layout
         self._zone = zone
-        self._tree = parse_page(html)
+        self._tree = parse_or_empty(html)
         # The dates and the paywall are declared in scripts, which `visible_body` removes.
         self.declared_dates = declared_dates(self._tree, zone)
         self._paywall = withhold_paid_parts(self._tree)
