@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import SelectolaxError
 
+from sitehub_core.content.html_limits import PageTooComplexError
 from sitehub_core.content.html_parsing import parse_page
 from sitehub_core.discovery.visit.faults import LinkError
 from sitehub_core.discovery.visit.page import VisitedPage, attribute_letters, body_text
@@ -94,7 +95,10 @@ class CssFilter:
 
 def _extract_visible_content(html: str, hiding_selectors: list[str]) -> VisibleContent:
     """Return what is left of an HTML page without the elements that `hiding_selectors` or its own styles hide."""
-    tree = parse_page(html)  # It is within the limits, as it was parsed when it was opened.
+    try:
+        tree = parse_page(html)
+    except PageTooComplexError:
+        return VisibleContent(b"", b"")
     selectors = list(hiding_selectors)
     for node in tree.css("style"):
         selectors.extend(_find_hiding_selectors(node.text()))

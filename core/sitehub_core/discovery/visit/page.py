@@ -32,8 +32,6 @@ _JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 _REFRESH_URL = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
 # The URL in `window.location.href = "/login"` or `location.replace("/login")`.
 _SCRIPT_REDIRECT_URL = re.compile(r"\s*(?:\w+\.)?location(?:\.\w+)?\s*[=(]\s*['\"]([^'\"]+)")
-# The id of an element that React sends hidden, and shows as soon as it has arrived.
-_REACT_STREAM_ID = re.compile(r"S:\w+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -229,5 +227,5 @@ def _remove_hidden_elements(tree: LexborHTMLParser) -> None:
     """Remove from an HTML tree the elements that a `style` or `hidden` attribute hides."""
     for selector in ("body [style]", "body [hidden]"):
         for node in reversed(tree.css(selector)):  # Children must be removed before their parents.
-            if is_hidden(node.attributes) and not _REACT_STREAM_ID.fullmatch(node.id or ""):
+            if is_hidden(node.attributes):
                 node.decompose()

@@ -8,8 +8,10 @@ from urllib.parse import parse_qsl, unquote, urldefrag, urlsplit
 from sitehub_core.discovery.visit.faults import FaultCause, LinkError
 from sitehub_core.discovery.visit.page import VisitedPage
 from sitehub_core.discovery.visit.visitor import Visitor
+from sitehub_core.sources.hosts import WebHost, host_of
 
 _MAX_PAGES = 20
+_KEEP_BYTES = "surrogateescape"  # With the default, URLs that differ only in GBK escapes would be equal.
 _PAGE_PARAMETERS = frozenset({"page", "paged", "pg", "pn", "p", "cpage", "start", "offset"})
 _PAGE_PARAMETER_VALUE = re.compile("[0-9]{1,6}")
 # The end of a path such as /post/2, /post/page/2, /post/comment-page-2 or /post_2.
@@ -24,7 +26,7 @@ _PATH_ENDING = re.compile(r"(\.html?|/)$")
 class _UrlParts(NamedTuple):
     """A URL in a normalised form, in which the URLs of an item's first page and later pages can be compared."""
 
-    host: str
+    host: WebHost | None
     path: str
     """The URL's path, without `.html` or a slash at its end."""
     parameters: frozenset[tuple[str, str]]
@@ -33,9 +35,9 @@ class _UrlParts(NamedTuple):
     @classmethod
     def parse(cls, url: str) -> "_UrlParts":
         parts = urlsplit(url)
-        path = _PATH_ENDING.sub("", unquote(parts.path))
-        parameters = frozenset(parse_qsl(parts.query)) - {("page", "1")}
-        return cls(parts.netloc, path, parameters)
+        path = _PATH_ENDING.sub("", unquote(parts.path, errors=_KEEP_BYTES))
+        parameters = frozenset(parse_qsl(parts.query, errors=_KEEP_BYTES)) - {("page", "1")}
+        return cls(host_of(url), path, parameters)
 
     def extends(self, first: "_UrlParts") -> bool:
         """Return whether this URL equals `first`, apart from added parameters or a slug added after a numeric id."""
