@@ -1,4 +1,4 @@
-"""The rules for cleaning up `data_dir`: when to erase deleted items' text, and when to remove unused indexes."""
+"""The rules for cleaning up `data_dir`: when to erase deleted items' text, and when to remove unused folders."""
 
 import re
 import shutil
@@ -21,7 +21,8 @@ UNUSED_FOR_S = 7 * 86400
 """How long an unused index, such as one left by earlier settings or an older format, is kept after its last use."""
 _CLEANUP_GAP_S = 3600
 
-_INDEX_FOLDER = re.compile(r".*-v\d+-[0-9a-f]{16}")
+_HUB_FOLDER = re.compile(r".*-(v\d+|copies)-[0-9a-f]{16}")
+"""The name of an index's folder, or of a source's folder of copies."""
 
 
 async def repeat_hourly(clean_up: Callable[[], Awaitable[None]]) -> None:
@@ -42,12 +43,13 @@ def is_purge_due(state: IndexState | None, *, at_once: bool) -> bool:
 
 
 def remove_unused_indexes(store: DiskStore, replaced_too: bool) -> None:
-    """Remove the indexes in `data_dir` that no process has used for a week, except the index of `store`.
+    """Remove the indexes and folders of copies that no process has used for a week, except those of `store`.
 
-    Changing a site's settings gives it a new index. With `replaced_too`, the indexes that this site left behind in that
-    way are removed whatever their age, unless another site has used them too.
+    Changing a site's settings gives it a new index, and changing its address gives it a new folder of copies. With
+    `replaced_too`, the folders that this site left behind are removed whatever their age, unless another site has used
+    them too.
     """
-    for folder in _other_index_folders(store):
+    for folder in _other_folders(store):
         with suppress(OSError):
             times = {path.name: path.stat().st_mtime for path in folder.iterdir()}
             last_used = max(times.values(), default=folder.stat().st_mtime)
@@ -58,9 +60,9 @@ def remove_unused_indexes(store: DiskStore, replaced_too: bool) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _other_index_folders(store: DiskStore) -> list[Path]:
+def _other_folders(store: DiskStore) -> list[Path]:
     try:
-        paths = set(store.folder.parent.iterdir()) - {store.folder}
+        paths = set(store.folder.parent.iterdir()) - {store.folder, store.copies_folder}
     except OSError:
         return []
-    return [path for path in paths if _INDEX_FOLDER.fullmatch(path.name)]
+    return [path for path in paths if _HUB_FOLDER.fullmatch(path.name)]

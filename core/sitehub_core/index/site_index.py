@@ -100,6 +100,13 @@ class SiteIndex:
 
     async def update(self, rebuild: bool) -> None:
         """Make the index equal to the source: on disk if that works, and otherwise in memory."""
+        self._disk.note_use_of_copies()
+        try:
+            await self._update_on_disk_or_in_memory(rebuild)
+        finally:
+            self._disk.note_use_of_copies()  # The source may only now have created the folder.
+
+    async def _update_on_disk_or_in_memory(self, rebuild: bool) -> None:
         if self._should_try_disk() and await self._update_on_disk(rebuild):
             if self._in_memory:
                 logger.info("%s: data_dir can be written again", self._code)
@@ -116,7 +123,7 @@ class SiteIndex:
         self._on_disk.close()
 
     async def remove_other_indexes(self, *, at_once: bool) -> None:
-        """Remove long-unused indexes from `data_dir`.
+        """Remove long-unused indexes and folders of copies from `data_dir`.
 
         With `at_once`, also those left by this site's earlier settings.
         """

@@ -1,5 +1,6 @@
 """Where an index is kept: in a folder that several processes share, or in memory if that cannot be written."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -21,7 +22,7 @@ from sitehub_core.model.settings import SiteSettings
 FORMAT_VERSION = 6
 """The version of the index's format, and part of its folder's name. Raise it when tokens or stored fields change."""
 OWNER_PREFIX = "owner-"
-"""The name prefix of the empty marker files that record which sites use an index folder. Each site creates one."""
+"""The name prefix of the empty marker files that record which sites use a folder. Each site creates one."""
 
 _PROBE_BYTES = 1 << 20
 # Windows cannot replace a file that another process has open. A reader soon closes it, so the writer tries again.
@@ -43,6 +44,14 @@ def index_folder(data_dir: Path, settings: SiteSettings) -> Path:
     """
     digest = settings.digest(exclude=settings.serving_keys)
     return data_dir / f"{settings.kind}-v{FORMAT_VERSION}-{digest}"
+
+
+def copies_folder(data_dir: Path, kind: str, copies_key: str) -> Path | None:
+    """Return the folder in which a source keeps copies of what it has fetched, or None if its key is empty."""
+    if not copies_key:
+        return None
+    digest = hashlib.sha256(copies_key.encode(errors="surrogatepass")).hexdigest()[:16]
+    return data_dir / f"{kind}-copies-{digest}"
 
 
 def _new_build_name() -> str:
@@ -140,12 +149,13 @@ class MemoryStore(Store):
 class DiskStore(Store):
     """Keeps an index in a folder of `data_dir`. All processes read the folder, and one at a time writes."""
 
-    def __init__(self, data_dir: Path, settings: SiteSettings, owner: str = "") -> None:
+    def __init__(self, data_dir: Path, settings: SiteSettings, owner: str = "", copies_key: str = "") -> None:
         """Work out the folder's path without touching the disk.
 
-        `owner` identifies the site and its configuration file.
+        `owner` identifies the site and its configuration file. `copies_key` is that of the site's source.
         """
         self.folder = index_folder(data_dir, settings)
+        self.copies_folder = copies_folder(data_dir, settings.kind, copies_key)
         self.flags = FlagFiles(self.folder)
         self.owner_file = self.folder / f"{OWNER_PREFIX}{owner}"
         self._state_file = self.folder / "state.json"
@@ -239,9 +249,16 @@ class DiskStore(Store):
             return None
 
     def note_use(self) -> None:
-        """Record that this site uses the folder, so that no other process removes the folder as unused."""
+        """Record that this site uses its index and its copies, so that no other process removes them as unused."""
         with suppress(OSError):
             self.owner_file.touch(mode=0o600)
+        self.note_use_of_copies()
+
+    def note_use_of_copies(self) -> None:
+        """Record that this site uses its folder of copies, if the source has created that folder."""
+        if self.copies_folder:
+            with suppress(OSError):
+                (self.copies_folder / self.owner_file.name).touch(mode=0o600)
 
     def has_room(self) -> bool:
         """Return whether a small file can be written in the folder."""

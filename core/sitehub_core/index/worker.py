@@ -33,8 +33,9 @@ class WorkerUnavailableError(Exception):
 async def write_in_worker(source: BaseSource[Any], write: Write) -> IndexState:
     """Run an index write in a new process, which creates its own source object. Return the index's new state."""
     try:
+        work = (type(source), source.settings, source.cache_dir, source.copies_dir, write)
         # The search path goes first, since the worker needs it to import the source's class.
-        job = pickle.dumps(sys.path) + pickle.dumps((type(source), source.settings, source.cache_dir, write))
+        job = pickle.dumps(sys.path) + pickle.dumps(work)
         process = await anyio.open_process([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
     except (OSError, pickle.PicklingError, AttributeError) as error:
         raise WorkerUnavailableError from error
@@ -85,9 +86,10 @@ def _main() -> None:
     result: IndexState | Exception
     try:
         sys.path[:] = pickle.load(sys.stdin.buffer)
-        source_class, settings, cache_dir, write = pickle.load(sys.stdin.buffer)
+        source_class, settings, cache_dir, copies_dir, write = pickle.load(sys.stdin.buffer)
         source = source_class(settings)
         source.cache_dir = cache_dir
+        source.copies_dir = copies_dir
     except Exception:
         result = WorkerUnavailableError()
     else:

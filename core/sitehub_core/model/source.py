@@ -123,6 +123,13 @@ class BaseSource(ABC, Generic[SettingsT]):
 
     The hub sets it before calling any method. The folder may not exist yet, and may be deleted at any time.
     """
+    copies_dir: Path | None = None
+    """A folder for copies of what the source has fetched, or None if `copies_key` is empty.
+
+    Unlike `cache_dir`, it outlasts a change of settings or of the index's format, and all sites with the same kind and
+    `copies_key` share it. The hub sets it before calling any method. The source creates the folder, with mode 700, and
+    leaves alone the hub's files in it, whose names start with `owner-`. It may be deleted at any time.
+    """
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
@@ -146,6 +153,11 @@ class BaseSource(ABC, Generic[SettingsT]):
 
         An id may come straight from a tool call, so one that is unknown, a draft or private must produce no item.
         """
+
+    @property
+    def copies_key(self) -> str:
+        """Optional: a text that identifies what the source fetches, such as its URL. It names `copies_dir`."""
+        return ""
 
     async def run(self) -> None:
         """Optional: work in the background for as long as the site is served. It must not raise."""

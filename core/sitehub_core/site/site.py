@@ -55,7 +55,9 @@ class Site:
         self.pictures = Pictures(source)
         self.freshness: Freshness | None = None
         """Keeps the site's index up to date. None for a site that keeps no index."""
-        self._disk = DiskStore(options.data_dir, source.settings, owner=digest(f"{options.config}\0{code}"))
+        owner = digest(f"{options.config}\0{code}")
+        self._disk = DiskStore(options.data_dir, source.settings, owner, source.copies_key)
+        source.copies_dir = self._disk.copies_folder
         self._threads = anyio.CapacityLimiter(_THREADS)
 
         reader = SourceReader(source, self._threads)
@@ -95,6 +97,7 @@ class Site:
 
     async def remove_old_indexes(self, *, at_once: bool = False) -> None:
         """Remove unused indexes from `data_dir`, for a site that keeps no index now but may have had one before."""
+        self._disk.note_use_of_copies()
         await anyio.to_thread.run_sync(remove_unused_indexes, self._disk, at_once)
 
     async def search(

@@ -36,6 +36,8 @@ class LocalSite:
         source = self.source_class(self.settings.model_copy(update=changed_settings))
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             source.cache_dir = Path(folder)
+            if source.copies_key:
+                source.copies_dir = Path(folder, "copies")
             async with aclosing(source):
                 yield source
 

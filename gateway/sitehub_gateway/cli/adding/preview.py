@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sitehub_core.index.store import index_folder
+from sitehub_core.index.store import copies_folder, index_folder
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.recognition import Owner
@@ -42,18 +42,28 @@ class Preview:
 
 @contextmanager
 def delete_new_index_on_failure(data_dir: Path, site: SiteConfig) -> Iterator[None]:
-    """Delete the site's index if the `with` block raises. The site is then not added, and may hold private text.
+    """Delete the site's index and copies if the `with` block raises. The site is not added, and may hold private text.
 
-    An index that existed before the block belongs to another settings file, and is kept.
+    A folder that existed before the block belongs to another site, and is kept.
     """
-    folder = index_folder(data_dir, site.settings)
-    is_new = not os.path.exists(folder)
+    new_folders = [folder for folder in _folders_of(site, data_dir) if not os.path.exists(folder)]
     try:
         yield
     except BaseException:
-        if is_new:
+        for folder in new_folders:
             shutil.rmtree(folder, ignore_errors=True)
         raise
+
+
+def _folders_of(site: SiteConfig, data_dir: Path) -> list[Path]:
+    """Return the folder of a site's index, and its folder of copies if it keeps any."""
+    folders = [index_folder(data_dir, site.settings)]
+    if site.source_class:
+        source = site.source_class(site.settings)
+        copies = copies_folder(data_dir, site.settings.kind, source.copies_key)
+        if copies:
+            folders.append(copies)
+    return folders
 
 
 async def build_preview(config: Config, code: str) -> Preview:
