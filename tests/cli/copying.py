@@ -1,6 +1,7 @@
-"""A made-up kind of site that keeps copies, as the `web` kind does."""
+"""A made-up kind of site that keeps copies and leaves pages out, as the `web` kind does."""
 
 import os
+from datetime import UTC, datetime
 
 from sitehub_core import Item, SiteSettings, Source
 from sitehub_core.model.kinds import load_kind
@@ -31,10 +32,15 @@ class CopyingSource(Source[CopyingSettings]):
 
     async def load(self, ids):
         (self.copies_dir / f"read-by-{os.getpid()}").touch()
-        return [Item(id=each, title=f"Page {each}", content="Text", url=self._url(each)) for each in ids]
+        return [self._item(item_id) for item_id in ids]
 
-    def _url(self, item_id):
-        return f"{self.settings.base_url}{item_id}"
+    async def left_out(self):
+        return ["2 pages that are locked: a/, b/", "1 list: \x1b[2Jtags/"]
+
+    def _item(self, item_id):
+        url = f"{self.settings.base_url}{item_id}"
+        date = datetime(2024, 3, 5, tzinfo=UTC)
+        return Item(id=item_id, title=f"Page {item_id}", content="Text", url=url, updated_at=date)
 
     @classmethod
     async def recognise(cls, origin):

@@ -49,6 +49,7 @@ def test_a_healthy_site_is_counted_searched_and_read(command, configure, docs, t
                 "error": None,
                 "warnings": [],
                 "skipped": [],
+                "left_out": [],
                 "withheld": [],
             }
         },

@@ -178,6 +178,13 @@ class BaseSource(ABC, Generic[SettingsT]):
         """Optional: return warnings for `doctor` that cost too much to look for on every refresh."""
         return ()
 
+    async def left_out(self) -> Sequence[str]:
+        """Optional: return lines that name what the source leaves out on purpose, such as "2 locked pages: a/, b/".
+
+        They are not warnings. `doctor` prints them, and so does `add` if it finds no item.
+        """
+        return ()
+
     async def homes(self) -> Sequence[str]:
         """Optional: return the site's base URLs. `doctor --visit` opens web pages only on the hosts of these URLs."""
         return [str(getattr(self.settings, "base_url", ""))]

@@ -158,6 +158,8 @@ class SiteStatus(_Message):
     warnings: list[str] = []
     withheld: list[WithheldCount] = []
     """Counts of the possibly private text removed from the site's items. Filled in only with `CallMeta.diagnose`."""
+    left_out: list[str] = []
+    """Lines that name what the source leaves out on purpose. Filled in only with `CallMeta.diagnose`."""
     homes: list[str] = []
     """The site's base URLs. `doctor --visit` contacts only their hosts. Filled in only with `CallMeta.diagnose`."""
 

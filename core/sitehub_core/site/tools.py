@@ -93,6 +93,7 @@ class SiteTools:
                     status.items = newest.value.statistics.items
                 if call.diagnose and status.is_serving:
                     status.warnings += await site.source.diagnose()
+                    status.left_out = list(await site.source.left_out())
                     status.withheld = await count_withheld(site)
                     status.homes = [home for home in await site.source.homes() if home]
         except SourceError as error:

@@ -57,6 +57,7 @@ class SiteDiagnosis:
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
     withheld: list[dict[str, Any]] = field(default_factory=list)
     visit: VisitReport | None = None
 
@@ -164,6 +165,7 @@ class _SiteChecker:
         diagnosis = self.diagnosis
         diagnosis.items = status.items
         diagnosis.skipped = status.skipped
+        diagnosis.left_out = status.left_out
         diagnosis.withheld = [count.model_dump() for count in status.withheld]
         diagnosis.warnings = list(dict.fromkeys([*diagnosis.warnings, *status.warnings]))
         # A site that is only checking its source counts as serving. The search that follows will judge it.

@@ -78,7 +78,8 @@ async def build_preview(config: Config, code: str) -> Preview:
 
         warnings = list(dict.fromkeys(status.warnings))
         if status.items == 0:
-            reasons = [*warnings, *status.skipped[:_MAX_SKIPPED_IN_ERROR]]
+            left_out = [f"left out {line}" for line in status.left_out]
+            reasons = [*warnings, *left_out, *status.skipped[:_MAX_SKIPPED_IN_ERROR]]
             raise HubError("; ".join(["it has no public items", *reasons]))
 
         listing = await site.search(SearchRequest(limit=_NEWEST_ITEMS_SHOWN), CallMeta())

@@ -15,6 +15,7 @@ _LABEL_STYLES = {
     "ok": "green",
     "warning": "yellow",
     "skipped": "yellow",
+    "left out": "dim",
     "failed": "bold red",
     "visited": "green",
     "withheld": "yellow",
@@ -107,12 +108,13 @@ def _number_cell(number: int | None, unit: str = "") -> str:
 
 
 def _site_notes(code: str, site: Mapping[str, Any]) -> list[Text]:
-    """Return the report's lines on one site: its error, warnings, skipped files, and the hidden text it leaves out."""
+    """Return the report's lines on one site: its error, warnings, skipped files, and what it leaves out."""
     notes = []
     if site.get("error"):
         notes.append(_note(code, "failed", site["error"]))
     notes += _note_group(code, "warning", site.get("warnings", []))
     notes += _note_group(code, "skipped", site.get("skipped", []))
+    notes += _note_group(code, "left out", site.get("left_out", []))
     withheld = [count["description"] for count in site.get("withheld", [])]
     notes += _note_group(code, "withheld", withheld)
     return notes
