@@ -35,6 +35,9 @@ class Origin:
 class Owner(Protocol):
     """The interface for putting questions to the person who runs `add`. In an unattended run, nobody answers."""
 
+    is_unattended: bool
+    """Whether `add` runs with `--yes`, so that no question is answered."""
+
     def choose(self, question: str, options: Sequence[str], *, several: bool = False) -> list[int]:
         """Ask the owner a multiple-choice question, and return the indexes of the chosen options.
 
@@ -43,6 +46,9 @@ class Owner(Protocol):
 
     def ask(self, question: str) -> str:
         """Ask the owner for an optional value. If nobody can answer, return an empty text."""
+
+    def inform(self, news: str) -> None:
+        """Tell the owner, in one line, of a choice that was made for them."""
 
     def warn(self, warning: str) -> None: ...
 

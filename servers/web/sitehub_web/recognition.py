@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+import ada_url
 from selectolax.lexbor import LexborHTMLParser
 
 from sitehub_core.discovery.folders import has_generator
@@ -14,10 +15,13 @@ from sitehub_core.model.errors import HubError, SourceError
 from sitehub_core.model.recognition import Fit, Origin, Owner, Recognition
 from sitehub_core.sources.folder.files import Folder
 from sitehub_core.sources.project import cname_address, public_address, read_text
+from sitehub_core.text.addresses import address_key
 from sitehub_web import docsify
 from sitehub_web.folder import PAGE_SUFFIXES
 from sitehub_web.paths import HOME
 from sitehub_web.projects import GeneratorProject, find_project
+from sitehub_web.settings import base_url_of
+from sitehub_web.site_root import find_root
 
 _DOCS_ADDRESS = re.compile(r"//(docs?|wiki|manual)\.|/(docs?|wiki|manual)(/|$)|\.readthedocs\.")
 """The URL of a documentation site, such as `https://docs.example.com/` or `https://example.com/wiki/`."""
@@ -48,8 +52,28 @@ def recognise_site(origin: Origin) -> Recognition | None:
 async def _settings_for_address(origin: Origin, owner: Owner) -> dict[str, Any]:
     if origin.base_url:
         owner.warn("--base-url is ignored, since a website's links are those of the address that is read")
+    address = origin.address
+    has_login = "@" in urlsplit(address).netloc
+    if has_login or not ada_url.check_url(address):
+        return {"base_url": address}  # The check of the settings says what is wrong.
+    return {"base_url": await _choose_base_url(address, owner)}
+
+
+async def _choose_base_url(address: str, owner: Owner) -> str:
+    """Return the `base_url` for an address. If it is a feed or a page within a site, offer the site's root."""
+    as_typed = base_url_of(address)
+    root = await find_root(address)
+    if root != as_typed and not owner.is_unattended:
+        options = [f"the whole site, {root}", f"only the pages below {as_typed}"]
+        [chosen] = owner.choose("That address is part of a larger site. Which should be added?", options)
+        return [root, as_typed][chosen]
+
     # An address from a browser may carry tracking parameters, or docsify's `#/`.
-    return {"base_url": re.split("[?#]", origin.address)[0]}
+    without_fragment, _, _ = address.partition("#")
+    if address_key(without_fragment) == address_key(root):
+        return re.split("[?#]", address)[0]
+    owner.inform(f"That address is part of the site at {root}, which is read instead.")
+    return root
 
 
 async def _settings_for_built_folder(folder: Path, address: str, owner: Owner) -> dict[str, Any]:

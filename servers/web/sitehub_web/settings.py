@@ -1,13 +1,33 @@
 """The settings of a published site."""
 
+import re
 from typing import ClassVar, Self
 from urllib.parse import urlsplit
 
+import ada_url
 from pydantic import Field, field_validator, model_validator
 
 from sitehub_core.model.settings import CommaSeparated, LocalPath, SiteSettings, is_web_address
 from sitehub_core.sources.folder.settings import Patterns
 from sitehub_core.text.decoding import Encoding
+
+SCRIPT_FILE = re.compile(r".+\.(?:php\d?|aspx?|jsp|cgi)", re.I)
+PAGE_FILE = re.compile(rf"{SCRIPT_FILE.pattern}|.+\.[sx]?html?", re.I)
+
+
+def base_url_of(address: str) -> str:
+    """Return the folder that an address names, written as a browser writes it. Raise `ValueError` if it is invalid.
+
+    The address of a script or a page file, such as `/bbs/forum.php?fid=2`, names the folder that holds the file.
+    """
+    url = ada_url.URL(address)
+    folder = url.pathname.rstrip("/")
+    parent, _, name = folder.rpartition("/")
+    # A folder may be called `a.html/`, but `index.php/` is still a script.
+    file_name = SCRIPT_FILE if url.pathname.endswith("/") else PAGE_FILE
+    if file_name.fullmatch(name):
+        folder = parent
+    return f"{url.origin}{folder}/"
 
 
 class WebSettings(SiteSettings):
@@ -31,18 +51,19 @@ class WebSettings(SiteSettings):
     @field_validator("base_url")
     @classmethod
     def _normalise_base_url(cls, address: str) -> str:
-        """Check the site's URL, and make it end in a slash."""
+        """Check the site's URL, and return the folder that it names, ending in a slash."""
         address = address.strip()
         if not address:
             return ""
         has_query_or_fragment = "?" in address or "#" in address
-        if not is_web_address(address) or has_query_or_fragment:
+        is_valid = is_web_address(address) and ada_url.check_url(address)
+        if not is_valid or has_query_or_fragment:
             raise ValueError("must be an address such as https://blog.example.com/")
-        if urlsplit(address).username:
+        if "@" in urlsplit(address).netloc:
             raise ValueError(
                 "must hold no login, since it is part of every link; use `path` for a locked site"
             )
-        return address.removesuffix("/index.html").rstrip("/") + "/"
+        return base_url_of(address)
 
     @field_validator("selector")
     @classmethod

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from sitehub_core.model.errors import HubError
 from sitehub_core.text.terminal import escape_controls
-from sitehub_gateway.cli.output.plain import print_to_stderr
+from sitehub_gateway.cli.output.plain import print_lines, print_to_stderr
 
 _YES_ANSWERS = ("y", "yes", "是")
 
@@ -44,6 +44,10 @@ class TerminalOwner:
     def ask(self, question: str) -> str:
         """Ask for an optional value. Return "" if the owner gives none, or is not there."""
         return self._prompt(f"{question}\nLeave it empty if you do not know:") or ""
+
+    def inform(self, news: str) -> None:
+        """Print a line to stdout."""
+        print_lines(news)
 
     def warn(self, warning: str) -> None:
         """Print a warning to stderr, after everything that has been printed to stdout."""
