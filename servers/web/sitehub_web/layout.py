@@ -16,22 +16,29 @@ from pydantic import BaseModel
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitehub_core.content.hidden_elements import is_hidden
+from sitehub_web.banners import find_banners
+from sitehub_web.comments import remove_comments
+from sitehub_web.css_selectors import own_selectors
 from sitehub_web.dom import (
     attribute,
     body_without_scripts,
     largest_match,
+    opening_h1,
     parse_or_empty,
-    text_of,
     visible_body,
 )
 from sitehub_web.metadata import all_linked_labels, day_of, declared_dates
 from sitehub_web.paywall import withhold_paid_parts
+from sitehub_web.post_template import learn_posts
+from sitehub_web.posts import PostTemplate, read_thread
+from sitehub_web.timestamps import TIMESTAMP, find_timestamps
+from sitehub_web.titles import TitleStyle, learn_title_style
 from sitehub_web.walls import has_password_form
 
 SAMPLE_SIZE = 40
 """The most pages from which a layout is learnt."""
 
-# A text, or a site's name in the titles, is part of the theme if at least this many pages have it.
+# A text is part of the theme if at least this many pages have it.
 _MIN_THEME_PAGES = 2
 _MIN_THEME_SHARE = 0.6
 # A day is the day of the build if at least this many pages claim to have changed on it.
@@ -63,21 +70,14 @@ The best one here is the candidate that fits the most pages.
 """
 
 _MAX_DEPTH = 40
-_MAX_CLASSES = 8
 _MIN_SENTENCE_CHARS = 20
 """Text outside a paragraph or a similar element counts as prose from this length on."""
 _PROSE_TAGS = frozenset({"p", "pre", "li", "dd", "td", "blockquote", "h2", "h3", "h4", "h5", "h6"})
 _PARAGRAPH_TAGS = _PROSE_TAGS - {"td"}
 _WRAPPER_TAGS = frozenset({"div", "section", "article", "main", "form", "center"})
 _TABLE_TAGS = frozenset({"table", "tbody", "tr", "td"})
+_GENERATED_ID = re.compile(r"id\d+")
 _NON_PROSE_TAGS = frozenset({"a", "nav", "aside", "header", "footer", "h1", "time"})
-_CSS_IDENTIFIER = re.compile(r"-?[A-Za-z_][\w-]*")
-_COMMENT_SECTION_NAME = re.compile(
-    r"(?:^|\s)(?:comments?(?:[-_]?(?:list|area|section|wrap\w*|container))?|respond)(?:\s|$)"
-)
-"""An id or a class such as `comments`, `comment-list` or `respond`."""
-_TITLE_SEPARATOR = re.compile(r"\s[-–—|·•:/»>~]{1,2}\s|\s?[|｜丨_·]\s?")
-"""The sign between a page's name and the site's name, as in `Post - Site` or `Post｜Site`."""
 
 
 class Layout(BaseModel, frozen=True):
@@ -87,10 +87,16 @@ class Layout(BaseModel, frozen=True):
     """The CSS selector of the content in each of the site's templates, the commonest first."""
     loaders: tuple[str, ...] = ()
     """The CSS selectors of elements that wrap every article and are sent hidden, for a script to show."""
-    title_prefix: str = ""
-    """The site's name and a separator, if most titles start with them."""
-    title_suffix: str = ""
-    """A separator and the site's name, if most titles end with them."""
+    is_configured: bool = False
+    """Whether `containers` is the owner's own selector."""
+    posts: PostTemplate | None = None
+    """The markup of a thread's posts, if the site is a forum."""
+    comments: str = ""
+    """The CSS selector of one reader's comment, if the site is a blog that shows them."""
+    banners: tuple[str, ...] = ()
+    """The fingerprints of the blocks that are inside the content of nearly every page."""
+    titles: TitleStyle = TitleStyle()
+    """What the theme adds to titles and headings."""
     content_has_title: bool = False
     """Whether the content opens with its own title, as on documentation sites."""
     menu: tuple[str, ...] = ()
@@ -101,7 +107,7 @@ class Layout(BaseModel, frozen=True):
     @property
     def has_threads(self) -> bool:
         """Whether the site is a forum, whose pages show threads of posts."""
-        return False
+        return self.posts is not None
 
 
 @dataclass(slots=True)
@@ -149,19 +155,33 @@ def learn_layout(pages: Sequence[str], selector: str, zone: tzinfo) -> Layout:
     """
     trees = [parse_or_empty(html) for html in pages]
     build_day = _find_build_day(trees, zone)  # First, while the trees still have their scripts.
-    titles = _titles(trees)
     for tree in trees:
         withhold_paid_parts(tree)
     loaders = _find_loaders(trees)
-    samples = _measure_prose([visible_body(tree, loaders) for tree in trees])
+    bodies = [visible_body(tree, loaders) for tree in trees]
+    posts, comments = learn_posts(bodies, selector, zone)
+    threads = []
+    others = []
+    for body in bodies:
+        if posts and read_thread(body, posts, find_timestamps(body, zone)):
+            threads.append(body)
+        else:
+            remove_comments(body, comments, selector)
+            others.append(body)
+
+    samples = _measure_prose(others)
     containers = (selector,) if selector else _find_containers(samples)
+    contents = _main_contents(samples, containers)
     return Layout(
         containers=containers,
         loaders=loaders,
-        title_prefix=_common_title_prefix(titles),
-        title_suffix=_common_title_suffix(titles),
-        content_has_title=_content_has_title(samples, containers),
-        menu=_find_menu_labels(samples),
+        is_configured=bool(selector),
+        posts=posts,
+        comments=comments,
+        banners=find_banners(contents),
+        titles=learn_title_style(threads or others),
+        content_has_title=_open_with_title(contents),
+        menu=_find_menu_labels(bodies),
         build_day=build_day,
     )
 
@@ -170,22 +190,6 @@ def guess_container(body: LexborNode) -> LexborNode:
     """Guess which element holds a page's content, for a page that matches none of the site's content selectors."""
     [sample] = _measure_prose([body])
     return _path_to_prose(sample)[-1]
-
-
-def opening_h1(container: LexborNode) -> LexborNode | None:
-    """Return a container's `<h1>` if it comes before every other major heading and code block, else None."""
-    first = container.css_first("h1, h2, h3, pre")
-    if first and first.tag == "h1":
-        return first
-    return None
-
-
-def is_comment_section(node: LexborNode) -> bool:
-    """Return whether an element's id or class says that it holds readers' comments."""
-    if node.tag not in ("div", "section", "ol", "ul"):
-        return False
-    names = f"{attribute(node, 'id')} {attribute(node, 'class')}".lower()
-    return bool(_COMMENT_SECTION_NAME.search(names))
 
 
 def _find_build_day(trees: Sequence[LexborHTMLParser], zone: tzinfo) -> str:
@@ -198,49 +202,29 @@ def _find_build_day(trees: Sequence[LexborHTMLParser], zone: tzinfo) -> str:
     return ""
 
 
-def _titles(trees: Sequence[LexborHTMLParser]) -> list[str]:
-    elements = [tree.css_first("head > title") for tree in trees]
-    return [text_of(element) for element in elements if element]
-
-
-def _common_title_prefix(titles: Sequence[str]) -> str:
-    """Return the site's name with its separator, such as `My Blog | `, if most titles start with it."""
-    distinct_titles = set(titles)
-    prefix_counts: Counter[str] = Counter()
-    for title in distinct_titles:
-        for separator in _TITLE_SEPARATOR.finditer(title):
-            prefix_counts[title[: separator.end()]] += 1
-    min_count = _min_pages_for_theme(len(distinct_titles))
-    common = [prefix for prefix, count in prefix_counts.items() if count >= min_count]
-    return max(common, key=len, default="")
-
-
-def _common_title_suffix(titles: Sequence[str]) -> str:
-    """Return the site's name with its separator, such as ` | My Blog`, if most titles end with it."""
-    reversed_titles = [title[::-1] for title in titles]
-    return _common_title_prefix(reversed_titles)[::-1]
-
-
 def _min_pages_for_theme(page_count: int) -> float:
     return max(_MIN_THEME_PAGES, _MIN_THEME_SHARE * page_count)
 
 
-def _content_has_title(samples: Sequence[_SampledPage], containers: tuple[str, ...]) -> bool:
-    """Return whether the content starts with an `<h1>` on most of the pages that use the site's commonest template."""
+def _main_contents(samples: Sequence[_SampledPage], containers: tuple[str, ...]) -> list[LexborNode]:
+    """Return the content's element on each of the pages that use the site's commonest template."""
     if not containers:
-        return False
+        return []
     matches = [sample.only_match(containers[0]) for sample in samples]
-    found = [container for container in matches if container]
-    titled = [container for container in found if opening_h1(container)]
-    return len(titled) > _MIN_TITLED_SHARE * len(found)
+    return [container for container in matches if container]
 
 
-def _find_menu_labels(samples: Sequence[_SampledPage]) -> tuple[str, ...]:
+def _open_with_title(contents: Sequence[LexborNode]) -> bool:
+    """Return whether most of the pages' contents start with an `<h1>`."""
+    titled = [container for container in contents if opening_h1(container)]
+    return len(titled) > _MIN_TITLED_SHARE * len(contents)
+
+
+def _find_menu_labels(bodies: Sequence[LexborNode]) -> tuple[str, ...]:
     """Return the tags and categories that every sampled page links to."""
-    if len(samples) < _MIN_MENU_PAGES:
+    if len(bodies) < _MIN_MENU_PAGES:
         return ()
-    labels_of_pages = [all_linked_labels(sample.body) for sample in samples]
-    return tuple(sorted(set.intersection(*labels_of_pages)))
+    return tuple(sorted(set.intersection(*map(all_linked_labels, bodies))))
 
 
 def _measure_prose(bodies: Sequence[LexborNode]) -> list[_SampledPage]:
@@ -264,14 +248,14 @@ def _measure_prose(bodies: Sequence[LexborNode]) -> list[_SampledPage]:
 
 
 def _prose_pieces(body: LexborNode) -> Iterator[_ProsePiece]:
-    """Yield each piece of running text in a page's body, leaving out links, menus and readers' comments."""
+    """Yield each piece of running text in a page's body, leaving out links and menus."""
     stack: list[tuple[LexborNode, tuple[int, ...], bool]] = [(body, (body.mem_id,), False)]
     while stack:
         node, ancestor_ids, is_in_prose_tag = stack.pop()
         for child in node.iter(include_text=True):
             if child.is_text_node:
                 text = (child.text_content or "").strip()
-                is_prose = is_in_prose_tag or len(text) >= _MIN_SENTENCE_CHARS
+                is_prose = is_in_prose_tag or _is_sentence(text)
                 if text and is_prose:
                     yield _ProsePiece(text, ancestor_ids)
             elif child.tag == "pre":
@@ -283,8 +267,16 @@ def _prose_pieces(body: LexborNode) -> Iterator[_ProsePiece]:
                 stack.append((child, child_ids, is_in_prose_tag or child.tag in _PROSE_TAGS))
 
 
+def _is_sentence(text: str) -> bool:
+    """Return whether a text is as long as a sentence, not counting the date that makes a byline long."""
+    return (
+        len(text) >= _MIN_SENTENCE_CHARS
+        and len(" ".join(TIMESTAMP.sub("", text).split())) >= _MIN_SENTENCE_CHARS
+    )
+
+
 def _may_hold_prose(node: LexborNode) -> bool:
-    return node.is_element_node and node.tag not in _NON_PROSE_TAGS and not is_comment_section(node)
+    return node.is_element_node and node.tag not in _NON_PROSE_TAGS
 
 
 def _path_to_prose(sample: _SampledPage) -> list[LexborNode]:
@@ -318,22 +310,11 @@ def _is_wrapper(node: LexborNode) -> bool:
     is_code_frame = not node.css_first("p, h2, h3, li") and node.css_first("pre")
     if is_code_frame:
         return False
+    # Sphinx numbers its sections' ids, so `#id1` is another part of the article on each page.
+    if _GENERATED_ID.fullmatch(attribute(node, "id")):
+        return False
     is_custom_element = "-" in (node.tag or "")
     return node.tag in _WRAPPER_TAGS or is_custom_element
-
-
-def _own_selectors(node: LexborNode) -> list[str]:
-    """Return the CSS selectors that name an element by itself: `div.post`, `#content` or `article`."""
-    selectors = []
-    for class_name in attribute(node, "class").split()[:_MAX_CLASSES]:
-        if _CSS_IDENTIFIER.fullmatch(class_name):
-            selectors.append(f"{node.tag}.{class_name}")
-    element_id = attribute(node, "id")
-    if _CSS_IDENTIFIER.fullmatch(element_id):
-        selectors.append(f"#{element_id}")
-    if node.tag in ("article", "main", "body"):
-        selectors.append(node.tag)
-    return selectors
 
 
 def _selectors_at(path: Sequence[LexborNode], depth: int) -> list[str]:
@@ -343,10 +324,10 @@ def _selectors_at(path: Sequence[LexborNode], depth: int) -> list[str]:
     that has such a selector, as in `#main > div > div`.
     """
     node = path[depth]
-    selectors = _own_selectors(node)
+    selectors = own_selectors(node)
     endings = list(selectors) or [node.tag or ""]
     for ancestor in reversed(path[:depth]):
-        ancestor_selectors = _own_selectors(ancestor)
+        ancestor_selectors = own_selectors(ancestor)
         if ancestor_selectors:
             for start in ancestor_selectors:
                 selectors += [f"{start} > {ending}" for ending in endings]

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from datetime import date, datetime, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
@@ -27,9 +27,9 @@ _UPDATED_ELEMENTS = (
 )
 _BYLINE_ELEMENTS = (
     "time, [class*=date i], [class*=time i], [class*=meta i], [class*=info i], [class*=publish i],"
-    " [class*=byline i], [class*=subtitle i]"
+    " [class*=byline i], [class*=subtitle i], [id*=lastmod]"
 )
-_UPDATE_WORDS = re.compile(r"updat|modif|revis|lastmod|更新|修改|编辑于|編輯|修订", re.I)
+_UPDATE_WORDS = re.compile(r"updat|modif|revis|lastmod|更新|更改|修改|编辑于|編輯|修订", re.I)
 _ENGLISH_DATE = re.compile(r"[A-Z][a-z]{2,8}\.? \d\d?(?:st|nd|rd|th)?,? \d{4}|\d\d? [A-Z][a-z]{2,8},? \d{4}")
 """A date such as `March 1st, 2024` or `1 Mar 2024`."""
 _UNRELATED_CLASS = re.compile(
@@ -61,7 +61,7 @@ def declared_dates(tree: LexborHTMLParser, zone: tzinfo) -> PageDates:
 
     Call it before the scripts are removed from the tree, since JSON-LD is in scripts.
     """
-    json_ld = "".join(script.text() for script in tree.css("script[type='application/ld+json']"))
+    json_ld = "".join(map(_without_comments, tree.css("script[type='application/ld+json']")))
     published_values = _element_values(tree, _PUBLISHED_ELEMENTS) + _json_values(json_ld, "datePublished")
     updated_values = _element_values(tree, _UPDATED_ELEMENTS) + _json_values(json_ld, "dateModified")
     return PageDates(_first_date(published_values, zone), _first_date(updated_values, zone))
@@ -163,6 +163,21 @@ def _element_values(tree: LexborHTMLParser, selector: str) -> list[str]:
     return [_machine_value(node) for node in tree.css(selector)[:_MAX_DECLARING_ELEMENTS]]
 
 
+def _without_comments(script: LexborNode) -> str:
+    """Return a script's JSON-LD without the readers' comments, which have dates of their own."""
+    text = script.text()
+    try:
+        return json.dumps(json.loads(text, strict=False, object_hook=_drop_comments))
+    except (ValueError, RecursionError):
+        return text
+
+
+def _drop_comments(entity: dict[str, object]) -> dict[str, object]:
+    if entity.get("@type") == "Comment":
+        return {}
+    return {key: value for key, value in entity.items() if key != "comment"}
+
+
 def _json_values(json_text: str, key: str) -> list[str]:
     """Return every string value of a key in JSON text, which need not be valid as a whole."""
     values = []
@@ -196,7 +211,7 @@ def _date_in(node: LexborNode, zone: tzinfo) -> date | None:
     if not value.isdigit():  # A bare number is more likely a count of views than a Unix time.
         whole_date = parse_local_date(value, zone)
         if whole_date:
-            return whole_date
+            return _on_shown_day(whole_date, node)
     text = node.text(separator=" ")[: 2 * _MAX_BYLINE_CHARS]
     numeric_date = find_date(text)
     if numeric_date:
@@ -207,11 +222,20 @@ def _date_in(node: LexborNode, zone: tzinfo) -> date | None:
     return None
 
 
+def _on_shown_day(value: date, node: LexborNode) -> date:
+    """Return a time in UTC if the element shows its day in UTC, and else as it is."""
+    if not isinstance(value, datetime):
+        return value
+    in_utc = value.astimezone(UTC)
+    is_shown_in_utc = in_utc.date() != value.date() and find_date(text_of(node)) == in_utc.date()
+    return in_utc if is_shown_in_utc else value
+
+
 def _is_captioned_as_update(node: LexborNode, text: str) -> bool:
     """Return whether the words or attributes around a byline's date say that it is the date of an update."""
     if "publish" in attribute(node, "class"):  # WordPress marks a post that was never edited as both.
         return False
-    text_before_digits = re.split(r"\d", text)[0]
+    text_before_digits = re.split(r"\d{4}|(?<![\w:/])\d", text)[0]
     captions = [text_before_digits or _text_before(node)]
     for element in (node, node.parent):
         captions += [attribute(element, name) for name in ("class", "title", "aria-label")]
@@ -243,7 +267,7 @@ def _matches_near_content(body: LexborNode, container: LexborNode, selector: str
                 distance = max(distances[ancestor.mem_id], 1)
                 matches_by_distance[distance].append(match)
                 break
-            if _is_unrelated_to_content(ancestor):
+            if is_unrelated_to_content(ancestor):
                 break
     matches = []
     for distance in sorted(matches_by_distance):
@@ -251,7 +275,8 @@ def _matches_near_content(body: LexborNode, container: LexborNode, selector: str
     return matches
 
 
-def _is_unrelated_to_content(node: LexborNode) -> bool:
+def is_unrelated_to_content(node: LexborNode) -> bool:
+    """Return whether an element is a menu, a sidebar, code or a table, whose dates and tags are not the page's."""
     classes = attribute(node, "class")
     is_menu = node.tag == "nav" and "tags" not in classes
     return is_menu or node.tag in ("pre", "code", "table") or bool(_UNRELATED_CLASS.search(classes))

@@ -7,14 +7,18 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, tzinfo
 from urllib.parse import unquote, urlsplit
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitehub_core.content.links import absolute_link
 from sitehub_core.content.placeholders import PLACEHOLDER
-from sitehub_core.model.items import Item
+from sitehub_core.model.items import Item, Section
+from sitehub_core.model.settings import is_web_address
 from sitehub_core.text.dates import find_date, to_datetime
-from sitehub_web.conversion import convert_to_markdown, heading_text
-from sitehub_web.dom import attribute, heading_link, parse_or_empty, text_of, visible_body
-from sitehub_web.layout import Layout, guess_container, opening_h1
+from sitehub_web.banners import remove_banners
+from sitehub_web.comments import remove_comments
+from sitehub_web.conversion import Converter
+from sitehub_web.dom import attribute, outermost, parse_or_empty, text_of, visible_body
+from sitehub_web.layout import Layout, guess_container
 from sitehub_web.metadata import (
     PageDates,
     byline_dates,
@@ -24,7 +28,12 @@ from sitehub_web.metadata import (
     linked_labels,
     parse_local_date,
 )
+from sitehub_web.own_date import ShownDates, date_beside_title
 from sitehub_web.paywall import withhold_paid_parts
+from sitehub_web.posts import Post, read_thread, remove_furniture
+from sitehub_web.thread_text import join_posts
+from sitehub_web.timestamps import find_timestamps
+from sitehub_web.titles import find_thread_title, find_title
 from sitehub_web.walls import has_password_form
 
 _ARTICLE_TYPE_META = "meta[property='og:type'][content=article]"
@@ -40,26 +49,40 @@ class PageReader:
         self._layout = layout
         self._zone = zone
         self._tree = parse_or_empty(html)
+        self.base_url = _base_url(self._tree, url)
+        """The address against which the page's links are resolved."""
+        if not layout.has_threads:
+            self._remove_comments()
         # The dates and the paywall are declared in scripts, which `visible_body` removes.
         self.declared_dates = declared_dates(self._tree, zone)
         self._paywall = withhold_paid_parts(self._tree)
         self.body = visible_body(self._tree, layout.loaders)
         """The whole visible body."""
-        matches = self._find_containers()
+        self.posts = self._read_posts()
+        """The posts on the page, if it is part of a thread."""
+        matches = [post.body for post in self.posts] or self._find_containers()
         self.fits_layout = bool(matches)
         """Whether one of the site's content selectors matched. If not, the content's element is a guess."""
         self.containers = matches or [guess_container(self.body)]
         """The elements that hold the page's own content. There is at least one."""
-        self.is_thread = False
-        """Whether the page shows the posts of a forum's thread."""
         self.title = self._find_title()
         """The page's title without the site's name, or ""."""
+        if not self.is_thread:
+            for container in self.containers:
+                remove_banners(container, layout.banners)
+
+    @property
+    def is_thread(self) -> bool:
+        """Whether the page shows the posts of a forum's thread."""
+        return bool(self.posts)
 
     @property
     def is_locked(self) -> bool:
         """Whether the page is wholly paid, or has little content besides a password form."""
         if self._is_wholly_paid():
             return True
+        if len(self.posts) > 1:
+            return False
         container = self.containers[0]
         shows_code = container.css_first("pre")  # A password form beside its code is a demo.
         if shows_code or not has_password_form(container):
@@ -75,7 +98,19 @@ class PageReader:
     @property
     def has_own_date(self) -> bool:
         """Whether the page has one date of its own, in its byline or its metadata."""
-        return bool(self.declared_dates.published)
+        if self.is_thread:
+            return self.posts[0].posted_at is not None
+        if self.declares_article:
+            return True
+        published = self._stated_dates().published
+        if not published or day_of(published) == self._layout.build_day:
+            return False
+        shown = ShownDates(
+            self.body, self.containers[0], self._url, self._zone, is_guess=not self.fits_layout
+        )
+        if day_of(published) in map(day_of, shown.own_dates()):
+            return True
+        return bool(self.declared_dates.published) and not shown.has_entries
 
     def tags(self) -> tuple[str, ...]:
         """Return the tags that the page declares or links to."""
@@ -86,13 +121,47 @@ class PageReader:
         """Return the categories that the page links to."""
         return linked_labels(self.body, self.containers[0], "category", self._layout.menu)
 
+    def dates(self, feed_date: str) -> PageDates:
+        """Return the article's dates, from its metadata, else its byline, else the site's feed or the page's path."""
+        published, updated = self._stated_dates()
+        path = unquote(urlsplit(self._url).path)
+        published = published or parse_local_date(feed_date, self._zone) or find_date(path)
+        if published and updated and not self._is_real_edit(published, updated):
+            updated = None
+        return PageDates(published, updated)
+
+    def thread_dates(self, posts: Sequence[Post], feed_date: str) -> PageDates:
+        """Return the dates of the first and the latest of `posts`, which are those of the thread that starts here."""
+        published = (
+            posts[0].posted_at or self.declared_dates.published or parse_local_date(feed_date, self._zone)
+        )
+        known = [post.posted_at for post in posts if post.posted_at]
+        latest = max(known, key=lambda value: to_datetime(value, self._zone), default=None)
+        return PageDates(published, latest)
+
+    def _remove_comments(self) -> None:
+        layout = self._layout
+        wanted_selector = layout.containers[0] if layout.is_configured else ""
+        if self._tree.body:
+            remove_comments(self._tree.body, layout.comments, wanted_selector)
+
+    def _read_posts(self) -> list[Post]:
+        template = self._layout.posts
+        if not template:
+            return []
+        posts = read_thread(self.body, template, find_timestamps(self.body, self._zone))
+        for post in posts:
+            remove_furniture(post, template)
+        if not posts:
+            self._remove_comments()
+        return posts
+
     def _find_containers(self) -> list[LexborNode]:
         """Return the elements matched by the first of the layout's container selectors that matches any."""
         for selector in self._layout.containers:
             matches = self.body.css(selector)
             if matches:
-                inside_first = {node.mem_id for node in matches[0].traverse()}
-                return [matches[0], *(match for match in matches if match.mem_id not in inside_first)]
+                return outermost(matches)
         return []
 
     def _is_wholly_paid(self) -> bool:
@@ -101,50 +170,14 @@ class PageReader:
         return not self.fits_layout or text_of(self.containers[0]) == PLACEHOLDER
 
     def _find_title(self) -> str:
-        """Return the article's title, from `<title>` without the site's name, or else from a heading."""
-        layout = self._layout
-        title_element = self._tree.css_first("title")
-        full_title = text_of(title_element) if title_element else ""
-        short_title = full_title.removeprefix(layout.title_prefix).removesuffix(layout.title_suffix).strip()
-        headings = self._title_headings()
+        style = self._layout.titles
+        if self.is_thread:
+            return find_thread_title(self.body, self._url, style)
+        titled_content = self.containers[0] if self._layout.content_has_title else None
+        return find_title(self.body, self._url, style, titled_content)
 
-        h1 = opening_h1(self.containers[0])
-        opening_title = heading_text(h1) if h1 else ""
-        if opening_title and layout.content_has_title and short_title not in headings:
-            return opening_title  # `<title>` is then the page's name in a menu.
-
-        # Where the site's name was not learnt, a heading that `<title>` contains shows where the title ends.
-        site_name = layout.title_prefix + layout.title_suffix
-        own_headings = [heading for heading in headings if heading and heading not in site_name]
-        headings_in_title = [heading for heading in own_headings if heading in short_title]
-        if headings_in_title:
-            longest = max(headings_in_title, key=len)
-            if short_title == full_title or len(longest) > len(short_title) / 2:
-                return longest
-        if short_title and short_title not in site_name:
-            return short_title
-        if own_headings:
-            return own_headings[0]
-        return full_title
-
-    def _title_headings(self) -> list[str]:
-        """Return the text of each heading of the page that may be the article's title."""
-        headings = self.body.css("h1, h2[class*=title]")
-        return [heading_text(heading) for heading in headings if not self._is_logo(heading)]
-
-    def _is_logo(self, heading: LexborNode) -> bool:
-        """Return whether a heading links to the home page, as the site's name does."""
-        address = attribute(heading_link(heading), "href")
-        try:
-            path = urlsplit(address).path
-        except ValueError:  # The link is no valid address.
-            return False
-        own_path = urlsplit(self._url).path
-        is_above_page = path.endswith("/") and own_path.startswith(path) and own_path != path
-        return path == "/" or is_above_page
-
-    def dates(self, feed_date: str) -> PageDates:
-        """Return the article's dates, from its metadata, else its byline, else the site's feed or the page's path."""
+    def _stated_dates(self) -> PageDates:
+        """Return the dates in the page's metadata, or else in its byline."""
         published, updated = self.declared_dates
         published_in_utc = published
         if isinstance(published, datetime):
@@ -157,14 +190,7 @@ class PageReader:
                 published = published_in_utc
             published = published or byline.published
             updated = updated or byline.updated
-        published = (
-            published
-            or parse_local_date(feed_date, self._zone)
-            or find_date(unquote(urlsplit(self._url).path))
-        )
-        if published and updated and not self._is_real_edit(published, updated):
-            updated = None
-        return PageDates(published, updated)
+        return PageDates(published or date_beside_title(self.body, self.title, self._zone), updated)
 
     def _is_real_edit(self, published: date, updated: date) -> bool:
         """Return whether a date of update is later than publication, and is not just the day of the site's build."""
@@ -178,11 +204,15 @@ def make_item(pages: Sequence[PageReader], item_id: str, url: str | None, feed_d
     `feed_date` is the date of publication in the site's feed, or "".
     """
     first = pages[0]
-    dates = first.dates(feed_date)
     tags = first.tags()
     categories = first.categories()
-    containers = [container for page in pages for container in page.containers]
-    content, sections = convert_to_markdown(containers, url or "")
+    base_urls = [page.base_url if url else "" for page in pages]
+    if first.is_thread:
+        dates = first.thread_dates([post for page in pages for post in page.posts], feed_date)
+        content, sections = join_posts([page.posts for page in pages], base_urls)
+    else:
+        dates = first.dates(feed_date)
+        content, sections = _join_article(pages, base_urls)
     return Item(
         id=item_id,
         title=first.title or item_id,
@@ -195,3 +225,36 @@ def make_item(pages: Sequence[PageReader], item_id: str, url: str | None, feed_d
         published_at=dates.published,
         is_screened=True,
     )
+
+
+def _join_article(pages: Sequence[PageReader], base_urls: Sequence[str]) -> tuple[str, tuple[Section, ...]]:
+    """Return the Markdown and the sections of an article, without the blocks with which every page of it opens."""
+    first_blocks = [text_of(block) for block in _blocks_of(pages[0].containers[0])]
+    converter = Converter()
+    for number, (page, base_url) in enumerate(zip(pages, base_urls, strict=True)):
+        if number:
+            _remove_repeated_opening(page.containers[0], first_blocks)
+        converter.start_page(base_url)
+        for container in page.containers:
+            converter.add_content(container)
+    return converter.finish()
+
+
+def _blocks_of(container: LexborNode) -> list[LexborNode]:
+    return [child for child in container.iter() if child.is_element_node and text_of(child)]
+
+
+def _remove_repeated_opening(container: LexborNode, first_blocks: Sequence[str]) -> None:
+    """Remove the title, byline or question that a later page repeats from the start of the first."""
+    for block, first_text in zip(_blocks_of(container), first_blocks, strict=False):
+        is_title = block.tag == "h1" and text_of(block).startswith(first_text)
+        if text_of(block) != first_text and not is_title:
+            return
+        block.decompose(recursive=False)
+
+
+def _base_url(tree: LexborHTMLParser, url: str) -> str:
+    """Return the address in a page's `<base href>`, made absolute, or else the page's own."""
+    address = attribute(tree.css_first("base[href]"), "href")
+    base_url = absolute_link(address, url) if address else url
+    return base_url if is_web_address(base_url) else url

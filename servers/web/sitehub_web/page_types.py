@@ -4,8 +4,7 @@ from typing import Literal, NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from sitehub_web.dom import attribute, heading_link, text_of
-from sitehub_web.layout import opening_h1
+from sitehub_web.dom import attribute, heading_link, opening_h1, text_of
 from sitehub_web.page_reader import PageReader
 from sitehub_web.paths import Scope, key_of, looks_like_a_list
 
