@@ -67,6 +67,11 @@ THEMES = {
         '<p class="a-by">{name} 回答于 {date}</p></div>',
         "<h2>回答</h2>{posts}",
     ),
+    "a topic with comments": (
+        '<div class="topic"><p class="by"><a href="/u/{uid}">{name}</a> {date}</p><div class="a">{text}</div></div>',
+        '<div class="comment"><p class="by"><a href="/u/{uid}">{name}</a> {date}</p><div class="b">{text}</div></div>',
+        "{posts}",
+    ),
     "meaningless names": (
         '<div class="x1"><small><a href="/member/{uid}">{name}</a> · {date}</small><div class="xa">{text}</div></div>',
         '<div class="y"><a href="/member/{uid}">{name}</a><span class="yd">{date}</span>'
@@ -140,8 +145,6 @@ def expected_text(posts):
 @pytest.mark.parametrize("reply_counts", [REPLY_COUNTS, [0] * 9 + [1, 2, 1]], ids=["lively", "quiet"])
 @pytest.mark.parametrize("theme", THEMES.values(), ids=THEMES)
 def test_a_thread_in_an_unknown_theme_gives_each_post_under_its_author_and_date(theme, reply_counts):
-    if '<div class="k">' in theme[0] and reply_counts != REPLY_COUNTS:
-        reply_counts = reply_counts * 2
     layout = learn(theme, reply_counts)
 
     for reply_count in (0, 1, 6):
@@ -177,6 +180,14 @@ def test_a_selector_for_the_posts_bodies_gives_a_thread(name, selector):
     item = read(learn(THEMES[name], selector=selector), thread_page(THEMES[name], posts))
 
     assert item.content == expected_text(posts)
+
+
+def test_replies_are_read_when_no_sampled_thread_had_one():
+    theme = THEMES["articles with footers"]
+    layout = learn_layout([thread_page(theme, posts_of(thread, 0)) for thread in range(8)], "", ZONE)
+    posts = posts_of(20, 2)
+
+    assert read(layout, thread_page(theme, posts)).content == expected_text(posts)
 
 
 def test_the_pages_of_a_thread_are_joined_and_only_the_first_has_anchors():

@@ -5,7 +5,7 @@ from datetime import UTC
 
 from selectolax.lexbor import LexborNode
 
-from sitehub_web.dom import HEADINGS, attribute, holder_ids, names_of, self_and_ancestors, text_of
+from sitehub_web.dom import HEADINGS, attribute, holder_ids, names_of, page_title, self_and_ancestors, text_of
 from sitehub_web.timestamps import has_timestamp
 
 _SECTION_TAGS = ("div", "section", "aside", "ol", "ul", "dl", "li", "article", "table", "form")
@@ -14,9 +14,9 @@ _COMMENT_WORD = re.compile(
     r"(?<![a-z])(?:comments?(?:list|area|box|wrap)?|cmts?(?:list)?|respond|liuyan|pinglun)(?![a-z])|评论|留言"
 )
 _STATE_WORD = re.compile(
-    r"(?:^|[-_])(?:has|no|with|and|allow|open|closed|enabled|disabled|tag|category|language|hljs)(?:[-_]|$)"
+    r"(?:^|[-_])(?:has|no|with|and|allow|open|closed|enabled|disabled|tag|category|language|hljs|tsd|doc)(?:[-_]|$)"
 )
-"""A word that makes a class describe the post, as in `has-comments` or `tag-comments`."""
+"""A word that makes a class mean something else, as in `has-comments`, `tag-comments` or `doc-comment`."""
 _CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _COMMENT_TYPE = re.compile(r"schema\.org/(?:Comment|UserComments)$")
 _COMMENT_HEADING = re.compile(
@@ -37,9 +37,11 @@ def remove_comments(body: LexborNode, learnt_selector: str = "", wanted_selector
 
     `learnt_selector` matches the comments of this site. Whatever `wanted_selector` matches is kept.
     """
+    title = page_title(body)
     comments = [node for node in body.css(_NAMED_SECTIONS) if _is_comment_section(node)]
     for heading in body.css(HEADINGS):
-        if heading.tag != "h1" and is_comment_heading(heading):
+        is_title = heading.tag == "h1" or title.startswith(text_of(heading))
+        if not is_title and is_comment_heading(heading):
             comments += _comments_under(heading)
     if learnt_selector:
         comments += body.css(learnt_selector)

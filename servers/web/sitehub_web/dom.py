@@ -49,6 +49,12 @@ def self_and_ancestors(node: LexborNode | None) -> Iterator[LexborNode]:
         node = node.parent
 
 
+def page_title(node: LexborNode) -> str:
+    """Return the text of the `<title>` of the page that an element is on, or ""."""
+    title = node.parser.css_first("title")
+    return text_of(title) if title else ""
+
+
 def names_of(node: LexborNode) -> str:
     """Return an element's id and classes, separated by spaces."""
     return f"{attribute(node, 'id')} {attribute(node, 'class')}"

@@ -44,9 +44,12 @@ def is_forum(threads: Sequence[Thread], *, has_same_markup: bool) -> bool:
 
     if _most(answered, lambda thread: _has_replies_named(thread, _ANSWER_WORD)):
         return True
+    opens_with_question = _most(answered, _opens_with_question)
+    if has_many_starters and opens_with_question:
+        return True
     if has_comments or _most(answered, lambda thread: _declares(thread, _BLOG_MICRODATA)):
         return False
-    return has_many_starters or _most(answered, _opens_with_question)
+    return has_many_starters or opens_with_question
 
 
 def _has_many_starters(threads: Sequence[Thread]) -> bool:

@@ -30,7 +30,8 @@ from sitehub_web.metadata import (
 )
 from sitehub_web.own_date import ShownDates, date_beside_title
 from sitehub_web.paywall import withhold_paid_parts
-from sitehub_web.posts import Post, read_thread, remove_furniture
+from sitehub_web.post_template import learn_from_page
+from sitehub_web.posts import Post, PostTemplate, read_thread, remove_furniture
 from sitehub_web.thread_text import join_posts
 from sitehub_web.timestamps import find_timestamps
 from sitehub_web.titles import find_thread_title, find_title
@@ -146,7 +147,7 @@ class PageReader:
             remove_comments(self._tree.body, layout.comments, wanted_selector)
 
     def _read_posts(self) -> list[Post]:
-        template = self._layout.posts
+        template = self._layout.posts or self._learn_template()
         if not template:
             return []
         posts = read_thread(self.body, template, find_timestamps(self.body, self._zone))
@@ -155,6 +156,13 @@ class PageReader:
         if not posts:
             self._remove_comments()
         return posts
+
+    def _learn_template(self) -> PostTemplate | None:
+        """Return the markup of this page's posts, if the site's content selector matches several on it."""
+        for selector in self._layout.containers[:1]:
+            if len(self.body.css(selector)) > 1:
+                return learn_from_page(self.body, selector, self._zone)
+        return None
 
     def _find_containers(self) -> list[LexborNode]:
         """Return the elements matched by the first of the layout's container selectors that matches any."""

@@ -3,7 +3,6 @@
 Such blocks are a forum's posts, a blog's comments, or the entries of a list. `forum_signs` tells the first two apart.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,14 +13,16 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from sitehub_web.authors import find_author, marks_author, possible_authors
+from sitehub_web.authors import find_author, possible_authors
+from sitehub_web.blocks import MAX_BLOCKS_PER_PAGE, Block, blocks_around, element_of, elements_of
 from sitehub_web.css_selectors import markup_of, own_selectors, selectors_of
-from sitehub_web.dom import attribute, holder_ids, self_and_ancestors, text_nodes, text_of
+from sitehub_web.dom import holder_ids, self_and_ancestors
 from sitehub_web.forum_signs import is_forum
-from sitehub_web.posts import SIGNATURES, Post, PostTemplate, are_teasers, find_posts, is_signed, read_thread
-from sitehub_web.timestamps import TIMESTAMP, find_timestamps
+from sitehub_web.furniture import find_furniture
+from sitehub_web.own_text import measure_own_text
+from sitehub_web.posts import Post, PostTemplate, are_teasers, find_posts, is_signed, read_thread
+from sitehub_web.timestamps import find_timestamps
 
-_MAX_BLOCKS_PER_PAGE = 20
 _MAX_GROUPS = 4
 _MAX_CANDIDATES = 16
 _MIN_PAGE_SHARE = 0.2
@@ -33,16 +34,11 @@ _MIN_TEXT_SHARE = 0.8
 _MIN_SIGNED_SHARE = 0.9
 _MIN_UNDATED_OPENING_CHARS = 30
 _MIN_NOTE_CHARS = 5
-_MIN_FURNITURE_COUNT = 3
-_MAX_FURNITURE_TEXT_SHARE = 0.25
-_COUNTER_WEIGHT = 0.1
-_COUNTER = re.compile(r"\D{0,10}\d[\d,.]*[^\d。.?？!！]{0,8}")
-"""A text such as `Posts: 11` or `3 楼`."""
+_MIN_LABEL_COUNT = 3
+_MAX_WHOLE_POST_CANDIDATES = 3
 _BODY_TAGS = frozenset({"div", "section", "article", "td", "dd", "li"})
 _TEXT_TAGS = frozenset({"p", "span", "blockquote", "pre", "font"})
 """The elements that may be a post's body if they have a class, and are otherwise a part of its text."""
-_NOT_OWN_TEXT = f"a, nav, h1, time, label, {SIGNATURES}"
-_QUOTED = re.compile(r"quot|code|highlight", re.I)
 
 
 class RepeatedPosts(NamedTuple):
@@ -52,16 +48,6 @@ class RepeatedPosts(NamedTuple):
     """The markup of the posts, if the site is a forum."""
     comments: str = ""
     """The CSS selector of one reader's comment, if the site is a blog."""
-
-
-class _Block(NamedTuple):
-    """One of the repeated blocks on a page."""
-
-    page: LexborNode
-    nodes: list[LexborNode]
-    """The block's element. Where posts have no element of their own, it is followed by the siblings that it heads."""
-    mark: LexborNode
-    """The timestamp or the author by which the block was found."""
 
 
 @dataclass(slots=True)
@@ -89,6 +75,15 @@ def learn_posts(pages: Sequence[LexborNode], selector: str, zone: tzinfo) -> Rep
     return RepeatedPosts(template)
 
 
+def learn_from_page(page: LexborNode, selector: str, zone: tzinfo) -> PostTemplate | None:
+    """Return the template of a page's posts, if the content's selector matches the bodies of a thread's posts.
+
+    On a forum with few replies, none of the sampled threads may have had one.
+    """
+    learner = _Learner([page], selector, zone)
+    return learner.learn(learner.repeated_blocks(is_dated=True), is_dated=True).template
+
+
 class _Learner:
     """Learns the posts' markup from one sample of pages."""
 
@@ -96,9 +91,9 @@ class _Learner:
         self._pages = pages
         self._selector = selector
         self._timestamps = {page.mem_id: list(find_timestamps(page, zone)) for page in pages}
-        self._own_text = _measure_own_text(pages)
+        self._own_text = measure_own_text(pages)
 
-    def learn(self, groups: Sequence[list[_Block]], *, is_dated: bool) -> RepeatedPosts:
+    def learn(self, groups: Sequence[list[Block]], *, is_dated: bool) -> RepeatedPosts:
         """Return the template of the first group of blocks that are a forum's posts, or else the blog's comments."""
         comments = ""
         for blocks in groups:
@@ -111,34 +106,34 @@ class _Learner:
                 continue
             if self._hold_most_text(threads) and is_forum(threads, has_same_markup=not template.opening):
                 template = self._add_nested_posts(template, threads)
-                furniture = self._find_furniture(threads)
+                furniture = find_furniture(threads)
                 return RepeatedPosts(template.model_copy(update={"furniture": furniture}))
             if not self._selector:
                 comments = comments or self._comment_selector(threads, template)
         return RepeatedPosts(comments=comments)
 
-    def repeated_blocks(self, *, is_dated: bool) -> list[list[_Block]]:
+    def repeated_blocks(self, *, is_dated: bool) -> list[list[Block]]:
         """Return the groups of blocks whose timestamps or authors have the same markup, the wordiest first."""
-        groups: dict[str, list[_Block]] = defaultdict(list)
+        groups: dict[str, list[Block]] = defaultdict(list)
         for page in self._pages:
             marks_by_markup = defaultdict(list)
             for mark in self._find_marks(page, is_dated=is_dated):
                 marks_by_markup[markup_of(mark)].append(mark)
             for markup, marks in marks_by_markup.items():
-                blocks = _blocks_around(page, marks)
+                blocks = blocks_around(page, marks)
                 if not are_teasers([block.nodes for block in blocks]):
                     groups[markup] += blocks
         return self._wordiest(groups.values())
 
-    def lone_replies(self) -> list[list[_Block]]:
+    def lone_replies(self) -> list[list[Block]]:
         """Return the groups of each page's second dated block, for a forum where no thread has two replies."""
-        groups: dict[str, list[_Block]] = defaultdict(list)
+        groups: dict[str, list[Block]] = defaultdict(list)
         for page in self._pages:
-            for block in _blocks_around(page, self._find_marks(page, is_dated=True))[1:3]:
+            for block in blocks_around(page, self._find_marks(page, is_dated=True))[1:3]:
                 groups[markup_of(block.mark)].append(block)
         return self._wordiest(groups.values())
 
-    def _wordiest(self, groups: Iterable[list[_Block]]) -> list[list[_Block]]:
+    def _wordiest(self, groups: Iterable[list[Block]]) -> list[list[Block]]:
         with_text = [blocks for blocks in groups if self._text_in_blocks(blocks)]
         return sorted(with_text, key=self._text_in_blocks, reverse=True)[:_MAX_GROUPS]
 
@@ -167,9 +162,9 @@ class _Learner:
         surrounding_ids = {node.mem_id for post in posts for node in post.surroundings}
         known_ids = holder_ids(post.body for post in posts)
         known_ids.update(post.timestamp.node.mem_id for post in posts if post.timestamp)
-        groups: dict[str, list[_Block]] = defaultdict(list)
+        groups: dict[str, list[Block]] = defaultdict(list)
         for page in self._pages:
-            for block in _blocks_around(page, self._find_marks(page, is_dated=True)):
+            for block in blocks_around(page, self._find_marks(page, is_dated=True)):
                 is_known = block.mark.mem_id in known_ids or block.nodes[0].mem_id in known_ids
                 if not is_known and not surrounding_ids.isdisjoint(holder_ids(block.nodes[:1])):
                     groups[markup_of(block.mark)].append(block._replace(nodes=block.nodes[:1]))
@@ -179,7 +174,7 @@ class _Learner:
                 return template.model_copy(update={"body": f"{template.body}, {nested.body}"})
         return template
 
-    def _are_signed_texts(self, blocks: Sequence[_Block]) -> bool:
+    def _are_signed_texts(self, blocks: Sequence[Block]) -> bool:
         """Return whether the blocks each name an author and say something new, which a user's card does not."""
         authors = [find_author(block.nodes) for block in blocks]
         is_signed_each = all(author and author.is_marked for author in authors)
@@ -191,7 +186,7 @@ class _Learner:
     def _text_in(self, node: LexborNode) -> float:
         return self._own_text.get(node.mem_id, 0)
 
-    def _text_in_blocks(self, blocks: Sequence[_Block]) -> float:
+    def _text_in_blocks(self, blocks: Sequence[Block]) -> float:
         return sum(self._text_in(node) for block in blocks for node in block.nodes)
 
     def _find_marks(self, page: LexborNode, *, is_dated: bool) -> list[LexborNode]:
@@ -199,7 +194,7 @@ class _Learner:
             return [timestamp.node for timestamp in self._timestamps[page.mem_id]]
         return [author.node for author in possible_authors([page]) if author.is_marked]
 
-    def _fit_template(self, blocks: Sequence[_Block], *, is_dated: bool) -> PostTemplate | None:
+    def _fit_template(self, blocks: Sequence[Block], *, is_dated: bool) -> PostTemplate | None:
         """Return the template that finds the blocks' text and nothing else, or None if there is none."""
         pages = list({block.page.mem_id: block.page for block in blocks}.values())
         labels = _find_labels(blocks)
@@ -221,7 +216,7 @@ class _Learner:
                 best_rank = rank
         return best
 
-    def _candidate_templates(self, blocks: Sequence[_Block]) -> Iterator[PostTemplate]:
+    def _candidate_templates(self, blocks: Sequence[Block]) -> Iterator[PostTemplate]:
         """Yield the templates that may fit the blocks. Of those that find as many posts, the first is the best."""
         if self._selector:
             yield from self._templates_for_selector(blocks)
@@ -244,26 +239,26 @@ class _Learner:
                     if wrapper:
                         yield PostTemplate(body=selector, height=deepest)
         whole_posts = Counter(selector for block in blocks for selector in selectors_of(block.nodes[0]))
-        for selector, _ in whole_posts.most_common(3):
+        for selector, _ in whole_posts.most_common(_MAX_WHOLE_POST_CANDIDATES):
             yield PostTemplate(body=selector, height=0, holds_byline=True)
 
-    def _templates_for_selector(self, blocks: Sequence[_Block]) -> Iterator[PostTemplate]:
+    def _templates_for_selector(self, blocks: Sequence[Block]) -> Iterator[PostTemplate]:
         pages = {block.page.mem_id: block.page for block in blocks}
         match_ids = {match.mem_id for page in pages.values() for match in page.css(self._selector)}
         heights = []
         for block in blocks:
-            heights += [height for element, height in _elements_of(block) if element.mem_id in match_ids]
+            heights += [height for element, height in elements_of(block) if element.mem_id in match_ids]
         if heights:
             yield PostTemplate(body=self._selector, height=median_low(heights))
             yield PostTemplate(body=self._selector, height=0, holds_byline=True)
 
-    def _body_candidates(self, blocks: Sequence[_Block]) -> dict[str, _Candidate]:
+    def _body_candidates(self, blocks: Sequence[Block]) -> dict[str, _Candidate]:
         """Return the CSS selectors that match one element in most blocks, which does not hold the block's date."""
         candidates: dict[str, _Candidate] = defaultdict(_Candidate)
         for block in blocks:
-            byline_ids = holder_ids([_element_of(block.mark)])
+            byline_ids = holder_ids([element_of(block.mark)])
             seen: dict[str, LexborNode] = {}
-            for element, height in _elements_of(block):
+            for element, height in elements_of(block):
                 if element.mem_id in byline_ids or not _may_be_body(element):
                     continue
                 for selector in selectors_of(element):
@@ -360,30 +355,9 @@ class _Learner:
             return child
         return None
 
-    def _find_furniture(self, threads: Sequence[Sequence[Post]]) -> tuple[str, ...]:
-        """Return the selectors of the elements in the posts' bodies whose texts repeat, as menus and signatures do."""
-        posts = [post for posts in threads for post in posts[:_MAX_BLOCKS_PER_PAGE]]
-        elements_by_selector = defaultdict(list)
-        for post in posts:
-            for child in post.body.iter():
-                is_quoted = _QUOTED.search(attribute(child, "class")) or child.css_first("pre, blockquote")
-                if child.tag in ("div", "ul", "p", "footer", "a", "span", "td") and not is_quoted:
-                    for selector in own_selectors(child)[:1]:
-                        elements_by_selector[selector].append(child)
-
-        max_text = _MAX_FURNITURE_TEXT_SHARE * sum(self._text_in(post.body) for post in posts)
-        furniture = []
-        for selector, elements in elements_by_selector.items():
-            texts = [re.sub(r"\d+", "", text_of(element)) for element in elements]
-            is_frequent = len(elements) >= max(_MIN_FURNITURE_COUNT, len(posts) / 5)
-            is_repeated = all(texts) and len(set(texts)) <= len(texts) / 2
-            if is_frequent and is_repeated and sum(map(self._text_in, elements)) <= max_text:
-                furniture.append(selector)
-        return tuple(sorted(furniture))
-
     def _comment_selector(self, threads: Sequence[Sequence[Post]], template: PostTemplate) -> str:
         """Return a CSS selector that matches the signed blocks under each post and not the post itself, or ""."""
-        replies = [post for posts in threads for post in posts[1:_MAX_BLOCKS_PER_PAGE]]
+        replies = [post for posts in threads for post in posts[1:MAX_BLOCKS_PER_PAGE]]
         authors = {post.author_name for post in replies} - {""}
         if len(authors) <= 1 or not self._is_common(sum(len(posts) > 1 for posts in threads)):
             return ""
@@ -398,89 +372,18 @@ class _Learner:
         return max(votes, key=lambda selector: (votes[selector], selector.count(">")), default="")
 
 
-def _measure_own_text(pages: Sequence[LexborNode]) -> dict[int, float]:
-    """Return how much text of its own each node has, by `mem_id`. A text counts less the more often it occurs."""
-    nodes_of_pages = [list(_own_text_nodes(page)) for page in pages]
-    counts = Counter(text_of(node) for nodes in nodes_of_pages for node in nodes)
-    own_text: dict[int, float] = defaultdict(float)
-    for nodes in nodes_of_pages:
-        for node in nodes:
-            text = text_of(node)
-            weight = len(text) / counts[text] ** 1.5
-            if _COUNTER.fullmatch(text):
-                weight *= _COUNTER_WEIGHT
-            for holder in (node, *self_and_ancestors(node.parent)):
-                own_text[holder.mem_id] += weight
-    return own_text
-
-
-def _own_text_nodes(page: LexborNode) -> Iterator[LexborNode]:
-    """Yield a page's text nodes, except links, dates, names, signatures and the page's title."""
-    excluded = {node.mem_id for element in page.css(_NOT_OWN_TEXT) for node in text_nodes(element)}
-    title_element = page.parser.css_first("title")
-    title = text_of(title_element) if title_element else ""
-    for node in text_nodes(page):
-        text = text_of(node)
-        is_byline = len(text) < 40 and (TIMESTAMP.search(text) or (node.parent and marks_author(node.parent)))
-        if node.mem_id not in excluded and not is_byline and text not in title:
-            yield node
-
-
-def _blocks_around(page: LexborNode, marks: Sequence[LexborNode]) -> list[_Block]:
-    """Return, for each of a page's marks, the largest element that holds no other. One mark alone gives no block."""
-    if len(marks) <= 1:
-        return []
-    mark_counts: Counter[int] = Counter()
-    for mark in marks:
-        mark_counts.update(ancestor.mem_id for ancestor in self_and_ancestors(_element_of(mark)))
-    blocks = []
-    for mark in marks[:_MAX_BLOCKS_PER_PAGE]:
-        own = [each for each in self_and_ancestors(_element_of(mark)) if mark_counts[each.mem_id] == 1]
-        if own:
-            blocks.append(_Block(page, [own[-1], *_headed_siblings(own[-1], mark_counts)], mark))
-    return blocks
-
-
-def _headed_siblings(element: LexborNode, mark_counts: Counter[int]) -> list[LexborNode]:
-    """Return the elements after `element`, up to the next one that has a mark."""
-    siblings: list[LexborNode] = []
-    sibling = element.next
-    while sibling and not mark_counts[sibling.mem_id] and len(siblings) < 3:
-        if sibling.is_element_node:
-            siblings.append(sibling)
-        sibling = sibling.next
-    return siblings
-
-
-def _element_of(node: LexborNode) -> LexborNode:
-    """Return an element itself, or the parent of a text node."""
-    if node.is_text_node and node.parent:
-        return node.parent
-    return node
-
-
 def _parent_id(element: LexborNode) -> int | None:
     return element.parent.mem_id if element.parent else None
-
-
-def _elements_of(block: _Block) -> Iterator[tuple[LexborNode, int]]:
-    """Yield each element of a block in page order, with its depth below the block's top. Quotes are not entered."""
-    stack = [(node, 0) for node in reversed(block.nodes)]
-    while stack:
-        element, depth = stack.pop()
-        yield element, depth
-        if element.tag not in ("pre", "blockquote"):
-            stack += [(child, depth + 1) for child in reversed(list(element.iter())) if child.is_element_node]
 
 
 def _may_be_body(element: LexborNode) -> bool:
     return element.tag in _BODY_TAGS or (element.tag in _TEXT_TAGS and bool(own_selectors(element)))
 
 
-def _find_labels(blocks: Sequence[_Block]) -> tuple[str, ...]:
+def _find_labels(blocks: Sequence[Block]) -> tuple[str, ...]:
     """Return the short texts that nearly all the blocks have."""
     counts: Counter[str] = Counter()
     for block in blocks:
         counts.update({author.name for author in possible_authors(block.nodes)})
-    min_count = max(_MIN_FURNITURE_COUNT, _MIN_SIGNED_SHARE * len(blocks))
+    min_count = max(_MIN_LABEL_COUNT, _MIN_SIGNED_SHARE * len(blocks))
     return tuple(sorted(name for name, count in counts.items() if count >= min_count))

@@ -270,11 +270,16 @@ def _holds_byline_markup(node: LexborNode) -> bool:
 
 
 def _remove_byline(body: LexborNode, node: LexborNode) -> None:
-    """Remove the child of `body` that holds `node`."""
-    for holder in (node, *self_and_ancestors(node.parent)):
-        if holder.parent and holder.parent.mem_id == body.mem_id:
-            holder.decompose(recursive=False)
-            return
+    """Remove the largest part of `body` around `node` that holds no other paragraph."""
+    own_ids = holder_ids([node.parent] if node.parent else [])
+    if body.mem_id not in own_ids:  # It has been removed with the rest of the byline.
+        return
+    byline = node
+    for element in self_and_ancestors(node.parent):
+        if element.mem_id == body.mem_id or any(each.mem_id not in own_ids for each in element.css("p, pre")):
+            break
+        byline = element
+    byline.decompose(recursive=False)
 
 
 def _find_anchor(elements: Sequence[LexborNode]) -> str:

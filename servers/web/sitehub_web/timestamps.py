@@ -39,6 +39,7 @@ _NOT_SHOWN_AS_TEXT = frozenset({"script", "style", "pre", "code", "option"})
 _MAX_CAPTION_CHARS = 50
 """A date with more text than this around it is part of a sentence."""
 _MAX_TIMESTAMP_CHARS = 90
+_SENTENCE_ENDS = ("。", "！", "？", "!", "?")
 
 
 class Timestamp(NamedTuple):
@@ -78,7 +79,7 @@ def has_timestamp(root: LexborNode, zone: tzinfo) -> bool:
 
 
 def _timestamp_in_text(node: LexborNode, text: str, zone: tzinfo) -> Timestamp | None:
-    if not text or len(text) > _MAX_TIMESTAMP_CHARS:
+    if not text or len(text) > _MAX_TIMESTAMP_CHARS or text.endswith(_SENTENCE_ENDS):
         return None
     match = TIMESTAMP.search(text)
     if not match or len(text) - len(match[0]) > _MAX_CAPTION_CHARS:

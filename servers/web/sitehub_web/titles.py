@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 from selectolax.lexbor import LexborNode
 
-from sitehub_web.dom import attribute, heading_link, heading_text, opening_h1, text_of
+from sitehub_web.dom import attribute, heading_link, heading_text, opening_h1, page_title, text_of
 
 # A site's name or a heading is part of the theme if at least this many pages have it.
 _MIN_THEME_PAGES = 2
@@ -36,7 +36,7 @@ class TitleStyle(BaseModel, frozen=True):
 
 def learn_title_style(bodies: Sequence[LexborNode]) -> TitleStyle:
     """Learn the theme's part of the titles from the visible bodies of sampled pages."""
-    titles = {_full_title(body) for body in bodies} - {""}
+    titles = {page_title(body) for body in bodies} - {""}
     prefix, suffix = _common_ends(titles, _SEPARATOR, _min_pages_for_theme(len(titles)))
     if not prefix and not suffix:
         min_count = max(_MIN_UNSPACED_TITLES, _MIN_UNSPACED_SHARE * len(titles))
@@ -44,7 +44,7 @@ def learn_title_style(bodies: Sequence[LexborNode]) -> TitleStyle:
 
     page_counts: Counter[str] = Counter()
     for body in {text_of(body): body for body in bodies}.values():
-        page_counts.update({_full_title(body), *map(heading_text, body.css(_TITLE_HEADINGS))})
+        page_counts.update({page_title(body), *map(heading_text, body.css(_TITLE_HEADINGS))})
     min_pages = _min_pages_for_theme(len(bodies))
     shared_texts = sorted(text for text, count in page_counts.items() if text and count >= min_pages)
     return TitleStyle(prefix=prefix, suffix=suffix, shared_texts=tuple(shared_texts))
@@ -55,7 +55,7 @@ def find_title(body: LexborNode, url: str, style: TitleStyle, titled_content: Le
 
     `titled_content` is the content's element on a site whose content opens with its title, and otherwise None.
     """
-    full_title = _full_title(body)
+    full_title = page_title(body)
     short_title = _without_site_name(full_title, style)
     site_name = style.prefix + style.suffix
     headings = [heading_text(heading) for heading in body.css(_TITLE_HEADINGS) if not _is_logo(heading, url)]
@@ -85,7 +85,7 @@ def find_title(body: LexborNode, url: str, style: TitleStyle, titled_content: Le
 
 def find_thread_title(body: LexborNode, url: str, style: TitleStyle) -> str:
     """Return a thread's title. A forum's `<title>` often names the board too, so a heading decides where it ends."""
-    full_title = _full_title(body)
+    full_title = page_title(body)
     if full_title not in style.shared_texts:
         parts = _runs_of_segments(_without_site_name(full_title, style))
         for selector in ("h1", "h2", "h3, [class*=title], [class*=subject]"):
@@ -95,11 +95,6 @@ def find_thread_title(body: LexborNode, url: str, style: TitleStyle) -> str:
                 if any(heading.endswith(part) for heading in own_headings):
                     return part
     return find_title(body, url, style, None)
-
-
-def _full_title(body: LexborNode) -> str:
-    element = body.parser.css_first("title")
-    return text_of(element) if element else ""
 
 
 def _without_site_name(title: str, style: TitleStyle) -> str:
