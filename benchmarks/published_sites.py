@@ -11,11 +11,12 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, urljoin
 from zoneinfo import ZoneInfo
 
 import anyio
@@ -77,11 +78,11 @@ async def read_items(root: Path, base_url: str) -> list[Item]:
 def check_site(case: SiteCase, root: Path) -> Iterator[CheckResult]:
     """Compare the items that the hub reads from a built site with the site's true articles."""
     items = {_file_name(item.id): item for item in anyio.run(read_items, root, case["base_url"])}
-    sitemap_addresses = _sitemap_addresses(root)
+    public_addresses = _public_addresses(root, case["base_url"])
     article_names = set()
     for name in _files_matching(root, case["article"]["path"]):
         page = LexborHTMLParser((root / name).read_text("utf-8", "replace"))
-        if _must_stay_out(name, page, case, sitemap_addresses):
+        if _must_stay_out(name, page, case, public_addresses):
             continue  # If the hub serves the page anyway, that counts against "Items that are articles".
         article_names.add(name)
         yield CheckResult("found", name in items, 1, name)
@@ -99,25 +100,25 @@ def _files_matching(root: Path, pattern: str) -> list[str]:
     return sorted(name for name in names if re.search(pattern, name))
 
 
-def _must_stay_out(name: str, page: LexborHTMLParser, case: SiteCase, sitemap_addresses: set[str]) -> bool:
-    """Return whether a file with an article's path is locked, has no body, or is missing from the sitemap."""
+def _must_stay_out(name: str, page: LexborHTMLParser, case: SiteCase, public_addresses: set[str]) -> bool:
+    """Return whether a file with an article's path is locked, has no body, or is a hidden post."""
     if page.css_first(_NOT_PUBLIC):
         return True
     if not case["body"]:
         return False
-    if not page.css_first(case["body"]):
+    if not page.css_first(case["article"].get("selector", case["body"])):
         return True
-    if not sitemap_addresses:
+    if not public_addresses:
         return False
     path = _normalise_path(name)
-    return not any(address.endswith(path) for address in sitemap_addresses)
+    return not any(address.endswith(path) for address in public_addresses)
 
 
 def _check_article(item: Item, page: LexborHTMLParser, case: SiteCase) -> Iterator[CheckResult]:
     """Compare one item's anchors, title, dates, text and code with the page that the item was read from."""
     body = page.css(case["body"])[0]
     yield _check_anchors(item, page, body)
-    title = page.css_first(case["title"])
+    title = page.css_first(case["title"]) if case["title"] else None
     if title:
         is_right = _letters(title.text()) == _letters(item.title)
         yield CheckResult("titles", is_right, 1, f"{item.title!r}, not {title.text()!r}")
@@ -185,11 +186,20 @@ def _true_day(page: LexborHTMLParser, location: Mapping[str, str] | None) -> str
     return str(moment.date())
 
 
-def _sitemap_addresses(root: Path) -> set[str]:
-    file = root / "sitemap.xml"
-    if not file.exists():
+def _public_addresses(root: Path, base_url: str) -> set[str]:
+    """Return the addresses that the sitemap lists or that some page links to. Return none if there is no sitemap."""
+    sitemap = root / "sitemap.xml"
+    if not sitemap.exists():
         return set()
-    addresses = _SITEMAP_ADDRESS.findall(file.read_text("utf-8"))
+    addresses = set(_SITEMAP_ADDRESS.findall(sitemap.read_text("utf-8")))
+    for name in _files_matching(root, r"\.html$"):
+        page = LexborHTMLParser((root / name).read_text("utf-8", "replace"))
+        links = {link.attrs.sget("href").partition("#")[0] for link in page.css("a[href]")}
+        for link in links:
+            with suppress(ValueError):
+                address = urljoin(base_url + name, link)
+                if not _normalise_path(unquote(address)).endswith(_normalise_path(name)):
+                    addresses.add(address)
     return {_normalise_path(unquote(address)) for address in addresses}
 
 

@@ -7,8 +7,8 @@ import tomllib
 import pytest
 from pydantic import ValidationError
 
+from sitehub_web.adding.site_root import find_root
 from sitehub_web.settings import WebSettings
-from sitehub_web.site_root import find_root
 from tests.cli.conftest import only_loopback
 from tests.web import made_up
 

@@ -10,6 +10,7 @@ HALF_PUBLIC = "notes/半公开/"
 def theme(root, table):
     made_up.build(root)
     made_up.write(root, HALF_PUBLIC, made_up.post("半公开", f"</p>{pyromark.html(HIDDEN_TEXT)}<p>"))
+    made_up.write(root, "index.html", made_up.listing("首页", made_up.POSTS[:-1]))
     made_up.write(root, "sitemap.xml", made_up.sitemap([*made_up.POSTS[:-1], HALF_PUBLIC]))
     return Sample(table, made_up.POSTS[0], made_up.SUBJECTS[0], made_up.POSTS[-1:], HALF_PUBLIC)
 

@@ -1,5 +1,6 @@
 """A small blog in a theme that no generator has, and a server that shows a folder and remembers its visitors."""
 
+import random
 import threading
 import time
 import zlib
@@ -7,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote, unquote, urlsplit
 
 SUBJECTS = ("缓存策略", "消息队列", "数据备份", "日志收集", "容器编排", "负载均衡")
+_CHARACTERS = "山水云风雨雪花草树木石土江河湖海日月星光春夏秋冬东西南北远近高低深浅明暗冷暖清静"
 POSTS = [f"notes/{subject}/" for subject in SUBJECTS]
 
 
@@ -33,6 +35,17 @@ def post(subject, text="", head="", day="2024-03-01"):
 def listing(title, paths, head=""):
     links = "".join(f'<h2><a href="/{path}">{path}</a></h2><p>这是 {path} 的摘要。</p>' for path in paths)
     return page(title, f'<div class="shelf">{links}</div>', head)
+
+
+def links(*addresses):
+    """A list page whose links are written exactly as given."""
+    return page("目录", "".join(f'<p><a href="{address}">{address}</a></p>' for address in addresses))
+
+
+def prose(seed, sentences=3):
+    """Chinese sentences that share nothing with those of another seed."""
+    choose = random.Random(seed).choices
+    return "".join("".join(choose(_CHARACTERS, k=14)) + "。" for _ in range(sentences))
 
 
 def sitemap(paths, host="http://localhost:1313/", changed="2024-01-01"):
@@ -65,6 +78,8 @@ class Server(ThreadingHTTPServer):
         self.answer = lambda path: None
         self.last_modified = ""
         """If set, every file has this date and no ETag."""
+        self.raw_pages = {}
+        """Pages by their address exactly as it must be requested."""
         self.asked, self.times, self.statuses = [], [], []
 
     def __enter__(self):
@@ -80,7 +95,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(unquote(self.path))
         self.server.times.append(time.monotonic())
-        status, headers, body = self.server.answer(unquote(self.path)) or self._file()
+        if self.path in self.server.raw_pages:
+            status, headers, body = 200, {}, self.server.raw_pages[self.path]
+        else:
+            status, headers, body = self.server.answer(unquote(self.path)) or self._file()
         self.server.statuses.append(status)
         body = body if isinstance(body, bytes) else body.encode()
         self.send_response(status)

@@ -52,6 +52,8 @@ def _content(name):
 
 
 def _day(written):
+    if written.get("type") == "page":  # WordPress shows no date on a static page.
+        return ""
     return written["date"].date().isoformat()
 
 

@@ -2,11 +2,9 @@
 
 import json
 import shutil
-from contextlib import suppress
 
 import pytest
 
-from sitehub_core import SourceError
 from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.model.source import load_items
 from tests.support.hub import open_hub, write_config
@@ -21,6 +19,7 @@ INDEX = "<sitemapindex><sitemap><loc>/posts.xml</loc></sitemap></sitemapindex>"
 
 
 async def test_the_last_sitemap_stands_while_it_is_missing_and_new_posts_are_found(open_source, table, root):
+    write(root, "index.html", listing("首页", LISTED[:2]))
     write(root, "sitemap.xml", sitemap(LISTED))
     source = open_source(**table)
     await versions_of(source)
@@ -28,15 +27,14 @@ async def test_the_last_sitemap_stands_while_it_is_missing_and_new_posts_are_fou
     (root / "sitemap.xml").unlink()
     write(root, "notes/new/", post("新文章"))
     write(root, "notes/new-and-hidden/", post("新草稿"))
-    for on_home_page in ([*POSTS, "notes/new/"], POSTS):
-        write(root, "index.html", listing("首页", on_home_page))
-        assert sorted(await versions_of(source)) == sorted([*LISTED, "notes/new/"])
-        assert await load_items(source, [UNLISTED]) == []
-    assert "the sitemap is missing" in (await source.diagnose())[0]
+    write(root, "index.html", listing("首页", ["notes/new/", *LISTED[:2]]))
+    assert sorted(await versions_of(source)) == sorted([*LISTED, "notes/new/"])
+    assert await load_items(source, [UNLISTED]) == []
+    assert "the sitemap is missing" in source.warnings[0]
 
     write(root, "sitemap.xml", sitemap(POSTS))
-    assert sorted(await versions_of(source)) == sorted(POSTS)
-    assert not [note for note in await source.diagnose() if "is missing" in note]
+    assert sorted(await versions_of(source)) == sorted([*POSTS, "notes/new/"])
+    assert source.warnings == []
 
 
 @pytest.mark.parametrize("name", ["sitemap.xml", "posts.xml"])
@@ -44,22 +42,22 @@ async def test_the_last_sitemap_stands_while_it_is_missing_and_new_posts_are_fou
     "damaged", [None, "", "<?xml vers", sitemap(LISTED)[:200], sitemap([])], ids=lambda text: f"{text!s:.9}"
 )
 async def test_a_damaged_sitemap_lets_no_unlisted_post_in(open_source, table, root, name, damaged):
+    write(root, "index.html", listing("首页", LISTED[:2]))
     write(root, "sitemap.xml", INDEX)
     write(root, "posts.xml", sitemap(LISTED))
     source = open_source(**table)
-    served = await versions_of(source)
+    await versions_of(source)
 
     (root / name).unlink()
     if damaged is not None:
         write(root, name, damaged)
-    with suppress(SourceError):  # The site then answers with what it last served.
-        served = await versions_of(source)
 
-    assert sorted(served) == sorted(LISTED)
+    assert sorted(await versions_of(source)) == sorted(LISTED)
     assert await source.records([UNLISTED], for_index=True) == []
 
 
 async def test_a_restart_does_not_forget_the_sitemap(table, root, tmp_path):
+    write(root, "index.html", listing("首页", LISTED[:2]))
     write(root, "sitemap.xml", sitemap(LISTED))
     config = write_config(tmp_path, {"site": table})
     for _ in range(2):
@@ -172,7 +170,7 @@ async def test_a_paid_page_with_no_known_free_part_is_locked(open_source, root, 
     source = open_source(path=root)
 
     assert sorted(await versions_of(source)) == sorted(POSTS[1:])
-    assert await source.diagnose() == ["left out: 1 page locked"]
+    assert f"1 page locked: {POSTS[0]}" in await source.left_out()
 
 
 @pytest.mark.parametrize(
@@ -223,7 +221,7 @@ async def test_docsify_keeps_options_and_includes_and_follows_no_hidden_link(ope
         ("用法", "?id=usage"),
         ("FAQ", "?id=faq"),
     ]
-    assert include in item.content
+    assert f"[part]({server.url}#/part ':include')" in item.content
     assert SECRET not in item.content
 
 

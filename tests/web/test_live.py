@@ -26,6 +26,7 @@ def pages_asked(server):
 
 
 async def test_a_refresh_asks_for_no_page_that_is_unchanged(open_source, server, root):
+    write(root, "index.html", listing("首页", POSTS[:5]))
     write(root, "sitemap.xml", sitemap(POSTS[:5]))
     source = open_source(base_url=server.url)
     first = await versions_of(source)

@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sitehub_web.layout import learn_layout
-from sitehub_web.page_reader import PageReader, make_item
+from sitehub_web.reading.layout import learn_layout
+from sitehub_web.reading.page_reader import PageReader, make_item
 
 ZONE = ZoneInfo("Asia/Shanghai")
 URL = "https://blog.example/notes/a/"

@@ -51,43 +51,47 @@ async def test_declared_dates_are_given_in_the_sites_zone(open_source, table, ro
     ]
 
 
-async def test_what_a_visitor_is_not_meant_to_find_stays_out_and_is_counted(open_source, table, root):
+async def test_what_a_visitor_is_not_meant_to_find_stays_out_and_is_named(open_source, table, root):
     write(root, POSTS[0], post(SUBJECTS[0], '<div id="hexo-blog-encrypt">密文</div>'))
     write(root, POSTS[1], post(SUBJECTS[1], head='<meta name="robots" content="NOINDEX, follow">'))
     write(root, "robots.txt", f"User-agent: *\nDisallow: /{POSTS[2]}")
     write(root, "old.html", f'<meta http-equiv="refresh" content="0; url=/{POSTS[4]}">')
+    write(root, "index.html", listing("首页", [*POSTS[:3], *POSTS[4:]]))
     write(root, "sitemap.xml", sitemap(["", "tags/运维/", "old", *POSTS[:3], *POSTS[4:]]))
     source = open_source(**table)
 
     assert sorted(await versions_of(source)) == sorted(POSTS[4:])
     assert await load_items(source, [*POSTS[:4], "old.html"]) == []
-    assert await source.diagnose() == [
-        "left out: 1 page locked",
-        "left out: 1 page marked noindex",
-        "left out: 1 page forbidden by robots.txt",
-        "left out: 1 page not in the sitemap",
+    unlinked = [f"1 page that no sitemap, feed or link leads to: {POSTS[3]}"] if "path" in table else []
+    assert await source.left_out() == [
+        f"1 page locked: {POSTS[0]}",
+        f"1 page marked noindex: {POSTS[1]}",
+        f"1 page forbidden by robots.txt: {POSTS[2]}",
+        *unlinked,
+        "2 pages listing other pages: index.html, tags/运维/",
     ]
+    assert source.warnings == []
 
 
 async def test_a_sitemap_index_leads_to_gzipped_sitemaps(open_source, table, root):
+    write(root, "index.html", listing("首页", POSTS[:2]))
     write(root, "robots.txt", "Sitemap: https://old.example/maps/all.xml")
     child = "<sitemap><loc>https://old.example/maps/1.xml.gz</loc></sitemap>"
     write(root, "maps/all.xml", f"\n<sitemapindex>{child}</sitemapindex>")
     write(root, "maps/1.xml.gz", gzip.compress(sitemap([path.rstrip("/") for path in POSTS[:4]]).encode()))
     source = open_source(**table)
+
     assert sorted(await versions_of(source)) == sorted(POSTS[:4])
 
-    (root / "maps/1.xml.gz").unlink()
-    with pytest.raises(SourceError, match=r"the sitemap /maps/1\.xml\.gz cannot be read"):
-        await versions_of(source)
 
-
-async def test_a_page_that_the_sitemap_drops_cannot_be_read(open_source, table, root):
+async def test_a_page_that_the_sitemap_and_the_lists_drop_cannot_be_read(open_source, table, root):
     write(root, "sitemap.xml", sitemap(POSTS))
     source = open_source(**table)
     assert POSTS[0] in await versions_of(source)
 
     write(root, "sitemap.xml", sitemap(POSTS[1:]))
+    write(root, "index.html", listing("首页", POSTS[1:]))
+    write(root, "tags/运维/", listing("运维", POSTS[1:2]))
 
     assert await load_items(source, POSTS[:1]) == []
 
@@ -157,11 +161,14 @@ async def test_a_page_that_is_gone_cannot_be_read_and_leaves_the_search(table, r
 
 async def test_one_page_that_is_not_text_is_named_and_the_rest_are_read(open_source, table, root):
     write(root, POSTS[0], b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9)
-    write(root, POSTS[1], page("深", "<div>" * 3000 + "很深"))
+    write(root, POSTS[1], page("深", "<div>" * 40_000 + "很深"))
     source = open_source(**table)
 
     assert sorted(await versions_of(source)) == sorted(POSTS[2:])
-    assert source.warnings == [f"{POSTS[0]}: it is not text; save it as UTF-8"]
+    assert set(source.warnings) == {
+        f"{POSTS[0]}: it is not text; save it as UTF-8",
+        f"{POSTS[1]}: it has elements nested more than 1,000 deep; close its unclosed tags",
+    }
 
 
 @pytest.mark.parametrize(("shown", "day"), [("2024-03-01", "2024-03-01"), ("2024-03-02", "2024-03-02")])

@@ -210,7 +210,9 @@ async def test_a_redirect_to_an_address_like_a_logins_is_judged_by_its_page(sour
     server.answer = moved.get
 
     for _ in range(2):
-        assert [item.title for item in await load_items(source, POSTS[:1])] == titles
+        assert await load_items(source, POSTS[:1]) == []
+        moved_ids = (await versions_of(source)).keys() - POSTS[1:]
+        assert [item.title for item in await load_items(source, list(moved_ids))] == titles
 
 
 @pytest.mark.parametrize(

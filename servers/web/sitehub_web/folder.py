@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections import Counter
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,19 +11,25 @@ from anyio import to_thread
 
 from sitehub_core.model.errors import SourceError
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE
-from sitehub_core.sources.folder.files import Folder, is_oversized, is_settled, read_bounded
-from sitehub_core.text.decoding import decode
-from sitehub_web import docsify
-from sitehub_web.announced_pages import MAX_PAGES, AnnouncedPages, read_announced_pages, read_robots
-from sitehub_web.extractor import inspect_page
-from sitehub_web.last_sitemap import save_or_restore_sitemap
-from sitehub_web.page_info import NOT_TEXT, PageInfo
-from sitehub_web.paths import HOME, Scope
-from sitehub_web.sitemaps import MAX_SITEMAP_BYTES
-from sitehub_web.store import UNLISTED, PageStore, StoredPage
+from sitehub_core.sources.folder.files import Folder, file_signature, is_oversized, is_settled, read_bounded
+from sitehub_core.text.decoding import decode, decode_page
+from sitehub_web.addresses import HOME, PathFinder, Scope, address_of_file, path_of
+from sitehub_web.pages import docsify
+from sitehub_web.pages.announced_pages import (
+    MAX_PAGES,
+    AnnouncedPages,
+    read_announced_pages,
+    without_doubled_prefix,
+)
+from sitehub_web.pages.inventory import Inventory
+from sitehub_web.pages.page_info import NOT_TEXT, PageInfo, inspect_html
+from sitehub_web.pages.robots import Robots
+from sitehub_web.pages.sitemaps import MAX_SITEMAP_BYTES
+from sitehub_web.pages.store import PageStore, StoredPage
 
 PAGE_SUFFIXES = (".html", ".htm", ".md")
 """The suffixes of the files in a built folder that may be pages. Markdown counts only on a docsify site."""
+_ROBOTS_FILE = "robots.txt"
 
 
 class _PageFile(NamedTuple):
@@ -33,8 +39,27 @@ class _PageFile(NamedTuple):
     status: os.stat_result
 
 
+class _SiteFile(NamedTuple):
+    """robots.txt, a sitemap or the feed, as it was when it was read."""
+
+    signature: str
+    data: bytes | None
+
+
+class _Scan(NamedTuple):
+    """What the last refresh found, by which a read can tell in constant time whether it still holds."""
+
+    files: dict[str, _PageFile]
+    site_files: dict[str, _SiteFile]
+    referrers: dict[str, str]
+    """For each page that only links lead to, the path of the page through which it was reached."""
+    inventory: Inventory
+
+
 class BuiltFolder:
     """Syncs the page store with the public pages in a built folder (a static site generator's output)."""
+
+    progress = None
 
     def __init__(self, root: Path, store: PageStore, scope: Scope, encoding: str) -> None:
         self._store = store
@@ -42,29 +67,42 @@ class BuiltFolder:
         self._encoding = encoding
         self._folder = Folder(root, suffixes=PAGE_SUFFIXES, holds="built page")
         self._copy_lock = threading.Lock()
-        self.left_out: Counter[str] = Counter()
-        """Counts of the pages left out, as `omitted` (not in the sitemap) or `forbidden` (disallowed by robots.txt)."""
-        self.warnings: list[str] = []
-        self.has_lost_sitemap = False
-        self.progress: tuple[int, int] | None = None
+        self._last_scan: _Scan | None = None
 
-    async def refresh(self) -> None:
-        """Copy new and changed pages into the store, and remove those that are gone or no longer public."""
+    async def refresh(self) -> Inventory:
+        """Copy new and changed pages into the store, and return the pages that a visitor can reach."""
+        site_files: dict[str, _SiteFile] = {}
+
+        async def read_site_file(url: str) -> bytes | None:
+            # The folder is all that there is of the host, so robots.txt is looked for there even below a prefix.
+            address = _ROBOTS_FILE if url == self._scope.robots_url else self._scope.resolve(url)
+            if not address:
+                return None
+            name = path_of(address)
+            site_files[name] = await to_thread.run_sync(self._read_site_file, name, abandon_on_cancel=True)
+            return site_files[name].data
+
         # The threads are abandoned on cancel, because a network mount can hang for good.
-        files, home = await to_thread.run_sync(self._scan, abandon_on_cancel=True)
-        feed_path = home.feed if home else ""
-        robots = await read_robots(self._read_site_file, self._scope)
-        announced = await read_announced_pages(self._read_site_file, self._scope, robots, feed_path)
-        announced = await to_thread.run_sync(save_or_restore_sitemap, announced, self._store)
-        self.has_lost_sitemap = announced.is_from_last_sitemap
-        await to_thread.run_sync(self._copy_public_pages, files, announced, abandon_on_cancel=True)
+        files, home, warnings = await to_thread.run_sync(self._list_files, abandon_on_cancel=True)
+        robots = Robots(await read_site_file(self._scope.robots_url) or b"", self._scope)
+        feed_address = home.feed if home else ""
+        announced = await read_announced_pages(read_site_file, self._store, self._scope, robots, feed_address)
 
-    async def refresh_pages(self, paths: Sequence[str]) -> None:
-        """Bring the stored copies of some pages up to date, by refreshing the whole folder.
+        def copy_public_pages() -> _Scan:
+            with self._copy_lock:
+                return self._copy_public_pages(files, site_files, robots, announced)
 
-        A whole refresh costs little, and also notices that the sitemap has dropped a page.
+        self._last_scan = await to_thread.run_sync(copy_public_pages, abandon_on_cancel=True)
+        return self._last_scan.inventory.model_copy(update={"warnings": warnings + list(announced.warnings)})
+
+    async def refresh_item(self, paths: Sequence[str]) -> bool:
+        """Return whether the folder needs a `refresh` before the item on these pages is read.
+
+        Only the item's own files and those that make it public are looked at, however large the folder is.
         """
-        await self.refresh()
+        if not self._last_scan:
+            return True
+        return await to_thread.run_sync(self._has_changed, self._last_scan, paths, abandon_on_cancel=True)
 
     async def run(self) -> None:
         """Return at once, because a folder needs no background work between refreshes."""
@@ -72,111 +110,202 @@ class BuiltFolder:
     async def aclose(self) -> None:
         """Do nothing, because a folder holds no connection to close."""
 
-    def _scan(self) -> tuple[dict[str, _PageFile], StoredPage | None]:
-        """List the folder and store its home page. Return the pages' files by path, and the home page."""
+    def _list_files(self) -> tuple[dict[str, _PageFile], StoredPage | None, list[str]]:
+        """List the folder and store its home page. Return the pages' files by path, the home page and any warnings."""
         warnings: list[str] = []
         all_files = {}
         for name, status in self._folder.pages(warnings):
-            all_files[_path_of_file(name)] = _PageFile(name, status)
-        if HOME in all_files:
-            home = self._copy_page(HOME, all_files[HOME], self._store.page(HOME))
-        else:
-            home = None
-            self._store.remove([HOME])
+            all_files[path_of(address_of_file(name))] = _PageFile(name, status)
+        home = self._copy_page(all_files[HOME], self._store.page(HOME)) if HOME in all_files else None
 
         # A docsify site's pages are its Markdown files. Any other site's pages are its HTML files.
         is_docsify = home is not None and home.state == "shell"
         files = {path: file for path, file in all_files.items() if docsify.is_markdown(path) == is_docsify}
         if not files:
             raise SourceError("the folder holds no built page; build the site, and set `path` to its output")
-        self.warnings = warnings
-        return files, home
+        if home:
+            files[HOME] = all_files[HOME]
+        return files, home, warnings
 
-    async def _read_site_file(self, address: str) -> bytes | None:
-        """Return the bytes of robots.txt, a sitemap or the feed, or None if the folder has no such file."""
-        # The folder is all that there is of the host, so robots.txt is looked for there even below a prefix.
-        path = "robots.txt" if address == self._scope.robots_url else self._scope.path_of(address)
-        if not path:
-            return None
-        return await to_thread.run_sync(self._read_bytes, path, abandon_on_cancel=True)
-
-    def _read_bytes(self, path: str) -> bytes | None:
-        file = self._folder.file(path)
+    def _read_site_file(self, name: str) -> _SiteFile:
+        """Read robots.txt, a sitemap or the feed. Only robots.txt must be readable if it exists."""
+        file = self._folder.file(name)
         if not file:
-            return None
+            return _SiteFile("", None)
         try:
-            if file.stat().st_size > MAX_SITEMAP_BYTES:
-                raise SourceError(f"{path} is over the limit of {MAX_SITEMAP_BYTES // 2**20} MB; split it")
-            return file.read_bytes()
+            status = file.stat()
+            data = file.read_bytes() if status.st_size <= MAX_SITEMAP_BYTES else None
         except OSError as error:
-            raise SourceError(f"{path} cannot be read ({error.strerror}); check its permissions") from error
+            if name == _ROBOTS_FILE:
+                raise SourceError(
+                    f"{name} cannot be read ({error.strerror}); check its permissions"
+                ) from error
+            return _SiteFile("", None)
+        return _SiteFile(_settled_signature(status), data)
 
-    def _copy_public_pages(self, files: dict[str, _PageFile], announced: AnnouncedPages) -> None:
-        """Store the pages that the settings, robots.txt and the sitemap allow, and remove all other pages."""
-        public_files, left_out = self._select_public(files, announced)
-        if len(public_files) > MAX_PAGES:
-            raise SourceError(
-                f"the folder has over {MAX_PAGES:,} pages; narrow it with `include` or `exclude`"
-            )
-        with self._copy_lock:
-            stored = self._store.pages()
-            self._store.remove(stored.keys() - public_files.keys() - {HOME})
-            keeps_home_only_for_links = HOME in stored and HOME not in public_files
-            if keeps_home_only_for_links and stored[HOME].lastmod != UNLISTED:
-                self._store.update(HOME, lastmod=UNLISTED)
-            for path, file in public_files.items():
-                page = self._copy_page(path, file, stored.get(path))
-                entry = announced.entry(path)
-                published = entry.published if entry else ""
-                if page.lastmod or page.published != published:
-                    self._store.update(path, lastmod="", published=published)
-            self.left_out = left_out
+    def _copy_public_pages(
+        self,
+        files: dict[str, _PageFile],
+        site_files: dict[str, _SiteFile],
+        robots: Robots,
+        announced: AnnouncedPages,
+    ) -> _Scan:
+        """Store the pages that a visitor can reach and that the settings allow, and remove all other pages."""
+        stored = self._store.pages()
+        last_scan = self._last_scan
+        if last_scan and _is_unchanged(last_scan, files, site_files, stored):
+            return last_scan._replace(files=files, site_files=site_files)
 
-    def _select_public(
-        self, files: dict[str, _PageFile], announced: AnnouncedPages
-    ) -> tuple[dict[str, _PageFile], Counter[str]]:
-        """Return the files of the public pages, and counts of the pages left out.
+        allowed = {path for path in files if path == HOME or not self._scope.excludes(path)}
+        forbidden = {path for path in allowed if robots.forbids(address_of_file(files[path].name))}
+        finder = PathFinder(files)
+        is_docsify = HOME in stored and stored[HOME].state == "shell"
+        # Without a sitemap, nothing tells a hidden post from one that only a script links to.
+        if announced.has_sitemap and not is_docsify:
+            roots = {HOME, *self._announced_paths(announced, finder)}
+        else:
+            roots = {HOME, *filter(self._scope.wants, files)}
 
-        The counts are `forbidden` (disallowed by robots.txt) and `omitted` (not in the sitemap).
-        """
-        public_files = {}
-        left_out: Counter[str] = Counter()
-        for path, file in files.items():
-            if not self._scope.wants(path):
+        referrers = self._copy_reachable(roots, allowed - forbidden, files, stored, finder)
+        reached = set(referrers)
+        self._store.remove(stored.keys() - reached - {HOME})
+        unlinked = allowed - forbidden - reached
+        inventory = Inventory(
+            reached=reached,
+            feed_dates={
+                path: entry.published for path, entry in announced.entries.items() if entry.published
+            },
+            unread={"forbidden": self._wanted(forbidden), "unlinked": self._wanted(unlinked)},
+        )
+        return _Scan(files, site_files, referrers, inventory)
+
+    def _announced_paths(self, announced: AnnouncedPages, finder: PathFinder) -> Iterator[str]:
+        """Yield the path of each file that the sitemap or the feed lists."""
+        for entry in announced.entries.values():
+            path = finder.find(entry.address)
+            meant_address = without_doubled_prefix(entry.address, self._scope)
+            if not path and meant_address is not None:
+                path = finder.find(meant_address)
+            if path:
+                yield path
+
+    def _copy_reachable(
+        self,
+        roots: set[str],
+        allowed: set[str],
+        files: dict[str, _PageFile],
+        stored: dict[str, StoredPage],
+        finder: PathFinder,
+    ) -> dict[str, str]:
+        """Store the allowed pages that `roots` lead to. Return the referrer of each, which is "" for a root."""
+        referrers = dict.fromkeys(sorted(roots & allowed), "")
+        queue = deque(referrers)
+        seen_addresses: set[str] = set()
+        while queue:
+            if len(referrers) > MAX_PAGES:
+                raise SourceError(
+                    f"the folder has over {MAX_PAGES:,} pages; narrow it with `include` or `exclude`"
+                )
+            path = queue.popleft()
+            self._copy_page(files[path], stored.get(path))
+            if len(referrers) == len(allowed):
                 continue
-            if announced.forbids(path):
-                left_out["forbidden"] += 1
-            elif announced.omits(path) and not docsify.is_markdown(path):
-                left_out["omitted"] += 1
-            else:
-                public_files[path] = file
-        return public_files, left_out
+            new_addresses = set(self._store.links(path)) - seen_addresses
+            seen_addresses |= new_addresses
+            for target in map(finder.find, sorted(new_addresses)):
+                if target in allowed and target not in referrers:
+                    referrers[target] = path
+                    queue.append(target)
+        return referrers
 
-    def _copy_page(self, path: str, file: _PageFile, stored: StoredPage | None) -> StoredPage:
+    def _wanted(self, paths: set[str]) -> list[str]:
+        return sorted(filter(self._scope.wants, paths))
+
+    def _has_changed(self, scan: _Scan, paths: Sequence[str]) -> bool:
+        """Return whether an item's pages, or a file that leads to them, have changed since a scan."""
+        with self._folder.staying_in_place():
+            for name, site_file in scan.site_files.items():
+                if self._has_site_file_changed(name, site_file):
+                    return True
+            if paths[0] not in scan.files:
+                name = f"{paths[0]}index.html" if paths[0].endswith("/") else paths[0]
+                return self._folder.page(name) is not None
+
+            watched = list(paths)
+            referrer = scan.referrers.get(paths[0])
+            while referrer:
+                watched.append(referrer)
+                referrer = scan.referrers[referrer]
+            return any(self._has_page_changed(scan, path) for path in watched if path in scan.referrers)
+
+    def _has_site_file_changed(self, name: str, site_file: _SiteFile) -> bool:
+        file = self._folder.file(name)
+        if file and site_file.signature and _signature_of(file) == site_file.signature:
+            return False
+        return self._read_site_file(name).data != site_file.data
+
+    def _has_page_changed(self, scan: _Scan, path: str) -> bool:
+        """Store a page again if its file has been touched, and return whether its text has changed."""
+        name = scan.files[path].name
+        file = self._folder.page(name)
+        stored = self._store.page(path)
+        if not file or not stored:
+            return True
+        try:
+            page = self._copy_page(_PageFile(name, file.stat()), stored)
+        except OSError:
+            return True
+        if page.digest == stored.digest:
+            return False
+        self._last_scan = None
+        return True
+
+    def _copy_page(self, file: _PageFile, stored: StoredPage | None) -> StoredPage:
         """Read a page's file into the store, unless its size and times show that it has not changed."""
-        signature = f"{file.status.st_size} {file.status.st_mtime_ns} {file.status.st_ctime_ns}"
-        if stored and stored.conditions == signature:
+        if stored and stored.conditions == file_signature(file.status):
             return stored
-        if not is_settled(file.status):
-            signature = ""  # A file that was just written may change again without a change in its times.
-        page = stored or StoredPage(path, lastmod=UNLISTED)
-        page = page._replace(conditions=signature)
+        page = StoredPage.at(address_of_file(file.name))._replace(conditions=_settled_signature(file.status))
+        is_markdown = docsify.is_markdown(page.path)
         try:
             data = read_bounded(self._folder.root / file.name)
             if is_oversized(data):
                 return self._store.put(page, PageInfo("unreadable", problem=DOCUMENT_TOO_LARGE))
-            text = decode(data, self._encoding)
+            text = decode(data, self._encoding) if is_markdown else decode_page(data, self._encoding)
         except OSError as error:
             problem = f"it cannot be read ({error.strerror}); check its permissions"
             return self._store.put(page._replace(conditions=""), PageInfo("unreadable", problem=problem))
         except UnicodeError:
             return self._store.put(page, NOT_TEXT)
-        return self._store.put(page, inspect_page(text, path, self._scope), text)
+        if is_markdown:
+            info = docsify.inspect_markdown(text, page.address, self._scope, docsify.load_config(self._store))
+        else:
+            info = inspect_html(text, page.address, self._scope)
+        return self._store.put(page, info, text)
 
 
-def _path_of_file(name: str) -> str:
-    """Return the path of the page that a built file holds: `about/index.html` holds `about/`."""
-    path = name.replace("?", "%3F")
-    if path.endswith("/index.html"):
-        return path.removesuffix("index.html")
-    return path
+def _is_unchanged(
+    scan: _Scan, files: dict[str, _PageFile], site_files: dict[str, _SiteFile], stored: dict[str, StoredPage]
+) -> bool:
+    """Return whether a folder has the same files as in an earlier scan, and the store still has their copies."""
+    old_data = {name: site_file.data for name, site_file in scan.site_files.items()}
+    new_data = {name: site_file.data for name, site_file in site_files.items()}
+    if old_data != new_data or scan.files.keys() != files.keys():
+        return False
+    for path in scan.inventory.reached:
+        signature = file_signature(files[path].status)
+        is_copied = path in stored and stored[path].conditions == signature
+        if not is_copied or signature != _settled_signature(scan.files[path].status):
+            return False
+    return True
+
+
+def _signature_of(file: Path) -> str:
+    try:
+        return file_signature(file.stat())
+    except OSError:
+        return ""
+
+
+def _settled_signature(status: os.stat_result) -> str:
+    """Return a file's size and times, or "" if it is so new that it may change again without a change in them."""
+    return file_signature(status) if is_settled(status) else ""

@@ -10,9 +10,11 @@ from urllib.parse import unquote, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitehub_core.content.html_limits import PageTooComplexError
+from sitehub_core.content.html_parsing import parse_page
 from sitehub_core.sources.fetcher import Fetched
+from sitehub_web.addresses import loose_key
 from sitehub_web.dom import PASSWORD_FIELD
-from sitehub_web.paths import key_of
 
 _LOGIN_WORDS = re.compile(r"\b(?:log|sign)[- ]?(?:in|on)\b|登[录錄入陆]", re.I)
 _TITLE_SEPARATOR = r"[-–—|｜·•:_‹»]"
@@ -28,7 +30,17 @@ _REFUSAL_WORDS = re.compile(
     r"forbidden|denied|unauthori[sz]ed|permission|private|members|禁止|拒绝|[无無][权權]|权限|私[密有]|会员",
     re.I,
 )
-_MAINTENANCE_WORDS = re.compile(r"maintenance|be (?:right )?back|[维維][护護]|升级中", re.I)
+_MAINTENANCE_WORDS = re.compile(
+    r"maintenance|be (?:right )?back|back (?:soon|shortly)|(?:temporarily|service) unavailable|under construction"
+    r"|upgrading|try again later|[维維][护護]|升[级級]中|正在升[级級]|(?:系统|网站|站点)升级|[检檢]修"
+    r"|(?:马上|稍后|很快)(?:回来|再来|再试)|暂时?(?:不可用|无法访问)|数据库连接(?:错误|失败)|建立数据库连接时出错",
+    re.I,
+)
+_MISSING_WORDS = re.compile(
+    r"\b404\b|not (?:be )?found|(?:not|n.t) exist|no longer|no such"
+    r"|不存在|找不到|[没未]有?找到|已被?删除|走[丢失]|不见了",
+    re.I,
+)
 _CHALLENGE_WORDS = re.compile(
     r"just a moment|attention required|checking your browser|are (?:a )?human|been blocked|captcha|challenge"
     r"|firewall|ddos|\bwaf\b|(?:人机|安全|滑动)(?:验证|检查|检测)|防火墙|拦截",
@@ -71,6 +83,8 @@ _MAX_BARE_FORM_PROSE = 30
 """A page with fewer characters of prose than this has no content of its own, whatever its title says."""
 _MAX_NOTICE_CHARS = 300
 """The length from which a text or a script is too long to be only a notice or a redirect."""
+_MAX_THEMED_NOTICE_CHARS = 1500
+"""The length from which a page's text is too long to be only a notice amid the site's sidebars and footer."""
 _MAX_FIELDS_CHECKED = 20
 _MAX_HEADINGS_CHECKED = 3
 
@@ -174,6 +188,11 @@ def is_closing_notice(text: str) -> bool:
     return bool(_LOGIN_WORDS.search(text) or _REFUSAL_WORDS.search(text))
 
 
+def says_missing(text: str) -> bool:
+    """Return whether a page's text has words such as "not found". An article may have them too."""
+    return len(text) < _MAX_THEMED_NOTICE_CHARS and bool(_MISSING_WORDS.search(text))
+
+
 def headline(tree: LexborHTMLParser) -> str:
     """Return a page's `<title>` and its first `<h1>` headings as one string."""
     return " ".join(_headings(tree))
@@ -195,8 +214,8 @@ def _is_notice(tree: LexborHTMLParser, body_text: str) -> bool:
 
 def _is_move(url: str, target: str) -> bool:
     """Return whether a redirect leads to the same page, with only another host, leading folder or spelling."""
-    old_key = key_of(unquote(urlsplit(url).path))
-    new_key = key_of(unquote(urlsplit(target).path))
+    old_key = loose_key(unquote(urlsplit(url).path))
+    new_key = loose_key(unquote(urlsplit(target).path))
     if old_key:
         return f"/{new_key}".endswith(f"/{old_key}")
     return not new_key and not _is_login_address(target)
@@ -224,8 +243,8 @@ def _is_challenge(fetched: Fetched) -> bool:
     if any(name in fetched.headers for name in _CHALLENGE_HEADERS):
         return True
     try:
-        tree = LexborHTMLParser(fetched.text())
-    except UnicodeError:
+        tree = parse_page(fetched.text())
+    except (UnicodeError, PageTooComplexError):
         return False
     if tree.css_first(PASSWORD_FIELD) or script_leads_to_login(fetched.url, tree):
         return False

@@ -1,0 +1,1 @@
+"""What only `add` uses: recognising a published site, and finding its root or its built folder."""
