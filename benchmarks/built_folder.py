@@ -1,6 +1,6 @@
 """Measure what reading one page of a built folder costs at two sizes of the folder, and print the ratio.
 
-    python -m benchmarks.built_folder
+python -m benchmarks.built_folder
 """
 
 import statistics

@@ -56,6 +56,14 @@ async def test_a_damaged_sitemap_lets_no_unlisted_post_in(open_source, table, ro
     assert await source.records([UNLISTED], for_index=True) == []
 
 
+@pytest.mark.parametrize("damaged", ["", sitemap(LISTED)[:200]], ids=["empty", "cut off"])
+async def test_a_sitemap_that_was_never_whole_lets_no_unlisted_post_in(open_source, table, root, damaged):
+    write(root, "index.html", listing("首页", LISTED))
+    write(root, "sitemap.xml", damaged)
+
+    assert sorted(await versions_of(open_source(**table))) == sorted(LISTED)
+
+
 async def test_a_restart_does_not_forget_the_sitemap(table, root, tmp_path):
     write(root, "index.html", listing("首页", LISTED[:2]))
     write(root, "sitemap.xml", sitemap(LISTED))

@@ -1,5 +1,6 @@
 """Copying the pages in a site's built folder into the page store, whenever they change."""
 
+import errno
 import os
 import threading
 from collections import deque
@@ -24,7 +25,7 @@ from sitehub_web.pages.announced_pages import (
 from sitehub_web.pages.inventory import Inventory
 from sitehub_web.pages.page_info import NOT_TEXT, PageInfo, inspect_html
 from sitehub_web.pages.robots import Robots
-from sitehub_web.pages.sitemaps import MAX_SITEMAP_BYTES
+from sitehub_web.pages.sitemaps import MAX_SITEMAP_BYTES, parse_sitemap
 from sitehub_web.pages.store import PageStore, StoredPage
 
 PAGE_SUFFIXES = (".html", ".htm", ".md")
@@ -134,13 +135,15 @@ class BuiltFolder:
             return _SiteFile("", None)
         try:
             status = file.stat()
-            data = file.read_bytes() if status.st_size <= MAX_SITEMAP_BYTES else None
+            if status.st_size > MAX_SITEMAP_BYTES:
+                raise OSError(errno.EFBIG, f"it is over {MAX_SITEMAP_BYTES >> 20} MB")
+            data = file.read_bytes()
         except OSError as error:
             if name == _ROBOTS_FILE:
                 raise SourceError(
-                    f"{name} cannot be read ({error.strerror}); check its permissions"
+                    f"{name} cannot be read ({error.strerror}); check its size and permissions"
                 ) from error
-            return _SiteFile("", None)
+            return _SiteFile("", b"")
         return _SiteFile(_settled_signature(status), data)
 
     def _copy_public_pages(
@@ -161,7 +164,8 @@ class BuiltFolder:
         finder = PathFinder(files)
         is_docsify = HOME in stored and stored[HOME].state == "shell"
         # Without a sitemap, nothing tells a hidden post from one that only a script links to.
-        if announced.has_sitemap and not is_docsify:
+        has_sitemap = announced.has_sitemap or _has_damaged_sitemap(site_files)
+        if has_sitemap and not is_docsify:
             roots = {HOME, *self._announced_paths(announced, finder)}
         else:
             roots = {HOME, *filter(self._scope.wants, files)}
@@ -281,6 +285,14 @@ class BuiltFolder:
         else:
             info = inspect_html(text, page.address, self._scope)
         return self._store.put(page, info, text)
+
+
+def _has_damaged_sitemap(site_files: dict[str, _SiteFile]) -> bool:
+    """Return whether a folder has a sitemap that cannot be parsed. It may still have hidden posts to keep out."""
+    for name, site_file in site_files.items():
+        if "sitemap" in name and site_file.data is not None and parse_sitemap(site_file.data) is None:
+            return True
+    return False
 
 
 def _is_unchanged(
