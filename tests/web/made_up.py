@@ -78,6 +78,8 @@ class Server(ThreadingHTTPServer):
         self.answer = lambda path: None
         self.last_modified = ""
         """If set, every file has this date and no ETag."""
+        self.headers = {}
+        """Headers to add to every response."""
         self.raw_pages = {}
         """Pages by their address exactly as it must be requested."""
         self.asked, self.times, self.statuses = [], [], []
@@ -101,6 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
             status, headers, body = self.server.answer(unquote(self.path)) or self._file()
         self.server.statuses.append(status)
         body = body if isinstance(body, bytes) else body.encode()
+        headers = self.server.headers | headers
         self.send_response(status)
         for name, value in {"Content-Type": "text/html", "Content-Length": len(body), **headers}.items():
             self.send_header(name, value)

@@ -134,8 +134,10 @@ async def test_links_to_the_host_that_a_site_was_built_for_count(open_source, ta
         (200, {"Content-Encoding": "gzip"}, "not gzip"),
         (302, {"Location": "https://elsewhere.invalid/"}, ""),
         (429, {"Retry-After": "0"}, ""),
+        (200, {}, "<rss><channel><item><title>&#xD83D;&#99999999999;</title></item></channel></rss>"),
+        (302, {"Location": "mailto:a@b.invalid"}, ""),
     ],
-    ids=["500", "403", "cut off", "bad gzip", "away", "429"],
+    ids=["500", "403", "cut off", "bad gzip", "away", "429", "bad character", "to mail"],
 )
 async def test_a_failing_feed_or_sitemap_fails_nothing(open_source, server, root, path, reply):
     write(root, "index.html", listing("首页", POSTS, FEED_LINK))
@@ -144,6 +146,50 @@ async def test_a_failing_feed_or_sitemap_fails_nothing(open_source, server, root
 
     assert sorted(await versions_of(source)) == sorted(POSTS)
     assert source.warnings == []
+
+
+async def test_a_feed_that_fails_stands_as_it_was_last_read(open_source, server, root):
+    write(root, "index.html", listing("首页", POSTS[:-1], FEED_LINK))
+    entry = f"<item><link>{server.url}{POSTS[-1]}</link></item>"
+    write(root, "feed/", f'<rss version="2.0"><channel>{entry}</channel></rss>')
+    source = open_source(base_url=server.url)
+    before = await versions_of(source)
+
+    server.answer = {"/feed/": (500, {}, "")}.get
+
+    assert await versions_of(source) == before
+    assert sorted(before) == sorted(POSTS)
+
+
+@pytest.mark.parametrize("location", ["mailto:a@b.invalid", "https://{host}/secure/"])
+async def test_a_page_with_a_broken_redirect_fails_alone(open_source, server, location):
+    location = location.format(host=f"127.0.0.1:{server.server_port}")
+    server.answer = {f"/{POSTS[0]}": (302, {"Location": location}, "")}.get
+    source = open_source(base_url=server.url)
+
+    assert sorted(await versions_of(source)) == sorted(POSTS[1:])
+    assert source.warnings[0].startswith(f"{POSTS[0]}: it redirects to")
+
+
+async def test_a_page_of_a_million_digits_is_read(open_source, table, root):
+    refresh = f'<meta http-equiv="refresh" content="{"7" * 10**6}">'
+    write(root, POSTS[0], post(SUBJECTS[0], "7" * 10**6, refresh))
+
+    assert sorted(await versions_of(open_source(**table))) == sorted(POSTS)
+
+
+async def test_two_sites_on_one_address_keep_each_others_copies(open_source, table, root, tmp_path):
+    write(root, "index.html", links())
+    write(root, "sitemap.xml", sitemap(POSTS))
+    first = open_source(**table, include=POSTS[:3])
+    second = open_source(**table, exclude=POSTS[:3])
+    first.copies_dir = second.copies_dir = tmp_path / "copies"
+
+    await versions_of(first)
+    await versions_of(second)
+    assert len(await first.records(POSTS, for_index=True)) == 3
+    await versions_of(first)
+    assert len(await second.records(POSTS, for_index=True)) == 3
 
 
 async def test_the_good_children_of_a_sitemap_index_are_read(open_source, server, root, tmp_path):

@@ -6,6 +6,7 @@ from sitehub_core.model.source import convert_records, load_items
 from tests.support.hub import open_hub, write_config
 from tests.support.sources import versions_of
 from tests.web.forum import ACTION_PATH, Forum
+from tests.web.made_up import POSTS, post
 
 pytestmark = pytest.mark.anyio
 
@@ -97,3 +98,31 @@ async def test_any_address_of_a_thread_that_the_crawl_met_reads_the_thread(tmp_p
         read = await hub.call("get_content", site="site", item_id=server.url + address)
 
     assert (read["id"], read["title"]) == ("view.php?t=10", forum.title(10))
+
+
+ACTION = "/post.php?action=delete&id=3"
+
+
+@pytest.mark.parametrize(
+    ("path", "reply"),
+    [
+        (f"/{POSTS[0]}", (200, {}, f'<meta http-equiv="refresh" content="0; url={ACTION}">')),
+        (f"/{POSTS[0]}", (200, {}, post("标题", head=f'<link rel="canonical" href="{ACTION}">'))),
+        (f"/{POSTS[0]}", (302, {"Location": ACTION}, "")),
+        ("/sitemap.xml", (302, {"Location": ACTION}, "")),
+        (
+            f"/{POSTS[0]}",
+            (200, {"X-Robots-Tag": "nofollow"}, post("标题", '<a href="/post.php?id=3">看</a>')),
+        ),
+        (
+            f"/{POSTS[0]}",
+            (200, {}, post("标题", '<a href="/post.php?id=3">看</a>', "<meta name=robots content=none>")),
+        ),
+    ],
+    ids=["refresh", "canonical", "redirect", "sitemap's redirect", "nofollow header", "nofollow meta"],
+)
+async def test_no_other_route_leads_to_an_action(open_source, server, path, reply):
+    server.answer = {path: reply}.get
+
+    assert set(await versions_of(open_source(base_url=server.url))) >= set(POSTS[1:])
+    assert not [asked for asked in server.asked if "post.php" in asked]

@@ -9,7 +9,7 @@ from sitehub_core.content.placeholders import PLACEHOLDER
 from sitehub_core.model.source import load_items
 from tests.support.hub import open_hub, write_config
 from tests.support.sources import versions_of
-from tests.web.made_up import POSTS, SUBJECTS, listing, post, sitemap, write
+from tests.web.made_up import POSTS, SUBJECTS, listing, post, prose, sitemap, write
 
 pytestmark = pytest.mark.anyio
 
@@ -62,6 +62,95 @@ async def test_a_sitemap_that_was_never_whole_lets_no_unlisted_post_in(open_sour
     write(root, "sitemap.xml", damaged)
 
     assert sorted(await versions_of(open_source(**table))) == sorted(LISTED)
+
+
+async def test_a_folder_says_that_its_sitemap_is_damaged(open_source, root):
+    write(root, "sitemap.xml", sitemap(LISTED)[:200])
+    source = open_source(path=root)
+
+    await versions_of(source)
+
+    assert source.warnings[0].startswith("sitemap.xml: it is not a whole sitemap")
+
+
+async def test_a_post_is_hidden_when_its_sitemap_becomes_empty(open_source, table, root):
+    write(root, "index.html", listing("首页", LISTED))
+    write(
+        root,
+        "sitemap.xml",
+        INDEX.replace("</sitemapindex>", "<sitemap><loc>/more.xml</loc></sitemap></sitemapindex>"),
+    )
+    write(root, "posts.xml", sitemap(LISTED))
+    write(root, "more.xml", sitemap([UNLISTED]))
+    source = open_source(**table)
+    assert UNLISTED in await versions_of(source)
+
+    write(root, "more.xml", sitemap([]))
+
+    assert sorted(await versions_of(source)) == sorted(LISTED)
+
+
+async def test_a_post_is_hidden_on_a_site_that_comes_late_in_its_hosts_sitemap(open_source, server, root):
+    others = [f"shop/{number}/" for number in range(1200)]
+    write(root, "notes/", listing("笔记", LISTED))
+    write(root, "sitemap.xml", sitemap([*others, *POSTS], host=server.url))
+    source = open_source(base_url=f"{server.url}notes/")
+    assert len(await versions_of(source)) == len(POSTS)
+
+    write(root, "sitemap.xml", sitemap([*others, *LISTED], host=server.url))
+
+    assert len(await versions_of(source)) == len(LISTED)
+    assert source.warnings == []
+
+
+async def test_a_post_that_leaves_the_sitemap_and_many_sidebars_is_hidden_at_once(open_source, server, root):
+    paths = [f"p/{number}/" for number in range(45)]
+
+    def publish(listed, sidebar):
+        for path in paths:
+            write(root, path, post(prose(path, 1), prose(path)).replace("</body>", f"{sidebar}</body>"))
+        write(root, "sitemap.xml", sitemap(listed))
+
+    publish(paths, f'<aside><a href="/{paths[0]}">最新</a></aside>')
+    source = open_source(base_url=server.url)
+    assert paths[0] in await versions_of(source)
+
+    publish(paths[1:], "")
+
+    assert sorted(await versions_of(source)) == sorted([*POSTS, *paths[1:]])
+
+
+async def test_a_post_that_leaves_the_sitemap_stays_while_a_list_links_to_it(open_source, table, root):
+    write(root, "index.html", listing("首页", POSTS[1:]))
+    write(root, "sitemap.xml", sitemap(POSTS))
+    source = open_source(**table)
+    await versions_of(source)
+
+    write(root, "sitemap.xml", sitemap(POSTS[1:]))
+
+    assert sorted(await versions_of(source)) == sorted(POSTS)
+
+
+@pytest.mark.parametrize("query", ["?from=home", "?page=2"])
+async def test_a_query_does_not_get_a_page_past_exclude(open_source, server, root, query):
+    write(root, "secret.html", post("私密", SECRET))
+    write(root, "index.html", listing("首页", [*POSTS, f"secret.html{query}"]))
+
+    assert sorted(await versions_of(open_source(base_url=server.url, exclude=["secret.html"]))) == sorted(
+        POSTS
+    )
+    assert not [path for path in server.asked if "secret" in path]
+
+
+async def test_a_noindex_header_counts_on_an_unchanged_page(open_source, server):
+    source = open_source(base_url=server.url)
+    await versions_of(source)
+
+    server.headers = {"X-Robots-Tag": "noindex"}
+    assert await load_items(source, POSTS[:1]) == []
+
+    server.headers = {}
+    assert len(await load_items(source, POSTS[:1])) == 1
 
 
 async def test_a_restart_does_not_forget_the_sitemap(table, root, tmp_path):

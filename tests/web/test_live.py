@@ -193,3 +193,22 @@ async def test_a_declared_charset_is_used_unless_it_is_wrong(open_source, server
     [item] = await load_items(open_source(base_url=server.url), POSTS[:1])
 
     assert item.content.startswith(text)
+
+
+async def test_rechecks_go_on_after_a_crawl_is_cancelled(open_source, server):
+    source = open_source(base_url=server.url, recheck_s=1)
+    await versions_of(source)
+    with anyio.CancelScope() as scope:
+        token = anyio.lowlevel.current_token()
+        server.answer = lambda path: anyio.from_thread.run_sync(scope.cancel, token=token)
+        await versions_of(source)
+    assert scope.cancelled_caught
+    server.answer = lambda path: None
+    server.asked.clear()
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(source.run)
+        with anyio.fail_after(30):
+            while not pages_asked(server):
+                await anyio.sleep(0.05)
+        tasks.cancel_scope.cancel()

@@ -189,12 +189,14 @@ class Fetcher:
         clients = await self._load_clients()
         with _translate_errors(), anyio.fail_after(self._total_s):
             request = clients.build_request("GET", url)
+            first_scheme = request.url.scheme
             for _ in range(_MAX_REDIRECTS + 1):
                 _set_conditional_headers(request, conditions or {})
-                async with clients.send(request) as response:
-                    redirect = response.next_request
-                    if not redirect:
-                        return _make_result(response, await self._read_wanted_body(response, max_bytes))
+                with _blaming_redirect(request.url.scheme != first_scheme):
+                    async with clients.send(request) as response:
+                        redirect = response.next_request
+                        if not redirect:
+                            return _make_result(response, await self._read_wanted_body(response, max_bytes))
                 if not may_follow(str(request.url), str(redirect.url)):
                     raise RedirectRefusedError(str(redirect.url))
                 request = redirect
@@ -398,7 +400,10 @@ async def _resolve_location(response: "httpx.Response") -> None:
         return
     locations = [value for name, value in response.headers.raw if name.lower() == b"location"]
     location = quote(locations[0], safe=string.punctuation)
-    response.headers["Location"] = ada_url.join_url(str(response.url), location)
+    target = ada_url.join_url(str(response.url), location)
+    if not target.startswith(("http://", "https://")):
+        raise FetchError("redirects to something that is not a web page; check the server")
+    response.headers["Location"] = target
 
 
 def _hide_url_secrets(record: logging.LogRecord) -> bool:
@@ -414,6 +419,21 @@ def _hide_url_secrets(record: logging.LogRecord) -> bool:
                 arguments.append(argument)
         record.args = tuple(arguments)
     return True
+
+
+@contextmanager
+def _blaming_redirect(has_changed_scheme: bool) -> Iterator[None]:
+    """Report a failure to connect over HTTPS as one URL's fault, if the same server has just answered over HTTP."""
+    import httpx
+
+    try:
+        yield
+    except httpx.ConnectError as error:
+        if has_changed_scheme and not _is_certificate_error(error):
+            raise FetchError(
+                "redirects to HTTPS, which the server does not answer; check the server"
+            ) from error
+        raise
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from sitehub_web.parameters import without_noise
 
 HOME = "index.html"
 """The path of a site's home page, whose address is empty."""
-SCRIPT_SUFFIX = re.compile(r"\.(?:php|aspx?|jsp|cgi|do|action)$", re.I)
+SCRIPT_SUFFIX = re.compile(r"\.(?:php\d?|aspx?|jsp|cgi|do|action)$", re.I)
 """The ending of a program's file, such as `forum.php`, whose query chooses the page."""
 _MAX_ADDRESS_CHARS = 2000
 _CACHED_ADDRESSES = 2**16
@@ -170,7 +170,10 @@ class Scope:
         """Return whether the `exclude` setting matches a page."""
         if not self._matches_exclude:
             return False
-        return any(map(self._matches_exclude, _spellings(path)))
+        location, _, _ = path.partition("?")
+        # A query does not get a page past its pattern. The home page's queries are pages of their own.
+        spellings = {*_spellings(path), *_spellings(location or path)}
+        return any(map(self._matches_exclude, spellings))
 
     def wants(self, path: str) -> bool:
         """Return whether a page passes both the `include` and the `exclude` setting."""

@@ -31,6 +31,9 @@ from sitehub_web.pages.store import PageStore, StoredPage
 PAGE_SUFFIXES = (".html", ".htm", ".md")
 """The suffixes of the files in a built folder that may be pages. Markdown counts only on a docsify site."""
 _ROBOTS_FILE = "robots.txt"
+_DAMAGED_SITEMAP = (
+    "it is not a whole sitemap, so only the pages that links lead to are read; build the site again"
+)
 
 
 class _PageFile(NamedTuple):
@@ -94,7 +97,10 @@ class BuiltFolder:
                 return self._copy_public_pages(files, site_files, robots, announced)
 
         self._last_scan = await to_thread.run_sync(copy_public_pages, abandon_on_cancel=True)
-        return self._last_scan.inventory.model_copy(update={"warnings": warnings + list(announced.warnings)})
+        inventory = self._last_scan.inventory
+        return inventory.model_copy(
+            update={"warnings": [*warnings, *announced.warnings, *inventory.warnings]}
+        )
 
     async def refresh_item(self, paths: Sequence[str]) -> bool:
         """Return whether the folder needs a `refresh` before the item on these pages is read.
@@ -164,15 +170,17 @@ class BuiltFolder:
         finder = PathFinder(files)
         is_docsify = HOME in stored and stored[HOME].state == "shell"
         # Without a sitemap, nothing tells a hidden post from one that only a script links to.
-        has_sitemap = announced.has_sitemap or _has_damaged_sitemap(site_files)
-        if has_sitemap and not is_docsify:
+        damaged_sitemaps = [] if announced.sitemap_paths else _damaged_sitemaps(site_files)
+        if (announced.sitemap_paths or damaged_sitemaps) and not is_docsify:
             roots = {HOME, *self._announced_paths(announced, finder)}
         else:
             roots = {HOME, *filter(self._scope.wants, files)}
 
         referrers = self._copy_reachable(roots, allowed - forbidden, files, stored, finder)
         reached = set(referrers)
-        self._store.remove(stored.keys() - reached - {HOME})
+        # A page that only this site's settings leave out may be another site's, which shares the store.
+        unreached = stored.keys() - reached - {HOME}
+        self._store.remove(path for path in unreached if path not in files or self._scope.wants(path))
         unlinked = allowed - forbidden - reached
         inventory = Inventory(
             reached=reached,
@@ -180,6 +188,7 @@ class BuiltFolder:
                 path: entry.published for path, entry in announced.entries.items() if entry.published
             },
             unread={"forbidden": self._wanted(forbidden), "unlinked": self._wanted(unlinked)},
+            warnings=[f"{name}: {_DAMAGED_SITEMAP}" for name in damaged_sitemaps],
         )
         return _Scan(files, site_files, referrers, inventory)
 
@@ -287,12 +296,13 @@ class BuiltFolder:
         return self._store.put(page, info, text)
 
 
-def _has_damaged_sitemap(site_files: dict[str, _SiteFile]) -> bool:
-    """Return whether a folder has a sitemap that cannot be parsed. It may still have hidden posts to keep out."""
+def _damaged_sitemaps(site_files: dict[str, _SiteFile]) -> list[str]:
+    """Return the names of the sitemaps that cannot be parsed. Such a site may still have hidden posts to keep out."""
+    names = []
     for name, site_file in site_files.items():
         if "sitemap" in name and site_file.data is not None and parse_sitemap(site_file.data) is None:
-            return True
-    return False
+            names.append(name)
+    return names
 
 
 def _is_unchanged(

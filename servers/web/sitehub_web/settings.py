@@ -10,8 +10,9 @@ from pydantic import Field, field_validator, model_validator
 from sitehub_core.model.settings import CommaSeparated, LocalPath, SiteSettings, is_web_address
 from sitehub_core.sources.folder.settings import Patterns
 from sitehub_core.text.decoding import Encoding
+from sitehub_web.addresses import SCRIPT_SUFFIX
 
-SCRIPT_FILE = re.compile(r".+\.(?:php\d?|aspx?|jsp|cgi)", re.I)
+SCRIPT_FILE = re.compile(rf".+{SCRIPT_SUFFIX.pattern}", re.I)
 PAGE_FILE = re.compile(rf"{SCRIPT_FILE.pattern}|.+\.[sx]?html?", re.I)
 
 

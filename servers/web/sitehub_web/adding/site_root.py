@@ -15,12 +15,12 @@ from sitehub_core.content.html_limits import PageTooComplexError
 from sitehub_core.content.html_parsing import parse_page
 from sitehub_core.sources.fetcher import Fetched, Fetcher, FetchError, TooLargeError
 from sitehub_core.sources.hosts import is_on_host
+from sitehub_web.pages.robots import USER_AGENT
 from sitehub_web.settings import PAGE_FILE, SCRIPT_FILE, base_url_of
 
-Folder = tuple[str, ...]
+Segments = tuple[str, ...]
 """The segments of a folder's path, percent-encoded. The host's root has none."""
 
-_USER_AGENT = "hex-site-hub"
 _SILENCE_TIMEOUT_S = 10
 _REQUEST_TIMEOUT_S = 20
 _MAX_BYTES = 5 << 20
@@ -52,7 +52,7 @@ _ITEM_PARAMETER = re.compile(r"[?&](?:p|id|page_id)=\d")
 class _Link(NamedTuple):
     """An address on the site's host."""
 
-    segments: Folder
+    segments: Segments
     query: str
     names_a_file: bool
 
@@ -63,7 +63,7 @@ class _Link(NamedTuple):
         return cls(segments, url.search, names_a_file)
 
     @property
-    def folder(self) -> Folder:
+    def folder(self) -> Segments:
         """The deepest folder that holds the address. What follows a script, as in `index.php/a/`, is no folder."""
         for position, segment in enumerate(self.segments):
             if SCRIPT_FILE.fullmatch(segment):
@@ -96,11 +96,11 @@ async def find_root(address: str) -> str:
     return "/".join([url.origin, *folder, ""])
 
 
-async def _find_root_folder(address: str) -> Folder | None:
+async def _find_root_folder(address: str) -> Segments | None:
     """Fetch an address, and return the folder of the site's root. Return None to keep the address as typed."""
     url = ada_url.URL(address)
     typed = _Link.of(url)
-    fetcher = Fetcher(silence_s=_SILENCE_TIMEOUT_S, total_s=_REQUEST_TIMEOUT_S, user_agent=_USER_AGENT)
+    fetcher = Fetcher(silence_s=_SILENCE_TIMEOUT_S, total_s=_REQUEST_TIMEOUT_S, user_agent=USER_AGENT)
     try:
         async with aclosing(fetcher):
             fetched = await fetcher.get(url.href, max_bytes=_MAX_BYTES)
@@ -124,7 +124,7 @@ def _is_feed_or_sitemap(text: str) -> bool:
     return root is not None and not _HTML_ROOT.search(text, 0, root.start())
 
 
-def _root_of_feed_or_sitemap(xml: str, address: str) -> Folder:
+def _root_of_feed_or_sitemap(xml: str, address: str) -> Segments:
     """Return the folder that holds a feed's own link and its entries, or a sitemap and the pages that it lists."""
     own_links = []
     entry_links = []
@@ -160,7 +160,7 @@ def _xml_links(xml: str) -> Iterator[tuple[str, str]]:
                 yield open_names[-1], element.get("href") or element.text or ""
 
 
-def _folder_of_feed(link: _Link) -> Folder:
+def _folder_of_feed(link: _Link) -> Segments:
     """Return the folder of a feed or a sitemap, without an ending such as `feed/atom/` or `sitemap.xml`."""
     folder = link.folder
     while folder and _FEED_SEGMENT.fullmatch(folder[-1]):
@@ -168,7 +168,7 @@ def _folder_of_feed(link: _Link) -> Folder:
     return folder
 
 
-def _root_of_page(tree: LexborHTMLParser, fetched: Fetched, typed: _Link) -> Folder | None:
+def _root_of_page(tree: LexborHTMLParser, fetched: Fetched, typed: _Link) -> Segments | None:
     """Return the root that a page's links point to, or None if the page is a home page or has no links."""
     page = _Link.of(ada_url.URL(fetched.url))
     base = _base_address(tree, fetched.url)
@@ -242,7 +242,7 @@ def _resolve(written: str, base: str, page_address: str) -> _Link | None:
     return _Link.of(url)
 
 
-def _common_folder(folders: Sequence[Folder]) -> Folder:
+def _common_folder(folders: Sequence[Segments]) -> Segments:
     """Return the deepest folder that holds all of these folders."""
     common = folders[0]
     for folder in folders:
@@ -251,10 +251,10 @@ def _common_folder(folders: Sequence[Folder]) -> Folder:
     return common
 
 
-def _is_within(folder: Folder, parent: Folder) -> bool:
+def _is_within(folder: Segments, parent: Segments) -> bool:
     return _is_same_folder(folder[: len(parent)], parent)
 
 
-def _is_same_folder(folder: Folder, other: Folder) -> bool:
+def _is_same_folder(folder: Segments, other: Segments) -> bool:
     """Return whether two folders are the same, however each is percent-encoded."""
     return unquote_to_bytes("/".join(folder)) == unquote_to_bytes("/".join(other))

@@ -60,14 +60,13 @@ class Crawler:
         try:
             await self._refetch_after_refusal()
             stored = await to_thread.run_sync(self._store.pages)
-            delisted = {
-                path for path, page in stored.items() if page.lastmod and path not in announced.entries
-            }
-            due = await to_thread.run_sync(self._choose_due_pages, stored, announced, lists, delisted)
+            delisted = {path for path, page in stored.items() if announced.has_dropped(page)}
+            referrers = await to_thread.run_sync(self._unlink, delisted, stored.values(), started_at)
+            due = await to_thread.run_sync(self._choose_due_pages, stored, announced, lists, referrers)
             await self._update([page for page in due if page.checked_at < started_at])
             inventory = await self._walk(announced)
 
-            unlinked = UnlinkedPages(self._store, self._requester.may_fetch, lists, started_at)
+            unlinked = UnlinkedPages(self._store, self._scope, self._requester.may_fetch, lists, started_at)
             doubtful_lists = await to_thread.run_sync(unlinked.lists_to_recheck, inventory.reached)
             if doubtful_lists:
                 await self._update(doubtful_lists)
@@ -95,7 +94,7 @@ class Crawler:
         stored: dict[str, StoredPage],
         announced: AnnouncedPages,
         lists: Collection[str],
-        delisted: set[str],
+        referrers: list[StoredPage],
     ) -> list[StoredPage]:
         """Return the pages that show signs of a change, each once. This blocks."""
         by_last_check = sorted(stored.values(), key=lambda page: page.checked_at)
@@ -106,7 +105,7 @@ class Crawler:
             *locked[:_MAX_LOCKED],
             *failed[:_MAX_FAILED],
             *self._pages_behind_front(stored, lists),
-            *self._referrers_of(delisted, stored.values())[:_MAX_REFERRERS],
+            *sorted(referrers, key=lambda page: page.path not in lists)[:_MAX_REFERRERS],
         ]
         return list({page.path: page for page in due if page.path != HOME}.values())
 
@@ -117,7 +116,7 @@ class Crawler:
         changed = []
         for path, entry in announced.entries.items():
             page = stored.get(path)
-            if page and page.lastmod and page.lastmod != entry.lastmod:
+            if page and (page.lastmod or page.is_in_sitemap) and page.lastmod != entry.lastmod:
                 self._store.update(path, lastmod=entry.lastmod, checked_at=0)
                 changed.append(page._replace(lastmod=entry.lastmod, checked_at=0))
         return sorted(changed, key=lambda page: page.lastmod, reverse=True)
@@ -139,11 +138,18 @@ class Crawler:
         linked_lists.sort(key=lambda page: page.checked_at)
         return newly_linked + linked_lists[:_MAX_FRONT_LISTS]
 
-    def _referrers_of(self, paths: set[str], pages: Iterable[StoredPage]) -> list[StoredPage]:
-        """Return the pages that link to some paths. A post that leaves the sitemap may have left them too."""
+    def _unlink(self, paths: set[str], pages: Iterable[StoredPage], started_at: float) -> list[StoredPage]:
+        """Forget the links in older copies to pages that have left the sitemap, and return the pages that had them.
+
+        A post that its owner hides leaves every sidebar too. It is served again if a fresh copy still links to it.
+        """
         if not paths:
             return []
-        return [page for page in pages if not paths.isdisjoint(map(path_of, self._store.links(page.path)))]
+        referrers = []
+        for page in pages:
+            if page.checked_at < started_at and self._store.forget_links(page.path, paths):
+                referrers.append(page._replace(conditions="", checked_at=0))
+        return referrers
 
     def _front_links(self) -> list[str]:
         front = self._store.front_page()
@@ -154,8 +160,9 @@ class Crawler:
         for path, page in self._store.pages().items():
             entry = announced.entries.get(path)
             lastmod = entry.lastmod if entry else ""
-            if lastmod != page.lastmod:
-                self._store.update(path, lastmod=lastmod)
+            is_in_sitemap = path in announced.sitemap_paths
+            if lastmod != page.lastmod or is_in_sitemap != page.is_in_sitemap:
+                self._store.update(path, lastmod=lastmod, is_in_sitemap=is_in_sitemap)
         self._store.set_note(_FRONT_LINKS_NOTE, json.dumps(self._front_links()))
 
     async def _walk(self, announced: AnnouncedPages) -> Inventory:
@@ -179,7 +186,8 @@ class Crawler:
     def _signature(self, announced: AnnouncedPages) -> str:
         """Return a hash of all that a walk depends on. This blocks."""
         pages = [
-            (page.path, page.state, page.link_hash, page.canonical) for page in self._store.pages().values()
+            (page.path, page.state, page.link_hash, page.canonical, page.is_nofollow)
+            for page in self._store.pages().values()
         ]
         return digest_of(repr((pages, list(announced.entries), self._requester.robots.digest)))
 

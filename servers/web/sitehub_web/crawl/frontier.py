@@ -83,7 +83,7 @@ class Frontier:
         self._warnings: set[str] = set()
 
         front = store.front_page()
-        self._front_addresses = {"", front.address if front else ""}
+        self._front_path = front.path if front else HOME
 
         entries = [entry for path, entry in announced.entries.items() if scope.wants(path)]
         if len(entries) > MAX_PAGES:
@@ -222,11 +222,12 @@ class Frontier:
 
         if is_hit and page.canonical:
             self._add(page.canonical, _Claim.ANNOUNCED)
+        # The owner has given the hub the home page, and a wiki marks it `nofollow` for days after each edit.
+        if page.is_nofollow and page.path != self._front_path:
+            return
         is_rearranged = not is_hit and request.kind is not None and request.kind.extends_visited_page
         if page.next_page and not is_known_page and not is_rearranged:
             self._add(page.next_page, _Claim.CONTINUES_HIT if is_hit else _Claim.CONTINUES_MISS)
-        if self._is_deep_in_tools(page, request.link):
-            return
         for address in links:
             # Sorting and filtering a page that showed nothing new would only multiply it.
             if is_hit or not _is_narrower_view(address, page.address):
@@ -244,13 +245,6 @@ class Frontier:
             self._stored[path] = target
             if not was_known:
                 self._visit(target, request)
-
-    def _is_deep_in_tools(self, page: StoredPage, link: _Link) -> bool:
-        """Return whether one page that may not be indexed led to another, as a wiki's histories and reports do."""
-        referrer = self._stored.get(path_of(link.referrer))
-        if not referrer or link.referrer in self._front_addresses:
-            return False
-        return {page.state, referrer.state} <= {"noindex", "locked"}
 
     def _count_hit(self, request: _Request) -> None:
         """Count a hit for a request, and for the page that led to it if that page could not earn one itself."""

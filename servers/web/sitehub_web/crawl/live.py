@@ -94,7 +94,7 @@ class LiveSite:
         if not pages:
             return paths[0] in announced.entries
         first = pages[0]
-        has_left_sitemap = bool(first.lastmod) and first.path not in announced.entries
+        has_left_sitemap = announced.has_dropped(first)
         is_forbidden = not all(self._requester.may_fetch(page.address) for page in pages)
         if is_forbidden:
             return not self._scope.excludes(first.path)
@@ -127,6 +127,9 @@ class LiveSite:
                 inventory = await self._crawler.crawl(announced, lists, started_at)
             except SourceError as error:
                 self._crawl_error = str(error)
+                raise
+            except anyio.get_cancelled_exc_class():
+                self._rechecker.resume(self._inventory.reached if self._inventory else ())
                 raise
         feed_dates = {path: entry.published for path, entry in announced.entries.items() if entry.published}
         warnings = [*announced.warnings, *inventory.warnings]

@@ -23,7 +23,7 @@ from sitehub_web.crawl.throttled_client import ThrottledClient
 from sitehub_web.dom import body_without_scripts, parse_or_empty
 from sitehub_web.pages import docsify
 from sitehub_web.pages.link_rules import is_profile_address, names_action
-from sitehub_web.pages.page_info import NOT_TEXT, PageInfo, inspect_html, says_noindex
+from sitehub_web.pages.page_info import NOT_TEXT, PageInfo, inspect_html, robot_directives
 from sitehub_web.pages.robots import Robots
 from sitehub_web.pages.store import PageStore, StoredPage
 
@@ -32,6 +32,11 @@ HOW_TO_REOPEN = "open it to visitors, or set `path` to its built folder"
 
 class PageFetchError(SourceError):
     """An error that keeps one page from being fetched just now, while the rest of the site may be fine."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        """`reason` has no subject, as in "answered HTTP 500"."""
+        super().__init__(f"{name} {reason}")
+        self.reason = reason
 
 
 class Reply(NamedTuple):
@@ -54,7 +59,12 @@ def translate_fetch_error(error: FetchError, name: str, scope: Scope) -> SourceE
         return SourceError(f"{host} {error}")
     if isinstance(error, UnreachableError):
         return SourceError(f"{host} {error}; check the site and `base_url`")
-    return PageFetchError(f"{name} {error}")
+    return PageFetchError(name, str(error))
+
+
+def header_directives(fetched: Fetched) -> set[str]:
+    """Return the directives for the hub, such as `noindex`, in a response's `X-Robots-Tag`."""
+    return robot_directives(fetched.headers.get("x-robots-tag", ""))
 
 
 class PageRequester:
@@ -106,8 +116,11 @@ class PageRequester:
             info = docsify.inspect_markdown(text, address, self._scope, docsify.load_config(self._store))
         else:
             info = inspect_html(text, address, self._scope)
-        if info.state == "page" and says_noindex(fetched.headers.get("x-robots-tag", "")):
+        directives = header_directives(fetched)
+        if info.state == "page" and "noindex" in directives:
             info = info._replace(state="noindex")
+        if "nofollow" in directives:
+            info = info._replace(links=info.links._replace(is_nofollow=True))
         return Reply(address, info, text)
 
     def _is_article(self, fetched: Fetched) -> bool:

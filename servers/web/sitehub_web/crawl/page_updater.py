@@ -25,6 +25,7 @@ from sitehub_web.crawl.page_requests import (
     PageFetchError,
     PageRequester,
     Reply,
+    header_directives,
     translate_fetch_error,
 )
 from sitehub_web.crawl.probes import PageProbe, compare_with_copy, probe_without_page
@@ -68,6 +69,9 @@ class PageUpdater:
             raise translate_fetch_error(error, page.path, self._scope) from error
 
         if fetched.status == HTTPStatus.NOT_MODIFIED and page.conditions:
+            # A server's settings can change a page's headers and leave its file alone.
+            if page.state == "page" and "noindex" in header_directives(fetched):
+                return await self.update(page._replace(conditions=""), is_for_reader=is_for_reader)
             mark_checked = partial(
                 self._store.update, page.path, checked_at=time.time(), failures=0, problem=""
             )
@@ -102,11 +106,11 @@ class PageUpdater:
             return await self._withdraw(page, PageInfo("locked"), outage_message)
         if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
             return await self._withdraw(page, PageInfo("gone"), outage_message)
-        problem = f"{page.path} answered HTTP {status}; check the server"
+        error = PageFetchError(page.path, f"answered HTTP {status}; check the server")
         if page.is_readable and not is_outage_status(status):
             trigger = probe_without_page(page, f"HTTP {status}")
-            await self._access.confirm_site_is_open(page, trigger, outage_message=problem)
-        raise PageFetchError(problem)
+            await self._access.confirm_site_is_open(page, trigger, outage_message=str(error))
+        raise error
 
     async def _store_reply(self, page: StoredPage, fetched: Fetched, is_for_reader: bool) -> StoredPage:
         """Store a response with status 200, which may be the page, a login form, or the target of a redirect."""
@@ -130,7 +134,9 @@ class PageUpdater:
     async def _store_content(self, page: StoredPage, fetched: Fetched, reply: Reply) -> StoredPage:
         """Store what a page shows at its own address, unless that has replaced every page of the site."""
         info = reply.info
-        page = page._replace(address=reply.address, conditions=json.dumps(fetched.conditions))
+        # A 304 need not repeat the header, so a page that has it is always fetched whole.
+        conditions = {} if "noindex" in header_directives(fetched) else fetched.conditions
+        page = page._replace(address=reply.address, conditions=json.dumps(conditions))
         if info.state == "blank":
             return await self._withdraw(page, info)
         probe = compare_with_copy(page, info, reply.text)
@@ -173,7 +179,7 @@ class PageUpdater:
         # An outage may have ended before the other pages were asked.
         second_look = await self._access.probe(page._replace(conditions=""))
         if second_look.outcome == "unchanged":
-            raise PageFetchError(f"{page.path} {_NOTICE_PROBLEM}")
+            raise PageFetchError(page.path, _NOTICE_PROBLEM)
         return False
 
     async def _is_shown_by_front(self, page: StoredPage, front: StoredPage | None, info: PageInfo) -> bool:
@@ -194,7 +200,7 @@ class PageUpdater:
             elif other.state == "page":
                 await to_thread.run_sync(partial(self._store.update, other.path, state="notice"))
         if info.announces_outage:
-            raise PageFetchError(f"{page.path} {_NOTICE_PROBLEM}")
+            raise PageFetchError(page.path, _NOTICE_PROBLEM)
         return await self._put_without_text(page, info._replace(state="notice"))
 
     async def _store_refused_redirect(
@@ -229,25 +235,24 @@ class PageUpdater:
             info = info._replace(problem=f"the home page {cause}; {HOW_TO_REOPEN}")
         return await self._put_without_text(page, info)
 
-    async def _withdraw(
-        self, page: StoredPage, info: PageInfo, outage_message: str = CHALLENGE_MESSAGE
-    ) -> StoredPage:
+    async def _withdraw(self, page: StoredPage, info: PageInfo, status_message: str = "") -> StoredPage:
         """Stop serving a page, by replacing its stored copy with `info` and no text.
 
         If the change might affect the whole site, other pages are fetched first. If they show that the site is down or
-        closed to visitors, this raises and the copy is kept.
+        closed to visitors, this raises and the copy is kept. `status_message` describes an error status, if any.
         """
         is_front_moving = page.path == HOME and page.digest and info.state != page.state
         may_affect_site = page.is_readable or is_front_moving or info.state in ("locked", "blank")
         if info.state != page.state and may_affect_site:
             is_challenge = info.state == "locked"
             trigger = PageProbe("failing") if is_challenge else compare_with_copy(page, info)
-            await self._access.confirm_site_is_open(page, trigger, outage_message=outage_message)
+            await self._access.confirm_site_is_open(
+                page, trigger, outage_message=status_message or CHALLENGE_MESSAGE
+            )
             if info.state in ("redirect", "blank"):  # Either may be a login that was not recognised.
                 await self._recheck_other_pages_soon(page)
-        has_error_status = info.state in ("locked", "gone") and outage_message != CHALLENGE_MESSAGE
-        if page.path == HOME and has_error_status:
-            info = info._replace(problem=outage_message)
+        if page.path == HOME and status_message:
+            info = info._replace(problem=status_message)
         return await self._put_without_text(page, info)
 
     async def _recheck_other_pages_soon(self, withdrawn: StoredPage) -> None:

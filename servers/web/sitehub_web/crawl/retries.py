@@ -68,12 +68,11 @@ class RetryingUpdater:
         return probe.outcome in ("unchanged", "edited") and not probe.announces_outage
 
     def _record_failure(self, page: StoredPage, error: PageFetchError) -> StoredPage:
-        reason = str(error).removeprefix(f"{page.path} ")
         failures = page.failures + 1
         if not self._store.page(page.path):
             page = self._store.put(page, PageInfo("unreadable"))
         delay_s = _FIRST_RETRY_DELAY_S * 2 ** min(failures - 1, _MAX_DOUBLINGS)
         # A page is due `recheck_s` after its `checked_at`, so backdating that brings the recheck forward.
         checked_at = time.time() - max(0, self._recheck_s - delay_s)
-        self._store.update(page.path, problem=f"it {reason}", failures=failures, checked_at=checked_at)
+        self._store.update(page.path, problem=f"it {error.reason}", failures=failures, checked_at=checked_at)
         return page

@@ -17,6 +17,7 @@ from sitehub_web.addresses import Scope
 from sitehub_web.crawl.page_requests import HOW_TO_REOPEN, translate_fetch_error
 from sitehub_web.crawl.throttled_client import ThrottledClient
 from sitehub_web.pages.announced_pages import OTHER_SITEMAP_NAMES
+from sitehub_web.pages.link_rules import names_action
 from sitehub_web.pages.robots import Robots
 from sitehub_web.pages.sitemaps import MAX_SITEMAP_BYTES, is_sitemap
 
@@ -76,12 +77,14 @@ class SiteFiles:
         """Fetch a file, and return the last response in place of a 304."""
         last_reply = self._last_replies.get(url)
         conditions = last_reply.conditions if last_reply else {}
-        fetched = await self._client.get(url, MAX_SITEMAP_BYTES, conditions, self._stays_on_host)
+        fetched = await self._client.get(url, MAX_SITEMAP_BYTES, conditions, self._may_follow_redirect)
         if fetched.status == HTTPStatus.NOT_MODIFIED and last_reply:
             return last_reply
         if fetched.status == HTTPStatus.OK:
             self._last_replies[url] = fetched
         return fetched
 
-    def _stays_on_host(self, old_url: str, new_url: str) -> bool:
-        return is_same_host_redirect(old_url, new_url) and self._scope.is_on_host(new_url)
+    def _may_follow_redirect(self, old_url: str, new_url: str) -> bool:
+        return is_same_host_redirect(old_url, new_url) and not names_action(
+            self._scope.resolve(new_url) or ""
+        )

@@ -7,22 +7,28 @@ slip. So a page is dropped once every list has been fetched since the page lost 
 import time
 from collections.abc import Callable, Collection
 
-from sitehub_web.addresses import HOME, path_of
+from sitehub_web.addresses import HOME, Scope, path_of
 from sitehub_web.pages.store import PageStore, StoredPage
 
 _MAX_LISTS_RECHECKED_AT_ONCE = 30
 """A site with more lists than this leaves them to the background rechecks, and its unlinked pages wait for those."""
-_KEEP_EXCLUDED_S = 7 * 86400
-"""How long the copy of a page is kept once the settings exclude it, in case they are changed back."""
+_KEEP_UNWANTED_S = 7 * 86400
+"""How long the copy of a page is kept if the settings leave it out. Another site's settings may let it in."""
 
 
 class UnlinkedPages:
     """Decides, for one crawl, which of the stored pages that a walk did not reach are dropped. Every method blocks."""
 
     def __init__(
-        self, store: PageStore, may_fetch: Callable[[str], bool], lists: Collection[str], started_at: float
+        self,
+        store: PageStore,
+        scope: Scope,
+        may_fetch: Callable[[str], bool],
+        lists: Collection[str],
+        started_at: float,
     ) -> None:
         self._store = store
+        self._scope = scope
         self._may_fetch = may_fetch
         self._lists = lists
         self._started_at = started_at
@@ -42,7 +48,7 @@ class UnlinkedPages:
     def drop(self, reached: Collection[str], delisted: Collection[str]) -> set[str]:
         """Remove the unlinked pages from the store, and return the paths of those that are served a while longer.
 
-        A page in `delisted` has also left the sitemap or the feed, and gets no such time.
+        A page in `delisted` has also left the sitemap, and gets no such time.
         """
         stored = self._store.pages()
         list_times = [page.checked_at for page in self._shifting_lists(stored, reached)]
@@ -53,7 +59,7 @@ class UnlinkedPages:
             if self._may_be_served(page) and page.path not in delisted and lists_checked_at < unlinked_at:
                 self._store.update(page.path, unlinked_at=unlinked_at)
                 still_served.add(page.path)
-            elif self._may_fetch(page.address) or time.time() - page.checked_at > _KEEP_EXCLUDED_S:
+            elif self._scope.wants(page.path) or time.time() - page.checked_at > _KEEP_UNWANTED_S:
                 self._store.remove([page.path])
         for path in reached:
             if path in stored and stored[path].unlinked_at:
@@ -61,7 +67,7 @@ class UnlinkedPages:
         return still_served
 
     def _may_be_served(self, page: StoredPage) -> bool:
-        return page.state == "page" and self._may_fetch(page.address)
+        return page.state == "page" and self._scope.wants(page.path) and self._may_fetch(page.address)
 
     def _shifting_lists(self, stored: dict[str, StoredPage], reached: Collection[str]) -> list[StoredPage]:
         """Return the lists to which a post may have moved: those with several pages, and those on the home page."""

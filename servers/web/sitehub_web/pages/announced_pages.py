@@ -15,18 +15,16 @@ from anyio import to_thread
 from sitehub_web.addresses import Scope, address_below, may_be_a_page, parse_url, path_of
 from sitehub_web.pages.robots import Robots
 from sitehub_web.pages.sitemaps import PageEntry, Sitemap, is_url_or_absolute_path, parse_feed, parse_sitemap
-from sitehub_web.pages.store import PageStore
+from sitehub_web.pages.store import PageStore, StoredPage
 
 MAX_PAGES = 20_000
 OTHER_SITEMAP_NAMES = ("sitemap_index.xml", "sitemap-index.xml", "wp-sitemap.xml", "sitemap.xml.gz")
 """The names to try for a site's sitemap after `sitemap.xml`."""
 _MAX_SITEMAPS = 200
 _MAX_SITEMAP_ENTRIES = 10 * MAX_PAGES
-_ENTRIES_SAMPLED = 1000
-"""How many sitemap entries are looked at to decide whether the site's own sitemap has been found."""
+_ENTRIES_AT_ONCE = 1000
 _LAST_SITEMAPS_NOTE = "last sitemaps"
-_LISTED = "listed "
-"""The start of every announced page's `lastmod`, so that it is never empty."""
+_LAST_FEED_NOTE = "last feed"
 _MISSING_SITEMAP = (
     "the sitemap is missing or damaged, so the pages that it last listed still count as public; "
     "put it back, or if it is gone for good, delete `data_dir`"
@@ -42,9 +40,13 @@ class AnnouncedPages:
 
     entries: dict[str, PageEntry]
     """Each listed page, by its path."""
-    has_sitemap: bool
-    """Whether a sitemap lists pages of the site, or did when it could last be read."""
+    sitemap_paths: frozenset[str]
+    """The pages that a sitemap lists, or listed when it could last be read."""
     warnings: Sequence[str]
+
+    def has_dropped(self, page: StoredPage) -> bool:
+        """Return whether a page used to be in the sitemap, and is announced no more."""
+        return page.is_in_sitemap and page.path not in self.entries
 
 
 async def read_announced_pages(
@@ -55,18 +57,18 @@ async def read_announced_pages(
     reader = _SitemapReader(read_file, scope, last_sitemaps)
     await reader.read_all(robots)
     entries = await to_thread.run_sync(_entries_by_path, scope, reader.entries)
-    has_sitemap = bool(entries)
-    if has_sitemap and reader.sitemaps != last_sitemaps:
+    sitemap_paths = frozenset(entries)
+    if entries and reader.sitemaps != last_sitemaps:
         await to_thread.run_sync(store.set_note, _LAST_SITEMAPS_NOTE, json.dumps(reader.sitemaps))
 
     feed_entries: Sequence[PageEntry] = ()
     if feed_address and not robots.forbids(feed_address):
         feed = await read_file(scope.url_of(feed_address))
-        feed_entries = await to_thread.run_sync(parse_feed, feed) if feed else ()
+        feed_entries = await to_thread.run_sync(_parse_or_restore_feed, feed, store)
     for path, in_feed in _entries_by_path(scope, feed_entries).items():
         in_sitemap = entries.get(path, PageEntry(in_feed.address))
         entries[path] = PageEntry(in_sitemap.address, in_sitemap.lastmod + in_feed.lastmod, in_feed.published)
-    return AnnouncedPages(entries, has_sitemap, list(dict.fromkeys(reader.warnings)))
+    return AnnouncedPages(entries, sitemap_paths, list(dict.fromkeys(reader.warnings)))
 
 
 def without_doubled_prefix(address: str, scope: Scope) -> str | None:
@@ -95,16 +97,20 @@ class _SitemapReader:
             await self._read(url, is_named=True)
         guesses = [self._scope.url_of(name) for name in ("sitemap.xml", *OTHER_SITEMAP_NAMES)]
         for url in [*guesses, "/sitemap.xml"]:
-            if self._lists_a_page():
+            if await self._lists_a_page():
                 return
             await self._read(url, is_named=False)
-        if self._last_sitemaps and not self._lists_a_page():
+        if self._last_sitemaps and not await self._lists_a_page():
             self.warnings.append(_MISSING_SITEMAP)
             for url, sitemap in self._last_sitemaps.items():
                 self._keep(url, sitemap)
 
-    def _lists_a_page(self) -> bool:
-        return bool(_entries_by_path(self._scope, self.entries[:_ENTRIES_SAMPLED]))
+    async def _lists_a_page(self) -> bool:
+        for start in range(0, len(self.entries), _ENTRIES_AT_ONCE):
+            entries = self.entries[start : start + _ENTRIES_AT_ONCE]
+            if await to_thread.run_sync(_entries_by_path, self._scope, entries):
+                return True
+        return False
 
     async def _read(self, written_url: str, *, is_named: bool) -> None:
         """Read a sitemap, and every sitemap that it names. `is_named` is False for a URL that is only a guess."""
@@ -119,13 +125,11 @@ class _SitemapReader:
         self._tried_urls.add(url)
         data = await self._read_file(url)
         sitemap = await to_thread.run_sync(parse_sitemap, data) if data else None
-        is_usable = sitemap is not None and bool(sitemap.pages or sitemap.child_urls)
-        if is_named and not is_usable and url in self._last_sitemaps:
+        if sitemap is None and is_named and url in self._last_sitemaps:
             self.warnings.append(f"{urlsplit(url).path}: {_MISSING_SITEMAP}")
             sitemap = self._last_sitemaps[url]
-        elif not is_usable:
+        if sitemap is None:
             return
-        assert sitemap
         self._keep(url, sitemap)
         for child_url in sitemap.child_urls:
             await self._read(child_url, is_named=True)
@@ -133,6 +137,15 @@ class _SitemapReader:
     def _keep(self, url: str, sitemap: Sitemap) -> None:
         self.sitemaps[url] = sitemap
         self.entries.extend(sitemap.pages)
+
+
+def _parse_or_restore_feed(data: bytes | None, store: PageStore) -> Sequence[PageEntry]:
+    """Return a feed's entries and save them, or return the saved entries if the feed cannot be read."""
+    entries = parse_feed(data) if data else None
+    if entries is None:
+        return list(map(PageEntry._make, json.loads(store.note(_LAST_FEED_NOTE) or "[]")))
+    store.set_note(_LAST_FEED_NOTE, json.dumps(entries))
+    return entries
 
 
 def _load_sitemaps(store: PageStore) -> dict[str, Sitemap]:
@@ -179,7 +192,7 @@ def _entries_by_path(scope: Scope, entries: Iterable[PageEntry]) -> dict[str, Pa
             continue
         # A listed `/posts/vue.js` is a page without its closing slash.
         if may_be_a_page(address) or address.endswith(".js"):
-            by_path.setdefault(path_of(address), PageEntry(address, _LISTED + entry.lastmod, entry.published))
+            by_path.setdefault(path_of(address), PageEntry(address, entry.lastmod, entry.published))
     return by_path
 
 

@@ -12,7 +12,9 @@ from sitehub_web import walls
 from sitehub_web.addresses import HOME, Scope, parse_url, path_of
 from sitehub_web.dom import attribute, body_without_scripts, remove_hidden_elements, remove_matches, text_of
 from sitehub_web.hashing import short_digest_of
+from sitehub_web.pages.link_rules import names_action
 from sitehub_web.pages.page_links import LinkResolver, PageLinks, read_links
+from sitehub_web.pages.robots import USER_AGENT
 from sitehub_web.pages.text_hashes import NO_TEXT, TextHashes, hash_text, stable_text
 
 PageState = Literal["page", "blank", "shell", "redirect", "locked", "noindex", "notice", "gone", "unreadable"]
@@ -29,9 +31,11 @@ _LOCK_ELEMENTS = (
     " #mkdocs-encrypted-content, .hugo-encryptor-container, .hugo-encrypt, .vp-decrypt-layer, form.protected"
 )
 """The elements that the usual encrypting plugins put in place of a post's content."""
-_ROBOT_NAMES = ("robots", "hex-site-hub")
+_ROBOT_NAMES = ("robots", USER_AGENT)
 _DIRECTIVES_WITH_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
-_REFRESH = re.compile(r"\s*(?P<seconds>\d*)[\d.]*\s*[;,]\s*(?:url\s*=\s*)?['\"]?(?P<link>[^'\"]+)", re.I)
+_REFRESH = re.compile(
+    r"\s*+(?P<seconds>\d*+)[\d.]*+\s*+[;,]\s*+(?:url\s*+=\s*+)?['\"]?(?P<link>[^'\"]+)", re.I
+)
 """The content of a refresh `<meta>`, such as `0; url=/new/`."""
 _MAX_REDIRECT_DELAY_S = 10
 """A page that sends its visitor elsewhere only after this long is meant to be read."""
@@ -75,22 +79,25 @@ def redirect_to(address: str | None) -> PageInfo:
     return PageInfo("redirect", PageLinks(() if address is None else (address,)))
 
 
-def says_noindex(directives: str) -> bool:
-    """Return whether the value of a robots `<meta>` or an `X-Robots-Tag` header forbids the hub to index a page.
+def robot_directives(value: str) -> set[str]:
+    """Return the directives for the hub, such as `noindex`, in a robots `<meta>` or an `X-Robots-Tag` header.
 
     In `bingbot: noindex, nofollow`, the directives after a robot's name are for that robot alone.
     """
+    directives: set[str] = set()
     robot = "robots"
-    for directive in directives.lower().split(","):
+    for directive in value.lower().split(","):
         name, colon, rest = directive.partition(":")
         if colon and name.strip() in _DIRECTIVES_WITH_VALUE:
             continue
         if colon and " " not in name.strip():
             robot = name.strip()
             directive = rest
-        if robot in _ROBOT_NAMES and {"noindex", "none"} & set(re.split(r"[\s;]+", directive)):
-            return True
-    return False
+        if robot in _ROBOT_NAMES:
+            directives.update(re.split(r"[\s;]+", directive))
+    if "none" in directives:
+        directives.update(("noindex", "nofollow"))
+    return directives
 
 
 def inspect_html(html: str, address: str, scope: Scope) -> PageInfo:
@@ -104,10 +111,11 @@ def inspect_html(html: str, address: str, scope: Scope) -> PageInfo:
     redirect = _inspect_meta_refresh(tree, address, scope)
     if redirect:
         return redirect
-    links = read_links(tree, address, scope)
+    directives = _meta_directives(tree)
+    links = read_links(tree, address, scope)._replace(is_nofollow="nofollow" in directives)
     if _is_encrypted(tree, address, scope):
         return PageInfo("locked", links)
-    state: PageState = "noindex" if _has_noindex_meta(tree) else "page"
+    state: PageState = "noindex" if "noindex" in directives else "page"
     return _inspect_content(tree, PageInfo(state, links), address, scope)
 
 
@@ -125,7 +133,9 @@ def _inspect_meta_refresh(tree: LexborHTMLParser, address: str, scope: Scope) ->
         if url and walls.leads_to_login(scope.url_of(address), url.href):
             return PageInfo("locked")
         target = resolver.resolve(refresh["link"])
-        if target is None or path_of(target) != path_of(address):
+        if target is None or names_action(target):
+            return redirect_to(None)
+        if path_of(target) != path_of(address):
             return redirect_to(target)
     return None
 
@@ -209,8 +219,9 @@ def _without_echo(text: str, address: str, scope: Scope) -> str:
     return stable_text(text)
 
 
-def _has_noindex_meta(tree: LexborHTMLParser) -> bool:
+def _meta_directives(tree: LexborHTMLParser) -> set[str]:
+    directives = set()
     for meta in tree.css("meta[name][content]"):
-        if attribute(meta, "name").lower() in _ROBOT_NAMES and says_noindex(attribute(meta, "content")):
-            return True
-    return False
+        if attribute(meta, "name").lower() in _ROBOT_NAMES:
+            directives |= robot_directives(attribute(meta, "content"))
+    return directives

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitehub_web.addresses import Scope, address_below, loose_key, may_be_a_page, parse_url, path_of
 from sitehub_web.dom import attribute
-from sitehub_web.pages.link_rules import is_plain_view, is_profile_address, may_act
+from sitehub_web.pages.link_rules import is_plain_view, is_profile_address, may_act, names_action
 from sitehub_web.pages.next_page import choose_next_page, is_pager_link
 from sitehub_web.parameters import without_parameter
 
@@ -30,6 +30,8 @@ class PageLinks(NamedTuple):
     canonical: str | None = None
     """The address that the page gives as its own, if that is in the site. The home page's address is ""."""
     feed: str = ""
+    is_nofollow: bool = False
+    """Whether the page asks robots to follow none of its links."""
 
 
 class LinkResolver:
@@ -85,6 +87,8 @@ def read_links(tree: LexborHTMLParser, address: str, scope: Scope) -> PageLinks:
             pager_addresses.append(target)
 
     canonical = resolver.resolve(resolver.declared_url) if resolver.declared_url else None
+    if canonical and names_action(canonical):
+        canonical = None
     own_addresses = [canonical, address] if canonical else [address]
     next_page = choose_next_page(own_addresses, pager_addresses)
     return PageLinks(

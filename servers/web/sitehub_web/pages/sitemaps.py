@@ -73,11 +73,16 @@ def parse_sitemap(data: bytes) -> Sitemap | None:
 
 
 @lru_cache(maxsize=2)
-def parse_feed(data: bytes) -> Sequence[PageEntry]:
-    """Return the pages that an RSS or Atom feed lists."""
+def parse_feed(data: bytes) -> Sequence[PageEntry] | None:
+    """Return the pages that an RSS or Atom feed lists, or None if the data is no feed or cannot be parsed."""
     import feedparser
 
-    feed = feedparser.parse(io.BytesIO(data), sanitize_html=False, resolve_relative_uris=False)
+    try:
+        feed = feedparser.parse(io.BytesIO(data), sanitize_html=False, resolve_relative_uris=False)
+    except Exception:  # feedparser lets many errors through, such as for a character reference out of range.
+        return None
+    if not feed.get("version") and not feed.entries:
+        return None
     pages = []
     for entry in feed.entries:
         lastmod = short_digest_of(repr(entry))

@@ -6,7 +6,7 @@ them fetches the site again. Nothing here depends on a setting such as `selector
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,8 +22,9 @@ _MAX_REDIRECTS = 5
 _TABLES = """
 CREATE TABLE IF NOT EXISTS pages (
     path TEXT PRIMARY KEY, address TEXT, state TEXT, digest TEXT, conditions TEXT, checked_at REAL, lastmod TEXT,
-    unlinked_at REAL, was_public INTEGER, failures INTEGER, problem TEXT, next_page TEXT, canonical TEXT, feed TEXT,
-    link_hash TEXT, paragraph_hash TEXT, text_hash TEXT, title_hash TEXT, links BLOB, hashes BLOB, text BLOB
+    is_in_sitemap INTEGER, is_nofollow INTEGER, unlinked_at REAL, was_public INTEGER, failures INTEGER, problem TEXT,
+    next_page TEXT, canonical TEXT, feed TEXT, link_hash TEXT, paragraph_hash TEXT, text_hash TEXT, title_hash TEXT,
+    links BLOB, hashes BLOB, text BLOB
 );
 CREATE INDEX IF NOT EXISTS pages_by_check ON pages (checked_at, path);
 CREATE INDEX IF NOT EXISTS pages_by_text ON pages (text_hash);
@@ -44,7 +45,9 @@ class StoredPage(NamedTuple):
     checked_at: float = 0
     """The Unix time when the page was last fetched. 0 makes the page due for a recheck at once."""
     lastmod: str = ""
-    """The change marker that the sitemap or the feed last gave for the page. It is empty if neither lists the page."""
+    """The change marker that the sitemap or the feed last gave for the page."""
+    is_in_sitemap: bool = False
+    is_nofollow: bool = False
     unlinked_at: float = 0
     """The Unix time since when nothing has led to the page, or 0 while something does."""
     was_public: bool = False
@@ -159,6 +162,7 @@ class PageStore(CacheDatabase):
             next_page=info.links.next_page,
             canonical=info.links.canonical,
             feed=info.links.feed,
+            is_nofollow=info.links.is_nofollow,
             link_hash=short_digest_of(links),
             paragraph_hash=info.paragraph_hash,
             text_hash=info.text_hash,
@@ -173,9 +177,21 @@ class PageStore(CacheDatabase):
         return page
 
     def update(self, path: str, **fields: Any) -> None:
-        """Change some fields of a stored page. The keywords are the field names of `StoredPage`."""
+        """Change some fields of a stored page. The keywords are the names of columns."""
         assignments = ", ".join(f"{field} = ?" for field in fields)
         self._execute(f"UPDATE pages SET {assignments} WHERE path = ?", *fields.values(), path)
+
+    def forget_links(self, path: str, targets: Collection[str]) -> bool:
+        """Remove a page's links to some paths until the page is fetched again. Return whether it had any."""
+        links = self.links(path)
+        kept = [address for address in links if path_of(address) not in targets]
+        if kept == links:
+            return False
+        kept_json = json.dumps(kept)
+        self.update(
+            path, links=compress(kept_json), link_hash=short_digest_of(kept_json), conditions="", checked_at=0
+        )
+        return True
 
     def make_readable_pages_due(self) -> None:
         """Put every page that may be served at the front of the queue for rechecking."""

@@ -15,7 +15,7 @@ _MIN_PIECE_LETTERS = 4
 _MAX_TITLES = 3
 _VOLATILE_NUMBER = re.compile(
     r"(?:19|20)\d\d\s*[-/.年]\s*\d\d?(?:\s*[-/.月]\s*\d\d?)?"  # A date.
-    r"|\d+(?:[:.]\d+)+|#\d+"  # A time, a duration, or the number of a post.
+    r"|(?<!\d)\d++(?:[:.]\d+)+|#\d+"  # A time, a duration, or the number of a post.
 )
 _DIGITS = re.compile(r"\d+")
 _NOT_LETTER = re.compile(r"[\W\d_]+")
