@@ -19,8 +19,10 @@ ACTION_LINKS = (
     '<a href="/w?t={id}">删除</a>',
     '<a href="/account/logout/">再见</a>',
     '<a href="/vote_up.php?t={id}">+1</a>',
+    '<a href="/delete_post/{id}">清</a>',
+    '<a href="/do.php?t={id};action=logout">走</a>',
 )
-ACTION_PATH = re.compile(r"/(?:t/\d+/reply|do\.php|post/\d+/delete|x\.php|y/|z/|w\?|account|vote_up)")
+ACTION_PATH = re.compile(r"/(?:t/\d+/reply|do\.php|post/\d+/delete|x\.php|y/|z/|w\?|account|vote_up|delete_)")
 
 
 class Forum:
@@ -30,12 +32,13 @@ class Forum:
     threads' texts differ only in their numbers.
     """
 
-    def __init__(self, thread_count, *, session="", numbered=False):
+    def __init__(self, thread_count, *, session="", numbered=False, permalinks_redirect=True):
         self.post_counts = {
             number: 7 if number % 10 == 0 else 1 + number % 3 for number in range(1, thread_count + 1)
         }
         self._session = session
         self._numbered = numbered
+        self._permalinks_redirect = permalinks_redirect
         self._visits = itertools.count(0xA1B2C3D4E5)
 
     @property
@@ -62,9 +65,13 @@ class Forum:
             html = self._board(int(query["b"]), query)
         elif url.path == "/view.php" and int(query["t"]) in self.post_counts:
             html = self._thread(int(query["t"]), query)
+        elif url.path.startswith("/user/"):
+            html = page(url.path, f'<div class="thread"><div class="said">{prose(url.path, 9)}</div></div>')
         elif permalink := re.fullmatch(r"/p/(\d+)(\d)", url.path):
             number = int(permalink[2]) // _POSTS_PER_PAGE + 1
-            return 302, {"Location": f"/view.php?t={permalink[1]}&page={number}"}, ""
+            if self._permalinks_redirect:
+                return 302, {"Location": f"/view.php?t={permalink[1]}&page={number}"}, ""
+            html = self._thread(int(permalink[1]), {"t": permalink[1], "page": number})
         return (200, {}, self._with_session(html)) if html else (404, {}, "")
 
     def _threads_of(self, board):

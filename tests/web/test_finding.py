@@ -260,6 +260,37 @@ async def test_a_page_that_always_answers_429_is_named_and_the_rest_are_read(ope
     ]
 
 
+@pytest.mark.parametrize("path", [POSTS[0], "sitemap.xml"])
+async def test_one_address_that_asks_for_a_long_pause_is_left_alone_and_stops_nothing(
+    open_source, server, path
+):
+    server.answer = {f"/{path}": (503, {"Retry-After": "120"}, "")}.get
+    source = open_source(base_url=server.url)
+
+    for _ in range(2):
+        assert set(await versions_of(source)) == {*POSTS} - {path}
+    assert server.asked.count(f"/{path}") == 1
+
+
+async def test_a_long_pause_that_two_pages_ask_for_stops_the_crawl(open_source, server, root):
+    write(root, "sitemap.xml", sitemap([f"notes/{number}/" for number in range(50)]))
+    server.answer = lambda path: (429, {"Retry-After": "120"}, "") if path.startswith("/notes/") else None
+
+    with pytest.raises(SourceError, match="asks to be left alone"):
+        await versions_of(open_source(base_url=server.url))
+    assert len([path for path in server.asked if path.startswith("/notes/")]) < 10
+
+
+async def test_numbered_posts_that_only_link_to_each_other_are_found(open_source, server, root):
+    shutil.rmtree(root)
+    write(root, "index.html", links("p/1/"))
+    for number in range(1, 41):
+        next_post = f'<a href="/p/{number + 1}/">周报 {number + 1}</a>' if number < 40 else ""
+        write(root, f"p/{number}/", post(f"周报 {number}").replace("</body>", f"{next_post}</body>"))
+
+    assert len(await versions_of(open_source(base_url=server.url))) == 40
+
+
 async def test_many_failing_pages_fail_no_site_and_are_fetched_when_they_work(open_source, server, root):
     broken = [f"broken/{number}/" for number in range(20)]
     write(root, "sitemap.xml", sitemap([*broken, *POSTS]))

@@ -8,7 +8,7 @@ from sitehub_core import RefusedError, SourceError
 from sitehub_core.model.source import load_items
 from tests.support.hub import open_hub, write_config
 from tests.support.sources import versions_of
-from tests.web.made_up import POSTS, SUBJECTS, listing, post, prose, sitemap, write
+from tests.web.made_up import POSTS, SUBJECTS, listing, page, post, prose, sitemap, write
 
 pytestmark = pytest.mark.anyio
 
@@ -133,3 +133,31 @@ async def test_a_notice_that_is_over_before_it_can_be_confirmed_is_not_stored(op
 
     [item] = await source.records(POSTS[:1], for_index=True)
     assert item.convert().title == SUBJECTS[0]
+
+
+@pytest.mark.parametrize(
+    "text", ["Just a moment please", "系统升级中，请稍后访问", "出了点岔子，站长正在赶来"]
+)
+async def test_posts_that_showed_a_notice_in_the_first_crawl_are_fetched_again(open_source, server, text):
+    notice = (200, {}, page("山间小站", f'<div class="ink"><p>{text}</p></div>'))
+    server.answer = lambda path: notice if path[1:] in POSTS[2:] else None
+    source = open_source(base_url=server.url)
+    assert sorted(await versions_of(source)) == sorted(POSTS[:2])
+
+    server.answer = lambda path: None
+
+    assert sorted(await versions_of(source)) == sorted(POSTS)
+
+
+@pytest.mark.parametrize(
+    "text", ["We will be right back.", "服务器繁忙，请稍后再试", "Error establishing a database connection"]
+)
+async def test_an_outage_that_only_a_themed_pages_text_announces_is_no_refusal(open_source, server, text):
+    source = open_source(base_url=server.url)
+    await versions_of(source)
+    server.answer = lambda path: (200, {}, page("抱歉", f"<p>{text}</p>"))
+
+    with pytest.raises(SourceError, match="shows a notice") as raised:
+        await versions_of(source)
+
+    assert not isinstance(raised.value, RefusedError)

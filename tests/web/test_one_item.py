@@ -89,6 +89,15 @@ async def test_of_several_versions_or_languages_the_current_one_stands(
     }
 
 
+async def test_an_untranslated_page_of_an_english_site_stands_in_english(open_source, table, root):
+    paths = [f"{language}/install/" for language in ("de", "en", "zh")]
+    for path in paths:
+        write(root, path, undated("Install", f"<p>{' '.join(str(n**5) + 'th step' for n in range(30))}</p>"))
+    add_to_home(root, *paths)
+
+    assert (await versions_of(open_source(**table))).keys() - POSTS == {"en/install/"}
+
+
 async def test_pages_that_share_only_their_title_or_only_their_text_are_two_items(open_source, table, root):
     pages = {
         "a/": post("随笔", prose(1, 9)),
@@ -236,6 +245,10 @@ async def test_a_dated_post_is_an_item_however_little_it_says(open_source, table
         "members/alice.12/",
         "space-uid-12.html",
         "home.php?mod=space&uid=1",
+        "space-username-alice.html",
+        "author/alice/",
+        "show-user.php?id=1",
+        "User:alice",
     ],
 )
 @pytest.mark.parametrize("is_in_sitemap", [False, True])
@@ -248,9 +261,21 @@ async def test_a_profile_is_never_an_item(open_source, server, root, address, is
     assert sorted(await versions_of(open_source(base_url=server.url))) == sorted(POSTS)
 
 
-@pytest.mark.parametrize("path", ["user/quickstart/", "sql/delete/", "api/users/create.html", "how-to-vote/"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(
+            "user/quickstart/",
+            "user/guide",
+            "api/users/create.html",
+            "users/bob/articles/12",
+            "blog.php?id=5&uid=3",
+        ),
+        *("sql/delete/", "how-to-vote/", "whats/new", "posts/12-delete-a-branch", "index.php?page=1"),
+    ],
+)
 async def test_a_document_about_users_or_an_action_is_an_item(open_source, server, root, path):
-    write(root, path, undated("手册", f"<p>{prose(path, 5)}</p>"))
+    server.raw_pages[f"/{path}"] = undated("手册", f"<p>{prose(path, 9)}</p>")
     add_to_home(root, path)
 
     assert path in await versions_of(open_source(base_url=server.url))

@@ -17,7 +17,6 @@ _NOISE = re.compile(
     | (?:\w*sess(?:ion)?_?(?:id)?|aspsessionid\w*|cfid|cftoken)=     # A session.
     | (?:sid|s)=(?=[a-z]*\d)(?=\d*[a-z])[0-9a-z]{16,}$               # A session, where the name may also mean more.
     | (?:sort\w*|order(?:_?by|type)?|highlight|hilit)=               # Another order or look of the same page.
-    | page=1$
     | [^=]+=$
     | [^=]+=\w+(?:%3D|=)\w                                           # A query to return to, as in `extra=page%3D2`.
     """,
@@ -49,6 +48,10 @@ def without_noise(address: str) -> str:
     location, _, query = address.partition("?")
     location = _SESSION_IN_PATH.sub("", location)
     kept = [written for written in query.split("&") if written and not _NOISE.match(written)]
+    # On a script with no other parameter, `page` may be the id of an article.
+    is_page_an_id = len(kept) == 1 and (not location or "." in location.rpartition("/")[2])
+    if not is_page_an_id:
+        kept = [written for written in kept if written != "page=1"]
     return _join(location, kept)
 
 

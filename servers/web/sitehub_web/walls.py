@@ -31,8 +31,10 @@ _REFUSAL_WORDS = re.compile(
     re.I,
 )
 _MAINTENANCE_WORDS = re.compile(
-    r"maintenance|be (?:right )?back|back (?:soon|shortly)|(?:temporarily|service) unavailable|under construction"
-    r"|upgrading|try again later|[维維][护護]|升[级級]中|正在升[级級]|(?:系统|网站|站点)升级|[检檢]修"
+    r"maintenance|be (?:right )?back|back (?:soon|shortly|in )|(?:temporarily|service) unavailable|under construction"
+    r"|upgrading|try again later|database connection|server is busy"
+    r"|come (?:back|again) (?:later|soon|in )|in a few minutes|稍候|即将恢复"
+    r"|繁忙|[维維][护護]|升[级級]中|正在升[级級]|(?:系统|网站|站点)升级|[检檢]修"
     r"|(?:马上|稍后|很快)(?:回来|再来|再试)|暂时?(?:不可用|无法访问)|数据库连接(?:错误|失败)|建立数据库连接时出错",
     re.I,
 )
@@ -83,7 +85,7 @@ _MAX_BARE_FORM_PROSE = 30
 """A page with fewer characters of prose than this has no content of its own, whatever its title says."""
 _MAX_NOTICE_CHARS = 300
 """The length from which a text or a script is too long to be only a notice or a redirect."""
-_MAX_THEMED_NOTICE_CHARS = 1500
+MAX_THEMED_NOTICE_CHARS = 1500
 """The length from which a page's text is too long to be only a notice amid the site's sidebars and footer."""
 _MAX_FIELDS_CHECKED = 20
 _MAX_HEADINGS_CHECKED = 3
@@ -172,8 +174,8 @@ def announces_outage(tree: LexborHTMLParser, body_text: str) -> bool:
         return False
     # Only a notice's body counts. On a whole themed page, such words may be in the titles of other posts.
     if _is_notice(tree, body_text):
-        return _has_outage_words(f"{heading} {body_text}")
-    return _has_outage_words(heading)
+        return has_outage_words(f"{heading} {body_text}")
+    return has_outage_words(heading)
 
 
 def has_password_form(root: LexborNode) -> bool:
@@ -183,14 +185,21 @@ def has_password_form(root: LexborNode) -> bool:
 
 def is_closing_notice(text: str) -> bool:
     """Return whether the text of a short page tells visitors to log in or keep out, and mentions no outage."""
-    if _has_outage_words(text):
+    if has_outage_words(text):
         return False
     return bool(_LOGIN_WORDS.search(text) or _REFUSAL_WORDS.search(text))
 
 
+def reads_like_outage(own_text: str) -> bool:
+    """Return whether a page's text, without the site's theme, is a short notice of an outage and of nothing else."""
+    if len(own_text) >= _MAX_NOTICE_CHARS or _LOGIN_WORDS.search(own_text) or _MISSING_WORDS.search(own_text):
+        return False
+    return has_outage_words(own_text)
+
+
 def says_missing(text: str) -> bool:
     """Return whether a page's text has words such as "not found". An article may have them too."""
-    return len(text) < _MAX_THEMED_NOTICE_CHARS and bool(_MISSING_WORDS.search(text))
+    return len(text) < MAX_THEMED_NOTICE_CHARS and bool(_MISSING_WORDS.search(text))
 
 
 def headline(tree: LexborHTMLParser) -> str:
@@ -203,7 +212,8 @@ def _headings(tree: LexborHTMLParser) -> list[str]:
     return [" ".join(node.text(separator=" ").split()) for node in nodes]
 
 
-def _has_outage_words(text: str) -> bool:
+def has_outage_words(text: str) -> bool:
+    """Return whether a text speaks of maintenance or of a firewall's test."""
     return bool(_MAINTENANCE_WORDS.search(text) or _CHALLENGE_WORDS.search(text))
 
 

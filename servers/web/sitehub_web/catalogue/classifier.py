@@ -8,13 +8,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
-from sitehub_web.addresses import SCRIPT_SUFFIX, loose_key
+from sitehub_web.addresses import SCRIPT_SUFFIX, looks_like_a_list, loose_key
 from sitehub_web.catalogue.copies import CopyFinder, extends_path
 from sitehub_web.catalogue.lists import judge_page
 from sitehub_web.catalogue.series import find_next_pages, series_from, without_repeats
 from sitehub_web.catalogue.site_texts import SiteTexts
 from sitehub_web.catalogue.summaries import PageSummary
-from sitehub_web.catalogue.verdicts import ARTICLE, LIST, Verdict
+from sitehub_web.catalogue.verdicts import ARTICLE, LIST, NOTICE, Verdict
 from sitehub_web.pages.link_rules import is_profile_address, names_user
 
 _MAX_NOTICE_LETTERS = 200
@@ -73,7 +73,7 @@ def _roles_of_single_pages(site: SiteTexts, has_selector: bool) -> dict[str, str
         if summary.is_locked and not _is_list_with_locked_post(summary):
             roles[path] = "locked"
         elif path in notices or _is_not_found_page(path, summary):
-            roles[path] = "notice"
+            roles[path] = NOTICE
         elif _is_profile(site.pages[path].address, summary, has_threads):
             roles[path] = "profile"
         elif has_selector and not summary.fits_layout:
@@ -96,7 +96,11 @@ def _shared_notices(site: SiteTexts) -> set[str]:
     """
     paths_by_text = defaultdict(list)
     for path, summary in site.summaries.items():
-        if summary.sketch and _is_short_and_undated(summary) and summary.link_letters < summary.own_letters:
+        if (
+            summary.own_letters
+            and _is_short_and_undated(summary)
+            and summary.link_letters < summary.own_letters
+        ):
             paths_by_text[summary.title, site.pages[path].text_hash].append(path)
     notices = set()
     for paths in paths_by_text.values():
@@ -126,7 +130,7 @@ def _is_profile(address: str, summary: PageSummary, has_threads: bool) -> bool:
         return False
     if has_threads or not summary.fits_layout or _PROFILE_TITLE.search(summary.title):
         return True
-    return is_profile_address(address) and any(character.isdecimal() for character in address)
+    return is_profile_address(address)
 
 
 def _later_pages_of_lists(site: SiteTexts, roles: dict[str, str]) -> list[str]:
@@ -138,7 +142,11 @@ def _later_pages_of_lists(site: SiteTexts, roles: dict[str, str]) -> list[str]:
         path = site.find(address) if address else None
         if not path or path not in site.summaries or path in roles or path in found:
             continue
-        if not site.summaries[path].day and not site.summaries[path].is_thread:
+        summary = site.summaries[path]
+        has_article_template = (
+            summary.fits_layout and summary.container_count == 1 and not looks_like_a_list(path)
+        )
+        if not summary.day and not summary.is_thread and not has_article_template:
             found.append(path)
             lists.append(path)
     return found

@@ -5,12 +5,13 @@ agree. A page that only reprints others is a copy too.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from sitehub_web.catalogue.site_texts import SiteTexts
 from sitehub_web.catalogue.summaries import letters_of
+from sitehub_web.pages.link_kinds import shape_of
 from sitehub_web.pages.next_page import without_page_marks
 
 _MIN_SHARED = 0.8
@@ -55,7 +56,13 @@ class CopyFinder:
             if not original or original == path or originals.get(original) == path:
                 continue
             is_view = self._is_view_of(path, original)
-            if self._share_in(path, original) >= (_MIN_SHARED_BY_VIEW if is_view else _MIN_SHARED):
+            own_letters = {self._site.summaries[each].own_letters for each in (path, original)}
+            is_same_line = (
+                not self._site.own_runs(path) and len(own_letters) == 1 and self._has_title_of(path, original)
+            )
+            if is_same_line or self._share_in(path, original) >= (
+                _MIN_SHARED_BY_VIEW if is_view else _MIN_SHARED
+            ):
                 originals[path] = original
         return originals
 
@@ -63,11 +70,12 @@ class CopyFinder:
         groups = defaultdict(list)
         for path in paths:
             groups[self._title_key(path)].append(path)
+        shape_ranks = _rank_shapes(groups.values())
         originals = {}
         for group in groups.values():
             kept: list[str] = []
             kept_by_sketch: dict[tuple[int, ...], str] = {}
-            for path in sorted(group, key=self._rank):
+            for path in self._best_first(group, shape_ranks):
                 sketch = tuple(self._site.summaries[path].sketch)
                 candidates = kept[:_MAX_COMPARISONS]
                 if sketch in kept_by_sketch:
@@ -127,6 +135,9 @@ class CopyFinder:
 
     def _is_copy(self, path: str, other: str) -> bool:
         """Return whether a page is a copy of a better-ranked page with the same title."""
+        summaries = self._site.summaries
+        if summaries[path].is_thread and summaries[other].is_thread and extends_path(path, other):
+            return True  # A thread in another order, or with one author's posts, may share no run with it.
         shares = (self._share_in(path, other), self._share_in(other, path))
         if self._is_view_of(path, other) or self._differ_only_in_edition(path, other):
             return max(shares) >= _MIN_SHARED_BY_VIEW * (1 if self._is_view_of(path, other) else 2)
@@ -137,13 +148,16 @@ class CopyFinder:
 
     def _is_view_of(self, path: str, other: str) -> bool:
         """Return whether a page looks like another view of an article: its title, with a longer address or no theme."""
-        title = self._title_key(other)
-        if not title or title not in self._title_key(path):
+        if not self._has_title_of(path, other):
             return False
         summaries = self._site.summaries
         lacks_theme = summaries[other].fits_layout and not summaries[path].fits_layout
         is_less_than_thread = summaries[other].is_thread and not summaries[path].is_thread
         return lacks_theme or is_less_than_thread or extends_path(path, other)
+
+    def _has_title_of(self, path: str, other: str) -> bool:
+        title = self._title_key(other)
+        return bool(title) and title in self._title_key(path)
 
     def _has_parent(self, path: str) -> bool:
         parent = path.rstrip("/").rpartition("/")[0]
@@ -166,8 +180,28 @@ class CopyFinder:
     def _title_key(self, path: str) -> str:
         return letters_of(without_page_marks(self._site.summaries[path].title))
 
-    def _rank(self, path: str) -> tuple[object, ...]:
-        """Return a key by which the page that should stand for a text sorts before its copies."""
+    def _best_first(self, group: list[str], shape_ranks: Mapping[str, tuple[int, int]]) -> list[str]:
+        """Sort pages with one title so that the page that should stand for a text comes before its copies."""
+        if len(group) == 1:
+            return group
+        shortest = sorted(group, key=len)[:_MAX_COMPARISONS]
+
+        def rank(path: str) -> tuple[object, ...]:
+            is_view = any(extends_path(path, other) for other in shortest if other != path)
+            part_count = len(self._articles[path])
+            return (
+                *self._edition_rank(path),
+                is_view,
+                -part_count,
+                shape_ranks[shape_of(path)],
+                len(path),
+                path,
+            )
+
+        return sorted(group, key=rank)
+
+    def _edition_rank(self, path: str) -> tuple[object, ...]:
+        """Return a key by which the canonical page, the current version and the default language sort first."""
         summary = self._site.summaries[path]
         canonical = self._site.pages[path].canonical
         names_other_address = canonical is not None and self._site.find(canonical) not in (
@@ -175,6 +209,8 @@ class CopyFinder:
             path,
             self._site.front,
         )
+        # A page that was never translated is still in the default language.
+        default_language = _language_of(self._site.front) or ("en" if summary.title.isascii() else "zh")
         version = _VERSION.search(path)
         newest_first = [-int(number) for number in re.findall(r"\d+", version[1])] if version else []
         return (
@@ -183,13 +219,20 @@ class CopyFinder:
             bool(_UNRELEASED.search(path)),
             bool(version),
             newest_first,
-            _language_of(path) not in ("", _language_of(self._site.front) or "zh"),
+            _language_of(path) not in ("", default_language),
             path == self._site.front,
-            path.count("=") + path.count("&"),
-            -len(self._articles[path]),
-            len(path),
-            path,
         )
+
+
+def _rank_shapes(groups: Iterable[list[str]]) -> dict[str, tuple[int, int]]:
+    """Return a sort key for each shape of address. A site's main shape has every title, and has each only once."""
+    title_counts: Counter[str] = Counter()
+    page_counts: Counter[str] = Counter()
+    for group in groups:
+        shapes = list(map(shape_of, group))
+        title_counts.update(set(shapes))
+        page_counts.update(shapes)
+    return {shape: (-title_counts[shape], page_counts[shape]) for shape in page_counts}
 
 
 def _language_of(path: str) -> str:

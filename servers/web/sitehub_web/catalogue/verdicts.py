@@ -12,6 +12,7 @@ from sitehub_web.pages.database import CacheDatabase
 ARTICLE = "article"
 LIST = "list"
 EMPTY = "empty"
+NOTICE = "notice"
 _FILE_NAME = "catalogue-1.sqlite"
 """The SQLite file's name. Raise its number when the tables, or the rules that fill them, change."""
 _TABLES = """

@@ -5,7 +5,7 @@ A fetched page is a *hit* if it shows a title or some text that no earlier page 
 
 from collections import Counter
 
-from sitehub_web.crawl.link_kinds import LinkKind
+from sitehub_web.pages.link_kinds import LinkKind
 from sitehub_web.pages.text_hashes import TextHashes
 
 _MIN_NEW_PIECES = 2
@@ -36,6 +36,10 @@ class SeenText:
         if not self._titles.issuperset(titles):
             return True
         return len(set(pieces) - self._pieces) >= _MIN_NEW_PIECES
+
+    def has_new_title(self, hashes: TextHashes) -> bool:
+        """Return whether a page's title is new, if only in a number."""
+        return not self._titles.issuperset(hashes.titles)
 
     def has_whole_page(self, hashes: TextHashes) -> bool:
         """Return whether one earlier page showed exactly the same pieces of text."""

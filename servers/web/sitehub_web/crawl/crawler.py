@@ -10,6 +10,7 @@ from sitehub_web.addresses import HOME, Scope, path_of
 from sitehub_web.crawl.frontier import Frontier
 from sitehub_web.crawl.page_requests import PageRequester
 from sitehub_web.crawl.retries import RetryingUpdater
+from sitehub_web.crawl.shared_notices import SharedNotices
 from sitehub_web.crawl.site_access import REFUSED_AT_NOTE
 from sitehub_web.crawl.throttled_client import MAX_CONCURRENT_REQUESTS
 from sitehub_web.crawl.unlinked_pages import UnlinkedPages
@@ -30,6 +31,13 @@ _FRONT_LINKS_NOTE = "front links"
 """The key under which the page store saves the links that the home page had at the end of the last crawl."""
 
 
+class KnownPages(NamedTuple):
+    """The paths of the pages that the last classification found to be lists, and to show a notice."""
+
+    lists: Collection[str]
+    notices: Collection[str]
+
+
 class _Walk(NamedTuple):
     """The result of a walk, and a hash of all that the result depends on."""
 
@@ -47,22 +55,24 @@ class Crawler:
         self._updater = updater
         self._store = store
         self._scope = scope
+        self._notices = SharedNotices(updater)
         self._last_walk: _Walk | None = None
         self.progress: tuple[int, int] | None = None
         """How many pages the running crawl has fetched and how many it knows of, or None if no crawl is running."""
 
-    async def crawl(self, announced: AnnouncedPages, lists: Collection[str], started_at: float) -> Inventory:
+    async def crawl(self, announced: AnnouncedPages, known: KnownPages, started_at: float) -> Inventory:
         """Fetch new and changed pages, and return the pages that a visitor can reach.
 
-        `lists` are the paths of the pages known to be lists. `started_at` is a Unix time just before the home page was
-        last fetched.
+        `started_at` is a Unix time just before the home page was last fetched.
         """
+        lists = known.lists
         try:
             await self._refetch_after_refusal()
             stored = await to_thread.run_sync(self._store.pages)
             delisted = {path for path, page in stored.items() if announced.has_dropped(page)}
             referrers = await to_thread.run_sync(self._unlink, delisted, stored.values(), started_at)
             due = await to_thread.run_sync(self._choose_due_pages, stored, announced, lists, referrers)
+            due += await self._notices.find_recovered(self._with_passing_notice(stored, known))
             await self._update([page for page in due if page.checked_at < started_at])
             inventory = await self._walk(announced)
 
@@ -108,6 +118,11 @@ class Crawler:
             *sorted(referrers, key=lambda page: page.path not in lists)[:_MAX_REFERRERS],
         ]
         return list({page.path: page for page in due if page.path != HOME}.values())
+
+    def _with_passing_notice(self, stored: dict[str, StoredPage], known: KnownPages) -> list[StoredPage]:
+        """Return the pages whose notice is not known to mean "not found", since no made-up address gave it."""
+        pages = [page for path, page in stored.items() if path in known.notices and page.state == "page"]
+        return [page for page in pages if self._requester.may_fetch(page.address)]
 
     def _mark_changed_pages(
         self, stored: dict[str, StoredPage], announced: AnnouncedPages

@@ -12,11 +12,12 @@ from typing import NamedTuple
 from sitehub_core.model.errors import SourceError
 from sitehub_web.addresses import HOME, Scope, path_of
 from sitehub_web.crawl.budget import CrawlBudget, SeenText
-from sitehub_web.crawl.link_kinds import LinkKind, VisitedAddresses, is_named_page, shape_of
 from sitehub_web.hashing import short_digest_of
 from sitehub_web.pages import docsify
 from sitehub_web.pages.announced_pages import MAX_PAGES, AnnouncedPages, without_doubled_prefix
 from sitehub_web.pages.inventory import Inventory, UnreadReason
+from sitehub_web.pages.link_kinds import LinkKind, VisitedAddresses, is_named_page, shape_of
+from sitehub_web.pages.link_rules import names_user
 from sitehub_web.pages.robots import Robots
 from sitehub_web.pages.store import PageStore, StoredPage
 
@@ -79,6 +80,8 @@ class Frontier:
         self._budget = CrawlBudget()
         self._reached: set[str] = set()
         self._repeats: set[str] = set()
+        self._numbered_pages: set[str] = set()
+        """The pages that are new only in their title's number. They may be a series of posts, or a calendar."""
         self._unread: dict[UnreadReason, set[str]] = defaultdict(set)
         self._warnings: set[str] = set()
 
@@ -178,7 +181,14 @@ class Frontier:
         is_second_chance = link.claim == _Claim.SECOND_CHANCE
         if self._budget.allows(kind, is_second_chance=is_second_chance):
             return True
-        return is_second_chance and is_named_page(link.address) and self._budget.has_spare
+        return is_second_chance and self._may_be_authors_page(link) and self._budget.has_spare
+
+    def _may_be_authors_page(self, link: _Link) -> bool:
+        """Return whether a link may lead to a page that someone wrote, although others of its kind did not."""
+        is_in_series = path_of(link.referrer) in self._numbered_pages and shape_of(link.referrer) == shape_of(
+            link.address
+        )
+        return is_in_series or is_named_page(link.address)
 
     def _put_off(self, link: _Link, kind: LinkKind | None) -> None:
         """Move a link to the end of the queue, or give it up if it has been there already."""
@@ -190,7 +200,7 @@ class Frontier:
         self._unread["fruitless"].add(path_of(link.address))
         referrer = self._stored.get(path_of(link.referrer))
         is_from_repeat = referrer is not None and referrer.is_readable and referrer.path in self._repeats
-        if kind and kind.is_from_own_shape and is_named_page(link.address) and is_from_repeat:
+        if kind and kind.is_from_own_shape and self._may_be_authors_page(link) and is_from_repeat:
             self._warnings.add(_ENDLESS_LINKS)
 
     def _visit(self, page: StoredPage, request: _Request) -> None:
@@ -210,11 +220,15 @@ class Frontier:
         is_known_page = self._seen_text.has_whole_page(hashes)
         is_self_linked = request.kind is not None and request.kind.is_from_own_shape
         has_news = self._seen_text.has_news(hashes, ignores_numbers=is_self_linked)
+        if not has_news and self._seen_text.has_new_title(hashes):
+            self._numbered_pages.add(page.path)
         if page.is_readable:
             self._seen_text.add(hashes)
         if not has_news and request.link.claim != _Claim.ANNOUNCED:
             self._repeats.add(page.path)
         is_hit = has_news and page.is_readable and self._scope.wants(page.path)
+        if names_user(page.address):  # A forum may have more users than threads.
+            is_hit = False
         if is_hit:
             self._count_hit(request)
         elif has_news:

@@ -10,8 +10,8 @@ from anyio import to_thread
 
 from sitehub_core.model.errors import RefusedError, SourceError
 from sitehub_web.addresses import HOME, Scope, path_of
-from sitehub_web.catalogue.verdicts import ARTICLE, EMPTY, LIST, CatalogueStore
-from sitehub_web.crawl.crawler import Crawler
+from sitehub_web.catalogue.verdicts import ARTICLE, EMPTY, LIST, NOTICE, CatalogueStore
+from sitehub_web.crawl.crawler import Crawler, KnownPages
 from sitehub_web.crawl.page_requests import PageFetchError, PageRequester
 from sitehub_web.crawl.page_updater import PageUpdater
 from sitehub_web.crawl.probes import PageProbe
@@ -46,7 +46,7 @@ class LiveSite:
         self._store = store
         self._catalogue = catalogue
         self._scope = scope
-        self._client = ThrottledClient()
+        self._client = ThrottledClient(site_urls=(scope.robots_url, scope.base_url))
         self._files = SiteFiles(self._client, scope)
         self._requester = PageRequester(self._client, store, scope, settings.encoding)
         self._access = AccessCheck(self._requester, store, scope, partial(catalogue.paths_with_role, ARTICLE))
@@ -123,8 +123,8 @@ class LiveSite:
             self._rechecker.pause()
             try:
                 announced = await self._read_announcements()
-                lists = await to_thread.run_sync(self._catalogue.paths_with_role, LIST, EMPTY)
-                inventory = await self._crawler.crawl(announced, lists, started_at)
+                known = await to_thread.run_sync(self._known_pages)
+                inventory = await self._crawler.crawl(announced, known, started_at)
             except SourceError as error:
                 self._crawl_error = str(error)
                 raise
@@ -204,6 +204,11 @@ class LiveSite:
             raise
         except SourceError:  # A sitemap cannot fail a site.
             pass
+
+    def _known_pages(self) -> KnownPages:
+        return KnownPages(
+            self._catalogue.paths_with_role(LIST, EMPTY), self._catalogue.paths_with_role(NOTICE)
+        )
 
     def _stored_pages(self, paths: Sequence[str]) -> list[StoredPage]:
         return list(filter(None, map(self._store.page, paths)))

@@ -18,7 +18,7 @@ from sitehub_core.sources.fetcher import (
     is_same_host_redirect,
 )
 from sitehub_web import walls
-from sitehub_web.addresses import Scope, path_of
+from sitehub_web.addresses import HOME, Scope, path_of
 from sitehub_web.crawl.throttled_client import ThrottledClient
 from sitehub_web.dom import body_without_scripts, parse_or_empty
 from sitehub_web.pages import docsify
@@ -26,6 +26,7 @@ from sitehub_web.pages.link_rules import is_profile_address, names_action
 from sitehub_web.pages.page_info import NOT_TEXT, PageInfo, inspect_html, robot_directives
 from sitehub_web.pages.robots import Robots
 from sitehub_web.pages.store import PageStore, StoredPage
+from sitehub_web.pages.text_hashes import is_among
 
 HOW_TO_REOPEN = "open it to visitors, or set `path` to its built folder"
 
@@ -116,12 +117,24 @@ class PageRequester:
             info = docsify.inspect_markdown(text, address, self._scope, docsify.load_config(self._store))
         else:
             info = inspect_html(text, address, self._scope)
+        if self._is_themed_outage_notice(info):
+            info = info._replace(announces_outage=True)
         directives = header_directives(fetched)
         if info.state == "page" and "noindex" in directives:
             info = info._replace(state="noindex")
         if "nofollow" in directives:
             info = info._replace(links=info.links._replace(is_nofollow=True))
         return Reply(address, info, text)
+
+    def _is_themed_outage_notice(self, info: PageInfo) -> bool:
+        """Return whether all that a page adds to the home page's text is a few words about an outage. This blocks."""
+        if info.announces_outage or not walls.has_outage_words(" ".join(info.short_prose)):
+            return False
+        front = self._store.front_page()
+        theme = self._store.hashes(front.path if front else HOME)
+        return walls.reads_like_outage(
+            " ".join(text for text in info.short_prose if not is_among(text, theme))
+        )
 
     def _is_article(self, fetched: Fetched) -> bool:
         """Return whether the response from a login-like URL, such as `/guide/auth/`, is an article. This blocks."""

@@ -136,8 +136,9 @@ def _access_shown_by(probe: PageProbe, all_probes: Sequence[PageProbe]) -> SiteA
     """Return what one probed page suggests about the whole site, given how the other pages answered."""
     if probe.outcome == "walled":
         return "closed"
-    if any(probe.has_converged_with(other) for other in all_probes if other is not probe):
-        return "down" if probe.announces_outage else "closed"
+    converged = [other for other in all_probes if other is not probe and probe.has_converged_with(other)]
+    if converged:
+        return "down" if any(each.announces_outage for each in [probe, *converged]) else "closed"
     if probe.outcome in ("failing", "replaced"):
         return "down"
     return "open"

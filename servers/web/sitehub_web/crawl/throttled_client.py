@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from http import HTTPStatus
 
 import anyio
@@ -30,7 +30,11 @@ class PausedError(SourceError):
 class ThrottledClient:
     """The HTTP client for all requests to one live site, which obeys the site's `Crawl-delay` and `Retry-After`."""
 
-    def __init__(self) -> None:
+    def __init__(self, site_urls: Collection[str]) -> None:
+        """`site_urls` are those whose `Retry-After` is always meant for the whole site, such as the home page's."""
+        self._site_urls = site_urls
+        self._held_until: dict[str, float] = {}
+        self._last_held_url: str | None = None
         self._fetcher = Fetcher(
             silence_s=_SILENCE_TIMEOUT_S,
             total_s=_REQUEST_TIMEOUT_S,
@@ -52,6 +56,9 @@ class ThrottledClient:
         Raises `FetchError` if this URL fails, and `PausedError` if the site takes no requests for now.
         """
         for _ in range(_MAX_ATTEMPTS):
+            held_s = self._held_until.get(url, 0) - time.monotonic()
+            if held_s > 0:
+                raise FetchError(f"asks to be left alone for {held_s:.0f} s; try again then")
             async with self._slots:
                 await self._wait_for_turn()
                 fetched = await self._fetcher.get(
@@ -59,25 +66,32 @@ class ThrottledClient:
                 )
             if not _asks_for_pause(fetched):
                 self._next_pause_s = _FIRST_PAUSE_S
+                self._last_held_url = None
                 return fetched
-            pause_s = self._pause(fetched)
-            if pause_s > _MAX_WAIT_S:
-                raise FetchError(f"asks to be left alone for {pause_s:.0f} s; try again then")
+            self._pause(url, fetched)
         raise FetchError(f"keeps answering HTTP {fetched.status}; wait, or raise the site's rate limit")
 
     async def aclose(self) -> None:
         """Close the connections to the site."""
         await self._fetcher.aclose()
 
-    def _pause(self, fetched: Fetched) -> float:
-        """Hold back every request for as long as a response asks, and return that time in seconds."""
+    def _pause(self, url: str, fetched: Fetched) -> None:
+        """Hold back requests for as long as a response asks.
+
+        One address that asks for a long pause must not stop the whole site. So it alone is held back, unless the next
+        response asks for one too.
+        """
         pause_s = fetched.retry_after_s
         if pause_s is None:
             pause_s = self._next_pause_s
             self._next_pause_s = min(2 * pause_s, _MAX_WAIT_S)
         pause_s = min(pause_s, _MAX_PAUSE_S)
-        self._paused_until = time.monotonic() + pause_s
-        return pause_s
+        speaks_for_site = url in self._site_urls or self._last_held_url is not None
+        if pause_s > _MAX_WAIT_S and not speaks_for_site:
+            self._held_until[url] = time.monotonic() + pause_s
+            self._last_held_url = url
+            pause_s = _FIRST_PAUSE_S
+        self._paused_until = max(self._paused_until, time.monotonic() + pause_s)
 
     async def _wait_for_turn(self) -> None:
         """Sleep until the crawl delay and any pause are over. Raise `PausedError` rather than sleep for long."""

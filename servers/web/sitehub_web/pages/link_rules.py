@@ -11,14 +11,26 @@ from sitehub_web.dom import attribute, text_of
 from sitehub_web.parameters import ROUTING_NAMES, parameters_of
 
 _CACHED_ADDRESSES = 2**14
-_ACTIONS = (
-    r"reply|replyto|replytocom|quote|(?:up|down|un)?vote|(?:un|dis)?like|rate|thanks?|delete|del|remove|destroy|trash"
-    r"|edit|new|newthread|newtopic|newreply|posting|report|flag|ban|(?:un)?lock|(?:un)?hide|moderate|approve|purge"
-    r"|(?:un)?(?:subscribe|follow|watch|track)|favou?rite|bookmark|mark_?read|buy|pay|cart|checkout|revert|restore"
-    r"|log_?[io]n|logging|sign_?(?:in|up)|register|admin|activate|(?:reset|forgot|lost)_?pass(?:word)?"
+_SURE_ACTIONS = (
+    r"reply|replyto|replytocom|(?:up|down|un)?vote|delete|del|remove|destroy|edit|newthread|newtopic|newreply|posting"
+    r"|unsubscribe|mark_?read|log_?[io]n|logging|sign_?(?:in|up)|register|activate|(?:reset|forgot|lost)_?pass(?:word)?"
 )
-_ACTION_WORD = re.compile(rf"(?:do|add|set)?(?:{_ACTIONS})(?:s?id|post|topic|thread|comment|up|down)?", re.I)
+_ACTIONS = (
+    rf"{_SURE_ACTIONS}|quote|(?:un|dis)?like|rate|thanks?|trash|new|report|flag|ban|(?:un)?lock|(?:un)?hide|moderate"
+    r"|approve|purge|(?:un)?(?:subscribe|follow|watch|track)|favou?rite|bookmark|buy|pay|cart|checkout|revert|restore"
+    r"|admin"
+)
+"""The words for actions. All but the sure ones count only beside an id or in a query, as in `12/new`."""
+_OBJECTS = (
+    r"s?id|posts?|topics?|threads?|comments?|answers?|questions?|users?|items?|up|down|do|add|set|to|\d+"
+)
+_ACTION_WORD = re.compile(rf"(?:do|add|set)?(?:{_ACTIONS})(?:{_OBJECTS})?", re.I)
 """One word that names an action, such as `delete`, `deletepost` or `doreply`."""
+_ACTION_SEGMENT = re.compile(
+    rf"(?:(?:{_OBJECTS})_){{0,2}}{_ACTION_WORD.pattern}(?:_(?:{_OBJECTS})){{0,3}}", re.I
+)
+"""A segment such as `delete`, `delete_post` or `thread_delete_5`, but not a title such as `delete_a_branch`."""
+_SURE_ACTION_SEGMENT = re.compile(rf"(?:{_SURE_ACTIONS})(?:_?(?:{_OBJECTS}))?", re.I)
 _LOG_OUT = re.compile(
     r"(?:^|[/=?&])(?:\w+[-_])?(?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do)|/)?(?:[?&]|$)", re.I
 )
@@ -28,7 +40,9 @@ _ACTION_LABEL = re.compile(
     re.I,
 )
 """The whole text of a link that acts."""
-_TOKEN_NAME = re.compile(r"token|nonce|csrf|xsrf|formhash|sectok|authkey|^(?:hash|sesc|sig|signature)$", re.I)
+_TOKEN_NAME = re.compile(
+    r"token|nonce|csrf|xsrf|formhash|sectok|authkey|sesskey|^(?:hash|sesc|sig|signature)$", re.I
+)
 _RETURN_NAME = re.compile(r"return_?(?:to|url)|redirect_?(?:to|ur[il])", re.I)
 """A parameter that says where to go once an action is done."""
 _DOCUMENT_ENDING = re.compile(r"(?:/|\.s?html?)$")
@@ -38,20 +52,28 @@ _ID_SEGMENT = re.compile(r"(?:^|/)\d+(?:[-_][^/]*)?(?:/|$)")
 _WORD_SEPARATOR = re.compile(r"[-_./:]")
 _MAX_WORDS_IN_ACTION = 3
 
-_USERS = r"u|users?|members?|people|profiles?|space|usercp"
+_USERS = r"u|users?|members?|authors?|people|profiles?|space|usercp"
+_PROFILE_TABS = (
+    r"posts|topics|threads|replies|comments|answers|questions|activity|summary|profile|about|wall|page|\d+"
+)
 _PROFILE = re.compile(
     rf"""
-      (?:^|[/?=])(?:{_USERS})/[^/]                                       # user/alice, ?qa=user/alice
-    | (?:^|/)(?:{_USERS}|space-(?:uid|username)|home-space-uid)-[^/]*\d  # space-uid-12.html
-    | (?:^|/)(?:{_USERS}|memberlist|showuser|userinfo)(?:\.php|\.aspx?|\.jsp)?/?\?
+      (?:^|[/?=])(?:{_USERS})/[^/?&]+(?:/(?:{_PROFILE_TABS})(?:/page)?(?:(?<=page)/\d+)?)?/?(?:[?&]|$)  # user/ann/posts
+    | (?:^|/)(?:(?:{_USERS})-\d|(?:home-)?space-(?:uid|username)-|(?:user|用[户戶]):)[^/]*$  # space-uid-1.html
+    | (?:^|/)(?:(?:show|view)?[-_]?(?:{_USERS})|memberlist|userinfo)(?:\.php|\.aspx?|\.jsp)?/?\?
     | (?:^|/)@[^/]+/?$
-    | [?&](?:qa|mod|mode|action|act|do|view|page)=(?:{_USERS}|viewprofile|viewuser)(?:[&;]|$)
-    | [?&](?:showuser|uid|user_?id|username)=[^&]*$
+    | [?&;](?:qa|mod|mode|action|act|do|view|page)=(?:{_USERS}|viewprofile|viewuser)(?:[&;]|$)(?!.*do=blog&id=)
+    | \?(?:showuser|uid|user_?id|username)=[^&]*$
     """,
     re.I | re.VERBOSE,
 )
+_NUMBERED_USER = re.compile(r"(?:[-/.]\d+(?:\.s?html?|/)?$)|space-username-")
+_USER_LINK_CLASS = re.compile(
+    r"user-?_?name|avatar|(?:^|[\s_-])(?:author|poster)(?:$|\s|[-_](?:name|link))", re.I
+)
 _PLAIN_VIEW = re.compile(
-    r"(?:^|/)archiver/|/\d[^/]*/print/?$|[?&](?:print|printable|mobile)=|=print(?:able|page)?(?:&|$)|(?:^|/)print\w*\.php\?",
+    r"(?:^|/)archiver/(?:$|index|[?tf]id-|\?)|/\d[^/]*/print/?$|[?&](?:print|printable|mobile)=(?!no|0)"
+    r"|=print(?:able|page)?(?:[&;]|$)|(?:^|/)print\w*\.php\?",
     re.I,
 )
 
@@ -75,6 +97,7 @@ def names_action(address: str) -> bool:
 
     A document may be about an action, so `sql/delete/` and `how-to-delete` are not counted. `post/12/delete/` is.
     """
+    address = address.replace(";", "&")
     if _LOG_OUT.search(address):
         return True
     for name, value in parameters_of(address):
@@ -82,18 +105,16 @@ def names_action(address: str) -> bool:
             return True
         if name.lower() in ROUTING_NAMES and _has_action_word(value):
             return True
-    if is_document_address(address):
-        return False
 
-    location, _, _ = address.partition("?")
-    for segment in unquote(location).split("/"):
-        name = SCRIPT_SUFFIX.sub("", segment)
-        if _ACTION_WORD.fullmatch(name.replace("-", "_")):
-            return True
-        is_script = name != segment
-        if is_script and _has_action_word(name):
-            return True
-    return False
+    location, _, _ = unquote(address).partition("?")
+    if SCRIPT_SUFFIX.search(location) and _has_action_word(
+        SCRIPT_SUFFIX.sub("", location.rpartition("/")[2])
+    ):
+        return True
+    segments = _DOCUMENT_ENDING.sub("", location).replace("-", "_").split("/")
+    if _names_a_record(address) or segments[-1].rpartition("_")[2].isdecimal():
+        return any(map(_ACTION_SEGMENT.fullmatch, segments))
+    return not is_document_address(address) and any(map(_SURE_ACTION_SEGMENT.fullmatch, segments))
 
 
 def is_plain_view(address: str) -> bool:
@@ -110,8 +131,17 @@ def names_user(address: str) -> bool:
 
 
 def is_profile_address(address: str) -> bool:
-    """Return whether an address alone shows that a page is a user's profile. `user/quickstart/` may be a document."""
-    return names_user(address) and not is_document_address(address)
+    """Return whether an address alone shows that a page is a user's profile. `user/quickstart` may be a document."""
+    return names_user(address) and ("?" in address or bool(_NUMBERED_USER.search(address)))
+
+
+def leads_to_profile(link: LexborNode, address: str) -> bool:
+    """Return whether a link leads to a user's profile, by its address or by its being a user's name or picture."""
+    if is_profile_address(address) or _USER_LINK_CLASS.search(attribute(link, "class")):
+        return True
+    if not names_user(address) or is_document_address(address):
+        return False
+    return not text_of(link) or text_of(link) in unquote(address).split("/")
 
 
 def is_document_address(address: str) -> bool:

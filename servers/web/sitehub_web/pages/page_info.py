@@ -15,7 +15,7 @@ from sitehub_web.hashing import short_digest_of
 from sitehub_web.pages.link_rules import names_action
 from sitehub_web.pages.page_links import LinkResolver, PageLinks, read_links
 from sitehub_web.pages.robots import USER_AGENT
-from sitehub_web.pages.text_hashes import NO_TEXT, TextHashes, hash_text, stable_text
+from sitehub_web.pages.text_hashes import NO_TEXT, TextHashes, hash_text, stable_text, text_pieces
 
 PageState = Literal["page", "blank", "shell", "redirect", "locked", "noindex", "notice", "gone", "unreadable"]
 """What was found at a page's address. Only `page` may be served.
@@ -68,6 +68,8 @@ class PageInfo(NamedTuple):
     """Whether the page reads like a firewall's challenge or a maintenance notice."""
     says_missing: bool = False
     """Whether the page has words such as "not found"."""
+    short_prose: tuple[str, ...] = ()
+    """The pieces of the page's text outside its links, if they are few enough to be a notice amid the site's theme."""
 
 
 NOT_TEXT = PageInfo("unreadable", problem="it is not text; save it as UTF-8")
@@ -175,7 +177,8 @@ def _inspect_content(tree: LexborHTMLParser, info: PageInfo, address: str, scope
     paragraphs = "".join(node.text() for node in body.css("p, pre"))
     hashes = hash_text(tree, body)
     headline = walls.headline(tree)
-    prose = _prose_of(body)
+    pieces = _prose_pieces(body)
+    prose = " ".join(pieces)
 
     remove_hidden_elements(tree, body)
     if offers_login and walls.is_login_page(tree, body):
@@ -186,6 +189,7 @@ def _inspect_content(tree: LexborHTMLParser, info: PageInfo, address: str, scope
         title_hash=short_digest_of(_DIGIT_OR_SPACE.sub("", headline)),
         announces_outage=walls.announces_outage(tree, text),
         says_missing=walls.says_missing(f"{headline} {prose}"),
+        short_prose=pieces if len(prose) < walls.MAX_THEMED_NOTICE_CHARS and not offers_login else (),
     )
     if info.links.addresses or len(text) >= _MIN_CHARS_WITHOUT_LINKS:
         paragraph_hash = short_digest_of(_DIGIT_OR_SPACE.sub("", paragraphs))
@@ -204,11 +208,11 @@ def _inspect_content(tree: LexborHTMLParser, info: PageInfo, address: str, scope
     return info._replace(paragraph_hash=BARE_PAGE, is_closing_notice=is_closing_notice)
 
 
-def _prose_of(body: LexborNode) -> str:
-    """Return a body's text without that of its links, such as a sidebar's random posts."""
+def _prose_pieces(body: LexborNode) -> tuple[str, ...]:
+    """Return the pieces of a body's text without that of its links, such as a sidebar's random posts."""
     copy = body.clone()
     remove_matches(copy, "a[href]")
-    return text_of(copy)
+    return tuple(filter(None, map(str.strip, text_pieces(copy))))
 
 
 def _without_echo(text: str, address: str, scope: Scope) -> str:

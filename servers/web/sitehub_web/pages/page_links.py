@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from sitehub_web.addresses import Scope, address_below, loose_key, may_be_a_page, parse_url, path_of
 from sitehub_web.dom import attribute
-from sitehub_web.pages.link_rules import is_plain_view, is_profile_address, may_act, names_action
+from sitehub_web.pages.link_rules import is_plain_view, leads_to_profile, may_act, names_action
 from sitehub_web.pages.next_page import choose_next_page, is_pager_link
 from sitehub_web.parameters import without_parameter
 
@@ -80,7 +80,7 @@ def read_links(tree: LexborHTMLParser, address: str, scope: Scope) -> PageLinks:
     for link, target in targets:
         if session:
             target = without_parameter(target, session)
-        if may_act(link, target) or is_profile_address(target) or is_plain_view(target):
+        if may_act(link, target) or leads_to_profile(link, target) or is_plain_view(target):
             continue
         addresses.append(target)
         if is_pager_link(link):

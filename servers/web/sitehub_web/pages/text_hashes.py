@@ -39,7 +39,7 @@ def hash_text(tree: LexborHTMLParser, body: LexborNode) -> TextHashes:
     title_parts = []
     for heading in tree.css("title, h1")[:_MAX_TITLES]:
         title_parts += _TITLE_SEPARATOR.split(stable_text(heading.text()[:_MAX_PIECE_CHARS]))
-    return hash_pieces(title_parts, _text_pieces(body))
+    return hash_pieces(title_parts, text_pieces(body))
 
 
 def hash_pieces(title_parts: Iterable[str], texts: Iterable[str]) -> TextHashes:
@@ -60,12 +60,19 @@ def hash_pieces(title_parts: Iterable[str], texts: Iterable[str]) -> TextHashes:
     )
 
 
+def is_among(text: str, hashes: TextHashes) -> bool:
+    """Return whether a piece of text is one of a page's."""
+    own_hashes = hash_pieces((), [text]).pieces
+    return bool(own_hashes) and own_hashes[0] in hashes.pieces
+
+
 def stable_text(text: str) -> str:
     """Remove what differs between two views of one page, such as the time of day and the page's number."""
     return _VOLATILE_NUMBER.sub("", without_page_marks(text))
 
 
-def _text_pieces(body: LexborNode) -> Iterator[str]:
+def text_pieces(body: LexborNode) -> Iterator[str]:
+    """Yield the text of each text node in an element."""
     for node in body.traverse(include_text=True):
         if node.is_text_node:
             yield node.text_content or ""
