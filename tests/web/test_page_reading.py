@@ -39,6 +39,9 @@ def read(html, sample=None):
         "<p>{banner}</p>{text}",
         "{text}<blockquote>{banner}</blockquote>",
         "{text}<div class='x'>{banner}</div>{text}",
+        "<div class='admonition warning'>{banner}</div>{text}",
+        "<span class='x'>{banner}</span>{text}",
+        "<center><b>{banner}</b></center>{text}",
     ],
 )
 def test_a_banner_in_the_content_of_every_page_is_dropped(markup):
@@ -46,14 +49,29 @@ def test_a_banner_in_the_content_of_every_page_is_dropped(markup):
 
     assert BANNER not in read(pages[0], pages).content
     assert "缓存也有代价" in read(pages[0], pages).content
-    assert BANNER in read(pages[0], pages[:3]).content
+    assert BANNER in read(pages[0], pages[:2]).content
 
 
-def test_a_warning_on_every_page_is_kept():
-    warning = "<div class='admonition warning'>这是旧版本的文档，内容可能已经过时。</div>"
-    pages = [page(subject, warning + text_about(subject)) for subject in SUBJECTS]
+@pytest.mark.parametrize(("name", "is_kept"), [("article-footer", False), ("admonition warning", True)])
+def test_a_block_on_half_of_the_pages_is_dropped_only_if_it_is_named_as_the_themes(name, is_kept):
+    block = f"<div class='{name}'>{BANNER}</div>"
+    pages = [page(subject, text_about(subject) + block) for subject in SUBJECTS[:3]]
+    pages += map(page, SUBJECTS[3:])
+
+    assert (BANNER in read(pages[0], pages).content) is is_kept
+
+
+def test_a_notice_of_danger_on_every_page_is_kept():
+    notice = "<div class='note danger'>这是旧版本的文档，内容可能已经过时。</div>"
+    pages = [page(subject, notice + text_about(subject)) for subject in SUBJECTS]
 
     assert "旧版本的文档" in read(pages[0], pages).content
+
+
+def test_a_date_that_every_post_has_is_no_banner():
+    pages = [page(subject, f"<p class='meta'>2024-03-01</p>{text_about(subject)}") for subject in SUBJECTS]
+
+    assert str(read(pages[0], pages).published_at) == "2024-03-01"
 
 
 def test_a_heading_and_code_that_every_article_has_are_kept():
