@@ -264,6 +264,42 @@ def test_time_grows_in_step_with_the_number_of_posts(name):
     assert seconds_for(5000) < 30 * seconds_for(500)
 
 
+OWN_OPENING = (
+    '<div class="info"><a href="/u/{uid}">{name}</a> {date}</div><div class="content"><p>{text}</p></div>',
+    '<li><div class="info"><a href="/u/{uid}">{name}</a> {date}</div><div class="text">{text}</div></li>',
+    '<ul class="replies">{posts}</ul>',
+)
+
+
+@pytest.mark.parametrize("reply_count", [1, 3])
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [("问题{}正文", "回答{}"), ("第 {} 台机器开不了机，风扇也不转，该从哪里查起？", "谢谢分享，学习了。")],
+    ids=["a few letters", "identical replies"],
+)
+def test_a_forum_where_one_person_starts_every_thread_keeps_its_replies(question, answer, reply_count):
+    threads = [posts_of(thread, reply_count) for thread in range(6)]
+    for opening, *replies in threads:
+        opening.update(name="站长", uid=9, text=question.format(opening["id"]))
+        for reply in replies:
+            reply["text"] = answer.format(reply["id"])
+    pages = [thread_page(OWN_OPENING, posts) for posts in threads]
+
+    item = read(learn_layout(pages, "", ZONE), pages[2])
+
+    assert item.content == expected_text(threads[2])
+
+
+def test_posts_that_are_only_headings_and_paragraphs_keep_their_headings_and_date_the_thread():
+    theme = ("<h3>{name} · {date}</h3><p>{text}</p>",)
+    posts = posts_of(20, 3)
+
+    item = read(learn(theme), thread_page(theme, posts))
+
+    assert item.content.endswith(expected_text(posts).replace("## ", "### "))
+    assert f"{item.published_at:%Y-%m-%d %H:%M}" == posts[0]["date"]
+
+
 COMMENT = '<div class="{item}"><b>{name}</b> <span>{date}</span><div class="{body}"><p>{text}</p></div></div>'
 COMMENT_SECTIONS = {
     "post-comments": ('<div class="post-comments">{}</div>', "c", "t"),

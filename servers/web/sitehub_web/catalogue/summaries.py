@@ -84,7 +84,7 @@ def summarise(page: PageReader, path: str, resolver: LinkResolver) -> tuple[Page
 
     containers = page.containers
     is_locked = page.is_locked
-    day = day_of(page.dates("").published) if page.has_own_date else ""
+    day = _own_day(page)
     heading_links = [target_of(link) for link in _links_that_are_headings(page.body)]
     has_media = any(container.css_first(_MEDIA) for container in containers)
     has_form = any(container.css_first(_FIELDS) for container in containers)
@@ -121,6 +121,12 @@ def summarise(page: PageReader, path: str, resolver: LinkResolver) -> tuple[Page
         sketch=heapq.nsmallest(_SKETCH_RUNS, runs.own),
     )
     return summary, runs
+
+
+def _own_day(page: PageReader) -> str:
+    if page.is_thread:
+        return day_of(page.posts[0].posted_at)
+    return day_of(page.dates("").published) if page.has_own_date else ""
 
 
 def _links_that_are_headings(body: LexborNode) -> Iterator[LexborNode]:

@@ -49,7 +49,14 @@ def is_forum(threads: Sequence[Thread], *, has_same_markup: bool) -> bool:
         return True
     if has_comments or _most(answered, lambda thread: _declares(thread, _BLOG_MICRODATA)):
         return False
-    return has_many_starters or opens_with_question
+    return has_many_starters or opens_with_question or _most(answered, _has_forum_names)
+
+
+def is_comment_on(reply: Post, opening: Post) -> bool:
+    """Return whether a heading or a name marks a reply as a comment on the text before it."""
+    return _has_comments([opening, reply]) and not any(
+        map(is_named_as_comments, _own_elements(opening, reply))
+    )
 
 
 def _has_many_starters(threads: Sequence[Thread]) -> bool:

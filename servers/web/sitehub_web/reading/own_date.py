@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from datetime import date, tzinfo
 from itertools import islice
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
+from sitehub_web.addresses import parse_url
 from sitehub_web.dom import (
     attribute,
     heading_link,
@@ -17,7 +18,7 @@ from sitehub_web.dom import (
     self_and_ancestors,
     text_of,
 )
-from sitehub_web.reading.authors import marks_author
+from sitehub_web.reading.authors import find_author, marks_author
 from sitehub_web.reading.css_selectors import markup_of
 from sitehub_web.reading.metadata import day_of, is_unrelated_to_content
 from sitehub_web.reading.timestamps import Timestamp, find_timestamps
@@ -42,12 +43,19 @@ def date_beside_title(body: LexborNode, title: str, zone: tzinfo) -> date | None
     for line in _neighbours(heading):
         text = text_of(line)
         is_sentence = text.endswith(_SENTENCE_ENDS)
-        if len(text) > _MAX_BYLINE_CHARS or is_sentence or line.tag in ("ul", "ol", "table", "h2", "h3"):
+        if len(text) > _MAX_BYLINE_CHARS or is_sentence or line.tag in ("ul", "ol", "table"):
+            continue
+        if line.tag in ("h2", "h3") and not _is_signed_heading(line):
             continue
         timestamps = list(find_timestamps(line, zone))
         if len(timestamps) == 1:
             return timestamps[0].value
     return None
+
+
+def _is_signed_heading(heading: LexborNode) -> bool:
+    """Return whether a heading names a person, as a post's does, and not a day, a version or another page."""
+    return find_author([heading]) is not None and all(map(marks_author, heading.css("a[href]")))
 
 
 class ShownDates:
@@ -126,11 +134,8 @@ class ShownDates:
         address = attribute(link, "href")
         if not address or address.startswith("#"):
             return False
-        try:
-            target = urljoin(self._url, address)
-        except ValueError:
-            return False
-        return _page_of(target) != _page_of(self._url)
+        target = parse_url(address, self._url)
+        return target is not None and _page_of(target.href) != _page_of(self._url)
 
 
 def _ids_after_content(body: LexborNode, content_ids: set[int]) -> set[int]:

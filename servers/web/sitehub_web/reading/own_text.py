@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from selectolax.lexbor import LexborNode
 
-from sitehub_web.dom import page_title, self_and_ancestors, text_nodes, text_of
+from sitehub_web.dom import names_of, page_title, self_and_ancestors, text_nodes, text_of
 from sitehub_web.reading.authors import marks_author
 from sitehub_web.reading.posts import SIGNATURES
 from sitehub_web.reading.timestamps import TIMESTAMP
@@ -16,6 +16,7 @@ _REPEAT_PENALTY = 1.5
 _COUNTER_WEIGHT = 0.1
 _COUNTER = re.compile(r"\D{0,10}\d[\d,.]*[^\d。.?？!！]{0,8}")
 """A text such as `Posts: 11` or `3 楼`."""
+_BODY_NAME = re.compile(r"content|body|text|message", re.I)
 _NUMBER = re.compile(r"[\W\d]+\w?")
 _MAX_BYLINE_CHARS = 40
 _NOT_OWN_TEXT = f"a, nav, h1, time, label, {SIGNATURES}"
@@ -30,11 +31,21 @@ def measure_own_text(pages: Sequence[LexborNode]) -> dict[int, float]:
         for node in nodes:
             text = text_of(node)
             weight = len(text) / counts[text] ** _REPEAT_PENALTY
-            if _COUNTER.fullmatch(text):
+            if _is_counter(node, text):
                 weight *= _COUNTER_WEIGHT
             for holder in (node, *self_and_ancestors(node.parent)):
                 own_text[holder.mem_id] += weight
     return own_text
+
+
+def _is_counter(node: LexborNode, text: str) -> bool:
+    """Return whether a text is a count with its caption, and not a very short post that has a number in it."""
+    element = node.parent
+    if not element or not _COUNTER.fullmatch(text):
+        return False
+    names = names_of(element).strip()
+    is_running_text = _BODY_NAME.search(names) or (element.tag == "p" and not names)
+    return not is_running_text
 
 
 def _own_text_nodes(page: LexborNode) -> Iterator[LexborNode]:

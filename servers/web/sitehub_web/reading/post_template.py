@@ -17,7 +17,7 @@ from sitehub_web.dom import holder_ids, self_and_ancestors
 from sitehub_web.reading.authors import find_author, possible_authors
 from sitehub_web.reading.blocks import MAX_BLOCKS_PER_PAGE, Block, blocks_around, element_of, elements_of
 from sitehub_web.reading.css_selectors import markup_of, own_selectors, selectors_of
-from sitehub_web.reading.forum_signs import is_forum
+from sitehub_web.reading.forum_signs import is_comment_on, is_forum
 from sitehub_web.reading.furniture import find_furniture
 from sitehub_web.reading.own_text import measure_own_text
 from sitehub_web.reading.posts import Post, PostTemplate, are_teasers, find_posts, is_signed, read_thread
@@ -68,11 +68,14 @@ def learn_posts(pages: Sequence[LexborNode], selector: str, zone: tzinfo) -> Rep
     """
     learner = _Learner(pages, selector, zone)
     dated = learner.learn(learner.repeated_blocks(is_dated=True), is_dated=True)
-    if dated.template or dated.comments:
+    if dated.template:
         return dated
-    template = learner.learn(learner.lone_replies(), is_dated=True).template
-    template = template or learner.learn(learner.repeated_blocks(is_dated=False), is_dated=False).template
-    return RepeatedPosts(template)
+    replies = learner.learn(learner.lone_replies(), is_dated=True)
+    if replies.template:
+        return replies
+    if dated.comments:
+        return dated
+    return RepeatedPosts(learner.learn(learner.repeated_blocks(is_dated=False), is_dated=False).template)
 
 
 def learn_from_page(page: LexborNode, selector: str, zone: tzinfo) -> PostTemplate | None:
@@ -108,7 +111,7 @@ class _Learner:
                 template = self._add_nested_posts(template, threads)
                 furniture = find_furniture(threads)
                 return RepeatedPosts(template.model_copy(update={"furniture": furniture}))
-            if not self._selector:
+            if not self._selector and self._replies_have_text(threads):
                 comments = comments or self._comment_selector(threads, template)
         return RepeatedPosts(comments=comments)
 
@@ -143,8 +146,7 @@ class _Learner:
 
     def _hold_most_text(self, threads: Sequence[Sequence[Post]]) -> bool:
         """Return whether the posts are the content of their pages, and not links or blocks beside an article."""
-        replies = [post for posts in threads for post in posts[1:]]
-        if sum(self._text_in(post.body) > 0 for post in replies) <= len(replies) / 2:
+        if not self._replies_have_text(threads):
             return False
         in_posts = 0.0
         in_pages = 0.0
@@ -153,6 +155,11 @@ class _Learner:
                 in_posts += sum(map(self._text_in, (post.body, *post.surroundings)))
             in_pages += max(map(self._text_in, self_and_ancestors(posts[0].body)))
         return in_posts > in_pages / 2
+
+    def _replies_have_text(self, threads: Sequence[Sequence[Post]]) -> bool:
+        """Return whether most of the supposed replies say something, and are not just bylines or dated headings."""
+        replies = [post for posts in threads for post in posts[1:]]
+        return sum(self._text_in(post.body) > 0 for post in replies) > len(replies) / 2
 
     def _add_nested_posts(self, template: PostTemplate, threads: Sequence[Sequence[Post]]) -> PostTemplate:
         """Add the selector of the dated texts that are inside the known posts, as the notes under an answer are."""
@@ -325,6 +332,8 @@ class _Learner:
         opening, first_reply = posts[:2]
         has_other_author = opening.author_name != first_reply.author_name
         if opening.timestamp and (opening.posted_at != first_reply.posted_at or has_other_author):
+            return True
+        if is_comment_on(first_reply, opening):
             return True
         return self._text_in(opening.body) >= _MIN_UNDATED_OPENING_CHARS
 
