@@ -4,6 +4,7 @@ Take away a page's links, the text that many pages share, and the text of the pa
 to nothing left. A page with one date of its own is an article however little is left.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -21,6 +22,7 @@ _MIN_RUNS_PER_CARD = 100
 A list may describe each post in words that the post itself lacks.
 """
 _MAX_LINKED_PAGES = 200
+_LIBRARY_FOLDER = re.compile(r"(?:^|/)(?:libs?|vendors?|node_modules|bower_components)/")
 
 
 class _Remainder(NamedTuple):
@@ -52,6 +54,12 @@ def judge_page(series: Sequence[str], site: SiteTexts) -> PageRole:
     )
     if has_own_date and not has_list_address and not _is_named_after(summary, titled, site):
         return "article"
+
+    if not is_dated and not summary.fits_layout and site.dates_its_articles:
+        if has_list_address:
+            return "list"
+        if not summary.title or _LIBRARY_FOLDER.search(path):  # A theme's data, or the manual of its scripts.
+            return "empty"
 
     left = _remainder(path, linked, site)
     if linked and left.is_little and left.is_mostly_borrowed:

@@ -68,6 +68,11 @@ _MIN_SUPPORT_SHARE = 0.4
 
 The best one here is the candidate that fits the most pages.
 """
+_MIN_BARE_SHARE = 1 / 3
+"""The share of the pages that must have their prose directly in `<body>`, for that to be a further template.
+
+Every page has a body, so with that template every list and stray file would look like an article.
+"""
 
 _MAX_DEPTH = 40
 _MIN_SENTENCE_CHARS = 20
@@ -415,7 +420,8 @@ def _find_containers(samples: Sequence[_SampledPage]) -> tuple[str, ...]:
     while remaining and len(containers) < _MAX_CONTAINERS:
         min_pages = 2 if containers else 1  # One odd page does not make a further template.
         selector = _best_container(remaining, min_pages)
-        if not selector:
+        are_strays = selector == "body" and len(remaining) < _MIN_BARE_SHARE * len(samples)
+        if not selector or (containers and are_strays):
             break
         containers.append(selector)
         remaining = [sample for sample in remaining if not sample.body.css_first(selector)]
