@@ -57,6 +57,7 @@ class PageReader:
         # The dates and the paywall are declared in scripts, which `visible_body` removes.
         self.declared_dates = declared_dates(self._tree, zone)
         self._paywall = withhold_paid_parts(self._tree)
+        self._sent_content_chars = self._measure_content()
         self.body = visible_body(self._tree, layout.loaders)
         """The whole visible body."""
         self.posts = self._read_posts()
@@ -79,8 +80,8 @@ class PageReader:
 
     @property
     def is_locked(self) -> bool:
-        """Whether the page is wholly paid, or has little content besides a password form."""
-        if self._is_wholly_paid():
+        """Whether the page is wholly paid or hidden, or has little content besides a password form."""
+        if self._is_wholly_paid() or self._is_wholly_hidden():
             return True
         if len(self.posts) > 1:
             return False
@@ -171,6 +172,18 @@ class PageReader:
             if matches:
                 return outermost(matches)
         return []
+
+    def _measure_content(self) -> int:
+        """Return the length of the text in the site's usual content element, whether or not it is hidden."""
+        for selector in self._layout.containers[:1]:
+            content = self._tree.css_first(selector)
+            if content:
+                return len(text_of(content))
+        return 0
+
+    def _is_wholly_hidden(self) -> bool:
+        """Return whether the content's element is hidden, and what is left in sight is shorter, as a sidebar is."""
+        return not self.fits_layout and self._sent_content_chars > len(text_of(self.containers[0]))
 
     def _is_wholly_paid(self) -> bool:
         if self._paywall != "part":
