@@ -279,3 +279,45 @@ async def test_a_document_about_users_or_an_action_is_an_item(open_source, serve
     add_to_home(root, path)
 
     assert path in await versions_of(open_source(base_url=server.url))
+
+
+@pytest.mark.parametrize(
+    "path", ["post/2015/", "view.asp?id=1&cat=3", "2024/05/01/", "category/tech/note.html"]
+)
+async def test_a_short_undated_post_that_links_to_nothing_is_no_list(open_source, server, root, path):
+    server.raw_pages[f"/{path}"] = undated("短文", f"<p>{prose(path, 1)}</p>")
+    add_to_home(root, path)
+
+    assert path in await versions_of(open_source(base_url=server.url))
+
+
+@pytest.mark.parametrize("view", ["amp/", "?from=side"])
+async def test_a_post_that_links_to_another_view_of_itself_stands(open_source, server, root, view):
+    html = dated("长文", f'<p>{prose(1, 20)}</p><p><a href="/long/{view}">手机版</a></p>')
+    server.raw_pages = {"/long/": html, f"/long/{view}": html}
+    add_to_home(root, "long/")
+
+    assert sorted(await versions_of(open_source(base_url=server.url))) == sorted([*POSTS, "long/"])
+
+
+async def test_undated_posts_from_one_mould_that_link_to_the_next_are_items(open_source, table, root):
+    paths = [f"day/{number}/" for number in range(6)]
+    for number, path in enumerate(paths):
+        link = f'<a href="/{paths[number + 1]}">接着看</a>' if paths[number + 1 :] else ""
+        write(
+            root,
+            path,
+            undated(f"第 {number} 天", f"<p>{prose(1)}今天走了 {number} 里路。{prose(2)}{link}</p>"),
+        )
+    add_to_home(root, paths[0])
+
+    assert sorted(await versions_of(open_source(**table))) == sorted([*POSTS, *paths])
+
+
+async def test_a_post_whose_text_has_become_a_call_to_log_in_is_locked(open_source, table, root):
+    source = open_source(**table)
+    await versions_of(source)
+
+    write(root, POSTS[0], dated(SUBJECTS[0], "<p>请先登录，再阅读全文。</p>"))
+
+    assert await load_items(source, POSTS[:1]) == []

@@ -37,10 +37,13 @@ _NON_PAGE_SUFFIX = re.compile(
     r"|wav|flac|woff2?|[ot]tf|eot|webmanifest)$",
     re.I,
 )
+_SITE_TOOL_KEY = re.compile(
+    r"(?:^|/)(?:tags?|categor(?:y|ies)|archives?|timeline|search|genindex|py-modindex|标签|分类|归档)$"
+)
 _LIST_PAGE_KEY = re.compile(
     r"""
       (?:^|/)(?:tags?|categor(?:y|ies)|authors?|series|calendar|标签|分类)(?:/|$)  # tags/redis
-    | (?:^|/)(?:archives?|timeline|search|404|归档|(?:page|index)[-_/]?\d+)$     # blog/page/2
+    | (?:^|/)(?:404|(?:page|index)[-_/]?\d+)$                                   # blog/page/2
     | (?:^|/)(?:19|20)\d\d(?:[-/]\d\d?){0,2}$                                      # 2024/03
     | [?&](?:paged?|cat|tag|m|author|year|month|date)=                             # ?paged=2
     """,
@@ -79,7 +82,22 @@ def looks_like_a_list(path: str) -> bool:
 
     This is only a hint: `git/tag.html` may well be an article.
     """
-    return bool(_LIST_PAGE_KEY.search(loose_key(path)))
+    return is_site_tool(path) or bool(_LIST_PAGE_KEY.search(loose_key(path)))
+
+
+def is_site_tool(path: str) -> bool:
+    """Return whether a path is that of a site's search or index, such as `tags/`, which a script may fill."""
+    return bool(_SITE_TOOL_KEY.search(loose_key(path)))
+
+
+def extends_path(path: str, other: str) -> bool:
+    """Return whether a path is another with more after it: `t/1/print` or `t/1?by=ann`, but not `t/12`, for `t/1`."""
+    stem = other.removesuffix("/")
+    if path.startswith(stem) and path[len(stem) : len(stem) + 1] in ("/", "?", "&", ";"):
+        return True
+    location, _, query = path.partition("?")
+    other_location, _, other_query = other.partition("?")
+    return location == other_location and set(other_query.split("&")) < set(query.split("&"))
 
 
 def may_be_a_page(address: str) -> bool:

@@ -8,8 +8,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
-from sitehub_web.addresses import SCRIPT_SUFFIX, looks_like_a_list, loose_key
-from sitehub_web.catalogue.copies import CopyFinder, extends_path
+from sitehub_web.addresses import SCRIPT_SUFFIX, extends_path, looks_like_a_list, loose_key
+from sitehub_web.catalogue.copies import CopyFinder
 from sitehub_web.catalogue.lists import judge_page
 from sitehub_web.catalogue.series import find_next_pages, series_from, without_repeats
 from sitehub_web.catalogue.site_texts import SiteTexts

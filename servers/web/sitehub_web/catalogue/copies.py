@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
+from sitehub_web.addresses import extends_path
 from sitehub_web.catalogue.site_texts import SiteTexts
 from sitehub_web.catalogue.summaries import letters_of
 from sitehub_web.pages.link_kinds import shape_of
@@ -244,13 +245,3 @@ def _without_version(path: str) -> str:
     return re.sub(
         r"(?:^|/)(?:latest|stable|current)/", "/", _UNRELEASED.sub("/", _VERSION.sub("/", path))
     ).lstrip("/")
-
-
-def extends_path(path: str, other: str) -> bool:
-    """Return whether a path is another with more after it: `t/1/print` or `t/1?by=ann`, but not `t/12`, for `t/1`."""
-    stem = other.removesuffix("/")
-    if path.startswith(stem) and path[len(stem) : len(stem) + 1] in ("/", "?", "&", ";"):
-        return True
-    location, _, query = path.partition("?")
-    other_location, _, other_query = other.partition("?")
-    return location == other_location and set(other_query.split("&")) < set(query.split("&"))

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from sitehub_web.addresses import HOME, looks_like_a_list
+from sitehub_web.addresses import HOME, extends_path, is_site_tool, looks_like_a_list
 from sitehub_web.catalogue.site_texts import SiteTexts
 from sitehub_web.catalogue.summaries import PageSummary
 
@@ -74,7 +74,13 @@ def judge_page(series: Sequence[str], site: SiteTexts) -> PageRole:
 
 def _other_pages(series: Sequence[str], addresses: list[str], site: SiteTexts) -> list[str]:
     """Return the pages that some links lead to, without the page's own and the home page, which all pages link to."""
-    return [other for other in site.find_readable(addresses) if other not in series and other != site.front]
+    title = site.summaries[series[0]].title
+    others = []
+    for other in site.find_readable(addresses):
+        is_own_view = extends_path(other, series[0]) and site.summaries[other].title == title
+        if other not in series and other != site.front and not is_own_view:
+            others.append(other)
+    return others
 
 
 def _is_made_of_cards(summary: PageSummary, titled: list[str]) -> bool:
@@ -92,25 +98,29 @@ def _min_runs(path: str, linked: list[str], site: SiteTexts) -> int:
     """Return how many runs of its own an undated page needs to be an article. The less it looks like one, the more."""
     summary = site.summaries[path]
     is_home_of_others = path == site.front and bool(linked)
-    if not summary.fits_layout or looks_like_a_list(path) or is_home_of_others:
+    # A page that links to nothing lists nothing, whatever its address.
+    may_be_list = looks_like_a_list(path) and (bool(linked) or is_site_tool(path) or not summary.own_letters)
+    lists_posts = site.dates_its_articles and len(linked) > 1
+    if not summary.fits_layout or may_be_list or is_home_of_others or lists_posts:
         return _MIN_RUNS_PER_CARD * max(1, len(linked))
     if summary.has_form:
         return _MIN_RUNS_PER_CARD
     if site.dates_its_articles and (linked or not summary.own_letters):
-        return _MIN_RUNS_LEFT * max(1, len(linked))
+        return _MIN_RUNS_LEFT
     return 0
 
 
 def _remainder(path: str, linked: list[str], site: SiteTexts) -> _Remainder:
     summary = site.summaries[path]
     own_runs = site.own_runs(path)
-    unquoted = own_runs
+    uncommon = own_runs - site.boilerplate
+    unquoted = uncommon
     for other in linked[:_MAX_LINKED_PAGES]:
         # A post does not quote the list that shows it whole.
         if _likeness_to_list(path, summary) > _likeness_to_list(other, site.summaries[other]):
             unquoted = unquoted.difference(site.runs(other))
-    runs = len(unquoted - site.boilerplate)
-    quoted_letters = len(own_runs) - len(unquoted)
+    runs = len(unquoted)
+    quoted_letters = len(uncommon) - runs
     letters_left = summary.own_letters - (len(own_runs) - runs)
     return _Remainder(
         runs=runs,

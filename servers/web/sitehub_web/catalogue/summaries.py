@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from sitehub_core.discovery.visit.logins import asks_for_login_or_payment
 from sitehub_web.addresses import may_be_a_page, path_of
 from sitehub_web.dom import attribute, heading_link, text_of
 from sitehub_web.pages.link_rules import may_act
@@ -31,6 +32,7 @@ _CUT = "\ue000"
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _MAJOR_HEADINGS = "h1, h2, h3"
 _MIN_LINKED_SHARE = 0.8
+_MAX_PROMPT_CHARS = 60
 _MAX_FORM_CHARS = 500
 _FIELDS = "form input:not([type=hidden i])"
 _MEDIA = "img, iframe, video, audio, embed, object"
@@ -83,7 +85,7 @@ def summarise(page: PageReader, path: str, resolver: LinkResolver) -> tuple[Page
         return None if may_act(link, address) else address
 
     containers = page.containers
-    is_locked = page.is_locked
+    is_locked = page.is_locked or _is_login_prompt(page)
     day = _own_day(page)
     heading_links = [target_of(link) for link in _links_that_are_headings(page.body)]
     has_media = any(container.css_first(_MEDIA) for container in containers)
@@ -121,6 +123,13 @@ def summarise(page: PageReader, path: str, resolver: LinkResolver) -> tuple[Page
         sketch=heapq.nsmallest(_SKETCH_RUNS, runs.own),
     )
     return summary, runs
+
+
+def _is_login_prompt(page: PageReader) -> bool:
+    """Return whether all of a page's content is one line such as "please log in to read this post"."""
+    text = text_of(page.containers[0])
+    is_one_line = len(page.containers) == 1 and len(text) <= _MAX_PROMPT_CHARS
+    return is_one_line and not page.is_thread and asks_for_login_or_payment(text)
 
 
 def _own_day(page: PageReader) -> str:

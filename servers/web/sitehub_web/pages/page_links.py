@@ -19,6 +19,7 @@ _MAX_LINKS = 25_000
 _RANDOM_PARAMETER = re.compile(r"(?<=[?&])\w+=(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{8,}(?=&|$)")
 """A parameter whose value looks random, such as `visit=9f3a7c1e`."""
 _MIN_SESSION_LINKS = 3
+_MIN_SESSION_SHARE = 0.8
 
 
 class PageLinks(NamedTuple):
@@ -122,7 +123,9 @@ def _session_parameter(targets: list[str], own_address: str) -> str:
     for target in distinct_targets:
         counts.update(_RANDOM_PARAMETER.findall(target))
     for written, count in counts.most_common(1):
-        is_everywhere = count >= max(_MIN_SESSION_LINKS, 0.8 * len(distinct_targets))
+        is_on_link_home = f"?{written}" in distinct_targets
+        min_links = _MIN_SESSION_LINKS - 1 if is_on_link_home else _MIN_SESSION_LINKS
+        is_everywhere = count >= max(min_links, _MIN_SESSION_SHARE * len(distinct_targets))
         # In the page's own address, it may be the id that the links to the page's other views repeat.
         if is_everywhere and written not in own_address:
             return written
