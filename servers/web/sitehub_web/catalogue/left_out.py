@@ -50,7 +50,9 @@ def describe_left_out(verdicts: Mapping[str, Verdict], inventory: Inventory) -> 
 
 
 def _name_some(paths: list[str], limit: int) -> str:
-    names = ", ".join(paths[:limit])
+    # An address with many parameters is seldom one that the owner is looking for.
+    plainest_first = sorted(paths, key=lambda path: path.count("="))
+    names = ", ".join(plainest_first[:limit])
     if len(paths) > limit:
         return f"{names} and {len(paths) - limit:,} more"
     return names
