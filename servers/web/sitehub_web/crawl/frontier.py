@@ -199,7 +199,9 @@ class Frontier:
             return
         self._unread["fruitless"].add(path_of(link.address))
         referrer = self._stored.get(path_of(link.referrer))
-        is_from_repeat = referrer is not None and referrer.is_readable and referrer.path in self._repeats
+        is_from_repeat = (
+            referrer is not None and referrer.state in ("page", "notice") and referrer.path in self._repeats
+        )
         if kind and kind.is_from_own_shape and self._may_be_authors_page(link) and is_from_repeat:
             self._warnings.add(_ENDLESS_LINKS)
 

@@ -46,7 +46,8 @@ _TOKEN_NAME = re.compile(
 _RETURN_NAME = re.compile(r"return_?(?:to|url)|redirect_?(?:to|ur[il])", re.I)
 """A parameter that says where to go once an action is done."""
 _DOCUMENT_ENDING = re.compile(r"(?:/|\.s?html?)$")
-_DATE_FOLDERS = re.compile(r"(?<![^/])(?:19|20)\d\d(?:/\d\d?){0,2}(?=/)")
+_DATE_FOLDERS = re.compile(r"(?<![^/])(?:19|20)\d\d(?:/\d\d?){1,2}(?=/)")
+"""Folders such as `2024/03`. A year alone may be a post's id."""
 _ID_SEGMENT = re.compile(r"(?:^|/)\d+(?:[-_][^/]*)?(?:/|$)")
 """A segment such as `12` or `12-my-title`."""
 _WORD_SEPARATOR = re.compile(r"[-_./:]")
