@@ -161,3 +161,12 @@ async def test_an_outage_that_only_a_themed_pages_text_announces_is_no_refusal(o
         await versions_of(source)
 
     assert not isinstance(raised.value, RefusedError)
+
+
+async def test_dead_links_that_are_fetched_together_are_all_known_as_gone(open_source, server, root):
+    dead = [f"notes/dead-{number}/" for number in range(8)]
+    write(root, "index.html", listing("首页", [*POSTS, *dead]))
+    notice = themed("哎呀", "空空如也。")
+    answer_missing_pages(server, lambda path: notice(path) if path.startswith("/notes/") else None)
+
+    assert sorted(await versions_of(open_source(base_url=server.url))) == sorted(POSTS)

@@ -5,7 +5,9 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from http import HTTPStatus
+from weakref import WeakValueDictionary
 
+import anyio
 from anyio import to_thread
 
 from sitehub_core.model.errors import SourceError
@@ -50,6 +52,7 @@ class PageUpdater:
         self._store = store
         self._scope = scope
         self._word_probe_count = 0
+        self._locks_by_text: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
 
     async def update(self, page: StoredPage, *, is_for_reader: bool = False) -> StoredPage:
         """Fetch a page, update its stored copy, and return the page as stored. A redirect's target is stored too.
@@ -143,9 +146,11 @@ class PageUpdater:
         if _is_suspicious_change(page, info, probe):
             await self._access.confirm_site_is_open(page, probe)
         has_new_text = info.state == "page" and (info.text_hash != page.text_hash or page.state != "page")
-        if has_new_text and await self._is_notice(page, info, probe):
-            return await self._store_notice(page, info)
-        return await to_thread.run_sync(self._store.put, page, info, reply.text)
+        # Pages with one text take turns, so that each knows of those before it.
+        async with self._locks_by_text.setdefault(info.text_hash, anyio.Lock()):
+            if has_new_text and await self._is_notice(page, info, probe):
+                return await self._store_notice(page, info)
+            return await to_thread.run_sync(self._store.put, page, info, reply.text)
 
     async def _is_notice(self, page: StoredPage, info: PageInfo, probe: PageProbe) -> bool:
         """Return whether a page's new text is one that a made-up address also gives, or that other articles now share.
