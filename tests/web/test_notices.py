@@ -170,3 +170,14 @@ async def test_dead_links_that_are_fetched_together_are_all_known_as_gone(open_s
     answer_missing_pages(server, lambda path: notice(path) if path.startswith("/notes/") else None)
 
     assert sorted(await versions_of(open_source(base_url=server.url))) == sorted(POSTS)
+
+
+async def test_a_site_whose_name_reads_like_an_outage_is_healthy(open_source, server, root):
+    write(root, "index.html", listing("首页", [*POSTS, "?from=feed"]))
+    for file in root.rglob("*.html"):
+        file.write_text(file.read_text("utf-8").replace("山间小站", "服务器维护笔记"), "utf-8")
+    source = open_source(base_url=server.url)
+
+    for _ in range(2):
+        assert sorted(await versions_of(source)) == sorted(POSTS)
+    assert source.warnings == []

@@ -1,6 +1,7 @@
 """Fetching one page of a live site, and storing what has become of it: edited, moved, locked, gone or a notice."""
 
 import json
+import re
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -39,6 +40,7 @@ _SHARED_BY_PAGES = 2
 """A new page whose text this many stored pages already have is suspected of being a notice."""
 _MAX_WORD_PROBES = 20
 """How many pages in a row are checked only for their words. A site about servers has "404" in many an article."""
+_HOME_FILE = re.compile(r"(?:(?:index|default|forum|portal)\.\w+)?")
 _NOTICE_PROBLEM = "showed a notice of an outage; it will be fetched again"
 
 
@@ -162,6 +164,10 @@ class PageUpdater:
         # Many servers answer any address with the home page, and that makes it no notice.
         if is_front_text and not info.announces_outage:
             return False
+        # The name of a site about maintenance reads like an outage, also at `index.php` and `?from=feed`.
+        location, _, _ = page.address.partition("?")
+        if is_front_text and page.path != HOME and _HOME_FILE.fullmatch(location):
+            return False
         if await self._notices.is_known(info.text_hash):
             return True
 
@@ -199,7 +205,12 @@ class PageUpdater:
     async def _store_notice(self, page: StoredPage, info: PageInfo) -> StoredPage:
         """Stop serving a page that shows "not found". Raise `PageFetchError` for one that announces an outage."""
         self._word_probe_count = 0
+        front = await to_thread.run_sync(self._store.front_page)
         for other in await to_thread.run_sync(self._store.pages_with_text, info.text_hash):
+            if (
+                front and other.path == front.path
+            ):  # Every crawl fetches it, and other pages are compared with it.
+                continue
             if other.state == "page" and info.announces_outage:
                 await to_thread.run_sync(self._store.remove, [other.path])  # The next walk fetches it again.
             elif other.state == "page":

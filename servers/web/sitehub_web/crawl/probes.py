@@ -62,13 +62,13 @@ ProbeFunction = Callable[[StoredPage], Coroutine[Any, Any, PageProbe]]
 def compare_with_copy(page: StoredPage, info: PageInfo, text: str = "") -> PageProbe:
     """Compare a freshly fetched page, given as its `PageInfo` and its text, with the page's stored copy."""
     if text and digest_of(text) == page.digest:
-        return PageProbe("unchanged")
+        return PageProbe("unchanged", announces_outage=info.announces_outage)
     if info.state == "locked" or info.is_closing_notice:
         return PageProbe("walled")
     has_kept_state = info.state in (page.state, "noindex")
     has_same_paragraphs = info.paragraph_hash == page.paragraph_hash
     if has_kept_state and has_same_paragraphs and info.text_hash == page.text_hash:
-        return PageProbe("unchanged")
+        return PageProbe("unchanged", announces_outage=info.announces_outage)
 
     changes = [
         BeforeAndAfter(page.paragraph_hash, info.paragraph_hash or info.state),

@@ -64,7 +64,7 @@ class RetryingUpdater:
         front = await to_thread.run_sync(self._store.front_page)
         if not front or not front.is_readable:
             return False
-        probe = await self._access.probe(front)
+        probe = await self._access.probe(front._replace(conditions=""))
         return probe.outcome in ("unchanged", "edited") and not probe.announces_outage
 
     def _record_failure(self, page: StoredPage, error: PageFetchError) -> StoredPage:
