@@ -3,11 +3,13 @@
 import json
 from typing import Any
 
-from sitehub_core.model.arguments import Arguments, text_property
+from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.errors import RequestError, SourceError
+from sitehub_core.model.item_lists import ItemList
 from sitehub_core.model.limits import MAX_KEYWORD_CHARS, MAX_PAGE_CHARS
 from sitehub_core.model.replies import Reply, dumps
 from sitehub_core.model.requests import ReadRequest, SearchRequest
+from sitehub_core.model.tool_schemas import text_property
 from sitehub_core.model.wire import CallMeta
 from sitehub_core.serving.tools import TextTool, ToolServer
 from sitehub_core.text.addresses import read_address
@@ -155,7 +157,7 @@ async def _read_whole_item(hub: Hub, site: str, item_id: str, call: CallMeta) ->
 
 async def _read_page(hub: Hub, site: str, request: ReadRequest, call: CallMeta) -> dict[str, Any]:
     """Call `get_content` for one page (a slice of an item's text), and return the parsed reply."""
-    reply = await hub.read(site, request, call)
+    reply = await hub.read(site, ItemList.of_ids([request.item_id]), request, call)
     page: dict[str, Any] = json.loads(reply.text)
     return page
 

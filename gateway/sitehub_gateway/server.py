@@ -6,10 +6,11 @@ from typing import Any
 
 from fastmcp import FastMCP
 
-from sitehub_core.model import arguments as tool_arguments
-from sitehub_core.model.arguments import Arguments, JsonSchema
+from sitehub_core.model import tool_schemas
+from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.limits import DEFAULT_RESULTS_PER_SITE
 from sitehub_core.model.replies import Reply
+from sitehub_core.model.tool_schemas import JsonSchema
 from sitehub_core.model.wire import CallMeta
 from sitehub_core.serving.site_server import READ_DESCRIPTION
 from sitehub_core.serving.tools import TextTool, ToolServer
@@ -32,10 +33,15 @@ _SEARCH_ALL_DESCRIPTION = (
     "in also the technical term, a synonym and the other language: "
     'keyword="网页加载慢", also="首屏 优化|页面性能|page load performance". '
     "Results come best first, each with its best passage and a url to cite. partial marks one that lacks the "
-    "words in missing; matches counts items with all of them. For one year, since=2019 and until=2019. "
+    "words in missing; matched, one found only by that other wording; matches counts items with all the words. "
+    "With several URLs, addresses gives each one's items as site:id, and [] if it is unused. "
+    "For one year, since=2019 and until=2019. "
     "An empty keyword gives what is new, and each site's size and tags."
 )
-_SEARCH_CONTENT_DESCRIPTION = "Search one site, for more results than search_all gives, or for later pages."
+_SEARCH_CONTENT_DESCRIPTION = (
+    "Search one site, for more results than search_all gives, or for later pages. "
+    "It takes search_all's arguments: keyword (key terms or URLs), like (related items), state, count_by and the rest."
+)
 
 _RESEARCH_PROMPT = """\
 Research this subject on my sites: {subject}
@@ -118,7 +124,11 @@ def _build_search_content(hub: Hub) -> TextTool:
         request = arguments.search_request()
         return Reply(await hub.search_site(site, request, call))
 
-    properties = {"site": _site_property(hub), **tool_arguments.SEARCH_PROPERTIES}
+    properties = {
+        "site": _site_property(hub),
+        **tool_schemas.without_descriptions(tool_schemas.SHARED_SEARCH_PROPERTIES),
+        **tool_schemas.PAGING_PROPERTIES,
+    }
     return TextTool.of(
         "search_content", _SEARCH_CONTENT_DESCRIPTION, properties, required=["site"], handler=search_content
     )
@@ -136,14 +146,9 @@ def _build_search_all(hub: Hub) -> TextTool:
     site_names = ", ".join(f"{code} {site.config.name}" for code, site in hub.sites.items())
     sites_description = f"Only these codes, separated by commas. The sites: {site_names}"
     properties = {
-        "keyword": tool_arguments.KEYWORD,
-        "limit": tool_arguments.PER_SITE_LIMIT,
-        "sites": tool_arguments.text_property(sites_description[:_MAX_SITES_DESCRIPTION_CHARS]),
-        "since": tool_arguments.SINCE,
-        "sort": tool_arguments.SORT,
-        "also": tool_arguments.ALSO,
-        "until": tool_arguments.UNTIL,
-        "tag": tool_arguments.TAG,
+        **tool_schemas.SHARED_SEARCH_PROPERTIES,
+        "sites": tool_schemas.text_property(sites_description[:_MAX_SITES_DESCRIPTION_CHARS]),
+        "limit": tool_schemas.PER_SITE_LIMIT,
     }
     return TextTool.of("search_all", _SEARCH_ALL_DESCRIPTION, properties, required=[], handler=search_all)
 
@@ -153,11 +158,10 @@ def _build_get_content(hub: Hub) -> TextTool:
 
     async def get_content(arguments: Arguments, call: CallMeta) -> Reply:
         site = arguments.text("site")
-        request = arguments.read_request()
-        return await hub.read(site, request, call)
+        return await hub.read(site, arguments.item_list(), arguments.read_request(""), call)
 
-    site_property = {**_site_property(hub), "description": "The result's site. A URL needs none"}
-    properties = {"site": site_property, **tool_arguments.READ_PROPERTIES}
+    site_property = {**_site_property(hub), "description": "Needed for a bare id, and for /"}
+    properties = {"site": site_property, **tool_schemas.READ_PROPERTIES}
     return TextTool.of("get_content", READ_DESCRIPTION, properties, required=["item_id"], handler=get_content)
 
 

@@ -1,21 +1,25 @@
-"""The JSON Schemas of the MCP tools' arguments, and a lenient parser for the values that language models send."""
+"""A lenient parser for the values that language models send as a tool's arguments."""
 
 import json
 import math
 import re
 import sys
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, timedelta
 from typing import Any
 
+from sitehub_core.model.address_lists import split_addresses
 from sitehub_core.model.errors import RequestError
+from sitehub_core.model.item_lists import ItemList
 from sitehub_core.model.limits import (
     DEFAULT_PAGE_CHARS,
     DEFAULT_RESULTS,
-    DEFAULT_RESULTS_PER_SITE,
+    MAX_ADDRESSES,
+    MAX_EXCLUDED_WORDS,
     MAX_KEYWORD_CHARS,
+    MAX_LIKE_CHARS,
     MAX_LINK_CHARS,
     MAX_OFFSET,
     MAX_OTHER_WORDINGS,
@@ -29,56 +33,16 @@ from sitehub_core.model.requests import (
     parse_since,
     parse_until,
 )
+from sitehub_core.model.tool_schemas import COUNT_UNITS, SORTS, STATES
 from sitehub_core.text.addresses import read_address
+from sitehub_core.text.tokens import tokenise
 
-JsonSchema = dict[str, Any]
-
-_SORTS = ("relevance", "newest", "oldest")
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
 _MAX_TEXT_CHARS = 1024
-_MAX_WORDINGS_CHARS = 2048
+_MAX_LIST_CHARS = (MAX_ADDRESSES + 1) * MAX_LINK_CHARS
+"""The length limit of an argument that lists addresses or ids. Each of them has a limit of its own too."""
 _CODE_SEPARATOR = re.compile(r"""[,、;\[\]"']""")
-_WORDING_SEPARATOR = re.compile("[|｜]")
-
-
-def text_property(description: str) -> JsonSchema:
-    """Return the JSON Schema of a tool's text argument."""
-    return {"type": "string", "description": description}
-
-
-def _number_property(description: str, default: int) -> JsonSchema:
-    return {"type": "integer", "description": description, "default": default}
-
-
-KEYWORD = text_property(
-    'Key terms, Chinese or English. "Quotes" match exactly. A URL finds the item at it and items that link to it. '
-    "Empty lists the newest."
-)
-ALSO = text_property("Up to 4 other wordings, separated by |. Keep each short: it must match whole")
-TAG = text_property("Only this tag or category")
-SINCE = text_property("Only items updated since a date (2024-03-05) or span (7d)")
-UNTIL = text_property("Last day, month or year to include. With it, since and until go by publication")
-SORT = {"type": "string", "enum": list(_SORTS), "default": "relevance"}
-PER_SITE_LIMIT = _number_property(f"Results per site, 1-{MAX_RESULTS}", DEFAULT_RESULTS_PER_SITE)
-
-SEARCH_PROPERTIES: JsonSchema = {
-    "keyword": KEYWORD,
-    "limit": _number_property(f"1-{MAX_RESULTS}", DEFAULT_RESULTS),
-    "offset": _number_property("Results to skip", 0),
-    "tag": TAG,
-    "since": SINCE,
-    "sort": SORT,
-    "also": ALSO,
-    "until": UNTIL,
-}
-READ_PROPERTIES: JsonSchema = {
-    "item_id": text_property("A result's id, or the item's URL"),
-    "max_len": _number_property(f"Characters, up to {MAX_PAGE_CHARS}", DEFAULT_PAGE_CHARS),
-    "offset": _number_property("The last reply's next_offset", 0),
-    "section": text_property("Read just this heading: a result's section, or one from outline"),
-    "keyword": text_property("Read around the best match of these words"),
-    "image": {"type": "boolean", "description": "Also show its picture", "default": False},
-}
+_BARS = re.compile("[|｜]")
 
 
 class Arguments:
@@ -142,55 +106,65 @@ class Arguments:
             longest = MAX_LINK_CHARS
         return self.text(name, longest)
 
-    def wordings(self, name: str) -> list[str]:
-        """Parse an argument that lists alternative wordings of a search, and drop duplicates.
+    def choice(self, name: str, choices: Sequence[str]) -> str:
+        """Return an optional argument that must be one of `choices`, or "" if it is absent."""
+        text = self.option(name).lower()
+        if text and text not in choices:
+            listed = f"{', '.join(choices[:-1])} or {choices[-1]}"
+            raise RequestError(f"{name} must be {listed}; got {text[:40]!r}")
+        return text
 
-        It may be a list, a JSON list inside a string, or a string with `|` between the wordings.
-        """
+    def texts(self, name: str) -> list[str]:
+        """Return the members of a list argument, or of a JSON list in a string. Any other value is one member."""
         value = self._values.get(name)
-        if isinstance(value, str) and value.lstrip().startswith("["):
-            with suppress(ValueError, RecursionError):
-                value = json.loads(value)
-        parts = value if isinstance(value, list) else [value]
-        texts = []
-        for part in parts:
-            texts += _WORDING_SEPARATOR.split(_as_text(name, part, _MAX_WORDINGS_CHARS))
-        wordings = list(dict.fromkeys(text.strip() for text in texts))
-        if any(len(wording) > MAX_KEYWORD_CHARS for wording in wordings):
-            raise RequestError(f"each wording in {name} may have {MAX_KEYWORD_CHARS} characters; shorten it")
-        return [wording for wording in wordings if wording.lower() not in WORDS_FOR_NOTHING]
+        if isinstance(value, str) and value.lstrip().startswith("[") and len(value) <= _MAX_LIST_CHARS:
+            value = _flat_json_list(value) or value
+        if value == "[]":
+            return []
+        members = value if isinstance(value, list) else [value]
+        texts = [_as_text(name, member, sys.maxsize) for member in members]
+        _check_length(name, "".join(texts), _MAX_LIST_CHARS)
+        return texts
 
     def search_request(self, default_limit: int = DEFAULT_RESULTS) -> SearchRequest:
         """Read and check the arguments of a search."""
-        sort = self.option("sort").lower() or "relevance"
-        if sort not in _SORTS:
-            raise RequestError(f"sort must be relevance, newest or oldest; got {sort[:40]!r}")
+        sort = self.choice("sort", SORTS) or "relevance"
         since = self.option("since")
         until = self.option("until")
         _check_period(since, until)
+        keyword, also = self._keyword_and_also()
 
-        keyword = self.keyword("keyword", MAX_KEYWORD_CHARS)
-        also = [wording for wording in self.wordings("also") if wording != keyword]
-        if len(also) > MAX_OTHER_WORDINGS:
+        like = self.text("like", MAX_LIKE_CHARS)
+        if like.lower() in WORDS_FOR_NOTHING:
+            like = ""
+        count_by = self.choice("count_by", COUNT_UNITS)
+        if like and count_by:
             raise RequestError(
-                f"also has {len(also)} wordings and the limit is {MAX_OTHER_WORDINGS}; drop some"
+                "like and count_by cannot be used together; count by a keyword for the subject"
             )
-        if also and not keyword:
-            keyword = also.pop(0)
 
         offset = self.number("offset", 0, 0, MAX_OFFSET + 1)
         if offset > MAX_OFFSET:
             raise RequestError(
                 f"offset stops at {MAX_OFFSET}; narrow the search with more words, tag or since"
             )
-        limit = self.number("limit", default_limit, 1, MAX_RESULTS)
-        return SearchRequest(keyword, limit, offset, self.option("tag"), since, sort, tuple(also), until)
+        return SearchRequest(
+            keyword,
+            limit=self.number("limit", default_limit, 1, MAX_RESULTS),
+            offset=offset,
+            tag=self.option("tag"),
+            since=since,
+            sort=sort,
+            also=also,
+            until=until,
+            like=like,
+            without=self._excluded_words(),
+            state=self.choice("state", STATES),
+            count_by=count_by,
+        )
 
-    def read_request(self) -> ReadRequest:
-        """Read and check the arguments of `get_content`."""
-        item_id = self.keyword("item_id", _MAX_TEXT_CHARS)
-        if not item_id:
-            raise RequestError("item_id is required; use the id of a search result")
+    def read_request(self, item_id: str) -> ReadRequest:
+        """Read and check the arguments of `get_content` that say which part of an item to read."""
         return ReadRequest(
             item_id,
             max_len=self.number("max_len", DEFAULT_PAGE_CHARS, 1, MAX_PAGE_CHARS),
@@ -199,6 +173,102 @@ class Arguments:
             keyword=self.text("keyword", MAX_KEYWORD_CHARS),
             image=self.flag("image"),
         )
+
+    def item_id(self) -> str:
+        """Read the `item_id` of a `get_content` call from a gateway, which is always one item's id or address."""
+        return self.keyword("item_id", _MAX_TEXT_CHARS)
+
+    def item_list(self) -> ItemList:
+        """Read and check the `item_id` of `get_content`, which names one item or several."""
+        value = self._values.get("item_id")
+        is_json_list = isinstance(value, str) and value.lstrip().startswith('["')
+        if isinstance(value, list) or is_json_list:
+            return ItemList.of_ids(self.texts("item_id"))
+        return ItemList.of_text(self.text("item_id", _MAX_LIST_CHARS))
+
+    def _keyword_and_also(self) -> tuple[str, tuple[str, ...]]:
+        """Return a search's keyword, which is words or one address, and its other wordings and addresses."""
+        addresses, keyword = self._split_keyword()
+        if not keyword and addresses:
+            keyword = addresses[0]
+        wordings = []
+        for text in self._parts_of_also():
+            more_addresses, wording = split_addresses(text)
+            addresses += more_addresses
+            wordings.append(wording)
+
+        wordings = _distinct([wording for wording in wordings if wording != keyword])
+        if any(len(wording) > MAX_KEYWORD_CHARS for wording in wordings):
+            raise RequestError(f"each wording in also may have {MAX_KEYWORD_CHARS} characters; shorten it")
+        _check_count("also", wordings, "wordings", MAX_OTHER_WORDINGS)
+        addresses = _distinct(addresses)
+        _check_count("the search", addresses, "addresses", MAX_ADDRESSES)
+        for address in addresses:
+            _check_length("an address", address, MAX_LINK_CHARS)
+
+        keyword, *also = _distinct([*wordings, *addresses], first=keyword) or [""]
+        return keyword, tuple(also)
+
+    def _split_keyword(self) -> tuple[list[str], str]:
+        """Return the addresses that the `keyword` argument lists, and its words."""
+        addresses, words = split_addresses(" ".join(self.texts("keyword")))
+        if not addresses:  # `[1]` is then text, and not a JSON list.
+            return [], self.text("keyword", MAX_KEYWORD_CHARS)
+        _check_length("keyword", words, MAX_KEYWORD_CHARS)
+        return addresses, words
+
+    def _parts_of_also(self) -> list[str]:
+        """Split the `also` argument at its bars. An address that is a member of a list keeps any bar of its own."""
+        is_list = isinstance(self._values.get("also"), list)
+        parts = []
+        for text in self.texts("also"):
+            if is_list and read_address(text):
+                parts.append(text)
+            else:
+                parts += [part.strip() for part in _BARS.split(text)]
+        return parts
+
+    def _excluded_words(self) -> tuple[str, ...]:
+        """Return the words of the `without` argument."""
+        words = []
+        for text in self.texts("without"):
+            words += [word.strip() for word in _BARS.split(text)]
+        # `null` alone stands for no value. Among other words, it is one of them.
+        if len(words) == 1 and words[0].lower() in WORDS_FOR_NOTHING:
+            return ()
+        words = [word for word in dict.fromkeys(words) if word]
+        _check_count("without", words, "words", MAX_EXCLUDED_WORDS)
+        for word in words:
+            _check_length("a word in without", word, MAX_KEYWORD_CHARS)
+            if not tokenise(word):
+                raise RequestError(f"{word[:40]!r} in without has no letter or digit to look for; drop it")
+        return tuple(words)
+
+
+def _flat_json_list(text: str) -> list[Any]:
+    """Parse a text that starts with `[` as a JSON list of plain values. Return an empty list if it is not one."""
+    with suppress(ValueError, RecursionError):
+        members: list[Any] = json.loads(text)
+        if not any(isinstance(member, list | dict) for member in members):
+            return members
+    return []
+
+
+def _distinct(texts: Sequence[str], first: str = "") -> list[str]:
+    """Return `first`, if given, and then some texts, without repeats and without stand-ins such as "null"."""
+    kept = [first] if first else []
+    kept += [text for text in texts if text.lower() not in WORDS_FOR_NOTHING]
+    return list(dict.fromkeys(kept))
+
+
+def _check_length(name: str, text: str, limit: int) -> None:
+    if len(text) > limit:
+        raise RequestError(f"{name} has {len(text)} characters and the limit is {limit}; shorten it")
+
+
+def _check_count(name: str, members: Sequence[str], unit: str, limit: int) -> None:
+    if len(members) > limit:
+        raise RequestError(f"{name} has {len(members)} {unit} and the limit is {limit}; drop some")
 
 
 def _as_text(name: str, value: Any, max_chars: int) -> str:
@@ -215,8 +285,7 @@ def _as_text(name: str, value: Any, max_chars: int) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = value.strip() if isinstance(value, str) else json.dumps(value)
-    if len(text) > max_chars:
-        raise RequestError(f"{name} has {len(text)} characters and the limit is {max_chars}; shorten it")
+    _check_length(name, text, max_chars)
     return text.encode(errors="replace").decode()  # JSON can carry a lone surrogate, which UTF-8 cannot.
 
 

@@ -26,6 +26,14 @@ class NotFoundError(RequestError):
     """No public item has the id that was asked for."""
 
 
+class NoQuestionsError(RequestError):
+    """A search asks for a `state` of questions, and the site has no questions."""
+
+
+class NeedsIndexError(RequestError):
+    """A site that is searched without an index cannot honour a request."""
+
+
 class SourceError(HubError):
     """A site's source (its database, folder or feed) cannot be read now. Meanwhile the site answers from its index."""
 

@@ -4,10 +4,11 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby, islice
 from typing import Any
 
 from sitehub_core.model.errors import SourceError
-from sitehub_core.model.limits import MAX_REPLY_CHARS
+from sitehub_core.model.limits import MAX_REPLY_CHARS, MAX_USES_PER_ADDRESS
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.model.wire import ReplyMeta
 from sitehub_core.text.addresses import read_address
@@ -16,12 +17,14 @@ _OVERVIEW_HINT = "No keyword was given, so these are the newest items. Pass a ke
 _TRIMMED_HINT = (
     "The lowest results were left out to keep the reply short. Ask for fewer sites or a lower limit."
 )
+_COUNTS_DO_NOT_FIT = "its counts do not fit in this reply; ask this site alone, or narrow the dates"
 _MAX_TAGS_CHARS = 500
 _MAX_UNKNOWN_WORDS_CHARS = 300
 
 dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 _Object = Mapping[str, Any]
+_AddressUses = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,21 +70,28 @@ def search_reply(
     refused: Collection[str] = (),
     corrected: Mapping[str, str] | None = None,
     firsts: Sequence[_Object] = (),
+    address_uses: Mapping[str, _AddressUses] | None = None,
 ) -> str:
     """Write the JSON reply to a search, with a hint on what to try next, in at most `max_chars` characters.
 
     `refused` names the sites in `errors` that rejected the request itself, so that asking them again is useless.
     `firsts` holds each site's best result. Those are the last to be left out of a reply that is too long.
+    `address_uses` has, by site, the ids of the items that are at each of the request's addresses or link to it.
     """
     reply: dict[str, Any] = {}
     if corrected:
         reply["corrected"] = corrected
+    lists_addresses = request.lists_addresses and bool(address_uses)
+    if lists_addresses:
+        reply["addresses"] = _list_uses(request.addresses, address_uses or {})
     reply["results"] = list(results)
     reply["sites"] = sites
     if errors:
         reply["errors"] = errors
 
-    if known_tags:
+    if lists_addresses and errors:
+        hint = "The sites in errors were not fully checked, so an address with no items may still be in use there."
+    elif known_tags:
         hint = f"No item has that tag. The commonest are: {', '.join(known_tags)[:_MAX_TAGS_CHARS]}."
     else:
         hint = _next_step(request, results, sites, errors, refused)
@@ -98,6 +108,15 @@ def search_reply(
     return _trim(reply, max_chars, firsts)
 
 
+def _list_uses(addresses: Sequence[str], uses_by_site: Mapping[str, _AddressUses]) -> dict[str, list[str]]:
+    """Return each address as it was typed, with the `site:id` of every item that is at it or links to it."""
+    listed: dict[str, list[str]] = {address: [] for address in addresses}
+    for code, uses in uses_by_site.items():
+        for address in addresses:
+            listed[address] += [f"{code}:{item_id}" for item_id in uses.get(address, ())]
+    return listed
+
+
 def _trim(reply: dict[str, Any], max_chars: int, firsts: Sequence[_Object]) -> str:
     """Shorten a search reply to `max_chars`, and return it as JSON.
 
@@ -112,7 +131,36 @@ def _trim(reply: dict[str, Any], max_chars: int, firsts: Sequence[_Object]) -> s
         dropped = by_importance.pop()
         results.remove(dropped)
         excess -= len(dumps(dropped)) + len(",")
+    if excess > 0 and "addresses" in reply:
+        _trim_address_uses(reply, max_chars)
+    if excess > 0:
+        _trim_counts(reply, max_chars)
     return dumps(reply)
+
+
+def _trim_address_uses(reply: dict[str, Any], max_chars: int) -> None:
+    """Name fewer items for each address until a reply fits. Each site that uses an address keeps one."""
+    for per_site in reversed(range(1, MAX_USES_PER_ADDRESS)):
+        if len(dumps(reply)) <= max_chars:
+            return
+        reply["hint"] = f"To keep the reply short, each address lists at most {per_site} of a site's items."
+        for address, names in reply["addresses"].items():
+            kept: list[str] = []
+            for _, of_one_site in groupby(names, key=lambda name: name.partition(":")[0]):
+                kept += islice(of_one_site, per_site)
+            reply["addresses"][address] = kept
+
+
+def _trim_counts(reply: dict[str, Any], max_chars: int) -> None:
+    """Replace the longest counts with an error until a reply fits. A part of a site's counts would pass for all."""
+    sites = reply["sites"] = dict(reply["sites"])
+    counted = [code for code in sites if "counts" in sites[code]]
+    counted.sort(key=lambda code: len(dumps(sites[code])))
+    while counted and len(dumps(reply)) > max_chars:
+        code = counted.pop()
+        del sites[code]
+        reply["errors"] = [*reply.get("errors", ()), {"site": code, "error": _COUNTS_DO_NOT_FIT}]
+        reply.pop("hint", None)
 
 
 def _next_step(
@@ -124,17 +172,19 @@ def _next_step(
 ) -> str:
     """Return the hint that tells an AI assistant what to try after a search, or "" if no hint is needed."""
     if results:
-        lists_newest = not request.keyword and not request.oldest_first
+        lists_newest = request.is_browsing and not request.oldest_first
         return _OVERVIEW_HINT if lists_newest else ""
+    if request.count_by and any(site.get("matches") for site in sites.values()):
+        return ""
     has_failed_site = any(not error.get("stale") and error["site"] not in refused for error in errors)
     if not sites and refused and not has_failed_site:
         return "No site takes this request; change it as errors says."
     if not sites and errors:
         return "No site could answer; see errors, and try again shortly."
-    if request.offset:
+    if request.offset and not request.count_by:
         return "There are no results at this offset. Lower it."
     has_unlistable_site = any(site.get("items", 0) is None for site in sites.values())
-    if has_unlistable_site and not request.keyword:
+    if has_unlistable_site and request.is_browsing:
         return "A site whose items is null lists nothing without a keyword. Pass one."
     advice = _ways_to_widen(request)
     if has_failed_site:
@@ -146,13 +196,17 @@ def _next_step(
 
 def _ways_to_widen(request: SearchRequest) -> list[str]:
     advice = []
-    if read_address(request.keyword):
-        advice.append("no item is at that address or links to it; try the name of what it is about")
+    if request.like:
+        advice.append("no item is close to that subject; try its key terms as a keyword")
+    elif read_address(request.keyword):
+        which = (
+            "those addresses or links to them" if request.lists_addresses else "that address or links to it"
+        )
+        advice.append(f"no item is at {which}; try the name of what it is about")
     elif request.keyword:
         advice.append("try fewer or other words, or the term in the other language")
     if '"' in request.keyword or "“" in request.keyword:
         advice.append("drop the quotes, which ask for the exact phrase")
-    filters = [name for name in ("tag", "since", "until") if getattr(request, name)]
-    if filters:
-        advice.append(f"leave out {' and '.join(filters)}")
+    if request.is_filtered:
+        advice.append(f"leave out {' and '.join(request.filter_names)}")
     return advice

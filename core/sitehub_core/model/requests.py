@@ -1,19 +1,22 @@
 """The validated arguments of a search and of `get_content`, and the parsing of the `since` and `until` dates."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sitehub_core.model.errors import RequestError
 from sitehub_core.model.limits import (
     DEFAULT_PAGE_CHARS,
     DEFAULT_RESULTS,
 )
+from sitehub_core.text.addresses import read_address
 from sitehub_core.text.dates import parse_date, to_datetime
 
 WORDS_FOR_NOTHING = ("", "null", "none", "undefined")
 """The strings that MCP clients send to mean "no value" for an optional argument."""
+CONTENTS_ID = "/"
+"""The `item_id` that reads a site's list of contents."""
 
 _SPAN = re.compile(r"(\d{1,5}) ?(h|hours?|d|days?|天|w|weeks?|周|m|months?|个?月|y|years?|年)", re.ASCII)
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:年|[-/年](\d\d?)月?)?", re.ASCII)
@@ -34,10 +37,33 @@ _MAX_SPAN_HOURS = 200 * 365 * 24
 
 
 @dataclass(frozen=True, slots=True)
+class Subject:
+    """What an item, a newsletter's entry or a passage is about."""
+
+    words: tuple[tuple[str, float], ...]
+    """Its main words, tokenised, each with a weight that grows with how often and how prominently it is used."""
+    entry: str = ""
+    """The entry's heading, if the subject is one of a newsletter's many."""
+
+
+@dataclass(frozen=True, slots=True)
+class SearchContext:
+    """What the hub works out about a search before it asks a site. No caller passes this as an argument."""
+
+    subjects: tuple[Subject, ...] = ()
+    """What the item or passage in `like` is about."""
+    like_id: str = ""
+    """The id of the item in `like`, if it is on the site that is asked. An item is not related to itself."""
+    prefers_whole: bool = False
+    """Whether partial matches get only the places that whole matches leave. For a search that has no later pages."""
+
+
+@dataclass(frozen=True, slots=True)
 class SearchRequest:
     """The arguments of a search."""
 
     keyword: str = ""
+    """Words, or one address. Any further addresses are in `also`."""
     limit: int = DEFAULT_RESULTS
     offset: int = 0
     tag: str = ""
@@ -45,19 +71,63 @@ class SearchRequest:
     sort: str = "relevance"
     also: tuple[str, ...] = ()
     until: str = ""
+    like: str = ""
+    without: tuple[str, ...] = ()
+    state: str = ""
+    count_by: str = ""
+    context: SearchContext = field(default_factory=SearchContext)
+
+    @property
+    def is_browsing(self) -> bool:
+        """Whether the request only lists items: it has nothing to search for, and counts nothing."""
+        return not (self.keyword or self.like or self.count_by)
 
     @property
     def by_date(self) -> bool:
-        """Whether the results are sorted by date. They always are if there is no keyword to rank them by."""
-        return self.sort != "relevance" or not self.keyword
+        """Whether the results are sorted by date. They always are if there is nothing to rank them by."""
+        return self.sort != "relevance" or not (self.keyword or self.like)
 
     @property
     def oldest_first(self) -> bool:
         return self.sort == "oldest"
 
     @property
+    def filter_names(self) -> list[str]:
+        """The names of the filters that the request uses."""
+        return [name for name in ("tag", "since", "until", "state", "without") if getattr(self, name)]
+
+    @property
     def is_filtered(self) -> bool:
-        return bool(self.tag or self.since or self.until)
+        return bool(self.filter_names)
+
+    @property
+    def addresses(self) -> list[str]:
+        """The addresses in `keyword` and `also`, as they were typed."""
+        return [text for text in (self.keyword, *self.also) if read_address(text)]
+
+    @property
+    def lists_addresses(self) -> bool:
+        """Whether the reply says, for each address, which items are at it or link to it."""
+        return any(read_address(text) for text in self.also)
+
+    @property
+    def wordings(self) -> list[str]:
+        """The keyword and the wordings of `also` that are searched as words.
+
+        A lone address with no scheme is among them, since it may be words after all, such as `ASP.NET/MVC`.
+        """
+        texts = [text for text in (self.keyword, *self.also) if text]
+        has_several_addresses = len(self.addresses) > 1
+        wordings = []
+        for text in texts:
+            address = read_address(text)
+            if address is None or not (address.has_scheme or has_several_addresses):
+                wordings.append(text)
+        return wordings
+
+    def as_arguments(self) -> dict[str, Any]:
+        """Return the arguments of the `search_content` call that makes this request."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "context"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 SettingsT = TypeVar("SettingsT", bound=SiteSettings)
 
+QUESTION_TYPE = "qa"
+"""The `content_type` of a site whose items are questions. Only such a site can be searched by `state`."""
 NO_VERSION = "?"
 """The version that is recorded for an item which changed while it was being read.
 
@@ -117,6 +119,8 @@ class BaseSource(ABC, Generic[SettingsT]):
     """The value of `type` in the search results from this kind of site, such as "article"."""
     type_words: ClassVar[tuple[str, ...]] = ()
     """Words for this type of item, such as 文章 ("article"). In a search, they match every item of the site."""
+    ids_are_paths: ClassVar[bool] = False
+    """Whether ids are paths such as `guide/install.md`, so that the site's list of contents can follow its folders."""
 
     cache_dir: Path | None = None
     """A folder in which this source alone may cache anything that is costly to fetch again.
@@ -230,6 +234,8 @@ class CandidateQuery:
     When this is set, `since` is also compared with the date of publication, instead of the date of the last edit.
     """
     oldest_first: bool = False
+    state: str = ""
+    """Only questions in this state match: `unanswered`, `unsolved` or `solved`. It is set only for a Q&A site."""
     in_addresses: bool = False
     """Whether the search is for a URL. `words` are then parts of that URL, and may also match an item's own URL."""
     address_key: str = ""

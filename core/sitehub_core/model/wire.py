@@ -7,11 +7,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from sitehub_core.model.errors import HubError, NotFoundError, RefusedError, RequestError
+from sitehub_core.model.errors import HubError, NoQuestionsError, NotFoundError, RefusedError, RequestError
+from sitehub_core.model.requests import SearchContext, Subject
 
 META_KEY = "hex-site-hub"
 STATUS_URI = "site://status"
-WIRE_VERSION = 1
+WIRE_VERSION = 2
 """The version of these messages and of a site's tool arguments. Increment it whenever either changes."""
 RELEASE = f"{version('hex-site-hub')}/{WIRE_VERSION}"
 """The package's version plus `WIRE_VERSION`. A gateway works only with site servers that have the same value."""
@@ -65,6 +66,10 @@ class CallMeta(_Meta):
     """The ids of the hubs that this call has passed through. One hub can call another, so this detects a cycle."""
     spelling: bool = False
     """Whether a search should return `ReplyMeta.spellings` in place of results."""
+    context: SearchContext = SearchContext()
+    """What the gateway has worked out about a search."""
+    wants_subjects: bool = False
+    """Whether a read should return `ReplyMeta.subjects` in place of the item's text."""
     diagnose: bool = False
     """Whether a request for the site's status should also run the slow checks that `doctor` needs."""
 
@@ -80,7 +85,6 @@ class HitMeta:
     """How strongly the item matches each term of the query."""
     complete: bool = False
     """Whether the item matches the whole search query, and not only some of its terms."""
-    length: int = 0
     timestamp: float | None = None
     """The item's date as a Unix time, for sorting results by date."""
 
@@ -88,7 +92,7 @@ class HitMeta:
 class ReplyMeta(_Meta):
     """The metadata that a site sends to the gateway along with the text of a tool's reply."""
 
-    fault: Literal["request", "not_found", "unavailable"] | None = None
+    fault: Literal["request", "not_found", "no_questions", "unavailable"] | None = None
     """In an error: whether the request was wrong, the item does not exist, or the site cannot answer."""
     is_refused: bool = False
     """In an error: whether the site's source denies access. If so, the gateway must not serve cached replies either."""
@@ -119,12 +123,18 @@ class ReplyMeta(_Meta):
 
     Each suspect word maps to the site's spelling of it, and the number of items that have that spelling.
     """
+    subjects: tuple[Subject, ...] = ()
+    """What the item that was read is about."""
+    address_uses: dict[str, list[str]] = Field(default_factory=dict)
+    """For each address in a search that some item is at or links to, the ids of those items."""
 
     @classmethod
     def of_error(cls, error: HubError) -> Self:
         """Return the message that tells a gateway what kind of error a site raised."""
         if isinstance(error, NotFoundError):
             return cls(fault="not_found", epoch=error.epoch)
+        if isinstance(error, NoQuestionsError):
+            return cls(fault="no_questions", epoch=error.epoch)
         if isinstance(error, RequestError):
             return cls(fault="request", epoch=error.epoch)
         return cls(fault="unavailable", is_refused=isinstance(error, RefusedError), epoch=error.epoch)

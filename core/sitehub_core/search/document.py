@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -27,6 +27,7 @@ _SUMMARY_PREFIX_CHARS = 40
 
 Boilerplate is text that many items repeat. A summary that is found there is discarded.
 """
+_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NOT_IN_CONTENT = -1
 """The offset given to a passage that comes from the author's summary, and so has no position in the content."""
 
@@ -124,6 +125,20 @@ class Part(NamedTuple):
         return self.parts_in_item > _MAX_PARTS_OF_AN_ORIGINAL
 
 
+class Facets(NamedTuple):
+    """The values by which an item is counted and listed, and by which a question is filtered."""
+
+    month: str = ""
+    """The month of publication in the site's time zone, as `2024-03`, or "" if the item has no date."""
+    tags: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    states: tuple[str, ...] = ()
+    """The values of a search's `state` that a question has. Empty if it is unknown whether it has answers."""
+
+
+_NO_FACETS = Facets()
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Document:
     """An item ready to be scored, summarised and read, or one part (a separately searched section) of an item."""
@@ -139,6 +154,7 @@ class Document:
     """Which part of an item this document holds, such as one entry of a newsletter. None if it holds the whole item."""
     published: int | None = None
     """When the item was published, in Unix time."""
+    facets: Facets = _NO_FACETS
 
     @property
     def item_id(self) -> str:
@@ -203,13 +219,48 @@ def prepare(
     if published is None:
         published = updated
     filters = tuple(map(fold, labels))
-    return Document(searchable, readable, content, filters, timestamp=updated, published=published)
+    facets = Facets(
+        month=_month(published, zone),
+        tags=_distinct_labels(item.tags),
+        categories=_distinct_labels(item.categories),
+        states=_question_states(item),
+    )
+    return Document(
+        searchable, readable, content, filters, timestamp=updated, published=published, facets=facets
+    )
 
 
 def line_offsets(lines: Sequence[str]) -> list[int]:
     """Return the offset of each line in the lines joined by newlines, plus the offset where a next line would start."""
     lengths = [len(line) + 1 for line in lines]
     return list(accumulate(lengths, initial=0))
+
+
+def _month(unix_time: int | None, zone: tzinfo) -> str:
+    if unix_time is None:
+        return ""
+    local = (_UNIX_EPOCH + timedelta(seconds=unix_time)).astimezone(zone)
+    return f"{local.year:04}-{local.month:02}"
+
+
+def _distinct_labels(labels: Iterable[str]) -> tuple[str, ...]:
+    """Return an item's tags or categories as they are shown, without those that differ only in case or script."""
+    by_folded: dict[str, str] = {}
+    for label in labels:
+        shown = shorten(one_line(label), MAX_LABEL_CHARS)
+        if shown:
+            by_folded.setdefault(fold(shown), shown)
+    return tuple(by_folded.values())
+
+
+def _question_states(item: Item) -> tuple[str, ...]:
+    if item.unanswered:
+        return ("unanswered", "unsolved")
+    if item.extra.get("accepted"):
+        return ("solved",)
+    if item.extra.get("answers"):
+        return ("unsolved",)
+    return ()
 
 
 def _tokenise_title_and_aliases(item: Item) -> str:

@@ -200,12 +200,11 @@ class Scan:
 class ItemScan:
     """The cached line searches (`Scan`) of one item's body and headings, shared by scoring and summarising."""
 
-    __slots__ = ("body", "headings", "original", "text")
+    __slots__ = ("body", "headings", "text")
 
-    def __init__(self, locator: Locator, text: Searchable, original: Searchable) -> None:
-        self.original = original
+    def __init__(self, locator: Locator, text: Searchable) -> None:
         self.text = text
-        """A copy of `original` with false matches blanked out: those that straddle two Chinese words."""
+        """The item's text with false matches blanked out: those that straddle two Chinese words."""
         self.body = Scan(locator, text.body[: text.boilerplate_at])
         """The scan of the item's own text, without boilerplate."""
         self.headings = Scan(locator, text.headings)

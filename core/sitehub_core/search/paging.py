@@ -9,9 +9,16 @@ from sitehub_core.model.limits import MAX_PAGE_CHARS, MAX_REPLY_CHARS
 from sitehub_core.model.replies import dumps
 from sitehub_core.model.requests import WORDS_FOR_NOTHING, ReadRequest
 from sitehub_core.search.document import Document, NamedSection
+from sitehub_core.search.locating import ItemScan
 from sitehub_core.search.query import exact_form
-from sitehub_core.search.scoring import Scorer
-from sitehub_core.search.summaries import DOCSIFY_ANCHOR_PREFIX, best_line, match_spans, section_url
+from sitehub_core.search.scoring import Scorer, holds
+from sitehub_core.search.summaries import (
+    DOCSIFY_ANCHOR_PREFIX,
+    best_line,
+    match_spans,
+    missing_words,
+    section_url,
+)
 
 _MAX_OUTLINE_CHARS = 2000
 _MAX_SHORT_OUTLINE_CHARS = 1000
@@ -61,7 +68,7 @@ def build_page(document: Document, request: ReadRequest, scorer: Scorer) -> dict
     outline = _outline_for(extent, sections)
     room = MAX_REPLY_CHARS - _ENVELOPE_CHARS - len(dumps(reply)) - len(dumps(outline))
     end = min(extent.end, extent.start + request.max_len)
-    text = _cut_to_fit_json(content[extent.start : end], room)
+    text = cut_to_fit_json(content[extent.start : end], room)
     if reply["summary"] == text:  # Such as an image's caption.
         reply["summary"] = ""
     reply["content"] = text
@@ -113,12 +120,18 @@ def _choose_extent(
     if offset or not request.keyword:
         return _Extent(offset, length)
 
-    match_offset = _best_match_offset(document, scorer)
-    if match_offset is None:
+    scan = scorer.scan(document.searchable)
+    match_offset = _best_match_offset(document, scan, scorer)
+    missing = missing_words(scan, scorer.query)
+    has_some_word = any(holds(scan.text, word) for word in scorer.query.required)
+    if match_offset is None or not has_some_word:
         return _Extent(0, length, hint="The keyword is not in this item's text, so this is its start.")
+    hint = ""
+    if missing:
+        hint = f"This item lacks {', '.join(missing)}, so this is the best match of the other words."
     section = document.readable.section_at(match_offset)
     start = _start_before_match(document.content, match_offset, section, request.max_len)
-    return _Extent(start, length, section)
+    return _Extent(start, length, section, hint=hint)
 
 
 def _find_section(name: str, sections: Sequence[NamedSection]) -> NamedSection | None:
@@ -169,11 +182,11 @@ def _section_end(section: NamedSection, sections: Sequence[NamedSection], conten
     return content_length
 
 
-def _best_match_offset(document: Document, scorer: Scorer) -> int | None:
+def _best_match_offset(document: Document, scan: ItemScan, scorer: Scorer) -> int | None:
     """Return the offset in an item's content where it best matches the keyword, or None if it does not match."""
     readable = document.readable
     content = document.content
-    line = best_line(scorer.scan(document.searchable), readable, scorer, in_content=True)
+    line = best_line(scan, readable, scorer, in_content=True)
     if line is None:
         return None
     start = readable.passage_starts[line]
@@ -206,7 +219,7 @@ def _start_before_match(content: str, match_offset: int, section: NamedSection |
     return newline + 1
 
 
-def _cut_to_fit_json(text: str, room: int) -> str:
+def cut_to_fit_json(text: str, room: int) -> str:
     """Shorten a text until its JSON form, escapes included, fits in `room` characters. One character always stays."""
     while len(text) > 1:
         excess = len(dumps(text)) - room

@@ -1,7 +1,7 @@
 """Parse a keyword into a query: its words, its quoted phrases, and the terms that rank an item for it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, pairwise
@@ -161,10 +161,26 @@ def parse_query(keyword: str, synonyms: Synonyms = ()) -> Query:
     )
 
 
-def parse_wordings(keyword: str, also: Sequence[str], synonyms: Synonyms) -> tuple[Query, ...]:
+def parse_wordings(texts: Sequence[str], synonyms: Synonyms) -> tuple[Query, ...]:
     """Parse a keyword and then its alternative wordings, leaving out any that has no word to search for."""
-    queries = [parse_query(text, synonyms) for text in (keyword, *also)]
+    queries = [parse_query(text, synonyms) for text in texts]
     return tuple(query for query in queries if query.words)
+
+
+def parse_excluded(text: str, synonyms: Synonyms) -> Query:
+    """Parse one entry of a search's `without` into a query of one word. Several words are taken as a phrase."""
+    query = parse_query(text, synonyms)
+    tokenised = tokenise(text)
+    if len(query.words) == 1 and query.words[0].key == tokenised:
+        return query
+    return query_of_words({tokenised: FULL_WEIGHT})
+
+
+def query_of_words(weights: Mapping[str, float]) -> Query:
+    """Return a query for some tokenised words with the given weights, which nobody typed."""
+    words = tuple(Word(key, (key,), weight) for key, weight in weights.items())
+    terms = tuple(Term(word.needles, word.weight) for word in words)
+    return Query(words, words, terms)
 
 
 @lru_cache(maxsize=64)

@@ -1,31 +1,20 @@
-"""The search loop, which ranks a retriever's candidates, drops the weak ones, and summarises one page of results.
+"""The search by words, which ranks a retriever's candidates, drops the weak ones, and summarises one page of results.
 
-The `search_all` tool (every site) and the `search_content` tool (one site) run the same loop, so they agree on each
-site's first result.
+A gateway merges its sites' results with the same `rank` and `drop_weak_partial_matches`.
 """
 
-import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.locating import ItemScan
-from sitehub_core.search.query import Query, exact_form
-from sitehub_core.search.retriever import Filters, Retrieved, Retriever, Search
-from sitehub_core.search.scoring import (
-    INCIDENTAL_STRENGTH,
-    Evidence,
-    Fusion,
-    Score,
-    Scorer,
-    TermStatistics,
-    holds_all,
-    keyword_names_item,
-)
-from sitehub_core.search.summaries import build_link_result, build_result
-from sitehub_core.text.addresses import address_key, read_address
+from sitehub_core.search.phrases import filter_by_phrases
+from sitehub_core.search.results import Rankable, SearchResults, rank_key, sort_time
+from sitehub_core.search.retriever import Retrieved, Retriever, Search
+from sitehub_core.search.scoring import INCIDENTAL_STRENGTH, Fusion, Score, Scorer, keyword_names_item
+from sitehub_core.search.summaries import build_result, missing_words
 
 T = TypeVar("T")
 
@@ -33,32 +22,18 @@ MIN_SHARE_OF_BEST_SCORE = 0.3
 """A partial match is dropped if it scores less than this share of the best score."""
 MIN_COVERAGE = 0.3
 """A partial match is dropped if it contains less than this fraction of the keyword's words, by weight."""
+MIN_SHARE_BESIDE_WHOLE = 0.6
+"""Beside whole matches, a partial match needs this share of the best score."""
+MAX_PARTIAL_MATCHES_BESIDE_WHOLE = 2
 FALLBACK_PARTIAL_MATCHES = 5
 """If no item has all the required words, this many partial matches are kept however weak they are.
 
 One stray word in a keyword then does not leave the search with no results.
 """
-MAX_PARTIAL_MATCHES_AHEAD = 2
-"""The most partial matches that may rank above a site's best whole match (an item with every required word)."""
+PLACES_OF_KEYWORDS_BEST = (2, 4)
+"""The lowest places of the keyword's own best and second-best match, however well other wordings match."""
 LINKING_PART_FACTOR = 0.85
 """The score multiplier for a section that links to an article elsewhere, so that the article itself ranks higher."""
-AT_THE_ADDRESS = "@"
-"""The key of the one pseudo-term by which the results of a search for a URL are ranked.
-
-Its strength is 1 for the item at the URL, and 0 for items that link to it.
-"""
-_SCORE_DECIMALS = 6
-"""Scores that agree to this many decimals are a tie, which the newer item wins."""
-
-
-@dataclass(slots=True, eq=False)
-class Rankable(Generic[T]):
-    """A value to be ranked, such as a search result, with how strongly it matches each term and its timestamp."""
-
-    value: T
-    evidence: Evidence
-    timestamp: float | None
-    """The time that the request sorts by, in Unix time."""
 
 
 class _ScannedDocument(NamedTuple):
@@ -72,164 +47,67 @@ class _ScannedDocument(NamedTuple):
 _Hit = Rankable[_ScannedDocument]
 
 
-@dataclass(slots=True)
-class SearchResults:
-    """One site's page of results, with the statistics that a gateway needs to merge it with other sites' pages."""
+def search_by_words(retriever: Retriever, search: Search) -> SearchResults:
+    """Rank a retriever's candidates one window (batch) at a time, until the requested page of results is full."""
+    candidates = retriever.candidates(search)
+    wordings = candidates.wordings
+    fusion = Fusion(wordings, candidates.statistics)
+    page = _ResultPage(search.request, fusion, allows_partial=not search.is_for_an_address)
+    lacking_phrases = 0
+    for window in candidates.windows(page):
+        whole_matches = filter_by_phrases(window.whole_matches, wordings)
+        partial_matches = filter_by_phrases(window.partial_matches, wordings)
+        lacking_phrases += len(window.whole_matches) - len(whole_matches)
+        page.add_window(whole_matches, partial_matches, window.is_incidental)
+        if page.is_full:
+            break
+        search.check_cancelled()
 
-    results: Sequence[Rankable[dict[str, Any]]]
-    matches: int
-    statistics: TermStatistics
-    updated_at: str | None = None
-    """The date of the site's newest item. It is set only when items are listed by date, without scoring."""
-    known_tags: Sequence[str] = ()
-    """The site's commonest tags, if no item has the requested tag."""
-    unknown_words: Sequence[str] = ()
-    """The keyword's required words that no item of the site contains, even with the filters ignored."""
-    tags: Sequence[str] = ()
-    """The site's commonest tags. They are set only on the first page of a request with no keyword and no filters."""
-
-
-def run_search(retriever: Retriever, search: Search) -> SearchResults:
-    """Search one site by words or by URL, or list its items if there is no keyword. This blocks, so use a thread."""
-    if search.filters.tag:
-        known_tags = retriever.tags_instead_of(search.filters.tag)
-        if known_tags is not None:
-            return _list_by_date(retriever, search, known_tags)
-    if not search.request.keyword:
-        return _list_by_date(retriever, search, known_tags=())
-
-    address = read_address(search.request.keyword)
-    if address:
-        found = _search_by_address(retriever, search)
-        # With no scheme the keyword may be words after all, such as ASP.NET/MVC.
-        if found.matches or address.has_scheme:
-            return found
-    if not search.wordings:
-        return SearchResults([], 0, TermStatistics(0, {}))
-    return _search_by_words(retriever, search, looks_like_address=bool(address))
-
-
-def is_at(document: Retrieved, keys: Collection[str]) -> bool:
-    """Return whether a document's own URL, normalised by `address_key`, is one of `keys`."""
-    url = document.readable.card["url"]
-    return bool(url) and address_key(url) in keys
-
-
-def is_strong(score: Score, best_score: float) -> bool:
-    """Return whether a partial match scores well enough to be shown beside better results."""
-    return score.coverage >= MIN_COVERAGE and score.value >= MIN_SHARE_OF_BEST_SCORE * best_score
+    unknown_words = []
+    if not search.is_for_an_address:
+        unknown_words = [wordings[0].as_typed(word) for word in candidates.unknown_words]
+    matches = max(candidates.count() - lacking_phrases - len(page.false_match_ids), 0)
+    return SearchResults(page.results(), matches, candidates.statistics, unknown_words=unknown_words)
 
 
 def rank(
     hits: Iterable[Rankable[T]], fusion: Fusion, request: SearchRequest
 ) -> list[tuple[Rankable[T], Score]]:
     """Score search hits and sort them: by score and then date, or by date alone if the request asks for that."""
-
-    def sort_key(scored: tuple[Rankable[T], Score]) -> tuple[float, float]:
-        hit, score = scored
-        if request.by_date:
-            return 0.0, date_sort_key(hit, request)
-        return -round(score.value, _SCORE_DECIMALS), date_sort_key(hit, request)
-
-    scored_hits = [(hit, fusion.judge(hit.evidence)) for hit in hits]
-    return sorted(scored_hits, key=sort_key)
+    ranked = [(hit, fusion.judge(hit.evidence)) for hit in hits]
+    ranked.sort(key=lambda scored: rank_key(scored[0], scored[1].value, request))
+    if request.also and not request.by_date:
+        _promote_keywords_best(ranked)
+    return ranked
 
 
-def date_sort_key(hit: Rankable[T], request: SearchRequest) -> float:
-    """Return a key that sorts hits newest first, or oldest first if the request says so. Undated hits come last."""
-    if hit.timestamp is None:
-        return math.inf
-    if request.oldest_first:
-        return hit.timestamp
-    return -hit.timestamp
+def strong_partial_matches(
+    ranked: Sequence[tuple[Rankable[T], Score]], best_score: float, *, beside_whole: bool
+) -> list[Rankable[T]]:
+    """Return the partial matches among some ranked hits that are worth showing. Beside whole matches, those are few."""
+    min_share = MIN_SHARE_BESIDE_WHOLE if beside_whole else MIN_SHARE_OF_BEST_SCORE
+    strong = []
+    for hit, score in ranked:
+        is_strong = score.coverage >= MIN_COVERAGE and score.value >= min_share * best_score
+        if is_strong and not hit.evidence.complete:
+            strong.append(hit)
+    return strong
 
 
-def _list_by_date(retriever: Retriever, search: Search, known_tags: Sequence[str]) -> SearchResults:
-    """List a site's items by date, without scoring. Add the newest date and, if unfiltered, the commonest tags."""
-    request = search.request
-    documents, matches = retriever.by_date(
-        search.filters, request.limit, request.offset, oldest_first=request.oldest_first
-    )
-    results = []
-    for document in documents:
-        evidence = Evidence({}, complete=True)
-        results.append(Rankable(document.readable.card, evidence, _sort_time(document, request)))
-
-    newest, item_count = retriever.by_date(Filters(), limit=1, offset=0)
-    found = SearchResults(results, matches, TermStatistics(item_count, {}), known_tags=known_tags)
-    if newest:
-        found.updated_at = newest[0].readable.card["updated_at"]
-    if not request.is_filtered and not request.offset:
-        found.tags = retriever.commonest_tags()
-    return found
+def best_partial_matches(ranked: Sequence[tuple[Rankable[T], Score]]) -> list[Rankable[T]]:
+    """Return the few best of some hits that are all partial matches, however weak they are."""
+    by_score = sorted(ranked, key=lambda scored: -scored[1].value)
+    return [hit for hit, _ in by_score[:FALLBACK_PARTIAL_MATCHES]]
 
 
-def _search_by_address(retriever: Retriever, search: Search) -> SearchResults:
-    """Find the item at a URL, and then the items that link to the URL."""
-    keys = search.address_keys
-    documents, matches = retriever.addressed(keys, search)
-    results = []
-    for document in documents:
-        if is_at(document, keys):
-            result = dict(document.readable.card)
-            strength = 1.0
-        else:
-            result = build_link_result(document, keys[0])
-            strength = 0.0
-        evidence = Evidence({AT_THE_ADDRESS: strength}, complete=True)
-        results.append(Rankable(result, evidence, _sort_time(document, search.request)))
-    return SearchResults(results, matches, TermStatistics(0, {}))
-
-
-def _search_by_words(retriever: Retriever, search: Search, *, looks_like_address: bool) -> SearchResults:
-    """Rank a retriever's candidates one window (batch) at a time, until the requested page of results is full."""
-    candidates = retriever.candidates(search)
-    wordings = candidates.wordings
-    fusion = Fusion(wordings, candidates.statistics)
-    page = _ResultPage(search.request, fusion, allows_partial=not looks_like_address)
-    lacking_phrases = 0
-    for window in candidates.windows(page):
-        whole_matches = _filter_by_phrases(window.whole_matches, wordings)
-        partial_matches = _filter_by_phrases(window.partial_matches, wordings)
-        lacking_phrases += len(window.whole_matches) - len(whole_matches)
-        page.add_window(whole_matches + partial_matches, window.is_incidental)
-        if page.is_full:
-            break
-        search.check_cancelled()
-
-    unknown_words = []
-    if not looks_like_address:
-        unknown_words = [wordings[0].as_typed(word) for word in candidates.unknown_words]
-    matches = max(candidates.count() - lacking_phrases, 0)
-    return SearchResults(page.results(), matches, candidates.statistics, unknown_words=unknown_words)
-
-
-def _sort_time(document: Retrieved, request: SearchRequest) -> int | None:
-    """Return the time to sort a document by: its publication for "oldest", and otherwise its last change."""
-    return document.published if request.oldest_first else document.timestamp
-
-
-def _filter_by_phrases(documents: Sequence[Retrieved], wordings: Sequence[Query]) -> list[Retrieved]:
-    """Return the documents that contain a search's quoted phrases exactly. An index matches only their stems."""
-    if not any(query.phrases for query in wordings):
-        return list(documents)
-    return [document for document in documents if _has_phrases(document, wordings)]
-
-
-def _has_phrases(document: Retrieved, wordings: Sequence[Query]) -> bool:
-    """Return whether a document contains the quoted phrases of a search.
-
-    A search may have several wordings, each with its own phrases. The document needs all the phrases of any one wording
-    whose required words it contains. If there is no such wording, it needs those of the main keyword.
-    """
-    card = document.readable.card
-    body = "".join(document.readable.passages)
-    text = exact_form(" | ".join([card["title"], *card.get("tags", ()), body]))
-    matched_wordings = [query for query in wordings if holds_all(document.searchable, query)]
-    for query in matched_wordings or wordings[:1]:
-        if all(phrase in text for phrase in query.phrases):
-            return True
-    return False
+def _promote_keywords_best(ranked: list[tuple[Rankable[T], Score]]) -> None:
+    """Move the keyword's own best matches up a ranking, if other wordings have pushed them down."""
+    own_matches = [scored for scored in ranked if scored[1].keyword_value]
+    own_matches.sort(key=lambda scored: -scored[1].keyword_value)
+    for scored, lowest_place in zip(own_matches, PLACES_OF_KEYWORDS_BEST, strict=False):
+        position = ranked.index(scored)
+        if position >= lowest_place:
+            ranked.insert(lowest_place - 1, ranked.pop(position))
 
 
 @dataclass(slots=True)
@@ -243,6 +121,8 @@ class _ResultPage:
     fusion: Fusion
     allows_partial: bool
     last_window_was_weak: bool = False
+    false_match_ids: set[str] = field(default_factory=set)
+    """The items that the retriever took for whole matches, but that have a word only across two other words."""
     _best_score: float = 0
     _hits_by_item: dict[str, _Hit] = field(default_factory=dict)
     """The hit that represents each item in the results, by item id and in order of rank."""
@@ -250,7 +130,11 @@ class _ResultPage:
     @property
     def is_full(self) -> bool:
         """Whether there are enough results to fill the requested page."""
-        return len(self._hits_by_item) >= self.request.offset + self.request.limit
+        hits = self._hits_by_item.values()
+        count = len(hits)
+        if self.request.context.prefers_whole and _has_whole_match(hits):
+            count = sum(hit.evidence.complete for hit in hits)
+        return count >= self.request.offset + self.request.limit
 
     @property
     def item_ids(self) -> Collection[str]:
@@ -262,9 +146,17 @@ class _ResultPage:
         """The weight of each term of the keyword, multiplied by its inverse document frequency, by `Term.key`."""
         return self.fusion.keyword.term_weights
 
-    def add_window(self, documents: Sequence[Retrieved], is_incidental: bool) -> None:
+    def add_window(
+        self, whole_matches: Sequence[Retrieved], partial_matches: Sequence[Retrieved], is_incidental: bool
+    ) -> None:
         """Rank a window of candidate documents, and append those that are good enough to the results."""
-        hits = [hit for hit in map(self._weigh, documents) if self._is_match(hit)]
+        weighed = [self._weigh(document) for document in (*whole_matches, *partial_matches)]
+        for hit in weighed[: len(whole_matches)]:
+            document = hit.value.document
+            if not hit.evidence.complete and document.part is None:
+                self.false_match_ids.add(document.item_id)
+
+        hits = [hit for hit in weighed if self._is_match(hit)]
         ranked = rank(hits, self.fusion, self.request)
         for _, score in ranked:
             self._best_score = max(self._best_score, score.value)
@@ -275,32 +167,41 @@ class _ResultPage:
 
         earlier_hits = set(self._hits_by_item.values())
         kept = self._drop_weak_partial_matches(ranked, earlier_hits)
-        if not _has_whole_match(earlier_hits):
-            _promote_first_whole_match(kept)
         for hit in kept:
             if not _is_copy_in_compilation(hit, kept, earlier_hits):
                 self._place(hit, earlier_hits)
-        self.last_window_was_weak = len(kept) <= len(documents) // 2
+        self.last_window_was_weak = len(kept) <= len(weighed) // 2
 
     def results(self) -> list[Rankable[dict[str, Any]]]:
         """Return the results on the requested page, each with a summary cut for the query."""
-        start = self.request.offset
-        hits = list(self._hits_by_item.values())
-        results = []
-        for hit in hits[start : start + self.request.limit]:
-            document, scorer, scan = hit.value
-            result = build_result(scan, document.readable, scorer)
-            results.append(Rankable(result, hit.evidence, hit.timestamp))
-        return results
+        return [Rankable(self._result(hit), hit.evidence, hit.timestamp) for hit in self._hits_on_page()]
+
+    def _hits_on_page(self) -> list[_Hit]:
+        request = self.request
+        hits = list(self._hits_by_item.values())[request.offset :]
+        if not request.context.prefers_whole:
+            return hits[: request.limit]
+        whole_first = sorted(hits, key=lambda hit: not hit.evidence.complete)
+        chosen = whole_first[: request.limit]
+        return [hit for hit in hits if hit in chosen]
+
+    def _result(self, hit: _Hit) -> dict[str, Any]:
+        """Return a hit's result, marked if the item lacks some of the keyword's words."""
+        document, scorer, scan = hit.value
+        result = build_result(scan, document.readable, scorer)
+        if not hit.evidence.complete:
+            result["partial"] = True
+            result["missing"] = missing_words(scan, scorer.query)
+        elif scorer.query.typed != self.request.keyword:
+            result["matched"] = scorer.query.typed
+        return result
 
     def _weigh(self, document: Retrieved) -> _Hit:
         evidence, scorer, scan = self.fusion.weigh(document.searchable)
         if document.part and document.part.link:
             for key in evidence.strengths:
                 evidence.strengths[key] *= LINKING_PART_FACTOR
-        return Rankable(
-            _ScannedDocument(document, scorer, scan), evidence, _sort_time(document, self.request)
-        )
+        return Rankable(_ScannedDocument(document, scorer, scan), evidence, sort_time(document, self.request))
 
     def _is_match(self, hit: _Hit) -> bool:
         """Return whether a candidate has every required word, or enough of them to count as a partial match.
@@ -327,20 +228,16 @@ class _ResultPage:
         self, ranked: list[tuple[_Hit, Score]], earlier_hits: set[_Hit]
     ) -> list[_Hit]:
         """Filter a ranked batch of hits: keep those with every required word, and partial matches worth showing."""
-        scores = {hit: score.value for hit, score in ranked}
-        has_whole_match = _has_whole_match(earlier_hits) or _has_whole_match(scores)
-        fallback: list[_Hit] = []
-        if not earlier_hits and not has_whole_match:
-            fallback = sorted(scores, key=scores.__getitem__, reverse=True)[:FALLBACK_PARTIAL_MATCHES]
-        # In order of date, a partial match would lead merely by being new.
-        shows_partial = not (self.request.by_date and has_whole_match)
-
-        kept = []
-        for hit, score in ranked:
-            is_always_kept = hit.evidence.complete or hit in fallback
-            if is_always_kept or (shows_partial and is_strong(score, self._best_score)):
-                kept.append(hit)
-        return kept
+        has_whole_match = _has_whole_match(earlier_hits) or _has_whole_match(hit for hit, _ in ranked)
+        partial_matches = strong_partial_matches(ranked, self._best_score, beside_whole=has_whole_match)
+        if has_whole_match and self.request.by_date:  # A partial match would lead merely by being new.
+            partial_matches = []
+        elif has_whole_match:
+            earlier_count = sum(not hit.evidence.complete for hit in earlier_hits)
+            del partial_matches[max(MAX_PARTIAL_MATCHES_BESIDE_WHOLE - earlier_count, 0) :]
+        elif not earlier_hits:
+            partial_matches += best_partial_matches(ranked)
+        return [hit for hit, _ in ranked if hit.evidence.complete or hit in partial_matches]
 
     def _place(self, hit: _Hit, earlier_hits: Collection[_Hit]) -> None:
         """Add a hit's item to the results, unless it is already there.
@@ -357,15 +254,6 @@ class _ResultPage:
 
 def _has_whole_match(hits: Iterable[_Hit]) -> bool:
     return any(hit.evidence.complete for hit in hits)
-
-
-def _promote_first_whole_match(hits: list[_Hit]) -> None:
-    """Move the first hit that has every required word up the list, if too many partial matches rank above it."""
-    for position, hit in enumerate(hits):
-        if hit.evidence.complete:
-            if position > MAX_PARTIAL_MATCHES_AHEAD:
-                hits.insert(MAX_PARTIAL_MATCHES_AHEAD, hits.pop(position))
-            return
 
 
 def _is_copy_in_compilation(hit: _Hit, window_hits: Iterable[_Hit], earlier_hits: Iterable[_Hit]) -> bool:

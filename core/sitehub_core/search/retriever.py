@@ -1,25 +1,55 @@
 """The interface through which the search loop gets candidate items from an index or a database."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from sitehub_core.model.requests import SearchRequest
+from sitehub_core.search.contents import ContentsEntry
+from sitehub_core.search.counts import Tally
 from sitehub_core.search.document import Document, Part, Readable, Searchable
 from sitehub_core.search.query import Query
 from sitehub_core.search.scoring import TermStatistics
 from sitehub_core.search.typos import Lexicon
 
+ANSWERS_NOT_READ = "this site's answers are not read, so no question has a state; leave out state"
+
 
 class Filters(NamedTuple):
-    """The tag and the range of dates that every result must have, whatever the keyword."""
+    """What every result must have or lack, whatever the keyword."""
 
     tag: str = ""
     since: datetime | None = None
     """The inclusive lower bound on when an item last changed. If `until` is set, it bounds publication instead."""
     until: datetime | None = None
     """The exclusive upper bound on when an item was published."""
+    state: str = ""
+    """The state that a question must be in: `unanswered`, `unsolved` or `solved`."""
+    without: tuple[Query, ...] = ()
+    """Words that no result may contain. Each query has one word."""
+
+
+class AddressQuery(NamedTuple):
+    """A URL that a search asks about."""
+
+    typed: str
+    keys: tuple[str, ...]
+    """The URL's normalised form (`address_key`), then any other forms in which the site may store an item's URL."""
+    exact_keys: tuple[str, ...]
+    """The forms that tell apart several items with one of `keys`, the most exact first. See `exact_key`."""
+
+    @property
+    def key(self) -> str:
+        return self.keys[0]
+
+
+class Addressed(NamedTuple):
+    """One page of a search by address."""
+
+    at: Sequence[Document]
+    linking: Sequence[Document]
+    matches: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +60,14 @@ class Search:
     wordings: tuple[Query, ...]
     """The keyword, then its alternative wordings."""
     filters: Filters
-    address_keys: tuple[str, ...] = ()
-    """If the keyword is a URL, its normalised form (`address_key`), then any other forms that the site may store."""
+    addresses: tuple[AddressQuery, ...] = ()
     check_cancelled: Callable[[], None] = lambda: None
     """A function that raises if the caller no longer waits for the results."""
+
+    @property
+    def is_for_an_address(self) -> bool:
+        """Whether the keyword itself is an address."""
+        return bool(self.addresses) and self.addresses[0].typed == self.request.keyword
 
 
 class Retrieved(Protocol):
@@ -108,11 +142,34 @@ class Retriever(Protocol):
     ) -> tuple[Sequence[Retrieved], int]:
         """Return one page of the items that pass the filters, sorted by date, and the number that pass."""
 
-    def addressed(self, keys: Sequence[str], search: Search) -> tuple[Sequence[Document], int]:
-        """Search by URL. Return one page of the matching items, and their total number.
+    def addressed(self, search: Search) -> Addressed:
+        """Return one page of the items that are at a search's URLs, followed by the items that link to them."""
 
-        `keys` are the normalised forms of the URL. Items at the URL come first, and then items that link to it.
+    def address_uses(self, search: Search) -> dict[str, list[str]]:
+        """Return the ids of the items at each URL of a search, and of the newest that link to it, by the typed URL.
+
+        A URL that has none is left out.
         """
+
+    def tally(self, search: Search) -> Tally:
+        """Count the items that match a search, by tag or by month as its `count_by` needs."""
+
+    def neighbours(
+        self, search: Search, subjects: Sequence[Mapping[str, float]]
+    ) -> Iterator[Sequence[Retrieved]]:
+        """Yield batches of the items that match a search and have the words of some subject, the most promising first.
+
+        Each subject maps its tokenised words to their weights.
+        """
+
+    def statistics(self, words: Iterable[str]) -> TermStatistics:
+        """Return how common some tokenised words are in the site."""
+
+    def document(self, item_id: str) -> Document | None:
+        """Return the index's copy of an item, or None if there is none."""
+
+    def contents(self) -> Sequence[ContentsEntry]:
+        """Return an entry for each of the site's items, in any order."""
 
     def lexicon(self, words: Sequence[str]) -> Lexicon:
         """Return the site's vocabulary, for correcting typos.

@@ -58,8 +58,7 @@ It is applied twice if the title consists of exactly the keyword's words, stop w
 INCIDENTAL_STRENGTH = 0.05
 """The very low strength given to a term whose match is probably meaningless.
 
-That is a match only in text that many items repeat, across the boundary of two Chinese words, or in an unrelated
-section of the item.
+That is a match only in text that many items repeat, or in an unrelated section of the item.
 """
 STUB_FACTOR = 0.65
 """Multiplies the score of an item with nothing to read, so that an answered question beats an unanswered one."""
@@ -97,8 +96,6 @@ class Evidence(NamedTuple):
     """The strength of each term that the item contains, by the term's key."""
     complete: bool
     """Whether the item contains every required word of the keyword, or of one of its alternative wordings."""
-    length: int = 0
-    """The length in characters of the item's tokenised text, without boilerplate."""
 
 
 class Score(NamedTuple):
@@ -107,6 +104,8 @@ class Score(NamedTuple):
     value: float
     coverage: float
     """The fraction of the keyword's words that the item contains, by weight, from 0 to 1. Stop words do not count."""
+    keyword_value: float = 0.0
+    """The item's score for the keyword alone, or 0 if it lacks one of the keyword's required words."""
 
 
 def holds(text: Searchable, word: Word | Term) -> bool:
@@ -134,7 +133,7 @@ class Scorer:
 
     def __init__(self, query: Query, statistics: TermStatistics) -> None:
         self.query = query
-        self.term_weights = {term.key: term.weight * _rarity(term.key, statistics) for term in query.terms}
+        self.term_weights = {term.key: term.weight * rarity(term.key, statistics) for term in query.terms}
         """Each term's weight times its inverse document frequency, by `Term.key`."""
         self._subject_weights = {word.key: self.term_weights[word.key] for word in query.subject}
         self.subject_weight = sum(self._subject_weights.values())
@@ -152,7 +151,7 @@ class Scorer:
     def scan(self, text: Searchable) -> ItemScan:
         """Return an `ItemScan`, which caches this query's line searches in an item for its score and its summary."""
         cleaned = _blank_boundary_matches(text, self._two_character_words, self.query.unspaced)
-        return ItemScan(self.locator, cleaned, text)
+        return ItemScan(self.locator, cleaned)
 
     def weigh(self, scan: ItemScan, skipped_keys: Container[str] = ()) -> dict[str, float]:
         """Return how strongly an item matches each query term that it contains, by the term's key.
@@ -175,7 +174,7 @@ class Scorer:
         passage_bonus = BEST_PASSAGE_BONUS * passage.share * self._closeness(passage.text)
         damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * len(body) / TYPICAL_LENGTH)
         stub_factor = STUB_FACTOR if text.is_stub else 1.0
-        has_unscored_text = text is not scan.original or len(body) < len(text.body)
+        has_boilerplate = len(body) < len(text.body)
 
         strengths = {}
         for term in self.query.terms:
@@ -208,7 +207,7 @@ class Scorer:
                     frequency = max(frequency, passage_frequency)
                     bonus += passage_bonus
                 strengths[term.key] = stub_factor * ((SATURATION + 1) * frequency + bonus)
-            elif has_unscored_text and holds(scan.original, term):
+            elif has_boilerplate and holds(text, term):
                 strengths[term.key] = INCIDENTAL_STRENGTH
 
         for key in self.query.implied:
@@ -225,7 +224,8 @@ class Scorer:
                 covered_weight += self._subject_weights.get(key, 0)
         coverage = covered_weight / self.subject_weight
         value = total * max(coverage, _MIN_COVERAGE_FACTORED) ** COVERAGE_POWER
-        return Score(value, coverage)
+        is_whole = strengths.keys() >= self.required_keys
+        return Score(value, coverage, value if is_whole else 0.0)
 
     def _closeness(self, passage: str) -> float:
         """Return how close together the query's words are in a passage, from 1 down to 0.5 for words far apart."""
@@ -294,27 +294,29 @@ class Fusion:
             if not holds_all(text, alternative.query):
                 continue
             alternative_scan = alternative.scan(text)
+            if not holds_all(alternative_scan.text, alternative.query):
+                continue
             strengths = alternative.weigh(alternative_scan, skipped_keys=strengths) | strengths
             if not is_complete:
                 scorer = alternative
                 scan = alternative_scan
                 is_complete = True
-        evidence = Evidence(strengths, is_complete, len(scan.body.text))
+        evidence = Evidence(strengths, is_complete)
         return WeighedItem(evidence, scorer, scan)
 
     def judge(self, evidence: Evidence) -> Score:
         """Return an item's score for the keyword, plus a share of its score for each alternative it fully matches."""
         strengths = evidence.strengths
-        value, coverage = self.keyword.judge(strengths)
+        value, coverage, keyword_value = self.keyword.judge(strengths)
         for alternative in self._alternatives:
             if strengths.keys() >= alternative.required_keys:
                 # A wording of many words would otherwise outweigh the rest.
                 length_factor = (self.keyword.subject_weight / alternative.subject_weight) ** 0.5
                 value += OTHER_WORDING_SHARE * alternative.judge(strengths).value * length_factor
-        return Score(value, coverage)
+        return Score(value, coverage, keyword_value)
 
 
-def _rarity(key: str, statistics: TermStatistics) -> float:
+def rarity(key: str, statistics: TermStatistics) -> float:
     """Return a term's inverse document frequency: log((items + prior) / (items with the term + 0.5))."""
     frequency = min(statistics.frequencies.get(key, 0), statistics.items)
     return log((statistics.items + PRIOR_ITEMS) / (frequency + 0.5))

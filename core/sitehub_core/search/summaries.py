@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
@@ -54,28 +55,26 @@ The last passage loses about this fraction of its score, and earlier ones lose p
 
 
 def build_result(scan: ItemScan, readable: Readable, scorer: Scorer) -> dict[str, Any]:
-    """Return the search result for an item, with the text that best matches the query as its summary.
-
-    If the item lacks some required words of the query, they are listed under `missing`.
-    """
+    """Return the search result for an item, with the text that best matches the query as its summary."""
     result = dict(readable.card)
-    query = scorer.query
     line = best_line(scan, readable, scorer)
     if line is not None:
-        result["summary"] = _cut_summary(readable, line, query)
+        result["summary"] = _cut_summary(readable, line, scorer.query)
         _add_section(result, readable.section_at(readable.passage_starts[line]))
-    missing = [word.text for word in query.required if not holds(scan.original, word)]
-    if missing:
-        result["partial"] = True
-        result["missing"] = [query.as_typed(word) for word in _without_compounds(missing)]
     return result
 
 
-def build_link_result(document: Document, address_key: str) -> dict[str, Any]:
+def missing_words(scan: ItemScan, query: Query) -> list[str]:
+    """Return the required words of a query that an item lacks, as the caller typed them."""
+    missing = [word.text for word in query.required if not holds(scan.text, word)]
+    return [query.as_typed(word) for word in _without_compounds(missing)]
+
+
+def build_link_result(document: Document, address_keys: Collection[str]) -> dict[str, Any]:
     """Return the result for an item that links to a searched URL, with the linking passage as its summary."""
     readable = document.readable
     result = dict(readable.card)
-    link_offset = _link_offset(document.content, address_key)
+    link_offset = _link_offset(document.content, address_keys)
     passages_before = []
     for line, start in enumerate(readable.passage_starts):
         if 0 <= start <= link_offset:
@@ -176,14 +175,14 @@ def _without_compounds(words: list[str]) -> list[str]:
     return shortest
 
 
-def _link_offset(content: str, address_key: str) -> int:
-    """Return the offset of the first link to a URL in Markdown content.
+def _link_offset(content: str, address_keys: Collection[str]) -> int:
+    """Return the offset of the first link to any of some URLs in Markdown content.
 
     For a reference link, this is the offset of the use (`[text][1]` or `[1]`), not of the definition (`[1]: URL`).
     """
     offset = 0
     for link_offset, key in linked_keys(content):
-        if key == address_key:
+        if key in address_keys:
             offset = link_offset
             break
     definition = _LINK_DEFINITION.search(content, max(offset - _MAX_LINK_LABEL_CHARS, 0), offset)
@@ -239,11 +238,11 @@ def _promising_lines(scan: ItemScan, readable: Readable, scorer: Scorer) -> list
     if matches_title_or_labels:
         return []
 
-    # Only boilerplate, a match across a word boundary or a piece of a word is left.
+    # Only boilerplate or a piece of a word is left.
     body_end = readable.line_starts[-1]
     for term in query.terms:
         if term.finds_candidates:
-            offset = scan.original.body.find(term.key)
+            offset = text.body.find(term.key)
             if 0 <= offset < body_end:
                 lines.append(readable.line_at(offset))
     return lines

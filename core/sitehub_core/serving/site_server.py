@@ -6,15 +6,15 @@ from typing import Any
 from mcp.server import Server, ServerRequestContext
 from mcp.types import ReadResourceResult, TextResourceContents
 
-from sitehub_core.model.arguments import READ_PROPERTIES, SEARCH_PROPERTIES
+from sitehub_core.model.tool_schemas import READ_PROPERTIES, SEARCH_PROPERTIES
 from sitehub_core.model.wire import STATUS_URI, CallMeta
 from sitehub_core.serving.tools import TextTool, ToolServer, build_call_tool_handler, fastmcp_call_meta
 from sitehub_core.site.site import Site
 from sitehub_core.site.tools import SiteTools
 
 READ_DESCRIPTION = (
-    "Read one item as Markdown. Pass a result's section, or a keyword, to get just the relevant passage. "
-    "When more follows, the reply has next_offset and an outline of headings."
+    "Read items as Markdown, or a site's contents. Pass a result's section, or a keyword, to get just the relevant "
+    "passage. When more follows, the reply has next_offset and an outline of headings."
 )
 
 

@@ -28,9 +28,10 @@ from mcp.types import (
 )
 from pydantic import Field
 
-from sitehub_core.model.arguments import Arguments, JsonSchema
+from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.replies import Reply
+from sitehub_core.model.tool_schemas import JsonSchema
 from sitehub_core.model.wire import CallMeta, ReplyMeta
 from sitehub_core.serving.caller import current_caller
 from sitehub_core.serving.gate import NEEDS_WRITE_KEY, may_call

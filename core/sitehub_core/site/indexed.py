@@ -17,7 +17,7 @@ from sitehub_core.index.tantivy.retriever import IndexRetriever
 from sitehub_core.index.updater import MAX_BYTES_IN_PROCESS
 from sitehub_core.index.verdicts import Building, Fresh, IndexView, Refused, Stale, Verdict
 from sitehub_core.model.deadline import Deadline
-from sitehub_core.model.errors import DamagedIndexError, RefusedError, SourceError
+from sitehub_core.model.errors import DamagedIndexError, NeedsIndexError, RefusedError, SourceError
 from sitehub_core.model.items import Skipped
 from sitehub_core.model.source import Record
 from sitehub_core.search.document import Document
@@ -98,15 +98,15 @@ class IndexedAccess:
     ) -> Served[T]:
         """Search while the index is unfinished: ask the source, or else use the items that are indexed so far.
 
-        The unfinished index is used if the source has no search of its own, or is too slow.
+        The unfinished index is used if the source has no search of its own, cannot do this one, or is too slow.
         """
         prefers_index = building.view is not None and self._is_source_slow_to_search
         if self._reader.can_search and not prefers_index:
             share = deadline.for_source() if building.view else deadline.for_live_search()
-            with share.scope(), self._reporting_refusal():
+            with share.scope() as scope, self._reporting_refusal(), suppress(NeedsIndexError):
                 served = await self._reader.search(work)
                 return replace(served, epoch=building.epoch, is_cacheable=False)
-            self._is_source_slow_to_search = True
+            self._is_source_slow_to_search |= scope.cancelled_caught
         if building.view is None:
             raise building.error
         return await self._read_stale(work, building.epoch, building.view, building.reason)

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 
@@ -13,20 +13,38 @@ from sitehub_core.index.freshness import Freshness
 from sitehub_core.index.store import DiskStore
 from sitehub_core.index.tantivy.schema import digest
 from sitehub_core.model.deadline import Deadline
-from sitehub_core.model.errors import SourceError
-from sitehub_core.model.requests import ReadRequest, SearchRequest, parse_since, parse_until
-from sitehub_core.model.source import BaseSource, LiveSource
+from sitehub_core.model.errors import NoQuestionsError, SourceError
+from sitehub_core.model.requests import (
+    CONTENTS_ID,
+    ReadRequest,
+    SearchRequest,
+    Subject,
+    parse_since,
+    parse_until,
+)
+from sitehub_core.model.source import QUESTION_TYPE, BaseSource, LiveSource
+from sitehub_core.search.contents import contents_item
+from sitehub_core.search.document import Document, parse, prepare
 from sitehub_core.search.paging import build_page, section_for_fragment
-from sitehub_core.search.query import Query, Synonyms, imply_type_words, parse_query, parse_wordings
-from sitehub_core.search.ranking import SearchResults, is_at, run_search
-from sitehub_core.search.retriever import Filters, Retriever, Search
+from sitehub_core.search.query import (
+    Query,
+    Synonyms,
+    imply_type_words,
+    parse_excluded,
+    parse_query,
+    parse_wordings,
+)
+from sitehub_core.search.results import SearchResults
+from sitehub_core.search.retriever import AddressQuery, Filters, Retriever, Search
 from sitehub_core.search.scoring import Scorer, TermStatistics
+from sitehub_core.search.site_search import run_search
+from sitehub_core.search.subjects import subjects_of_item
 from sitehub_core.search.typos import SiteSpellings, find_spellings, suspect_words
 from sitehub_core.site.direct import DirectAccess, SourceReader
 from sitehub_core.site.indexed import IndexedAccess
 from sitehub_core.site.pictures import Pictures
 from sitehub_core.site.served import Served
-from sitehub_core.text.addresses import address_key, read_address
+from sitehub_core.text.addresses import address_key, exact_key, read_address
 
 _THREADS = 2
 """The size of each site's own thread limit. Sites do not share one, so a slow site cannot block the others."""
@@ -42,6 +60,13 @@ class SiteOptions:
     synonyms: Synonyms = ()
     config: str = ""
     """The configuration file's path. With the site's code, it marks which index folders belong to this site."""
+
+
+class ItemSubjects(NamedTuple):
+    """An item's result fields, such as its id and title, and what it is about."""
+
+    card: dict[str, Any]
+    subjects: tuple[Subject, ...]
 
 
 class Site:
@@ -104,6 +129,8 @@ class Site:
         self, request: SearchRequest, deadline: Deadline, synonyms: Synonyms = ()
     ) -> Served[SearchResults]:
         """Search the site. `synonyms` are the caller's, and add to the site's own."""
+        if request.state and self.source.content_type != QUESTION_TYPE:
+            raise NoQuestionsError("this site has no questions, so state does not apply to it")
 
         def search_with(retriever: Retriever) -> SearchResults:
             return run_search(retriever, self._plan_search(request, synonyms))
@@ -124,17 +151,17 @@ class Site:
     async def read(
         self, request: ReadRequest, deadline: Deadline, synonyms: Synonyms
     ) -> Served[dict[str, Any]]:
-        """Return one page of an item's text. The request names the item by its id or by its URL."""
-        address = read_address(request.item_id)
-        item_id = request.item_id
-        if address:
-            item_id = await self._id_at(request.item_id, deadline)
-        served = await self._access.document(item_id, deadline)
+        """Return one page of an item's text, or of the site's contents. The request names the item by id or by URL."""
+        if request.item_id == CONTENTS_ID:
+            request = replace(request, section=request.section.strip("/"))
+            served = await self._contents(deadline, is_searched=bool(request.keyword))
+        else:
+            served = await self._access.document(await self._id_of(request.item_id, deadline), deadline)
         document = served.value
 
         names_a_place = request.section or request.keyword or request.offset
-        if address and not names_a_place:
-            request = replace(request, section=section_for_fragment(address.fragment, document))
+        if not names_a_place:
+            request = replace(request, section=_section_at_address(request.item_id, document))
 
         def parse_keyword() -> Query:
             return parse_query(request.keyword, self._with_own_synonyms(synonyms))
@@ -150,25 +177,55 @@ class Site:
             return build_page(document, request, scorer or Scorer(parse_keyword(), TermStatistics(0, {})))
 
         page = await anyio.to_thread.run_sync(cut_page, limiter=self._threads, abandon_on_cancel=True)
-        return Served(page, served.epoch, served.is_cacheable, served.stale)
+        return Served(page, served.epoch, served.is_cacheable, served.stale, served.problems)
 
-    async def _id_at(self, address: str, deadline: Deadline) -> str:
-        """Return the id of the item that has a URL.
+    async def subjects(self, id_or_address: str, deadline: Deadline) -> Served[ItemSubjects]:
+        """Return what an item is about, for a search with `like`."""
+        item_id = await self._id_of(id_or_address, deadline)
+        from_source: Document | None = None
 
-        If none is found, return the URL unchanged, as it may be an id itself.
-        """
+        def describe_with(retriever: Retriever) -> ItemSubjects | None:
+            # The index's copy is preferred, since it knows which of its text is the site's boilerplate.
+            document = from_source or retriever.document(item_id)
+            if document is None:
+                return None
+            section = _section_at_address(id_or_address, document)
+            return ItemSubjects(
+                document.readable.card, subjects_of_item(document, retriever.statistics, section)
+            )
+
+        served = await self._access.retrieve(describe_with, deadline)
+        if served.value is None:
+            from_source = (await self._access.document(item_id, deadline)).value
+            served = replace(await self._access.retrieve(describe_with, deadline), is_cacheable=False)
+        assert served.value
+        return Served(served.value, served.epoch, served.is_cacheable, served.stale)
+
+    async def _contents(self, deadline: Deadline, *, is_searched: bool) -> Served[Document]:
+        """Return the site's list of contents as a document. Its lines are tokenised only if it `is_searched`."""
+
+        def list_with(retriever: Retriever) -> Document:
+            item = contents_item(self.name, retriever.contents(), ids_are_paths=self.source.ids_are_paths)
+            blocks = parse(item) if is_searched else []
+            return prepare(item, self.source.settings.zone, blocks=blocks)
+
+        return await self._access.retrieve(list_with, deadline)
+
+    async def _id_of(self, id_or_address: str, deadline: Deadline) -> str:
+        """Return the id of the item that has a URL. Any other text is returned unchanged, as it may be an id itself."""
+        if not read_address(id_or_address):
+            return id_or_address
 
         def find_with(retriever: Retriever) -> str:
-            search = self._plan_search(SearchRequest(address, limit=1), ())
-            documents, _ = retriever.addressed(search.address_keys, search)
-            if documents and is_at(documents[0], search.address_keys):
-                return documents[0].item_id
-            return address
+            found = retriever.addressed(self._plan_search(SearchRequest(id_or_address, limit=1), ()))
+            if found.at:
+                return found.at[0].item_id
+            return id_or_address
 
         with suppress(SourceError):
             served = await self._access.retrieve(find_with, deadline)
             return served.value
-        return address
+        return id_or_address
 
     def _with_own_synonyms(self, synonyms: Synonyms) -> Synonyms:
         return tuple(dict.fromkeys(self.options.synonyms + synonyms))
@@ -176,16 +233,25 @@ class Site:
     def _plan_search(self, request: SearchRequest, synonyms: Synonyms) -> Search:
         """Parse a request's keyword, its rephrasings (`also`) and its filters. This blocks, so call it in a thread."""
         zone = self.source.settings.zone
-        filters = Filters(request.tag, parse_since(request.since, zone), parse_until(request.until, zone))
-        address = read_address(request.keyword)
-        address_keys: tuple[str, ...] = ()
-        if address:
-            address_keys = (address.key, *self._object_keys_at(address.key))
-        wordings = []
-        if not (address and address.has_scheme):
-            for query in parse_wordings(request.keyword, request.also, self._with_own_synonyms(synonyms)):
-                wordings.append(imply_type_words(query, self.source.type_words))
-        return Search(request, tuple(wordings), filters, address_keys, anyio.from_thread.check_cancelled)
+        synonyms = self._with_own_synonyms(synonyms)
+        filters = Filters(
+            tag=request.tag,
+            since=parse_since(request.since, zone),
+            until=parse_until(request.until, zone),
+            state=request.state,
+            without=tuple(parse_excluded(text, synonyms) for text in request.without),
+        )
+        wordings = [
+            imply_type_words(query, self.source.type_words)
+            for query in parse_wordings(request.wordings, synonyms)
+        ]
+        addresses = tuple(map(self._plan_address, request.addresses))
+        return Search(request, tuple(wordings), filters, addresses, anyio.from_thread.check_cancelled)
+
+    def _plan_address(self, typed: str) -> AddressQuery:
+        address = read_address(typed)
+        assert address
+        return AddressQuery(typed, (address.key, *self._object_keys_at(address.key)), address.exact_keys)
 
     def _object_keys_at(self, wanted_key: str) -> list[str]:
         """Return the object-storage keys of the files whose download URL, once normalised, is `wanted_key`.
@@ -201,3 +267,14 @@ class Site:
             if address_key(link.url or "") == wanted_key:
                 keys.append(f"/{object_key}")
         return keys
+
+
+def _section_at_address(id_or_address: str, document: Document) -> str:
+    """Return the name of the section that a URL's fragment chooses in its item, or "" if it chooses none."""
+    address = read_address(id_or_address)
+    if address is None:
+        return ""
+    is_items_own_fragment = exact_key(document.readable.card["url"] or "") == address.exact_keys[0]
+    if is_items_own_fragment:
+        return ""
+    return section_for_fragment(address.fragment, document)

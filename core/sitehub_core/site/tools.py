@@ -1,24 +1,32 @@
 """The replies of a site's two tools, `search_content` and `get_content`, and the site's status."""
 
 from base64 import b64encode
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
+
+import anyio
 
 from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.deadline import Deadline
-from sitehub_core.model.errors import HubError, SourceError
+from sitehub_core.model.errors import HubError, NotFoundError, SourceError
+from sitehub_core.model.item_lists import names_an_item, possible_items
 from sitehub_core.model.replies import Reply, dumps, search_reply, stale_notice, without_picture
-from sitehub_core.model.requests import SearchRequest
+from sitehub_core.model.requests import ReadRequest, SearchContext, SearchRequest, Subject
 from sitehub_core.model.source import BaseSource
 from sitehub_core.model.wire import RELEASE, CallMeta, HitMeta, ReplyMeta, SiteStatus, check_release
-from sitehub_core.search.ranking import Rankable, SearchResults
+from sitehub_core.search.results import Rankable, SearchResults
+from sitehub_core.search.subjects import subject_of_passage
 from sitehub_core.search.typos import apply_corrections, choose_corrections, correctable_query
 from sitehub_core.site.pictures import NoPictureError
 from sitehub_core.site.served import Served
+from sitehub_core.site.several_items import ItemReply, read_items
 from sitehub_core.site.site import Site
 from sitehub_core.site.withheld_counts import count_withheld
+
+T = TypeVar("T")
 
 _STRENGTH_DIGITS = 4
 
@@ -40,9 +48,15 @@ class SiteTools:
             if call.spelling:
                 spellings = await self._site.spellings(request.keyword, deadline, call.synonyms)
                 return Reply(dumps({"results": []}), ReplyMeta(spellings=spellings))
-            served = await self._site.search(request, deadline, call.synonyms)
             if call.merging:  # The gateway corrects typos itself, since another site may have the word.
-                return self._reply_for_gateway(request, served)
+                request = replace(request, context=call.context)
+                return self._reply_for_gateway(
+                    request, await self._site.search(request, deadline, call.synonyms)
+                )
+
+            if request.like:
+                request = replace(request, context=await self._context_for_like(request.like, deadline))
+            served = await self._site.search(request, deadline, call.synonyms)
             fixes = {}
             if not served.value.matches:
                 fixes = await self._find_corrections(request, deadline, call)
@@ -52,28 +66,22 @@ class SiteTools:
         return self._reply_for_model(request, served, fixes)
 
     async def read(self, arguments: Arguments, call: CallMeta) -> Reply:
-        """Answer `get_content`. If the picture was asked for and cannot be had, the text is still sent."""
-        request = arguments.read_request()
-        with self._answering(call) as deadline:
-            served = await self._site.read(request, deadline, call.synonyms)
-        linker = _Linker(self._site.code, self._site.source)
-        page = linker.result(served.value)
-        picture = ""
-        if request.image:
-            try:
-                jpeg = await self._site.pictures.of(page, deadline.for_picture())
-                picture = b64encode(jpeg).decode()
-            except NoPictureError as error:
-                page = without_picture(page, str(error))
-        errors = self._errors(served)
-        if errors:
-            page["errors"] = errors
-        meta = None
+        """Answer `get_content`. A gateway asks for one item at a time, and any other caller may name several."""
         if call.merging:
-            meta = ReplyMeta(
-                epoch=served.epoch, is_cacheable=served.is_cacheable, expires_at=linker.first_expiry
-            )
-        return Reply(dumps(page), meta, stale=bool(served.stale), picture=picture)
+            return await self._read_for_gateway(arguments.read_request(arguments.item_id()), call)
+        items = arguments.item_list()
+        request = arguments.read_request("")
+        deadline = Deadline.for_call(self._site.source.settings.timeout_s, call.time_s)
+
+        async def read_by_id(one: ReadRequest, item_id: str) -> ItemReply:
+            with _failing_after(deadline):
+                served = await self._site.read(replace(one, item_id=item_id), deadline, call.synonyms)
+            return await self._item_reply(served, self._linker(), one, deadline)
+
+        async def read_one(one: ReadRequest) -> ItemReply:
+            return await self._with_named_item(one.item_id, partial(read_by_id, one))
+
+        return await read_items(items, request, read_one)
 
     async def status(self, call: CallMeta) -> SiteStatus:
         """Describe the site for `hub://overview` and `doctor`. With `call.diagnose`, run the slow checks too."""
@@ -120,6 +128,64 @@ class SiteTools:
             error.epoch = self._site.epoch()
             raise
 
+    async def _read_for_gateway(self, request: ReadRequest, call: CallMeta) -> Reply:
+        """Read one item, or only what it is about, and add the data that the gateway's cache needs."""
+        subjects: tuple[Subject, ...] = ()
+        with self._answering(call) as deadline:
+            if call.wants_subjects:
+                described = await self._site.subjects(request.item_id, deadline)
+                card, subjects = described.value
+                page = card | {"content": "", "total_len": 0}
+                served = Served(page, described.epoch, described.is_cacheable, described.stale)
+            else:
+                served = await self._site.read(request, deadline, call.synonyms)
+        linker = self._linker()
+        page, picture = await self._item_reply(served, linker, request, deadline)
+        meta = ReplyMeta(
+            epoch=served.epoch,
+            is_cacheable=served.is_cacheable,
+            expires_at=linker.first_expiry,
+            subjects=subjects,
+        )
+        return Reply(dumps(page), meta, stale=bool(served.stale), picture=picture)
+
+    async def _item_reply(
+        self, served: Served[dict[str, Any]], linker: "_Linker", request: ReadRequest, deadline: Deadline
+    ) -> ItemReply:
+        """Add links, errors and the picture to a page. If the picture cannot be had, the text is still sent."""
+        page = linker.result(served.value)
+        picture = ""
+        if request.image:
+            try:
+                jpeg = await self._site.pictures.of(page, deadline.for_picture())
+                picture = b64encode(jpeg).decode()
+            except NoPictureError as error:
+                page = without_picture(page, str(error))
+        errors = self._errors(served)
+        if errors:
+            page["errors"] = errors
+        return ItemReply(page, picture)
+
+    async def _with_named_item(self, text: str, use: Callable[[str], Awaitable[T]]) -> T:
+        """Call `use` with the id or address of the item that a text names, which may start with this site's code."""
+        *first_guesses, last_guess = possible_items(text, self._site.code, [self._site.code])
+        for guess in first_guesses:
+            with suppress(NotFoundError):
+                return await use(guess.item_id)
+        return await use(last_guess.item_id)
+
+    async def _context_for_like(self, like: str, deadline: Deadline) -> SearchContext:
+        """Work out what the item or the passage in a search's `like` is about."""
+        if not names_an_item(like, [self._site.code]):
+            subject = await anyio.to_thread.run_sync(subject_of_passage, like)
+            return SearchContext((subject,))
+        served = await self._with_named_item(like, partial(self._site.subjects, deadline=deadline))
+        card, subjects = served.value
+        return SearchContext(subjects, like_id=card["id"])
+
+    def _linker(self) -> "_Linker":
+        return _Linker(self._site.code, self._site.source)
+
     async def _find_corrections(
         self, request: SearchRequest, deadline: Deadline, call: CallMeta
     ) -> dict[str, str]:
@@ -133,7 +199,7 @@ class SiteTools:
         self, request: SearchRequest, served: Served[SearchResults], fixes: dict[str, str]
     ) -> Reply:
         found = served.value
-        linker = _Linker(self._site.code, self._site.source)
+        linker = self._linker()
         text = search_reply(
             request,
             [linker.result(hit.value) for hit in found.results],
@@ -142,12 +208,13 @@ class SiteTools:
             known_tags=found.known_tags,
             unknown_words=found.unknown_words,
             corrected=fixes,
+            address_uses={self._site.code: found.address_uses},
         )
         return Reply(text, stale=bool(served.stale))
 
     def _reply_for_gateway(self, request: SearchRequest, served: Served[SearchResults]) -> Reply:
         found = served.value
-        linker = _Linker(self._site.code, self._site.source)
+        linker = self._linker()
         text = search_reply(
             request,
             [linker.result(hit.value) for hit in found.results],
@@ -161,6 +228,7 @@ class SiteTools:
             hits=[_hit_meta(hit) for hit in found.results],
             known_tags=list(found.known_tags),
             unknown_words=list(found.unknown_words),
+            address_uses=dict(found.address_uses),
             epoch=served.epoch,
             is_cacheable=served.is_cacheable,
             expires_at=linker.first_expiry,
@@ -171,10 +239,10 @@ class SiteTools:
         """Return what a search reply says about this site under its `sites` key.
 
         With no keyword, that is the site's name, size, last update and tags. With a keyword or a filter, it includes
-        the number of matches.
+        the number of matches, and their counts if they were asked for.
         """
         summary: dict[str, Any] = {}
-        if not request.keyword:
+        if request.is_browsing:
             summary = {
                 "name": self._site.name,
                 "items": found.statistics.items,
@@ -182,8 +250,12 @@ class SiteTools:
             }
             if found.tags:
                 summary["tags"] = list(found.tags)
-        if request.keyword or request.is_filtered:
+        if not request.is_browsing or request.is_filtered:
             summary["matches"] = found.matches
+        if found.counts:
+            summary["counts"] = found.counts.counts
+        if found.counts and found.counts.undated:
+            summary["undated"] = found.counts.undated
         return summary
 
     def _errors(self, served: Served[Any]) -> list[dict[str, Any]]:
@@ -231,7 +303,7 @@ class _Linker:
 def _hit_meta(hit: Rankable[dict[str, Any]]) -> HitMeta:
     evidence = hit.evidence
     strengths = {term: round(strength, _STRENGTH_DIGITS) for term, strength in evidence.strengths.items()}
-    return HitMeta(strengths, evidence.complete, evidence.length, hit.timestamp)
+    return HitMeta(strengths, evidence.complete, hit.timestamp)
 
 
 @contextmanager

@@ -2,19 +2,26 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import quote
 
 from anyio import from_thread
 
+from sitehub_core.model.errors import NeedsIndexError
+from sitehub_core.model.limits import MAX_USES_PER_ADDRESS
 from sitehub_core.model.source import CandidateQuery, LiveSource
+from sitehub_core.search.by_address import documents_at
+from sitehub_core.search.contents import ContentsEntry
+from sitehub_core.search.counts import Tally
 from sitehub_core.search.document import Document, parse, prepare
 from sitehub_core.search.passages import find_boilerplate
+from sitehub_core.search.phrases import has_phrases
 from sitehub_core.search.query import Query, Term
-from sitehub_core.search.ranking import is_at
-from sitehub_core.search.retriever import Filters, PageSoFar, Search, Window
+from sitehub_core.search.results import date_sort_key, sort_time
+from sitehub_core.search.retriever import Addressed, AddressQuery, Filters, PageSoFar, Search, Window
 from sitehub_core.search.scoring import TermStatistics, holds, holds_all
 from sitehub_core.search.typos import Lexicon
 from sitehub_core.search.words import Word
@@ -35,6 +42,11 @@ _MIN_STEM_LENGTH = 3
 # OpenCC's conversions from simplified Chinese to traditional, and to Taiwan's traditional.
 _TRADITIONAL_SCRIPTS = ("s2t", "s2tw")
 
+_LIKE_NEEDS_INDEX = "this site has no index, which like needs; search it by keyword"
+_TOO_MANY_EXCLUDED = (
+    f"this site has no index, so without was applied only to its best {_MAX_CANDIDATES} matches; add words"
+)
+
 
 class LiveRetriever:
     """Retrieves the candidates of one search call from a `LiveSource`, such as a database, rather than an index.
@@ -46,6 +58,7 @@ class LiveRetriever:
         self.source = source
         self.problems: list[str] = []
         """The source's explanations of why its results for this search were incomplete, if they were."""
+        self._found_addresses: dict[AddressQuery, Addressed] = {}
 
     def candidates(self, search: Search) -> "_LiveCandidates":
         """Fetch the candidates for a keyword search from the source."""
@@ -58,31 +71,119 @@ class LiveRetriever:
         query = self.make_query(
             (), offset + limit, filters, newest_first=not oldest_first, oldest_first=oldest_first
         )
-        return self.fetch(query, offset), self.count(query)
+        if not filters.without:
+            return self.fetch(query, offset), self.count(query)
+        documents = _without(filters, self._fetch_all(query, "without"))
+        return documents[offset : offset + limit], len(documents)
 
-    def addressed(self, keys: Sequence[str], search: Search) -> tuple[Sequence[Document], int]:
-        """Find the items that are at a URL or link to it. Return the requested page of results, and their total.
-
-        `keys` are normalised forms of the URL. The source searches only for the URL's last few segments, and its
-        results are then compared with the whole URL here.
-        """
+    def addressed(self, search: Search) -> Addressed:
+        """Return one page of the items that are at a search's URLs, followed by the items that link to them."""
         request = search.request
-        address_key = keys[0]
+        at: dict[str, Document] = {}
+        linking: dict[str, Document] = {}
+        for address in search.addresses:
+            found = self._find_address(address, search)
+            at |= {document.item_id: document for document in found.at}
+            linking |= {document.item_id: document for document in found.linking}
+        others = [document for item_id, document in linking.items() if item_id not in at]
+        others.sort(key=lambda document: date_sort_key(sort_time(document, request), request))
+
+        page = [*at.values(), *others][request.offset : request.offset + request.limit]
+        at_on_page = max(len(at) - request.offset, 0)
+        return Addressed(page[:at_on_page], page[at_on_page:], len(at) + len(others))
+
+    def address_uses(self, search: Search) -> dict[str, list[str]]:
+        """Return the ids of the items at each URL of a search, and of the newest that link to it, by the typed URL."""
+        uses = {}
+        for address in search.addresses:
+            found = self._find_address(address, search)
+            ids = [document.item_id for document in (*found.at, *found.linking)]
+            if ids:
+                uses[address.typed] = ids[:MAX_USES_PER_ADDRESS]
+        return uses
+
+    def tally(self, search: Search) -> Tally:
+        """Count the items that match a search, by tag or by month. That takes reading them all."""
+        documents = self._all_matches(search)
+        counts: Counter[str] = Counter()
+        has_tags = any(document.facets.tags for document in documents)
+        for document in documents:
+            facets = document.facets
+            if search.request.count_by == "tag":
+                counts.update(facets.tags if has_tags else facets.categories)
+            elif facets.month:
+                counts[facets.month] += 1
+        return Tally(len(documents), counts)
+
+    def neighbours(self, search: Search, subjects: Sequence[Mapping[str, float]]) -> NoReturn:
+        """Raise `NeedsIndexError`, since only an index knows which words tell one subject from another."""
+        raise NeedsIndexError(_LIKE_NEEDS_INDEX)
+
+    def statistics(self, words: Iterable[str]) -> TermStatistics:
+        """Return statistics in which all words are equally rare, since counting each would read every item."""
+        return TermStatistics(0, dict.fromkeys(words, 0))
+
+    def document(self, item_id: str) -> None:
+        """Return None, since there is no index to hold a copy of an item."""
+
+    def contents(self) -> Sequence[ContentsEntry]:
+        """Return an entry for each of the site's items. That takes reading them all."""
+        documents = self._fetch_all(self.make_query((), 0, Filters()), "a list of contents")
+        return [ContentsEntry.of(document) for document in documents]
+
+    def _find_address(self, address: AddressQuery, search: Search) -> Addressed:
+        """Return all the items that are at one URL or link to it.
+
+        The source searches only for the URL's last few segments, and its results are compared with the whole URL here.
+        """
+        if address in self._found_addresses:
+            return self._found_addresses[address]
+        request = search.request
         query = self.make_query(
-            _address_words(address_key),
+            _address_words(address.key),
             _MAX_CANDIDATES,
             search.filters,
             newest_first=not request.oldest_first,
             oldest_first=request.oldest_first,
             in_addresses=True,
-            address_key=address_key,
+            address_key=address.key,
         )
-        candidates = self.fetch(query)
-        at_address = [document for document in candidates if is_at(document, keys)]
-        linking = [document for document in candidates if _links_to(document, address_key)]
-        documents = list(dict.fromkeys(at_address + linking))
-        page = documents[request.offset : request.offset + request.limit]
-        return page, len(documents)
+        candidates = _without(search.filters, self.fetch(query))
+        at = documents_at(address, candidates)
+        linking = [
+            document for document in candidates if document not in at and _links_to(document, address.key)
+        ]
+        self._found_addresses[address] = Addressed(at, linking, len(at) + len(linking))
+        return self._found_addresses[address]
+
+    def _all_matches(self, search: Search) -> list[Document]:
+        """Return every item that passes a search's filters, and is a whole match if the search has a keyword."""
+        documents: list[Document] = []
+        if not search.request.keyword:
+            documents = self._fetch_all(self.make_query((), 0, search.filters), "count_by")
+        for wording in search.wordings:
+            query = self.make_query(self.spell_out(wording.required), 0, search.filters)
+            for document in self._fetch_all(query, "count_by"):
+                if holds_all(document.searchable, wording) and has_phrases(document, [wording]):
+                    documents.append(document)
+        if search.is_for_an_address:
+            for address in search.addresses:
+                found = self._find_address(address, search)
+                documents += [*found.at, *found.linking]
+        by_id = {document.item_id: document for document in _without(search.filters, documents)}
+        return list(by_id.values())
+
+    def _fetch_all(self, query: CandidateQuery, purpose: str) -> list[Document]:
+        """Fetch every item that has all of a query's words. Raise `NeedsIndexError` if there are too many to read."""
+        count = self.count(query)
+        if count > _MAX_CANDIDATES:
+            raise NeedsIndexError(
+                f"this site has no index, so {purpose} works on at most {_MAX_CANDIDATES} items, and here there are "
+                f"{count}; search it with more words, a tag or dates"
+            )
+        if not count:
+            return []
+        return self.fetch(replace(query, limit=count))
 
     def lexicon(self, words: Sequence[str]) -> Lexicon:
         """Return a `Lexicon` (the site's vocabulary, for typo correction) that knows only about the given words."""
@@ -105,7 +206,16 @@ class LiveRetriever:
         self, words: tuple[tuple[str, ...], ...], limit: int, filters: Filters, **options: Any
     ) -> CandidateQuery:
         """Build a `CandidateQuery`, with `options` as further fields. The source reports to `self.problems`."""
-        return CandidateQuery(words, limit, **filters._asdict(), **options, problems=self.problems)
+        return CandidateQuery(
+            words,
+            limit,
+            tag=filters.tag,
+            since=filters.since,
+            until=filters.until,
+            state=filters.state,
+            problems=self.problems,
+            **options,
+        )
 
     def count(self, query: CandidateQuery) -> int:
         """Ask the source how many items pass a query's filters and contain all of its words."""
@@ -170,10 +280,14 @@ class _LiveCandidates:
         is_exhausted = len(documents) < self._query.limit
         self._has_every_match = is_exhausted or not holds_all(documents[-1].searchable, keyword)
 
-        self._windows = _split_into_windows(documents)
         seen_ids = {document.item_id for document in documents}
+        self._windows = _split_into_windows(_without(search.filters, documents))
+        self._excluded_count = len(documents) - sum(map(len, self._windows))
+        is_page_short = len(documents) - self._excluded_count < search.request.offset + search.request.limit
+        if self._excluded_count and is_page_short and not self._has_every_match:
+            retriever.problems.append(_TOO_MANY_EXCLUDED)
         for wording in other_wordings:
-            matches = self._fetch_for_other_wording(wording)
+            matches = _without(search.filters, self._fetch_for_other_wording(wording))
             self._windows[0] += [document for document in matches if document.item_id not in seen_ids]
             seen_ids.update(document.item_id for document in matches)
 
@@ -196,7 +310,8 @@ class _LiveCandidates:
         documents = self._retriever.fetch(query)
 
         # The source also matches markup and link targets, and such matches may have used up the limit.
-        useful = [document for document in documents if _contains_any(document, keyword.required)]
+        allowed = _without(search.filters, documents)
+        useful = [document for document in allowed if _contains_any(document, keyword.required)]
         may_fetch_more = len(documents) == query.limit and query.limit < _MAX_CANDIDATES
         if may_fetch_more and len(useful) < needed:
             query = replace(query, limit=_MAX_CANDIDATES)
@@ -227,7 +342,7 @@ class _LiveCandidates:
 
         The count is an estimate if not all of those items were fetched.
         """
-        fetched = 0
+        fetched = self._excluded_count
         full_matches = 0
         for documents in self._windows:
             fetched += len(documents)
@@ -296,6 +411,15 @@ def _split_into_windows(documents: list[Document]) -> list[list[Document]]:
 
 def _count_containing(documents: Sequence[Document], term: Word | Term) -> int:
     return sum(holds(document.searchable, term) for document in documents)
+
+
+def _without(filters: Filters, documents: Sequence[Document]) -> list[Document]:
+    """Return the documents that have none of a search's excluded words.
+
+    The source is not asked to do this, because it would also go by words in markup and in withheld text.
+    """
+    words = [query.words[0] for query in filters.without]
+    return [document for document in documents if not _contains_any(document, words)]
 
 
 def _contains_any(document: Document, words: Sequence[Word]) -> bool:

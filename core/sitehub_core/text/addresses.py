@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -54,9 +55,11 @@ class Address(NamedTuple):
     fragment: str
     """The decoded anchor within the page, or an empty string."""
     has_scheme: bool
+    exact_keys: tuple[str, ...]
+    """The URL's `exact_key`, then that key without its fragment, without its ignored parameters, and without both."""
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=128)
 def read_address(text: str) -> Address | None:
     """Parse a text that is a single URL, with or without `https://`. Return None for other text, such as `vue.js`."""
     text = text.strip().strip('<>"“”')
@@ -67,7 +70,25 @@ def read_address(text: str) -> Address | None:
     if _is_hash_route(fragment):
         _, _, fragment = fragment.partition("?id=")  # docsify writes an anchor as `#/guide?id=install`.
     url = text if has_scheme else f"//{text}"
-    return Address(address_key(url), unquote(fragment), has_scheme)
+    key, parameters, exact_fragment = _exact_parts(url)
+    exact_keys = ["\t".join(parts) for parts in product([key], [parameters, ""], [exact_fragment, ""])]
+    return Address(key, unquote(fragment), has_scheme, tuple(dict.fromkeys(exact_keys)))
+
+
+def exact_key(address: str) -> str:
+    """Normalise a URL like `address_key`, but keep its fragment and all its parameters.
+
+    This tells apart items that have one `address_key`, such as `/notes#one` and `/notes#two`.
+    """
+    return "\t".join(_exact_parts(address))
+
+
+def _exact_parts(address: str) -> tuple[str, str, str]:
+    """Return a URL's `address_key`, the parameters that this key leaves out, and the decoded fragment."""
+    before_fragment, _, fragment = address.strip().partition("#")
+    _, _, query = before_fragment.partition("?")
+    ignored = sorted(filter(_IGNORED_PARAMETER.match, _parameters(query)))
+    return address_key(address), "&".join(ignored), _decode_escapes(fragment)
 
 
 def address_key(address: str) -> str:
@@ -174,9 +195,10 @@ def _normalise_path(path: str) -> str:
 
 def _normalise_query(query: str) -> str:
     """Decode and sort the parameters of a URL's query string, and remove those that do not choose the page."""
-    parameters = []
-    for encoded in query.replace("&amp;", "&").split("&"):
-        parameter = _decode_escapes(encoded)
-        if parameter and not _IGNORED_PARAMETER.match(parameter):
-            parameters.append(parameter)
-    return "&".join(sorted(parameters))
+    kept = [parameter for parameter in _parameters(query) if not _IGNORED_PARAMETER.match(parameter)]
+    return "&".join(sorted(kept))
+
+
+def _parameters(query: str) -> list[str]:
+    """Return the decoded parameters of a URL's query string, each as `name=value`."""
+    return [_decode_escapes(encoded) for encoded in query.replace("&amp;", "&").split("&") if encoded]

@@ -5,7 +5,7 @@ import ssl
 import httpx2
 from pydantic import ValidationError
 
-from sitehub_core.model.errors import HubError, NotFoundError, RequestError, SourceError
+from sitehub_core.model.errors import HubError, NoQuestionsError, NotFoundError, RequestError, SourceError
 
 MAX_WIRE_BYTES = 8 * 1024 * 1024
 """The largest message that is read from a site."""
@@ -39,6 +39,8 @@ def site_error(fault: object, text: str) -> HubError:
         return RequestError(text)
     if fault == "not_found":
         return NotFoundError(text)
+    if fault == "no_questions":
+        return NoQuestionsError(text)
     return SourceError(text)
 
 

@@ -69,6 +69,8 @@ class _Summary(TypedDict, total=False):
     items: int | None
     updated_at: Annotated[str | None, Field(max_length=40)]
     tags: Annotated[list[Annotated[str, Field(max_length=MAX_LABEL_CHARS)]], Field(max_length=10)]
+    counts: dict[Annotated[str, Field(max_length=MAX_LABEL_CHARS)], int]
+    undated: int
 
 
 class _Reply(TypedDict, total=False):
@@ -112,8 +114,9 @@ class SiteServerClient:
         self._connection = connection
 
     async def search(self, request: SearchRequest, call: CallMeta) -> SiteResponse:
+        call = call.model_copy(update={"context": request.context})
         reply = await self._call(
-            "search_content", asdict(request), call, _SEARCH_REPLY, _MAX_SEARCH_REPLY_CHARS
+            "search_content", request.as_arguments(), call, _SEARCH_REPLY, _MAX_SEARCH_REPLY_CHARS
         )
         results = reply.body["results"]
         summaries = list(reply.checked.get("sites", {}).values())

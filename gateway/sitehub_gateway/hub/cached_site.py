@@ -71,6 +71,13 @@ class SiteResult:
         is_stale = any(notice.get("stale") for notice in self.response.errors)
         return "stale" if is_stale else "ok"
 
+    def response_or_raise(self) -> SiteResponse:
+        """Return the site's response, or raise its error with the site's code at the start of the message."""
+        if self.response:
+            return self.response
+        assert self.error
+        raise type(self.error)(f"{self.site}: {self.error}")
+
 
 class CachedSite:
     """One site behind the cache. Identical concurrent searches share one request, which tries Redis, then the site."""
@@ -116,15 +123,20 @@ class CachedSite:
         record_site_call(self.config.code, time.monotonic() - started, result.outcome, result.cache)
         return result
 
-    async def read(self, request: ReadRequest, caller: CallMeta, started_at: float = 0) -> SiteResult:
+    async def read(
+        self, request: ReadRequest, caller: CallMeta, started_at: float = 0, *, wants_subjects: bool = False
+    ) -> SiteResult:
         """Read an item from the site itself, so that an item that has just been removed is not shown.
 
         Unlike a search, a read never shares another caller's request. A cached copy is used only if the site is down.
+        With `wants_subjects`, a site server says what the item is about, in place of its text.
         """
         started = time.monotonic()
         read = partial(self.breaker.client.read, request)
-        send = partial(self.breaker.call, read, self._meta(caller), self.deadline(caller, started_at))
-        result = await self._fetch((request, caller.route), send, is_search=False)
+        meta = self._meta(caller)
+        meta.wants_subjects = wants_subjects
+        send = partial(self.breaker.call, read, meta, self.deadline(caller, started_at))
+        result = await self._fetch((request, wants_subjects, caller.route), send, is_search=False)
         # An address is tried on many sites, so only the hub knows whether its item is gone.
         if result.may_be_unnoticed_withdrawal and not read_address(request.item_id):
             self.forget_responses()

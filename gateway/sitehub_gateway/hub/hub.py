@@ -2,43 +2,34 @@
 
 from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import anyio
 
 from sitehub_core.model.deadline import Deadline
-from sitehub_core.model.errors import HubError, NotFoundError, RequestError
-from sitehub_core.model.replies import Reply, dumps, search_reply, without_picture
-from sitehub_core.model.requests import ReadRequest, SearchRequest
-from sitehub_core.model.wire import CallMeta, ReplyMeta, SiteStatus
+from sitehub_core.model.errors import HubError, NoQuestionsError, RequestError
+from sitehub_core.model.item_lists import ItemList
+from sitehub_core.model.replies import Reply
+from sitehub_core.model.requests import ReadRequest, SearchContext, SearchRequest
+from sitehub_core.model.source import QUESTION_TYPE
+from sitehub_core.model.wire import CallMeta, SiteStatus
 from sitehub_core.search.typos import SiteSpellings, apply_corrections, choose_corrections, correctable_query
 from sitehub_core.serving.stdio import arrived_at
-from sitehub_core.text.addresses import read_address
+from sitehub_core.site.several_items import read_items
 from sitehub_gateway.clients.errors import BUSY
 from sitehub_gateway.clients.factory import build_breaker
 from sitehub_gateway.clients.loops import LOOP, has_looped
-from sitehub_gateway.clients.site import SiteResponse
 from sitehub_gateway.config import Config
 from sitehub_gateway.hub.admission import Admission
 from sitehub_gateway.hub.cached_site import CachedSite, SiteResult
+from sitehub_gateway.hub.fan_out import FanOut, write_reply
 from sitehub_gateway.hub.merge import merge
+from sitehub_gateway.hub.reading import ItemReader, Liked
 from sitehub_gateway.hub.redis_client import RedisClient
 
-
-@dataclass(frozen=True, slots=True)
-class _FanOut:
-    """One search of several sites: the request as it was finally sent, and each site's result."""
-
-    request: SearchRequest
-    results: Sequence[SiteResult]
-    corrections: Mapping[str, str] = field(default_factory=dict)
-    """The typos that were corrected in the request, each with its correction."""
-
-    @property
-    def responses(self) -> list[SiteResponse]:
-        """The responses of the sites that answered."""
-        return [result.response for result in self.results if result.response]
+_NO_QUESTIONS = (
+    "state is for sites of questions, and none is searched by default; name one in sites, or leave out state"
+)
 
 
 class Hub:
@@ -89,49 +80,60 @@ class Hub:
 
     async def search_site(self, site: str, request: SearchRequest, caller: CallMeta) -> str:
         """Answer `search_content`. If the site fails, its error is raised."""
-        fan_out = await self._search([self._site(site)], request, caller)
-        response = _response_or_raise(fan_out.results[0])
-        return self._reply(fan_out, response.results)
+        named = self._site(site)
+        fan_out = await self._search([named], request, caller, site_of_bare_id=named.config.code)
+        response = fan_out.results[0].response_or_raise()
+        return write_reply(fan_out, response.results, self.sites)
 
     async def search_all(self, codes: Sequence[str], request: SearchRequest, caller: CallMeta) -> str:
         """Answer `search_all`. A site that fails is named in the reply's `errors`."""
-        sites = list(dict.fromkeys(self.chosen(codes)))
+        named = self._named_sites(codes)
+        sites = self.chosen(codes, only_questions=bool(request.state))
+        request = replace(request, context=SearchContext(prefers_whole=True))
         fan_out = await self._search(sites, request, caller)
-        return self._reply(fan_out, merge(fan_out.responses, fan_out.request, self.config.hub.synonyms))
+        if request.state and not named:
+            # A remote site or another hub tells only when it is asked that it has no questions.
+            results = [result for result in fan_out.results if not isinstance(result.error, NoQuestionsError)]
+            if not results:
+                raise NoQuestionsError(_NO_QUESTIONS)
+            fan_out = replace(fan_out, results=results)
+        ranked = merge(fan_out.responses, fan_out.request, self.config.hub.synonyms)
+        return write_reply(fan_out, ranked, self.sites)
 
-    async def read(self, site: str, request: ReadRequest, caller: CallMeta) -> Reply:
-        """Answer `get_content`. The request names the item by its id or by its URL."""
-        if read_address(request.item_id):
-            result = await self._read_address(site, request, caller)
-        else:
-            named_site = self._site(site)
-            async with self._turn(object(), [named_site], caller) as started_at:
-                result = await named_site.read(request, caller, started_at)
-        response = _response_or_raise(result)
-        page = response.results[0]
-        if request.image and not self.sites[result.site].is_ours:
-            page = without_picture(page, "this site is an outside server, which gives only text")
-        elif request.image and result.cache == "stale":
-            page = without_picture(page, "the site is down, and only its text was kept")
-        if response.errors:
-            page = {**page, "errors": response.errors}
-        return Reply(dumps(page), picture=response.picture)
+    async def read(self, site: str, items: ItemList, request: ReadRequest, caller: CallMeta) -> Reply:
+        """Answer `get_content`. `request` says which part of each item to read."""
+        named = [self._site(site)] if site else []
+        code = named[0].config.code if named else ""
+        async with self._turn(object(), named or list(self.sites.values()), caller) as started_at:
+            reader = ItemReader(self.sites, code, caller, started_at)
+            return await read_items(items, request, reader.read)
 
     async def health(self) -> dict[str, SiteStatus]:
         """Return each site's status, by code."""
         statuses = await anyio.gather(*(site.breaker.status() for site in self.sites.values()))
         return dict(zip(self.sites, statuses, strict=True))
 
-    def chosen(self, codes: Sequence[str]) -> list[CachedSite]:
-        """Return the sites that `search_all` asks: the named sites, or by default those with `in_search_all`."""
-        if "all" not in self.sites:  # Models write "all" for the default.
-            codes = [code for code in codes if code.lower() != "all"]
-        if codes:
-            return [self._site(code) for code in codes]
+    def chosen(self, codes: Sequence[str], *, only_questions: bool = False) -> list[CachedSite]:
+        """Return the sites that `search_all` asks: the named sites, or by default those with `in_search_all`.
+
+        With `only_questions`, the default leaves out the sites that are known to have no questions.
+        """
+        named = self._named_sites(codes)
+        if named:
+            return named
         sites = self._default_sites()
         if not sites:
             raise RequestError(f"no site is searched by default; name some in sites: {', '.join(self.sites)}")
+        if only_questions:
+            sites = [site for site in sites if site.config.content_type in (QUESTION_TYPE, "")]
+        if not sites:
+            raise NoQuestionsError(_NO_QUESTIONS)
         return sites
+
+    def _named_sites(self, codes: Sequence[str]) -> list[CachedSite]:
+        if "all" not in self.sites:  # Models write "all" for the default.
+            codes = [code for code in codes if code.lower() != "all"]
+        return list(dict.fromkeys(self._site(code) for code in codes))
 
     def _default_sites(self) -> list[CachedSite]:
         return [site for site in self.sites.values() if site.config.settings.in_search_all]
@@ -164,35 +166,23 @@ class Hub:
         with self._admission.running(call):
             yield started_at
 
-    async def _read_address(self, site: str, request: ReadRequest, caller: CallMeta) -> SiteResult:
-        """Read the item at a URL. Try the named site first, if any, and then all the other sites at once.
-
-        Outside servers and other hubs are tried only if they are named.
-        """
-        named = [self._site(site)] if site else []
-        others = [other for other in self.sites.values() if other.is_ours and other not in named]
-        results: list[SiteResult] = []
-        async with self._turn(object(), named + others, caller) as started_at:
-            for group in (named, others):
-                results += await anyio.gather(*(member.read(request, caller, started_at) for member in group))
-                if not all(isinstance(result.error, NotFoundError) for result in results):
-                    break
-        for result in results:
-            if result.response:
-                return result
-        for result in results:
-            if result.may_be_unnoticed_withdrawal:
-                self.sites[result.site].forget_responses()
-        for result in results:
-            if not isinstance(result.error, NotFoundError):  # A site that failed may have the item.
-                return result
-        raise NotFoundError("item not found at that address; search for it to see which items link to it")
-
-    async def _search(self, sites: Sequence[CachedSite], request: SearchRequest, caller: CallMeta) -> _FanOut:
+    async def _search(
+        self, sites: Sequence[CachedSite], request: SearchRequest, caller: CallMeta, site_of_bare_id: str = ""
+    ) -> FanOut:
         """Search the sites at once. If nothing matches, correct the keyword's typos and search again."""
         async with self._turn((request, *sites), sites, caller) as started_at:
-            results = await anyio.gather(*(site.search(request, caller, started_at) for site in sites))
-            as_typed = _FanOut(request, results)
+            liked = Liked()
+            if request.like:
+                reader = ItemReader(self.sites, site_of_bare_id, caller, started_at)
+                liked = await reader.resolve_like(request.like)
+                request = replace(request, context=replace(request.context, subjects=liked.subjects))
+
+            async def ask(asked: Sequence[CachedSite], request: SearchRequest) -> list[SiteResult]:
+                calls = [site.search(_for_site(site, request, liked), caller, started_at) for site in asked]
+                return list(await anyio.gather(*calls))
+
+            results = await ask(sites, request)
+            as_typed = FanOut(request, results)
             # A server that gives no count of its matches is taken to have some.
             if any(response.summary.get("matches", 1) for response in as_typed.responses):
                 return as_typed
@@ -203,13 +193,11 @@ class Hub:
             if not fixes:
                 return as_typed
             fixed_request = replace(request, keyword=apply_corrections(request.keyword, fixes))
-            retried = await anyio.gather(
-                *(site.search(fixed_request, caller, started_at) for site in answered)
-            )
+            retried = await ask(answered, fixed_request)
         if not all(result.response for result in retried):
             return as_typed
         failed = [result for result in results if not result.response]
-        return _FanOut(fixed_request, [*retried, *failed], fixes)
+        return FanOut(fixed_request, [*retried, *failed], fixes)
 
     async def _find_corrections(
         self,
@@ -235,57 +223,9 @@ class Hub:
         spellings += await spellings_on([site for site in self._default_sites() if site not in asked])
         return choose_corrections(query, spellings)
 
-    def _reply(self, fan_out: _FanOut, ranked: Sequence[dict[str, Any]]) -> str:
-        sites: dict[str, dict[str, Any]] = {}
-        errors: list[dict[str, Any]] = []
-        for result in fan_out.results:
-            if result.response is None:
-                errors.append({"site": result.site, "error": str(result.error)})
-                continue
-            summary = result.response.summary
-            if not fan_out.request.keyword:
-                summary = {"name": self.sites[result.site].config.name, **summary}
-            sites[result.site] = summary
-            errors += result.response.errors
-        metas = [response.meta for response in fan_out.responses]
-        return search_reply(
-            fan_out.request,
-            ranked,
-            sites,
-            errors,
-            known_tags=[] if ranked else _tags_to_suggest(metas),
-            unknown_words=_words_unknown_everywhere(metas),
-            refused=[result.site for result in fan_out.results if result.outcome == "refused"],
-            corrected=fan_out.corrections,
-            firsts=[response.results[0] for response in fan_out.responses if response.results],
-        )
 
-
-def _tags_to_suggest(metas: Sequence[ReplyMeta]) -> list[str]:
-    """Return the sites' commonest tags, to suggest when no site has the tag that a search asked for.
-
-    Return an empty list if some site does have that tag.
-    """
-    tags = []
-    for meta in metas:
-        if meta.frequencies and not meta.known_tags:
-            return []
-        tags += meta.known_tags
-    return list(dict.fromkeys(tags))
-
-
-def _words_unknown_everywhere(metas: Sequence[ReplyMeta]) -> list[str]:
-    if not metas:
-        return []
-    words = metas[0].unknown_words
-    for meta in metas[1:]:
-        words = [word for word in words if word in meta.unknown_words]
-    return words
-
-
-def _response_or_raise(result: SiteResult) -> SiteResponse:
-    """Return a site's response, or raise its error with the site's code at the start of the message."""
-    if result.response:
-        return result.response
-    assert result.error
-    raise type(result.error)(f"{result.site}: {result.error}")
+def _for_site(site: CachedSite, request: SearchRequest, liked: Liked) -> SearchRequest:
+    """Return a request as one site gets it. Only the site of the item in `like` is told to leave that item out."""
+    if liked.item is None or liked.item.site != site.config.code:
+        return request
+    return replace(request, context=replace(request.context, like_id=liked.item.item_id))

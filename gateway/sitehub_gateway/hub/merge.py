@@ -9,55 +9,72 @@ from datetime import UTC
 from typing import Any
 
 from sitehub_core.model.requests import SearchRequest
+from sitehub_core.search.by_address import AT_THE_ADDRESS
 from sitehub_core.search.document import Searchable
 from sitehub_core.search.query import Synonyms, parse_wordings
-from sitehub_core.search.ranking import AT_THE_ADDRESS, Rankable, date_sort_key, is_strong, rank
-from sitehub_core.search.scoring import INCIDENTAL_STRENGTH, Evidence, Fusion, Score, TermStatistics
+from sitehub_core.search.ranking import (
+    MAX_PARTIAL_MATCHES_BESIDE_WHOLE,
+    best_partial_matches,
+    rank,
+    strong_partial_matches,
+)
+from sitehub_core.search.related import Similarity
+from sitehub_core.search.results import Rankable, date_sort_key
+from sitehub_core.search.scoring import Evidence, Fusion, TermStatistics
 from sitehub_core.text.dates import parse_date, to_datetime
 from sitehub_core.text.tokens import tokenise
 from sitehub_gateway.clients.site import SiteResponse
 
 Result = dict[str, Any]
 
-# A weak result stays only if its score is at least this share of the best score.
-_MIN_SHARE_IF_PARTIAL = 0.9
-_MIN_SHARE_IF_BY_CHANCE = 0.3
-_LONG_TEXT_CHARS = 2400
-"""Above this length, a text is likely to contain the query's words by chance, so a low-scoring match is dropped."""
-
 
 def merge(responses: Sequence[SiteResponse], request: SearchRequest, synonyms: Synonyms) -> list[Result]:
-    """Rank all sites' results in one list. Weak results are dropped, but each site's best result is always kept."""
-    if _is_address_search(responses):
-        return _merge_by_date(responses, request)
-    wordings = parse_wordings(request.keyword, request.also, synonyms)
+    """Rank all sites' results in one list. The items at a searched address, or linking to it, come first."""
+    if request.like:
+        return _merge_related(responses, request)
+    wordings = parse_wordings(request.wordings, synonyms)
     if not wordings:
         return _merge_by_date(responses, request)
+    by_address = [response for response in responses if _has_found_address(response)]
+    by_words = [response for response in responses if not _has_found_address(response)]
+    fusion = Fusion(wordings, _pool_statistics(by_words))
+    return _merge_by_date(by_address, request) + _merge_by_score(by_words, request, fusion)
 
-    fusion = Fusion(wordings, _pool_statistics(responses))
+
+def _has_found_address(response: SiteResponse) -> bool:
+    return any(AT_THE_ADDRESS in hit.strengths for hit in response.meta.hits)
+
+
+def _merge_by_score(
+    responses: Sequence[SiteResponse], request: SearchRequest, fusion: Fusion
+) -> list[Result]:
+    """Merge the results of a search by words. Every whole match is kept, and only the strong partial ones."""
     candidates: list[Rankable[Result]] = []
-    best_of_each_site: set[Rankable[Result]] = set()
     for response in responses:
-        site_candidates = _candidates(response, request, fusion)
-        candidates += site_candidates
-        best_of_each_site.update(site_candidates[:1])
-
+        candidates += _candidates(response, request, fusion)
     ranked = rank(candidates, fusion, request)
+
     best_score = max((score.value for _, score in ranked), default=0)
-    kept = []
-    for candidate, score in ranked:
-        if candidate in best_of_each_site or _is_worth_a_place(candidate, score, best_score):
-            kept.append(candidate)
+    has_whole_match = any(candidate.evidence.complete for candidate in candidates)
+    partial_matches = strong_partial_matches(ranked, best_score, beside_whole=has_whole_match)
+    if has_whole_match:
+        del partial_matches[MAX_PARTIAL_MATCHES_BESIDE_WHOLE:]
+    elif not partial_matches:
+        partial_matches = best_partial_matches(ranked)
+
+    kept = [hit for hit, _ in ranked if hit.evidence.complete or hit in partial_matches]
     if request.by_date:  # Whole matches go first, or a partial match would lead merely by its date.
         kept.sort(key=lambda candidate: not candidate.evidence.complete)
     return [candidate.value for candidate in kept]
 
 
-def _is_address_search(responses: Sequence[SiteResponse]) -> bool:
+def _merge_related(responses: Sequence[SiteResponse], request: SearchRequest) -> list[Result]:
+    """Merge the results of a search with `like`. A word that is rare in one site may be common in all together."""
+    candidates = []
     for response in responses:
-        if any(AT_THE_ADDRESS in hit.strengths for hit in response.meta.hits):
-            return True
-    return False
+        candidates += _candidates(response, request, None)
+    similarity = Similarity(request.context.subjects, _pool_statistics(responses))
+    return [candidate.value for candidate in similarity.rank(candidates, request)]
 
 
 def _merge_by_date(responses: Sequence[SiteResponse], request: SearchRequest) -> list[Result]:
@@ -68,7 +85,7 @@ def _merge_by_date(responses: Sequence[SiteResponse], request: SearchRequest) ->
     candidates = []
     for response in responses:
         candidates += _candidates(response, request, None)
-    candidates.sort(key=lambda candidate: date_sort_key(candidate, request))
+    candidates.sort(key=lambda candidate: date_sort_key(candidate.timestamp, request))
     candidates.sort(key=lambda candidate: -candidate.evidence.strengths.get(AT_THE_ADDRESS, 0))
     return [candidate.value for candidate in candidates]
 
@@ -83,16 +100,6 @@ def _pool_statistics(responses: Sequence[SiteResponse]) -> TermStatistics:
     return TermStatistics(items, frequencies)
 
 
-def _is_worth_a_place(candidate: Rankable[Result], score: Score, best_score: float) -> bool:
-    evidence = candidate.evidence
-    if not evidence.complete:
-        return is_strong(score, best_score) or score.value >= _MIN_SHARE_IF_PARTIAL * best_score
-    is_passing_mention = 0 < max(evidence.strengths.values(), default=0) <= INCIDENTAL_STRENGTH
-    if is_passing_mention or evidence.length > _LONG_TEXT_CHARS:
-        return score.value >= _MIN_SHARE_IF_BY_CHANCE * best_score
-    return True
-
-
 def _candidates(
     response: SiteResponse, request: SearchRequest, fusion: Fusion | None
 ) -> list[Rankable[Result]]:
@@ -101,7 +108,7 @@ def _candidates(
         return [_judge_by_title_and_summary(result, request, fusion) for result in response.results]
     candidates = []
     for result, hit in zip(response.results, response.meta.hits, strict=False):
-        evidence = Evidence(hit.strengths, hit.complete, hit.length)
+        evidence = Evidence(hit.strengths, hit.complete)
         candidates.append(Rankable(result, evidence, hit.timestamp))
     return candidates
 

@@ -10,6 +10,7 @@ from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Origin, Recognition
 from sitehub_core.model.settings import Table
+from sitehub_core.model.source import QUESTION_TYPE
 from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
 from sitehub_qa.proposal import find_questions, propose_threads
 from sitehub_qa.thread import ForumAnswer, join_thread
@@ -57,7 +58,7 @@ class QaSource(SqlSource[QaSettings]):
 
     settings_class = QaSettings
     default_name = "社区问答"
-    content_type = "qa"
+    content_type = QUESTION_TYPE
     type_words = ("问答", "帖子", "问题", "回答")
     table_specs = (
         TableSpec(

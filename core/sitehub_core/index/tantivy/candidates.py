@@ -8,6 +8,7 @@ from tantivy import Query as IndexQuery
 from sitehub_core.index.tantivy.documents import StoredDocument
 from sitehub_core.index.tantivy.queries import (
     CandidateQueries,
+    Clause,
     Clauses,
     candidate_queries,
     count_matches,
@@ -54,6 +55,7 @@ class IndexCandidates:
         self._item_queries = self._queries
         if has_parts:
             self._item_queries = self._queries.with_clauses([without_role(PART)])
+        self._filters = filters
 
         self.statistics = TermStatistics(items_and_parts, term_frequencies(searcher, self.wordings))
         unknown_by_wording = [self._find_unknown_words(wording) for wording in self.wordings]
@@ -64,12 +66,14 @@ class IndexCandidates:
 
     def windows(self, page: PageSoFar) -> Iterator[Window]:
         """Yield the candidates in batches, the most promising first."""
-        if not self._searches_parts:
-            yield from self._windows(page, self._item_queries, with_partial=self._may_have_partial_matches)
-            return
-        part_queries = self._queries.with_clauses([without_role(WHOLE)])
-        yield from self._windows(page, part_queries, with_partial=self._may_have_partial_matches)
-        if self._may_have_whole_matches:  # Last come the items that have the words in different parts.
+        role_clause = without_role(WHOLE if self._searches_parts else PART)
+        queries = self._queries.with_clauses([role_clause]) if self._searches_parts else self._item_queries
+        windows = self._windows(page, queries, with_partial=self._may_have_partial_matches)
+        first = next(windows)
+        yield first._replace(whole_matches=[*first.whole_matches, *self._keywords_own_best(role_clause)])
+        yield from windows
+        # Last come the items that have the words in different parts.
+        if self._searches_parts and self._may_have_whole_matches:
             for window in self._windows(page, self._item_queries, with_partial=False):
                 yield window._replace(is_incidental=True)
 
@@ -81,6 +85,15 @@ class IndexCandidates:
         if self._searches_parts and self._may_have_whole_matches:
             return count_matches(self._searcher, self._item_queries.whole_matches)
         return self._whole_match_count
+
+    def _keywords_own_best(self, role_clause: Clause) -> list[StoredDocument]:
+        """Fetch the best candidates for the keyword alone, which other wordings may keep out of the first window."""
+        fetched_every_match = self._whole_match_count <= len(self._fetched_item_ids)
+        if len(self.wordings) == 1 or self._request.by_date or self.unknown_words or fetched_every_match:
+            return []
+        queries = candidate_queries(self.wordings[:1]).with_clauses([*self._filters, role_clause])
+        addresses, _ = search_by_score(self._searcher, queries.whole_matches, _MIN_FIRST_WINDOW_SIZE, 0)
+        return self._fetch_new(addresses)
 
     def _find_unknown_words(self, wording: Query) -> list[Word]:
         """Return the required words of a query that occur in none of the site's items."""

@@ -20,10 +20,11 @@ import tantivy
 from pydantic_core import from_json, to_json
 
 from sitehub_core.index.tantivy.schema import PART, UNDATED, WHOLE, digest, field_is
+from sitehub_core.search.contents import ContentsEntry
 from sitehub_core.search.document import Document, NamedSection, Part, Readable, Searchable
 from sitehub_core.search.name_variants import find_name_variants
 from sitehub_core.search.parts import split_into_parts
-from sitehub_core.text.addresses import address_key, linked_keys
+from sitehub_core.text.addresses import address_key, exact_key, linked_keys
 from sitehub_core.text.tokens import indexed_forms
 
 T = TypeVar("T")
@@ -116,6 +117,7 @@ def _searched_fields(document: Document) -> Fields:
         ("prior", _prior(document)),
     ]
     fields += [("filter", label) for label in document.filters]
+    fields += [("state", state) for state in document.facets.states]
     if text.headings:
         heading_terms, _ = indexed_forms(text.headings)
         fields.append(("headings", heading_terms))
@@ -157,12 +159,18 @@ def _prior(document: Document) -> float:
 def _whole_item_fields(document: Document, stamp: str) -> Fields:
     """Return the fields that are indexed once per item, and not for its sections: its version, URL, links and so on."""
     card = document.readable.card
-    fields: Fields = [("stamp", stamp)]
+    facets = document.facets
+    listing = to_json(ContentsEntry.of(document)).decode()
+    fields: Fields = [("stamp", stamp), ("listing", listing)]
+    if facets.month:
+        fields.append(("month", facets.month))
     if card["url"]:
         fields.append(("address", address_key(card["url"])))
+        fields.append(("address", exact_key(card["url"])))
     links = {key for _, key in linked_keys(document.content)}
     fields += [("link", key) for key in links]
-    fields += [("tag", tag) for tag in card.get("tags", ())]
+    fields += [("tag", tag) for tag in facets.tags]
+    fields += [("category", category) for category in facets.categories]
     fields += [("spelling", variant.typed + variant.written) for variant in find_name_variants(document)]
     return fields
 

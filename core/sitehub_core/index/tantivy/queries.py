@@ -15,7 +15,8 @@ from sitehub_core.search.query import Query, Term
 from sitehub_core.search.words import Word
 from sitehub_core.text.tokens import index_terms, is_cjk_run
 
-Clauses = list[tuple[Occur, IndexQuery]]
+Clause = tuple[Occur, IndexQuery]
+Clauses = list[Clause]
 
 _FIELD_BOOSTS = {"title": 2.5, "opening": 1.0, "headings": 0.5}
 """The extra weight of a match in each of these fields, added to the weight of 1 for a match anywhere in the text."""
@@ -45,20 +46,32 @@ def candidate_queries(wordings: tuple[Query, ...]) -> CandidateQueries:
     has_each_wording = []
     terms = []
     for wording in wordings:
-        has_each_wording.append(_all_of(map(_containing_word, wording.required)))
+        has_each_wording.append(_all_of(map(containing_word, wording.required)))
         for term in wording.terms:
             if term.finds_candidates and term.key not in wording.implied:
                 terms.append(term)
-    is_whole_match = _any_of(has_each_wording)
+    is_whole_match = any_of(has_each_wording)
     bm25 = _bm25_query(terms)
 
     # Every result must contain the quoted phrases, as far as the index can tell.
     keyword = wordings[0]
-    has_phrases = [(Occur.Must, unscored(_containing_word(word))) for word in keyword.subject if word.quoted]
+    has_phrases = [(Occur.Must, unscored(containing_word(word))) for word in keyword.subject if word.quoted]
     return CandidateQueries(
         whole_matches=with_clauses(unscored(is_whole_match), [(Occur.Should, bm25)]),
         partial_matches=with_clauses(bm25, [*has_phrases, (Occur.MustNot, is_whole_match)]),
     )
+
+
+def subject_query(shares: Mapping[str, float]) -> IndexQuery:
+    """Return a query that scores documents by the tokenised words of a subject, each weighted by its share."""
+    queries = []
+    for word, share in shares.items():
+        terms = index_terms(word)
+        for index_term in terms:
+            for field in ("pairs", "title"):
+                query = IndexQuery.term_query(schema(), field, index_term, "freq")
+                queries.append(IndexQuery.boost_query(query, share**0.5 / len(terms)))
+    return any_of(queries)
 
 
 def favour_words(query: IndexQuery, words: Sequence[Word], weights: Mapping[str, float]) -> IndexQuery:
@@ -68,7 +81,7 @@ def favour_words(query: IndexQuery, words: Sequence[Word], weights: Mapping[str,
     """
     clauses = []
     for word in words:
-        bonus = IndexQuery.const_score_query(_containing_word(word), weights[word.key])
+        bonus = IndexQuery.const_score_query(containing_word(word), weights[word.key])
         clauses.append((Occur.Should, bonus))
     return with_clauses(query, clauses)
 
@@ -102,7 +115,7 @@ def containing(needle: str) -> IndexQuery:
     for terms in phrases:
         in_own_text = _phrase_query(field_for(terms[0]), terms)
         in_boilerplate = _phrase_query("common_pairs", terms)
-        queries.append(_any_of([in_own_text, in_boilerplate]))
+        queries.append(any_of([in_own_text, in_boilerplate]))
     return _all_of(queries)
 
 
@@ -151,7 +164,8 @@ def _all_of(queries: Iterable[IndexQuery]) -> IndexQuery:
     return _combine(Occur.Must, list(queries))
 
 
-def _any_of(queries: Iterable[IndexQuery]) -> IndexQuery:
+def any_of(queries: Iterable[IndexQuery]) -> IndexQuery:
+    """Return a query for the documents that match any of some queries."""
     return _combine(Occur.Should, list(queries))
 
 
@@ -162,8 +176,9 @@ def _combine(occur: Occur, queries: Sequence[IndexQuery]) -> IndexQuery:
 
 
 @lru_cache(maxsize=128)
-def _containing_word(word: Word) -> IndexQuery:
-    return _any_of(map(containing, word.needles))
+def containing_word(word: Word) -> IndexQuery:
+    """Return a query for the documents that contain a word in any of its spellings."""
+    return any_of(map(containing, word.needles))
 
 
 def _phrase_query(field: str, terms: Sequence[str]) -> IndexQuery:
@@ -190,4 +205,4 @@ def _bm25_query(terms: Sequence[Term]) -> IndexQuery:
         for field, boost in boosts.items():
             query = IndexQuery.term_query(schema(), field, index_term, "freq")
             queries.append(IndexQuery.boost_query(query, weight * boost))
-    return _any_of(queries)
+    return any_of(queries)

@@ -1,27 +1,35 @@
 """The retriever for an indexed site, which finds candidates and whole items in one snapshot of the index."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from tantivy import FieldType, Occur, Searcher
+from pydantic_core import from_json
+from tantivy import Occur, Searcher
 from tantivy import Query as IndexQuery
 
 from sitehub_core.index.tantivy.candidates import IndexCandidates
 from sitehub_core.index.tantivy.documents import StoredDocument
-from sitehub_core.index.tantivy.queries import Clauses, count_matches, search_by_date, unscored, with_clauses
+from sitehub_core.index.tantivy.queries import count_matches, search_by_date, subject_query, with_clauses
 from sitehub_core.index.tantivy.schema import (
-    UNDATED,
+    WHOLE,
     digest,
-    every_item,
     every_item_and_part,
-    field_in,
     field_is,
     schema,
+    without_role,
 )
-from sitehub_core.index.tantivy.terms import IndexLexicon, term_frequencies, with_site_variants
+from sitehub_core.index.tantivy.selection import Selector, linking_to
+from sitehub_core.index.tantivy.terms import (
+    IndexLexicon,
+    term_frequencies,
+    with_site_variants,
+    word_frequency,
+)
+from sitehub_core.model.limits import MAX_USES_PER_ADDRESS
+from sitehub_core.search.contents import ContentsEntry
+from sitehub_core.search.counts import Tally, commonest_tags
 from sitehub_core.search.document import Document
 from sitehub_core.search.query import Query
-from sitehub_core.search.retriever import Filters, Search
+from sitehub_core.search.retriever import Addressed, AddressQuery, Filters, Search
 from sitehub_core.search.scoring import Scorer, TermStatistics
 from sitehub_core.search.typos import Lexicon
 from sitehub_core.text.folding import fold
@@ -29,59 +37,108 @@ from sitehub_core.text.folding import fold
 _MAX_SUGGESTED_TAGS = 15
 """How many of the site's tags are suggested when a search filters by a tag that the site does not have."""
 _MAX_OVERVIEW_TAGS = 10
+_TAG_SPELLINGS_READ = 50
 _MAX_BUCKETS_READ_SEPARATELY = 8
 """The most buckets (groups of ids) that `stamps` looks up one by one. For more, it reads the whole index at once."""
-_NO_FILTERS = Filters()
+NEIGHBOURS_PER_WINDOW = 12
 
 
-@dataclass(frozen=True, slots=True)
 class IndexRetriever:
     """Finds a search's candidates, and whole items, in one snapshot of a site's index."""
 
-    searcher: Searcher
-    items: int
-    items_and_parts: int
-    """The number of searchable documents: one for each item, and one for each section that is searched separately."""
-    hidden: Collection[str]
-    """The id digests of items that are still in the index, but must not be served."""
+    def __init__(self, searcher: Searcher, items: int, items_and_parts: int, hidden: Collection[str]) -> None:
+        """`hidden` has the id digests of items that are still in the index, but must not be served."""
+        self.searcher = searcher
+        self.items_and_parts = items_and_parts
+        """The number of searchable documents: one for each item, and one for each section that is searched alone."""
+        self._select = Selector(searcher, hidden, has_parts=items_and_parts > items)
 
     def candidates(self, search: Search) -> IndexCandidates:
         """Return the candidate items for a search by words."""
         return IndexCandidates(
             self.searcher,
             search,
-            self._filter_clauses(search.filters),
+            self._select.filter_clauses(search.filters),
             items_and_parts=self.items_and_parts,
-            has_parts=self.items_and_parts > self.items,
+            has_parts=self._select.has_parts,
         )
 
     def by_date(
         self, filters: Filters, limit: int, offset: int, *, oldest_first: bool = False
     ) -> tuple[Sequence[StoredDocument], int]:
         """Return one page of the items that pass the filters, sorted by date, and the number that pass."""
-        query = self._served_items(filters)
+        query = self._select.served(filters)
         addresses, count = search_by_date(self.searcher, query, limit, offset, oldest_first=oldest_first)
         return [StoredDocument(self.searcher, address) for address in addresses], count
 
-    def addressed(self, keys: Sequence[str], search: Search) -> tuple[Sequence[Document], int]:
-        """Search by URL: find the items that have the URL, followed by the items that link to it.
-
-        `keys` are the URL's normalised forms. Return the requested page of those items, and their total number.
-        """
+    def addressed(self, search: Search) -> Addressed:
+        """Return one page of the items that are at a search's URLs, followed by the items that link to them."""
         request = search.request
         end = request.offset + request.limit
-        is_served = (Occur.Must, self._served_items(search.filters))
-        is_at_url = field_in("address", keys)
-        at_url_query = with_clauses(is_at_url, [is_served])
-        linking_query = with_clauses(field_is("link", keys[0]), [is_served, (Occur.MustNot, is_at_url)])
-
-        at_url, at_url_count = search_by_date(self.searcher, at_url_query, end)
+        at_query, linking_query = self._address_queries(search.addresses, self._select.served(search.filters))
+        at, at_count = search_by_date(self.searcher, at_query, end)
         linking, linking_count = search_by_date(
             self.searcher, linking_query, end, oldest_first=request.oldest_first
         )
-        page = (at_url + linking)[request.offset : end]
+
+        page = (at + linking)[request.offset : end]
         documents = [StoredDocument(self.searcher, address).load_full_copy() for address in page]
-        return documents, at_url_count + linking_count
+        at_on_page = len(at[request.offset :])
+        return Addressed(documents[:at_on_page], documents[at_on_page:], at_count + linking_count)
+
+    def address_uses(self, search: Search) -> dict[str, list[str]]:
+        """Return the ids of the items at each URL of a search, and of the newest that link to it, by the typed URL."""
+        served = self._select.served(search.filters)
+        uses = {}
+        for address in filter(self._is_known, search.addresses):
+            found = []
+            for query in self._address_queries([address], served):
+                found += search_by_date(self.searcher, query, MAX_USES_PER_ADDRESS)[0]
+            ids = [StoredDocument(self.searcher, each).item_id for each in found[:MAX_USES_PER_ADDRESS]]
+            if ids:
+                uses[address.typed] = ids
+        return uses
+
+    def tally(self, search: Search) -> Tally:
+        """Count the items that match a search, by tag or by month. A site with no tags is counted by category."""
+        field = "month"
+        if search.request.count_by == "tag":
+            field = "tag" if self._commonest_terms("tag", 1) else "category"
+        query = self._select.matching(search)
+        by_value = dict(self.searcher.terms_with_prefix(field, "", query))
+        return Tally(count_matches(self.searcher, query), by_value)
+
+    def neighbours(
+        self, search: Search, subjects: Sequence[Mapping[str, float]]
+    ) -> Iterator[Sequence[StoredDocument]]:
+        """Yield batches of the items that match a search and have some subject's words, the most promising first."""
+        clauses = self._select.filter_clauses(search.filters)
+        clauses.append(without_role(WHOLE))
+        if search.request.context.like_id:
+            clauses.append((Occur.MustNot, field_is("item", digest(search.request.context.like_id))))
+        if search.request.keyword:
+            clauses.append((Occur.Must, self._select.matching_keyword(search)))
+        nearest_subject = IndexQuery.disjunction_max_query([subject_query(shares) for shares in subjects])
+        query = with_clauses(nearest_subject, clauses)
+
+        offset = 0
+        while True:
+            hits = self.searcher.search(query, NEIGHBOURS_PER_WINDOW, count=False, offset=offset).hits
+            yield [StoredDocument(self.searcher, address) for _, address in hits]
+            if len(hits) < NEIGHBOURS_PER_WINDOW:
+                return
+            offset += len(hits)
+
+    def statistics(self, words: Iterable[str]) -> TermStatistics:
+        """Return how common some tokenised words are in the site."""
+        return TermStatistics(
+            self.items_and_parts, {word: word_frequency(self.searcher, word) for word in words}
+        )
+
+    def contents(self) -> Sequence[ContentsEntry]:
+        """Return an entry for each item that is served, in any order."""
+        listings = self.searcher.terms_with_prefix("listing", "", self._select.served())
+        return [ContentsEntry(*from_json(listing)) for listing, _ in listings]
 
     def tags_instead_of(self, tag: str) -> Sequence[str] | None:
         """Return tags to suggest when no item has `tag`: the site's commonest tags and categories.
@@ -94,11 +151,12 @@ class IndexRetriever:
 
     def commonest_tags(self) -> Sequence[str]:
         """Return the tags that the most items of the site have."""
-        return self._commonest_terms("tag", _MAX_OVERVIEW_TAGS)
+        counts = dict(self.searcher.terms_with_prefix("tag", "", self._select.served(), _TAG_SPELLINGS_READ))
+        return list(commonest_tags(counts, _MAX_OVERVIEW_TAGS))
 
     def lexicon(self, words: Sequence[str]) -> Lexicon:
         """Return the site's vocabulary, for correcting typos. An index knows all its words, so `words` is unused."""
-        return IndexLexicon(self.searcher, self._served_items())
+        return IndexLexicon(self.searcher, self._select.served())
 
     def stamps(self, buckets: Collection[str]) -> set[str]:
         """Return the stamps (`BUCKET/ID-HASH/VERSION-HASH`) of the indexed items in some buckets (groups of ids).
@@ -137,45 +195,28 @@ class IndexRetriever:
         frequencies = term_frequencies(self.searcher, (query,))
         return Scorer(query, TermStatistics(self.items_and_parts, frequencies))
 
-    def _filter_clauses(self, filters: Filters) -> Clauses:
-        """Return query clauses that leave out hidden items, and items that fail a search's tag or date filters."""
-        clauses: Clauses = []
-        if self.hidden:
-            clauses.append((Occur.MustNot, field_in("item", self.hidden)))
-        if filters.tag:
-            clauses.append((Occur.Must, unscored(field_is("filter", fold(filters.tag)))))
-        if filters.since or filters.until:
-            clauses.append((Occur.Must, unscored(_date_range_query(filters))))
-        return clauses
+    def _address_queries(
+        self, addresses: Sequence[AddressQuery], served: IndexQuery
+    ) -> tuple[IndexQuery, IndexQuery]:
+        """Return a query for the served items at some addresses, and one for the others that link to them."""
+        is_at = self._select.at(addresses)
+        is_served = (Occur.Must, served)
+        linking = with_clauses(linking_to(addresses), [is_served, (Occur.MustNot, is_at)])
+        return with_clauses(is_at, [is_served]), linking
 
-    def _served_items(self, filters: Filters = _NO_FILTERS) -> IndexQuery:
-        """Return a query for the items that are not hidden, and that pass the filters."""
-        return with_clauses(every_item(), self._filter_clauses(filters))
+    def _is_known(self, address: AddressQuery) -> bool:
+        """Quickly test whether some item may be at an address or link to it."""
+        if self.searcher.doc_freq("link", address.key):
+            return True
+        return any(self.searcher.doc_freq("address", key) for key in address.keys)
 
     def _served_item(self, item_id: str, version: str | None = None) -> IndexQuery:
         """Return a query for one item, unless it is hidden. With `version`, it matches only that version."""
-        return with_clauses(_item_query(item_id, version), [(Occur.Must, self._served_items())])
+        return with_clauses(_item_query(item_id, version), [(Occur.Must, self._select.served())])
 
     def _commonest_terms(self, field: str, count: int) -> list[str]:
-        terms = self.searcher.terms_with_prefix(field, "", self._served_items(), count)
+        terms = self.searcher.terms_with_prefix(field, "", self._select.served(), count)
         return [term for term, _ in terms]
-
-
-def _date_range_query(filters: Filters) -> IndexQuery:
-    """Return a query for the items that pass the date filters.
-
-    With `since` alone, it matches the items last changed at or after that time. With `until`, it goes by the date of
-    publication instead, which must be before `until` and not before `since`.
-    """
-    field = "timestamp"
-    first = -UNDATED
-    last = UNDATED
-    if filters.since:
-        first = int(filters.since.timestamp())
-    if filters.until:
-        field = "published"
-        last = int(filters.until.timestamp()) - 1
-    return IndexQuery.range_query(schema(), field, FieldType.Integer, first, last)
 
 
 def _item_query(item_id: str, version: str | None) -> IndexQuery:

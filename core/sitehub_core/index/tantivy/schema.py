@@ -26,9 +26,13 @@ _EXACT_FIELDS = (
     "stamp",  # The item's bucket, id and version, from which a refresh tells what has changed.
     "filter",  # The folded tags and categories.
     "tag",  # The tags as they are shown.
+    "category",  # The categories as they are shown.
+    "month",  # The month of publication, as `2024-03`.
+    "state",  # The states that a question is in.
+    "listing",  # The item's `ContentsEntry`, as JSON. The term dictionary lists all items without fetching any.
     "role",  # `WHOLE` or `PART`, for an item that has parts.
     "spelling",  # Each name variant: the typed form, followed by the written form.
-    "address",  # The address key of the item's own URL.
+    "address",  # The address key and the exact key of the item's own URL.
     "link",  # The address keys of the URLs that the item links to.
 )
 _FIELDS_WITH_POSITIONS = (

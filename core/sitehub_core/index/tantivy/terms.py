@@ -38,6 +38,11 @@ def term_frequencies(searcher: Searcher, wordings: tuple[Query, ...]) -> dict[st
     return frequencies
 
 
+def word_frequency(searcher: Searcher, word: str) -> int:
+    """Return an upper bound on the number of items that contain a tokenised word."""
+    return min(searcher.doc_freq(field_for(index_term), index_term) for index_term in index_terms(word))
+
+
 @lru_cache(maxsize=32)
 def _index_terms_of_needles(wordings: tuple[Query, ...]) -> list[tuple[str, _FieldTerms]]:
     """Return what to look up in the index for each spelling (needle) of each term of a search.

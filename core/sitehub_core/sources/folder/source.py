@@ -66,6 +66,7 @@ class MarkdownSource(BaseSource[SettingsT]):
     A kind of site subclasses it, and overrides `to_item` or the other hooks.
     """
 
+    ids_are_paths = True
     is_dated_by_last_commit: ClassVar[bool] = True
     """Whether a page that states no date is dated by its last git commit. If not, it is dated by its first."""
 

@@ -5,9 +5,12 @@ import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from sitehub_core.model.errors import RequestError
 from sitehub_core.model.source import CandidateQuery
+from sitehub_core.search.retriever import ANSWERS_NOT_READ
 from sitehub_core.sources.sql import latin1
 from sitehub_core.sources.sql.dialect import Column, Dialect
+from sitehub_core.sources.sql.rows import TRUE_SPELLINGS
 from sitehub_core.sources.sql.schema import MappedTable, Schema, is_storable
 from sitehub_core.sources.sql.settings import SqlSettings
 from sitehub_core.text.dates import to_datetime
@@ -94,7 +97,30 @@ class SearchStatement:
             filters.append(self._item_has_tag(tag))
         if self._query.since or self._query.until:
             filters.append(self._is_in_period())
+        if self._query.state:
+            filters.append(self._is_in_state(self._query.state))
         return filters
+
+    def _is_in_state(self, state: str) -> str:
+        """Return the SQL condition that a question is `unanswered`, `unsolved` or `solved`."""
+        answers = next((table for table in self._schema.parts if table.spec.name == "answers"), None)
+        if answers is None:
+            raise RequestError(ANSWERS_NOT_READ)
+        # One null in the list of a NOT IN would make it false for every row.
+        is_answer = f"{answers.key.sql} IS NOT NULL"
+        if state == "unanswered":
+            return f"NOT ({self._item_has_row(answers, is_answer)})"
+        is_accepted = _any_of([self._is_true(column) for column in answers.columns_named(["accepted"])])
+        is_solved = self._item_has_row(answers, f"{is_answer} AND {is_accepted}")
+        if state == "solved":
+            return is_solved
+        return f"NOT ({is_solved})"
+
+    def _is_true(self, column: Column) -> str:
+        """Return the SQL condition that a column holds a value which `Row.boolean` reads as true."""
+        if column.type == "number":
+            return f"{column.sql} > 0"
+        return self._equals_any([column], ["1", *TRUE_SPELLINGS])
 
     def _is_in_period(self) -> str:
         """Return the SQL condition that an item's date lies between the search's `since` and `until`.
@@ -165,11 +191,13 @@ class SearchStatement:
 
     def _tag_is_name(self, table: MappedTable, tag: str) -> str:
         """Return the SQL condition that a column with a single name, such as `category`, equals the tag."""
-        names = []
-        for column in table.columns_named(table.spec.tag_names):
-            # Line breaks on both sides turn the search for a substring into a test of equality.
-            names.append(f"CONCAT('\n', TRIM({self._dialect.text(column)}), '\n')")
-        return self._texts_contain(names, [f"\n{tag}\n"])
+        return self._equals_any(table.columns_named(table.spec.tag_names), [tag])
+
+    def _equals_any(self, columns: Sequence[Column], values: Sequence[str]) -> str:
+        """Return the SQL condition that one of some columns equals one of some lower-case values, ignoring case."""
+        # Line breaks on both sides turn the search for a substring into a test of equality.
+        texts = [f"CONCAT('\n', TRIM({self._dialect.text(column)}), '\n')" for column in columns]
+        return self._texts_contain(texts, [f"\n{value}\n" for value in values])
 
     def _columns_contain(self, columns: Sequence[Column], spellings: Sequence[str]) -> str:
         texts = [self._dialect.text(column) for column in columns]

@@ -27,7 +27,7 @@ _COMMA = re.compile("[,，]")
 # A start or end tag of inline HTML, such as `<font color="red">` or `</b>`.
 _STYLING_TAG = re.compile(r"</?(?:a|b|br|em|font|i|img|span|strong|u)(?:[\s/][^<>]*+)?>", re.IGNORECASE)
 _HTML_END_TAG = re.compile(r"</(?!script|style)[a-z]\w*>")
-_TRUE_SPELLINGS = ("\x01", "true", "t", "yes", "y")
+TRUE_SPELLINGS = ("\x01", "true", "t", "yes", "y")
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +137,7 @@ class Row:
         value = self.values.get(column)
         if value in (b"\0", b"\1"):
             return value == b"\1"
-        return self.line(column).lower() in _TRUE_SPELLINGS or self.number(column) > 0
+        return self.line(column).lower() in TRUE_SPELLINGS or self.number(column) > 0
 
     def url(self, column: str) -> str | None:
         """Read a column as a URL, putting the site's URL before a mere path. An empty column reads as None."""

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from sitehub_core.model import outage
 from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.errors import RequestError
+from sitehub_core.model.requests import CONTENTS_ID
 from sitehub_gateway.cli.options import DEFAULT_CONFIG_OPTIONS, ConfigOptions, FlagOption, TextOption
 from sitehub_gateway.cli.output.plain import print_json
 
@@ -30,6 +31,10 @@ def search(
     until: TextOption = "",
     sort: TextOption = "",
     also: TextOption = "",
+    like: TextOption = "",
+    without: TextOption = "",
+    state: TextOption = "",
+    count_by: TextOption = "",
     json: FlagOption = False,
     options: ConfigOptions = DEFAULT_CONFIG_OPTIONS,
 ) -> None:
@@ -38,7 +43,7 @@ def search(
     Parameters
     ----------
     keyword
-        Words or a question. Put -- before a word that starts with a hyphen.
+        Words, a question, or up to 50 addresses. Put -- before a word that starts with a hyphen.
     site
         Search only the site with this code, such as blog.
     sites
@@ -57,6 +62,14 @@ def search(
         The order of the results: relevance, newest or oldest.
     also
         Other ways to word the same search, separated by |.
+    like
+        Find items on the same subject as an item (blog:42, or its address) or a passage.
+    without
+        Leave out items that have any of these words, separated by |.
+    state
+        Show only questions that are unanswered, unsolved or solved.
+    count_by
+        Count the matching items by year, month or tag, in place of listing them.
     json
         Print the JSON reply that an assistant would get.
     """
@@ -64,7 +77,9 @@ def search(
         raise RequestError("--offset works on one site; add --site CODE")
     if site and sites:
         raise RequestError("--site and --sites cannot be used together; choose one")
-    config = options.load(site or None, min_log_level="warning")
+    # The item in --like may be on another site than the one that is searched.
+    only_site = None if like else site or None
+    config = options.load(only_site, min_log_level="warning")
     words = " ".join(keyword)
     arguments = {
         "site": site,
@@ -77,10 +92,14 @@ def search(
         "until": until,
         "sort": sort,
         "also": also,
+        "like": like,
+        "without": without,
+        "state": state,
+        "count_by": count_by,
     }
     # Check the arguments now, so that a mistake is reported without waiting for the indexes to be built.
     parsed = Arguments(arguments, list(arguments))
-    parsed.search_request(default_limit=1)
+    request = parsed.search_request(default_limit=1)
 
     if site:
         tool = "search_content"
@@ -88,13 +107,18 @@ def search(
     else:
         tool = "search_all"
         codes = parsed.codes("sites")
-    reply = _call_tool(config, tool, arguments, wait_for=lambda hub: hub.chosen(codes))
+
+    def sites_needed(hub: "Hub") -> "list[CachedSite]":
+        searched = hub.chosen(codes, only_questions=bool(state))
+        return list(hub.sites.values()) if like else searched
+
+    reply = _call_tool(config, tool, arguments, wait_for=sites_needed)
     if json:
         print_json(reply)
     else:
         from sitehub_gateway.cli.output.replies import show_search
 
-        show_search(reply, words, config.hub.synonyms)
+        show_search(reply, request, config.hub.synonyms)
     if not reply["sites"]:  # No site answered.
         raise SystemExit(1)
 
@@ -103,7 +127,7 @@ def get(
     code: str,
     item_id: Annotated[str, Parameter(name="ID")],
     /,
-    *,
+    *more_ids: Annotated[str, Parameter(name="MORE-IDS")],
     max_len: int | None = None,
     offset: int | None = None,
     section: TextOption = "",
@@ -111,14 +135,16 @@ def get(
     json: FlagOption = False,
     options: ConfigOptions = DEFAULT_CONFIG_OPTIONS,
 ) -> None:
-    """Print the text of one item, such as a post that a search found.
+    """Print the text of an item, such as a post that a search found, or of up to ten.
 
     Parameters
     ----------
     code
         The site's code, such as blog.
     item_id
-        The item's id, as a search shows it.
+        The item's id, as a search shows it. The id / gives the site's contents.
+    more_ids
+        The ids of further items, which share --max-len.
     max_len
         The number of characters to print, up to 15000.
     offset
@@ -133,20 +159,28 @@ def get(
     config = options.load(code, min_log_level="warning")
     arguments = {
         "site": code,
-        "item_id": item_id,
+        "item_id": [item_id, *more_ids] if more_ids else item_id,
         "max_len": max_len,
         "offset": offset,
         "section": section,
         "keyword": keyword,
     }
-    # A read goes to the source and needs no index, so it waits only for a site that has a process to start.
-    reply = _call_tool(config, "get_content", arguments, wait_for=_sites_in_other_processes)
+
+    def sites_needed(hub: "Hub") -> "list[CachedSite]":
+        if item_id == CONTENTS_ID:
+            return hub.chosen([code])
+        # An item is read from the source and needs no index, so only a site with a process to start is waited for.
+        return _sites_in_other_processes(hub)
+
+    reply = _call_tool(config, "get_content", arguments, wait_for=sites_needed)
     if json:
         print_json(reply)
     else:
-        from sitehub_gateway.cli.output.replies import show_item
+        from sitehub_gateway.cli.output.replies import show_items
 
-        show_item(reply, keyword)
+        show_items(reply, keyword)
+    if any("error" in item for item in reply.get("items", ())):
+        raise SystemExit(1)
 
 
 def _sites_in_other_processes(hub: "Hub") -> "list[CachedSite]":

@@ -8,6 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.query import Query, Synonyms, parse_query
 from sitehub_core.search.summaries import match_spans
 from sitehub_core.text.terminal import escape_controls
@@ -15,26 +16,43 @@ from sitehub_core.text.words import format_count
 from sitehub_gateway.cli.output.terminal import open_console
 
 # The optional keys of a result that are printed after its date, and the words that go before each value.
-_DETAIL_LABELS = {"size": "", "category": "", "link": "links to "}
+_DETAIL_LABELS = {"size": "", "category": "", "link": "links to ", "related_to": "related to "}
 _DATE_CHARS = len("2024-03-05")
 
 
-def show_search(reply: dict[str, Any], keyword: str, synonyms: Synonyms) -> None:
+def show_search(reply: dict[str, Any], request: SearchRequest, synonyms: Synonyms) -> None:
     """Print the reply to a search: the numbered results, each site's count of matches, the hint and any errors."""
     console = open_console()
-    query = parse_query(keyword, synonyms)
-    if not keyword.strip():
+    query = parse_query(request.keyword, synonyms)
+    if request.is_browsing:
         _show_site_sizes(console, reply["sites"])
+    if "addresses" in reply:
+        _show_address_uses(console, reply["addresses"])
     for typo, correction in reply.get("corrected", {}).items():
         notice = f"No site has {typo}, so {correction} was searched for.\n"
         console.print(escape_controls(notice, keep="\n"), style="dim")
     for number, result in enumerate(reply["results"], 1):
         _show_result(console, number, result, query)
-    _show_match_counts(console, reply["sites"])
+    if request.count_by:
+        _show_counts(console, reply["sites"])
+    elif not request.like:
+        _show_match_counts(console, reply["sites"])
     _show_hint_and_errors(console, reply)
 
 
-def show_item(reply: dict[str, Any], keyword: str) -> None:
+def show_items(reply: dict[str, Any], keyword: str) -> None:
+    """Print the one or several items that `get_content` returned. An item that could not be read goes to stderr."""
+    for number, item in enumerate(reply.get("items", [reply])):
+        if "error" in item:
+            message = f"{item['id']}: {item['error']}"
+            open_console(stderr=True).print(escape_controls(message), style="red")
+            continue
+        if number:
+            open_console().print()
+        _show_item(item, keyword)
+
+
+def _show_item(reply: dict[str, Any], keyword: str) -> None:
     """Print the part of an item's text that `get_content` returned, with the keyword highlighted.
 
     If there is more text, say how to read it.
@@ -63,6 +81,31 @@ def _show_site_sizes(console: Console, sites: dict[str, Any]) -> None:
         padded_code = code.ljust(longest_code + 1)
         console.print(Text.assemble((padded_code, "cyan"), escape_controls(description)))
     console.print()
+
+
+def _show_address_uses(console: Console, uses: dict[str, list[str]]) -> None:
+    """Print each address of a search, and under it the items that are at it or link to it."""
+    for address, names in uses.items():
+        console.print(Text(escape_controls(address), "blue"))
+        console.print(
+            Text(escape_controls(f"   {', '.join(names) or 'no items'}"), "cyan" if names else "dim")
+        )
+    console.print()
+
+
+def _show_counts(console: Console, sites: dict[str, Any]) -> None:
+    """Print each site's counts by year, month or tag. A site with no matching items is left out."""
+    for code, site in sites.items():
+        if not site["matches"]:
+            continue
+        console.print(Text.assemble((code, "cyan"), f": {format_count(site['matches'], 'item')}"))
+        rows = list(site["counts"].items())
+        if "undated" in site:
+            rows.append(("undated", site["undated"]))
+        width = len(str(site["matches"]))
+        for value, count in rows:
+            console.print(Text(escape_controls(f"   {count:>{width}}  {value}")))
+        console.print()
 
 
 def _show_result(console: Console, number: int, result: dict[str, Any], query: Query) -> None:
@@ -112,6 +155,8 @@ def _headline(result: dict[str, Any], query: Query) -> Text:
         headline = Text.assemble(headline, " › ", section)
     if result.get("partial"):
         headline.append(escape_controls(_partial_match_note(result)), "dim")
+    if "matched" in result:
+        headline.append(escape_controls(f" (matched {result['matched']})"), "dim")
     return headline
 
 

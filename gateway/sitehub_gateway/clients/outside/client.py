@@ -8,9 +8,10 @@ import anyio
 from sitehub_core.content.markdown_blocks import heading_sections, read_blocks
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
-from sitehub_core.model.errors import RequestError, SourceError
+from sitehub_core.model.errors import NoQuestionsError, RequestError, SourceError
 from sitehub_core.model.items import Item
-from sitehub_core.model.requests import ReadRequest, SearchRequest
+from sitehub_core.model.requests import CONTENTS_ID, ReadRequest, SearchRequest
+from sitehub_core.model.source import QUESTION_TYPE
 from sitehub_core.model.wire import CallMeta, SiteStatus
 from sitehub_core.search.document import prepare
 from sitehub_core.search.paging import build_page
@@ -49,6 +50,7 @@ class OutsideClient:
 
     async def search(self, request: SearchRequest, call: CallMeta) -> SiteResponse:
         """Search the server, and apply the request's filters, order and offset to its hits."""
+        self._refuse_unsupported(request)
         if not request.keyword:
             return SiteResponse(results=[], summary={"items": None, "updated_at": None})
         if request.offset >= MAX_HITS:
@@ -74,6 +76,8 @@ class OutsideClient:
 
     async def read(self, request: ReadRequest, call: CallMeta) -> SiteResponse:
         """Fetch a whole item from the server, and return the part of its text that the request asks for."""
+        if request.item_id == CONTENTS_ID and CONTENTS_ID not in self._recent_hits:
+            raise RequestError("this site is an outside server, which cannot list its contents; search it")
         if not self._reader:
             raise RequestError(
                 "this site can be searched but not read, as it has no `get`; use the result's url"
@@ -106,6 +110,19 @@ class OutsideClient:
     async def probe(self, call: CallMeta) -> None:
         """Show that the server answers, by listing its tools."""
         await self._server.list_tools()
+
+    def _refuse_unsupported(self, request: SearchRequest) -> None:
+        """Raise `RequestError` for an argument that needs more than the titles and summaries of the server's hits."""
+        if request.state and self._settings.type != QUESTION_TYPE:
+            raise NoQuestionsError("this site is an outside server, which cannot be searched by state")
+        unsupported = [name for name in ("like", "without", "state", "count_by") if getattr(request, name)]
+        if request.lists_addresses:
+            unsupported.append("several addresses")
+        if unsupported:
+            raise RequestError(
+                f"this site is an outside server, which does not take {' or '.join(unsupported)}; "
+                "search it by keyword alone"
+            )
 
     def _may_have_more(self, hits: HitList, limit: int) -> bool:
         """Return whether the server may have more hits than the gateway received and looked at."""

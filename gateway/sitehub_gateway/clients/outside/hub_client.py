@@ -3,14 +3,18 @@
 An id here includes the other hub's site code: its item `42` on the site `blog` has the id `blog/42`.
 """
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from sitehub_core.model.errors import NotFoundError, RequestError, SourceError
 from sitehub_core.model.limits import MAX_REPLY_CHARS, MAX_RESULTS
-from sitehub_core.model.requests import ReadRequest, SearchRequest
+from sitehub_core.model.requests import CONTENTS_ID, ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta, SiteStatus
+from sitehub_core.search.counts import Tally, group_counts
 from sitehub_gateway.clients.errors import (
     MALFORMED,
     MAX_ERROR_CHARS,
@@ -28,6 +32,15 @@ from sitehub_gateway.clients.site import SiteResponse
 
 _TEXT_KEYS = ("site", "type", "id", "title", "summary")
 _NULLABLE_KEYS = ("url", "updated_at")
+_COMBINATIONS: list[tuple[str, type, Callable[[list[Any]], Any]]] = [
+    ("items", int, sum),
+    ("updated_at", str, max),
+    ("matches", int, sum),
+    ("undated", int, sum),
+]
+"""The keys of a site's summary, each with its type and the function that combines several sites' values."""
+_COUNTS = TypeAdapter(dict[str, int])
+_ADDRESS_USES = TypeAdapter(dict[str, list[str]])
 
 
 def _binding(tool: str, arguments: Iterable[str]) -> ToolBinding:
@@ -47,13 +60,24 @@ class HubClient:
 
     async def search(self, request: SearchRequest, call: CallMeta) -> SiteResponse:
         """Search the other hub with its `search_all`, which has no offset, so the offset is applied here."""
+        if request.like:
+            raise RequestError(
+                "this site is another hub, which is not searched with like; search it by keyword"
+            )
         end = request.offset + request.limit
         if end > MAX_RESULTS:
             raise RequestError(
                 f"this site is another hub, which ranks only its best {MAX_RESULTS}; lower offset or limit"
             )
         values = {"keyword": request.keyword, "limit": end, "since": request.since, "sort": request.sort}
-        optional = {"also": "|".join(request.also), "until": request.until, "tag": request.tag}
+        optional = {
+            "also": "|".join(request.also),
+            "until": request.until,
+            "tag": request.tag,
+            "without": "|".join(request.without),
+            "state": request.state,
+            "count_by": request.count_by,
+        }
         values |= {name: value for name, value in optional.items() if value}
         body = await self._call(_binding(_SEARCH.tool, values), values, call)
         if not isinstance(body.get("results"), list) or not isinstance(body.get("sites"), dict):
@@ -63,10 +87,20 @@ class HubClient:
         if notices and not body["sites"]:  # None of its sites answered.
             raise SourceError("; ".join(notice["error"] for notice in notices))
         results = [_with_site_in_id(result) for result in body["results"] if _is_result(result)]
-        return site_response(results[request.offset : end], _combine_summaries(body["sites"]), notices)
+        summary = _combine_summaries(body["sites"])
+        if request.count_by:
+            summary["counts"] = _combine_counts(body["sites"], request.count_by)
+        response = site_response(results[request.offset : end], summary, notices)
+        if request.lists_addresses:
+            response.meta.address_uses = _address_uses(body, request.addresses)
+        return response
 
     async def read(self, request: ReadRequest, call: CallMeta) -> SiteResponse:
         """Read the item whose id is `SITE/ID` from the other hub. Only text is read, never a picture."""
+        if request.item_id == CONTENTS_ID:
+            raise RequestError(
+                "this site is another hub; read the contents of one of its sites, as in blog//"
+            )
         site, _, item_id = request.item_id.partition("/")
         if not site or not item_id:
             raise _not_found(request.item_id)
@@ -147,11 +181,33 @@ def _with_site_in_id(result: dict[str, Any]) -> dict[str, Any]:
     return result | {"id": f"{result['site']}/{result['id']}"}
 
 
+def _address_uses(body: dict[str, Any], addresses: Sequence[str]) -> dict[str, list[str]]:
+    """Return the items that another hub lists for each address, under the ids that they have here."""
+    try:
+        listed = _ADDRESS_USES.validate_python(body.get("addresses"))
+    except ValidationError:
+        raise ClientError(MALFORMED) from None
+    if not listed.keys() >= set(addresses):  # An address that was not answered would pass for unused.
+        raise ClientError(MALFORMED)
+    return {address: [name.replace(":", "/", 1) for name in listed[address]] for address in addresses}
+
+
+def _combine_counts(sites: dict[str, Any], unit: str) -> dict[str, int]:
+    """Add up the counts of another hub's sites."""
+    total: Counter[str] = Counter()
+    try:
+        for entry in sites.values():
+            total.update(_COUNTS.validate_python(entry["counts"]))
+    except (ValidationError, LookupError, TypeError):
+        raise ClientError(MALFORMED) from None
+    return group_counts(Tally(total.total(), total), unit).counts
+
+
 def _combine_summaries(sites: dict[str, Any]) -> dict[str, Any]:
     """Combine the per-site summaries in another hub's reply into one: add up the counts, and keep the latest date."""
     entries = [entry for entry in sites.values() if isinstance(entry, dict)]
     summary: dict[str, Any] = {}
-    for key, value_type, combine in (("items", int, sum), ("updated_at", str, max), ("matches", int, sum)):
+    for key, value_type, combine in _COMBINATIONS:
         given = [entry[key] for entry in entries if key in entry]
         if not given:
             continue

@@ -7,9 +7,10 @@ from typing import Any
 import anyio
 from mcp.types import ToolAnnotations
 
-from sitehub_core.model.arguments import Arguments, JsonSchema, text_property
+from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.errors import SourceError
 from sitehub_core.model.replies import Reply, dumps
+from sitehub_core.model.tool_schemas import JsonSchema, text_property
 from sitehub_core.model.wire import CallMeta
 from sitehub_core.serving.tools import TextTool
 from sitehub_weekly.drafts.draft import MAX_COMMENT_CHARS, MAX_INTRO_CHARS, MAX_ITEMS, MAX_TITLE_CHARS, Draft

@@ -1,0 +1,150 @@
+"""The queries that select sets of items without ranking them: by a search's filters, its words or its addresses."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from tantivy import FieldType, Occur, Searcher
+from tantivy import Query as IndexQuery
+
+from sitehub_core.index.tantivy.documents import StoredDocument
+from sitehub_core.index.tantivy.queries import (
+    Clauses,
+    any_of,
+    candidate_queries,
+    containing_word,
+    count_matches,
+    search_by_date,
+    unscored,
+    with_clauses,
+)
+from sitehub_core.index.tantivy.schema import UNDATED, digest, every_item, field_in, field_is, schema
+from sitehub_core.index.tantivy.terms import with_site_variants
+from sitehub_core.model.errors import RequestError
+from sitehub_core.search.phrases import has_phrases
+from sitehub_core.search.query import Query
+from sitehub_core.search.retriever import ANSWERS_NOT_READ, AddressQuery, Filters, Search
+from sitehub_core.text.folding import fold
+
+_NO_FILTERS = Filters()
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    """Builds queries for sets of items in one snapshot of an index. None of them matches a hidden item."""
+
+    searcher: Searcher
+    hidden: Collection[str]
+    """The id digests of items that are still in the index, but must not be served."""
+    has_parts: bool
+
+    def filter_clauses(self, filters: Filters) -> Clauses:
+        """Return query clauses that leave out hidden items, and items that fail a search's filters."""
+        clauses: Clauses = []
+        if self.hidden:
+            clauses.append((Occur.MustNot, field_in("item", self.hidden)))
+        if filters.tag:
+            clauses.append((Occur.Must, unscored(field_is("filter", fold(filters.tag)))))
+        if filters.since or filters.until:
+            clauses.append((Occur.Must, unscored(_date_range_query(filters))))
+        if filters.state:
+            self._check_states_are_known()
+            clauses.append((Occur.Must, unscored(field_is("state", filters.state))))
+        if filters.without:
+            clauses.append((Occur.MustNot, self._containing_any(filters.without)))
+        return clauses
+
+    def served(self, filters: Filters = _NO_FILTERS) -> IndexQuery:
+        """Return a query for the items that are not hidden, and that pass the filters."""
+        return with_clauses(every_item(), self.filter_clauses(filters))
+
+    def matching(self, search: Search) -> IndexQuery:
+        """Return a query for the items that pass a search's filters, and are whole matches if it has a keyword."""
+        served = self.served(search.filters)
+        if not search.request.keyword:
+            return served
+        query = with_clauses(served, [(Occur.Must, self.matching_keyword(search))])
+        if any(wording.phrases for wording in search.wordings):
+            lacking = self._ids_lacking_phrases(query, search.wordings, search.check_cancelled)
+            query = with_clauses(query, [(Occur.MustNot, field_in("item", map(digest, lacking)))])
+        return query
+
+    def matching_keyword(self, search: Search) -> IndexQuery:
+        """Return a query for the documents that have a whole wording of a search, or are at or link to its URLs."""
+        alternatives = []
+        if search.wordings:
+            wordings = tuple(with_site_variants(self.searcher, wording) for wording in search.wordings)
+            alternatives.append(candidate_queries(wordings).whole_matches)
+        if search.is_for_an_address:
+            by_address = any_of([self.at(search.addresses), linking_to(search.addresses)])
+            alternatives.append(self.with_their_parts(by_address))
+        return unscored(any_of(alternatives))
+
+    def at(self, addresses: Iterable[AddressQuery]) -> IndexQuery:
+        """Return a query for the items whose own URL is one of some addresses."""
+        keys: list[str] = []
+        for address in addresses:
+            keys += self._closest_keys(address)
+        return field_in("address", keys)
+
+    def with_their_parts(self, query: IndexQuery) -> IndexQuery:
+        """Widen a query to all the documents of each item that it matches, such as every entry of a newsletter."""
+        if not self.has_parts:
+            return query
+        digests = [item for item, _ in self.searcher.terms_with_prefix("item", "", query)]
+        return field_in("item", digests)
+
+    def _closest_keys(self, address: AddressQuery) -> Sequence[str]:
+        """Return the most exact of an address's keys that some item has, so that `/a#one` does not find `/a#two`."""
+        is_shared = self.searcher.doc_freq("address", address.key) > 1
+        if is_shared:
+            for key in address.exact_keys:
+                # A hidden item still claims its address, or the address would lead to the item beside it.
+                if count_matches(self.searcher, field_is("address", key)):
+                    return [key]
+        return address.keys
+
+    def _containing_any(self, queries: Iterable[Query]) -> IndexQuery:
+        words = [with_site_variants(self.searcher, query).words[0] for query in queries]
+        return self.with_their_parts(any_of(map(containing_word, words)))
+
+    def _ids_lacking_phrases(
+        self, query: IndexQuery, wordings: Sequence[Query], check_cancelled: Callable[[], None]
+    ) -> list[str]:
+        """Read every item that a query matches, and return the ids of those that lack a search's exact phrases."""
+        count = count_matches(self.searcher, query)
+        addresses, _ = search_by_date(self.searcher, query, max(count, 1))
+        lacking = []
+        for address in addresses:
+            check_cancelled()
+            document = StoredDocument(self.searcher, address)
+            if not has_phrases(document, wordings):
+                lacking.append(document.item_id)
+        return lacking
+
+    def _check_states_are_known(self) -> None:
+        """Raise `RequestError` if the site has questions, but none of them has a state."""
+        has_states = bool(self.searcher.terms_with_prefix("state", "", None, 1))
+        if not has_states and count_matches(self.searcher, every_item()):
+            raise RequestError(ANSWERS_NOT_READ)
+
+
+def linking_to(addresses: Iterable[AddressQuery]) -> IndexQuery:
+    """Return a query for the items that link to one of some addresses."""
+    return field_in("link", [address.key for address in addresses])
+
+
+def _date_range_query(filters: Filters) -> IndexQuery:
+    """Return a query for the items that pass the date filters.
+
+    With `since` alone, it matches the items last changed at or after that time. With `until`, it goes by the date of
+    publication instead, which must be before `until` and not before `since`.
+    """
+    field = "timestamp"
+    first = -UNDATED
+    last = UNDATED
+    if filters.since:
+        first = int(filters.since.timestamp())
+    if filters.until:
+        field = "published"
+        last = int(filters.until.timestamp()) - 1
+    return IndexQuery.range_query(schema(), field, FieldType.Integer, first, last)

@@ -1,0 +1,46 @@
+"""Search by address: find the items that are at some URLs, and the items that link to them."""
+
+from collections.abc import Sequence
+
+from sitehub_core.search.document import Document
+from sitehub_core.search.results import Rankable, SearchResults, sort_time
+from sitehub_core.search.retriever import AddressQuery, Retriever, Search
+from sitehub_core.search.scoring import Evidence
+from sitehub_core.search.summaries import build_link_result
+from sitehub_core.text.addresses import address_key, exact_key
+
+AT_THE_ADDRESS = "@"
+"""The key of the one pseudo-term by which the results of a search for a URL are ranked.
+
+Its strength is 1 for the item at the URL, and 0 for items that link to it.
+"""
+
+
+def search_by_address(retriever: Retriever, search: Search) -> SearchResults:
+    """Return the items at a search's URLs, and then the items that link to them."""
+    found = retriever.addressed(search)
+    link_keys = {address.key for address in search.addresses}
+    results = []
+    for document in (*found.at, *found.linking):
+        if document in found.at:
+            result = dict(document.readable.card)
+            strength = 1.0
+        else:
+            result = build_link_result(document, link_keys)
+            strength = 0.0
+        evidence = Evidence({AT_THE_ADDRESS: strength}, complete=True)
+        results.append(Rankable(result, evidence, sort_time(document, search.request)))
+    return SearchResults(results, found.matches)
+
+
+def documents_at(address: AddressQuery, documents: Sequence[Document]) -> list[Document]:
+    """Return those of some documents that are at an address. The ones that have it most exactly exclude the rest."""
+    urls = {document: document.readable.card["url"] or "" for document in documents}
+    at_page = [
+        document for document in documents if urls[document] and address_key(urls[document]) in address.keys
+    ]
+    for key in address.exact_keys:
+        at_exactly = [document for document in at_page if exact_key(urls[document]) == key]
+        if at_exactly:
+            return at_exactly
+    return at_page

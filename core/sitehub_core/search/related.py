@@ -1,0 +1,150 @@
+"""Search with `like`: find the items that are on the same subject as an item or a passage.
+
+    Similarity = sum over the subject's words of (share * strength)
+
+A word's *share* comes from its weight in the subject and its rarity, and the shares add up to 1. Its *strength*, from 0
+to 1, is how much the other item is about that word. As in `scoring`, strengths depend on the item alone, so that the
+gateway can judge every site's items with the rarities of all sites together.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from sitehub_core.model.requests import SearchRequest, Subject
+from sitehub_core.search.document import Searchable
+from sitehub_core.search.phrases import filter_by_phrases
+from sitehub_core.search.query import query_of_words
+from sitehub_core.search.results import Rankable, SearchResults, rank_key, sort_time
+from sitehub_core.search.retriever import Retrieved, Retriever, Search
+from sitehub_core.search.scoring import Evidence, Scorer, TermStatistics, rarity
+from sitehub_core.search.summaries import build_result
+
+T = TypeVar("T")
+
+WORDS_COMPARED = 12
+"""How many of a subject's most distinctive words decide the similarity."""
+SHARE_POWER = 2.0
+RARITY_POWER = 1.0
+UNIQUE_WORD_SHARE = 0.5
+MIN_SIMILARITY = 0.2
+MIN_SHARE_OF_BEST = 0.5
+SATURATION = 2.0
+TYPICAL_LENGTH = 1500
+TEXT_STRENGTH = 0.6
+TITLE_STRENGTH = 0.4
+MIN_FOCUS = 0.5
+_WORDS_IN_SUMMARY = 5
+_MAX_WINDOWS = 10
+
+
+class _Judgement(NamedTuple):
+    similarity: float
+    subject_number: int
+    """Which of the search's subjects the item is closest to."""
+
+
+class Similarity:
+    """Scores items by how close they are to the nearest of some subjects."""
+
+    def __init__(self, subjects: Sequence[Subject], statistics: TermStatistics) -> None:
+        self.shares = [_word_shares(subject, statistics) for subject in subjects]
+        """For each subject, the shares of its most distinctive words, the largest first."""
+
+    def judge(self, strengths: Mapping[str, float]) -> _Judgement:
+        """Return an item's similarity, from 0 to 1, given how strongly it has each word."""
+        best = _Judgement(0.0, 0)
+        for number, shares in enumerate(self.shares):
+            similarity = sum(share * strengths.get(word, 0) for word, share in shares.items())
+            if similarity > best.similarity:
+                best = _Judgement(similarity, number)
+        return best
+
+    def rank(self, hits: Iterable[Rankable[T]], request: SearchRequest) -> list[Rankable[T]]:
+        """Sort hits by similarity, or by date if the request asks for that. Drop those on another subject."""
+        scores = {hit: self.judge(hit.evidence.strengths).similarity for hit in hits}
+        least = max(MIN_SIMILARITY, MIN_SHARE_OF_BEST * max(scores.values(), default=0))
+        related = [hit for hit, score in scores.items() if score >= least]
+        return sorted(related, key=lambda hit: rank_key(hit, scores[hit], request))
+
+
+def search_related(retriever: Retriever, search: Search) -> SearchResults:
+    """Return one page of a site's items that are on one of the subjects in a request's context."""
+    request = search.request
+    subjects = request.context.subjects
+    words = list(dict.fromkeys(word for subject in subjects for word, _ in subject.words))
+    statistics = retriever.statistics(words)
+    similarity = Similarity(subjects, statistics)
+    known_words = [word for word in words if statistics.frequencies[word]]
+
+    end = request.offset + request.limit
+    hits_by_item: dict[str, Rankable[Retrieved]] = {}
+    windows = retriever.neighbours(search, similarity.shares)
+    for _, documents in zip(range(_MAX_WINDOWS), windows, strict=False):
+        search.check_cancelled()
+        hits = []
+        for document in filter_by_phrases(documents, search.wordings):
+            evidence = Evidence(_strengths(document.searchable, known_words), complete=True)
+            hits.append(Rankable(document, evidence, sort_time(document, request)))
+        related = similarity.rank(hits, request)
+        for hit in related:
+            hits_by_item.setdefault(hit.value.item_id, hit)
+        is_rest_weak = len(related) <= len(documents) // 2
+        if is_rest_weak or (len(hits_by_item) > end and not request.by_date):
+            break
+
+    ranked = list(hits_by_item.values())
+    if request.by_date:
+        ranked.sort(key=lambda hit: rank_key(hit, 0, request))
+    results = []
+    for hit in ranked[request.offset : end]:
+        result = _result(hit, subjects, similarity, statistics)
+        results.append(Rankable(result, hit.evidence, hit.timestamp))
+    return SearchResults(results, len(ranked), statistics)
+
+
+def _word_shares(subject: Subject, statistics: TermStatistics) -> dict[str, float]:
+    weights = {}
+    for word, weight in subject.words:
+        value = (weight * rarity(word, statistics) ** RARITY_POWER) ** SHARE_POWER
+        if statistics.frequencies.get(word, 0) <= 1:
+            value *= UNIQUE_WORD_SHARE
+        weights[word] = value
+    words = sorted(weights, key=weights.__getitem__, reverse=True)[:WORDS_COMPARED]
+    total = sum(weights[word] for word in words)
+    return {word: weights[word] / total for word in words}
+
+
+def _strengths(text: Searchable, words: Sequence[str]) -> dict[str, float]:
+    """Return how much an item is about each of some words that it contains, from 0 to 1."""
+    body = text.body[: text.boilerplate_at]
+    damping = SATURATION * (0.25 + 0.75 * len(body) / TYPICAL_LENGTH)
+    unmatched_title = text.title
+    in_title = [word for word in words if word in text.title]
+    for word in sorted(in_title, key=len, reverse=True):
+        unmatched_title = unmatched_title.replace(word, "")
+    focus = 1 - len(unmatched_title) / max(len(text.title), 1)
+    strengths = {}
+    for word in words:
+        count = body.count(word) + (word in text.labels)
+        title_strength = 0.0
+        if word in in_title:
+            count += 1
+            title_strength = TITLE_STRENGTH * (MIN_FOCUS + (1 - MIN_FOCUS) * focus)
+        if count:
+            strengths[word] = TEXT_STRENGTH * count / (count + damping) + title_strength
+    return strengths
+
+
+def _result(
+    hit: Rankable[Retrieved], subjects: Sequence[Subject], similarity: Similarity, statistics: TermStatistics
+) -> dict[str, Any]:
+    """Return the result for a related item, with the passage that has most of the subject as its summary."""
+    document = hit.value
+    strengths = hit.evidence.strengths
+    number = similarity.judge(strengths).subject_number
+    shared_words = [word for word in similarity.shares[number] if word in strengths]
+    scorer = Scorer(query_of_words(dict.fromkeys(shared_words[:_WORDS_IN_SUMMARY], 1.0)), statistics)
+    result = build_result(scorer.scan(document.searchable), document.readable, scorer)
+    if subjects[number].entry:
+        result["related_to"] = subjects[number].entry
+    return result

@@ -1,0 +1,147 @@
+"""Work out what an item or a passage is about, as the weighted words by which related items are found."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import pairwise
+
+from sitehub_core.content.markdown_blocks import read_blocks
+from sitehub_core.model.errors import RequestError
+from sitehub_core.model.requests import Subject
+from sitehub_core.search.document import Document, Searchable
+from sitehub_core.search.parts import split_into_parts
+from sitehub_core.search.scoring import TermStatistics, rarity
+from sitehub_core.search.vocabulary import ENGLISH_FILLERS, FILLERS, GENERIC_WORDS, QUESTION_PREFIXES
+from sitehub_core.text.addresses import written_addresses
+from sitehub_core.text.tokens import is_cjk_run, tokenise
+
+CountItems = Callable[[Collection[str]], TermStatistics]
+"""Tells how common some tokenised words are in a site."""
+
+WORDS_OF_AN_ITEM = 24
+WORDS_OF_AN_ENTRY = 8
+WORDS_OF_A_PASSAGE = 48
+"""A passage belongs to no site that could tell which of its words are rare, so more of them are sent."""
+MAX_ENTRIES = 40
+"""How many entries of a newsletter are taken as subjects."""
+TITLE_COUNT = 4.0
+"""How many occurrences in the text a word in the title counts as."""
+LABEL_COUNT = 1.0
+HEADING_COUNT = 1.0
+COMPOUND_SHARE = 0.6
+"""The weight of two words side by side, such as 缓存穿透, against one word. Each is also weighed alone."""
+
+_MAX_TEXT_CHARS = 6000
+"""How much of the start of an item's text is read. With the headings, that says what a longer one is about."""
+_MAX_WORDS_LOOKED_UP = 150
+_MAX_PASSAGE_TITLE_CHARS = 80
+_LATIN_WORD = re.compile(r"<[^\W\d_][^<>]+>")
+
+
+def subjects_of_item(document: Document, count_items: CountItems, section: str = "") -> tuple[Subject, ...]:
+    """Return an item's subject. A newsletter has one for each of its entries, or only that of the entry `section`."""
+    entries = split_into_parts(document)[1:]
+    entries = [entry for entry in entries if entry.readable.sections[0].name == section] or entries
+    if not entries:
+        return (Subject(_distinctive_words(document.searchable, count_items, WORDS_OF_AN_ITEM)),)
+    subjects = []
+    for entry in entries[:MAX_ENTRIES]:
+        words = _distinctive_words(entry.searchable, count_items, WORDS_OF_AN_ENTRY)
+        subjects.append(Subject(words, entry=entry.readable.sections[0].name))
+    return tuple(subjects)
+
+
+def subject_of_passage(passage: str) -> Subject:
+    """Return the subject of a passage of plain text or Markdown. A short first line is taken for its title."""
+    first_line, _, rest = passage.strip().partition("\n")
+    title = ""
+    body = passage
+    if len(first_line) <= _MAX_PASSAGE_TITLE_CHARS:
+        title = first_line
+        body = rest
+    tokenised = _tokenise_markdown(body)
+    weights = _word_weights(Searchable(_tokenise_markdown(title), "", tokenised, len(tokenised)))
+    if not weights:
+        raise RequestError(
+            "like has no word that names a subject; give a longer passage, or an item as site:id"
+        )
+    return Subject(tuple(Counter(weights).most_common(WORDS_OF_A_PASSAGE)))
+
+
+def _tokenise_markdown(text: str) -> str:
+    return "\n".join(tokenise(_without_addresses(block.text)) for block in read_blocks(text))
+
+
+def _without_addresses(text: str) -> str:
+    for _, address in list(written_addresses(text)):
+        text = text.replace(address, " ")
+    return text
+
+
+def _distinctive_words(
+    text: Searchable, count_items: CountItems, limit: int
+) -> tuple[tuple[str, float], ...]:
+    """Return the words that an item uses much and the rest of its site little, each with its weight in the item."""
+    weights = dict(Counter(_word_weights(text)).most_common(_MAX_WORDS_LOOKED_UP))
+    statistics = count_items(weights)
+    words = sorted(weights, key=lambda word: -weights[word] * rarity(word, statistics))
+    return tuple((word, weights[word]) for word in words[:limit])
+
+
+def _word_weights(text: Searchable) -> dict[str, float]:
+    """Weigh each word of an item by the square root of its count. The title, tags and headings count for more."""
+    own_text = text.body[: min(text.boilerplate_at, _MAX_TEXT_CHARS)]
+    fields = [
+        (text.title, TITLE_COUNT),
+        (text.labels, LABEL_COUNT),
+        (text.headings[:_MAX_TEXT_CHARS], HEADING_COUNT),
+        (own_text, 1.0),
+    ]
+    word_counts: dict[str, float] = defaultdict(float)
+    compound_counts: dict[str, float] = defaultdict(float)
+    for tokenised, count_of_one in fields:
+        segments = _segment(tokenised)
+        for segment, count in Counter(segments).items():
+            if _is_topical(segment):
+                word_counts[segment] += count * count_of_one
+        for compound in _compounds(segments):
+            compound_counts[compound] += count_of_one
+
+    weights = {word: round(math.sqrt(count), 2) for word, count in word_counts.items()}
+    for compound, weighted_count in compound_counts.items():
+        if weighted_count > 1:  # Two words that meet once do so by chance.
+            weights.setdefault(compound, round(COMPOUND_SHARE * math.sqrt(weighted_count), 2))
+    return weights
+
+
+def _segment(tokenised: str) -> list[str]:
+    """Cut a tokenised text into words. An empty string stands between words that are not side by side in Chinese."""
+    import rjieba
+
+    segments = []
+    for token in tokenised.split():
+        if is_cjk_run(token):
+            segments += rjieba.cut(token, False)
+        else:
+            segments.append(token)
+        segments.append("")
+    return segments
+
+
+def _compounds(segments: Sequence[str]) -> Iterator[str]:
+    """Yield each two Chinese words in a row as one. This also finds the words that the dictionary lacks: 闭包."""
+    for first, second in pairwise(segments):
+        if first and second and not _is_filler(first) and not _is_filler(second):
+            yield first + second
+
+
+def _is_filler(word: str) -> bool:
+    return word in FILLERS or word in GENERIC_WORDS or word.startswith(QUESTION_PREFIXES)
+
+
+def _is_topical(word: str) -> bool:
+    """Return whether a tokenised word can say what a text is about. A single character or a number cannot."""
+    if word.startswith("<"):
+        return bool(_LATIN_WORD.fullmatch(word)) and word[1:-1] not in ENGLISH_FILLERS
+    return len(word) > 1 and not _is_filler(word)
