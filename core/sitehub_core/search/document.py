@@ -1,5 +1,6 @@
 """Prepare an item for searching: cut its text into passages (summary-sized pieces), and tokenise each."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -12,6 +13,7 @@ from sitehub_core.content.markdown_blocks import Block, heading_sections, plain_
 from sitehub_core.model.items import FileTime, Item, Section
 from sitehub_core.search.card import MAX_LABEL_CHARS, bounded_link, build_card, encodable, one_line, shorten
 from sitehub_core.search.passages import Passage, Passages, cut_passages, split_paragraph
+from sitehub_core.text.addresses import address_host
 from sitehub_core.text.dates import to_datetime
 from sitehub_core.text.folding import fold
 from sitehub_core.text.tokens import tokenise
@@ -27,6 +29,9 @@ _SUMMARY_PREFIX_CHARS = 40
 
 Boilerplate is text that many items repeat. A summary that is found there is discarded.
 """
+_CHARS_PER_LINK_IN_INDEX_PAGE = 200
+_LINK_TARGET = re.compile(r"(?<!!)\[[^\[\]\n]++\]\(<?([^\s()#>][^\s()>]*+)")
+"""The target of a Markdown link, unless it is an image or an anchor in the same page."""
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NOT_IN_CONTENT = -1
 """The offset given to a passage that comes from the author's summary, and so has no position in the content."""
@@ -64,6 +69,8 @@ class Searchable(NamedTuple):
     """The lines of `body` that are headings."""
     is_stub: bool = False
     """Whether the item has nothing to read: it is only a title, or a question that nobody answered."""
+    is_index_page: bool = False
+    """Whether the item mainly links to other pages of its site, as a folder's README does."""
 
 
 class Readable(NamedTuple):
@@ -200,6 +207,7 @@ def prepare(
         boilerplate_at=len("\n".join(lines[: len(passages.own)])),
         headings="\n".join(lines[line] for line in passages.heading_lines),
         is_stub=item.unanswered or not lines,
+        is_index_page=_is_index_page(content, item.url, passages),
     )
     readable = Readable(
         card=build_card(item, summary, zone),
@@ -234,6 +242,17 @@ def line_offsets(lines: Sequence[str]) -> list[int]:
     """Return the offset of each line in the lines joined by newlines, plus the offset where a next line would start."""
     lengths = [len(line) + 1 for line in lines]
     return list(accumulate(lengths, initial=0))
+
+
+def _is_index_page(content: str, url: str | None, passages: Passages) -> bool:
+    """Return whether an item has a link to another page of its site for every few lines of its text."""
+    own_host = address_host(url or "")
+    link_count = 0
+    for target in _LINK_TARGET.findall(content):
+        if address_host(target) in ("", own_host):
+            link_count += 1
+    text_chars = sum(len(passage.text) for passage in passages.own)
+    return link_count * _CHARS_PER_LINK_IN_INDEX_PAGE > text_chars
 
 
 def _month(unix_time: int | None, zone: tzinfo) -> str:

@@ -200,11 +200,12 @@ class Scan:
 class ItemScan:
     """The cached line searches (`Scan`) of one item's body and headings, shared by scoring and summarising."""
 
-    __slots__ = ("body", "headings", "text")
+    __slots__ = ("body", "headings", "original", "text")
 
-    def __init__(self, locator: Locator, text: Searchable) -> None:
+    def __init__(self, locator: Locator, text: Searchable, original: Searchable) -> None:
+        self.original = original
         self.text = text
-        """The item's text with false matches blanked out: those that straddle two Chinese words."""
+        """A copy of `original` with false matches blanked out: those that straddle two Chinese words."""
         self.body = Scan(locator, text.body[: text.boilerplate_at])
         """The scan of the item's own text, without boilerplate."""
         self.headings = Scan(locator, text.headings)

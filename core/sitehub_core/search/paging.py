@@ -123,7 +123,7 @@ def _choose_extent(
     scan = scorer.scan(document.searchable)
     match_offset = _best_match_offset(document, scan, scorer)
     missing = missing_words(scan, scorer.query)
-    has_some_word = any(holds(scan.text, word) for word in scorer.query.required)
+    has_some_word = any(holds(scan.original, word) for word in scorer.query.required)
     if match_offset is None or not has_some_word:
         return _Extent(0, length, hint="The keyword is not in this item's text, so this is its start.")
     hint = ""

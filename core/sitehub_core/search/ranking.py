@@ -58,7 +58,7 @@ def search_by_words(retriever: Retriever, search: Search) -> SearchResults:
         whole_matches = filter_by_phrases(window.whole_matches, wordings)
         partial_matches = filter_by_phrases(window.partial_matches, wordings)
         lacking_phrases += len(window.whole_matches) - len(whole_matches)
-        page.add_window(whole_matches, partial_matches, window.is_incidental)
+        page.add_window(whole_matches + partial_matches)
         if page.is_full:
             break
         search.check_cancelled()
@@ -66,7 +66,7 @@ def search_by_words(retriever: Retriever, search: Search) -> SearchResults:
     unknown_words = []
     if not search.is_for_an_address:
         unknown_words = [wordings[0].as_typed(word) for word in candidates.unknown_words]
-    matches = max(candidates.count() - lacking_phrases - len(page.false_match_ids), 0)
+    matches = max(candidates.count() - lacking_phrases, 0)
     return SearchResults(page.results(), matches, candidates.statistics, unknown_words=unknown_words)
 
 
@@ -121,8 +121,6 @@ class _ResultPage:
     fusion: Fusion
     allows_partial: bool
     last_window_was_weak: bool = False
-    false_match_ids: set[str] = field(default_factory=set)
-    """The items that the retriever took for whole matches, but that have a word only across two other words."""
     _best_score: float = 0
     _hits_by_item: dict[str, _Hit] = field(default_factory=dict)
     """The hit that represents each item in the results, by item id and in order of rank."""
@@ -146,31 +144,25 @@ class _ResultPage:
         """The weight of each term of the keyword, multiplied by its inverse document frequency, by `Term.key`."""
         return self.fusion.keyword.term_weights
 
-    def add_window(
-        self, whole_matches: Sequence[Retrieved], partial_matches: Sequence[Retrieved], is_incidental: bool
-    ) -> None:
+    def add_window(self, documents: Sequence[Retrieved]) -> None:
         """Rank a window of candidate documents, and append those that are good enough to the results."""
-        weighed = [self._weigh(document) for document in (*whole_matches, *partial_matches)]
-        for hit in weighed[: len(whole_matches)]:
-            document = hit.value.document
-            if not hit.evidence.complete and document.part is None:
-                self.false_match_ids.add(document.item_id)
-
-        hits = [hit for hit in weighed if self._is_match(hit)]
+        hits = [hit for hit in map(self._weigh, documents) if self._is_match(hit)]
         ranked = rank(hits, self.fusion, self.request)
         for _, score in ranked:
             self._best_score = max(self._best_score, score.value)
-        if is_incidental:  # The hits keep their order here, but a gateway must rank them low.
-            for hit in hits:
-                strengths = hit.evidence.strengths
-                strengths.update(dict.fromkeys(strengths, INCIDENTAL_STRENGTH))
 
         earlier_hits = set(self._hits_by_item.values())
         kept = self._drop_weak_partial_matches(ranked, earlier_hits)
+        copies = [hit for hit in kept if _is_copy_in_compilation(hit, kept, earlier_hits)]
         for hit in kept:
-            if not _is_copy_in_compilation(hit, kept, earlier_hits):
+            if hit not in copies:
                 self._place(hit, earlier_hits)
-        self.last_window_was_weak = len(kept) <= len(weighed) // 2
+        for hit in copies:
+            if hit.evidence.complete:  # It counts as a match, so it is listed, but last here and at a gateway.
+                strengths = hit.evidence.strengths
+                strengths.update(dict.fromkeys(strengths, INCIDENTAL_STRENGTH))
+                self._place(hit, earlier_hits)
+        self.last_window_was_weak = len(kept) <= len(documents) // 2
 
     def results(self) -> list[Rankable[dict[str, Any]]]:
         """Return the results on the requested page, each with a summary cut for the query."""

@@ -93,8 +93,6 @@ class Window(NamedTuple):
     whole_matches: Sequence[Retrieved]
     """The candidates that contain every required word, as far as the retriever can tell."""
     partial_matches: Sequence[Retrieved]
-    is_incidental: bool = False
-    """Whether the candidates have the query's words only scattered over unrelated sections, as in a newsletter."""
 
 
 class PageSoFar(Protocol):

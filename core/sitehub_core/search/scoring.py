@@ -30,11 +30,13 @@ TYPICAL_LENGTH = 600
 PRIOR_ITEMS = 21
 """A constant added to a site's item count in the inverse document frequency, to smooth it on very small sites."""
 
-# Bonus = max(title, tag, opening) + best passage. It is added to a term's BM25 frequency, which is below 3.
+# Bonus = max(title, tag, heading, opening) + best passage. It is added to a term's BM25 frequency, which is below 3.
 TITLE_BONUS = 7.0
 """The bonus for a term in the title. It is scaled by how closely the title matches the query (`_title_focus`)."""
 LABEL_BONUS = 3.0
 """The bonus for a term in a tag or category, so that an item about a topic beats one that only mentions it."""
+HEADING_BONUS = 3.0
+"""The bonus for a term in a heading that has all the query's words. It is scaled by how little else the heading has."""
 OPENING_BONUS = 4.0
 """The bonus for a term at the very start of the text. It falls as the term first occurs further in."""
 BEST_PASSAGE_BONUS = 0.8
@@ -58,10 +60,12 @@ It is applied twice if the title consists of exactly the keyword's words, stop w
 INCIDENTAL_STRENGTH = 0.05
 """The very low strength given to a term whose match is probably meaningless.
 
-That is a match only in text that many items repeat, or in an unrelated section of the item.
+That is a match only in text that many items repeat, or across the boundary of two Chinese words.
 """
 STUB_FACTOR = 0.65
 """Multiplies the score of an item with nothing to read, so that an answered question beats an unanswered one."""
+INDEX_PAGE_FACTOR = 0.5
+"""Multiplies the strength of a term in the text of an index page, so that the page it links to ranks higher."""
 COVERAGE_POWER = 0.5
 """A score is multiplied by its coverage (the weighted fraction of query words in the item), raised to this power."""
 _MIN_COVERAGE_FACTORED = 0.1
@@ -69,6 +73,9 @@ _MIN_COVERAGE_FACTORED = 0.1
 OTHER_WORDING_SHARE = 0.6
 """The fraction of an item's score for an alternative wording (from `also`) that is added to its keyword score."""
 
+PW_HEAVY = 0.5
+PW_LIGHT = 0.5
+REST = 1.0
 _WHOLE_SUBJECT = 0.999
 """The threshold at which a fraction of the query's words counts as all of them, allowing for rounding errors."""
 _MAX_BOUNDARY_MATCHES = 4
@@ -151,12 +158,12 @@ class Scorer:
     def scan(self, text: Searchable) -> ItemScan:
         """Return an `ItemScan`, which caches this query's line searches in an item for its score and its summary."""
         cleaned = _blank_boundary_matches(text, self._two_character_words, self.query.unspaced)
-        return ItemScan(self.locator, cleaned)
+        return ItemScan(self.locator, cleaned, text)
 
     def weigh(self, scan: ItemScan, skipped_keys: Container[str] = ()) -> dict[str, float]:
         """Return how strongly an item matches each query term that it contains, by the term's key.
 
-        Strength = BM25 frequency + max(title, tag, opening bonus) + best passage bonus.
+        Strength = BM25 frequency + max(title, tag, heading, opening bonus) + best passage bonus.
         """
         # This runs for every term of every candidate, so the loop makes no calls that it can do without.
         text = scan.text
@@ -172,9 +179,12 @@ class Scorer:
             passage = LineMatch(1.0, 0, title)
         title_bonus = TITLE_BONUS * self._title_focus(text, title_share)
         passage_bonus = BEST_PASSAGE_BONUS * passage.share * self._closeness(passage.text)
+        heading = scan.headings.best()
+        heading_bonus = HEADING_BONUS * self._heading_focus(heading)
         damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * len(body) / TYPICAL_LENGTH)
         stub_factor = STUB_FACTOR if text.is_stub else 1.0
-        has_boilerplate = len(body) < len(text.body)
+        text_factor = INDEX_PAGE_FACTOR if text.is_index_page else 1.0
+        has_unscored_text = text is not scan.original or len(body) < len(text.body)
 
         strengths = {}
         for term in self.query.terms:
@@ -183,6 +193,7 @@ class Scorer:
             count = 0
             count_in_passage = 0
             bonus = 0.0
+            factor = stub_factor * text_factor
             for needle in term.needles:
                 offset = -1 if needle in absent else body.find(needle)
                 if offset >= 0:
@@ -194,6 +205,9 @@ class Scorer:
                     count += 1
                 if in_title:
                     bonus = max(bonus, title_bonus)
+                    factor = stub_factor
+                if heading_bonus and needle in heading.text:
+                    bonus = max(bonus, heading_bonus)
                 if in_labels:
                     bonus = max(bonus, LABEL_BONUS)
                 if count:
@@ -206,8 +220,8 @@ class Scorer:
                     passage_frequency = passage.share * count_in_passage / (count_in_passage + 2 * SATURATION)
                     frequency = max(frequency, passage_frequency)
                     bonus += passage_bonus
-                strengths[term.key] = stub_factor * ((SATURATION + 1) * frequency + bonus)
-            elif has_boilerplate and holds(text, term):
+                strengths[term.key] = factor * ((SATURATION + 1) * frequency + bonus)
+            elif has_unscored_text and holds(scan.original, term):
                 strengths[term.key] = INCIDENTAL_STRENGTH
 
         for key in self.query.implied:
@@ -238,6 +252,13 @@ class Scorer:
             return 1.0
         spread_per_word = (max(offsets) - min(offsets)) / len(offsets)
         return 0.5 + 0.5 * HALF_BONUS_DISTANCE / (HALF_BONUS_DISTANCE + spread_per_word)
+
+    def _heading_focus(self, heading: LineMatch) -> float:
+        """Return the multiplier for the heading bonus: 0 unless the heading has every query word, and 1 if no other."""
+        if heading.share < _WHOLE_SUBJECT:
+            return 0.0
+        matched_chars = sum([len(key) for key in self._subject_weights])
+        return 0.5 + 0.5 * min(1.0, matched_chars / len(heading.text))
 
     def _title_focus(self, text: Searchable, subject_share: float) -> float:
         """Return the multiplier for the title bonus. It is higher if a title has more query words and fewer others."""
@@ -294,8 +315,6 @@ class Fusion:
             if not holds_all(text, alternative.query):
                 continue
             alternative_scan = alternative.scan(text)
-            if not holds_all(alternative_scan.text, alternative.query):
-                continue
             strengths = alternative.weigh(alternative_scan, skipped_keys=strengths) | strengths
             if not is_complete:
                 scorer = alternative
@@ -308,11 +327,14 @@ class Fusion:
         """Return an item's score for the keyword, plus a share of its score for each alternative it fully matches."""
         strengths = evidence.strengths
         value, coverage, keyword_value = self.keyword.judge(strengths)
+        values = [value]
         for alternative in self._alternatives:
             if strengths.keys() >= alternative.required_keys:
                 # A wording of many words would otherwise outweigh the rest.
-                length_factor = (self.keyword.subject_weight / alternative.subject_weight) ** 0.5
-                value += OTHER_WORDING_SHARE * alternative.judge(strengths).value * length_factor
+                length_factor = (self.keyword.subject_weight / alternative.subject_weight)
+                length_factor **= PW_HEAVY if length_factor < 1 else PW_LIGHT
+                values.append(OTHER_WORDING_SHARE * alternative.judge(strengths).value * length_factor)
+        value = max(values) + REST * (sum(values) - max(values))
         return Score(value, coverage, keyword_value)
 
 

@@ -66,7 +66,7 @@ def build_result(scan: ItemScan, readable: Readable, scorer: Scorer) -> dict[str
 
 def missing_words(scan: ItemScan, query: Query) -> list[str]:
     """Return the required words of a query that an item lacks, as the caller typed them."""
-    missing = [word.text for word in query.required if not holds(scan.text, word)]
+    missing = [word.text for word in query.required if not holds(scan.original, word)]
     return [query.as_typed(word) for word in _without_compounds(missing)]
 
 
@@ -238,11 +238,11 @@ def _promising_lines(scan: ItemScan, readable: Readable, scorer: Scorer) -> list
     if matches_title_or_labels:
         return []
 
-    # Only boilerplate or a piece of a word is left.
+    # Only boilerplate, a match across a word boundary or a piece of a word is left.
     body_end = readable.line_starts[-1]
     for term in query.terms:
         if term.finds_candidates:
-            offset = text.body.find(term.key)
+            offset = scan.original.body.find(term.key)
             if 0 <= offset < body_end:
                 lines.append(readable.line_at(offset))
     return lines

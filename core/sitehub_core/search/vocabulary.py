@@ -68,7 +68,7 @@ GENERIC_WORDS = _VERBS_WITH_RESULTS | frozenset(
 )
 """Words such as 教程 (tutorial) that narrow a topic but are not a topic. They add to a score, but are not required."""
 
-NEVER_START_A_WORD = frozenset("条款张篇份查搜")
+NEVER_START_A_WORD = frozenset("条款张篇份查搜找")
 """Characters that are never joined with the next character into a guessed word: 张 in 有张图, 查 in 查猫."""
 
 NEVER_END_A_WORD = frozenset("图坑版")

@@ -13,6 +13,7 @@ from sitehub_core.search.vocabulary import (
     GENERIC_WORDS,
     NEVER_END_A_WORD,
     NEVER_START_A_WORD,
+    PARTICLES,
     PREFIXES,
     QUESTION_PREFIXES,
 )
@@ -86,6 +87,8 @@ def split_chunk(chunk: str, is_english: bool, reserved: Collection[str]) -> list
             # The segmenter's own guessing at new words is off, because it glues names to the verbs beside them.
             segments = _rejoin_fillers(rjieba.cut(text, False))
             run_words = [_chinese_word(segment) for segment in segments]
+            if _starts_with_unknown_word(run_words, reserved, is_whole_chunk=text == chunk):
+                run_words[:2] = [_unknown_word(run_words[:2])]
             words += _join_unknown_words(run_words, reserved, follows_name=bool(words))
         elif is_english and text in ENGLISH_FILLERS:
             words.append(_latin_word(text, FILLER_WEIGHT))
@@ -160,6 +163,22 @@ def _is_generic(text: str) -> bool:
     if text in GENERIC_WORDS:
         return True
     return text[:2] in GENERIC_WORDS and text[2:] in GENERIC_WORDS
+
+
+def _starts_with_unknown_word(words: Sequence[Word], reserved: Collection[str], *, is_whole_chunk: bool) -> bool:
+    """Return whether a stop word and a lone character at the start of some words are one word, as in 个税 or 对账.
+
+    They are if they were typed between spaces, or if the stop word is 个, which needs a number before it.
+    """
+    if len(words) < 2:
+        return False
+    first, second = words[:2]
+    is_filler_and_character = not first.weight and len(first.text) == 1 and len(second.text) == 1
+    if not is_filler_and_character or second.weight != FULL_WEIGHT or second.text in reserved:
+        return False
+    if first.text in PARTICLES or first.text in NEVER_START_A_WORD:
+        return False
+    return first.text == "个" or (is_whole_chunk and len(words) == 2)
 
 
 def _join_unknown_words(words: list[Word], reserved: Collection[str], *, follows_name: bool) -> list[Word]:

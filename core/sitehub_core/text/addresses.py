@@ -28,6 +28,7 @@ _STARTS_OF_WEB_URL = ("https:", "http:", "//")
 _STAND_IN_HOST = "no-host.invalid"
 _STAND_IN_BASE = f"https://{_STAND_IN_HOST}/"
 _PUNYCODE_LABEL = re.compile(r"(?<![^.])xn--[a-z0-9-]+")
+_HOST_OF_URL = re.compile(r"(?:[a-z]+:)?//([^/?#]*)", re.I)
 _HOST_OF_KEY = re.compile(r"[^/?]*")
 _WITH_SCHEME = re.compile(r"https?://[^\s/?#]+(?:[/?#]\S*)?", re.I)
 # `example.com/a`, but not `vue.js/guide`, whose "domain" is a file's extension.
@@ -115,6 +116,14 @@ def address_key(address: str) -> str:
     if query:
         return f"{host}{path}?{query}"
     return host + path
+
+
+def address_host(address: str) -> str:
+    """Return a URL's host as it is written, in lower case and without `www.`. A relative link has none."""
+    host = _HOST_OF_URL.match(address)
+    if not host:
+        return ""
+    return host[1].lower().removeprefix("www.")
 
 
 def host_spellings(key: str) -> list[str]:

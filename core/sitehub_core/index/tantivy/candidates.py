@@ -8,10 +8,9 @@ from tantivy import Query as IndexQuery
 from sitehub_core.index.tantivy.documents import StoredDocument
 from sitehub_core.index.tantivy.queries import (
     CandidateQueries,
-    Clause,
     Clauses,
     candidate_queries,
-    count_matches,
+    unscored,
     favour_words,
     search_by_date,
     search_by_score,
@@ -28,6 +27,7 @@ _WINDOW_SIZE = 24
 _PHRASE_WINDOW_SIZE = 60
 """The batch size for a search with a quoted phrase. Its match count is exact only up to this many candidates."""
 _MAX_WINDOWS = 50
+OWN = (5,)
 
 # The first window has 3 candidates for each word, at least 5, and one more for each other wording.
 _MIN_FIRST_WINDOW_SIZE = 5
@@ -49,13 +49,12 @@ class IndexCandidates:
         """The item id of each document fetched so far, by its tantivy `DocAddress` (segment and document number)."""
         self._whole_match_count = 0
 
-        # Checking phrases corrects a count of whole items, and a list by date has room for no second pass.
-        self._searches_parts = has_parts and not keyword.phrases and not self._request.by_date
-        self._queries = candidate_queries(self.wordings).with_clauses(filters)
-        self._item_queries = self._queries
+        # A newsletter is searched by entry. Checking phrases corrects a count of items, so it needs whole items.
+        self._searches_parts = has_parts and not keyword.phrases
+        self._clauses = list(filters)
         if has_parts:
-            self._item_queries = self._queries.with_clauses([without_role(PART)])
-        self._filters = filters
+            self._clauses.append(without_role(WHOLE if self._searches_parts else PART))
+        self._queries = candidate_queries(self.wordings).with_clauses(self._clauses)
 
         self.statistics = TermStatistics(items_and_parts, term_frequencies(searcher, self.wordings))
         unknown_by_wording = [self._find_unknown_words(wording) for wording in self.wordings]
@@ -66,16 +65,10 @@ class IndexCandidates:
 
     def windows(self, page: PageSoFar) -> Iterator[Window]:
         """Yield the candidates in batches, the most promising first."""
-        role_clause = without_role(WHOLE if self._searches_parts else PART)
-        queries = self._queries.with_clauses([role_clause]) if self._searches_parts else self._item_queries
-        windows = self._windows(page, queries, with_partial=self._may_have_partial_matches)
+        windows = self._windows(page)
         first = next(windows)
-        yield first._replace(whole_matches=[*first.whole_matches, *self._keywords_own_best(role_clause)])
+        yield first._replace(whole_matches=[*first.whole_matches, *self._best_of_each_wording()])
         yield from windows
-        # Last come the items that have the words in different parts.
-        if self._searches_parts and self._may_have_whole_matches:
-            for window in self._windows(page, self._item_queries, with_partial=False):
-                yield window._replace(is_incidental=True)
 
     def count(self) -> int:
         """Count the items that pass the filters and contain every required word of the keyword or of a rephrasing.
@@ -83,17 +76,22 @@ class IndexCandidates:
         Call this after iterating over `windows`.
         """
         if self._searches_parts and self._may_have_whole_matches:
-            return count_matches(self._searcher, self._item_queries.whole_matches)
+            return len(self._searcher.terms_with_prefix("item", "", unscored(self._queries.whole_matches)))
         return self._whole_match_count
 
-    def _keywords_own_best(self, role_clause: Clause) -> list[StoredDocument]:
+    def _best_of_each_wording(self) -> list[StoredDocument]:
         """Fetch the best candidates for the keyword alone, which other wordings may keep out of the first window."""
         fetched_every_match = self._whole_match_count <= len(self._fetched_item_ids)
-        if len(self.wordings) == 1 or self._request.by_date or self.unknown_words or fetched_every_match:
+        if len(self.wordings) == 1 or self._request.by_date or fetched_every_match:
             return []
-        queries = candidate_queries(self.wordings[:1]).with_clauses([*self._filters, role_clause])
-        addresses, _ = search_by_score(self._searcher, queries.whole_matches, _MIN_FIRST_WINDOW_SIZE, 0)
-        return self._fetch_new(addresses)
+        documents = []
+        for wording, n in zip(self.wordings, OWN):
+            if not n:
+                continue
+            queries = candidate_queries((wording,)).with_clauses(self._clauses)
+            addresses, _ = search_by_score(self._searcher, queries.whole_matches, n, 0)
+            documents += self._fetch_new(addresses)
+        return documents
 
     def _find_unknown_words(self, wording: Query) -> list[Word]:
         """Return the required words of a query that occur in none of the site's items."""
@@ -103,20 +101,20 @@ class IndexCandidates:
                 unknown.append(word)
         return unknown
 
-    def _windows(self, page: PageSoFar, queries: CandidateQueries, *, with_partial: bool) -> Iterator[Window]:
+    def _windows(self, page: PageSoFar) -> Iterator[Window]:
         """Yield batches of candidates, starting with the documents that contain every required word.
 
-        With `with_partial`, a batch that is not full is topped up with documents that contain only some of the words.
+        A batch that is not full is topped up with documents that contain only some of the words.
         """
         keyword = self.wordings[0]
         size = self._first_window_size()
         whole_cursor = _Cursor(self._search_whole_matches, read_ahead=self._request.offset)
         partial_cursor = _Cursor(self._search_partial_matches, read_ahead=self._request.offset)
         for _ in range(_MAX_WINDOWS):
-            remaining = queries
+            remaining = self._queries
             if self._searches_parts and page.item_ids:
                 # An item on the page takes up no more candidates, however many parts it has.
-                remaining = self._exclude_items(page.item_ids, queries, [whole_cursor, partial_cursor])
+                remaining = self._exclude_items(page.item_ids, [whole_cursor, partial_cursor])
 
             whole_matches = []
             if self._may_have_whole_matches:
@@ -125,7 +123,7 @@ class IndexCandidates:
             # In order of date, a site that has a whole match gives no partial matches.
             shows_only_whole = self._request.by_date and self._whole_match_count > 0
             partial_matches = []
-            if room and with_partial and not shows_only_whole:
+            if room and self._may_have_partial_matches and not shows_only_whole:
                 query = favour_words(remaining.partial_matches, keyword.subject, page.term_weights)
                 partial_matches = partial_cursor.take(query, room)
             yield Window(self._fetch_new(whole_matches), self._fetch_new(partial_matches))
@@ -151,7 +149,7 @@ class IndexCandidates:
         return min(size, _WINDOW_SIZE)
 
     def _exclude_items(
-        self, item_ids: Collection[str], queries: CandidateQueries, cursors: Sequence["_Cursor"]
+        self, item_ids: Collection[str], cursors: Sequence["_Cursor"]
     ) -> CandidateQueries:
         """Return the queries without the documents of some items, and adjust the cursors' positions to match."""
 
@@ -160,7 +158,7 @@ class IndexCandidates:
 
         for cursor in cursors:
             cursor.narrow(still_matches)
-        return queries.with_clauses([(Occur.MustNot, field_in("item", map(digest, item_ids)))])
+        return self._queries.with_clauses([(Occur.MustNot, field_in("item", map(digest, item_ids)))])
 
     def _search_whole_matches(self, query: IndexQuery, limit: int, offset: int) -> list[DocAddress]:
         """Return one page of the documents that have every required word, and record their total number.

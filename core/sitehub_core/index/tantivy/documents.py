@@ -40,7 +40,7 @@ _MAX_REPEATS_OF_A_CHARACTER = 4
 _OPENING_CHARS = 80
 
 _ORIGINAL_TEXT_PRIOR = 1.5
-"""The query-independent boost for a document that has real text, and is not one entry of a long compilation."""
+"""The query-independent boost for a document that has real text: no index page, and no entry of a compilation."""
 _MAX_TIMESTAMP = 2**32
 _MAX_RECENCY_PRIOR = 1 / 8
 """The largest boost that a document gets for being recent. It is small, so that being newer only breaks ties."""
@@ -151,7 +151,7 @@ def _prior(document: Document) -> float:
     timestamp = min(max(document.timestamp or 0, 0), _MAX_TIMESTAMP)
     recency = _MAX_RECENCY_PRIOR * timestamp / _MAX_TIMESTAMP
     in_compilation = document.part is not None and document.part.in_compilation
-    if in_compilation or document.searchable.is_stub:
+    if in_compilation or document.searchable.is_stub or document.searchable.is_index_page:
         return recency
     return _ORIGINAL_TEXT_PRIOR + recency
 
@@ -189,6 +189,7 @@ def _stored_head_fields(document: Document, head_number: int) -> Fields:
         document.published,
         text.boilerplate_at,
         text.is_stub,
+        text.is_index_page,
     ]
     for_showing = [readable.card, readable.has_parts, head_number]
     texts = (text.title, text.labels, text.headings, text.body)
@@ -253,11 +254,11 @@ class StoredDocument:
         self._head = searcher.doc(address)
         self._readable: Readable | None = None
         for_scoring, _ = self._head["fields"]
-        item_id, part, timestamp, published, boilerplate_at, is_stub = from_json(
+        item_id, part, timestamp, published, boilerplate_at, is_stub, is_index_page = from_json(
             for_scoring, cache_strings=False
         )
         title, labels, headings, body = map(_decode_text, self._head["marked"])
-        self.searchable = Searchable(title, labels, body, boilerplate_at, headings, is_stub)
+        self.searchable = Searchable(title, labels, body, boilerplate_at, headings, is_stub, is_index_page)
         self.item_id: str = item_id
         self.part = Part(*part) if part else None
         self.timestamp: int | None = timestamp

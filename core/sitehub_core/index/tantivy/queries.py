@@ -15,11 +15,11 @@ from sitehub_core.search.query import Query, Term
 from sitehub_core.search.words import Word
 from sitehub_core.text.tokens import index_terms, is_cjk_run
 
-Clause = tuple[Occur, IndexQuery]
-Clauses = list[Clause]
+Clauses = list[tuple[Occur, IndexQuery]]
 
 _FIELD_BOOSTS = {"title": 2.5, "opening": 1.0, "headings": 0.5}
 """The extra weight of a match in each of these fields, added to the weight of 1 for a match anywhere in the text."""
+HEADING_SCORE_PER_WORD = 5.0
 _MIN_WEIGHT_FOR_FIELD_BOOSTS = 0.2
 """A term that weighs less than this gets no extra weight for being in a title, an opening or a heading."""
 
@@ -56,8 +56,9 @@ def candidate_queries(wordings: tuple[Query, ...]) -> CandidateQueries:
     # Every result must contain the quoted phrases, as far as the index can tell.
     keyword = wordings[0]
     has_phrases = [(Occur.Must, unscored(containing_word(word))) for word in keyword.subject if word.quoted]
+    scoring = [(Occur.Should, bm25), (Occur.Should, _in_headings(keyword))]
     return CandidateQueries(
-        whole_matches=with_clauses(unscored(is_whole_match), [(Occur.Should, bm25)]),
+        whole_matches=with_clauses(unscored(is_whole_match), scoring),
         partial_matches=with_clauses(bm25, [*has_phrases, (Occur.MustNot, is_whole_match)]),
     )
 
@@ -185,6 +186,18 @@ def _phrase_query(field: str, terms: Sequence[str]) -> IndexQuery:
     if len(terms) == 1:
         return field_is(field, terms[0])
     return IndexQuery.phrase_query(schema(), field, list(terms))
+
+
+def _in_headings(keyword: Query) -> IndexQuery:
+    """Return a query that gives a fixed score to the documents whose headings have every word of a keyword.
+
+    By BM25 alone, one heading of a long page counts for almost nothing.
+    """
+    terms = []
+    for word in keyword.required:
+        terms += index_terms(word.key)
+    has_all_terms = _all_of(field_is("headings", term) for term in terms)
+    return IndexQuery.const_score_query(has_all_terms, HEADING_SCORE_PER_WORD * len(keyword.required))
 
 
 def _bm25_query(terms: Sequence[Term]) -> IndexQuery:

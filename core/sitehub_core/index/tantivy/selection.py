@@ -17,7 +17,7 @@ from sitehub_core.index.tantivy.queries import (
     unscored,
     with_clauses,
 )
-from sitehub_core.index.tantivy.schema import UNDATED, digest, every_item, field_in, field_is, schema
+from sitehub_core.index.tantivy.schema import UNDATED, WHOLE, digest, every_item, field_in, field_is, schema, without_role
 from sitehub_core.index.tantivy.terms import with_site_variants
 from sitehub_core.model.errors import RequestError
 from sitehub_core.search.phrases import has_phrases
@@ -62,7 +62,9 @@ class Selector:
         served = self.served(search.filters)
         if not search.request.keyword:
             return served
-        query = with_clauses(served, [(Occur.Must, self.matching_keyword(search))])
+        # A newsletter matches only if one of its entries has all the words.
+        by_entry = with_clauses(self.matching_keyword(search), [without_role(WHOLE)])
+        query = with_clauses(served, [(Occur.Must, self.with_their_parts(by_entry))])
         if any(wording.phrases for wording in search.wordings):
             lacking = self._ids_lacking_phrases(query, search.wordings, search.check_cancelled)
             query = with_clauses(query, [(Occur.MustNot, field_in("item", map(digest, lacking)))])
