@@ -184,9 +184,7 @@ class BuiltFolder:
         unlinked = allowed - forbidden - reached
         inventory = Inventory(
             reached=reached,
-            feed_dates={
-                path: entry.published for path, entry in announced.entries.items() if entry.published
-            },
+            feed_dates=announced.feed_dates,
             unread={"forbidden": self._wanted(forbidden), "unlinked": self._wanted(unlinked)},
             warnings=[f"{name}: {_DAMAGED_SITEMAP}" for name in damaged_sitemaps],
         )

@@ -131,9 +131,10 @@ class LiveSite:
             except anyio.get_cancelled_exc_class():
                 self._rechecker.resume(self._inventory.reached if self._inventory else ())
                 raise
-        feed_dates = {path: entry.published for path, entry in announced.entries.items() if entry.published}
         warnings = [*announced.warnings, *inventory.warnings]
-        self._inventory = inventory.model_copy(update={"feed_dates": feed_dates, "warnings": warnings})
+        self._inventory = inventory.model_copy(
+            update={"feed_dates": announced.feed_dates, "warnings": warnings}
+        )
         self._crawl_error = ""
         self._rechecker.resume(inventory.reached)
         return self._inventory

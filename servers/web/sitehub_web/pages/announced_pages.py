@@ -44,6 +44,11 @@ class AnnouncedPages:
     """The pages that a sitemap lists, or listed when it could last be read."""
     warnings: Sequence[str]
 
+    @property
+    def feed_dates(self) -> dict[str, str]:
+        """The date of publication that the feed gives for each page, by path."""
+        return {path: entry.published for path, entry in self.entries.items() if entry.published}
+
     def has_dropped(self, page: StoredPage) -> bool:
         """Return whether a page used to be in the sitemap, and is announced no more."""
         return page.is_in_sitemap and page.path not in self.entries
