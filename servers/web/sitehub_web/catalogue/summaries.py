@@ -14,7 +14,7 @@ from selectolax.lexbor import LexborNode
 
 from sitehub_core.discovery.visit.logins import asks_for_login_or_payment
 from sitehub_web.addresses import may_be_a_page, path_of
-from sitehub_web.dom import attribute, heading_link, text_of
+from sitehub_web.dom import HEADINGS, attribute, heading_link, text_of
 from sitehub_web.pages.link_rules import may_act
 from sitehub_web.pages.page_links import LinkResolver
 from sitehub_web.reading.metadata import day_of
@@ -29,7 +29,6 @@ _NOT_LETTER = re.compile(r"[\W_]+")
 _DIGITS = re.compile(r"\d+")
 _CUT = "\ue000"
 """Stands where a link or a heading was taken out, so that no run spans the gap."""
-_HEADINGS = "h1, h2, h3, h4, h5, h6"
 _MAJOR_HEADINGS = "h1, h2, h3"
 _MIN_LINKED_SHARE = 0.8
 _MAX_PROMPT_CHARS = 60
@@ -148,7 +147,7 @@ def _links_that_are_headings(body: LexborNode) -> Iterator[LexborNode]:
 
 def _pieces_of_prose(container: LexborNode) -> list[str]:
     """Return the letters of an element's text, cut at its headings and forms, which are taken out."""
-    for node in reversed(container.css(f"{_HEADINGS}, form")):
+    for node in reversed(container.css(f"{HEADINGS}, form")):
         # Some frameworks wrap a whole page in a form.
         if node.tag == "form" and len(text_of(node)) > _MAX_FORM_CHARS:
             continue

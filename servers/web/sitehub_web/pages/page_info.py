@@ -10,12 +10,19 @@ from sitehub_core.content.html_limits import PageTooComplexError
 from sitehub_core.content.html_parsing import parse_page
 from sitehub_web import walls
 from sitehub_web.addresses import HOME, Scope, parse_url, path_of
-from sitehub_web.dom import attribute, body_without_scripts, remove_hidden_elements, remove_matches, text_of
+from sitehub_web.dom import (
+    attribute,
+    body_without_scripts,
+    remove_hidden_elements,
+    remove_matches,
+    text_nodes,
+    text_of,
+)
 from sitehub_web.hashing import short_digest_of
 from sitehub_web.pages.link_rules import names_action
 from sitehub_web.pages.page_links import LinkResolver, PageLinks, read_links
 from sitehub_web.pages.robots import USER_AGENT
-from sitehub_web.pages.text_hashes import NO_TEXT, TextHashes, hash_text, stable_text, text_pieces
+from sitehub_web.pages.text_hashes import NO_TEXT, TextHashes, hash_text, stable_text
 
 PageState = Literal["page", "blank", "shell", "redirect", "locked", "noindex", "notice", "gone", "unreadable"]
 """What was found at a page's address. Only `page` may be served.
@@ -212,7 +219,7 @@ def _prose_pieces(body: LexborNode) -> tuple[str, ...]:
     """Return the pieces of a body's text without that of its links, such as a sidebar's random posts."""
     copy = body.clone()
     remove_matches(copy, "a[href]")
-    return tuple(filter(None, map(str.strip, text_pieces(copy))))
+    return tuple(node.text().strip() for node in text_nodes(copy))
 
 
 def _without_echo(text: str, address: str, scope: Scope) -> str:

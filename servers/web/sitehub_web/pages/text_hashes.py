@@ -2,11 +2,12 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from sitehub_web.dom import text_nodes
 from sitehub_web.pages.next_page import without_page_marks
 
 _MAX_PIECES = 2000
@@ -39,7 +40,8 @@ def hash_text(tree: LexborHTMLParser, body: LexborNode) -> TextHashes:
     title_parts = []
     for heading in tree.css("title, h1")[:_MAX_TITLES]:
         title_parts += _TITLE_SEPARATOR.split(stable_text(heading.text()[:_MAX_PIECE_CHARS]))
-    return hash_pieces(title_parts, text_pieces(body))
+    texts = (node.text() for node in text_nodes(body))
+    return hash_pieces(title_parts, texts)
 
 
 def hash_pieces(title_parts: Iterable[str], texts: Iterable[str]) -> TextHashes:
@@ -69,13 +71,6 @@ def is_among(text: str, hashes: TextHashes) -> bool:
 def stable_text(text: str) -> str:
     """Remove what differs between two views of one page, such as the time of day and the page's number."""
     return _VOLATILE_NUMBER.sub("", without_page_marks(text))
-
-
-def text_pieces(body: LexborNode) -> Iterator[str]:
-    """Yield the text of each text node in an element."""
-    for node in body.traverse(include_text=True):
-        if node.is_text_node:
-            yield node.text_content or ""
 
 
 def _hashes(texts: Iterable[str]) -> list[int]:
