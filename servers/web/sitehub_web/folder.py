@@ -22,8 +22,9 @@ from sitehub_web.pages.announced_pages import (
     read_announced_pages,
     without_doubled_prefix,
 )
+from sitehub_web.pages.inspection import inspect_page
 from sitehub_web.pages.inventory import Inventory
-from sitehub_web.pages.page_info import NOT_TEXT, PageInfo, inspect_html
+from sitehub_web.pages.page_info import NOT_TEXT, PageInfo
 from sitehub_web.pages.robots import Robots
 from sitehub_web.pages.sitemaps import MAX_SITEMAP_BYTES, parse_sitemap
 from sitehub_web.pages.store import PageStore, StoredPage
@@ -287,10 +288,7 @@ class BuiltFolder:
             return self._store.put(page._replace(conditions=""), PageInfo("unreadable", problem=problem))
         except UnicodeError:
             return self._store.put(page, NOT_TEXT)
-        if is_markdown:
-            info = docsify.inspect_markdown(text, page.address, self._scope, docsify.load_config(self._store))
-        else:
-            info = inspect_html(text, page.address, self._scope)
+        info = inspect_page(text, page.address, self._scope, self._store)
         return self._store.put(page, info, text)
 
 

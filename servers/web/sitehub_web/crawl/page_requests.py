@@ -22,8 +22,9 @@ from sitehub_web.addresses import HOME, Scope, path_of
 from sitehub_web.crawl.throttled_client import ThrottledClient
 from sitehub_web.dom import body_without_scripts, parse_or_empty
 from sitehub_web.pages import docsify
+from sitehub_web.pages.inspection import inspect_page
 from sitehub_web.pages.link_rules import is_profile_address, names_action
-from sitehub_web.pages.page_info import NOT_TEXT, PageInfo, inspect_html, robot_directives
+from sitehub_web.pages.page_info import NOT_TEXT, PageInfo, robot_directives
 from sitehub_web.pages.robots import Robots
 from sitehub_web.pages.store import PageStore, StoredPage
 from sitehub_web.pages.text_hashes import is_among
@@ -113,10 +114,7 @@ class PageRequester:
             text = fetched.text(self._encoding)
         except UnicodeError:
             return Reply(address, NOT_TEXT, "")
-        if is_markdown:
-            info = docsify.inspect_markdown(text, address, self._scope, docsify.load_config(self._store))
-        else:
-            info = inspect_html(text, address, self._scope)
+        info = inspect_page(text, address, self._scope, self._store)
         if self._is_themed_outage_notice(info):
             info = info._replace(announces_outage=True)
         directives = header_directives(fetched)
