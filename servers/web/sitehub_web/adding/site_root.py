@@ -15,6 +15,7 @@ from sitehub_core.content.html_limits import PageTooComplexError
 from sitehub_core.content.html_parsing import parse_page
 from sitehub_core.sources.fetcher import Fetched, Fetcher, FetchError, TooLargeError
 from sitehub_core.sources.hosts import is_on_host
+from sitehub_web.pages.page_links import resolve_base
 from sitehub_web.pages.robots import USER_AGENT
 from sitehub_web.settings import PAGE_FILE, SCRIPT_FILE, base_url_of
 
@@ -171,7 +172,7 @@ def _folder_of_feed(link: _Link) -> Segments:
 def _root_of_page(tree: LexborHTMLParser, fetched: Fetched, typed: _Link) -> Segments | None:
     """Return the root that a page's links point to, or None if the page is a home page or has no links."""
     page = _Link.of(ada_url.URL(fetched.url))
-    base = _base_address(tree, fetched.url)
+    base = resolve_base(tree, fetched.url)
 
     def links_in(nodes: Sequence[LexborNode]) -> list[_Link]:
         links = [_resolve(node.attributes.get("href") or "", base, fetched.url) for node in nodes]
@@ -217,15 +218,6 @@ def _has_pages_below(page: _Link, links: Sequence[_Link]) -> bool:
         elif not _PART_OF_A_PAGE.fullmatch(rest):
             return True
     return False
-
-
-def _base_address(tree: LexborHTMLParser, address: str) -> str:
-    """Return the address against which a page's links are resolved: its `<base>`, or else its own address."""
-    base = tree.css_first("base[href]")
-    if base:
-        with suppress(ValueError):
-            return ada_url.join_url(address, base.attributes.get("href") or "")
-    return address
 
 
 def _resolve(written: str, base: str, page_address: str) -> _Link | None:

@@ -40,9 +40,7 @@ class LinkResolver:
 
     def __init__(self, tree: LexborHTMLParser, address: str, scope: Scope) -> None:
         self._scope = scope
-        self._url = scope.url_of(address)
-        base = parse_url(attribute(tree.css_first("base[href]"), "href"), self._url)
-        self.base = base.href if base else self._url
+        self.base = resolve_base(tree, scope.url_of(address))
         self.declared_url = attribute(tree.css_first("link[rel~=canonical i]"), "href")
         own_url = self.declared_url or attribute(tree.css_first("meta[property='og:url']"), "content")
         self._built_for = _root_built_for(own_url, address, scope)
@@ -63,6 +61,12 @@ class _SiteRoot(NamedTuple):
 
     host: str
     prefix: str
+
+
+def resolve_base(tree: LexborHTMLParser, url: str) -> str:
+    """Return the URL against which the links of the page at `url` are resolved: its `<base>`, or else its own."""
+    base = parse_url(attribute(tree.css_first("base[href]"), "href"), url)
+    return base.href if base else url
 
 
 def read_links(tree: LexborHTMLParser, address: str, scope: Scope) -> PageLinks:
