@@ -85,8 +85,8 @@ class SiteTexts:
             path = self._finder.find(address)
             if not path or self.pages[path].state != "redirect":
                 return path
-            targets = self._store.links(path)
-            if not targets:
+            target = self._store.redirect_target(self.pages[path])
+            if target is None:
                 break
-            address = targets[0]
+            address = target
         return None

@@ -184,12 +184,10 @@ class LiveSite:
             except PageFetchError as error:
                 await self._confirm_site_is_open(error)
                 return await self._retrying.record_failure(page, error)
-            targets = (
-                await to_thread.run_sync(self._store.links, page.path) if page.state == "redirect" else []
-            )
-            if not targets:
+            target = await to_thread.run_sync(self._store.redirect_target, page)
+            if target is None:
                 return page
-            address = targets[0]
+            address = target
         return None
 
     async def _confirm_site_is_open(self, error: SourceError) -> None:

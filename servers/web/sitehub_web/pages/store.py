@@ -118,9 +118,18 @@ class PageStore(CacheDatabase):
         for _ in range(_MAX_REDIRECTS):
             if not page or page.state != "redirect":
                 break
-            targets = self.links(page.path)
-            page = self.page(path_of(targets[0])) if targets else None
+            target = self.redirect_target(page)
+            if target is None:
+                return None
+            page = self.page(path_of(target))
         return page
+
+    def redirect_target(self, page: StoredPage) -> str | None:
+        """Return the address that a stored page redirects to, or None if it is no redirect or leads out of the site."""
+        if page.state != "redirect":
+            return None
+        targets = self.links(page.path)
+        return targets[0] if targets else None
 
     def pages_with_text(self, text_hash: str) -> list[StoredPage]:
         """Return the stored pages whose `text_hash` is this one."""
