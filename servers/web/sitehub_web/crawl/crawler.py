@@ -75,14 +75,16 @@ class Crawler:
             due += await self._notices.find_recovered(self._with_passing_notice(stored, known))
             await self._update([page for page in due if page.checked_at < started_at])
             inventory = await self._walk(announced)
+            stored = await to_thread.run_sync(self._store.pages)
 
             unlinked = UnlinkedPages(self._store, self._scope, self._requester.may_fetch, lists, started_at)
-            doubtful_lists = await to_thread.run_sync(unlinked.lists_to_recheck, inventory.reached)
+            doubtful_lists = await to_thread.run_sync(unlinked.lists_to_recheck, stored, inventory.reached)
             if doubtful_lists:
                 await self._update(doubtful_lists)
                 inventory = await self._walk(announced)
-            still_served = await to_thread.run_sync(unlinked.drop, inventory.reached, delisted)
-            await to_thread.run_sync(self._save_what_was_seen, announced)
+                stored = await to_thread.run_sync(self._store.pages)
+            still_served = await to_thread.run_sync(unlinked.drop, stored, inventory.reached, delisted)
+            await to_thread.run_sync(self._save_what_was_seen, stored, announced)
         finally:
             self.progress = None
         return inventory.model_copy(update={"reached": inventory.reached | still_served})
@@ -170,9 +172,9 @@ class Crawler:
         front = self._store.front_page()
         return self._store.links(front.path) if front else []
 
-    def _save_what_was_seen(self, announced: AnnouncedPages) -> None:
+    def _save_what_was_seen(self, stored: dict[str, StoredPage], announced: AnnouncedPages) -> None:
         """Save each page's `lastmod` and the home page's links, for the next crawl to compare with. This blocks."""
-        for path, page in self._store.pages().items():
+        for path, page in stored.items():
             entry = announced.entries.get(path)
             lastmod = entry.lastmod if entry else ""
             is_in_sitemap = path in announced.sitemap_paths
@@ -194,9 +196,10 @@ class Crawler:
             self.progress = (fetched_count, fetched_count + len(batch) + frontier.waiting_count)
             await to_thread.run_sync(frontier.record, await self._updater.update_all(batch))
             fetched_count += len(batch)
+        inventory = frontier.inventory()
         # After a walk that fetched pages, the next is not skipped, since the store may have changed under it.
-        self._last_walk = None if fetched_count else _Walk(signature, frontier.inventory())
-        return frontier.inventory()
+        self._last_walk = None if fetched_count else _Walk(signature, inventory)
+        return inventory
 
     def _signature(self, announced: AnnouncedPages) -> str:
         """Return a hash of all that a walk depends on. This blocks."""

@@ -33,9 +33,8 @@ class UnlinkedPages:
         self._lists = lists
         self._started_at = started_at
 
-    def lists_to_recheck(self, reached: Collection[str]) -> list[StoredPage]:
+    def lists_to_recheck(self, stored: dict[str, StoredPage], reached: Collection[str]) -> list[StoredPage]:
         """Return the lists to fetch now, to learn whether the pages that have just lost their links are hidden."""
-        stored = self._store.pages()
         if not any(
             self._may_be_served(page) and not page.unlinked_at for page in _unreached(stored, reached)
         ):
@@ -45,12 +44,13 @@ class UnlinkedPages:
         ]
         return outdated if len(outdated) <= _MAX_LISTS_RECHECKED_AT_ONCE else []
 
-    def drop(self, reached: Collection[str], delisted: Collection[str]) -> set[str]:
+    def drop(
+        self, stored: dict[str, StoredPage], reached: Collection[str], delisted: Collection[str]
+    ) -> set[str]:
         """Remove the unlinked pages from the store, and return the paths of those that are served a while longer.
 
         A page in `delisted` has also left the sitemap, and gets no such time.
         """
-        stored = self._store.pages()
         list_times = [page.checked_at for page in self._shifting_lists(stored, reached)]
         lists_checked_at = min(list_times, default=time.time())
         still_served = set()
