@@ -23,10 +23,6 @@ _FIRST_PAUSE_S = 1
 """How long to pause when a site asks for it but sends no valid `Retry-After`. It doubles with each request."""
 
 
-class PausedError(SourceError):
-    """A site has asked for a pause that is too long to wait for."""
-
-
 class ThrottledClient:
     """The HTTP client for all requests to one live site, which obeys the site's `Crawl-delay` and `Retry-After`."""
 
@@ -34,7 +30,8 @@ class ThrottledClient:
         """`site_urls` are those whose `Retry-After` is always meant for the whole site, such as the home page's."""
         self._site_urls = site_urls
         self._held_until: dict[str, float] = {}
-        self._last_held_url: str | None = None
+        self._has_just_held_url = False
+        """Whether a URL has been held back, and every response since has asked for a pause too."""
         self._fetcher = Fetcher(
             silence_s=_SILENCE_TIMEOUT_S,
             total_s=_REQUEST_TIMEOUT_S,
@@ -53,7 +50,7 @@ class ThrottledClient:
     ) -> Fetched:
         """Fetch a URL when the site allows it, and try again after a pause if the site asks for one.
 
-        Raises `FetchError` if this URL fails, and `PausedError` if the site takes no requests for now.
+        Raises `FetchError` if this URL fails, and `SourceError` if the site takes no requests for now.
         """
         for _ in range(_MAX_ATTEMPTS):
             held_s = self._held_until.get(url, 0) - time.monotonic()
@@ -66,7 +63,7 @@ class ThrottledClient:
                 )
             if not _asks_for_pause(fetched):
                 self._next_pause_s = _FIRST_PAUSE_S
-                self._last_held_url = None
+                self._has_just_held_url = False
                 return fetched
             self._pause(url, fetched)
         raise FetchError(f"keeps answering HTTP {fetched.status}; wait, or raise the site's rate limit")
@@ -86,15 +83,15 @@ class ThrottledClient:
             pause_s = self._next_pause_s
             self._next_pause_s = min(2 * pause_s, _MAX_WAIT_S)
         pause_s = min(pause_s, _MAX_PAUSE_S)
-        speaks_for_site = url in self._site_urls or self._last_held_url is not None
+        speaks_for_site = url in self._site_urls or self._has_just_held_url
         if pause_s > _MAX_WAIT_S and not speaks_for_site:
             self._held_until[url] = time.monotonic() + pause_s
-            self._last_held_url = url
+            self._has_just_held_url = True
             pause_s = _FIRST_PAUSE_S
         self._paused_until = max(self._paused_until, time.monotonic() + pause_s)
 
     async def _wait_for_turn(self) -> None:
-        """Sleep until the crawl delay and any pause are over. Raise `PausedError` rather than sleep for long."""
+        """Sleep until the crawl delay and any pause are over. Raise `SourceError` rather than sleep for long."""
         async with self._turn_lock:
             while True:
                 now = time.monotonic()
@@ -103,7 +100,7 @@ class ThrottledClient:
                 if wait_s <= 0:
                     break
                 if self._paused_until - now > _MAX_WAIT_S:
-                    raise PausedError(f"the site asks to be left alone for {wait_s:.0f} s; try again then")
+                    raise SourceError(f"the site asks to be left alone for {wait_s:.0f} s; try again then")
                 await anyio.sleep(wait_s)
             self._last_request_at = time.monotonic()
 
