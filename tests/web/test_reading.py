@@ -191,3 +191,14 @@ async def test_a_heading_with_an_invalid_link_does_not_lose_the_page(open_source
     [item] = await load_items(open_source(**table), POSTS[:1])
 
     assert item.title == SUBJECTS[0]
+
+
+@pytest.mark.parametrize("place", ['<template id="B:0"></template>', ""])
+async def test_text_that_react_streams_in_a_hidden_element_is_read(open_source, table, root, place):
+    streamed = f'{place}<div hidden id="S:0"><p>稍后送来的正文。</p></div><p hidden>藏起来的话。</p>'
+    write(root, POSTS[0], post(SUBJECTS[0]).replace("<pre>", f"{streamed}<pre>"))
+
+    [item] = await load_items(open_source(**table), POSTS[:1])
+
+    assert "稍后送来的正文。" in item.content
+    assert "藏起来的话。" not in item.content

@@ -1,6 +1,5 @@
 """Helpers for a parsed HTML page: reading text and attributes, and removing what a visitor does not see."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -14,8 +13,6 @@ TABLES_OF_CONTENTS = ".toc, #toc, #dw__toc, #TableOfContents, .table-of-contents
 PASSWORD_FIELD = "input[type=password i]"
 _PERMALINKS = ".header-anchor, .headerlink, .hash-link, .anchor, .anchorjs-link"
 _NEVER_TEXT = "script:not([type^='math/']), style, template, noscript, svg, button, select, textarea, dialog"
-_REACT_STREAMED_ID = re.compile(r"S:[\da-f]+")
-"""The id, such as `S:1a`, of an element that React sends hidden and then shows at once."""
 _MAX_SHELL_CHARS = 100
 """A page with less text than this, not counting links, may be an empty shell that a script fills."""
 _MAX_SCRIPT_NOTICE_CHARS = 300
@@ -168,7 +165,7 @@ def remove_hidden_elements(tree: LexborHTMLParser, body: LexborNode) -> None:
     The conversion to Markdown removes hidden text too, but sees only the inside of the content's container.
     """
     for node in tree.css("html, body, body [hidden], body [style*=none i]"):
-        if not is_hidden(node.attributes) or _REACT_STREAMED_ID.fullmatch(attribute(node, "id")):
+        if not is_hidden(node.attributes):
             continue
         if node.tag in ("html", "body"):
             remove_children(body)
