@@ -19,6 +19,8 @@ _MIN_SHARED = 0.8
 """The share of a page's text that another must hold for the page to be its copy."""
 _MIN_SHARED_BY_VIEW = 0.3
 """The same for a page that looks like another view of an article, such as one for printing, with text of its own."""
+_MIN_SHARED_BY_EDITION = 0.6
+"""The same for one page in two versions of some documentation."""
 _MAX_COMPARISONS = 20
 """How many different texts under one title each page is compared with."""
 _MIN_REPRINTED_PAGES = 2
@@ -139,10 +141,13 @@ class CopyFinder:
         summaries = self._site.summaries
         if summaries[path].is_thread and summaries[other].is_thread and extends_path(path, other):
             return True  # A thread in another order, or with one author's posts, may share no run with it.
-        shares = (self._share_in(path, other), self._share_in(other, path))
-        if self._is_view_of(path, other) or self._differ_only_in_edition(path, other):
-            return max(shares) >= _MIN_SHARED_BY_VIEW * (1 if self._is_view_of(path, other) else 2)
-        return shares[0] >= _MIN_SHARED
+        share = self._share_in(path, other)
+        larger_share = max(share, self._share_in(other, path))
+        if self._is_view_of(path, other):
+            return larger_share >= _MIN_SHARED_BY_VIEW
+        if self._differ_only_in_edition(path, other):
+            return larger_share >= _MIN_SHARED_BY_EDITION
+        return share >= _MIN_SHARED
 
     def _differ_only_in_edition(self, path: str, other: str) -> bool:
         return _without_version(path) == _without_version(other)

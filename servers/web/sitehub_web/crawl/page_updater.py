@@ -205,19 +205,23 @@ class PageUpdater:
     async def _store_notice(self, page: StoredPage, info: PageInfo) -> StoredPage:
         """Stop serving a page that shows "not found". Raise `PageFetchError` for one that announces an outage."""
         self._word_probe_count = 0
-        front = await to_thread.run_sync(self._store.front_page)
-        for other in await to_thread.run_sync(self._store.pages_with_text, info.text_hash):
-            if (
-                front and other.path == front.path
-            ):  # Every crawl fetches it, and other pages are compared with it.
-                continue
-            if other.state == "page" and info.announces_outage:
-                await to_thread.run_sync(self._store.remove, [other.path])  # The next walk fetches it again.
-            elif other.state == "page":
-                await to_thread.run_sync(partial(self._store.update, other.path, state="notice"))
+        await to_thread.run_sync(self._withdraw_pages_showing, info)
         if info.announces_outage:
             raise PageFetchError(page.path, _NOTICE_PROBLEM)
         return await self._put_without_text(page, info._replace(state="notice"))
+
+    def _withdraw_pages_showing(self, notice: PageInfo) -> None:
+        """Stop serving the pages that were stored with a notice's text before it was known as one. This blocks."""
+        front = self._store.front_page()
+        for page in self._store.pages_with_text(notice.text_hash):
+            # The home page stays, since every crawl fetches it and other pages are compared with it.
+            is_front = front is not None and page.path == front.path
+            if is_front or page.state != "page":
+                continue
+            if notice.announces_outage:
+                self._store.remove([page.path])  # The next walk fetches it again.
+            else:
+                self._store.update(page.path, state="notice")
 
     async def _store_refused_redirect(
         self, page: StoredPage, error: RedirectRefusedError, is_for_reader: bool

@@ -85,6 +85,7 @@ class SiteFiles:
         return fetched
 
     def _may_follow_redirect(self, old_url: str, new_url: str) -> bool:
-        return is_same_host_redirect(old_url, new_url) and not names_action(
-            self._scope.resolve(new_url) or ""
-        )
+        if not is_same_host_redirect(old_url, new_url):
+            return False
+        address = self._scope.resolve(new_url) or ""
+        return not names_action(address)
