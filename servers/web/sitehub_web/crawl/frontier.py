@@ -20,6 +20,7 @@ from sitehub_web.pages.link_kinds import LinkKind, VisitedAddresses, is_named_pa
 from sitehub_web.pages.link_rules import names_user
 from sitehub_web.pages.robots import Robots
 from sitehub_web.pages.store import PageStore, StoredPage
+from sitehub_web.pages.text_hashes import TextHashes
 
 _ENDLESS_LINKS = (
     "some links were not followed, since they kept leading to pages with nothing new; `exclude` those pages"
@@ -185,9 +186,8 @@ class Frontier:
 
     def _may_be_authors_page(self, link: _Link) -> bool:
         """Return whether a link may lead to a page that someone wrote, although others of its kind did not."""
-        is_in_series = path_of(link.referrer) in self._numbered_pages and shape_of(link.referrer) == shape_of(
-            link.address
-        )
+        is_from_numbered_page = path_of(link.referrer) in self._numbered_pages
+        is_in_series = is_from_numbered_page and shape_of(link.referrer) == shape_of(link.address)
         return is_in_series or is_named_page(link.address)
 
     def _put_off(self, link: _Link, kind: LinkKind | None) -> None:
@@ -219,25 +219,11 @@ class Frontier:
                 self._add(meant_address, _Claim.ANNOUNCED)
 
         hashes = self._store.hashes(page.path)
-        is_known_page = self._seen_text.has_whole_page(hashes)
-        is_self_linked = request.kind is not None and request.kind.is_from_own_shape
-        has_news = self._seen_text.has_news(hashes, ignores_numbers=is_self_linked)
-        if not has_news and self._seen_text.has_new_title(hashes):
-            self._numbered_pages.add(page.path)
-        if page.is_readable:
-            self._seen_text.add(hashes)
-        if not has_news and request.link.claim != _Claim.ANNOUNCED:
-            self._repeats.add(page.path)
-        is_hit = has_news and page.is_readable and self._scope.wants(page.path)
-        if names_user(page.address):  # A forum may have more users than threads.
-            is_hit = False
-        if is_hit:
-            self._count_hit(request)
-        elif has_news:
-            self._uncredited[page.address] = request.kind
-
+        is_known_page = self._seen_text.has_whole_page(hashes)  # `_judge` adds the page to the seen text.
+        is_hit = self._judge(page, hashes, request)
         if is_hit and page.canonical:
             self._add(page.canonical, _Claim.ANNOUNCED)
+
         # The owner has given the hub the home page, and a wiki marks it `nofollow` for days after each edit.
         if page.is_nofollow and page.path != self._front_path:
             return
@@ -248,6 +234,26 @@ class Frontier:
             # Sorting and filtering a page that showed nothing new would only multiply it.
             if is_hit or not _is_narrower_view(address, page.address):
                 self._add(address, _Claim.LINKED, page.address)
+
+    def _judge(self, page: StoredPage, hashes: TextHashes, request: _Request) -> bool:
+        """Record what a page adds to the text seen so far, and return whether it is a hit: new text to serve."""
+        is_self_linked = request.kind is not None and request.kind.is_from_own_shape
+        has_news = self._seen_text.has_news(hashes, ignores_numbers=is_self_linked)
+        if not has_news and self._seen_text.has_new_title(hashes):
+            self._numbered_pages.add(page.path)
+        if page.is_readable:
+            self._seen_text.add(hashes)
+        if not has_news:
+            if request.link.claim != _Claim.ANNOUNCED:
+                self._repeats.add(page.path)
+            return False
+
+        may_be_served = page.is_readable and self._scope.wants(page.path)
+        if not may_be_served or names_user(page.address):  # A forum may have more users than threads.
+            self._uncredited[page.address] = request.kind
+            return False
+        self._count_hit(request)
+        return True
 
     def _follow_redirect(self, targets: list[str], request: _Request) -> None:
         """Go on to a redirect's target. If nothing else led there, the target decides whether the link was a hit."""
