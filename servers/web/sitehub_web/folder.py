@@ -22,8 +22,9 @@ from sitehub_web.pages.announced_pages import (
     read_announced_pages,
     without_doubled_prefix,
 )
+from sitehub_web.pages.inspection import inspect_page
 from sitehub_web.pages.inventory import Inventory
-from sitehub_web.pages.page_info import NOT_TEXT, PageInfo, inspect_html
+from sitehub_web.pages.page_info import NOT_TEXT, PageInfo
 from sitehub_web.pages.robots import Robots
 from sitehub_web.pages.sitemaps import MAX_SITEMAP_BYTES, parse_sitemap
 from sitehub_web.pages.store import PageStore, StoredPage
@@ -184,9 +185,7 @@ class BuiltFolder:
         unlinked = allowed - forbidden - reached
         inventory = Inventory(
             reached=reached,
-            feed_dates={
-                path: entry.published for path, entry in announced.entries.items() if entry.published
-            },
+            feed_dates=announced.feed_dates,
             unread={"forbidden": self._wanted(forbidden), "unlinked": self._wanted(unlinked)},
             warnings=[f"{name}: {_DAMAGED_SITEMAP}" for name in damaged_sitemaps],
         )
@@ -289,10 +288,7 @@ class BuiltFolder:
             return self._store.put(page._replace(conditions=""), PageInfo("unreadable", problem=problem))
         except UnicodeError:
             return self._store.put(page, NOT_TEXT)
-        if is_markdown:
-            info = docsify.inspect_markdown(text, page.address, self._scope, docsify.load_config(self._store))
-        else:
-            info = inspect_html(text, page.address, self._scope)
+        info = inspect_page(text, page.address, self._scope, self._store)
         return self._store.put(page, info, text)
 
 

@@ -131,9 +131,10 @@ class LiveSite:
             except anyio.get_cancelled_exc_class():
                 self._rechecker.resume(self._inventory.reached if self._inventory else ())
                 raise
-        feed_dates = {path: entry.published for path, entry in announced.entries.items() if entry.published}
         warnings = [*announced.warnings, *inventory.warnings]
-        self._inventory = inventory.model_copy(update={"feed_dates": feed_dates, "warnings": warnings})
+        self._inventory = inventory.model_copy(
+            update={"feed_dates": announced.feed_dates, "warnings": warnings}
+        )
         self._crawl_error = ""
         self._rechecker.resume(inventory.reached)
         return self._inventory
@@ -183,12 +184,10 @@ class LiveSite:
             except PageFetchError as error:
                 await self._confirm_site_is_open(error)
                 return await self._retrying.record_failure(page, error)
-            targets = (
-                await to_thread.run_sync(self._store.links, page.path) if page.state == "redirect" else []
-            )
-            if not targets:
+            target = await to_thread.run_sync(self._store.redirect_target, page)
+            if target is None:
                 return page
-            address = targets[0]
+            address = target
         return None
 
     async def _confirm_site_is_open(self, error: SourceError) -> None:
