@@ -2,15 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 from typing import Literal, NamedTuple
-
-
-class FileTime(datetime):
-    """A date that comes from a file's modification time.
-
-    Copying a file changes that time, so date filters and sorting by date ignore it.
-    """
 
 
 @dataclass(frozen=True, slots=True)

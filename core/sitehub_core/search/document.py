@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from sitehub_core.content.markdown_blocks import Block, heading_sections, plain_text, read_blocks
-from sitehub_core.model.items import FileTime, Item, Section
+from sitehub_core.model.items import Item, Section
 from sitehub_core.search.card import MAX_LABEL_CHARS, bounded_link, build_card, encodable, one_line, shorten
 from sitehub_core.search.passages import Passage, Passages, cut_passages, split_paragraph
 from sitehub_core.text.dates import to_datetime
@@ -219,8 +219,8 @@ def _tokenise_title_and_aliases(item: Item) -> str:
 
 
 def _unix_time(when: date | None, zone: tzinfo) -> int | None:
-    """Convert a date to Unix time. Return None for no date, and for a `FileTime` (a file's modification time)."""
-    if when is None or isinstance(when, FileTime):
+    """Convert a date to Unix time. Return None for no date."""
+    if when is None:
         return None
     return int(to_datetime(when, zone).timestamp())
 

@@ -42,10 +42,15 @@ class GitHistory:
         is_in_repository = any(os.path.exists(folder / ".git") for folder in (real_root, *real_root.parents))
         if not is_in_repository:
             return {}
-        cache_key = (real_root, self._run_git("rev-parse", "HEAD"))
+        head = self._run_git("rev-parse", "--is-shallow-repository", "HEAD")
+        cache_key = (real_root, head)
+        options = list(_LOG_OPTIONS)
+        is_shallow = head.startswith("true")
+        if is_shallow:  # The oldest commit of a shallow clone seems to add every file, so it dates none.
+            options.append("--min-parents=1")
         with self._lock:
             if cache_key != self._cache_key:
-                self._times = _parse_log(self._run_git("log", *_LOG_OPTIONS, "--", "."))
+                self._times = _parse_log(self._run_git("log", *options, "--", "."))
                 self._cache_key = cache_key
             return self._times
 

@@ -16,11 +16,12 @@ from sitehub_core.content.markdown_events import too_complex_reason
 from sitehub_core.content.markdown_lines import read_lines
 from sitehub_core.content.rewriting import quoting_edits
 from sitehub_core.model.errors import ChangedError, SourceError
-from sitehub_core.model.items import FileTime, Item, Skipped
+from sitehub_core.model.items import Item, Skipped
 from sitehub_core.model.limits import DOCUMENT_TOO_LARGE
 from sitehub_core.model.source import BaseSource, Listing, Record
 from sitehub_core.sources.folder.config.finder import ConfigFinder
 from sitehub_core.sources.folder.diagnosis import describe_config_problems, describe_withheld_pages
+from sitehub_core.sources.folder.file_times import FileTimes
 from sitehub_core.sources.folder.files import Folder, is_oversized, read_bounded
 from sitehub_core.sources.folder.front_matter import (
     FrontMatter,
@@ -174,6 +175,10 @@ class MarkdownSource(BaseSource[SettingsT]):
     def _version_scanner(self) -> VersionScanner:
         return VersionScanner(self.files, self.settings.zone)
 
+    @cached_property
+    def _file_times(self) -> FileTimes:
+        return FileTimes(self.files)
+
     def _new_publication(self) -> Publication:
         """Make a fresh `Publication`, which decides from the site's current configuration which files are published.
 
@@ -189,11 +194,26 @@ class MarkdownSource(BaseSource[SettingsT]):
         warnings: list[str] = []
         commits = self._git_history.commit_times()
         with self.files.staying_in_place():
-            versions = self._version_scanner.scan(warnings, self._new_publication())
+            publication = self._new_publication()
+            pages = dict(self.files.pages(warnings, publication.may_name))
+            files_versions = self._version_scanner.scan(pages, publication)
+        file_times = self._file_times.update(pages)
         self.warnings = tuple(warnings)
-        self.on_paths_listed(versions)
+        self.on_paths_listed(files_versions)
         self._linked_addresses = {}
-        return {path: self.item_version(path, version, commits) for path, version in versions.items()}
+
+        versions = {}
+        for path, files_version in files_versions.items():
+            edited_at = None if path in commits else file_times.edited_at(path)
+            versions[path] = self._dated_version(path, files_version, commits, edited_at)
+        return versions
+
+    def _dated_version(
+        self, path: str, files_version: str, commits: Mapping[str, CommitTimes], edited_at: int | None
+    ) -> str:
+        """Return `item_version`, extended with the file's date, which changes to other files can give or take away."""
+        version = self.item_version(path, files_version, commits)
+        return f"{version}:{edited_at}"
 
     def _diagnose(self) -> list[str]:
         publication = self._new_publication()
@@ -217,32 +237,40 @@ class MarkdownSource(BaseSource[SettingsT]):
 
         That function raises `ChangedError` if the page has changed since the record was made.
         """
+        files_version = self._version_scanner.version(path, publication)
+        size = 0
+        edited_at = None
+        with suppress(OSError):
+            status = file.stat()
+            size = status.st_size
+            if path not in commits:
+                edited_at = self._file_times.edited_at(path, status)
 
-        def current_version() -> str:
-            files_version = self._version_scanner.version(path, publication)
-            return self.item_version(path, files_version, commits)
+        def dated_version(files_version: str) -> str:
+            return self._dated_version(path, files_version, commits, edited_at)
 
-        version = current_version()
+        version = dated_version(files_version)
 
         def convert() -> Item | Skipped | None:
             with self.files.staying_in_place():
-                item = self._load_item(path, file, commits.get(path), publication)
-            if current_version() != version:
+                item = self._load_item(path, file, commits.get(path), edited_at, publication)
+            current_version = dated_version(self._version_scanner.version(path, publication))
+            if current_version != version:
                 raise ChangedError(item)
             return item
 
-        try:
-            size = file.stat().st_size
-        except OSError:
-            size = 0
         return Record(path, version, size, convert)
 
     def _load_item(
-        self, path: str, file: Path, commit_times: CommitTimes | None, publication: Publication
+        self,
+        path: str,
+        file: Path,
+        commit_times: CommitTimes | None,
+        edited_at: int | None,
+        publication: Publication,
     ) -> Item | Skipped | None:
         """Read a file and return its item. Return `Skipped` if it is unusable, and None if it is withheld."""
         try:
-            modified_at = file.stat().st_mtime
             page = self._parse_page(path, read_bounded(file), publication)
         except OSError as error:
             skipped = Skipped(path, f"it cannot be read ({error.strerror}); check its permissions")
@@ -258,19 +286,20 @@ class MarkdownSource(BaseSource[SettingsT]):
         item = _resolve_links_and_templates(self.to_item(page), page)
         if item.updated_at or page.has_bad_date:
             return item
-        return self._add_fallback_dates(item, commit_times, modified_at)
+        return self._add_fallback_dates(item, commit_times, edited_at)
 
-    def _add_fallback_dates(self, item: Item, commit_times: CommitTimes | None, modified_at: float) -> Item:
-        """Date an item whose page states no date: by its git commits, or else by its file's modification time."""
+    def _add_fallback_dates(
+        self, item: Item, commit_times: CommitTimes | None, edited_at: int | None
+    ) -> Item:
+        """Date an item whose page states no date: by its git commits, or else by when its file was edited."""
         zone = self.settings.zone
         if commit_times:
             published_at = parse_date(commit_times.first, zone)
             updated_at = parse_date(commit_times.last, zone) if self.is_dated_by_last_commit else published_at
             return replace(item, published_at=published_at, updated_at=updated_at)
-        saved_at = parse_date(int(modified_at), zone)
-        if not saved_at:
+        if edited_at is None:
             return item
-        return replace(item, updated_at=FileTime.fromisoformat(saved_at.isoformat()))
+        return replace(item, updated_at=parse_date(edited_at, zone))
 
     def _parse_page(self, path: str, data: bytes, publication: Publication) -> MarkdownPage | Skipped | None:
         """Parse a file's bytes into a page. Return `Skipped` if the file is unusable, and None if it is withheld."""

@@ -8,6 +8,7 @@ import os
 import re
 import time
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
@@ -71,10 +72,10 @@ class VersionScanner:
         self._folder = folder
         self._reader = _StateReader(folder, zone)
 
-    def scan(self, warnings: list[str], publication: Publication) -> dict[str, str]:
-        """Return the version of every page in the folder by its path, newest page first."""
+    def scan(self, pages: Mapping[str, os.stat_result], publication: Publication) -> dict[str, str]:
+        """Return the version of every page in a listing of the folder by its path, newest page first."""
         states = {}
-        for path, status in self._folder.pages(warnings, publication.may_name):
+        for path, status in pages.items():
             states[path] = self._reader.state_of(path, status)
         paths = sorted(states)
         paths.sort(key=lambda path: states[path].rough_date, reverse=True)
