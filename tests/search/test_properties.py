@@ -4,6 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from sitehub_core.search.query import parse_query
 from sitehub_core.text.folding import fold, unfolded_offsets
 from tests.support.blogs import blog_site, post
 from tests.support.hub import open_hub, write_config
@@ -92,6 +93,22 @@ async def test_any_string_is_a_safe_keyword(hub, keyword):
 
     assert {hit["id"] for hit in found["results"]} <= ({"1"} if keyword.strip() else {"1", "2"})
     json.dumps(found, ensure_ascii=False).encode()
+
+
+# Each filler is followed by words that share its stem or its characters.
+FILLERS_AND_KIN = 'do doing does be being have having can cans it its what I 的 的的 是 怎么 用 "do" "的"'
+
+
+@settings(max_examples=100)
+@given(words=st.lists(st.sampled_from(FILLERS_AND_KIN.split()), min_size=1, max_size=5))
+@example(words=["doing", "what", "I", "do"])
+async def test_a_keyword_of_fillers_and_their_kin_finds_its_own_text(hub, folder, words):
+    keyword = " ".join(words)
+    publish(folder, keyword)
+
+    assert parse_query(keyword).subject
+    assert await hub.ids("res", keyword) == ["it"]
+    assert await hub.ids("res", "鸽子", also=[keyword]) == ["it"]
 
 
 @settings(max_examples=300)

@@ -208,14 +208,18 @@ def _split_unquoted(folded: str, reserved: set[str]) -> list[list[Word]]:
 
 
 def _unique_words(sequence: list[Word], chunks: Sequence[Sequence[Word]]) -> tuple[Word, ...]:
-    """Return a keyword's distinct words, plus compounds such as 线程池 from 线程 and 池, minus particles such as 的."""
+    """Return a keyword's distinct words, plus compounds such as 线程池 from 线程 and 池, minus particles such as 的.
+
+    Of words that share a stem, such as `doing` and the filler `do`, the heaviest is kept. So a subject always remains.
+    """
     words = sequence.copy()
     for chunk in chunks:
         words += find_compounds(chunk, sequence)
-    by_key = {}
+    by_key: dict[str, Word] = {}
     for word in words:
         is_particle = not word.weight and word.text in PARTICLES
-        if not is_particle:
+        earlier = by_key.get(word.key, word)
+        if not is_particle and word.weight >= earlier.weight:
             by_key[word.key] = word
     return tuple(by_key.values())
 
