@@ -29,7 +29,8 @@ _GENERATOR_SYNTAX = re.compile(
 # A quick test: text that has none of these has no such syntax.
 _GENERATOR_SYNTAX_SIGNS = (":::", "[!", "[toc", "[TOC", "@tab", "{#")
 # Bold text that CommonMark does not recognise, as when it ends in Chinese punctuation: `**注意：**正文`.
-_UNPARSED_BOLD = re.compile(r"\*\*(?=\S)(.{1,300}?)\*\*")
+# After a path's slash, the stars belong to the path.
+_UNPARSED_BOLD = re.compile(r"\*\*(?<![a-z0-9]/\*\*)(?=\S)(.{1,300}?)\*\*")
 _STARS_IN_CODE = "*\0*"
 """A temporary stand-in for `**` in inline code, which protects it while leftover `**bold**` markers are removed."""
 

@@ -1,12 +1,15 @@
 """Parse Markdown into events with pyromark, and guard against the input that it would misread or be slow on."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import pyromark
 
 from sitehub_core.content.edits import Edit, apply_edits
+from sitehub_core.text.addresses import written_addresses
 
 Event = tuple[str, str, Any, int, int]
 """A parser event: `(name, tag, value, start, end)`, such as `("Start", "Heading", {"level": "H2", …}, 0, 9)`.
@@ -43,6 +46,7 @@ _MAX_LINE_PREFIX_CHARS = 40
 _FORMULA = re.compile(r"\$\$(?:[^$\n`]|\n(?!\n))++\$\$|\$(?=\S)[^$\n`]++(?<=\S)\$(?![\w{(])")
 _SINGLE_STAR = re.compile(r"(?<![*\\\n])\*(?!\*)")
 _MIN_FENCE_LENGTH = 3
+_EMPHASIS_MARK_LENGTHS = {"Emphasis": 1, "Strong": 2}
 
 
 def too_complex_reason(markdown: str) -> str:
@@ -60,6 +64,7 @@ def parse_events(source: str) -> Iterator[Event]:
     if "$" in masked:
         masked = _FORMULA.sub(_mask_stars, masked)
     is_masked = masked != source
+    addresses = _Addresses(source)
 
     # pyromark gives a bare name, such as "SoftBreak", or a dict of one name and its value. Tags are nested likewise.
     raw_events: Any = pyromark.events_with_range(masked, options=_OPTIONS)
@@ -79,7 +84,11 @@ def parse_events(source: str) -> Iterator[Event]:
                 [(tag, value)] = value.items()
         elif is_masked and isinstance(value, str):
             value = value.replace(_LESS_THAN_MASK, "<").replace(_STAR_MASK, "*")
-        yield name, tag, value, span["start"], span["end"]
+
+        if tag in _EMPHASIS_MARK_LENGTHS and addresses.cover(span["start"]):
+            yield addresses.mark_as_text(name, tag, span["start"], span["end"])
+        else:
+            yield name, tag, value, span["start"], span["end"]
 
 
 def starts_code(name: str, tag: str) -> bool:
@@ -105,6 +114,38 @@ class CharOffsets:
             self._last_char -= len(self._data[byte : self._last_byte].decode())
         self._last_byte = byte
         return self._last_char
+
+
+class _Addresses:
+    """The URLs in a Markdown text. CommonMark takes the `__init__` of a bare URL for emphasis, but no author does."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    def cover(self, byte: int) -> bool:
+        """Return whether the character at a byte offset is part of a URL."""
+        if not self._spans:
+            return False
+        offset = self._char_offset(byte)
+        spans_before = bisect_right(self._spans, offset, key=lambda span: span.start)
+        return spans_before > 0 and offset in self._spans[spans_before - 1]
+
+    def mark_as_text(self, name: str, tag: str, start: int, end: int) -> Event:
+        """Turn the `Start` or `End` event of emphasis into a `Text` event for its `_` or `*` characters."""
+        mark = self._source[self._char_offset(start)] * _EMPHASIS_MARK_LENGTHS[tag]
+        if name == "Start":
+            return "Text", "", mark, start, start + len(mark)
+        return "Text", "", mark, end - len(mark), end
+
+    @cached_property
+    def _char_offset(self) -> CharOffsets:
+        return CharOffsets(self._source)
+
+    @cached_property
+    def _spans(self) -> list[range]:
+        # In a table, a `|` ends the cell and the URL with it.
+        addresses = written_addresses(self._source.replace("|", " "))
+        return [range(start, start + len(address)) for start, address in addresses]
 
 
 def mask_unclosed_scripts(source: str) -> str:

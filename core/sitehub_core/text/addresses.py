@@ -21,6 +21,7 @@ _ADDRESS_IN_PROSE = re.compile(
 # An address that ends at a `)`, `"` or `>`, as in a Markdown or HTML link. It may hold any letters.
 _DELIMITED_ADDRESS = re.compile(r'(?:[^\s()<>"]++|\([^\s()]*+\)){1,50}+(?=[)">]| ")')
 _OPENING_DELIMITERS = ("(", '"', "<")
+_MARKDOWN_ESCAPE = re.compile(r"\\(?=[_*~])")
 _TRAILING_PUNCTUATION = ".,;:!?*'~|\\"
 
 _STARTS_OF_WEB_URL = ("https:", "http:", "//")
@@ -120,7 +121,7 @@ def linked_keys(markdown: str) -> Iterator[tuple[int, str]]:
             delimited = _DELIMITED_ADDRESS.match(markdown, start)
             if delimited:
                 address = delimited[0]
-        yield start, address_key(address)
+        yield start, address_key(_MARKDOWN_ESCAPE.sub("", address))
 
 
 def _split_url(address: str) -> tuple[str, str, str, str]:
