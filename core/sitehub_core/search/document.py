@@ -12,6 +12,7 @@ from sitehub_core.content.markdown_blocks import Block, heading_sections, plain_
 from sitehub_core.model.items import Item, Section
 from sitehub_core.search.card import MAX_LABEL_CHARS, bounded_link, build_card, encodable, one_line, shorten
 from sitehub_core.search.passages import Passage, Passages, cut_passages, split_paragraph
+from sitehub_core.search.readings import with_readings_last
 from sitehub_core.text.dates import to_datetime
 from sitehub_core.text.folding import fold
 from sitehub_core.text.tokens import tokenise
@@ -175,7 +176,7 @@ def prepare(
         passages.own += [Passage(_NOT_IN_CONTENT, text) for text in split_paragraph(authors_summary)]
 
     all_passages = passages.own + passages.boilerplate
-    lines = [tokenise(passage.text) for passage in all_passages]
+    lines = [tokenise(with_readings_last(passage.text)) for passage in all_passages]
     labels = [one_line(label) for label in (*item.tags, *item.categories)]
     searchable = Searchable(
         title=_tokenise_title_and_aliases(item),

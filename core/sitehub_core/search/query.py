@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from sitehub_core.search.readings import without_readings
 from sitehub_core.search.vocabulary import NEVER_END_A_WORD, NEVER_START_A_WORD, PARTICLES
 from sitehub_core.search.words import (
     COMPOUND_WEIGHT,
@@ -141,7 +142,7 @@ def parse_query(keyword: str, synonyms: Synonyms = ()) -> Query:
     chunks = _split_unquoted(folded, _characters_of_synonyms(unspaced, synonyms))
 
     sequence = _merge_synonyms(list(chain.from_iterable(chunks)), synonyms)
-    sequence += [Word(phrase, (tokenise(phrase),), quoted=True) for phrase in phrases]
+    sequence += map(_phrase_word, phrases)
     has_only_fillers = not any(word.weight for word in sequence)
     if has_only_fillers:
         sequence = [replace(word, weight=FULL_WEIGHT) for word in sequence]
@@ -193,6 +194,15 @@ def _quoted_phrases(folded: str) -> list[str]:
         if tokenise(phrase):
             phrases.append(phrase.strip())
     return phrases
+
+
+def _phrase_word(phrase: str) -> Word:
+    """Build the `Word` for a quoted phrase. An item's tokenised text has its ruby annotations out of the sentence."""
+    needles = [tokenise(phrase)]
+    unannotated = tokenise(without_readings(phrase))
+    if unannotated and unannotated not in needles:
+        needles.append(unannotated)
+    return Word(phrase, tuple(needles), quoted=True)
 
 
 def _split_unquoted(folded: str, reserved: set[str]) -> list[list[Word]]:

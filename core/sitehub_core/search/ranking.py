@@ -13,6 +13,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.locating import ItemScan
 from sitehub_core.search.query import Query, exact_form
+from sitehub_core.search.readings import with_unannotated_copy
 from sitehub_core.search.retriever import Filters, Retrieved, Retriever, Search
 from sitehub_core.search.scoring import (
     INCIDENTAL_STRENGTH,
@@ -224,7 +225,7 @@ def _has_phrases(document: Retrieved, wordings: Sequence[Query]) -> bool:
     """
     card = document.readable.card
     body = "".join(document.readable.passages)
-    text = exact_form(" | ".join([card["title"], *card.get("tags", ()), body]))
+    text = exact_form(" | ".join([card["title"], *card.get("tags", ()), with_unannotated_copy(body)]))
     matched_wordings = [query for query in wordings if holds_all(document.searchable, query)]
     for query in matched_wordings or wordings[:1]:
         if all(phrase in text for phrase in query.phrases):

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from sitehub_core.search.document import Document, NamedSection, Readable
 from sitehub_core.search.locating import ItemScan, Scan, WeightedNeedles, weight_in
 from sitehub_core.search.query import Query, exact_form, parse_query
+from sitehub_core.search.readings import with_unannotated_copy
 from sitehub_core.search.scoring import Scorer, holds
 from sitehub_core.text.addresses import linked_keys
 from sitehub_core.text.folding import fold, unfolded_offsets
@@ -255,7 +256,7 @@ def _lines_with_phrases(readable: Readable, query: Query) -> list[int]:
         return []
     lines = []
     for line, passage in enumerate(readable.passages):
-        exact = exact_form(passage)
+        exact = exact_form(with_unannotated_copy(passage))
         if any(phrase in exact for phrase in query.phrases):
             lines.append(line)
             if len(lines) == _MAX_PHRASE_PASSAGES_COMPARED:
