@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import product
 
+from sitehub_core.text.folding import MERGED_INTO
+
 _MAX_READINGS = 2
 """How many of a character's pronunciations are used. Further ones are rare."""
 # The two bytes of each Chinese character in GB 2312.
@@ -44,7 +46,10 @@ def homophones(word: str) -> list[str]:
 
 def _same_sounding_characters(character: str) -> list[str]:
     table = characters_by_syllable()
-    characters = "".join(table.get(syllable, "") for syllable in _readings(character))
+    readings = _readings(character)
+    if character in MERGED_INTO:  # A folded 着 may have been typed as 著, which sounds different.
+        readings += _readings(MERGED_INTO[character])
+    characters = "".join(table.get(syllable, "") for syllable in readings)
     return list(dict.fromkeys(characters))
 
 

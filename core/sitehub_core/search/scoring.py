@@ -19,6 +19,7 @@ from typing import NamedTuple
 from sitehub_core.search.document import Searchable
 from sitehub_core.search.locating import ItemScan, LineMatch, Locator
 from sitehub_core.search.query import Query, Term
+from sitehub_core.search.segmenter import cut_words, is_dictionary_word
 from sitehub_core.search.words import Word
 
 SATURATION = 2.0
@@ -355,12 +356,10 @@ def _boundary_match(text: str, word: str, keyword: str) -> str:
     if is_asked_for:
         return ""
 
-    import rjieba
-
     # The dictionary alone cannot tell 线程 in 在线程序 (online program) from 线程 in 在线程序列化 (in a thread).
     start = max(0, offset - _SEGMENTER_CONTEXT_CHARS)
     end = offset + len(word) + _SEGMENTER_CONTEXT_CHARS
-    if word in rjieba.cut(text[start:end], False):
+    if word in cut_words(text[start:end]):
         return ""
     return four_characters
 
@@ -368,6 +367,4 @@ def _boundary_match(text: str, word: str, keyword: str) -> str:
 @lru_cache(maxsize=4096)
 def _is_two_words(text: str) -> bool:
     """Return whether a text is two dictionary words of two characters each."""
-    import rjieba
-
-    return len(text) == 4 and rjieba.has_word(text[:2]) and rjieba.has_word(text[2:])
+    return len(text) == 4 and is_dictionary_word(text[:2]) and is_dictionary_word(text[2:])

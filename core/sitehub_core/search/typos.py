@@ -14,9 +14,10 @@ from typing import NamedTuple, Protocol
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.pinyin import characters_by_syllable, homophones
 from sitehub_core.search.query import Query, Synonyms, parse_query
+from sitehub_core.search.segmenter import is_dictionary_word
 from sitehub_core.search.words import COMPOUND_WEIGHT
 from sitehub_core.text.addresses import read_address
-from sitehub_core.text.folding import fold
+from sitehub_core.text.folding import fold, simplified_spellings
 from sitehub_core.text.tokens import is_cjk_run, tokenise
 
 SiteSpellings = dict[str, tuple[str, int]]
@@ -94,8 +95,6 @@ def suspect_words(query: Query) -> list[SuspectWord]:
     A Chinese word that is in the dictionary is checked only as a phrase with an adjacent word. So 经典 (classic) on its
     own is never corrected to its homophone 景点 (scenic spot).
     """
-    import rjieba
-
     latin_words = []
     chinese_words = []
     for word in query.subject:
@@ -107,7 +106,7 @@ def suspect_words(query: Query) -> list[SuspectWord]:
         elif is_cjk_run(text) and text.isalpha() and len(text) <= _MAX_CHINESE_WORD_CHARS:
             chinese_words.append(text)
 
-    unknown_words = [text for text in chinese_words if len(text) > 1 and not rjieba.has_word(text)]
+    unknown_words = [text for text in chinese_words if len(text) > 1 and not is_dictionary_word(text)]
     suspects = [SuspectWord("", text, "") for text in latin_words + unknown_words]
     keyword = fold(query.typed)
     for first, second in pairwise(chinese_words):
@@ -134,7 +133,7 @@ def find_spellings(lexicon: Lexicon, query: Query) -> SiteSpellings:
         for guess in _guess_spellings(suspect, lexicon)[:_MAX_GUESSES_COUNTED]:
             count = lexicon.count_items_with(tokenise(guess))
             if count > best_count:
-                spellings[suspect.text] = (guess, count)
+                spellings[suspect.text] = (_as_site_spells(guess, lexicon), count)
                 best_count = count
     return spellings
 
@@ -171,6 +170,16 @@ def apply_corrections(keyword: str, corrections: Mapping[str, str]) -> str:
         else:
             patterns.append(typo)
     return re.sub("|".join(patterns), lambda match: corrections[match[0]], keyword)
+
+
+def _as_site_spells(guess: str, lexicon: Lexicon) -> str:
+    """Choose the spelling that a site uses among those that a search cannot tell apart: 对象 and not 对像."""
+    spellings = simplified_spellings(fold(guess))
+    if len(spellings) > 1:
+        for text, spelling in product(lexicon.examples(tokenise(guess)), spellings):
+            if spelling in text:
+                return spelling
+    return guess
 
 
 def _guess_spellings(suspect: SuspectWord, lexicon: Lexicon) -> list[str]:
@@ -235,27 +244,25 @@ def _same_sounding_phrases(suspect: SuspectWord, lexicon: Lexicon) -> Iterator[s
     """
     for word in homophones(suspect.word):
         phrase = suspect.before + word + suspect.after
-        if lexicon.may_hold(phrase) and _is_real_word(word, phrase, lexicon):
+        folded = fold(phrase)
+        if lexicon.may_hold(folded) and _is_real_word(fold(word), folded, lexicon):
             yield phrase
 
 
 def _is_real_word(word: str, phrase: str, lexicon: Lexicon) -> bool:
     """Return whether a homophone in a phrase is a real word, and not characters that meet at the edge of two words."""
-    import rjieba
-
     if len(word) > 1:
-        return rjieba.has_word(word) or lexicon.is_in_a_title(phrase)
-    return rjieba.has_word(phrase) or lexicon.is_in_a_title(phrase) or lexicon.count_items_with(phrase) > 1
+        return is_dictionary_word(word) or lexicon.is_in_a_title(phrase)
+    return is_dictionary_word(phrase) or lexicon.is_in_a_title(phrase) or lexicon.count_items_with(phrase) > 1
 
 
 def _words_from_pinyin(letters: str, lexicon: Lexicon) -> Iterator[str]:
     """Yield the Chinese words that some letters spell in pinyin and that a site may use: 数据库 for `shujuku`."""
-    import rjieba
-
     for text in _convert_pinyin(letters, lexicon):
         if len(text) < 2:
             continue
-        if rjieba.has_word(text) or (len(text) > 2 and lexicon.count_items_with(text)):
+        folded = fold(text)
+        if is_dictionary_word(folded) or (len(text) > 2 and lexicon.count_items_with(folded)):
             yield text
 
 
@@ -273,7 +280,7 @@ def _convert_pinyin(letters: str, lexicon: Lexicon) -> list[str]:
         for end in range(start + 1, last_end + 1):
             characters = table.get(letters[start:end], "")
             for prefix, character in product(conversions[start], characters):
-                if not prefix or lexicon.may_hold(prefix[-1] + character):
+                if not prefix or lexicon.may_hold(fold(prefix[-1] + character)):
                     conversions[end].append(prefix + character)
             del conversions[end][_MAX_PINYIN_PREFIXES:]
     return conversions[-1]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
+from sitehub_core.search.segmenter import cut_words
 from sitehub_core.search.vocabulary import (
     ENGLISH_FILLERS,
     FILLERS,
@@ -77,14 +78,11 @@ def split_chunk(chunk: str, is_english: bool, reserved: Collection[str]) -> list
     `is_english` says that the keyword has no Chinese. Adjacent single characters may be joined into a word that the
     dictionary lacks, but never those in `reserved`, which belong to synonyms.
     """
-    import rjieba
-
     words: list[Word] = []
     for start, end in _spans_of_names_and_runs(_VERSION_PREFIX.sub(" ", chunk)):
         text = chunk[start:end]
         if is_cjk_run(text):
-            # The segmenter's own guessing at new words is off, because it glues names to the verbs beside them.
-            segments = _rejoin_fillers(rjieba.cut(text, False))
+            segments = _rejoin_fillers(cut_words(text))
             run_words = [_chinese_word(segment) for segment in segments]
             words += _join_unknown_words(run_words, reserved, follows_name=bool(words))
         elif is_english and text in ENGLISH_FILLERS:

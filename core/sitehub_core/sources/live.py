@@ -16,10 +16,11 @@ from sitehub_core.search.query import Query, Term
 from sitehub_core.search.ranking import is_at
 from sitehub_core.search.retriever import Filters, PageSoFar, Search, Window
 from sitehub_core.search.scoring import TermStatistics, holds, holds_all
+from sitehub_core.search.segmenter import dictionary_spelling
 from sitehub_core.search.typos import Lexicon
 from sitehub_core.search.words import Word
 from sitehub_core.text.addresses import host_spellings, linked_keys
-from sitehub_core.text.folding import opencc_converter
+from sitehub_core.text.folding import opencc_converter, simplified_spellings
 from sitehub_core.text.tokens import tokenise
 
 _WINDOW_SIZE = 60
@@ -338,6 +339,7 @@ def _spellings_of(word: Word, matches_substrings: bool) -> tuple[str, ...]:
         spellings = [word.text, word.text.replace(".", "").replace("-", "")]
     else:
         spellings = [word.text, *word.synonyms]
+    spellings += _unfolded_forms(spellings)
     return tuple(dict.fromkeys(spellings + _traditional_forms(spellings)))
 
 
@@ -358,6 +360,14 @@ def _inflections(word: Word) -> list[str]:
     guesses = [root + ending for ending in _INFLECTION_ENDINGS]
     guesses += [doubled_root + "ed", doubled_root + "ing"]
     return [guess for guess in guesses if tokenise(guess) == word.key]
+
+
+def _unfolded_forms(spellings: Sequence[str]) -> list[str]:
+    """Return the simplified Chinese that folds to these spellings, such as 覆盖 for 复盖."""
+    forms = []
+    for spelling in spellings:
+        forms += [dictionary_spelling(spelling), *simplified_spellings(spelling)]
+    return forms
 
 
 def _traditional_forms(spellings: Sequence[str]) -> list[str]:

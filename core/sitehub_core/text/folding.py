@@ -7,6 +7,7 @@ Taiwan's vocabulary differs by whole words, and `mainland_terms` translates it s
 import re
 import unicodedata
 from functools import cache
+from itertools import islice, product
 from typing import Any
 
 UNSPACED = (
@@ -14,14 +15,29 @@ UNSPACED = (
 )
 """The ranges, for a regex character class, of the scripts that are indexed without spaces: Han, kana and hangul."""
 
-# OpenCC keeps these pairs apart because they differ in some contexts. A search should treat them as the same.
-_CONTEXT_VARIANTS = {"著": "着", "妳": "你", "牠": "它", "祂": "他", "甚": "什", "瞭": "了"}
+# In each pair below, the first character folds to the second. OpenCC converts these only as part of a word, if at all.
+# Simplified Chinese uses both characters of these pairs, but not as traditional Chinese does: 覆盖, but 回复 for 回覆.
+_MERGED_PAIRS = (
+    "著着 甚什 瞭了 乾干 覆复 藉借 象像 座坐 俱具 沈沉 炼链 彷仿 薰熏 颚腭 哩里 幺么 雠仇 祐佑 邨村 砲炮 锺钟"
+)
+# Simplified Chinese has all but dropped the first character of these pairs.
+_REGIONAL_PAIRS = """
+    妳你 牠它 祂他
+    暱昵 甦苏 揹背 甯宁 伕夫 簷檐 睪睾 衞卫 敍叙 枱台 粧妆 痺痹 鲶鲇 糭粽 鎗枪 濬浚 拏拿 燄焰 瑯琅 蘗檗 澂澄
+    荳豆 耡锄 籐藤 觔斤 菓果 唚吣 隄堤 斲斫 赒周 祇只 衹只 馀余 讬托 钜巨 谘咨 迳径 镟旋 麹曲 麺面 缐线
+    渖沉 侭尽 迺乃 姪侄 崘仑 脇胁 効效 毘毗 繙翻 鑛矿 塡填 倣仿 毬球 攷考 踫碰 羮羹 歛敛 偪逼 椀碗 筦管 筿筱
+"""
 # Text from a PDF has radicals in place of the characters that look the same. NFKC restores only the traditional ones.
 _RADICALS = "⺁⺟⺠⺩⻁⻄⻅⻆⻈⻉⻋⻏⻐⻑⻒⻓⻔⻗⻘⻙⻚⻛⻜⻝⻠⻡⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲⻳"
 _RADICAL_LOOKALIKES = (
     "厂母民王虎西见角讠贝车阝钅长长长门雨青韦页风飞食饣首马骨鬼鱼鸟卤麦黄黾齐齐齿齿龙龙龟龟龟"
 )
-_VARIANTS = _CONTEXT_VARIANTS | dict(zip(_RADICALS, _RADICAL_LOOKALIKES, strict=True))
+_VARIANTS = {pair[0]: pair[1] for pair in f"{_MERGED_PAIRS} {_REGIONAL_PAIRS}".split()}
+_VARIANTS.update(zip(_RADICALS, _RADICAL_LOOKALIKES, strict=True))
+
+MERGED_INTO = {pair[1]: pair[0] for pair in _MERGED_PAIRS.split()}
+"""Maps a folded character to the other character of simplified Chinese that folds to it: 复 to 覆."""
+_MAX_SPELLINGS = 8
 
 _FIRST_HAN = "\u3400"
 _CJK_RUN = re.compile(f"[{UNSPACED}]{{2,}}")
@@ -52,6 +68,13 @@ def unfolded_offsets(text: str) -> list[int]:
             offsets.append(offset)
     offsets.append(len(text))
     return offsets
+
+
+def simplified_spellings(folded: str) -> list[str]:
+    """Return a few ways in which simplified Chinese may spell a folded word, starting with itself: 复盖 and 覆盖."""
+    choices = [character + MERGED_INTO.get(character, "") for character in folded]
+    spellings = map("".join, product(*choices))
+    return list(islice(spellings, _MAX_SPELLINGS))
 
 
 def mainland_terms(keyword: str) -> tuple[tuple[str, str], ...]:
