@@ -14,6 +14,7 @@ POSTS = [
     post("数据库连接池", "大小要按并发来定。"),
     post("杭州的景点", "西湖最有名。"),
     post("macOS 技巧", FILLER),
+    post("Kubernetes 集群", "用 gettext 翻译。"),
 ]
 
 
@@ -24,6 +25,10 @@ POSTS = [
         ("Javascirpt", {"Javascirpt": "javascript"}, "1"),
         ("数据库连结池", {"连结池": "连接池"}, "2"),
         ("shujuku 并发", {"shujuku": "数据库"}, "2"),
+        ("cubernetes", {"cubernetes": "kubernetes"}, "5"),
+        ("ubernetes", {"ubernetes": "kubernetes"}, "5"),
+        ("ukbernetes", {"ukbernetes": "kubernetes"}, "5"),
+        ("xkubernetes", {"xkubernetes": "kubernetes"}, "5"),
     ],
 )
 async def test_a_typo_is_corrected_and_the_reply_says_so(search, keyword, corrected, found):
@@ -33,7 +38,7 @@ async def test_a_typo_is_corrected_and_the_reply_says_so(search, keyword, correc
     assert [(hit["id"], hit.get("partial")) for hit in reply["results"]] == [(found, None)]
 
 
-@pytest.mark.parametrize("keyword", ["经典", "nacos", '"javscript"'])
+@pytest.mark.parametrize("keyword", ["经典", "nacos", "settext", '"javscript"'])
 async def test_a_word_in_its_own_right_or_in_quotes_is_left_alone(search, keyword):
     reply = await search(POSTS, keyword)
 

@@ -5,6 +5,7 @@ similar word. A word is corrected only if no site contains it as typed.
 """
 
 import re
+import string
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -33,6 +34,8 @@ _MIN_SUSPECT_LETTERS = 4
 # A name is corrected by one edit from five letters on, and by two edits from nine.
 _MIN_LETTERS_FOR_ONE_EDIT = 5
 _MIN_LETTERS_FOR_TWO_EDITS = 9
+_MIN_LETTERS_FOR_FIRST_LETTER_EDIT = 8
+"""An edit of the first letter turns a third of real five-letter words into another, and a twentieth of eight-letter."""
 _MAX_ENDING_LETTERS = 3
 """The most letters to cut from a misspelt word when guessing its stem. A typo in a suffix defeats the stemmer."""
 _MAX_SIMILAR_STEMS = 4
@@ -191,7 +194,7 @@ def _guess_spellings(suspect: SuspectWord, lexicon: Lexicon) -> list[str]:
 def _similar_names(name: str, lexicon: Lexicon) -> Iterator[str]:
     """Yield a site's Latin words that are within an edit distance of one or two from a name.
 
-    The first letter must match, so that `nacos` is not corrected to `macos`.
+    In a short name the first letter must match, so that `nacos` is not corrected to `macos`.
     """
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
@@ -207,12 +210,24 @@ def _similar_names(name: str, lexicon: Lexicon) -> Iterator[str]:
         )
         for stem, _, _ in matches:
             similar_stems.add(stem)
+    if len(name) >= _MIN_LETTERS_FOR_FIRST_LETTER_EDIT:
+        edited_stems = map(tokenise, _first_letter_edits(name))
+        similar_stems.update(filter(lexicon.may_hold, edited_stems))
 
     for stem in sorted(similar_stems):
         for word in _words_with_stem(stem, lexicon):
             if OSA.distance(word, name) <= max_edits:
                 yield word
                 break
+
+
+def _first_letter_edits(name: str) -> Iterator[str]:
+    """Yield a name with its first letter dropped, swapped with the second, replaced, or preceded by another."""
+    yield name[1:]
+    yield name[1] + name[0] + name[2:]
+    for letter in string.ascii_lowercase:
+        yield letter + name[1:]
+        yield letter + name
 
 
 def _possible_stems(name: str) -> set[str]:
