@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sitehub_core.search.query import Query, exact_form
+from sitehub_core.search.readings import with_unannotated_copy
 from sitehub_core.search.retriever import Retrieved
 from sitehub_core.search.scoring import holds_all
 
@@ -22,7 +23,7 @@ def has_phrases(document: Retrieved, wordings: Sequence[Query]) -> bool:
     """
     card = document.readable.card
     body = "".join(document.readable.passages)
-    text = exact_form(" | ".join([card["title"], *card.get("tags", ()), body]))
+    text = exact_form(" | ".join([card["title"], *card.get("tags", ()), with_unannotated_copy(body)]))
     matched_wordings = [query for query in wordings if holds_all(document.searchable, query)]
     for query in matched_wordings or wordings[:1]:
         if all(phrase in text for phrase in query.phrases):

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from sitehub_core.search.readings import without_readings
 from sitehub_core.search.vocabulary import NEVER_END_A_WORD, NEVER_START_A_WORD, PARTICLES
 from sitehub_core.search.words import (
     COMPOUND_WEIGHT,
@@ -141,7 +142,7 @@ def parse_query(keyword: str, synonyms: Synonyms = ()) -> Query:
     chunks = _split_unquoted(folded, _characters_of_synonyms(unspaced, synonyms))
 
     sequence = _merge_synonyms(list(chain.from_iterable(chunks)), synonyms)
-    sequence += [Word(phrase, (tokenise(phrase),), quoted=True) for phrase in phrases]
+    sequence += map(_phrase_word, phrases)
     has_only_fillers = not any(word.weight for word in sequence)
     if has_only_fillers:
         sequence = [replace(word, weight=FULL_WEIGHT) for word in sequence]
@@ -211,6 +212,15 @@ def _quoted_phrases(folded: str) -> list[str]:
     return phrases
 
 
+def _phrase_word(phrase: str) -> Word:
+    """Build the `Word` for a quoted phrase. An item's tokenised text has its ruby annotations out of the sentence."""
+    needles = [tokenise(phrase)]
+    unannotated = tokenise(without_readings(phrase))
+    if unannotated and unannotated not in needles:
+        needles.append(unannotated)
+    return Word(phrase, tuple(needles), quoted=True)
+
+
 def _split_unquoted(folded: str, reserved: set[str]) -> list[list[Word]]:
     """Split the unquoted text of a keyword at its spaces into chunks, and return the words of each chunk."""
     is_english = not any(map(is_cjk_run, folded))
@@ -224,14 +234,18 @@ def _split_unquoted(folded: str, reserved: set[str]) -> list[list[Word]]:
 
 
 def _unique_words(sequence: list[Word], chunks: Sequence[Sequence[Word]]) -> tuple[Word, ...]:
-    """Return a keyword's distinct words, plus compounds such as 线程池 from 线程 and 池, minus particles such as 的."""
+    """Return a keyword's distinct words, plus compounds such as 线程池 from 线程 and 池, minus particles such as 的.
+
+    Of words that share a stem, such as `doing` and the filler `do`, the heaviest is kept. So a subject always remains.
+    """
     words = sequence.copy()
     for chunk in chunks:
         words += find_compounds(chunk, sequence)
-    by_key = {}
+    by_key: dict[str, Word] = {}
     for word in words:
         is_particle = not word.weight and word.text in PARTICLES
-        if not is_particle:
+        earlier = by_key.get(word.key, word)
+        if not is_particle and word.weight >= earlier.weight:
             by_key[word.key] = word
     return tuple(by_key.values())
 

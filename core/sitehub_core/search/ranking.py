@@ -32,6 +32,7 @@ One stray word in a keyword then does not leave the search with no results.
 """
 PLACES_OF_KEYWORDS_BEST = (2, 4)
 """The lowest places of the keyword's own best and second-best match, however well other wordings match."""
+REL = 0
 LINKING_PART_FACTOR = 0.85
 """The score multiplier for a section that links to an article elsewhere, so that the article itself ranks higher."""
 
@@ -85,6 +86,9 @@ def strong_partial_matches(
     ranked: Sequence[tuple[Rankable[T], Score]], best_score: float, *, beside_whole: bool
 ) -> list[Rankable[T]]:
     """Return the partial matches among some ranked hits that are worth showing. Beside whole matches, those are few."""
+    whole = [s.value for h, s in ranked if h.evidence.complete]
+    if whole and REL:
+        best_score = max(max(whole), best_score * REL)
     min_share = MIN_SHARE_BESIDE_WHOLE if beside_whole else MIN_SHARE_OF_BEST_SCORE
     strong = []
     for hit, score in ranked:

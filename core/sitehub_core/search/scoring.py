@@ -19,6 +19,7 @@ from typing import NamedTuple
 from sitehub_core.search.document import Searchable
 from sitehub_core.search.locating import ItemScan, LineMatch, Locator
 from sitehub_core.search.query import Query, Term
+from sitehub_core.search.segmenter import cut_words, is_dictionary_word
 from sitehub_core.search.words import Word
 
 SATURATION = 2.0
@@ -76,6 +77,8 @@ OTHER_WORDING_SHARE = 0.6
 PW_HEAVY = 0.5
 PW_LIGHT = 0.5
 REST = 1.0
+TK = 0
+TA = 0
 _WHOLE_SUBJECT = 0.999
 """The threshold at which a fraction of the query's words counts as all of them, allowing for rounding errors."""
 _MAX_BOUNDARY_MATCHES = 4
@@ -310,12 +313,14 @@ class Fusion:
         scorer = self.keyword
         scan = scorer.scan(text)
         strengths = scorer.weigh(scan)
+        strengths["~"] = together(scorer, scan)
         is_complete = strengths.keys() >= scorer.required_keys
         for alternative in self._alternatives:
             if not holds_all(text, alternative.query):
                 continue
             alternative_scan = alternative.scan(text)
             strengths = alternative.weigh(alternative_scan, skipped_keys=strengths) | strengths
+            strengths["~" + alternative.query.unspaced] = together(alternative, alternative_scan)
             if not is_complete:
                 scorer = alternative
                 scan = alternative_scan
@@ -327,15 +332,24 @@ class Fusion:
         """Return an item's score for the keyword, plus a share of its score for each alternative it fully matches."""
         strengths = evidence.strengths
         value, coverage, keyword_value = self.keyword.judge(strengths)
+        f = strengths.get("~", 1) ** TK
+        value *= f
+        keyword_value *= f
         values = [value]
         for alternative in self._alternatives:
             if strengths.keys() >= alternative.required_keys:
                 # A wording of many words would otherwise outweigh the rest.
-                length_factor = (self.keyword.subject_weight / alternative.subject_weight)
+                length_factor = sum(self.keyword.term_weights.values()) / sum(alternative.term_weights.values())
                 length_factor **= PW_HEAVY if length_factor < 1 else PW_LIGHT
+                length_factor *= strengths.get("~" + alternative.query.unspaced, 1) ** TA
                 values.append(OTHER_WORDING_SHARE * alternative.judge(strengths).value * length_factor)
         value = max(values) + REST * (sum(values) - max(values))
         return Score(value, coverage, keyword_value)
+
+
+def together(scorer, scan):
+    t = scan.text
+    return max(0.2, scorer.locator.share(f"{t.title} {t.labels} {scan.body.best().text}"))
 
 
 def rarity(key: str, statistics: TermStatistics) -> float:
@@ -379,12 +393,10 @@ def _boundary_match(text: str, word: str, keyword: str) -> str:
     if is_asked_for:
         return ""
 
-    import rjieba
-
     # The dictionary alone cannot tell 线程 in 在线程序 (online program) from 线程 in 在线程序列化 (in a thread).
     start = max(0, offset - _SEGMENTER_CONTEXT_CHARS)
     end = offset + len(word) + _SEGMENTER_CONTEXT_CHARS
-    if word in rjieba.cut(text[start:end], False):
+    if word in cut_words(text[start:end]):
         return ""
     return four_characters
 
@@ -392,6 +404,4 @@ def _boundary_match(text: str, word: str, keyword: str) -> str:
 @lru_cache(maxsize=4096)
 def _is_two_words(text: str) -> bool:
     """Return whether a text is two dictionary words of two characters each."""
-    import rjieba
-
-    return len(text) == 4 and rjieba.has_word(text[:2]) and rjieba.has_word(text[2:])
+    return len(text) == 4 and is_dictionary_word(text[:2]) and is_dictionary_word(text[2:])

@@ -12,6 +12,7 @@ from sitehub_core.model.requests import Subject
 from sitehub_core.search.document import Document, Searchable
 from sitehub_core.search.parts import split_into_parts
 from sitehub_core.search.scoring import TermStatistics, rarity
+from sitehub_core.search.segmenter import cut_words
 from sitehub_core.search.vocabulary import ENGLISH_FILLERS, FILLERS, GENERIC_WORDS, QUESTION_PREFIXES
 from sitehub_core.text.addresses import written_addresses
 from sitehub_core.text.tokens import is_cjk_run, tokenise
@@ -34,6 +35,8 @@ COMPOUND_SHARE = 0.6
 
 _MAX_TEXT_CHARS = 6000
 """How much of the start of an item's text is read. With the headings, that says what a longer one is about."""
+_MAX_RUN_CHARS = 60
+"""Text with no punctuation is cut at this length, since segmenting takes time quadratic in the length of a run."""
 _MAX_WORDS_LOOKED_UP = 150
 _MAX_PASSAGE_TITLE_CHARS = 80
 _LATIN_WORD = re.compile(r"<[^\W\d_][^<>]+>")
@@ -117,12 +120,11 @@ def _word_weights(text: Searchable) -> dict[str, float]:
 
 def _segment(tokenised: str) -> list[str]:
     """Cut a tokenised text into words. An empty string stands between words that are not side by side in Chinese."""
-    import rjieba
-
     segments = []
     for token in tokenised.split():
         if is_cjk_run(token):
-            segments += rjieba.cut(token, False)
+            for start in range(0, len(token), _MAX_RUN_CHARS):
+                segments += cut_words(token[start : start + _MAX_RUN_CHARS])
         else:
             segments.append(token)
         segments.append("")

@@ -5,6 +5,7 @@ similar word. A word is corrected only if no site contains it as typed.
 """
 
 import re
+import string
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -14,9 +15,10 @@ from typing import NamedTuple, Protocol
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.pinyin import characters_by_syllable, homophones
 from sitehub_core.search.query import Query, Synonyms, parse_query
+from sitehub_core.search.segmenter import is_dictionary_word
 from sitehub_core.search.words import COMPOUND_WEIGHT
 from sitehub_core.text.addresses import read_address
-from sitehub_core.text.folding import fold
+from sitehub_core.text.folding import fold, simplified_spellings
 from sitehub_core.text.tokens import is_cjk_run, tokenise
 
 SiteSpellings = dict[str, tuple[str, int]]
@@ -32,6 +34,8 @@ _MIN_SUSPECT_LETTERS = 4
 # A name is corrected by one edit from five letters on, and by two edits from nine.
 _MIN_LETTERS_FOR_ONE_EDIT = 5
 _MIN_LETTERS_FOR_TWO_EDITS = 9
+_MIN_LETTERS_FOR_FIRST_LETTER_EDIT = 8
+"""An edit of the first letter turns a third of real five-letter words into another, and a twentieth of eight-letter."""
 _MAX_ENDING_LETTERS = 3
 """The most letters to cut from a misspelt word when guessing its stem. A typo in a suffix defeats the stemmer."""
 _MAX_SIMILAR_STEMS = 4
@@ -94,8 +98,6 @@ def suspect_words(query: Query) -> list[SuspectWord]:
     A Chinese word that is in the dictionary is checked only as a phrase with an adjacent word. So 经典 (classic) on its
     own is never corrected to its homophone 景点 (scenic spot).
     """
-    import rjieba
-
     latin_words = []
     chinese_words = []
     for word in query.subject:
@@ -107,7 +109,7 @@ def suspect_words(query: Query) -> list[SuspectWord]:
         elif is_cjk_run(text) and text.isalpha() and len(text) <= _MAX_CHINESE_WORD_CHARS:
             chinese_words.append(text)
 
-    unknown_words = [text for text in chinese_words if len(text) > 1 and not rjieba.has_word(text)]
+    unknown_words = [text for text in chinese_words if len(text) > 1 and not is_dictionary_word(text)]
     suspects = [SuspectWord("", text, "") for text in latin_words + unknown_words]
     keyword = fold(query.typed)
     for first, second in pairwise(chinese_words):
@@ -134,7 +136,7 @@ def find_spellings(lexicon: Lexicon, query: Query) -> SiteSpellings:
         for guess in _guess_spellings(suspect, lexicon)[:_MAX_GUESSES_COUNTED]:
             count = lexicon.count_items_with(tokenise(guess))
             if count > best_count:
-                spellings[suspect.text] = (guess, count)
+                spellings[suspect.text] = (_as_site_spells(guess, lexicon), count)
                 best_count = count
     return spellings
 
@@ -173,6 +175,16 @@ def apply_corrections(keyword: str, corrections: Mapping[str, str]) -> str:
     return re.sub("|".join(patterns), lambda match: corrections[match[0]], keyword)
 
 
+def _as_site_spells(guess: str, lexicon: Lexicon) -> str:
+    """Choose the spelling that a site uses among those that a search cannot tell apart: 对象 and not 对像."""
+    spellings = simplified_spellings(fold(guess))
+    if len(spellings) > 1:
+        for text, spelling in product(lexicon.examples(tokenise(guess)), spellings):
+            if spelling in text:
+                return spelling
+    return guess
+
+
 def _guess_spellings(suspect: SuspectWord, lexicon: Lexicon) -> list[str]:
     if suspect.word.isascii():
         return [*_similar_names(suspect.word, lexicon), *_words_from_pinyin(suspect.word, lexicon)]
@@ -182,7 +194,7 @@ def _guess_spellings(suspect: SuspectWord, lexicon: Lexicon) -> list[str]:
 def _similar_names(name: str, lexicon: Lexicon) -> Iterator[str]:
     """Yield a site's Latin words that are within an edit distance of one or two from a name.
 
-    The first letter must match, so that `nacos` is not corrected to `macos`.
+    In a short name the first letter must match, so that `nacos` is not corrected to `macos`.
     """
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
@@ -198,12 +210,24 @@ def _similar_names(name: str, lexicon: Lexicon) -> Iterator[str]:
         )
         for stem, _, _ in matches:
             similar_stems.add(stem)
+    if len(name) >= _MIN_LETTERS_FOR_FIRST_LETTER_EDIT:
+        edited_stems = map(tokenise, _first_letter_edits(name))
+        similar_stems.update(filter(lexicon.may_hold, edited_stems))
 
     for stem in sorted(similar_stems):
         for word in _words_with_stem(stem, lexicon):
             if OSA.distance(word, name) <= max_edits:
                 yield word
                 break
+
+
+def _first_letter_edits(name: str) -> Iterator[str]:
+    """Yield a name with its first letter dropped, swapped with the second, replaced, or preceded by another."""
+    yield name[1:]
+    yield name[1] + name[0] + name[2:]
+    for letter in string.ascii_lowercase:
+        yield letter + name[1:]
+        yield letter + name
 
 
 def _possible_stems(name: str) -> set[str]:
@@ -235,27 +259,25 @@ def _same_sounding_phrases(suspect: SuspectWord, lexicon: Lexicon) -> Iterator[s
     """
     for word in homophones(suspect.word):
         phrase = suspect.before + word + suspect.after
-        if lexicon.may_hold(phrase) and _is_real_word(word, phrase, lexicon):
+        folded = fold(phrase)
+        if lexicon.may_hold(folded) and _is_real_word(fold(word), folded, lexicon):
             yield phrase
 
 
 def _is_real_word(word: str, phrase: str, lexicon: Lexicon) -> bool:
     """Return whether a homophone in a phrase is a real word, and not characters that meet at the edge of two words."""
-    import rjieba
-
     if len(word) > 1:
-        return rjieba.has_word(word) or lexicon.is_in_a_title(phrase)
-    return rjieba.has_word(phrase) or lexicon.is_in_a_title(phrase) or lexicon.count_items_with(phrase) > 1
+        return is_dictionary_word(word) or lexicon.is_in_a_title(phrase)
+    return is_dictionary_word(phrase) or lexicon.is_in_a_title(phrase) or lexicon.count_items_with(phrase) > 1
 
 
 def _words_from_pinyin(letters: str, lexicon: Lexicon) -> Iterator[str]:
     """Yield the Chinese words that some letters spell in pinyin and that a site may use: 数据库 for `shujuku`."""
-    import rjieba
-
     for text in _convert_pinyin(letters, lexicon):
         if len(text) < 2:
             continue
-        if rjieba.has_word(text) or (len(text) > 2 and lexicon.count_items_with(text)):
+        folded = fold(text)
+        if is_dictionary_word(folded) or (len(text) > 2 and lexicon.count_items_with(folded)):
             yield text
 
 
@@ -273,7 +295,7 @@ def _convert_pinyin(letters: str, lexicon: Lexicon) -> list[str]:
         for end in range(start + 1, last_end + 1):
             characters = table.get(letters[start:end], "")
             for prefix, character in product(conversions[start], characters):
-                if not prefix or lexicon.may_hold(prefix[-1] + character):
+                if not prefix or lexicon.may_hold(fold(prefix[-1] + character)):
                     conversions[end].append(prefix + character)
             del conversions[end][_MAX_PINYIN_PREFIXES:]
     return conversions[-1]

@@ -10,10 +10,10 @@ from sitehub_core.index.tantivy.queries import (
     CandidateQueries,
     Clauses,
     candidate_queries,
-    unscored,
     favour_words,
     search_by_date,
     search_by_score,
+    unscored,
 )
 from sitehub_core.index.tantivy.schema import PART, WHOLE, digest, field_in, without_role
 from sitehub_core.index.tantivy.terms import may_be_in_boilerplate, term_frequencies, with_site_variants

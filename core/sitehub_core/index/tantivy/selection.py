@@ -17,7 +17,16 @@ from sitehub_core.index.tantivy.queries import (
     unscored,
     with_clauses,
 )
-from sitehub_core.index.tantivy.schema import UNDATED, WHOLE, digest, every_item, field_in, field_is, schema, without_role
+from sitehub_core.index.tantivy.schema import (
+    UNDATED,
+    WHOLE,
+    digest,
+    every_item,
+    field_in,
+    field_is,
+    schema,
+    without_role,
+)
 from sitehub_core.index.tantivy.terms import with_site_variants
 from sitehub_core.model.errors import RequestError
 from sitehub_core.search.phrases import has_phrases
