@@ -1,8 +1,9 @@
 """The search by words, which ranks a retriever's candidates, drops the weak ones, and summarises one page of results.
 
-A gateway merges its sites' results with the same `rank` and `drop_weak_partial_matches`.
+A gateway merges its sites' results with the same `rank` and `strong_partial_matches`.
 """
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -17,14 +18,18 @@ from sitehub_core.search.scoring import INCIDENTAL_STRENGTH, Fusion, Score, Scor
 from sitehub_core.search.summaries import build_result, missing_words
 
 T = TypeVar("T")
+_Scored = tuple[Rankable[T], Score]
 
 MIN_SHARE_OF_BEST_SCORE = 0.3
 """A partial match is dropped if it scores less than this share of the best score."""
 MIN_COVERAGE = 0.3
 """A partial match is dropped if it contains less than this fraction of the keyword's words, by weight."""
-MIN_SHARE_BESIDE_WHOLE = 0.6
+MIN_SHARE_BESIDE_WHOLE = 0.35
 """Beside whole matches, a partial match needs this share of the best score."""
-MAX_PARTIAL_MATCHES_BESIDE_WHOLE = 2
+MAX_PARTIAL_MATCHES_BESIDE_WHOLE = 8
+"""The most partial matches that a site with a whole match gives, over all pages."""
+MAX_PARTIAL_MATCHES_AHEAD = 2
+"""The most partial matches that may rank above a site's best whole match (an item with every required word)."""
 FALLBACK_PARTIAL_MATCHES = 5
 """If no item has all the required words, this many partial matches are kept however weak they are.
 
@@ -32,7 +37,14 @@ One stray word in a keyword then does not leave the search with no results.
 """
 PLACES_OF_KEYWORDS_BEST = (2, 4)
 """The lowest places of the keyword's own best and second-best match, however well other wordings match."""
-REL = 0
+PLACES_OF_KEYWORDS_BEST_IF_PARTIAL = (4, 5)
+PLACE_OF_BEST_FOR_BOTH = 3
+"""The lowest place of the item that best matches the first other wording, among those that have the keyword too.
+
+A keyword in the wrong language then cannot bury the item that its translation would find first.
+"""
+MIN_COVERAGE_TO_LEAD = 0.5
+"""A partial match can be one of the keyword's own best if it has this fraction of the keyword's words, by weight."""
 LINKING_PART_FACTOR = 0.85
 """The score multiplier for a section that links to an article elsewhere, so that the article itself ranks higher."""
 
@@ -71,45 +83,67 @@ def search_by_words(retriever: Retriever, search: Search) -> SearchResults:
     return SearchResults(page.results(), matches, candidates.statistics, unknown_words=unknown_words)
 
 
-def rank(
-    hits: Iterable[Rankable[T]], fusion: Fusion, request: SearchRequest
-) -> list[tuple[Rankable[T], Score]]:
+def rank(hits: Iterable[Rankable[T]], fusion: Fusion, request: SearchRequest) -> list[_Scored[T]]:
     """Score search hits and sort them: by score and then date, or by date alone if the request asks for that."""
     ranked = [(hit, fusion.judge(hit.evidence)) for hit in hits]
     ranked.sort(key=lambda scored: rank_key(scored[0], scored[1].value, request))
-    if request.also and not request.by_date:
-        _promote_keywords_best(ranked)
+    if not request.by_date:
+        _let_keyword_lead(ranked)
     return ranked
 
 
 def strong_partial_matches(
-    ranked: Sequence[tuple[Rankable[T], Score]], best_score: float, *, beside_whole: bool
+    ranked: Sequence[_Scored[T]], best_score: float, *, beside_whole: bool
 ) -> list[Rankable[T]]:
     """Return the partial matches among some ranked hits that are worth showing. Beside whole matches, those are few."""
-    whole = [s.value for h, s in ranked if h.evidence.complete]
-    if whole and REL:
-        best_score = max(max(whole), best_score * REL)
     min_share = MIN_SHARE_BESIDE_WHOLE if beside_whole else MIN_SHARE_OF_BEST_SCORE
     strong = []
+    keywords_best = _keywords_best(ranked)
     for hit, score in ranked:
         is_strong = score.coverage >= MIN_COVERAGE and score.value >= min_share * best_score
-        if is_strong and not hit.evidence.complete:
+        if (is_strong or hit in keywords_best) and not hit.evidence.complete:
             strong.append(hit)
     return strong
 
 
-def best_partial_matches(ranked: Sequence[tuple[Rankable[T], Score]]) -> list[Rankable[T]]:
+def best_partial_matches(ranked: Sequence[_Scored[T]]) -> list[Rankable[T]]:
     """Return the few best of some hits that are all partial matches, however weak they are."""
     by_score = sorted(ranked, key=lambda scored: -scored[1].value)
     return [hit for hit, _ in by_score[:FALLBACK_PARTIAL_MATCHES]]
 
 
-def _promote_keywords_best(ranked: list[tuple[Rankable[T], Score]]) -> None:
+def _keywords_best(ranked: Sequence[_Scored[T]]) -> list[Rankable[T]]:
+    """Return the two hits that best match the keyword alone. With no other wording to outrank them, return none."""
+    scores = {}
+    for hit, score in ranked:
+        has_other_wordings = len(score.by_wording) > 1
+        if has_other_wordings and score.coverage >= MIN_COVERAGE_TO_LEAD:
+            scores[hit] = score.by_wording[0]
+    best_first = sorted(scores, key=scores.__getitem__, reverse=True)
+    return best_first[: len(PLACES_OF_KEYWORDS_BEST)]
+
+
+def _best_for_both(ranked: Sequence[_Scored[T]]) -> Rankable[T] | None:
+    """Return the hit that best matches the first other wording, among those that have every word of the keyword."""
+    scores = {}
+    for hit, score in ranked:
+        if len(score.by_wording) > 1 and score.by_wording[1] and math.isclose(score.coverage, 1):
+            scores[hit] = score.by_wording[1]
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _let_keyword_lead(ranked: list[_Scored[T]]) -> None:
     """Move the keyword's own best matches up a ranking, if other wordings have pushed them down."""
-    own_matches = [scored for scored in ranked if scored[1].keyword_value]
-    own_matches.sort(key=lambda scored: -scored[1].keyword_value)
-    for scored, lowest_place in zip(own_matches, PLACES_OF_KEYWORDS_BEST, strict=False):
-        position = ranked.index(scored)
+    promotions = []
+    for number, hit in enumerate(_keywords_best(ranked)):
+        places = PLACES_OF_KEYWORDS_BEST if hit.evidence.complete else PLACES_OF_KEYWORDS_BEST_IF_PARTIAL
+        promotions.append((places[number], hit))
+    best_for_both = _best_for_both(ranked)
+    if best_for_both:
+        promotions.append((PLACE_OF_BEST_FOR_BOTH, best_for_both))
+    promotions.sort(key=lambda promotion: promotion[0])
+    for lowest_place, hit in promotions:
+        position = [each for each, _ in ranked].index(hit)
         if position >= lowest_place:
             ranked.insert(lowest_place - 1, ranked.pop(position))
 
@@ -157,12 +191,16 @@ class _ResultPage:
 
         earlier_hits = set(self._hits_by_item.values())
         kept = self._drop_weak_partial_matches(ranked, earlier_hits)
+        if not _has_whole_match(earlier_hits):
+            _promote_first_whole_match(kept)
         copies = [hit for hit in kept if _is_copy_in_compilation(hit, kept, earlier_hits)]
         for hit in kept:
             if hit not in copies:
                 self._place(hit, earlier_hits)
         for hit in copies:
-            if hit.evidence.complete:  # It counts as a match, so it is listed, but last here and at a gateway.
+            if (
+                hit.evidence.complete
+            ):  # It counts as a match, so it is listed, but last here and at a gateway.
                 strengths = hit.evidence.strengths
                 strengths.update(dict.fromkeys(strengths, INCIDENTAL_STRENGTH))
                 self._place(hit, earlier_hits)
@@ -177,7 +215,11 @@ class _ResultPage:
         hits = list(self._hits_by_item.values())[request.offset :]
         if not request.context.prefers_whole:
             return hits[: request.limit]
-        whole_first = sorted(hits, key=lambda hit: not hit.evidence.complete)
+        # An item that only another wording found may not take the place of the keyword's own best.
+        leading = []
+        if any(map(self._lacks_keyword, hits)):
+            leading = _keywords_best([(hit, self.fusion.judge(hit.evidence)) for hit in hits])
+        whole_first = sorted(hits, key=lambda hit: (hit not in leading, not hit.evidence.complete))
         chosen = whole_first[: request.limit]
         return [hit for hit in hits if hit in chosen]
 
@@ -188,9 +230,13 @@ class _ResultPage:
         if not hit.evidence.complete:
             result["partial"] = True
             result["missing"] = missing_words(scan, scorer.query)
-        elif scorer.query.typed != self.request.keyword:
+        elif self._lacks_keyword(hit):
             result["matched"] = scorer.query.typed
         return result
+
+    def _lacks_keyword(self, hit: _Hit) -> bool:
+        """Return whether a hit was found only by one of the other wordings."""
+        return hit.value.scorer.query.typed != self.request.keyword
 
     def _weigh(self, document: Retrieved) -> _Hit:
         evidence, scorer, scan = self.fusion.weigh(document.searchable)
@@ -250,6 +296,15 @@ class _ResultPage:
 
 def _has_whole_match(hits: Iterable[_Hit]) -> bool:
     return any(hit.evidence.complete for hit in hits)
+
+
+def _promote_first_whole_match(hits: list[_Hit]) -> None:
+    """Move the first hit that has every required word up the list, if too many partial matches rank above it."""
+    for position, hit in enumerate(hits):
+        if hit.evidence.complete:
+            if position > MAX_PARTIAL_MATCHES_AHEAD:
+                hits.insert(MAX_PARTIAL_MATCHES_AHEAD, hits.pop(position))
+            return
 
 
 def _is_copy_in_compilation(hit: _Hit, window_hits: Iterable[_Hit], earlier_hits: Iterable[_Hit]) -> bool:

@@ -24,7 +24,7 @@ from sitehub_core.search.words import Word
 
 SATURATION = 2.0
 """BM25's k1. The higher it is, the longer further occurrences of a term keep adding to the score."""
-LENGTH_PENALTY = 0.8
+LENGTH_PENALTY = 0.9
 """BM25's b: how much an occurrence in a long text is discounted, from 0 to 1."""
 TYPICAL_LENGTH = 600
 """BM25's average text length, in characters. It is fixed, so that scores can be compared across sites."""
@@ -66,19 +66,16 @@ That is a match only in text that many items repeat, or across the boundary of t
 STUB_FACTOR = 0.65
 """Multiplies the score of an item with nothing to read, so that an answered question beats an unanswered one."""
 INDEX_PAGE_FACTOR = 0.5
-"""Multiplies the strength of a term in the text of an index page, so that the page it links to ranks higher."""
+"""Multiplies the score of an index page, unless its title has every word, so that the page it links to ranks higher."""
 COVERAGE_POWER = 0.5
 """A score is multiplied by its coverage (the weighted fraction of query words in the item), raised to this power."""
 _MIN_COVERAGE_FACTORED = 0.1
 """The floor on coverage when it scales a score, so that an item with only fragments of the words scores above 0."""
 OTHER_WORDING_SHARE = 0.6
 """The fraction of an item's score for an alternative wording (from `also`) that is added to its keyword score."""
+NO_KEYWORD_FACTOR = 0.7
+"""Multiplies that fraction for an item with no word of the keyword, so that a rarer synonym does not take the lead."""
 
-PW_HEAVY = 0.5
-PW_LIGHT = 0.5
-REST = 1.0
-TK = 0
-TA = 0
 _WHOLE_SUBJECT = 0.999
 """The threshold at which a fraction of the query's words counts as all of them, allowing for rounding errors."""
 _MAX_BOUNDARY_MATCHES = 4
@@ -114,8 +111,8 @@ class Score(NamedTuple):
     value: float
     coverage: float
     """The fraction of the keyword's words that the item contains, by weight, from 0 to 1. Stop words do not count."""
-    keyword_value: float = 0.0
-    """The item's score for the keyword alone, or 0 if it lacks one of the keyword's required words."""
+    by_wording: tuple[float, ...] = ()
+    """What the keyword and each other wording add to `value`."""
 
 
 def holds(text: Searchable, word: Word | Term) -> bool:
@@ -185,8 +182,9 @@ class Scorer:
         heading = scan.headings.best()
         heading_bonus = HEADING_BONUS * self._heading_focus(heading)
         damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * len(body) / TYPICAL_LENGTH)
-        stub_factor = STUB_FACTOR if text.is_stub else 1.0
-        text_factor = INDEX_PAGE_FACTOR if text.is_index_page else 1.0
+        factor = STUB_FACTOR if text.is_stub else 1.0
+        if text.is_index_page and title_share < _WHOLE_SUBJECT:
+            factor *= INDEX_PAGE_FACTOR
         has_unscored_text = text is not scan.original or len(body) < len(text.body)
 
         strengths = {}
@@ -196,7 +194,6 @@ class Scorer:
             count = 0
             count_in_passage = 0
             bonus = 0.0
-            factor = stub_factor * text_factor
             for needle in term.needles:
                 offset = -1 if needle in absent else body.find(needle)
                 if offset >= 0:
@@ -208,7 +205,6 @@ class Scorer:
                     count += 1
                 if in_title:
                     bonus = max(bonus, title_bonus)
-                    factor = stub_factor
                 if heading_bonus and needle in heading.text:
                     bonus = max(bonus, heading_bonus)
                 if in_labels:
@@ -241,8 +237,7 @@ class Scorer:
                 covered_weight += self._subject_weights.get(key, 0)
         coverage = covered_weight / self.subject_weight
         value = total * max(coverage, _MIN_COVERAGE_FACTORED) ** COVERAGE_POWER
-        is_whole = strengths.keys() >= self.required_keys
-        return Score(value, coverage, value if is_whole else 0.0)
+        return Score(value, coverage)
 
     def _closeness(self, passage: str) -> float:
         """Return how close together the query's words are in a passage, from 1 down to 0.5 for words far apart."""
@@ -313,14 +308,12 @@ class Fusion:
         scorer = self.keyword
         scan = scorer.scan(text)
         strengths = scorer.weigh(scan)
-        strengths["~"] = together(scorer, scan)
         is_complete = strengths.keys() >= scorer.required_keys
         for alternative in self._alternatives:
             if not holds_all(text, alternative.query):
                 continue
             alternative_scan = alternative.scan(text)
             strengths = alternative.weigh(alternative_scan, skipped_keys=strengths) | strengths
-            strengths["~" + alternative.query.unspaced] = together(alternative, alternative_scan)
             if not is_complete:
                 scorer = alternative
                 scan = alternative_scan
@@ -331,25 +324,19 @@ class Fusion:
     def judge(self, evidence: Evidence) -> Score:
         """Return an item's score for the keyword, plus a share of its score for each alternative it fully matches."""
         strengths = evidence.strengths
-        value, coverage, keyword_value = self.keyword.judge(strengths)
-        f = strengths.get("~", 1) ** TK
-        value *= f
-        keyword_value *= f
-        values = [value]
+        keyword_score = self.keyword.judge(strengths)
+        share = OTHER_WORDING_SHARE
+        if not keyword_score.coverage:
+            share *= NO_KEYWORD_FACTOR
+        values = [keyword_score.value]
         for alternative in self._alternatives:
+            value = 0.0
             if strengths.keys() >= alternative.required_keys:
                 # A wording of many words would otherwise outweigh the rest.
-                length_factor = sum(self.keyword.term_weights.values()) / sum(alternative.term_weights.values())
-                length_factor **= PW_HEAVY if length_factor < 1 else PW_LIGHT
-                length_factor *= strengths.get("~" + alternative.query.unspaced, 1) ** TA
-                values.append(OTHER_WORDING_SHARE * alternative.judge(strengths).value * length_factor)
-        value = max(values) + REST * (sum(values) - max(values))
-        return Score(value, coverage, keyword_value)
-
-
-def together(scorer, scan):
-    t = scan.text
-    return max(0.2, scorer.locator.share(f"{t.title} {t.labels} {scan.body.best().text}"))
+                length_factor = (self.keyword.subject_weight / alternative.subject_weight) ** 0.5
+                value = share * alternative.judge(strengths).value * length_factor
+            values.append(value)
+        return Score(sum(values), keyword_score.coverage, tuple(values))
 
 
 def rarity(key: str, statistics: TermStatistics) -> float:

@@ -163,7 +163,9 @@ def _is_generic(text: str) -> bool:
     return text[:2] in GENERIC_WORDS and text[2:] in GENERIC_WORDS
 
 
-def _starts_with_unknown_word(words: Sequence[Word], reserved: Collection[str], *, is_whole_chunk: bool) -> bool:
+def _starts_with_unknown_word(
+    words: Sequence[Word], reserved: Collection[str], *, is_whole_chunk: bool
+) -> bool:
     """Return whether a stop word and a lone character at the start of some words are one word, as in 个税 or 对账.
 
     They are if they were typed between spaces, or if the stop word is 个, which needs a number before it.

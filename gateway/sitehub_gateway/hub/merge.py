@@ -13,7 +13,6 @@ from sitehub_core.search.by_address import AT_THE_ADDRESS
 from sitehub_core.search.document import Searchable
 from sitehub_core.search.query import Synonyms, parse_wordings
 from sitehub_core.search.ranking import (
-    MAX_PARTIAL_MATCHES_BESIDE_WHOLE,
     best_partial_matches,
     rank,
     strong_partial_matches,
@@ -57,8 +56,8 @@ def _merge_by_score(
     best_score = max((score.value for _, score in ranked), default=0)
     has_whole_match = any(candidate.evidence.complete for candidate in candidates)
     partial_matches = strong_partial_matches(ranked, best_score, beside_whole=has_whole_match)
-    if has_whole_match:
-        del partial_matches[MAX_PARTIAL_MATCHES_BESIDE_WHOLE:]
+    if has_whole_match:  # All sites together get one site's share of partial matches.
+        del partial_matches[request.limit :]
     elif not partial_matches:
         partial_matches = best_partial_matches(ranked)
 

@@ -27,7 +27,6 @@ _WINDOW_SIZE = 24
 _PHRASE_WINDOW_SIZE = 60
 """The batch size for a search with a quoted phrase. Its match count is exact only up to this many candidates."""
 _MAX_WINDOWS = 50
-OWN = (5,)
 
 # The first window has 3 candidates for each word, at least 5, and one more for each other wording.
 _MIN_FIRST_WINDOW_SIZE = 5
@@ -67,7 +66,7 @@ class IndexCandidates:
         """Yield the candidates in batches, the most promising first."""
         windows = self._windows(page)
         first = next(windows)
-        yield first._replace(whole_matches=[*first.whole_matches, *self._best_of_each_wording()])
+        yield first._replace(whole_matches=[*first.whole_matches, *self._keywords_own_best(page)])
         yield from windows
 
     def count(self) -> int:
@@ -79,19 +78,18 @@ class IndexCandidates:
             return len(self._searcher.terms_with_prefix("item", "", unscored(self._queries.whole_matches)))
         return self._whole_match_count
 
-    def _best_of_each_wording(self) -> list[StoredDocument]:
+    def _keywords_own_best(self, page: PageSoFar) -> list[StoredDocument]:
         """Fetch the best candidates for the keyword alone, which other wordings may keep out of the first window."""
-        fetched_every_match = self._whole_match_count <= len(self._fetched_item_ids)
-        if len(self.wordings) == 1 or self._request.by_date or fetched_every_match:
+        window_had_room = self._whole_match_count < self._first_window_size()
+        if len(self.wordings) == 1 or self._request.by_date or window_had_room:
             return []
-        documents = []
-        for wording, n in zip(self.wordings, OWN):
-            if not n:
-                continue
-            queries = candidate_queries((wording,)).with_clauses(self._clauses)
-            addresses, _ = search_by_score(self._searcher, queries.whole_matches, n, 0)
-            documents += self._fetch_new(addresses)
-        return documents
+        keyword = self.wordings[0]
+        queries = candidate_queries((keyword,)).with_clauses(self._clauses)
+        addresses, _ = search_by_score(self._searcher, queries.whole_matches, _MIN_FIRST_WINDOW_SIZE, 0)
+        if not addresses and self._may_have_partial_matches:
+            query = favour_words(queries.partial_matches, keyword.subject, page.term_weights)
+            addresses = self._search_partial_matches(query, _MIN_FIRST_WINDOW_SIZE, 0)
+        return self._fetch_new(addresses)
 
     def _find_unknown_words(self, wording: Query) -> list[Word]:
         """Return the required words of a query that occur in none of the site's items."""
@@ -148,9 +146,7 @@ class IndexCandidates:
         size += _CANDIDATES_PER_OTHER_WORDING * len(other_wordings)
         return min(size, _WINDOW_SIZE)
 
-    def _exclude_items(
-        self, item_ids: Collection[str], cursors: Sequence["_Cursor"]
-    ) -> CandidateQueries:
+    def _exclude_items(self, item_ids: Collection[str], cursors: Sequence["_Cursor"]) -> CandidateQueries:
         """Return the queries without the documents of some items, and adjust the cursors' positions to match."""
 
         def still_matches(address: DocAddress) -> bool:

@@ -19,7 +19,7 @@ Clauses = list[tuple[Occur, IndexQuery]]
 
 _FIELD_BOOSTS = {"title": 2.5, "opening": 1.0, "headings": 0.5}
 """The extra weight of a match in each of these fields, added to the weight of 1 for a match anywhere in the text."""
-HEADING_SCORE_PER_WORD = 5.0
+_HEADING_SCORE_PER_WORD = 5.0
 _MIN_WEIGHT_FOR_FIELD_BOOSTS = 0.2
 """A term that weighs less than this gets no extra weight for being in a title, an opening or a heading."""
 
@@ -197,7 +197,7 @@ def _in_headings(keyword: Query) -> IndexQuery:
     for word in keyword.required:
         terms += index_terms(word.key)
     has_all_terms = _all_of(field_is("headings", term) for term in terms)
-    return IndexQuery.const_score_query(has_all_terms, HEADING_SCORE_PER_WORD * len(keyword.required))
+    return IndexQuery.const_score_query(has_all_terms, _HEADING_SCORE_PER_WORD * len(keyword.required))
 
 
 def _bm25_query(terms: Sequence[Term]) -> IndexQuery:
