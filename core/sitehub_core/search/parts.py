@@ -4,10 +4,11 @@ Such a section is called a *part*.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from sitehub_core.search.document import Document, NamedSection, Part, Readable, Searchable, line_offsets
+from sitehub_core.search.retriever import Retrieved
 from sitehub_core.text.tokens import tokenise
 
 _MAX_CONTEXT_CHARS = 1000
@@ -51,6 +52,20 @@ def split_into_parts(document: Document) -> list[Document]:
             replace(document, searchable=searchable, readable=part_readable, content="", part=part)
         )
     return documents
+
+
+def is_copy_of_any(document: Retrieved, others: Iterable[Retrieved]) -> bool:
+    """Return whether a document is an entry of a compilation, such as a yearly digest, that repeats another.
+
+    It is if one of `others` links to the same article from an item with fewer parts.
+    """
+    part = document.part
+    if part is None or not part.link or not part.in_compilation:
+        return False
+    for other in others:
+        if other.part and other.part.link == part.link and other.part.parts_in_item < part.parts_in_item:
+            return True
+    return False
 
 
 def _group_lines_by_part(readable: Readable) -> dict[NamedSection | None, list[int]]:

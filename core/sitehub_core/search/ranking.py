@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.locating import ItemScan
+from sitehub_core.search.parts import is_copy_of_any
 from sitehub_core.search.phrases import filter_by_phrases
 from sitehub_core.search.results import Rankable, SearchResults, rank_key, sort_time
 from sitehub_core.search.retriever import Retrieved, Retriever, Search
@@ -193,7 +194,7 @@ class _ResultPage:
         kept = self._drop_weak_partial_matches(ranked, earlier_hits)
         if not _has_whole_match(earlier_hits):
             _promote_first_whole_match(kept)
-        copies = [hit for hit in kept if _is_copy_in_compilation(hit, kept, earlier_hits)]
+        copies = [hit for hit in kept if _is_copy(hit, chain(kept, earlier_hits))]
         for hit in kept:
             if hit not in copies:
                 self._place(hit, earlier_hits)
@@ -307,21 +308,9 @@ def _promote_first_whole_match(hits: list[_Hit]) -> None:
             return
 
 
-def _is_copy_in_compilation(hit: _Hit, window_hits: Iterable[_Hit], earlier_hits: Iterable[_Hit]) -> bool:
-    """Return whether a hit is a duplicate from a compilation, such as a yearly digest of a newsletter.
-
-    It is if another hit links to the same article from an item with fewer sections. That item is the better one to
-    cite.
-    """
-    part = hit.value.document.part
-    if part is None or not part.link or not part.in_compilation:
-        return False
-    for other in chain(window_hits, earlier_hits):
-        other_part = other.value.document.part
-        if other_part is None:
-            continue
-        is_original = other_part.link == part.link and other_part.parts_in_item < part.parts_in_item
-        matches_as_well = other.evidence.complete or not hit.evidence.complete
-        if is_original and matches_as_well:
-            return True
-    return False
+def _is_copy(hit: _Hit, others: Iterable[_Hit]) -> bool:
+    """Return whether a hit is an entry of a compilation, and the original entry matches as well."""
+    as_good = (
+        other.value.document for other in others if other.evidence.complete or not hit.evidence.complete
+    )
+    return is_copy_of_any(hit.value.document, as_good)

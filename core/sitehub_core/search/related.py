@@ -7,32 +7,40 @@ to 1, is how much the other item is about that word. As in `scoring`, strengths 
 gateway can judge every site's items with the rarities of all sites together.
 """
 
+import heapq
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from sitehub_core.model.requests import SearchRequest, Subject
 from sitehub_core.search.document import Searchable
+from sitehub_core.search.parts import is_copy_of_any
 from sitehub_core.search.phrases import filter_by_phrases
 from sitehub_core.search.query import query_of_words
 from sitehub_core.search.results import Rankable, SearchResults, rank_key, sort_time
 from sitehub_core.search.retriever import Retrieved, Retriever, Search
-from sitehub_core.search.scoring import Evidence, Scorer, TermStatistics, rarity
+from sitehub_core.search.scoring import Evidence, Scorer, TermStatistics
+from sitehub_core.search.subjects import importance
 from sitehub_core.search.summaries import build_result
 
 T = TypeVar("T")
 
 WORDS_COMPARED = 12
-"""How many of a subject's most distinctive words decide the similarity."""
-SHARE_POWER = 2.0
-RARITY_POWER = 1.0
-UNIQUE_WORD_SHARE = 0.5
-MIN_SIMILARITY = 0.2
-MIN_SHARE_OF_BEST = 0.5
-SATURATION = 2.0
-TYPICAL_LENGTH = 1500
-TEXT_STRENGTH = 0.6
-TITLE_STRENGTH = 0.4
-MIN_FOCUS = 0.5
+"""How many of a subject's most important words decide the similarity."""
+SHARE_POWER = 1.5
+"""A word's share is its importance raised to this power, so that the first few words decide most."""
+MIN_SIMILARITY = 0.13
+"""An item that is less similar than this is on another subject."""
+MIN_SHARE_OF_RUNNER_UP = 0.55
+"""So is an item below this share of the second-best similarity. The best may be a copy, and so is no measure."""
+
+# Strength = (0.65 * frequency in the text + 0.35 if in the title) * (0.4 + 0.6 * sqrt(share of the title that matches)).
+_TITLE_STRENGTH = 0.35
+_MIN_FOCUS = 0.4
+_SATURATION = 2.0
+"""How many occurrences in a text of typical length give a frequency of one half."""
+_TYPICAL_LENGTH = 2500
+_LENGTH_PENALTY = 0.75
 _WORDS_IN_SUMMARY = 5
 _MAX_WINDOWS = 10
 
@@ -62,7 +70,10 @@ class Similarity:
     def rank(self, hits: Iterable[Rankable[T]], request: SearchRequest) -> list[Rankable[T]]:
         """Sort hits by similarity, or by date if the request asks for that. Drop those on another subject."""
         scores = {hit: self.judge(hit.evidence.strengths).similarity for hit in hits}
-        least = max(MIN_SIMILARITY, MIN_SHARE_OF_BEST * max(scores.values(), default=0))
+        least = MIN_SIMILARITY
+        if len(scores) > 1:
+            _, runner_up = heapq.nlargest(2, scores.values())
+            least = max(least, MIN_SHARE_OF_RUNNER_UP * runner_up)
         related = [hit for hit, score in scores.items() if score >= least]
         return sorted(related, key=lambda hit: rank_key(hit, scores[hit], request))
 
@@ -86,7 +97,7 @@ def search_related(retriever: Retriever, search: Search) -> SearchResults:
             evidence = Evidence(_strengths(document.searchable, known_words), complete=True)
             hits.append(Rankable(document, evidence, sort_time(document, request)))
         related = similarity.rank(hits, request)
-        for hit in related:
+        for hit in _without_copies(related, hits_by_item.values()):
             hits_by_item.setdefault(hit.value.item_id, hit)
         is_rest_weak = len(related) <= len(documents) // 2
         if is_rest_weak or (len(hits_by_item) > end and not request.by_date):
@@ -102,37 +113,45 @@ def search_related(retriever: Retriever, search: Search) -> SearchResults:
     return SearchResults(results, len(ranked), statistics)
 
 
+def _without_copies(
+    hits: Sequence[Rankable[Retrieved]], earlier_hits: Iterable[Rankable[Retrieved]]
+) -> list[Rankable[Retrieved]]:
+    """Drop each entry of a compilation that another hit has too. The original issue is the one to cite."""
+    known = [hit.value for hit in (*earlier_hits, *hits)]
+    return [hit for hit in hits if not is_copy_of_any(hit.value, known)]
+
+
 def _word_shares(subject: Subject, statistics: TermStatistics) -> dict[str, float]:
-    weights = {}
-    for word, weight in subject.words:
-        value = (weight * rarity(word, statistics) ** RARITY_POWER) ** SHARE_POWER
-        if statistics.frequencies.get(word, 0) <= 1:
-            value *= UNIQUE_WORD_SHARE
-        weights[word] = value
-    words = sorted(weights, key=weights.__getitem__, reverse=True)[:WORDS_COMPARED]
+    """Return the shares of a subject's most important words, the largest first. They add up to 1."""
+    weights = {word: importance(word, weight, statistics) ** SHARE_POWER for word, weight in subject.words}
+    words = heapq.nlargest(WORDS_COMPARED, weights, key=weights.__getitem__)
     total = sum(weights[word] for word in words)
     return {word: weights[word] / total for word in words}
 
 
 def _strengths(text: Searchable, words: Sequence[str]) -> dict[str, float]:
-    """Return how much an item is about each of some words that it contains, from 0 to 1."""
+    """Return how much an item is about each of a subject's words that it contains, from 0 to 1."""
     body = text.body[: text.boilerplate_at]
-    damping = SATURATION * (0.25 + 0.75 * len(body) / TYPICAL_LENGTH)
-    unmatched_title = text.title
-    in_title = [word for word in words if word in text.title]
-    for word in sorted(in_title, key=len, reverse=True):
-        unmatched_title = unmatched_title.replace(word, "")
-    focus = 1 - len(unmatched_title) / max(len(text.title), 1)
+    damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * len(body) / _TYPICAL_LENGTH)
+    title_words = [word for word in words if word in text.title]
+    focus = _title_focus(text.title, title_words)
     strengths = {}
     for word in words:
-        count = body.count(word) + (word in text.labels)
-        title_strength = 0.0
-        if word in in_title:
-            count += 1
-            title_strength = TITLE_STRENGTH * (MIN_FOCUS + (1 - MIN_FOCUS) * focus)
+        is_in_title = word in title_words
+        count = body.count(word) + (word in text.labels) + is_in_title
         if count:
-            strengths[word] = TEXT_STRENGTH * count / (count + damping) + title_strength
+            frequency = count / (count + damping)
+            strengths[word] = focus * ((1 - _TITLE_STRENGTH) * frequency + _TITLE_STRENGTH * is_in_title)
     return strengths
+
+
+def _title_focus(title: str, words: Sequence[str]) -> float:
+    """Return a multiplier that is 1 if a title has only the subject's words, and less if it names other things."""
+    unmatched = title
+    for word in sorted(words, key=len, reverse=True):
+        unmatched = unmatched.replace(word, "")
+    matched_share = (len(title) - len(unmatched)) / max(len(title), 1)
+    return _MIN_FOCUS + (1 - _MIN_FOCUS) * math.sqrt(matched_share)
 
 
 def _result(

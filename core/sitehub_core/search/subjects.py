@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import pairwise
 
@@ -13,7 +13,7 @@ from sitehub_core.search.document import Document, Searchable
 from sitehub_core.search.parts import split_into_parts
 from sitehub_core.search.scoring import TermStatistics, rarity
 from sitehub_core.search.segmenter import cut_words
-from sitehub_core.search.vocabulary import ENGLISH_FILLERS, FILLERS, GENERIC_WORDS, QUESTION_PREFIXES
+from sitehub_core.search.vocabulary import ENGLISH_FILLERS, FILLERS, QUESTION_PREFIXES
 from sitehub_core.text.addresses import written_addresses
 from sitehub_core.text.tokens import is_cjk_run, tokenise
 
@@ -26,14 +26,16 @@ WORDS_OF_A_PASSAGE = 48
 """A passage belongs to no site that could tell which of its words are rare, so more of them are sent."""
 MAX_ENTRIES = 40
 """How many entries of a newsletter are taken as subjects."""
-TITLE_COUNT = 4.0
-"""How many occurrences in the text a word in the title counts as."""
-LABEL_COUNT = 1.0
-HEADING_COUNT = 1.0
-COMPOUND_SHARE = 0.6
-"""The weight of two words side by side, such as 缓存穿透, against one word. Each is also weighed alone."""
+TITLE_FACTOR = 1.5
+TITLE_BONUS = 1.0
+"""A word's weight is multiplied by `TITLE_FACTOR` if the word is in the title, and then gains this."""
+COMPOUND_FACTOR = 0.9
+"""Multiplies the weight of two words side by side, such as 缓存穿透. Each is also weighed alone."""
+UNIQUE_WORD_FACTOR = 0.5
+"""Multiplies the importance of a word that at most one item has. It is rare, but can lead to little else."""
 
-_MAX_TEXT_CHARS = 6000
+_MAX_HEADINGS_CHARS = 1000
+_MAX_TEXT_CHARS = 3000
 """How much of the start of an item's text is read. With the headings, that says what a longer one is about."""
 _MAX_RUN_CHARS = 60
 """Text with no punctuation is cut at this length, since segmenting takes time quadratic in the length of a run."""
@@ -72,6 +74,14 @@ def subject_of_passage(passage: str) -> Subject:
     return Subject(tuple(Counter(weights).most_common(WORDS_OF_A_PASSAGE)))
 
 
+def importance(word: str, weight: float, statistics: TermStatistics) -> float:
+    """Return how much a word of a subject tells it from other subjects: the word's weight times its rarity."""
+    value = weight * rarity(word, statistics)
+    if statistics.frequencies.get(word, 0) <= 1:
+        return UNIQUE_WORD_FACTOR * value
+    return value
+
+
 def _tokenise_markdown(text: str) -> str:
     return "\n".join(tokenise(_without_addresses(block.text)) for block in read_blocks(text))
 
@@ -88,34 +98,30 @@ def _distinctive_words(
     """Return the words that an item uses much and the rest of its site little, each with its weight in the item."""
     weights = dict(Counter(_word_weights(text)).most_common(_MAX_WORDS_LOOKED_UP))
     statistics = count_items(weights)
-    words = sorted(weights, key=lambda word: -weights[word] * rarity(word, statistics))
+    words = sorted(weights, key=lambda word: -importance(word, weights[word], statistics))
     return tuple((word, weights[word]) for word in words[:limit])
 
 
 def _word_weights(text: Searchable) -> dict[str, float]:
-    """Weigh each word of an item by the square root of its count. The title, tags and headings count for more."""
+    """Return the weight of each word of an item that can say what it is about."""
     own_text = text.body[: min(text.boilerplate_at, _MAX_TEXT_CHARS)]
-    fields = [
-        (text.title, TITLE_COUNT),
-        (text.labels, LABEL_COUNT),
-        (text.headings[:_MAX_TEXT_CHARS], HEADING_COUNT),
-        (own_text, 1.0),
-    ]
-    word_counts: dict[str, float] = defaultdict(float)
-    compound_counts: dict[str, float] = defaultdict(float)
-    for tokenised, count_of_one in fields:
-        segments = _segment(tokenised)
-        for segment, count in Counter(segments).items():
-            if _is_topical(segment):
-                word_counts[segment] += count * count_of_one
-        for compound in _compounds(segments):
-            compound_counts[compound] += count_of_one
-
-    weights = {word: round(math.sqrt(count), 2) for word, count in word_counts.items()}
-    for compound, weighted_count in compound_counts.items():
-        if weighted_count > 1:  # Two words that meet once do so by chance.
-            weights.setdefault(compound, round(COMPOUND_SHARE * math.sqrt(weighted_count), 2))
+    segments = _segment(f"{text.title} {text.labels} {text.headings[:_MAX_HEADINGS_CHARS]} {own_text}")
+    weights = {}
+    for word, count in Counter(segments).items():
+        if _is_topical(word):
+            weights[word] = _weight(count, is_in_title=word in text.title)
+    for compound, count in Counter(_compounds(segments)).items():
+        is_in_title = compound in text.title
+        if count > 1 or is_in_title:  # Two words that meet once in the text do so by chance.
+            weights.setdefault(compound, COMPOUND_FACTOR * _weight(count, is_in_title=is_in_title))
     return weights
+
+
+def _weight(count: int, *, is_in_title: bool) -> float:
+    weight = 1 + math.log(count)
+    if is_in_title:
+        return TITLE_FACTOR * weight + TITLE_BONUS
+    return weight
 
 
 def _segment(tokenised: str) -> list[str]:
@@ -139,7 +145,7 @@ def _compounds(segments: Sequence[str]) -> Iterator[str]:
 
 
 def _is_filler(word: str) -> bool:
-    return word in FILLERS or word in GENERIC_WORDS or word.startswith(QUESTION_PREFIXES)
+    return word in FILLERS or word.startswith(QUESTION_PREFIXES)
 
 
 def _is_topical(word: str) -> bool:

@@ -40,7 +40,7 @@ _MAX_OVERVIEW_TAGS = 10
 _TAG_SPELLINGS_READ = 50
 _MAX_BUCKETS_READ_SEPARATELY = 8
 """The most buckets (groups of ids) that `stamps` looks up one by one. For more, it reads the whole index at once."""
-NEIGHBOURS_PER_WINDOW = 12
+_NEIGHBOURS_PER_WINDOW = 8
 
 
 class IndexRetriever:
@@ -123,9 +123,9 @@ class IndexRetriever:
 
         offset = 0
         while True:
-            hits = self.searcher.search(query, NEIGHBOURS_PER_WINDOW, count=False, offset=offset).hits
+            hits = self.searcher.search(query, _NEIGHBOURS_PER_WINDOW, count=False, offset=offset).hits
             yield [StoredDocument(self.searcher, address) for _, address in hits]
-            if len(hits) < NEIGHBOURS_PER_WINDOW:
+            if len(hits) < _NEIGHBOURS_PER_WINDOW:
                 return
             offset += len(hits)
 
