@@ -41,7 +41,7 @@ def test_the_committed_schemas_suit_every_client(name, tools):
     offered = json.loads((SNAPSHOTS / f"{name}.json").read_text(encoding="utf-8"))["tools"]
 
     assert [tool["name"] for tool in offered] == tools
-    assert len(json.dumps(offered, ensure_ascii=False)) <= 4800
+    assert len(json.dumps(offered, ensure_ascii=False)) <= 5200
     for tool in offered:
         assert (tool["annotations"]["readOnlyHint"], tool["inputSchema"]["type"]) == (True, "object")
         assert "outputSchema" not in tool

@@ -44,6 +44,8 @@ class Subject:
     """Its main words, tokenised, each with a weight that grows with how often and how prominently it is used."""
     entry: str = ""
     """The entry's heading, if the subject is one of a newsletter's many."""
+    link: str = ""
+    """The address of the article that the entry recommends."""
 
 
 @dataclass(frozen=True, slots=True)

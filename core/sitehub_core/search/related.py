@@ -9,7 +9,9 @@ gateway can judge every site's items with the rarities of all sites together.
 
 import heapq
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from sitehub_core.model.requests import SearchRequest, Subject
@@ -34,13 +36,16 @@ MIN_SIMILARITY = 0.13
 MIN_SHARE_OF_RUNNER_UP = 0.55
 """So is an item below this share of the second-best similarity. The best may be a copy, and so is no measure."""
 
-# Strength = (0.65 * frequency in the text + 0.35 if in the title) * (0.4 + 0.6 * sqrt(share of the title that matches)).
+# Strength = (0.65 * frequency in the text + 0.35 if in the title) * (0.4 + 0.6 * sqrt(matching share of the title)).
 _TITLE_STRENGTH = 0.35
 _MIN_FOCUS = 0.4
 _SATURATION = 2.0
 """How many occurrences in a text of typical length give a frequency of one half."""
 _TYPICAL_LENGTH = 2500
 _LENGTH_PENALTY = 0.75
+_WORDS_LOOKED_FOR = 12
+_MIN_WORDS_LOOKED_FOR = 3
+"""Candidates are found by this many words of each subject, plus its share of `_WORDS_LOOKED_FOR`."""
 _WORDS_IN_SUMMARY = 5
 _MAX_WINDOWS = 10
 
@@ -68,14 +73,30 @@ class Similarity:
         return best
 
     def rank(self, hits: Iterable[Rankable[T]], request: SearchRequest) -> list[Rankable[T]]:
-        """Sort hits by similarity, or by date if the request asks for that. Drop those on another subject."""
-        scores = {hit: self.judge(hit.evidence.strengths).similarity for hit in hits}
-        least = MIN_SIMILARITY
-        if len(scores) > 1:
-            _, runner_up = heapq.nlargest(2, scores.values())
-            least = max(least, MIN_SHARE_OF_RUNNER_UP * runner_up)
-        related = [hit for hit, score in scores.items() if score >= least]
-        return sorted(related, key=lambda hit: rank_key(hit, scores[hit], request))
+        """Sort hits by similarity, or by date if the request asks for that. Drop those on another subject.
+
+        Several subjects take turns, so that one entry of a newsletter does not get all the places.
+        """
+        scores_by_subject: dict[int, dict[Rankable[T], float]] = defaultdict(dict)
+        for hit in hits:
+            similarity, subject_number = self.judge(hit.evidence.strengths)
+            scores_by_subject[subject_number][hit] = similarity
+
+        sort_keys = {}
+        for scores in scores_by_subject.values():
+            keys = {hit: rank_key(hit, scores[hit], request) for hit in _close_enough(scores)}
+            for turn, hit in enumerate(sorted(keys, key=keys.__getitem__)):
+                sort_keys[hit] = (0 if request.by_date else turn, keys[hit])
+        return sorted(sort_keys, key=sort_keys.__getitem__)
+
+
+def _close_enough(similarities: Mapping[T, float]) -> list[T]:
+    """Return the hits that are similar enough to a subject, in themselves and beside the others."""
+    least = MIN_SIMILARITY
+    if len(similarities) > 1:
+        _, runner_up = heapq.nlargest(2, similarities.values())
+        least = max(least, MIN_SHARE_OF_RUNNER_UP * runner_up)
+    return [hit for hit, similarity in similarities.items() if similarity >= least]
 
 
 def search_related(retriever: Retriever, search: Search) -> SearchResults:
@@ -89,7 +110,7 @@ def search_related(retriever: Retriever, search: Search) -> SearchResults:
 
     end = request.offset + request.limit
     hits_by_item: dict[str, Rankable[Retrieved]] = {}
-    windows = retriever.neighbours(search, similarity.shares)
+    windows = retriever.neighbours(search, _worth_looking_for(similarity.shares, statistics))
     for _, documents in zip(range(_MAX_WINDOWS), windows, strict=False):
         search.check_cancelled()
         hits = []
@@ -111,6 +132,20 @@ def search_related(retriever: Retriever, search: Search) -> SearchResults:
         result = _result(hit, subjects, similarity, statistics)
         results.append(Rankable(result, hit.evidence, hit.timestamp))
     return SearchResults(results, len(ranked), statistics)
+
+
+def _worth_looking_for(
+    subjects: Sequence[Mapping[str, float]], statistics: TermStatistics
+) -> list[dict[str, float]]:
+    """Return the main words of each subject that a site has, without the subjects that it has too little of."""
+    kept = []
+    for shares in subjects:
+        known = {word: share for word, share in shares.items() if statistics.frequencies[word]}
+        if sum(known.values()) >= MIN_SIMILARITY:
+            kept.append(
+                dict(islice(known.items(), _WORDS_LOOKED_FOR // len(subjects) + _MIN_WORDS_LOOKED_FOR))
+            )
+    return kept
 
 
 def _without_copies(

@@ -21,7 +21,7 @@ CountItems = Callable[[Collection[str]], TermStatistics]
 """Tells how common some tokenised words are in a site."""
 
 WORDS_OF_AN_ITEM = 24
-WORDS_OF_AN_ENTRY = 8
+WORDS_OF_AN_ENTRY = 6
 WORDS_OF_A_PASSAGE = 48
 """A passage belongs to no site that could tell which of its words are rare, so more of them are sent."""
 MAX_ENTRIES = 40
@@ -39,7 +39,7 @@ _MAX_TEXT_CHARS = 3000
 """How much of the start of an item's text is read. With the headings, that says what a longer one is about."""
 _MAX_RUN_CHARS = 60
 """Text with no punctuation is cut at this length, since segmenting takes time quadratic in the length of a run."""
-_MAX_WORDS_LOOKED_UP = 150
+_LOOKED_UP_PER_WORD_KEPT = 5
 _MAX_PASSAGE_TITLE_CHARS = 80
 _LATIN_WORD = re.compile(r"<[^\W\d_][^<>]+>")
 
@@ -53,7 +53,8 @@ def subjects_of_item(document: Document, count_items: CountItems, section: str =
     subjects = []
     for entry in entries[:MAX_ENTRIES]:
         words = _distinctive_words(entry.searchable, count_items, WORDS_OF_AN_ENTRY)
-        subjects.append(Subject(words, entry=entry.readable.sections[0].name))
+        heading = entry.readable.sections[0]
+        subjects.append(Subject(words, heading.name, heading.link))
     return tuple(subjects)
 
 
@@ -96,7 +97,7 @@ def _distinctive_words(
     text: Searchable, count_items: CountItems, limit: int
 ) -> tuple[tuple[str, float], ...]:
     """Return the words that an item uses much and the rest of its site little, each with its weight in the item."""
-    weights = dict(Counter(_word_weights(text)).most_common(_MAX_WORDS_LOOKED_UP))
+    weights = dict(Counter(_word_weights(text)).most_common(_LOOKED_UP_PER_WORD_KEPT * limit))
     statistics = count_items(weights)
     words = sorted(weights, key=lambda word: -importance(word, weights[word], statistics))
     return tuple((word, weights[word]) for word in words[:limit])

@@ -126,6 +126,8 @@ def _searched_fields(document: Document) -> Fields:
     if document.readable.has_parts:
         role = PART if document.part else WHOLE
         fields.append(("role", role))
+    if document.part and document.part.in_compilation and document.part.link:
+        fields.append(("reprint", address_key(document.part.link)))
     return fields
 
 

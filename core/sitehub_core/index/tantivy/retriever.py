@@ -13,6 +13,7 @@ from sitehub_core.index.tantivy.schema import (
     WHOLE,
     digest,
     every_item_and_part,
+    field_in,
     field_is,
     schema,
     without_role,
@@ -32,6 +33,7 @@ from sitehub_core.search.query import Query
 from sitehub_core.search.retriever import Addressed, AddressQuery, Filters, Search
 from sitehub_core.search.scoring import Scorer, TermStatistics
 from sitehub_core.search.typos import Lexicon
+from sitehub_core.text.addresses import address_key
 from sitehub_core.text.folding import fold
 
 _MAX_SUGGESTED_TAGS = 15
@@ -114,8 +116,11 @@ class IndexRetriever:
         """Yield batches of the items that match a search and have some subject's words, the most promising first."""
         clauses = self._select.filter_clauses(search.filters)
         clauses.append(without_role(WHOLE))
-        if search.request.context.like_id:
-            clauses.append((Occur.MustNot, field_is("item", digest(search.request.context.like_id))))
+        context = search.request.context
+        if context.like_id:  # Neither the item itself is related, nor a compilation's copies of its entries.
+            entry_links = [address_key(subject.link) for subject in context.subjects if subject.link]
+            clauses.append((Occur.MustNot, field_is("item", digest(context.like_id))))
+            clauses.append((Occur.MustNot, field_in("reprint", entry_links)))
         if search.request.keyword:
             clauses.append((Occur.Must, self._select.matching_keyword(search)))
         nearest_subject = IndexQuery.disjunction_max_query([subject_query(shares) for shares in subjects])

@@ -34,6 +34,7 @@ _EXACT_FIELDS = (
     "spelling",  # Each name variant: the typed form, followed by the written form.
     "address",  # The address key and the exact key of the item's own URL.
     "link",  # The address keys of the URLs that the item links to.
+    "reprint",  # For an entry of a compilation, the address key of the article that it recommends.
 )
 _FIELDS_WITH_POSITIONS = (
     "pairs",  # The words, and the pairs of CJK characters, of the title, the labels and the item's own text.
