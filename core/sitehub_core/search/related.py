@@ -33,8 +33,10 @@ SHARE_POWER = 1.5
 """A word's share is its importance raised to this power, so that the first few words decide most."""
 MIN_SIMILARITY = 0.13
 """An item that is less similar than this is on another subject."""
+MIN_SIMILARITY_TO_ONE_OF_MANY = 0.24
+"""The same for a newsletter's entries. One of their many subjects is likelier to meet an item by chance."""
 MIN_SHARE_OF_RUNNER_UP = 0.55
-"""So is an item below this share of the second-best similarity. The best may be a copy, and so is no measure."""
+"""An item also needs this share of the second-best similarity. The best may be a copy, and so is no measure."""
 
 # Strength = (0.65 * frequency in the text + 0.35 if in the title) * (0.4 + 0.6 * sqrt(matching share of the title)).
 _TITLE_STRENGTH = 0.35
@@ -62,6 +64,7 @@ class Similarity:
     def __init__(self, subjects: Sequence[Subject], statistics: TermStatistics) -> None:
         self.shares = [_word_shares(subject, statistics) for subject in subjects]
         """For each subject, the shares of its most distinctive words, the largest first."""
+        self._minimum = MIN_SIMILARITY if len(subjects) == 1 else MIN_SIMILARITY_TO_ONE_OF_MANY
 
     def judge(self, strengths: Mapping[str, float]) -> _Judgement:
         """Return an item's similarity, from 0 to 1, given how strongly it has each word."""
@@ -84,19 +87,18 @@ class Similarity:
 
         sort_keys = {}
         for scores in scores_by_subject.values():
-            keys = {hit: rank_key(hit, scores[hit], request) for hit in _close_enough(scores)}
+            keys = {hit: rank_key(hit, scores[hit], request) for hit in self._close_enough(scores)}
             for turn, hit in enumerate(sorted(keys, key=keys.__getitem__)):
                 sort_keys[hit] = (0 if request.by_date else turn, keys[hit])
         return sorted(sort_keys, key=sort_keys.__getitem__)
 
-
-def _close_enough(similarities: Mapping[T, float]) -> list[T]:
-    """Return the hits that are similar enough to a subject, in themselves and beside the others."""
-    least = MIN_SIMILARITY
-    if len(similarities) > 1:
-        _, runner_up = heapq.nlargest(2, similarities.values())
-        least = max(least, MIN_SHARE_OF_RUNNER_UP * runner_up)
-    return [hit for hit, similarity in similarities.items() if similarity >= least]
+    def _close_enough(self, similarities: Mapping[T, float]) -> list[T]:
+        """Return the hits that are similar enough to a subject, in themselves and beside the others."""
+        least = self._minimum
+        if len(similarities) > 1:
+            _, runner_up = heapq.nlargest(2, similarities.values())
+            least = max(least, MIN_SHARE_OF_RUNNER_UP * runner_up)
+        return [hit for hit, similarity in similarities.items() if similarity >= least]
 
 
 def search_related(retriever: Retriever, search: Search) -> SearchResults:
