@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 from importlib.metadata import version
 
@@ -178,3 +179,21 @@ def test_the_version_is_printed_without_loading_the_gateway():
     done = run_command("--version", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert (done.returncode, done.stdout) == (0, version("hex-site-hub") + "\n")
     assert ("cyclopts" in done.stderr, "fastmcp" in done.stderr) == (True, False)
+
+
+def test_sets_of_items_are_counted_checked_and_read(tmp_path):
+    def output(*arguments):
+        done = run_command(*arguments, "--demo", env={"HUB_DATA_DIR": str(tmp_path / "demo")})
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    counted = output("search", "--state", "solved", "--without", "Docker", "--count-by", "tag")
+    related = output("search", "--site", "docs", "--like", "blog:2")
+    used = output("search", "https://blog.example.com/p/2", "https://none.example/", "--site", "blog")
+    read = output("get", "blog", "2", "/", "--max-len", "2000")
+
+    assert re.match(r"qa: \d+ items\n +\d+  \w+\n", counted)
+    assert "docs tuning/connection-pool.md" in related
+    assert used.startswith("https://blog.example.com/p/2\n   blog:2\nhttps://none.example/\n   no items\n")
+    assert "- 数据库连接池到底该开多大 (`2`)" in read
+    assert "大促前压测" in read

@@ -82,7 +82,8 @@ async def test_bad_arguments_name_the_cause_and_the_next_step(hub):
         "keyword must be text",
         "sort must be relevance, newest or oldest; got 'best'",
         "since must be a date such as 2024-03-05, or a span such as 7d; got '2024-13-45'",
-        "unknown argument 'query'; this tool takes keyword, limit, sites, since, sort, also, until, tag",
+        "unknown argument 'query'; this tool takes keyword, also, like, without, tag, since, until, "
+        "state, count_by, sort, sites, limit",
         "offset stops at 1000; narrow the search with more words, tag or since",
         "item_id is required; use the id of a search result",
         "blog: item '1abc' not found; use an id from a search result",

@@ -56,6 +56,9 @@ async def everything_told(url, key):
         told += [
             await hub.error("search_content", site="unknown"),
             await hub.error("search_all", sites="unknown"),
+            await hub.call("search_all", like="manual:page.md"),
+            await hub.call("search_all", like="缓存组的奖金"),
+            await hub.call("search_all", count_by="year"),
         ]
     return str([*told, send("GET", url.rpartition("/")[0] + "/readyz", key).json()])
 
@@ -74,6 +77,22 @@ async def test_a_hidden_site_fails_like_one_that_does_not_exist(gateway, name):
         assert hidden.replace(name, "unknown") == await hub.error(
             "get_content", site="unknown", item_id="page.md"
         )
+
+
+async def test_to_a_limited_key_another_sites_item_is_that_of_no_site(gateway):
+    async def answers(hub, code):
+        return [
+            await hub.error("search_all", like=f"{code}:page.md"),
+            await hub.error("search_content", site="manual", like=f"{code}:page.md"),
+            await hub.error("get_content", item_id=f"{code}:/"),
+            await hub.call("get_content", item_id=f"{code}:page.md|manual:page.md"),
+        ]
+
+    async with open_http(gateway.url, "guest-key") as hub:
+        forbidden = str(await answers(hub, "payroll"))
+        unknown = str(await answers(hub, "nowhere"))
+
+    assert forbidden.replace("payroll", "nowhere") == unknown
 
 
 def test_a_sites_own_server_refuses_a_key_for_other_sites(payroll):

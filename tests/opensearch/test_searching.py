@@ -201,3 +201,18 @@ async def test_results_are_ranked_with_another_sites(forum, tmp_path):
     async with open_hub(config) as hub:
         reply = await hub.until(lambda reply: "errors" not in reply, keyword="缓存")
     assert (set(ids(reply)[:2]), ids(reply)[2:]) == ({"1", "a.md"}, ["2"])
+
+
+def test_sets_of_items_are_counted_filtered_and_listed(forum, serve):
+    site = serve(forum)
+    counted = site.search("连接池", count_by="year")["sites"][CODE]
+    assert counted["matches"] == sum(counted["counts"].values()) == 2
+    assert ids(site.search("连接池", without="pooling")) == ["1"]
+    assert site.read("/")["summary"] == "4 items"
+    assert site.search("https://forum.example.com/t/1 https://none.example/")["addresses"] == {
+        "https://forum.example.com/t/1": [
+            f"{CODE}:{item_id}" for item_id in ids(site.search("forum.example.com/t/1"))
+        ],
+        "https://none.example/": [],
+    }
+    assert "no index" in site.refusal("search_content", site=CODE, like="连接池的大小")

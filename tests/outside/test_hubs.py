@@ -143,3 +143,26 @@ async def test_a_loop_of_commands_ends_after_one_round(tmp_path, wrapper, circle
         started = [child for folder in folders for child in descendants(str(folder / "hub.toml"))]
     assert len(started) == circle
     wait_for_end(started)
+
+
+async def test_another_hub_filters_counts_and_checks_addresses(tmp_path):
+    (tmp_path / "other").mkdir()
+    sites = {
+        "docs": pages(
+            tmp_path / "other/docs", a="---\ndate: 2020-01-01\n---\n# 连接池\n\nhttps://a.example/1"
+        ),
+        "wiki": pages(tmp_path / "other/wiki", a="---\ndate: 2020-02-01\n---\n# 连接池告警"),
+    }
+    command = [*COMMAND, "serve", "--config", str(write_config(tmp_path / "other", sites))]
+    team = {"kind": "mcp", "hub": True, "command": command, "in_search_all": True}
+    async with open_hub(write_config(tmp_path, {"team": team})) as hub:
+        counted = await hub.call("search_all", keyword="连接池", count_by="year")
+        used = await hub.call("search_all", keyword="https://a.example/2 https://a.example/1")
+        contents = await hub.call("get_content", site="team", item_id="docs//")
+        assert await hub.ids("team", "连接池", without="告警") == ["docs/a.md"]
+        assert "another hub" in await hub.error("search_content", site="team", like="连接池告警")
+        assert "none is searched by default" in await hub.error("search_all", state="solved")
+
+    assert counted["sites"] == {"team": {"matches": 2, "counts": {"2020": 2}}}
+    assert used["addresses"] == {"https://a.example/2": [], "https://a.example/1": ["team:docs/a.md"]}
+    assert "连接池 (`a.md`)" in contents["content"]

@@ -203,3 +203,16 @@ async def test_a_lesser_field_is_reported_missing_only_until_a_hit_has_had_it(ne
             replies.append(await hub.call("search_content", site="news", keyword="连接池"))
     assert [reply.get("errors") for reply in replies] == [[{"site": "news", "error": problem}], None, None]
     assert replies[0]["results"] == [RESULT | {"url": None}]
+
+
+async def test_what_an_outside_server_cannot_honour_is_refused_and_never_sent(news):
+    calls = [{"like": "连接池满了"}, {"without": "告警"}, {"count_by": "year"}, {"state": "solved"}]
+    calls.append({"also": "https://a.example/1|https://a.example/2"})
+    async with news.open() as hub:
+        replies = [await hub.call("search_all", sites="news", keyword="连接池", **call) for call in calls]
+        contents = await hub.error("get_content", site="news", item_id="/")
+
+    assert [reply["results"] for reply in replies] == [[]] * len(calls)
+    for error in (*(reply["errors"][0]["error"] for reply in replies), contents):
+        assert "this site is an outside server" in error
+    assert news.sent == []

@@ -1,4 +1,4 @@
-"""`search_all` never loses the item that `search_content` puts first."""
+"""`search_all` never loses the whole matches that `search_content` puts first, as many as its `limit` has room for."""
 
 import random
 
@@ -69,14 +69,23 @@ def some_search(chance):
 
 
 @pytest.mark.parametrize("seed", range(3))
-async def test_search_all_has_each_sites_first_result(tmp_path, seed):
+async def test_search_all_has_each_sites_first_whole_matches(tmp_path, seed):
     chance, compared = random.Random(seed), 0
     sites = some_sites(chance, tmp_path)
     async with open_hub(write_config(tmp_path, sites)) as hub:
         for search in (some_search(chance) for _ in range(30)):
-            reply = await hub.call("search_all", limit=chance.choice([1, 3, 20]), **search)
-            firsts = {(code, id) for code in sites for id in (await hub.ids(code, **search))[:1]}
-            assert firsts <= {(hit["site"], hit["id"]) for hit in reply["results"]}, search
-            compared += len(firsts)
+            limit = chance.choice([1, 3, 10])
+            reply = await hub.call("search_all", limit=limit, **search)
+            for code in sites:
+                alone = await hub.call("search_content", site=code, limit=20, **search)
+                expected = [hit for hit in alone["results"] if not hit.get("partial")][:limit]
+                if (
+                    "also" in search
+                ):  # The keyword's own best may take the place of what another wording found.
+                    expected = expected[:1]
+                shown = [hit["id"] for hit in reply["results"] if hit["site"] == code]
+                assert {hit["id"] for hit in expected} <= set(shown), search
+                assert len(shown) <= limit
+                compared += len(expected)
 
-    assert compared > 90
+    assert compared > 60

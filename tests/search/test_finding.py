@@ -317,3 +317,21 @@ async def test_weak_partial_results_are_only_the_best_few(search):
     reply = await search(posts, "Haskell Erlang 部署")
 
     assert [hit["id"] for hit in reply["results"]] == list("12345")
+
+
+@pytest.mark.parametrize(
+    ("keyword", "other_text", "missing"),
+    [
+        ("个税 申报", "提交纳税申报表", "个税"),
+        ("个税申报", "提交纳税申报表", "个税"),
+        ("对账 脚本", "建账号的脚本", "对账"),
+    ],
+)
+async def test_a_word_that_starts_with_a_stop_word_is_not_its_last_character(
+    search, keyword, other_text, missing
+):
+    reply = await search([post("甲", other_text), post("乙", f"{keyword}。")], keyword)
+
+    lacking = {hit["id"]: hit.get("missing") for hit in reply["results"]}
+    assert reply["sites"] == {"blog": {"matches": 1}}
+    assert (lacking["2"], lacking.get("1", [missing])) == (None, [missing])

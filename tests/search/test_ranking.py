@@ -155,16 +155,30 @@ async def test_a_word_for_a_type_of_item_is_answered_by_that_type(tmp_path):
     assert list(best.values()) == ["image", "newsletter", "doc"]
 
 
-async def test_search_all_leaves_out_a_long_text_that_has_the_words_by_chance(tmp_path):
+async def test_search_all_keeps_every_whole_match_that_fits_and_no_weak_partial_one(tmp_path):
     chance = post("杂记", f"{LONG}\n\n说到 Redis。\n\n{LONG * 10}\n\n浏览器也有缓存。")
-    async with hub_of(tmp_path, {"blog": [chance, post("Redis 缓存", FILLER)]}) as hub:
-        everywhere = await hub.call("search_all", keyword="Redis 缓存")
-        assert await hub.ids("blog", "Redis 缓存") == ["2", "1"]
+    sites = {"blog": [chance, chance, post("Redis 缓存", FILLER)], "notes": [post("随笔", f"{LONG}有缓存。")]}
+    async with hub_of(tmp_path, sites) as hub:
+        reply = await hub.call("search_all", keyword="Redis 缓存")
+        assert await hub.ids("notes", "Redis 缓存") == ["1"]
 
-    assert ([hit["id"] for hit in everywhere["results"]], everywhere["sites"]) == (
-        ["2"],
-        {"blog": {"matches": 2}},
-    )
+    assert [(hit["site"], hit["title"]) for hit in reply["results"]] == [
+        ("blog", "Redis 缓存"),
+        ("blog", "杂记"),
+        ("blog", "杂记"),
+    ]
+
+
+async def test_a_page_that_answers_comes_before_the_index_pages_that_link_to_it(tmp_path):
+    (tmp_path / "docs").mkdir()
+    for number in range(8):
+        links = f"- [缓存穿透](./answers.md)：缓存穿透怎么办{'呢' * number}\n- [其他](./other.md)\n"
+        (tmp_path / f"docs/list{number}.md").write_text(f"# 缓存专题\n\n{links}", "utf-8")
+    answer = f"# 常见问题\n\n{LONG * 3}\n\n## 缓存穿透\n\n查不到的键也存一个空值。\n\n## 别的\n\n{LONG * 3}"
+    (tmp_path / "docs/answers.md").write_text(answer, "utf-8")
+    async with open_hub(write_config(tmp_path, {"docs": {"path": "docs"}})) as hub:
+        assert (await hub.ids("docs", "缓存穿透"))[0] == "answers.md"
+        assert (await hub.ids("docs", "缓存专题"))[0].startswith("list")
 
 
 async def test_generic_words_that_make_one_word_are_no_subject(titles):
@@ -182,7 +196,7 @@ async def test_characters_that_meet_by_accident_do_not_win(tmp_path, keyword, ac
         everywhere = await hub.call("search_all", keyword=keyword)
         assert await hub.ids("blog", keyword) == ["2", "1"]
 
-    assert [hit["id"] for hit in everywhere["results"]] == ["2"]
+    assert [hit["id"] for hit in everywhere["results"]] == ["2", "1"]
 
 
 async def test_a_good_section_is_not_buried_by_the_length_of_its_page(titles):

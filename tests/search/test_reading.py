@@ -219,3 +219,15 @@ async def test_an_image_gives_its_caption_once(tmp_path):
         image = await hub.call("get_content", site="gallery", item_id="1")
 
     assert (json.dumps(image, ensure_ascii=False).count("日出时的主峰。"), image["summary"]) == (1, "")
+
+
+async def test_a_read_says_which_words_of_its_keyword_the_item_lacks(tmp_path):
+    text = f"{FILLER * 30}\n\n## 故障\n\n机器会出故障，负载均衡器会发现。"
+    async with hub_of(tmp_path, {"blog": [post("笔记", text)]}) as hub:
+        hints = [
+            (await hub.call("get_content", site="blog", item_id="1", keyword=keyword, max_len=60)).get("hint")
+            for keyword in ("故障转移", "负载管理器", "故障")
+        ]
+
+    assert hints[0] == "This item lacks 转移, so this is the best match of the other words."
+    assert (hints[1].startswith("This item lacks"), hints[2]) == (True, None)

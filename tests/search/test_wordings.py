@@ -79,3 +79,29 @@ async def test_all_wordings_make_one_trip_to_a_site(tmp_path, monkeypatch):
         await hub.call("search_all", keyword="网页打开慢", also="首屏|page load")
 
     assert sent == [("网页打开慢", ("首屏", "page load"))]
+
+
+async def test_a_rarer_synonym_follows_the_keywords_matches_and_is_marked(search):
+    posts = [post(f"海边的灯塔{'啊' * n}", FILLER) for n in range(12)] + [post("瞭望塔", "瞭望塔。")] * 8
+
+    reply = await search(posts, "灯塔", also="lighthouse|瞭望塔", limit=20)
+
+    matched = [hit.get("matched") for hit in reply["results"]]
+    assert (matched[0], matched.count("瞭望塔")) == (None, 8)
+    assert matched == [None if "灯塔" in hit["title"] else "瞭望塔" for hit in reply["results"]]
+
+
+async def test_many_strong_matches_of_other_wordings_do_not_bury_the_keywords_own_best(tmp_path):
+    own = [post("杂记", f"{FILLER * 9}提到熔断{'吧' * n}。") for n in range(2)]
+    crowd = [post("限流 降级", "限流，降级。")] * 30
+    async with hub_of(tmp_path, {"blog": own + crowd, "notes": crowd}) as hub:
+        reply = await hub.call("search_all", keyword="熔断", also="限流|降级")
+
+    assert [hit["title"] for hit in reply["results"][:4]].count("杂记") == 2
+
+
+async def test_a_keyword_in_the_other_language_does_not_bury_its_translations_best(titles):
+    posts = [post(f"apt-cache {n}", "cache 缓存") for n in range(4)]
+    posts.append(post("缓存", f"缓存的原理。{FILLER * 5}也叫 cache。"))
+
+    assert "缓存" in (await titles(posts, "caching", also="缓存"))[:3]

@@ -25,8 +25,6 @@ MIN_SHARE_OF_BEST_SCORE = 0.3
 """A partial match is dropped if it scores less than this share of the best score."""
 MIN_COVERAGE = 0.3
 """A partial match is dropped if it contains less than this fraction of the keyword's words, by weight."""
-MIN_SHARE_BESIDE_WHOLE = 0.35
-"""Beside whole matches, a partial match needs this share of the best score."""
 MAX_PARTIAL_MATCHES_BESIDE_WHOLE = 8
 """The most partial matches that a site with a whole match gives, over all pages."""
 MAX_PARTIAL_MATCHES_AHEAD = 2
@@ -93,15 +91,12 @@ def rank(hits: Iterable[Rankable[T]], fusion: Fusion, request: SearchRequest) ->
     return ranked
 
 
-def strong_partial_matches(
-    ranked: Sequence[_Scored[T]], best_score: float, *, beside_whole: bool
-) -> list[Rankable[T]]:
-    """Return the partial matches among some ranked hits that are worth showing. Beside whole matches, those are few."""
-    min_share = MIN_SHARE_BESIDE_WHOLE if beside_whole else MIN_SHARE_OF_BEST_SCORE
+def strong_partial_matches(ranked: Sequence[_Scored[T]], best_score: float) -> list[Rankable[T]]:
+    """Return the partial matches among some ranked hits that score well enough to be shown beside better results."""
     strong = []
     keywords_best = _keywords_best(ranked)
     for hit, score in ranked:
-        is_strong = score.coverage >= MIN_COVERAGE and score.value >= min_share * best_score
+        is_strong = score.coverage >= MIN_COVERAGE and score.value >= MIN_SHARE_OF_BEST_SCORE * best_score
         if (is_strong or hit in keywords_best) and not hit.evidence.complete:
             strong.append(hit)
     return strong
@@ -139,6 +134,9 @@ def _let_keyword_lead(ranked: list[_Scored[T]]) -> None:
     for number, hit in enumerate(_keywords_best(ranked)):
         places = PLACES_OF_KEYWORDS_BEST if hit.evidence.complete else PLACES_OF_KEYWORDS_BEST_IF_PARTIAL
         promotions.append((places[number], hit))
+        _, leading_score = ranked[0]
+        if number == 0 and hit.evidence.complete and not leading_score.coverage:
+            promotions.append((1, hit))  # It never follows an item that has no word of the keyword.
     best_for_both = _best_for_both(ranked)
     if best_for_both:
         promotions.append((PLACE_OF_BEST_FOR_BOTH, best_for_both))
@@ -212,16 +210,18 @@ class _ResultPage:
         return [Rankable(self._result(hit), hit.evidence, hit.timestamp) for hit in self._hits_on_page()]
 
     def _hits_on_page(self) -> list[_Hit]:
+        """Return the hits that get a place on the page, in order of rank."""
         request = self.request
         hits = list(self._hits_by_item.values())[request.offset :]
         if not request.context.prefers_whole:
             return hits[: request.limit]
         # An item that only another wording found may not take the place of the keyword's own best.
-        leading = []
+        keywords_best = []
         if any(map(self._lacks_keyword, hits)):
-            leading = _keywords_best([(hit, self.fusion.judge(hit.evidence)) for hit in hits])
-        whole_first = sorted(hits, key=lambda hit: (hit not in leading, not hit.evidence.complete))
-        chosen = whole_first[: request.limit]
+            keywords_best = _keywords_best([(hit, self.fusion.judge(hit.evidence)) for hit in hits])
+        whole_matches = [hit for hit in hits if hit.evidence.complete]
+        by_priority = dict.fromkeys([*whole_matches[:1], *keywords_best, *whole_matches, *hits])
+        chosen = list(by_priority)[: request.limit]
         return [hit for hit in hits if hit in chosen]
 
     def _result(self, hit: _Hit) -> dict[str, Any]:
@@ -272,7 +272,7 @@ class _ResultPage:
     ) -> list[_Hit]:
         """Filter a ranked batch of hits: keep those with every required word, and partial matches worth showing."""
         has_whole_match = _has_whole_match(earlier_hits) or _has_whole_match(hit for hit, _ in ranked)
-        partial_matches = strong_partial_matches(ranked, self._best_score, beside_whole=has_whole_match)
+        partial_matches = strong_partial_matches(ranked, self._best_score)
         if has_whole_match and self.request.by_date:  # A partial match would lead merely by being new.
             partial_matches = []
         elif has_whole_match:

@@ -55,9 +55,9 @@ def _merge_by_score(
 
     best_score = max((score.value for _, score in ranked), default=0)
     has_whole_match = any(candidate.evidence.complete for candidate in candidates)
-    partial_matches = strong_partial_matches(ranked, best_score, beside_whole=has_whole_match)
-    if has_whole_match:  # All sites together get one site's share of partial matches.
-        del partial_matches[request.limit :]
+    partial_matches = strong_partial_matches(ranked, best_score)
+    if has_whole_match:  # All sites together get fewer partial matches than one site gets results.
+        del partial_matches[max(request.limit - 1, 1) :]
     elif not partial_matches:
         partial_matches = best_partial_matches(ranked)
 

@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from sitehub_core.model.limits import MAX_KEYWORD_CHARS, MAX_PAGE_CHARS, MAX_RESULTS
+from sitehub_core.model.requests import CONTENTS_ID
 from sitehub_gateway.testing.driver import CODE, TRANSPORTS, Gateway, open_gateway
 from sitehub_gateway.testing.hidden_text import PUBLIC_PARTS, SECRET
 
@@ -105,6 +106,25 @@ class SiteContract:
         for options in ({"tag": first_tag}, {"since": item["updated_at"]}, {"sort": "newest"}):
             reply = gateway.search(sample.keyword, limit=MAX_RESULTS, **options)
             assert sample.item_id in _result_ids(reply)
+
+    def test_counts_and_contents_cover_the_items_that_are_served(
+        self, gateway: Gateway, sample: Sample
+    ) -> None:
+        item_count = gateway.search(limit=1)["sites"][CODE]["items"]
+        by_year = gateway.search(count_by="year")["sites"][CODE]
+        contents = _join_pages(_read_all_pages(gateway, CONTENTS_ID, MAX_PAGE_CHARS))
+        assert sum(by_year["counts"].values()) + by_year.get("undated", 0) == item_count
+        assert contents.count("`)") >= item_count
+        assert f"(`{sample.item_id}`)" in contents
+        assert not [item_id for item_id in sample.hidden_ids if f"(`{item_id}`)" in contents]
+
+    def test_several_items_are_read_and_a_word_is_left_out(self, gateway: Gateway, sample: Sample) -> None:
+        found, unknown = gateway.read([sample.item_id, _UNKNOWN_WORD])["items"]
+        assert (found["id"], "not found" in unknown["error"]) == (sample.item_id, True)
+        assert _result_ids(gateway.search(sample.keyword, without=_UNKNOWN_WORD)) == _result_ids(
+            gateway.search(sample.keyword)
+        )
+        assert sample.item_id not in _result_ids(gateway.search(sample.keyword, without=found["title"]))
 
     def test_pages_join_to_the_whole_text(self, gateway: Gateway, sample: Sample) -> None:
         large_pages = _read_all_pages(gateway, sample.item_id, MAX_PAGE_CHARS)

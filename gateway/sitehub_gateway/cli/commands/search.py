@@ -167,7 +167,7 @@ def get(
     }
 
     def sites_needed(hub: "Hub") -> "list[CachedSite]":
-        if item_id == CONTENTS_ID:
+        if CONTENTS_ID in (item_id, *more_ids):
             return hub.chosen([code])
         # An item is read from the source and needs no index, so only a site with a process to start is waited for.
         return _sites_in_other_processes(hub)

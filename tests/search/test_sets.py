@@ -1,0 +1,202 @@
+"""Questions about a set of items: `without`, `count_by`, and several addresses."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+
+from sitehub_core.model.limits import MAX_REPLY_CHARS
+from tests.search.test_entries import TOGETHER, apart, archive  # noqa: F401
+from tests.support.blogs import FILLER, hub_of, post
+
+pytestmark = pytest.mark.anyio
+
+POSTS = [
+    post("Docker 网络", "见 https://a.example/net", tags="Docker,网络", updated_at="2019-03-01"),
+    post(
+        "Docker 与 Spring Boot",
+        "-Xmx",
+        tags="docker,Java",
+        updated_at="2024-01-01",
+        published_at="2019-12-31",
+    ),
+    post(
+        "Docker 日志", "[文档](https://b.example/log?x=1,2)", tags="Docker", updated_at="2019-12-31T17:00:00Z"
+    ),
+    post("Docker 随笔", "连接 pools <!-- 网络 -->", url="https://blog.example.com/4"),
+    post("散步", f"{FILLER}https://a.example/net/", updated_at="2020-05-05"),
+]
+
+
+@pytest.fixture(params=[True, False], ids=["index", "no index"])
+async def hub(request, tmp_path):
+    async with hub_of(tmp_path, {"blog": POSTS}, site_settings={"index": request.param}) as caller:
+        yield caller
+
+
+async def test_without_leaves_out_the_items_that_visibly_have_a_word(hub):
+    expected = {"網絡": "234", "网络|spring boot": "34", "java|pool": "13", "boot spring": "1234"}
+    for without, ids in expected.items():
+        reply = await hub.call("search_all", keyword="Docker", without=without, limit=9)
+        assert sorted(hit["id"] for hit in reply["results"]) == list(ids), without
+        assert reply["sites"] == {"blog": {"matches": len(ids)}}
+
+    assert await hub.ids("blog", without=["网络", "日志"], offset=1) == ["5", "4"]
+    assert await hub.ids("blog", "-Xmx") == ["2"]
+
+
+async def test_counts_go_by_publication_in_the_sites_time_zone(hub):
+    async def counted(**arguments):
+        reply = await hub.call("search_all", **arguments)
+        assert (reply["results"], reply.get("hint")) == ([], None)
+        return reply["sites"]["blog"]
+
+    assert await counted(count_by="year") == {"matches": 5, "counts": {"2019": 2, "2020": 2}, "undated": 1}
+    assert await counted(count_by="month", keyword="Docker", until="2020", without="网络") == {
+        "matches": 2,
+        "counts": {"2019-12": 1, "2020-01": 1},
+    }
+    assert (await counted(count_by="tag"))["counts"] == {"Docker": 3, "Java": 1, "网络": 1}
+    assert (await counted(count_by="year", keyword="https://a.example/net"))["counts"] == {
+        "2019": 1,
+        "2020": 1,
+    }
+    assert (await counted(count_by="year", keyword='"pools"', also="日志"))["matches"] == 2
+    assert (await hub.call("search_all", count_by="year", keyword='"pooling"'))["sites"]["blog"][
+        "matches"
+    ] == 0
+
+
+async def test_counts_of_random_posts_equal_the_sources(tmp_path):
+    chance = random.Random(20)
+    tags = [f"标签{n}" for n in range(130)]
+    posts = [
+        post(
+            chance.choice(["缓存", "索引"]),
+            tags=",".join(chance.sample(tags, 14)),
+            updated_at=f"{chance.randint(2015, 2024)}-{chance.randint(1, 12):02}-15",
+        )
+        for _ in range(320)
+    ]
+    cached = [row for row in posts if row["title"] == "缓存"]
+    by_tag = Counter(tag for row in cached for tag in row["tags"].split(","))
+    async with hub_of(tmp_path, {"blog": posts}) as hub:
+        months = await hub.call("search_content", site="blog", keyword="缓存", count_by="month")
+        commonest = await hub.call("search_content", site="blog", keyword="缓存", count_by="tag")
+
+    counts = commonest["sites"]["blog"]["counts"]
+    assert list(months["sites"]["blog"]["counts"].items()) == sorted(
+        Counter(row["updated_at"][:7] for row in cached).items()
+    )
+    assert counts == {tag: by_tag[tag] for tag in counts}
+    assert list(counts.values()) == [count for _, count in by_tag.most_common(100)]
+
+
+async def test_a_large_site_with_no_index_refuses_what_would_read_it_all(tmp_path):
+    posts = [post("甲")] * 301 + [post("乙", updated_at="2020-01-01")]
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": False}) as hub:
+        replies = [await hub.call("search_all", **each) for each in ({"count_by": "year"}, {"without": "甲"})]
+        contents = await hub.error("get_content", site="blog", item_id="/")
+        narrowed = await hub.call("search_all", count_by="year", keyword="乙")
+
+    for error in (*(reply["errors"][0]["error"] for reply in replies), contents):
+        assert "works on at most 300 items, and here there are 302" in error
+    assert narrowed["sites"]["blog"]["counts"] == {"2020": 1}
+
+
+async def test_a_newsletter_is_counted_by_entry_and_left_out_whole(archive):  # noqa: F811
+    async with archive(apart(3) | TOGETHER) as hub:
+        counted = await hub.call("search_all", keyword="Gevent 部署", count_by="month")
+        assert await hub.ids("weekly", "Gevent", without="清单") == ["2024-01-01.md"]
+
+    assert counted["sites"]["weekly"] == {"matches": 1, "counts": {"2024-01": 1}}
+
+
+async def test_counts_that_do_not_fit_are_an_error_and_never_cut(tmp_path):
+    posts = [post("甲", tags=",".join(f"{n}{'长' * 100}" for n in range(100)))]
+    async with hub_of(tmp_path, {"a": posts, "b": posts}) as hub:
+        reply = await hub.call("search_all", count_by="tag")
+
+    assert [len(site["counts"]) for site in reply["sites"].values()] == [100]
+    assert "ask this site alone" in reply["errors"][0]["error"]
+
+
+USES = {
+    "http://www.a.example/net?utm_source=x": ["blog:5", "blog:1"],
+    "https://b.example/log?x=1,2": ["blog:3"],
+    "blog.example.com/4": ["blog:4"],
+    "https://c.example/never": [],
+}
+
+
+async def test_every_address_is_answered_however_they_are_listed(hub):
+    first, *others = USES
+    listings = [{"keyword": separator.join(USES)} for separator in (" ", "\n", "|", " | ", ", ")]
+    listings += [{"keyword": list(USES)}, {"keyword": json.dumps(list(USES))}, {"also": "|".join(USES)}]
+    listings += [{"keyword": first, "also": " ".join(others)}, {"keyword": "- " + "\n- ".join(USES)}]
+    for listing in listings:
+        reply = await hub.call("search_all", limit=9, **listing)
+        assert reply["addresses"] == USES, listing
+        assert [hit["id"] for hit in reply["results"]] == ["4", "5", "3", "1"]
+
+
+async def test_addresses_beside_words_and_filters(hub):
+    with_words = await hub.call("search_all", keyword="散步", also="https://b.example/log?x=1,2")
+    filtered = await hub.call("search_all", keyword=list(USES), tag="docker")
+    among_words = await hub.call("search_all", keyword="网络 https://a.example/net")
+
+    assert with_words["addresses"] == {"https://b.example/log?x=1,2": ["blog:3"]}
+    assert [hit["id"] for hit in with_words["results"]] == ["5"]
+    assert list(filtered["addresses"].values()) == [["blog:1"], ["blog:3"], [], []]
+    assert ("addresses" in among_words, among_words["results"][0]["id"]) == (False, "1")
+
+
+async def test_an_address_with_a_bar_stays_whole(tmp_path):
+    fonts = "https://fonts.example/css?family=A|B"
+    async with hub_of(tmp_path, {"blog": [post("字体", f"见 {fonts} 。")]}) as hub:
+        reply = await hub.call("search_all", keyword=f"https://c.example/ {fonts}")
+
+    assert reply["addresses"] == {"https://c.example/": [], fonts: ["blog:1"]}
+
+
+async def test_much_used_addresses_fit_in_a_reply_and_none_looks_unused(tmp_path):
+    addresses = [f"https://a.example/{n}" for n in range(50)]
+    posts = [post("链接", " ".join(addresses), id=10**15 + n) for n in range(20)]
+    async with hub_of(tmp_path, {"a": posts, "b": posts}) as hub:
+        result = await hub.client.call_tool("search_all", {"keyword": addresses})
+
+    text = result.content[0].text
+    uses = json.loads(text)["addresses"]
+    assert len(text) <= MAX_REPLY_CHARS
+    assert {address: {name[0] for name in names} for address, names in uses.items()} == {
+        address: {"a", "b"} for address in addresses
+    }
+
+
+async def test_a_site_that_failed_is_not_taken_to_have_no_use_for_an_address(tmp_path):
+    async with hub_of(tmp_path, {"blog": POSTS, "gone": POSTS}, site_settings={"index": False}) as hub:
+        (tmp_path / "gone.db").unlink()
+        reply = await hub.call("search_all", keyword=list(USES))
+
+    assert reply["addresses"] == USES
+    assert "may still be in use there" in reply["hint"]
+
+
+async def test_a_call_past_a_limit_is_refused(tmp_path):
+    refusals = {
+        "the search has 51 addresses and the limit is 50; drop some": {
+            "keyword": [f"https://a.example/{n}" for n in range(51)]
+        },
+        "an address has 3018 characters and the limit is 3000; shorten it": {
+            "also": f"https://a.example/ https://a.example/{'x' * 3000}"
+        },
+        "without has 21 words and the limit is 20; drop some": {"without": "|".join(map(str, range(21)))},
+        "'？' in without has no letter or digit to look for; drop it": {"without": "？"},
+        "count_by must be year, month or tag; got 'day'": {"count_by": "day"},
+        "state must be unanswered, unsolved or solved; got 'open'": {"state": "open"},
+    }
+    async with hub_of(tmp_path, {"blog": POSTS}) as hub:
+        assert [await hub.error("search_all", **arguments) for arguments in refusals.values()] == list(
+            refusals
+        )
