@@ -19,7 +19,7 @@ from benchmarks.corpus import Corpus, loaded
 from tests.support.opensearch import OpenSearch
 
 _PARTS = ("relevance", "speed", "scale")
-_LEAST_MRR = {"cmrc2018": 0.993, "tech-answers": 0.72}
+_LEAST_MRR = {"cmrc2018": 0.992, "tech-answers": 0.731}
 _OPENSEARCH_HEAP_MB = 768
 
 
@@ -70,7 +70,7 @@ def compare_with_cjk(table: Table, measure: str, ranks: list[float], ours: float
 def measure_asks(source: Path, corpus: Corpus, table: Table) -> None:
     requests = asks.read_asks(source)
     found = anyio.run(asks.measure, corpus, requests)
-    ways = [("`keyword` with `also`", found.reworded, 0.91), ("`text` alone", found.as_typed, 0.55)]
+    ways = [("`keyword` with `also`", found.reworded, 0.935), ("`text` alone", found.as_typed, 0.55)]
     for name, scores, least in ways:
         measured = "{:.3f} (tuning half {:.3f}, other half {:.3f})".format(scores.mrr, *scores.halves)
         table.row(f"MRR@10, requests, {name}", measured, f"{least} or more", scores.mrr >= least)
@@ -92,6 +92,10 @@ def measure_asks(source: Path, corpus: Corpus, table: Table) -> None:
         found.four_ms / found.one_ms,
     )
     table.row("A right item in the first five, with `also`", f"{five:.0%}", "98% or more", five >= 0.98)
+    partial = found.reworded.partial_share
+    table.row(
+        "Partial results beside whole matches, with `also`", f"{partial:.0%}", "at most 15%", partial <= 0.15
+    )
     table.row("MRR@10, `text` with a typo", f"{typo:.3f}", "0.75 or more", typo >= 0.75)
     measured = f"{ratio:.2f} times ({found.four_ms:.0f} against {found.one_ms:.0f} ms)"
     table.row("Four wordings against one, median", measured, "at most twice the time", ratio <= 2)

@@ -31,6 +31,8 @@ class AskScores:
     unmarked: int
     """How many requests with no answer got a result that is not marked `partial`."""
     unanswerable: int
+    partial_share: float
+    """The share of results that are partial, in the replies that have a whole match."""
 
     @property
     def mrr(self) -> float:
@@ -71,9 +73,12 @@ async def measure(corpus: Corpus, asks: list[Ask]) -> AskResults:
 async def _score(hub: Caller, asks: list[Ask], *, as_typed: bool) -> AskScores:
     ranks: dict[int, float] = {}
     by_kind, unmarked = defaultdict(list), []
+    are_partial = []
     for line, ask in enumerate(asks):
         keyword, *also = wordings_of(ask, as_typed=as_typed)
         results = (await hub.call("search_all", keyword=keyword, also=also))["results"]
+        if not all(hit.get("partial") for hit in results):
+            are_partial += [bool(hit.get("partial")) for hit in results]
         if ask["relevant"]:
             ranks[line] = reciprocal_rank(map(label_of, results), set(ask["relevant"]))
             by_kind[ask["kind"]].append(ranks[line])
@@ -81,7 +86,9 @@ async def _score(hub: Caller, asks: list[Ask], *, as_typed: bool) -> AskScores:
             unmarked.append(any(not hit.get("partial") for hit in results))
     even, odd = (fmean(rank for line, rank in ranks.items() if line % 2 == half) for half in (0, 1))
     kinds = {kind: fmean(values) for kind, values in by_kind.items()}
-    return AskScores(list(ranks.values()), (even, odd), kinds, sum(unmarked), len(unmarked))
+    return AskScores(
+        list(ranks.values()), (even, odd), kinds, sum(unmarked), len(unmarked), fmean(are_partial)
+    )
 
 
 async def _times(hub: Caller, asks: list[Ask]) -> tuple[float, float]:

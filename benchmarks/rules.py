@@ -30,6 +30,8 @@ _RULES: dict[str, Changes] = {
     "A word in the title": {"TITLE_BONUS": 0},
     "A title that the keyword spells out": {"NAMED_TITLE_FACTOR": 1},
     "A word in the tags or category": {"LABEL_BONUS": 0},
+    "A heading that has every word": {"HEADING_BONUS": 0},
+    "A page that mainly links to others": {"INDEX_PAGE_FACTOR": 1},
     "A word near the start": {"OPENING_BONUS": 0},
     "Words together in one passage": {"BEST_PASSAGE_BONUS": 0},
     "More of the subject": {"COVERAGE_POWER": 0},

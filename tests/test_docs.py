@@ -226,3 +226,19 @@ async def test_the_readmes_exchange_is_real(tmp_path, name):
             )
             parts = re.sub(r"\n *", "", shown).split("…")
             assert re.fullmatch(".*".join(map(re.escape, parts)), result.content[0].text)
+
+
+@pytest.mark.slow
+@pytest.mark.anyio
+async def test_every_everyday_job_gets_an_answer_from_the_demo(tmp_path):
+    written_calls = re.findall(r"\| `(\w+\(.*\))` \|$", read("docs/asking.md"), re.MULTILINE)
+    assert written_calls
+
+    async with open_stdio("serve", "--demo", env={"HUB_DATA_DIR": str(tmp_path)}) as hub:
+        await hub.until(lambda reply: "errors" not in reply)
+        for written in written_calls:
+            call = ast.parse(written.replace("\\|", "|"), mode="eval").body
+            reply = await hub.call(call.func.id, **{each.arg: each.value.value for each in call.keywords})
+            has_counts = any(site.get("counts") for site in reply.get("sites", {}).values())
+            has_text = all(item.get("content") for item in reply.get("items", [reply]))
+            assert reply.get("results") or has_counts or has_text, written

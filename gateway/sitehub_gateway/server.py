@@ -30,11 +30,11 @@ An empty keyword gives each site's size and newest items. Results are the sites'
 
 _SEARCH_ALL_DESCRIPTION = (
     "Search all of the owner's sites at once; start here. It matches words, not meanings, so give key terms, and "
-    "in also the technical term, a synonym and the other language: "
+    "in `also` the technical term, a synonym and the other language: "
     'keyword="网页加载慢", also="首屏 优化|页面性能|page load performance". '
     "Results come best first, each with its best passage and a url to cite. partial marks one that lacks the "
     "words in missing; matched, one found only by that other wording; matches counts items with all the words. "
-    "With several URLs, addresses gives each one's items as site:id, and [] if it is unused. "
+    "With several URLs, addresses gives each one's items as site:id, or [] if none passes the filters. "
     "For one year, since=2019 and until=2019. "
     "An empty keyword gives what is new, and each site's size and tags."
 )
@@ -157,7 +157,7 @@ def _build_get_content(hub: Hub) -> TextTool:
     """Build the `get_content` tool, which reads one item."""
 
     async def get_content(arguments: Arguments, call: CallMeta) -> Reply:
-        site = arguments.text("site")
+        site = arguments.option("site")
         return await hub.read(site, arguments.item_list(), arguments.read_request(""), call)
 
     site_property = {**_site_property(hub), "description": "Needed for a bare id, and for /"}

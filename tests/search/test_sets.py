@@ -200,3 +200,46 @@ async def test_a_call_past_a_limit_is_refused(tmp_path):
         assert [await hub.error("search_all", **arguments) for arguments in refusals.values()] == list(
             refusals
         )
+
+
+@pytest.mark.parametrize("index", [True, False], ids=["index", "no index"])
+async def test_without_takes_a_phrase_whole_and_pages_reach_every_other_item_once(tmp_path, index):
+    texts = ["C 语言的指针", "Go 语言，维生素 C", "B站", "方案 B 是建网站"]
+    posts = [post(f"入门{'啊' * (n % 7)}", texts[n % 4]) for n in range(140)]
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": index}) as hub:
+        pages = [
+            await hub.ids("blog", "入门", without="C语言，B站", limit=20, offset=at)
+            for at in range(0, 80, 20)
+        ]
+
+    assert sorted(int(item_id) for page in pages for item_id in page) == list(range(2, 141, 2))
+
+
+async def test_terms_that_look_like_addresses_are_still_searched_as_words(tmp_path):
+    async with hub_of(tmp_path, {"blog": [post("ASP.NET/MVC 与 ASP.NET/Core"), post("猫狗的区别")]}) as hub:
+        assert await hub.ids("blog", "ASP.NET/MVC 和 ASP.NET/Core 区别") == ["1"]
+        assert await hub.ids("blog", "长连接", also="Socket.IO/WebSocket|ASP.NET/Core") == ["1"]
+
+
+async def test_words_and_addresses_stand_in_for_each_other_in_results_and_counts(hub):
+    linked = "https://b.example/log?x=1,2"
+    searches = [
+        ({"keyword": "火山", "also": linked}, ["3"]),
+        ({"keyword": linked, "also": "散步"}, ["3"]),
+        ({"keyword": "https://c.example/never", "also": "散步"}, ["5"]),
+    ]
+    for arguments, ids in searches:
+        counted = await hub.call("search_all", count_by="year", **arguments)
+        assert (await hub.ids("blog", **arguments), counted["sites"]["blog"]["matches"]) == (ids, 1)
+
+
+async def test_a_read_opens_at_the_link_that_its_keyword_names(tmp_path):
+    text = f"## 甲\n\nhttps://a.example/blog/uv\n\n{FILLER * 9}\n\n## 乙\n\n[工具](https://a.example/uv/)"
+    async with hub_of(tmp_path, {"blog": [post("周报", text)]}) as hub:
+        linked, unlinked = [
+            await hub.call("get_content", item_id="blog:1", keyword=address, max_len=90)
+            for address in ("https://a.example/uv", "https://a.example/blog")
+        ]
+
+    assert (linked["section"], linked.get("hint")) == ("乙", None)
+    assert unlinked["hint"].startswith("The keyword is not in this item")

@@ -42,6 +42,7 @@ async def test_items_come_in_order_and_a_missing_one_does_not_fail_the_rest(tmp_
             for written in ("|".join(ids), " | ".join(ids), ids, json.dumps(ids))
         ]
         without_site = await hub.call("get_content", item_id="blog:1|1")
+        after_fragment = await hub.call("get_content", item_id="https://blog.example.com/2#结论|blog:1")
         alone = await hub.call("get_content", item_id="notes:1")
 
     assert replies[1:] == replies[:1] * 3
@@ -54,6 +55,7 @@ async def test_items_come_in_order_and_a_missing_one_does_not_fail_the_rest(tmp_
     ]
     assert (replies[0]["items"][2]["id"], replies[0]["items"][3]["content"]) == ("9", "## 结论\n\n就这样。")
     assert outcomes(without_site)[1].startswith("site is required")
+    assert outcomes(after_fragment) == [("blog", "2"), ("blog", "1")]
     assert alone["title"] == "笔记"
 
 
@@ -89,6 +91,7 @@ async def test_what_works_on_one_item_only_is_refused(tmp_path):
                 {"item_id": "1|2", "offset": 5},
                 {"item_id": "1|2", "image": True},
                 {"item_id": "|"},
+                {"item_id": "|" * 2000},
             )
         ]
 
@@ -97,6 +100,7 @@ async def test_what_works_on_one_item_only_is_refused(tmp_path):
         "offset works on one item; read that item alone",
         "image works on one item; read that item alone",
         "blog: item '|' not found; use an id from a search result",
+        "item_id has 2000 characters and the limit is 1024; shorten it",
     ]
 
 

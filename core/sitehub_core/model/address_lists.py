@@ -6,27 +6,31 @@ from sitehub_core.text.addresses import read_address
 
 _SCHEME = "https?://"
 # A bar, a comma or a semicolon may also be part of an address, so it separates only where another address starts.
-_SEPARATOR = re.compile(rf"""\s+|[|｜,，、;；]["'<]?(?={_SCHEME})""", re.I)
+_SEPARATOR = re.compile(rf"""\s+|[|｜,，、;；](?=["'<]?{_SCHEME})""", re.I)
 _MARKDOWN_LINK = re.compile(rf"\[[^\[\]]*+\]\(({_SCHEME}(?:[^\s()]|\([^\s()]*+\))++)\)", re.I)
 _BARS = re.compile("[|｜]")
-_AROUND_AN_ADDRESS = "|｜,，、;；。\"'<>"
+_AROUND_AN_ADDRESS = '|｜,，、;；。"<>'
 _LIST_MARKER = re.compile(r"[-*+•|｜,，、;；]+|\d+[.、)]")
 
 
 def split_addresses(text: str) -> tuple[list[str], str]:
     """Return the addresses that a text lists, and the words that are left without them.
 
-    One address among words is no list, as in the error message `curl http://localhost:80 refused`. Such a text is
-    returned whole, with no addresses.
+    Among words, only two or more addresses with a scheme make a list. So `curl http://localhost:80 refused` and
+    `ASP.NET/MVC 和 ASP.NET/Core` are returned whole, with no addresses.
     """
+    pieces = _SEPARATOR.split(_MARKDOWN_LINK.sub(r" \1 ", text))
+    pieces = [piece for piece in pieces if piece and not _LIST_MARKER.fullmatch(piece)]
+    has_words = not all(map(_addresses_in, pieces))
     addresses = []
     words = []
-    for piece in _SEPARATOR.split(_MARKDOWN_LINK.sub(r" \1 ", text)):
+    for piece in pieces:
         found = _addresses_in(piece)
-        addresses += found
-        if piece and not found and not _LIST_MARKER.fullmatch(piece):
+        if found and ("://" in piece or not has_words):
+            addresses += found
+        else:
             words.append(piece)
-    if words and len(addresses) < 2:
+    if not addresses or (has_words and len(addresses) < 2):
         return [], text
     return addresses, " ".join(words)
 
@@ -34,8 +38,10 @@ def split_addresses(text: str) -> tuple[list[str], str]:
 def _addresses_in(piece: str) -> list[str]:
     """Return the addresses that a text with no spaces consists of, or none if some of it is not an address."""
     piece = piece.strip(_AROUND_AN_ADDRESS)
+    if piece.startswith("'"):  # An apostrophe may also be an address's own last character.
+        piece = piece.strip("'")
     parts = [part for part in _BARS.split(piece) if part]
-    if all(map(read_address, parts)):
+    if parts and all(map(read_address, parts)):
         return parts
     if read_address(piece):
         return [piece]

@@ -43,6 +43,7 @@ _MAX_LIST_CHARS = (MAX_ADDRESSES + 1) * MAX_LINK_CHARS
 """The length limit of an argument that lists addresses or ids. Each of them has a limit of its own too."""
 _CODE_SEPARATOR = re.compile(r"""[,、;\[\]"']""")
 _BARS = re.compile("[|｜]")
+_WORD_SEPARATOR = re.compile("[|｜,，、]")
 
 
 class Arguments:
@@ -170,7 +171,7 @@ class Arguments:
             max_len=self.number("max_len", DEFAULT_PAGE_CHARS, 1, MAX_PAGE_CHARS),
             offset=self.number("offset", 0, 0, 2**31),
             section=self.text("section"),
-            keyword=self.text("keyword", MAX_KEYWORD_CHARS),
+            keyword=self.keyword("keyword", MAX_KEYWORD_CHARS),
             image=self.flag("image"),
         )
 
@@ -180,11 +181,13 @@ class Arguments:
 
     def item_list(self) -> ItemList:
         """Read and check the `item_id` of `get_content`, which names one item or several."""
-        value = self._values.get("item_id")
-        is_json_list = isinstance(value, str) and value.lstrip().startswith('["')
-        if isinstance(value, list) or is_json_list:
-            return ItemList.of_ids(self.texts("item_id"))
-        return ItemList.of_text(self.text("item_id", _MAX_LIST_CHARS))
+        members = self.texts("item_id")
+        if len(members) != 1 or isinstance(self._values.get("item_id"), list):
+            return ItemList.of_ids(members)
+        text = self.text("item_id", _MAX_LIST_CHARS)
+        if text.startswith('["'):
+            return ItemList.of_ids(members)
+        return ItemList.of_text(text)
 
     def _keyword_and_also(self) -> tuple[str, tuple[str, ...]]:
         """Return a search's keyword, which is words or one address, and its other wordings and addresses."""
@@ -232,7 +235,7 @@ class Arguments:
         """Return the words of the `without` argument."""
         words = []
         for text in self.texts("without"):
-            words += [word.strip() for word in _BARS.split(text)]
+            words += [word.strip() for word in _WORD_SEPARATOR.split(text)]
         # `null` alone stands for no value. Among other words, it is one of them.
         if len(words) == 1 and words[0].lower() in WORDS_FOR_NOTHING:
             return ()

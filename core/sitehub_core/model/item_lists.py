@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from sitehub_core.model.errors import NotFoundError, RequestError
 from sitehub_core.model.limits import MAX_ITEMS_PER_READ, MAX_LINK_CHARS
-from sitehub_core.text.addresses import read_address
+from sitehub_core.text.addresses import address_key, read_address
 
 _MAX_ID_CHARS = 1024
 _ID_LIKE = re.compile(
     r"[0-9]+"
     r"|\S+\.(?:md|html)"
-    r"|[\w.-]+/[!-~]*"  # A path.
+    r"|[!-~]+/"  # The path of a web page.
     r"|[\w-]+:(?!:)[!-~]+",  # `site:id`, for a site that does not exist or that the caller may not read.
     re.ASCII,
 )
@@ -44,9 +44,9 @@ class ItemList:
             return cls(_checked_id(text), ())
         pieces = [piece.strip() for piece in _SEPARATOR.split(text)]
         ids = tuple(piece for piece in pieces if piece)
-        # In `https://a.com/#x|https://b.com/`, the second address would pass for part of the first one's fragment.
-        has_later_address = any(map(read_address, ids[1:]))
-        if has_later_address or len(text) > _max_chars(text):
+        if not ids:
+            return cls(_checked_id(text), ())
+        if len(text) > _max_chars(text) or _is_address_of_first(text, ids[0]):
             return cls("", ids)
         return cls(text, ids)
 
@@ -101,6 +101,12 @@ def _split_site_prefix(text: str, codes: Collection[str]) -> ItemName | None:
         if code.lower() == prefix.lower():
             return ItemName(code, item_id)
     return None
+
+
+def _is_address_of_first(text: str, first: str) -> bool:
+    """Return whether a list would pass for its first address, as `https://a.com/#x|blog:2` does by its fragment."""
+    address = read_address(first)
+    return address is not None and address_key(first) == address_key(text)
 
 
 def _max_chars(item_id: str) -> int:

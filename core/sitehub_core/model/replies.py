@@ -143,7 +143,9 @@ def _trim_address_uses(reply: dict[str, Any], max_chars: int) -> None:
     for per_site in reversed(range(1, MAX_USES_PER_ADDRESS)):
         if len(dumps(reply)) <= max_chars:
             return
-        reply["hint"] = f"To keep the reply short, each address lists at most {per_site} of a site's items."
+        reply["hint"] = (
+            f"To fit, results were left out, and an address lists at most {per_site} of a site's items."
+        )
         for address, names in reply["addresses"].items():
             kept: list[str] = []
             for _, of_one_site in groupby(names, key=lambda name: name.partition(":")[0]):
@@ -172,6 +174,8 @@ def _next_step(
 ) -> str:
     """Return the hint that tells an AI assistant what to try after a search, or "" if no hint is needed."""
     if results:
+        if request.is_filtered and all(result.get("partial") for result in results):
+            return f"No item has every word: {', or '.join(_ways_to_widen(request))}."
         lists_newest = request.is_browsing and not request.oldest_first
         return _OVERVIEW_HINT if lists_newest else ""
     if request.count_by and any(site.get("matches") for site in sites.values()):

@@ -9,6 +9,7 @@ from sitehub_core.model.errors import RequestError
 from sitehub_core.model.limits import (
     DEFAULT_PAGE_CHARS,
     DEFAULT_RESULTS,
+    MAX_OTHER_WORDINGS,
 )
 from sitehub_core.text.addresses import read_address
 from sitehub_core.text.dates import parse_date, to_datetime
@@ -116,16 +117,14 @@ class SearchRequest:
     def wordings(self) -> list[str]:
         """The keyword and the wordings of `also` that are searched as words.
 
-        A lone address with no scheme is among them, since it may be words after all, such as `ASP.NET/MVC`.
+        An address with no scheme is among them, since it may be words after all, such as `ASP.NET/MVC`.
         """
-        texts = [text for text in (self.keyword, *self.also) if text]
-        has_several_addresses = len(self.addresses) > 1
         wordings = []
-        for text in texts:
+        for text in filter(None, (self.keyword, *self.also)):
             address = read_address(text)
-            if address is None or not (address.has_scheme or has_several_addresses):
+            if address is None or not address.has_scheme:
                 wordings.append(text)
-        return wordings
+        return wordings[: 1 + MAX_OTHER_WORDINGS]
 
     def as_arguments(self) -> dict[str, Any]:
         """Return the arguments of the `search_content` call that makes this request."""

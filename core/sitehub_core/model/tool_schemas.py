@@ -47,14 +47,17 @@ SHARED_SEARCH_PROPERTIES: JsonSchema = {
         f"Up to {MAX_OTHER_WORDINGS} other wordings, separated by |. Keep each short: it must match whole"
     ),
     "like": text_property(
-        f"Find items on the same subject as an item (site:id or URL) or a passage of up to {MAX_LIKE_CHARS} "
-        "characters, such as a draft or a question. Needs no keyword"
+        "Find the closest items on the same subject as an item (site:id or URL) or a passage of up to "
+        f"{MAX_LIKE_CHARS} characters, such as a draft or a question. Needs no keyword"
     ),
     "without": text_property("Leave out items with any of these words, separated by |"),
     "tag": text_property("Only this tag or category"),
     "since": text_property("Only items updated since a date (2024-03-05) or span (7d)"),
     "until": text_property("Last day, month or year to include. With it, since and until go by publication"),
-    "state": {**text_property("Only such questions. unsolved: no accepted answer"), "enum": list(STATES)},
+    "state": {
+        **text_property("Only such questions. unanswered: no answer; unsolved: none accepted"),
+        "enum": list(STATES),
+    },
     "count_by": {
         **text_property("Give each site's counts of the matching items, in place of results"),
         "enum": list(COUNT_UNITS),

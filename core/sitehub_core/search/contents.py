@@ -42,7 +42,7 @@ class _Group(NamedTuple):
 
 def contents_item(site_name: str, entries: Sequence[ContentsEntry], *, ids_are_paths: bool) -> Item:
     """Return a site's contents: a line for each item, under headings for its folders, or else for its years."""
-    if ids_are_paths and _has_telling_folders(entries):
+    if ids_are_paths and _has_useful_folders(entries):
         groups = _group_by_folder(entries)
     else:
         groups = _group_by_year(entries)
@@ -76,7 +76,7 @@ def _folder_of(entry: ContentsEntry) -> str:
     return folder
 
 
-def _has_telling_folders(entries: Sequence[ContentsEntry]) -> bool:
+def _has_useful_folders(entries: Sequence[ContentsEntry]) -> bool:
     """Return whether a site's folders sort its items better than years do. `2024/03/` and a lone `posts/` do not."""
     folders = [_folder_of(entry) for entry in entries]
     if not any(folders):

@@ -15,10 +15,12 @@ from sitehub_core.search.scoring import Scorer, holds
 from sitehub_core.search.summaries import (
     DOCSIFY_ANCHOR_PREFIX,
     best_line,
+    find_link,
     match_spans,
     missing_words,
     section_url,
 )
+from sitehub_core.text.addresses import read_address
 
 _MAX_OUTLINE_CHARS = 2000
 _MAX_SHORT_OUTLINE_CHARS = 1000
@@ -120,18 +122,30 @@ def _choose_extent(
     if offset or not request.keyword:
         return _Extent(offset, length)
 
-    scan = scorer.scan(document.searchable)
-    match_offset = _best_match_offset(document, scan, scorer)
-    missing = missing_words(scan, scorer.query)
-    has_some_word = any(holds(scan.original, word) for word in scorer.query.required)
-    if match_offset is None or not has_some_word:
+    match_offset, hint = _find_keyword(document, request.keyword, scorer)
+    if match_offset is None:
         return _Extent(0, length, hint="The keyword is not in this item's text, so this is its start.")
-    hint = ""
-    if missing:
-        hint = f"This item lacks {', '.join(missing)}, so this is the best match of the other words."
     section = document.readable.section_at(match_offset)
     start = _start_before_match(document.content, match_offset, section, request.max_len)
     return _Extent(start, length, section, hint=hint)
+
+
+def _find_keyword(document: Document, keyword: str, scorer: Scorer) -> tuple[int | None, str]:
+    """Return the offset where an item best matches a keyword or links to it, and a hint if some words are missing."""
+    address = read_address(keyword)
+    if address:
+        link_offset = find_link(document.content, [address.key])
+        if link_offset is not None or address.has_scheme:
+            return link_offset, ""
+
+    scan = scorer.scan(document.searchable)
+    if not any(holds(scan.original, word) for word in scorer.query.required):
+        return None, ""
+    hint = ""
+    missing = missing_words(scan, scorer.query)
+    if missing:
+        hint = f"This item lacks {', '.join(missing)}, so this is the best match of the other words."
+    return _best_match_offset(document, scan, scorer), hint
 
 
 def _find_section(name: str, sections: Sequence[NamedSection]) -> NamedSection | None:

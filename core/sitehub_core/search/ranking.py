@@ -17,6 +17,7 @@ from sitehub_core.search.results import Rankable, SearchResults, rank_key, sort_
 from sitehub_core.search.retriever import Retrieved, Retriever, Search
 from sitehub_core.search.scoring import INCIDENTAL_STRENGTH, Fusion, Score, Scorer, keyword_names_item
 from sitehub_core.search.summaries import build_result, missing_words
+from sitehub_core.text.addresses import read_address
 
 T = TypeVar("T")
 _Scored = tuple[Rankable[T], Score]
@@ -64,7 +65,8 @@ def search_by_words(retriever: Retriever, search: Search) -> SearchResults:
     candidates = retriever.candidates(search)
     wordings = candidates.wordings
     fusion = Fusion(wordings, candidates.statistics)
-    page = _ResultPage(search.request, fusion, allows_partial=not search.is_for_an_address)
+    looks_like_address = bool(read_address(search.request.keyword))
+    page = _ResultPage(search.request, fusion, allows_partial=not looks_like_address)
     lacking_phrases = 0
     for window in candidates.windows(page):
         whole_matches = filter_by_phrases(window.whole_matches, wordings)
@@ -76,7 +78,7 @@ def search_by_words(retriever: Retriever, search: Search) -> SearchResults:
         search.check_cancelled()
 
     unknown_words = []
-    if not search.is_for_an_address:
+    if not looks_like_address:
         unknown_words = [wordings[0].as_typed(word) for word in candidates.unknown_words]
     matches = max(candidates.count() - lacking_phrases, 0)
     return SearchResults(page.results(), matches, candidates.statistics, unknown_words=unknown_words)
@@ -196,12 +198,11 @@ class _ResultPage:
         for hit in kept:
             if hit not in copies:
                 self._place(hit, earlier_hits)
+        # A copy that is a whole match is counted, so it is listed too, but last.
         for hit in copies:
-            if (
-                hit.evidence.complete
-            ):  # It counts as a match, so it is listed, but last here and at a gateway.
-                strengths = hit.evidence.strengths
-                strengths.update(dict.fromkeys(strengths, INCIDENTAL_STRENGTH))
+            if hit.evidence.complete:
+                strengths = dict.fromkeys(hit.evidence.strengths, INCIDENTAL_STRENGTH)
+                hit.evidence = hit.evidence._replace(strengths=strengths)
                 self._place(hit, earlier_hits)
         self.last_window_was_weak = len(kept) <= len(documents) // 2
 
@@ -215,11 +216,8 @@ class _ResultPage:
         hits = list(self._hits_by_item.values())[request.offset :]
         if not request.context.prefers_whole:
             return hits[: request.limit]
-        # An item that only another wording found may not take the place of the keyword's own best.
-        keywords_best = []
-        if any(map(self._lacks_keyword, hits)):
-            keywords_best = _keywords_best([(hit, self.fusion.judge(hit.evidence)) for hit in hits])
         whole_matches = [hit for hit in hits if hit.evidence.complete]
+        keywords_best = _keywords_best([(hit, self.fusion.judge(hit.evidence)) for hit in whole_matches])
         by_priority = dict.fromkeys([*whole_matches[:1], *keywords_best, *whole_matches, *hits])
         chosen = list(by_priority)[: request.limit]
         return [hit for hit in hits if hit in chosen]

@@ -1,10 +1,11 @@
 """Search with `like`: find the items that are on the same subject as an item or a passage.
 
-    Similarity = sum over the subject's words of (share * strength)
+    Similarity = sum over the subject's words of (weight * strength), times sqrt(coverage)
 
-A word's *share* comes from its weight in the subject and its rarity, and the shares add up to 1. Its *strength*, from 0
-to 1, is how much the other item is about that word. As in `scoring`, strengths depend on the item alone, so that the
-gateway can judge every site's items with the rarities of all sites together.
+The *weights* are the words' importance, scaled to a vector of length 1. A word's *strength*, from 0 to 1, is how much
+the other item is about that word. *Coverage* is the fraction of the words that the item contains, by weight. As in
+`scoring`, strengths depend on the item alone, so that the gateway can judge every site's items with the statistics of
+all sites together. `python -m benchmarks.related` measures the results.
 """
 
 import heapq
@@ -27,29 +28,29 @@ from sitehub_core.search.summaries import build_result
 
 T = TypeVar("T")
 
-WORDS_COMPARED = 12
+WORDS_COMPARED = 16
 """How many of a subject's most important words decide the similarity."""
-SHARE_POWER = 1.5
-"""A word's share is its importance raised to this power, so that the first few words decide most."""
-MIN_SIMILARITY = 0.13
+MIN_SIMILARITY = 0.22
 """An item that is less similar than this is on another subject."""
-MIN_SIMILARITY_TO_ONE_OF_MANY = 0.24
+MIN_SIMILARITY_TO_ONE_OF_MANY = 0.7
 """The same for a newsletter's entries. One of their many subjects is likelier to meet an item by chance."""
-MIN_SHARE_OF_RUNNER_UP = 0.55
+MIN_SHARE_OF_RUNNER_UP = 0.7
 """An item also needs this share of the second-best similarity. The best may be a copy, and so is no measure."""
 
-# Strength = (0.65 * frequency in the text + 0.35 if in the title) * (0.4 + 0.6 * sqrt(matching share of the title)).
+# Strength = (0.65 * frequency in the text + 0.35 * prominence) * (0.4 + 0.6 * sqrt(matching share of the title)).
 _TITLE_STRENGTH = 0.35
+_HEADING_PROMINENCE = 0.7
+"""How much a word in a heading counts, against 1 for a word in the title."""
 _MIN_FOCUS = 0.4
 _SATURATION = 2.0
 """How many occurrences in a text of typical length give a frequency of one half."""
 _TYPICAL_LENGTH = 2500
 _LENGTH_PENALTY = 0.75
-_WORDS_LOOKED_FOR = 12
-_MIN_WORDS_LOOKED_FOR = 3
-"""Candidates are found by this many words of each subject, plus its share of `_WORDS_LOOKED_FOR`."""
+_WORDS_LOOKED_FOR_PER_ENTRY = 3
+"""How many words of each of a newsletter's many subjects are looked up in an index to find candidates."""
 _WORDS_IN_SUMMARY = 5
-_MAX_WINDOWS = 10
+_MAX_WINDOWS = 8
+"""A site gives the related items among at most this many windows (batches) of its candidates."""
 
 
 class _Judgement(NamedTuple):
@@ -62,15 +63,20 @@ class Similarity:
     """Scores items by how close they are to the nearest of some subjects."""
 
     def __init__(self, subjects: Sequence[Subject], statistics: TermStatistics) -> None:
-        self.shares = [_word_shares(subject, statistics) for subject in subjects]
-        """For each subject, the shares of its most distinctive words, the largest first."""
-        self._minimum = MIN_SIMILARITY if len(subjects) == 1 else MIN_SIMILARITY_TO_ONE_OF_MANY
+        self.weights = [_word_weights(subject, statistics) for subject in subjects]
+        """For each subject, the weights of its most important words, the largest first."""
+        self.minimum = MIN_SIMILARITY if len(subjects) == 1 else MIN_SIMILARITY_TO_ONE_OF_MANY
 
     def judge(self, strengths: Mapping[str, float]) -> _Judgement:
-        """Return an item's similarity, from 0 to 1, given how strongly it has each word."""
+        """Return an item's similarity to its nearest subject, given how strongly the item has each word."""
         best = _Judgement(0.0, 0)
-        for number, shares in enumerate(self.shares):
-            similarity = sum(share * strengths.get(word, 0) for word, share in shares.items())
+        for number, weights in enumerate(self.weights):
+            shared_words = [word for word in weights if word in strengths]
+            if not shared_words:
+                continue
+            total = sum(weights[word] * strengths[word] for word in shared_words)
+            coverage = sum(weights[word] for word in shared_words) / sum(weights.values())
+            similarity = total * math.sqrt(coverage)
             if similarity > best.similarity:
                 best = _Judgement(similarity, number)
         return best
@@ -94,7 +100,7 @@ class Similarity:
 
     def _close_enough(self, similarities: Mapping[T, float]) -> list[T]:
         """Return the hits that are similar enough to a subject, in themselves and beside the others."""
-        least = self._minimum
+        least = self.minimum
         if len(similarities) > 1:
             _, runner_up = heapq.nlargest(2, similarities.values())
             least = max(least, MIN_SHARE_OF_RUNNER_UP * runner_up)
@@ -110,44 +116,39 @@ def search_related(retriever: Retriever, search: Search) -> SearchResults:
     similarity = Similarity(subjects, statistics)
     known_words = [word for word in words if statistics.frequencies[word]]
 
-    end = request.offset + request.limit
     hits_by_item: dict[str, Rankable[Retrieved]] = {}
-    windows = retriever.neighbours(search, _worth_looking_for(similarity.shares, statistics))
-    for _, documents in zip(range(_MAX_WINDOWS), windows, strict=False):
+    windows = retriever.neighbours(search, _worth_looking_for(similarity, statistics))
+    for documents in islice(windows, _MAX_WINDOWS):
         search.check_cancelled()
         hits = []
         for document in filter_by_phrases(documents, search.wordings):
             evidence = Evidence(_strengths(document.searchable, known_words), complete=True)
             hits.append(Rankable(document, evidence, sort_time(document, request)))
-        related = similarity.rank(hits, request)
-        for hit in _without_copies(related, hits_by_item.values()):
+        earlier_hits = list(hits_by_item.values())
+        related = [hit for hit in similarity.rank([*earlier_hits, *hits], request) if hit in hits]
+        for hit in _without_copies(related, earlier_hits):
             hits_by_item.setdefault(hit.value.item_id, hit)
-        is_rest_weak = len(related) <= len(documents) // 2
-        if is_rest_weak or (len(hits_by_item) > end and not request.by_date):
+        is_rest_weak = len(related) <= len(documents) // 4
+        if is_rest_weak:
             break
 
-    ranked = list(hits_by_item.values())
-    if request.by_date:
-        ranked.sort(key=lambda hit: rank_key(hit, 0, request))
+    ranked = similarity.rank(hits_by_item.values(), request)
     results = []
-    for hit in ranked[request.offset : end]:
+    for hit in ranked[request.offset : request.offset + request.limit]:
         result = _result(hit, subjects, similarity, statistics)
         results.append(Rankable(result, hit.evidence, hit.timestamp))
     return SearchResults(results, len(ranked), statistics)
 
 
-def _worth_looking_for(
-    subjects: Sequence[Mapping[str, float]], statistics: TermStatistics
-) -> list[dict[str, float]]:
-    """Return the main words of each subject that a site has, without the subjects that it has too little of."""
-    kept = []
-    for shares in subjects:
-        known = {word: share for word, share in shares.items() if statistics.frequencies[word]}
-        if sum(known.values()) >= MIN_SIMILARITY:
-            kept.append(
-                dict(islice(known.items(), _WORDS_LOOKED_FOR // len(subjects) + _MIN_WORDS_LOOKED_FOR))
-            )
-    return kept
+def _worth_looking_for(similarity: Similarity, statistics: TermStatistics) -> list[dict[str, float]]:
+    """Return the words of each subject that a site has. Leave out a subject if no item could be close enough to it."""
+    word_limit = WORDS_COMPARED if len(similarity.weights) == 1 else _WORDS_LOOKED_FOR_PER_ENTRY
+    subjects = []
+    for weights in similarity.weights:
+        known_words = [word for word in weights if statistics.frequencies[word]]
+        if sum(weights[word] for word in known_words) >= similarity.minimum:
+            subjects.append({word: weights[word] for word in known_words[:word_limit]})
+    return subjects
 
 
 def _without_copies(
@@ -158,12 +159,12 @@ def _without_copies(
     return [hit for hit in hits if not is_copy_of_any(hit.value, known)]
 
 
-def _word_shares(subject: Subject, statistics: TermStatistics) -> dict[str, float]:
-    """Return the shares of a subject's most important words, the largest first. They add up to 1."""
-    weights = {word: importance(word, weight, statistics) ** SHARE_POWER for word, weight in subject.words}
-    words = heapq.nlargest(WORDS_COMPARED, weights, key=weights.__getitem__)
-    total = sum(weights[word] for word in words)
-    return {word: weights[word] / total for word in words}
+def _word_weights(subject: Subject, statistics: TermStatistics) -> dict[str, float]:
+    """Return the weights of a subject's most important words, the largest first, as a vector of length 1."""
+    importances = {word: importance(word, weight, statistics) for word, weight in subject.words}
+    words = heapq.nlargest(WORDS_COMPARED, importances, key=importances.__getitem__)
+    length = math.hypot(*(importances[word] for word in words))
+    return {word: importances[word] / length for word in words}
 
 
 def _strengths(text: Searchable, words: Sequence[str]) -> dict[str, float]:
@@ -178,7 +179,8 @@ def _strengths(text: Searchable, words: Sequence[str]) -> dict[str, float]:
         count = body.count(word) + (word in text.labels) + is_in_title
         if count:
             frequency = count / (count + damping)
-            strengths[word] = focus * ((1 - _TITLE_STRENGTH) * frequency + _TITLE_STRENGTH * is_in_title)
+            prominence = max(is_in_title, _HEADING_PROMINENCE * (word in text.headings))
+            strengths[word] = focus * ((1 - _TITLE_STRENGTH) * frequency + _TITLE_STRENGTH * prominence)
     return strengths
 
 
@@ -198,7 +200,7 @@ def _result(
     document = hit.value
     strengths = hit.evidence.strengths
     number = similarity.judge(strengths).subject_number
-    shared_words = [word for word in similarity.shares[number] if word in strengths]
+    shared_words = [word for word in similarity.weights[number] if word in strengths]
     scorer = Scorer(query_of_words(dict.fromkeys(shared_words[:_WORDS_IN_SUMMARY], 1.0)), statistics)
     result = build_result(scorer.scan(document.searchable), document.readable, scorer)
     if subjects[number].entry:

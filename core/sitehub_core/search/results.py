@@ -62,8 +62,9 @@ def date_sort_key(timestamp: float | None, request: SearchRequest) -> float:
 
 
 def rank_key(hit: Rankable[T], score: float, request: SearchRequest) -> tuple[float, float]:
-    """Return a key that sorts hits by score and then date, or by date alone if the request asks for that."""
+    """Return a key that sorts hits by score and then date, or by date and then score if the request asks for that."""
     date_key = date_sort_key(hit.timestamp, request)
+    score_key = -round(score, _SCORE_DECIMALS)
     if request.by_date:
-        return 0.0, date_key
-    return -round(score, _SCORE_DECIMALS), date_key
+        return date_key, score_key
+    return score_key, date_key

@@ -64,11 +64,6 @@ class Search:
     check_cancelled: Callable[[], None] = lambda: None
     """A function that raises if the caller no longer waits for the results."""
 
-    @property
-    def is_for_an_address(self) -> bool:
-        """Whether the keyword itself is an address."""
-        return bool(self.addresses) and self.addresses[0].typed == self.request.keyword
-
 
 class Retrieved(Protocol):
     """An item that a retriever found: a `Document`, or an object that fetches the same fields on demand."""

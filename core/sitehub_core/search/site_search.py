@@ -10,6 +10,7 @@ from sitehub_core.search.related import search_related
 from sitehub_core.search.results import Rankable, SearchResults, sort_time
 from sitehub_core.search.retriever import Filters, Retriever, Search
 from sitehub_core.search.scoring import Evidence, TermStatistics
+from sitehub_core.text.addresses import read_address
 
 
 def run_search(retriever: Retriever, search: Search) -> SearchResults:
@@ -18,30 +19,43 @@ def run_search(retriever: Retriever, search: Search) -> SearchResults:
         known_tags = retriever.tags_instead_of(search.filters.tag)
         if known_tags is not None:
             return _without_the_tag(retriever, search, known_tags)
-    found = _search(retriever, search)
+    found = _search_words_or_addresses(retriever, search)
     if search.request.lists_addresses:
         found.address_uses = retriever.address_uses(search)
     return found
 
 
+def _search_words_or_addresses(retriever: Retriever, search: Search) -> SearchResults:
+    """Search for whichever of words and addresses the keyword has. If no item matches, try the other, if any."""
+    if not (search.wordings and search.addresses):
+        return _search(retriever, search)
+    for_words = replace(search, addresses=())
+    for_addresses = replace(search, wordings=())
+    if read_address(search.request.keyword):
+        found = _search(retriever, for_addresses)
+        return found if found.matches else _search(retriever, for_words)
+    found = _search(retriever, for_words)
+    if found.matches:
+        return found
+    by_address = _search(retriever, for_addresses)
+    return by_address if by_address.matches else found
+
+
 def _search(retriever: Retriever, search: Search) -> SearchResults:
+    """Run a search that has words or addresses, or neither, but not both."""
     request = search.request
-    has_nothing_to_look_for = request.keyword and not search.wordings and not search.is_for_an_address
+    has_nothing_to_look_for = request.keyword and not search.wordings and not search.addresses
     if has_nothing_to_look_for:
         return _counted(Tally(0, {}), search)
     if request.count_by:
         return _counted(retriever.tally(search), search)
     if request.like:
         return search_related(retriever, search)
-    if not request.keyword:
-        return _list_by_date(retriever, search)
-
-    if not search.is_for_an_address:
+    if search.addresses:
+        return search_by_address(retriever, search)
+    if search.wordings:
         return search_by_words(retriever, search)
-    found = search_by_address(retriever, search)
-    if found.matches or not search.wordings:
-        return found
-    return search_by_words(retriever, search)
+    return _list_by_date(retriever, search)
 
 
 def _counted(tally: Tally, search: Search) -> SearchResults:

@@ -29,10 +29,14 @@ MAX_ENTRIES = 40
 TITLE_FACTOR = 1.5
 TITLE_BONUS = 1.0
 """A word's weight is multiplied by `TITLE_FACTOR` if the word is in the title, and then gains this."""
-COMPOUND_FACTOR = 0.9
+COMPOUND_FACTOR = 0.75
 """Multiplies the weight of two words side by side, such as 缓存穿透. Each is also weighed alone."""
-UNIQUE_WORD_FACTOR = 0.5
-"""Multiplies the importance of a word that at most one item has. It is rare, but can lead to little else."""
+
+# Topicality = min(0.5, (items with the word in a title or heading + 0.5) / (items with the word + 3)) ** 0.3.
+TOPICALITY_POWER = 0.3
+_MAX_HEADLINE_SHARE = 0.5
+_PRIOR_HEADLINES = 0.5
+_PRIOR_ITEMS = 3
 
 _MAX_HEADINGS_CHARS = 1000
 _MAX_TEXT_CHARS = 3000
@@ -76,11 +80,19 @@ def subject_of_passage(passage: str) -> Subject:
 
 
 def importance(word: str, weight: float, statistics: TermStatistics) -> float:
-    """Return how much a word of a subject tells it from other subjects: the word's weight times its rarity."""
-    value = weight * rarity(word, statistics)
-    if statistics.frequencies.get(word, 0) <= 1:
-        return UNIQUE_WORD_FACTOR * value
-    return value
+    """Return how much a word tells a subject from other subjects: its weight, times its rarity and its topicality.
+
+    A word is topical if authors put it in titles and headings. 昨晚 (last night) may be rare, but is not topical.
+    """
+    headlines = statistics.frequencies.get(headline_key(word), 0) + _PRIOR_HEADLINES
+    items = statistics.frequencies.get(word, 0) + _PRIOR_ITEMS
+    topicality = min(headlines / items, _MAX_HEADLINE_SHARE) ** TOPICALITY_POWER
+    return float(weight * rarity(word, statistics) * topicality)
+
+
+def headline_key(word: str) -> str:
+    """Return the key in `TermStatistics.frequencies` for the number of items with a word in a title or a heading."""
+    return f"#{word}"
 
 
 def _tokenise_markdown(text: str) -> str:

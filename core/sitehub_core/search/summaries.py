@@ -75,7 +75,7 @@ def build_link_result(document: Document, address_keys: Collection[str]) -> dict
     """Return the result for an item that links to a searched URL, with the linking passage as its summary."""
     readable = document.readable
     result = dict(readable.card)
-    link_offset = _link_offset(document.content, address_keys)
+    link_offset = find_link(document.content, address_keys) or 0
     passages_before = []
     for line, start in enumerate(readable.passage_starts):
         if 0 <= start <= link_offset:
@@ -176,16 +176,15 @@ def _without_compounds(words: list[str]) -> list[str]:
     return shortest
 
 
-def _link_offset(content: str, address_keys: Collection[str]) -> int:
-    """Return the offset of the first link to any of some URLs in Markdown content.
+def find_link(content: str, address_keys: Collection[str]) -> int | None:
+    """Return the offset of the first link to any of some URLs in Markdown content, or None if there is none.
 
     For a reference link, this is the offset of the use (`[text][1]` or `[1]`), not of the definition (`[1]: URL`).
     """
-    offset = 0
-    for link_offset, key in linked_keys(content):
-        if key in address_keys:
-            offset = link_offset
-            break
+    offsets = (offset for offset, key in linked_keys(content) if key in address_keys)
+    offset = next(offsets, None)
+    if offset is None:
+        return None
     definition = _LINK_DEFINITION.search(content, max(offset - _MAX_LINK_LABEL_CHARS, 0), offset)
     if not definition:
         return offset

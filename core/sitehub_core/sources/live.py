@@ -167,10 +167,9 @@ class LiveRetriever:
             for document in self._fetch_all(query, "count_by"):
                 if holds_all(document.searchable, wording) and has_phrases(document, [wording]):
                     documents.append(document)
-        if search.is_for_an_address:
-            for address in search.addresses:
-                found = self._find_address(address, search)
-                documents += [*found.at, *found.linking]
+        for address in search.addresses:
+            found = self._find_address(address, search)
+            documents += [*found.at, *found.linking]
         by_id = {document.item_id: document for document in _without(search.filters, documents)}
         return list(by_id.values())
 
@@ -282,7 +281,8 @@ class _LiveCandidates:
         self._has_every_match = is_exhausted or not holds_all(documents[-1].searchable, keyword)
 
         seen_ids = {document.item_id for document in documents}
-        self._windows = _split_into_windows(_without(search.filters, documents))
+        # Excluded items are dropped after the split, so that the windows are the same for every page of results.
+        self._windows = [_without(search.filters, window) for window in _split_into_windows(documents)]
         self._excluded_count = len(documents) - sum(map(len, self._windows))
         is_page_short = len(documents) - self._excluded_count < search.request.offset + search.request.limit
         if self._excluded_count and is_page_short and not self._has_every_match:

@@ -20,6 +20,7 @@ from sitehub_core.search.ranking import (
 from sitehub_core.search.related import Similarity
 from sitehub_core.search.results import Rankable, date_sort_key
 from sitehub_core.search.scoring import Evidence, Fusion, TermStatistics
+from sitehub_core.text.addresses import read_address
 from sitehub_core.text.dates import parse_date, to_datetime
 from sitehub_core.text.tokens import tokenise
 from sitehub_gateway.clients.site import SiteResponse
@@ -28,7 +29,7 @@ Result = dict[str, Any]
 
 
 def merge(responses: Sequence[SiteResponse], request: SearchRequest, synonyms: Synonyms) -> list[Result]:
-    """Rank all sites' results in one list. The items at a searched address, or linking to it, come first."""
+    """Rank all sites' results in one list. If a search has both words and addresses, the keyword's lead."""
     if request.like:
         return _merge_related(responses, request)
     wordings = parse_wordings(request.wordings, synonyms)
@@ -37,7 +38,11 @@ def merge(responses: Sequence[SiteResponse], request: SearchRequest, synonyms: S
     by_address = [response for response in responses if _has_found_address(response)]
     by_words = [response for response in responses if not _has_found_address(response)]
     fusion = Fusion(wordings, _pool_statistics(by_words))
-    return _merge_by_date(by_address, request) + _merge_by_score(by_words, request, fusion)
+    address_results = _merge_by_date(by_address, request)
+    word_results = _merge_by_score(by_words, request, fusion)
+    if read_address(request.keyword):
+        return address_results + word_results
+    return word_results + address_results
 
 
 def _has_found_address(response: SiteResponse) -> bool:

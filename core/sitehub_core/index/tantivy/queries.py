@@ -63,15 +63,15 @@ def candidate_queries(wordings: tuple[Query, ...]) -> CandidateQueries:
     )
 
 
-def subject_query(shares: Mapping[str, float]) -> IndexQuery:
-    """Return a query that scores documents by the tokenised words of a subject, each weighted by its share."""
+def subject_query(weights: Mapping[str, float]) -> IndexQuery:
+    """Return a query that scores documents by the tokenised words of a subject, given with their weights."""
     queries = []
-    for word, share in shares.items():
+    for word, weight in weights.items():
         terms = index_terms(word)
         for index_term in terms:
             for field in ("pairs", "title"):
                 query = IndexQuery.term_query(schema(), field, index_term, "freq")
-                queries.append(IndexQuery.boost_query(query, share**0.5 / len(terms)))
+                queries.append(IndexQuery.boost_query(query, weight**0.5 / len(terms)))
     return any_of(queries)
 
 
@@ -118,6 +118,12 @@ def containing(needle: str) -> IndexQuery:
         in_boilerplate = _phrase_query("common_pairs", terms)
         queries.append(any_of([in_own_text, in_boilerplate]))
     return _all_of(queries)
+
+
+def is_found_exactly(needle: str) -> bool:
+    """Return whether `containing` matches only the documents that have a needle's tokens side by side."""
+    tokens = needle.split()
+    return len(tokens) == 1 or not any(map(is_cjk_run, tokens))
 
 
 def field_for(index_term: str) -> str:

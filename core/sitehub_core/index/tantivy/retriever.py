@@ -21,6 +21,7 @@ from sitehub_core.index.tantivy.schema import (
 from sitehub_core.index.tantivy.selection import Selector, linking_to
 from sitehub_core.index.tantivy.terms import (
     IndexLexicon,
+    headline_frequency,
     term_frequencies,
     with_site_variants,
     word_frequency,
@@ -32,6 +33,7 @@ from sitehub_core.search.document import Document
 from sitehub_core.search.query import Query
 from sitehub_core.search.retriever import Addressed, AddressQuery, Filters, Search
 from sitehub_core.search.scoring import Scorer, TermStatistics
+from sitehub_core.search.subjects import headline_key
 from sitehub_core.search.typos import Lexicon
 from sitehub_core.text.addresses import address_key
 from sitehub_core.text.folding import fold
@@ -123,7 +125,7 @@ class IndexRetriever:
             clauses.append((Occur.MustNot, field_in("reprint", entry_links)))
         if search.request.keyword:
             clauses.append((Occur.Must, self._select.matching_keyword(search)))
-        nearest_subject = IndexQuery.disjunction_max_query([subject_query(shares) for shares in subjects])
+        nearest_subject = IndexQuery.disjunction_max_query([subject_query(weights) for weights in subjects])
         query = with_clauses(nearest_subject, clauses)
 
         offset = 0
@@ -135,10 +137,13 @@ class IndexRetriever:
             offset += len(hits)
 
     def statistics(self, words: Iterable[str]) -> TermStatistics:
-        """Return how common some tokenised words are in the site."""
-        return TermStatistics(
-            self.items_and_parts, {word: word_frequency(self.searcher, word) for word in words}
-        )
+        """Return how common some tokenised words are in the site's items, and in their titles and headings."""
+        frequencies = {}
+        for word in words:
+            frequencies[word] = word_frequency(self.searcher, word)
+            if frequencies[word]:
+                frequencies[headline_key(word)] = headline_frequency(self.searcher, word)
+        return TermStatistics(self.items_and_parts, frequencies)
 
     def contents(self) -> Sequence[ContentsEntry]:
         """Return an entry for each item that is served, in any order."""

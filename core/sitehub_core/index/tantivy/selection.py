@@ -1,8 +1,9 @@
 """The queries that select sets of items without ranking them: by a search's filters, its words or its addresses."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from anyio import from_thread
 from tantivy import FieldType, Occur, Searcher
 from tantivy import Query as IndexQuery
 
@@ -13,11 +14,13 @@ from sitehub_core.index.tantivy.queries import (
     candidate_queries,
     containing_word,
     count_matches,
+    is_found_exactly,
     search_by_date,
     unscored,
     with_clauses,
 )
 from sitehub_core.index.tantivy.schema import (
+    PART,
     UNDATED,
     WHOLE,
     digest,
@@ -32,6 +35,8 @@ from sitehub_core.model.errors import RequestError
 from sitehub_core.search.phrases import has_phrases
 from sitehub_core.search.query import Query
 from sitehub_core.search.retriever import ANSWERS_NOT_READ, AddressQuery, Filters, Search
+from sitehub_core.search.scoring import holds
+from sitehub_core.search.words import Word
 from sitehub_core.text.folding import fold
 
 _NO_FILTERS = Filters()
@@ -71,24 +76,27 @@ class Selector:
         served = self.served(search.filters)
         if not search.request.keyword:
             return served
-        # A newsletter matches only if one of its entries has all the words.
-        by_entry = with_clauses(self.matching_keyword(search), [without_role(WHOLE)])
-        query = with_clauses(served, [(Occur.Must, self.with_their_parts(by_entry))])
-        if any(wording.phrases for wording in search.wordings):
-            lacking = self._ids_lacking_phrases(query, search.wordings, search.check_cancelled)
-            query = with_clauses(query, [(Occur.MustNot, field_in("item", map(digest, lacking)))])
-        return query
+        has_keyword = self.matching_keyword(search)
+        is_by_entry = not search.wordings or not search.wordings[0].phrases
+        if (
+            is_by_entry
+        ):  # A newsletter then matches only if one of its entries has all the words, as in a search.
+            has_keyword = self.with_their_parts(with_clauses(has_keyword, [without_role(WHOLE)]))
+        query = with_clauses(served, [(Occur.Must, has_keyword)])
+        if not any(wording.phrases for wording in search.wordings):
+            return query
+        ids = [
+            document.item_id for document in self._read_all(query) if has_phrases(document, search.wordings)
+        ]
+        return with_clauses(served, [(Occur.Must, field_in("item", map(digest, ids)))])
 
     def matching_keyword(self, search: Search) -> IndexQuery:
         """Return a query for the documents that have a whole wording of a search, or are at or link to its URLs."""
-        alternatives = []
-        if search.wordings:
-            wordings = tuple(with_site_variants(self.searcher, wording) for wording in search.wordings)
-            alternatives.append(candidate_queries(wordings).whole_matches)
-        if search.is_for_an_address:
+        if search.addresses:
             by_address = any_of([self.at(search.addresses), linking_to(search.addresses)])
-            alternatives.append(self.with_their_parts(by_address))
-        return unscored(any_of(alternatives))
+            return unscored(self.with_their_parts(by_address))
+        wordings = tuple(with_site_variants(self.searcher, wording) for wording in search.wordings)
+        return unscored(candidate_queries(wordings).whole_matches)
 
     def at(self, addresses: Iterable[AddressQuery]) -> IndexQuery:
         """Return a query for the items whose own URL is one of some addresses."""
@@ -115,22 +123,26 @@ class Selector:
         return address.keys
 
     def _containing_any(self, queries: Iterable[Query]) -> IndexQuery:
+        """Return a query for all the documents of the items that contain the one word of any of some queries."""
         words = [with_site_variants(self.searcher, query).words[0] for query in queries]
-        return self.with_their_parts(any_of(map(containing_word, words)))
+        return self.with_their_parts(any_of(map(self._containing_exactly, words)))
 
-    def _ids_lacking_phrases(
-        self, query: IndexQuery, wordings: Sequence[Query], check_cancelled: Callable[[], None]
-    ) -> list[str]:
-        """Read every item that a query matches, and return the ids of those that lack a search's exact phrases."""
+    def _containing_exactly(self, word: Word) -> IndexQuery:
+        """Return a query for the items that contain a word, and not just its parts, such as `C` and 语言 of `C语言`."""
+        query = containing_word(word)
+        if all(map(is_found_exactly, word.needles)):
+            return query
+        candidates = self._read_all(with_clauses(query, [without_role(PART)]))
+        ids = [document.item_id for document in candidates if holds(document.searchable, word)]
+        return field_in("item", map(digest, ids))
+
+    def _read_all(self, query: IndexQuery) -> Iterator[StoredDocument]:
+        """Yield every document that a query matches."""
         count = count_matches(self.searcher, query)
         addresses, _ = search_by_date(self.searcher, query, max(count, 1))
-        lacking = []
         for address in addresses:
-            check_cancelled()
-            document = StoredDocument(self.searcher, address)
-            if not has_phrases(document, wordings):
-                lacking.append(document.item_id)
-        return lacking
+            from_thread.check_cancelled()
+            yield StoredDocument(self.searcher, address)
 
     def _check_states_are_known(self) -> None:
         """Raise `RequestError` if the site has questions, but none of them has a state."""

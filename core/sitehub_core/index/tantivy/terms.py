@@ -43,6 +43,12 @@ def word_frequency(searcher: Searcher, word: str) -> int:
     return min(searcher.doc_freq(field_for(index_term), index_term) for index_term in index_terms(word))
 
 
+def headline_frequency(searcher: Searcher, word: str) -> int:
+    """Return about how many items have a tokenised word in their title or tags, plus how many in a heading."""
+    terms = index_terms(word)
+    return sum(min(searcher.doc_freq(field, term) for term in terms) for field in ("title", "headings"))
+
+
 @lru_cache(maxsize=32)
 def _index_terms_of_needles(wordings: tuple[Query, ...]) -> list[tuple[str, _FieldTerms]]:
     """Return what to look up in the index for each spelling (needle) of each term of a search.
