@@ -187,7 +187,9 @@ def test_sets_of_items_are_counted_checked_and_read(tmp_path):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    counted = output("search", "--state", "solved", "--without", "Docker", "--count-by", "tag")
+    counted = output(
+        "search", "--site", "qa", "--state", "solved", "--without", "Docker", "--count-by", "tag"
+    )
     related = output("search", "--site", "docs", "--like", "blog:2")
     used = output("search", "https://blog.example.com/p/2", "https://none.example/", "--site", "blog")
     read = output("get", "blog", "2", "/", "--max-len", "2000")

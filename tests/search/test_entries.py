@@ -67,6 +67,14 @@ async def test_paging_reaches_every_matching_issue_once(archive, keyword, sort):
     assert sorted(name for page in pages for name in page) == sorted(apart(28))
 
 
+async def test_the_order_does_not_change_which_issues_match(archive):
+    async with archive(apart(3) | TOGETHER) as hub:
+        reply = await hub.call("search_all", keyword="Gevent 部署", sort="newest")
+
+    assert [hit["section"] for hit in reply["results"]] == ["上线记"]
+    assert reply["sites"] == {"weekly": {"matches": 1}}
+
+
 async def test_entries_are_not_items(archive):
     async with archive(apart(2)) as hub:
         overview = await hub.call("search_all", limit=20)

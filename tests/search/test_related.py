@@ -38,7 +38,7 @@ async def test_an_item_or_a_passage_finds_its_subject_on_every_site(tmp_path):
         by_bare_id = await hub.ids("blog", like="1")
 
     assert (names(by_id), by_address) == (RELATED, by_id)
-    assert names(by_passage) == RELATED | {("blog", "1")}
+    assert {("blog", "1"), ("blog", "2")} <= names(by_passage) <= RELATED | {("blog", "1")}
     assert (names(elsewhere), by_bare_id) == ({("forum", "1")}, ["2"])
     [renewal] = [hit for hit in by_id["results"] if hit["site"] == "blog"]
     assert (renewal["section"], renewal["url"]) == ("看门狗", f"{LOCK_URL}-2")

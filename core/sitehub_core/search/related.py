@@ -23,7 +23,7 @@ from sitehub_core.search.query import query_of_words
 from sitehub_core.search.results import Rankable, SearchResults, rank_key, sort_time
 from sitehub_core.search.retriever import Retrieved, Retriever, Search
 from sitehub_core.search.scoring import Evidence, Scorer, TermStatistics
-from sitehub_core.search.subjects import importance
+from sitehub_core.search.subjects import WORDS_OF_AN_ITEM, importance
 from sitehub_core.search.summaries import build_result
 
 T = TypeVar("T")
@@ -32,8 +32,12 @@ WORDS_COMPARED = 16
 """How many of a subject's most important words decide the similarity."""
 MIN_SIMILARITY = 0.22
 """An item that is less similar than this is on another subject."""
+MIN_SIMILARITY_TO_SHORT_TEXT = 0.42
+"""The same for a subject of few words, such as a question. Sharing its stock phrases is enough to reach the above."""
 MIN_SIMILARITY_TO_ONE_OF_MANY = 0.7
 """The same for a newsletter's entries. One of their many subjects is likelier to meet an item by chance."""
+NO_MAIN_WORD_FACTOR = 0.75
+"""Multiplies the similarity of an item that lacks the subject's most important word."""
 MIN_SHARE_OF_RUNNER_UP = 0.7
 """An item also needs this share of the second-best similarity. The best may be a copy, and so is no measure."""
 
@@ -65,7 +69,7 @@ class Similarity:
     def __init__(self, subjects: Sequence[Subject], statistics: TermStatistics) -> None:
         self.weights = [_word_weights(subject, statistics) for subject in subjects]
         """For each subject, the weights of its most important words, the largest first."""
-        self.minimum = MIN_SIMILARITY if len(subjects) == 1 else MIN_SIMILARITY_TO_ONE_OF_MANY
+        self.minimum = _min_similarity(subjects)
 
     def judge(self, strengths: Mapping[str, float]) -> _Judgement:
         """Return an item's similarity to its nearest subject, given how strongly the item has each word."""
@@ -77,6 +81,9 @@ class Similarity:
             total = sum(weights[word] * strengths[word] for word in shared_words)
             coverage = sum(weights[word] for word in shared_words) / sum(weights.values())
             similarity = total * math.sqrt(coverage)
+            main_word = next(iter(weights))
+            if main_word not in strengths:
+                similarity *= NO_MAIN_WORD_FACTOR
             if similarity > best.similarity:
                 best = _Judgement(similarity, number)
         return best
@@ -105,6 +112,14 @@ class Similarity:
             _, runner_up = heapq.nlargest(2, similarities.values())
             least = max(least, MIN_SHARE_OF_RUNNER_UP * runner_up)
         return [hit for hit, similarity in similarities.items() if similarity >= least]
+
+
+def _min_similarity(subjects: Sequence[Subject]) -> float:
+    if len(subjects) != 1:
+        return MIN_SIMILARITY_TO_ONE_OF_MANY
+    if len(subjects[0].words) < WORDS_OF_AN_ITEM:
+        return MIN_SIMILARITY_TO_SHORT_TEXT
+    return MIN_SIMILARITY
 
 
 def search_related(retriever: Retriever, search: Search) -> SearchResults:

@@ -1,6 +1,7 @@
 """Fetch the candidates of one search (the documents worth ranking) from an index, in batches called windows."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 
 from tantivy import DocAddress, Occur, Searcher
 from tantivy import Query as IndexQuery
@@ -11,9 +12,10 @@ from sitehub_core.index.tantivy.queries import (
     Clauses,
     candidate_queries,
     favour_words,
+    item_digests,
     search_by_date,
     search_by_score,
-    unscored,
+    with_clauses,
 )
 from sitehub_core.index.tantivy.schema import PART, WHOLE, digest, field_in, without_role
 from sitehub_core.index.tantivy.terms import may_be_in_boilerplate, term_frequencies, with_site_variants
@@ -48,12 +50,16 @@ class IndexCandidates:
         """The item id of each document fetched so far, by its tantivy `DocAddress` (segment and document number)."""
         self._whole_match_count = 0
 
-        # A newsletter is searched by entry. Checking phrases corrects a count of items, so it needs whole items.
-        self._searches_parts = has_parts and not keyword.phrases
+        # A newsletter is searched by entry. But a phrase is checked, and a date is compared, once for each item.
+        self._searches_parts = has_parts and not keyword.phrases and not self._request.by_date
         self._clauses = list(filters)
         if has_parts:
             self._clauses.append(without_role(WHOLE if self._searches_parts else PART))
         self._queries = candidate_queries(self.wordings).with_clauses(self._clauses)
+        if has_parts and self._request.by_date and not keyword.phrases:
+            has_entry = (Occur.Must, field_in("item", self._items_with_matching_part()))
+            whole_matches = with_clauses(self._queries.whole_matches, [has_entry])
+            self._queries = replace(self._queries, whole_matches=whole_matches)
 
         self.statistics = TermStatistics(items_and_parts, term_frequencies(searcher, self.wordings))
         unknown_by_wording = [self._find_unknown_words(wording) for wording in self.wordings]
@@ -75,8 +81,13 @@ class IndexCandidates:
         Call this after iterating over `windows`.
         """
         if self._searches_parts and self._may_have_whole_matches:
-            return len(self._searcher.terms_with_prefix("item", "", unscored(self._queries.whole_matches)))
+            return len(item_digests(self._searcher, self._queries.whole_matches))
         return self._whole_match_count
+
+    def _items_with_matching_part(self) -> list[str]:
+        """Return the id digests of the items that have all the words in one part, such as a newsletter's entry."""
+        query = with_clauses(candidate_queries(self.wordings).whole_matches, [without_role(WHOLE)])
+        return item_digests(self._searcher, query)
 
     def _keywords_own_best(self, page: PageSoFar) -> list[StoredDocument]:
         """Fetch the best candidates for the keyword alone, which other wordings may keep out of the first window."""

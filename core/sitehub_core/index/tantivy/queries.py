@@ -156,6 +156,11 @@ def search_by_score(
     return _addresses_and_count(searcher.search(query, limit, offset=offset, weight_by_field="prior"))
 
 
+def item_digests(searcher: Searcher, query: IndexQuery) -> list[str]:
+    """Return the id digest of each item that has a document which matches a query."""
+    return [item for item, _ in searcher.terms_with_prefix("item", "", unscored(query))]
+
+
 def count_matches(searcher: Searcher, query: IndexQuery) -> int:
     """Count the documents that match a query."""
     _, count = search_by_date(searcher, query, limit=1)  # In order of date, nothing is scored.

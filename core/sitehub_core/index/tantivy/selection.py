@@ -15,6 +15,7 @@ from sitehub_core.index.tantivy.queries import (
     containing_word,
     count_matches,
     is_found_exactly,
+    item_digests,
     search_by_date,
     unscored,
     with_clauses,
@@ -109,8 +110,7 @@ class Selector:
         """Widen a query to all the documents of each item that it matches, such as every entry of a newsletter."""
         if not self.has_parts:
             return query
-        digests = [item for item, _ in self.searcher.terms_with_prefix("item", "", query)]
-        return field_in("item", digests)
+        return field_in("item", item_digests(self.searcher, query))
 
     def _closest_keys(self, address: AddressQuery) -> Sequence[str]:
         """Return the most exact of an address's keys that some item has, so that `/a#one` does not find `/a#two`."""
