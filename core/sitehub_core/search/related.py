@@ -23,14 +23,14 @@ from sitehub_core.search.query import query_of_words
 from sitehub_core.search.results import Rankable, SearchResults, rank_key, sort_time
 from sitehub_core.search.retriever import Retrieved, Retriever, Search
 from sitehub_core.search.scoring import Evidence, Scorer, TermStatistics
-from sitehub_core.search.subjects import WORDS_OF_AN_ITEM, importance
+from sitehub_core.search.subjects import importance
 from sitehub_core.search.summaries import build_result
 
 T = TypeVar("T")
 
 WORDS_COMPARED = 16
 """How many of a subject's most important words decide the similarity."""
-MIN_SIMILARITY = 0.22
+MIN_SIMILARITY = 0.2
 """An item that is less similar than this is on another subject."""
 MIN_SIMILARITY_TO_SHORT_TEXT = 0.42
 """The same for a subject of few words, such as a question. Sharing its stock phrases is enough to reach the above."""
@@ -52,6 +52,7 @@ _TYPICAL_LENGTH = 2500
 _LENGTH_PENALTY = 0.75
 _WORDS_LOOKED_FOR_PER_ENTRY = 3
 """How many words of each of a newsletter's many subjects are looked up in an index to find candidates."""
+_MAX_WORDS_OF_SHORT_TEXT = 13
 _WORDS_IN_SUMMARY = 5
 _MAX_WINDOWS = 8
 """A site gives the related items among at most this many windows (batches) of its candidates."""
@@ -117,7 +118,7 @@ class Similarity:
 def _min_similarity(subjects: Sequence[Subject]) -> float:
     if len(subjects) != 1:
         return MIN_SIMILARITY_TO_ONE_OF_MANY
-    if len(subjects[0].words) < WORDS_OF_AN_ITEM:
+    if len(subjects[0].words) <= _MAX_WORDS_OF_SHORT_TEXT:
         return MIN_SIMILARITY_TO_SHORT_TEXT
     return MIN_SIMILARITY
 

@@ -31,6 +31,8 @@ TITLE_BONUS = 1.0
 """A word's weight is multiplied by `TITLE_FACTOR` if the word is in the title, and then gains this."""
 COMPOUND_FACTOR = 0.75
 """Multiplies the weight of two words side by side, such as 缓存穿透. Each is also weighed alone."""
+UNKNOWN_WORD_FACTOR = 0.25
+"""Multiplies the importance of a word that no item has. Most are two words that met by chance, such as 本文打算."""
 
 # Topicality = min(0.5, (items with the word in a title or heading + 0.5) / (items with the word + 3)) ** 0.3.
 TOPICALITY_POWER = 0.3
@@ -87,6 +89,8 @@ def importance(word: str, weight: float, statistics: TermStatistics) -> float:
     headlines = statistics.frequencies.get(headline_key(word), 0) + _PRIOR_HEADLINES
     items = statistics.frequencies.get(word, 0) + _PRIOR_ITEMS
     topicality = min(headlines / items, _MAX_HEADLINE_SHARE) ** TOPICALITY_POWER
+    if not statistics.frequencies.get(word, 0):
+        topicality *= UNKNOWN_WORD_FACTOR
     return float(weight * rarity(word, statistics) * topicality)
 
 
