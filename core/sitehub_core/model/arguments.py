@@ -209,8 +209,11 @@ class Arguments:
         for address in addresses:
             _check_length("an address", address, MAX_LINK_CHARS)
 
-        keyword, *also = _distinct([*wordings, *addresses], first=keyword) or [""]
-        return keyword, tuple(also)
+        # With no keyword, the first of the others takes its place.
+        texts = _distinct([*wordings, *addresses], first=keyword)
+        if not texts:
+            return "", ()
+        return texts[0], tuple(texts[1:])
 
     def _split_keyword(self) -> tuple[list[str], str]:
         """Return the addresses that the `keyword` argument lists, and its words."""

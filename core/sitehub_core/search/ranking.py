@@ -3,24 +3,23 @@
 A gateway merges its sites' results with the same `rank` and `strong_partial_matches`.
 """
 
-import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from sitehub_core.model.requests import SearchRequest
+from sitehub_core.search.keyword_lead import find_keywords_best, let_keyword_lead
 from sitehub_core.search.locating import ItemScan
 from sitehub_core.search.parts import is_copy_of_any
 from sitehub_core.search.phrases import filter_by_phrases
-from sitehub_core.search.results import Rankable, SearchResults, rank_key, sort_time
+from sitehub_core.search.results import Rankable, Scored, SearchResults, rank_key, sort_time
 from sitehub_core.search.retriever import Retrieved, Retriever, Search
 from sitehub_core.search.scoring import INCIDENTAL_STRENGTH, Fusion, Score, Scorer, keyword_names_item
 from sitehub_core.search.summaries import build_result, missing_words
 from sitehub_core.text.addresses import read_address
 
 T = TypeVar("T")
-_Scored = tuple[Rankable[T], Score]
 
 MIN_SHARE_OF_BEST_SCORE = 0.3
 """A partial match is dropped if it scores less than this share of the best score."""
@@ -35,16 +34,6 @@ FALLBACK_PARTIAL_MATCHES = 5
 
 One stray word in a keyword then does not leave the search with no results.
 """
-PLACES_OF_KEYWORDS_BEST = (2, 4)
-"""The lowest places of the keyword's own best and second-best match, however well other wordings match."""
-PLACES_OF_KEYWORDS_BEST_IF_PARTIAL = (4, 5)
-PLACE_OF_BEST_FOR_BOTH = 3
-"""The lowest place of the item that best matches the first other wording, among those that have the keyword too.
-
-A keyword in the wrong language then cannot bury the item that its translation would find first.
-"""
-MIN_COVERAGE_TO_LEAD = 0.5
-"""A partial match can be one of the keyword's own best if it has this fraction of the keyword's words, by weight."""
 LINKING_PART_FACTOR = 0.85
 """The score multiplier for a section that links to an article elsewhere, so that the article itself ranks higher."""
 
@@ -84,19 +73,19 @@ def search_by_words(retriever: Retriever, search: Search) -> SearchResults:
     return SearchResults(page.results(), matches, candidates.statistics, unknown_words=unknown_words)
 
 
-def rank(hits: Iterable[Rankable[T]], fusion: Fusion, request: SearchRequest) -> list[_Scored[T]]:
+def rank(hits: Iterable[Rankable[T]], fusion: Fusion, request: SearchRequest) -> list[Scored[T]]:
     """Score search hits and sort them: by score and then date, or by date alone if the request asks for that."""
     ranked = [(hit, fusion.judge(hit.evidence)) for hit in hits]
     ranked.sort(key=lambda scored: rank_key(scored[0], scored[1].value, request))
     if not request.by_date:
-        _let_keyword_lead(ranked)
+        let_keyword_lead(ranked)
     return ranked
 
 
-def strong_partial_matches(ranked: Sequence[_Scored[T]], best_score: float) -> list[Rankable[T]]:
+def strong_partial_matches(ranked: Sequence[Scored[T]], best_score: float) -> list[Rankable[T]]:
     """Return the partial matches among some ranked hits that score well enough to be shown beside better results."""
     strong = []
-    keywords_best = _keywords_best(ranked)
+    keywords_best = find_keywords_best(ranked)
     for hit, score in ranked:
         is_strong = score.coverage >= MIN_COVERAGE and score.value >= MIN_SHARE_OF_BEST_SCORE * best_score
         if (is_strong or hit in keywords_best) and not hit.evidence.complete:
@@ -104,49 +93,10 @@ def strong_partial_matches(ranked: Sequence[_Scored[T]], best_score: float) -> l
     return strong
 
 
-def best_partial_matches(ranked: Sequence[_Scored[T]]) -> list[Rankable[T]]:
+def best_partial_matches(ranked: Sequence[Scored[T]]) -> list[Rankable[T]]:
     """Return the few best of some hits that are all partial matches, however weak they are."""
     by_score = sorted(ranked, key=lambda scored: -scored[1].value)
     return [hit for hit, _ in by_score[:FALLBACK_PARTIAL_MATCHES]]
-
-
-def _keywords_best(ranked: Sequence[_Scored[T]]) -> list[Rankable[T]]:
-    """Return the two hits that best match the keyword alone. With no other wording to outrank them, return none."""
-    scores = {}
-    for hit, score in ranked:
-        has_other_wordings = len(score.by_wording) > 1
-        if has_other_wordings and score.coverage >= MIN_COVERAGE_TO_LEAD:
-            scores[hit] = score.by_wording[0]
-    best_first = sorted(scores, key=scores.__getitem__, reverse=True)
-    return best_first[: len(PLACES_OF_KEYWORDS_BEST)]
-
-
-def _best_for_both(ranked: Sequence[_Scored[T]]) -> Rankable[T] | None:
-    """Return the hit that best matches the first other wording, among those that have every word of the keyword."""
-    scores = {}
-    for hit, score in ranked:
-        if len(score.by_wording) > 1 and score.by_wording[1] and math.isclose(score.coverage, 1):
-            scores[hit] = score.by_wording[1]
-    return max(scores, key=scores.__getitem__, default=None)
-
-
-def _let_keyword_lead(ranked: list[_Scored[T]]) -> None:
-    """Move the keyword's own best matches up a ranking, if other wordings have pushed them down."""
-    promotions = []
-    for number, hit in enumerate(_keywords_best(ranked)):
-        places = PLACES_OF_KEYWORDS_BEST if hit.evidence.complete else PLACES_OF_KEYWORDS_BEST_IF_PARTIAL
-        promotions.append((places[number], hit))
-        _, leading_score = ranked[0]
-        if number == 0 and hit.evidence.complete and not leading_score.coverage:
-            promotions.append((1, hit))  # It never follows an item that has no word of the keyword.
-    best_for_both = _best_for_both(ranked)
-    if best_for_both:
-        promotions.append((PLACE_OF_BEST_FOR_BOTH, best_for_both))
-    promotions.sort(key=lambda promotion: promotion[0])
-    for lowest_place, hit in promotions:
-        position = [each for each, _ in ranked].index(hit)
-        if position >= lowest_place:
-            ranked.insert(lowest_place - 1, ranked.pop(position))
 
 
 @dataclass(slots=True)
@@ -217,7 +167,7 @@ class _ResultPage:
         if not request.context.prefers_whole:
             return hits[: request.limit]
         whole_matches = [hit for hit in hits if hit.evidence.complete]
-        keywords_best = _keywords_best([(hit, self.fusion.judge(hit.evidence)) for hit in whole_matches])
+        keywords_best = find_keywords_best([(hit, self.fusion.judge(hit.evidence)) for hit in whole_matches])
         by_priority = dict.fromkeys([*whole_matches[:1], *keywords_best, *whole_matches, *hits])
         chosen = list(by_priority)[: request.limit]
         return [hit for hit in hits if hit in chosen]

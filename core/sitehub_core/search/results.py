@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.search.counts import Counts
 from sitehub_core.search.retriever import Retrieved
-from sitehub_core.search.scoring import Evidence, TermStatistics
+from sitehub_core.search.scoring import Evidence, Score, TermStatistics
 
 T = TypeVar("T")
 
@@ -24,6 +24,9 @@ class Rankable(Generic[T]):
     evidence: Evidence
     timestamp: float | None
     """The time that the request sorts by, in Unix time."""
+
+
+Scored = tuple[Rankable[T], Score]
 
 
 @dataclass(slots=True)

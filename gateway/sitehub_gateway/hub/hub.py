@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 
 import anyio
 
@@ -24,7 +25,7 @@ from sitehub_gateway.hub.admission import Admission
 from sitehub_gateway.hub.cached_site import CachedSite, SiteResult
 from sitehub_gateway.hub.fan_out import FanOut, write_reply
 from sitehub_gateway.hub.merge import merge
-from sitehub_gateway.hub.reading import ItemReader, Liked
+from sitehub_gateway.hub.reading import ItemReader, LikeSubjects
 from sitehub_gateway.hub.redis_client import RedisClient
 
 _NO_QUESTIONS = (
@@ -171,22 +172,18 @@ class Hub:
     ) -> FanOut:
         """Search the sites at once. If nothing matches, correct the keyword's typos and search again."""
         async with self._turn((request, *sites), sites, caller) as started_at:
-            liked = Liked()
+            like = LikeSubjects()
             if request.like:
                 reader = ItemReader(self.sites, site_of_bare_id, caller, started_at)
-                liked = await reader.resolve_like(request.like)
-                request = replace(request, context=replace(request.context, subjects=liked.subjects))
+                like = await reader.resolve_like(request.like)
+                request = replace(request, context=replace(request.context, subjects=like.subjects))
 
-            async def ask(asked: Sequence[CachedSite], request: SearchRequest) -> list[SiteResult]:
-                calls = [site.search(_for_site(site, request, liked), caller, started_at) for site in asked]
-                return list(await anyio.gather(*calls))
-
-            results = await ask(sites, request)
-            as_typed = FanOut(request, results)
+            ask = partial(_ask_sites, like=like, caller=caller, started_at=started_at)
+            as_typed = FanOut(request, await ask(sites, request))
             # A server that gives no count of its matches is taken to have some.
             if any(response.summary.get("matches", 1) for response in as_typed.responses):
                 return as_typed
-            answered = [self.sites[result.site] for result in results if result.response]
+            answered = [self.sites[result.site] for result in as_typed.results if result.response]
             if not all(site.deadline(caller, started_at).allows_another_round() for site in answered):
                 return as_typed
             fixes = await self._find_corrections(answered, sites, request, caller, started_at)
@@ -196,7 +193,7 @@ class Hub:
             retried = await ask(answered, fixed_request)
         if not all(result.response for result in retried):
             return as_typed
-        failed = [result for result in results if not result.response]
+        failed = [result for result in as_typed.results if not result.response]
         return FanOut(fixed_request, [*retried, *failed], fixes)
 
     async def _find_corrections(
@@ -224,8 +221,21 @@ class Hub:
         return choose_corrections(query, spellings)
 
 
-def _for_site(site: CachedSite, request: SearchRequest, liked: Liked) -> SearchRequest:
+async def _ask_sites(
+    sites: Sequence[CachedSite],
+    request: SearchRequest,
+    *,
+    like: LikeSubjects,
+    caller: CallMeta,
+    started_at: float,
+) -> list[SiteResult]:
+    """Search some sites at once, and return their results in the same order."""
+    calls = [site.search(_for_site(site, request, like), caller, started_at) for site in sites]
+    return list(await anyio.gather(*calls))
+
+
+def _for_site(site: CachedSite, request: SearchRequest, like: LikeSubjects) -> SearchRequest:
     """Return a request as one site gets it. Only the site of the item in `like` is told to leave that item out."""
-    if liked.item is None or liked.item.site != site.config.code:
+    if like.item is None or like.item.site != site.config.code:
         return request
-    return replace(request, context=replace(request.context, like_id=liked.item.item_id))
+    return replace(request, context=replace(request.context, like_id=like.item.item_id))

@@ -18,7 +18,7 @@ from sitehub_gateway.hub.cached_site import CachedSite, SiteResult
 
 
 @dataclass(frozen=True, slots=True)
-class Liked:
+class LikeSubjects:
     """What the `like` of a search is about, and the item that it names, if it is no passage."""
 
     subjects: tuple[Subject, ...] = ()
@@ -48,10 +48,10 @@ class ItemReader:
             page = {**page, "errors": response.errors}
         return ItemReply(page, response.picture)
 
-    async def resolve_like(self, like: str) -> Liked:
+    async def resolve_like(self, like: str) -> LikeSubjects:
         """Work out what the item or the passage in a search's `like` is about."""
         if not names_an_item(like, self.sites):
-            return Liked((await anyio.to_thread.run_sync(subject_of_passage, like),))
+            return LikeSubjects((await anyio.to_thread.run_sync(subject_of_passage, like),))
         result = await self._find(ReadRequest(like, MAX_LIKE_CHARS), wants_subjects=True)
         response = result.response_or_raise()
         page = response.results[0]
@@ -59,7 +59,7 @@ class ItemReader:
         if not subjects:  # An outside server gives only the text.
             passage = f"{page['title']}\n{page['content']}"
             subjects = (await anyio.to_thread.run_sync(subject_of_passage, passage),)
-        return Liked(subjects, ItemName(result.site, page["id"]))
+        return LikeSubjects(subjects, ItemName(result.site, page["id"]))
 
     async def _find(self, request: ReadRequest, *, wants_subjects: bool) -> SiteResult:
         """Try each item that a request's `item_id` may name, and return the first result that is not "not found"."""
