@@ -3,9 +3,9 @@
     python -m benchmarks.related PATH
 
 PATH is a corpus, as for `python -m benchmarks`. related_items.jsonl has 60 sources: 49 items drawn at random with
-seed 2027, and 11 passages that a model wrote. All were chosen before any result was seen, and none was in the earlier
-set that the search was tuned on. The model judged the first five results of each, with the default limit and with
-`limit=5`.
+seed 2028, and 11 passages that a model wrote. All were chosen before any result was seen, and none was in the two
+earlier sets that the search was tuned on. The model judged the first five results of each, with the default limit and
+with `limit=5`.
 
 A result is related if it is on the source's specific subject: a writer would link to it, or it asks the same question.
 A shared field, such as Linux, is not enough. A newsletter is judged by the entry that matched, but labelled as a whole
