@@ -232,6 +232,28 @@ async def test_words_and_addresses_stand_in_for_each_other_in_results_and_counts
         counted = await hub.call("search_all", count_by="year", **arguments)
         assert (await hub.ids("blog", **arguments), counted["sites"]["blog"]["matches"]) == (ids, 1)
 
+    [found] = (await hub.call("search_all", keyword="火山", also=f"https://c.example/never|{linked}"))[
+        "results"
+    ]
+    assert found["matched"] == linked
+
+
+async def test_cached_replies_about_sets_of_items_are_whole(tmp_path, redis_server):
+    calls = [
+        {"keyword": list(USES)},
+        {"count_by": "year"},
+        {"count_by": "tag"},
+        {"like": "blog:1"},
+        {"like": "blog:3"},
+    ]
+    settings = {"site_settings": {"refresh_s": 3600}}
+    async with hub_of(tmp_path, {"blog": POSTS}, redis_url=redis_server.url, **settings) as hub:
+        first = [await hub.call("search_all", **call) for call in calls]
+        again = [await hub.call("search_all", **call) for call in calls]
+
+    assert again == first
+    assert (again[0]["addresses"], again[1]["sites"]["blog"]["undated"]) == (USES, 1)
+
 
 async def test_a_read_opens_at_the_link_that_its_keyword_names(tmp_path):
     text = f"## 甲\n\nhttps://a.example/blog/uv\n\n{FILLER * 9}\n\n## 乙\n\n[工具](https://a.example/uv/)"

@@ -7,7 +7,7 @@ from sitehub_core.search.results import Rankable, SearchResults, sort_time
 from sitehub_core.search.retriever import AddressQuery, Retriever, Search
 from sitehub_core.search.scoring import Evidence
 from sitehub_core.search.summaries import build_link_result
-from sitehub_core.text.addresses import address_key, exact_key
+from sitehub_core.text.addresses import address_key, exact_key, linked_keys, read_address
 
 AT_THE_ADDRESS = "@"
 """The key of the one pseudo-term by which the results of a search for a URL are ranked.
@@ -28,9 +28,18 @@ def search_by_address(retriever: Retriever, search: Search) -> SearchResults:
         else:
             result = build_link_result(document, link_keys)
             strength = 0.0
+        if not read_address(search.request.keyword):  # The keyword is words, which found nothing.
+            result["matched"] = _first_used(search.addresses, document)
         evidence = Evidence({AT_THE_ADDRESS: strength}, complete=True)
         results.append(Rankable(result, evidence, sort_time(document, search.request)))
     return SearchResults(results, found.matches)
+
+
+def _first_used(addresses: Sequence[AddressQuery], document: Document) -> str:
+    """Return, as it was typed, the first of some addresses that an item is at or links to."""
+    used_keys = {key for _, key in linked_keys(document.content)}
+    used_keys.add(address_key(document.readable.card["url"] or ""))
+    return next(address.typed for address in addresses if used_keys.intersection(address.keys))
 
 
 def documents_at(address: AddressQuery, documents: Sequence[Document]) -> list[Document]:
