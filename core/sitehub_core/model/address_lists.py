@@ -8,7 +8,7 @@ _SCHEME = "https?://"
 # A bar, a comma or a semicolon may also be part of an address, so it separates only where another address starts.
 _SEPARATOR = re.compile(rf"""\s+|[|｜,，、;；](?=["'<]?{_SCHEME})""", re.I)
 _MARKDOWN_LINK = re.compile(rf"\[[^\[\]]*+\]\(({_SCHEME}(?:[^\s()]|\([^\s()]*+\))++)\)", re.I)
-_BARS = re.compile("[|｜]")
+BARS = re.compile("[|｜]")
 _AROUND_AN_ADDRESS = '|｜,，、;；。"<>'
 _LIST_MARKER = re.compile(r"[-*+•|｜,，、;；]+|\d+[.、)]")
 
@@ -40,7 +40,7 @@ def _addresses_in(piece: str) -> list[str]:
     piece = piece.strip(_AROUND_AN_ADDRESS)
     if piece.startswith("'"):  # An apostrophe may also be an address's own last character.
         piece = piece.strip("'")
-    parts = [part for part in _BARS.split(piece) if part]
+    parts = [part for part in BARS.split(piece) if part]
     if parts and all(map(read_address, parts)):
         return parts
     if read_address(piece):

@@ -10,9 +10,10 @@ from contextlib import suppress
 from datetime import UTC, timedelta
 from typing import Any
 
-from sitehub_core.model.address_lists import split_addresses
+from sitehub_core.model.address_lists import BARS, split_addresses
 from sitehub_core.model.errors import RequestError
 from sitehub_core.model.item_lists import ItemList
+from sitehub_core.model.lengths import check_length, length_limit
 from sitehub_core.model.limits import (
     DEFAULT_PAGE_CHARS,
     DEFAULT_RESULTS,
@@ -42,7 +43,6 @@ _MAX_TEXT_CHARS = 1024
 _MAX_LIST_CHARS = (MAX_ADDRESSES + 1) * MAX_LINK_CHARS
 """The length limit of an argument that lists addresses or ids. Each of them has a limit of its own too."""
 _CODE_SEPARATOR = re.compile(r"""[,、;\[\]"']""")
-_BARS = re.compile("[|｜]")
 _WORD_SEPARATOR = re.compile("[|｜,，、]")
 
 
@@ -63,9 +63,9 @@ class Arguments:
         """Return an argument as a string. `404` and "null" are kept as text, since people search for such things."""
         return _as_text(name, self._values.get(name), longest)
 
-    def option(self, name: str) -> str:
+    def option(self, name: str, longest: int = _MAX_TEXT_CHARS) -> str:
         """Return an optional string argument. Return "" if it is absent, or is a stand-in such as "null" or "none"."""
-        text = self.text(name)
+        text = self.text(name, longest)
         if text.lower() in WORDS_FOR_NOTHING:
             return ""
         return text
@@ -103,9 +103,8 @@ class Arguments:
         The limit is `MAX_LINK_CHARS` for a URL, and `longest` characters for anything else.
         """
         text = self.text(name, sys.maxsize)
-        if read_address(text[: MAX_LINK_CHARS + 1]):
-            longest = MAX_LINK_CHARS
-        return self.text(name, longest)
+        check_length(name, text, length_limit(text, longest))
+        return text
 
     def choice(self, name: str, choices: Sequence[str]) -> str:
         """Return an optional argument that must be one of `choices`, or "" if it is absent."""
@@ -124,7 +123,7 @@ class Arguments:
             return []
         members = value if isinstance(value, list) else [value]
         texts = [_as_text(name, member, sys.maxsize) for member in members]
-        _check_length(name, "".join(texts), _MAX_LIST_CHARS)
+        check_length(name, "".join(texts), _MAX_LIST_CHARS)
         return texts
 
     def search_request(self, default_limit: int = DEFAULT_RESULTS) -> SearchRequest:
@@ -135,9 +134,7 @@ class Arguments:
         _check_period(since, until)
         keyword, also = self._keyword_and_also()
 
-        like = self.text("like", MAX_LIKE_CHARS)
-        if like.lower() in WORDS_FOR_NOTHING:
-            like = ""
+        like = self.option("like", MAX_LIKE_CHARS)
         count_by = self.choice("count_by", COUNT_UNITS)
         if like and count_by:
             raise RequestError(
@@ -207,7 +204,7 @@ class Arguments:
         addresses = _distinct(addresses)
         _check_count("the search", addresses, "addresses", MAX_ADDRESSES)
         for address in addresses:
-            _check_length("an address", address, MAX_LINK_CHARS)
+            check_length("an address", address, MAX_LINK_CHARS)
 
         # With no keyword, the first of the others takes its place.
         texts = _distinct([*wordings, *addresses], first=keyword)
@@ -220,7 +217,7 @@ class Arguments:
         addresses, words = split_addresses(" ".join(self.texts("keyword")))
         if not addresses:  # `[1]` is then text, and not a JSON list.
             return [], self.text("keyword", MAX_KEYWORD_CHARS)
-        _check_length("keyword", words, MAX_KEYWORD_CHARS)
+        check_length("keyword", words, MAX_KEYWORD_CHARS)
         return addresses, words
 
     def _parts_of_also(self) -> list[str]:
@@ -231,7 +228,7 @@ class Arguments:
             if is_list and read_address(text):
                 parts.append(text)
             else:
-                parts += [part.strip() for part in _BARS.split(text)]
+                parts += [part.strip() for part in BARS.split(text)]
         return parts
 
     def _excluded_words(self) -> tuple[str, ...]:
@@ -245,7 +242,7 @@ class Arguments:
         words = [word for word in dict.fromkeys(words) if word]
         _check_count("without", words, "words", MAX_EXCLUDED_WORDS)
         for word in words:
-            _check_length("a word in without", word, MAX_KEYWORD_CHARS)
+            check_length("a word in without", word, MAX_KEYWORD_CHARS)
             if not tokenise(word):
                 raise RequestError(f"{word[:40]!r} in without has no letter or digit to look for; drop it")
         return tuple(words)
@@ -267,11 +264,6 @@ def _distinct(texts: Sequence[str], first: str = "") -> list[str]:
     return list(dict.fromkeys(kept))
 
 
-def _check_length(name: str, text: str, limit: int) -> None:
-    if len(text) > limit:
-        raise RequestError(f"{name} has {len(text)} characters and the limit is {limit}; shorten it")
-
-
 def _check_count(name: str, members: Sequence[str], unit: str, limit: int) -> None:
     if len(members) > limit:
         raise RequestError(f"{name} has {len(members)} {unit} and the limit is {limit}; drop some")
@@ -291,7 +283,7 @@ def _as_text(name: str, value: Any, max_chars: int) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = value.strip() if isinstance(value, str) else json.dumps(value)
-    _check_length(name, text, max_chars)
+    check_length(name, text, max_chars)
     return text.encode(errors="replace").decode()  # JSON can carry a lone surrogate, which UTF-8 cannot.
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sitehub_core.model.errors import NotFoundError, RequestError
-from sitehub_core.model.limits import MAX_ITEMS_PER_READ, MAX_LINK_CHARS
+from sitehub_core.model.lengths import check_length, length_limit
+from sitehub_core.model.limits import MAX_ITEMS_PER_READ
 from sitehub_core.text.addresses import address_key, read_address
 
 _MAX_ID_CHARS = 1024
@@ -46,7 +47,7 @@ class ItemList:
         ids = tuple(piece for piece in pieces if piece)
         if not ids:
             return cls(_checked_id(text), ())
-        if len(text) > _max_chars(text) or _is_address_of_first(text, ids[0]):
+        if len(text) > length_limit(text, _MAX_ID_CHARS) or _is_address_of_first(text, ids[0]):
             return cls("", ids)
         return cls(text, ids)
 
@@ -109,14 +110,8 @@ def _is_address_of_first(text: str, first: str) -> bool:
     return address is not None and address_key(first) == address_key(text)
 
 
-def _max_chars(item_id: str) -> int:
-    return MAX_LINK_CHARS if read_address(item_id[: MAX_LINK_CHARS + 1]) else _MAX_ID_CHARS
-
-
 def _checked_id(item_id: str) -> str:
     if not item_id:
         raise RequestError("item_id is required; use the id of a search result")
-    limit = _max_chars(item_id)
-    if len(item_id) > limit:
-        raise RequestError(f"item_id has {len(item_id)} characters and the limit is {limit}; shorten it")
+    check_length("item_id", item_id, length_limit(item_id, _MAX_ID_CHARS))
     return item_id

@@ -259,6 +259,7 @@ def _is_index_page(content: str, url: str | None, passages: Passages) -> bool:
 def _month(unix_time: int | None, zone: tzinfo) -> str:
     if unix_time is None:
         return ""
+    # `datetime.fromtimestamp` rejects a time before 1970 on Windows.
     local = (_UNIX_EPOCH + timedelta(seconds=unix_time)).astimezone(zone)
     return f"{local.year:04}-{local.month:02}"
 

@@ -1,7 +1,7 @@
 """Parse a keyword into a query: its words, its quoted phrases, and the terms that rank an item for it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, pairwise
@@ -174,12 +174,12 @@ def parse_excluded(text: str, synonyms: Synonyms) -> Query:
     tokenised = tokenise(text)
     if len(query.words) == 1 and query.words[0].key == tokenised:
         return query
-    return query_of_words({tokenised: FULL_WEIGHT})
+    return query_of_words([tokenised])
 
 
-def query_of_words(weights: Mapping[str, float]) -> Query:
-    """Return a query for some tokenised words with the given weights, which nobody typed."""
-    words = tuple(Word(key, (key,), weight) for key, weight in weights.items())
+def query_of_words(keys: Sequence[str]) -> Query:
+    """Return a query for some words that are already tokenised. Each is taken whole, at full weight."""
+    words = tuple(Word(key, (key,), FULL_WEIGHT) for key in keys)
     terms = tuple(Term(word.needles, word.weight) for word in words)
     return Query(words, words, terms)
 

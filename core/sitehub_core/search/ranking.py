@@ -168,24 +168,21 @@ class _ResultPage:
             return hits[: request.limit]
         whole_matches = [hit for hit in hits if hit.evidence.complete]
         keywords_best = find_keywords_best([(hit, self.fusion.judge(hit.evidence)) for hit in whole_matches])
+        # Places go to the best whole match, the keyword's own best, the other whole matches, and then the rest.
         by_priority = dict.fromkeys([*whole_matches[:1], *keywords_best, *whole_matches, *hits])
         chosen = list(by_priority)[: request.limit]
         return [hit for hit in hits if hit in chosen]
 
     def _result(self, hit: _Hit) -> dict[str, Any]:
-        """Return a hit's result, marked if the item lacks some of the keyword's words."""
+        """Return a hit's result, marked if the item lacks some words, or if only another wording found it."""
         document, scorer, scan = hit.value
         result = build_result(scan, document.readable, scorer)
         if not hit.evidence.complete:
             result["partial"] = True
             result["missing"] = missing_words(scan, scorer.query)
-        elif self._lacks_keyword(hit):
+        elif scorer.query.typed != self.request.keyword:
             result["matched"] = scorer.query.typed
         return result
-
-    def _lacks_keyword(self, hit: _Hit) -> bool:
-        """Return whether a hit was found only by one of the other wordings."""
-        return hit.value.scorer.query.typed != self.request.keyword
 
     def _weigh(self, document: Retrieved) -> _Hit:
         evidence, scorer, scan = self.fusion.weigh(document.searchable)

@@ -33,9 +33,9 @@ WORDS_COMPARED = 16
 MIN_SIMILARITY = 0.2
 """An item that is less similar than this is on another subject."""
 MIN_SIMILARITY_TO_SHORT_TEXT = 0.42
-"""The same for a subject of few words, such as a question. Sharing its stock phrases is enough to reach the above."""
+"""The minimum for a subject of few words, such as a question. Stock phrases alone can reach `MIN_SIMILARITY`."""
 MIN_SIMILARITY_TO_ONE_OF_MANY = 0.7
-"""The same for a newsletter's entries. One of their many subjects is likelier to meet an item by chance."""
+"""The minimum for a newsletter's entries. With many subjects, an item is likelier to match one by chance."""
 NO_MAIN_WORD_FACTOR = 0.75
 """Multiplies the similarity of an item that lacks the subject's most important word."""
 MIN_SHARE_OF_RUNNER_UP = 0.7
@@ -217,7 +217,7 @@ def _result(
     strengths = hit.evidence.strengths
     number = similarity.judge(strengths).subject_number
     shared_words = [word for word in similarity.weights[number] if word in strengths]
-    scorer = Scorer(query_of_words(dict.fromkeys(shared_words[:_WORDS_IN_SUMMARY], 1.0)), statistics)
+    scorer = Scorer(query_of_words(shared_words[:_WORDS_IN_SUMMARY]), statistics)
     result = build_result(scorer.scan(document.searchable), document.readable, scorer)
     if subjects[number].entry:
         result["related_to"] = subjects[number].entry

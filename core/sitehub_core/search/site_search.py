@@ -26,7 +26,10 @@ def run_search(retriever: Retriever, search: Search) -> SearchResults:
 
 
 def _search_words_or_addresses(retriever: Retriever, search: Search) -> SearchResults:
-    """Search for whichever of words and addresses the keyword has. If no item matches, try the other, if any."""
+    """Run a search that may have both words and addresses.
+
+    The keyword decides which are searched first. The others are searched only if no item matches.
+    """
     if not (search.wordings and search.addresses):
         return _search(retriever, search)
     for_words = replace(search, addresses=())

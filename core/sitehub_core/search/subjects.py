@@ -13,7 +13,8 @@ from sitehub_core.search.document import Document, Searchable
 from sitehub_core.search.parts import split_into_parts
 from sitehub_core.search.scoring import TermStatistics, rarity
 from sitehub_core.search.segmenter import cut_words
-from sitehub_core.search.vocabulary import ENGLISH_FILLERS, FILLERS, QUESTION_PREFIXES
+from sitehub_core.search.vocabulary import ENGLISH_FILLERS
+from sitehub_core.search.words import is_filler
 from sitehub_core.text.addresses import written_addresses
 from sitehub_core.text.tokens import is_cjk_run, tokenise
 
@@ -87,9 +88,9 @@ def importance(word: str, weight: float, statistics: TermStatistics) -> float:
     A word is topical if authors put it in titles and headings. 昨晚 (last night) may be rare, but is not topical.
     """
     headlines = statistics.frequencies.get(headline_key(word), 0) + _PRIOR_HEADLINES
-    items = statistics.frequencies.get(word, 0) + _PRIOR_ITEMS
-    topicality = min(headlines / items, _MAX_HEADLINE_SHARE) ** TOPICALITY_POWER
-    if not statistics.frequencies.get(word, 0):
+    items = statistics.frequencies.get(word, 0)
+    topicality = min(headlines / (items + _PRIOR_ITEMS), _MAX_HEADLINE_SHARE) ** TOPICALITY_POWER
+    if not items:
         topicality *= UNKNOWN_WORD_FACTOR
     return float(weight * rarity(word, statistics) * topicality)
 
@@ -157,16 +158,12 @@ def _segment(tokenised: str) -> list[str]:
 def _compounds(segments: Sequence[str]) -> Iterator[str]:
     """Yield each two Chinese words in a row as one. This also finds the words that the dictionary lacks: 闭包."""
     for first, second in pairwise(segments):
-        if first and second and not _is_filler(first) and not _is_filler(second):
+        if first and second and not is_filler(first) and not is_filler(second):
             yield first + second
-
-
-def _is_filler(word: str) -> bool:
-    return word in FILLERS or word.startswith(QUESTION_PREFIXES)
 
 
 def _is_topical(word: str) -> bool:
     """Return whether a tokenised word can say what a text is about. A single character or a number cannot."""
     if word.startswith("<"):
         return bool(_LATIN_WORD.fullmatch(word)) and word[1:-1] not in ENGLISH_FILLERS
-    return len(word) > 1 and not _is_filler(word)
+    return len(word) > 1 and not is_filler(word)

@@ -145,8 +145,13 @@ def _rejoin_fillers(segments: Sequence[str]) -> list[str]:
     return joined
 
 
+def is_filler(word: str) -> bool:
+    """Return whether a Chinese word is a stop word or a question word, and so says nothing about the topic."""
+    return word in FILLERS or word.startswith(QUESTION_PREFIXES)
+
+
 def _chinese_word(text: str) -> Word:
-    if text in FILLERS or text.startswith(QUESTION_PREFIXES):
+    if is_filler(text):
         weight = FILLER_WEIGHT
     elif _is_generic(text):
         weight = GENERIC_WEIGHT

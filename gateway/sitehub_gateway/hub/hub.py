@@ -93,7 +93,7 @@ class Hub:
         request = replace(request, context=SearchContext(prefers_whole=True))
         fan_out = await self._search(sites, request, caller)
         if request.state and not named:
-            # A remote site or another hub tells only when it is asked that it has no questions.
+            # A remote site or another hub may turn out to have no questions. That is no failure to report.
             results = [result for result in fan_out.results if not isinstance(result.error, NoQuestionsError)]
             if not results:
                 raise NoQuestionsError(_NO_QUESTIONS)

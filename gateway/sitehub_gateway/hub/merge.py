@@ -29,7 +29,10 @@ Result = dict[str, Any]
 
 
 def merge(responses: Sequence[SiteResponse], request: SearchRequest, synonyms: Synonyms) -> list[Result]:
-    """Rank all sites' results in one list. If a search has both words and addresses, the keyword's lead."""
+    """Rank all sites' results in one list.
+
+    In a search with both words and addresses, the results for addresses come first only if the keyword is one.
+    """
     if request.like:
         return _merge_related(responses, request)
     wordings = parse_wordings(request.wordings, synonyms)
@@ -53,9 +56,7 @@ def _merge_by_score(
     responses: Sequence[SiteResponse], request: SearchRequest, fusion: Fusion
 ) -> list[Result]:
     """Merge the results of a search by words. Every whole match is kept, and only the strong partial ones."""
-    candidates: list[Rankable[Result]] = []
-    for response in responses:
-        candidates += _candidates(response, request, fusion)
+    candidates = _all_candidates(responses, request, fusion)
     ranked = rank(candidates, fusion, request)
 
     best_score = max((score.value for _, score in ranked), default=0)
@@ -74,9 +75,7 @@ def _merge_by_score(
 
 def _merge_related(responses: Sequence[SiteResponse], request: SearchRequest) -> list[Result]:
     """Merge the results of a search with `like`. A word that is rare in one site may be common in all together."""
-    candidates = []
-    for response in responses:
-        candidates += _candidates(response, request, None)
+    candidates = _all_candidates(responses, request, None)
     similarity = Similarity(request.context.subjects, _pool_statistics(responses))
     return [candidate.value for candidate in similarity.rank(candidates, request)]
 
@@ -86,9 +85,7 @@ def _merge_by_date(responses: Sequence[SiteResponse], request: SearchRequest) ->
 
     In a search for a URL, the item at that URL comes before the items that link to it.
     """
-    candidates = []
-    for response in responses:
-        candidates += _candidates(response, request, None)
+    candidates = _all_candidates(responses, request, None)
     candidates.sort(key=lambda candidate: date_sort_key(candidate.timestamp, request))
     candidates.sort(key=lambda candidate: -candidate.evidence.strengths.get(AT_THE_ADDRESS, 0))
     return [candidate.value for candidate in candidates]
@@ -102,6 +99,15 @@ def _pool_statistics(responses: Sequence[SiteResponse]) -> TermStatistics:
         for term, count in response.meta.frequencies.items():
             frequencies[term] += max(count, 0)
     return TermStatistics(items, frequencies)
+
+
+def _all_candidates(
+    responses: Sequence[SiteResponse], request: SearchRequest, fusion: Fusion | None
+) -> list[Rankable[Result]]:
+    candidates = []
+    for response in responses:
+        candidates += _candidates(response, request, fusion)
+    return candidates
 
 
 def _candidates(

@@ -17,7 +17,7 @@ from sitehub_core.index.tantivy.queries import (
     search_by_score,
     with_clauses,
 )
-from sitehub_core.index.tantivy.schema import PART, WHOLE, digest, field_in, without_role
+from sitehub_core.index.tantivy.schema import PART, WHOLE, field_in, items_with_ids, without_role
 from sitehub_core.index.tantivy.terms import may_be_in_boilerplate, term_frequencies, with_site_variants
 from sitehub_core.search.query import Query
 from sitehub_core.search.retriever import PageSoFar, Search, Window
@@ -165,7 +165,7 @@ class IndexCandidates:
 
         for cursor in cursors:
             cursor.narrow(still_matches)
-        return self._queries.with_clauses([(Occur.MustNot, field_in("item", map(digest, item_ids)))])
+        return self._queries.with_clauses([(Occur.MustNot, items_with_ids(item_ids))])
 
     def _search_whole_matches(self, query: IndexQuery, limit: int, offset: int) -> list[DocAddress]:
         """Return one page of the documents that have every required word, and record their total number.

@@ -87,6 +87,11 @@ def field_in(field: str, values: Iterable[str]) -> tantivy.Query:
     return tantivy.Query.term_set_query(schema(), field, list(values))
 
 
+def items_with_ids(item_ids: Iterable[str]) -> tantivy.Query:
+    """Return a query for all the documents of the items with some ids."""
+    return field_in("item", map(digest, item_ids))
+
+
 @cache
 def without_role(role: str) -> tuple[tantivy.Occur, tantivy.Query]:
     """Return a query clause that leaves out the documents with a role, either `WHOLE` or `PART`."""

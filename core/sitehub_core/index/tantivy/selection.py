@@ -24,10 +24,10 @@ from sitehub_core.index.tantivy.schema import (
     PART,
     UNDATED,
     WHOLE,
-    digest,
     every_item,
     field_in,
     field_is,
+    items_with_ids,
     schema,
     without_role,
 )
@@ -45,7 +45,10 @@ _NO_FILTERS = Filters()
 
 @dataclass(frozen=True, slots=True)
 class Selector:
-    """Builds queries for sets of items in one snapshot of an index. None of them matches a hidden item."""
+    """Builds queries for sets of items in one snapshot of an index.
+
+    Only `served`, `matching` and `filter_clauses` leave out hidden items. Combine any other query with one of them.
+    """
 
     searcher: Searcher
     hidden: Collection[str]
@@ -79,9 +82,8 @@ class Selector:
             return served
         has_keyword = self.matching_keyword(search)
         is_by_entry = not search.wordings or not search.wordings[0].phrases
-        if (
-            is_by_entry
-        ):  # A newsletter then matches only if one of its entries has all the words, as in a search.
+        if is_by_entry:
+            # As in a search, a newsletter matches only if one of its entries has all the words.
             has_keyword = self.with_their_parts(with_clauses(has_keyword, [without_role(WHOLE)]))
         query = with_clauses(served, [(Occur.Must, has_keyword)])
         if not any(wording.phrases for wording in search.wordings):
@@ -89,7 +91,7 @@ class Selector:
         ids = [
             document.item_id for document in self._read_all(query) if has_phrases(document, search.wordings)
         ]
-        return with_clauses(served, [(Occur.Must, field_in("item", map(digest, ids)))])
+        return with_clauses(served, [(Occur.Must, items_with_ids(ids))])
 
     def matching_keyword(self, search: Search) -> IndexQuery:
         """Return a query for the documents that have a whole wording of a search, or are at or link to its URLs."""
@@ -134,7 +136,7 @@ class Selector:
             return query
         candidates = self._read_all(with_clauses(query, [without_role(PART)]))
         ids = [document.item_id for document in candidates if holds(document.searchable, word)]
-        return field_in("item", map(digest, ids))
+        return items_with_ids(ids)
 
     def _read_all(self, query: IndexQuery) -> Iterator[StoredDocument]:
         """Yield every document that a query matches."""

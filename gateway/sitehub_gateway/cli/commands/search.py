@@ -78,7 +78,7 @@ def search(
     if site and sites:
         raise RequestError("--site and --sites cannot be used together; choose one")
     # The item in --like may be on another site than the one that is searched.
-    only_site = None if like else site or None
+    only_site = site if site and not like else None
     config = options.load(only_site, min_log_level="warning")
     words = " ".join(keyword)
     arguments = {

@@ -87,9 +87,10 @@ def _show_address_uses(console: Console, uses: dict[str, list[str]]) -> None:
     """Print each address of a search, and under it the items that are at it or link to it."""
     for address, names in uses.items():
         console.print(Text(escape_controls(address), "blue"))
-        console.print(
-            Text(escape_controls(f"   {', '.join(names) or 'no items'}"), "cyan" if names else "dim")
-        )
+        if names:
+            console.print(Text(escape_controls(f"   {', '.join(names)}"), "cyan"))
+        else:
+            console.print(Text("   no items", "dim"))
     console.print()
 
 
