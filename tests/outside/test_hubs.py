@@ -166,3 +166,15 @@ async def test_another_hub_filters_counts_and_checks_addresses(tmp_path):
     assert counted["sites"] == {"team": {"matches": 2, "counts": {"2020": 2}}}
     assert used["addresses"] == {"https://a.example/2": [], "https://a.example/1": ["team:docs/a.md"]}
     assert "连接池 (`a.md`)" in contents["content"]
+
+
+async def test_an_address_with_a_bar_reaches_another_hub_whole(tmp_path):
+    fonts = "https://fonts.example/css?family=A|B"
+    (tmp_path / "other").mkdir()
+    sites = {"docs": pages(tmp_path / "other/docs", a=f"# 字体\n\n见 {fonts} 。")}
+    command = [*COMMAND, "serve", "--config", str(write_config(tmp_path / "other", sites))]
+    team = {"kind": "mcp", "hub": True, "command": command}
+    async with open_hub(write_config(tmp_path, {"team": team})) as hub:
+        reply = await hub.call("search_content", site="team", keyword=f"https://c.example/ {fonts}")
+
+    assert reply["addresses"] == {"https://c.example/": [], fonts: ["team:docs/a.md"]}

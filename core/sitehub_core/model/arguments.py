@@ -179,12 +179,14 @@ class Arguments:
     def item_list(self) -> ItemList:
         """Read and check the `item_id` of `get_content`, which names one item or several."""
         members = self.texts("item_id")
-        if len(members) != 1 or isinstance(self._values.get("item_id"), list):
+        if len(members) != 1 or self._is_list("item_id"):
             return ItemList.of_ids(members)
-        text = self.text("item_id", _MAX_LIST_CHARS)
-        if text.startswith('["'):
-            return ItemList.of_ids(members)
-        return ItemList.of_text(text)
+        return ItemList.of_text(self.text("item_id", _MAX_LIST_CHARS))
+
+    def _is_list(self, name: str) -> bool:
+        """Return whether an argument is a list, or a string that holds a JSON list of strings."""
+        value = self._values.get(name)
+        return isinstance(value, list) or str(value).lstrip().startswith('["')
 
     def _keyword_and_also(self) -> tuple[str, tuple[str, ...]]:
         """Return a search's keyword, which is words or one address, and its other wordings and addresses."""
@@ -222,7 +224,7 @@ class Arguments:
 
     def _parts_of_also(self) -> list[str]:
         """Split the `also` argument at its bars. An address that is a member of a list keeps any bar of its own."""
-        is_list = isinstance(self._values.get("also"), list)
+        is_list = self._is_list("also")
         parts = []
         for text in self.texts("also"):
             if is_list and read_address(text):

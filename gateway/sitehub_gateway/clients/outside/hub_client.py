@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from sitehub_core.model.errors import NotFoundError, RequestError, SourceError
 from sitehub_core.model.limits import MAX_REPLY_CHARS, MAX_RESULTS
+from sitehub_core.model.replies import dumps
 from sitehub_core.model.requests import CONTENTS_ID, ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta, SiteStatus
 from sitehub_core.search.counts import Tally, group_counts
@@ -70,8 +71,9 @@ class HubClient:
                 f"this site is another hub, which ranks only its best {MAX_RESULTS}; lower offset or limit"
             )
         values = {"keyword": request.keyword, "limit": end, "since": request.since, "sort": request.sort}
+        if request.also:  # An address may contain a bar, so bars cannot separate them.
+            values["also"] = dumps(list(request.also))
         optional = {
-            "also": "|".join(request.also),
             "until": request.until,
             "tag": request.tag,
             "without": "|".join(request.without),
