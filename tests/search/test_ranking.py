@@ -181,6 +181,15 @@ async def test_a_page_that_answers_comes_before_the_index_pages_that_link_to_it(
         assert (await hub.ids("docs", "缓存专题"))[0].startswith("list")
 
 
+@pytest.mark.parametrize("scheme", ["mailto:", "magnet:?xt=urn:btih:"])
+async def test_links_that_lead_to_no_page_do_not_make_an_index_page(tmp_path, scheme):
+    def linking(target):
+        return post("联系方式", "\n".join(f"- [值班人员]({target}{number})" for number in range(5)))
+
+    async with hub_of(tmp_path, {"blog": [linking("/p/"), linking(scheme), linking("/p/")]}) as hub:
+        assert (await hub.ids("blog", "值班人员"))[0] == "2"
+
+
 async def test_generic_words_that_make_one_word_are_no_subject(titles):
     posts = [post("wxPython 入门教程", FILLER), post("用 Loguru 记日志", FILLER), post("散步", FILLER)]
 

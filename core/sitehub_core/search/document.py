@@ -33,6 +33,8 @@ Boilerplate is text that many items repeat. A summary that is found there is dis
 _CHARS_PER_LINK_IN_INDEX_PAGE = 200
 _LINK_TARGET = re.compile(r"(?<!!)\[[^\[\]\n]++\]\(<?([^\s()#>][^\s()>]*+)")
 """The target of a Markdown link, unless it is an image or an anchor in the same page."""
+_SCHEME_WITHOUT_HOST = re.compile(r"[a-z][a-z0-9+.-]*+:(?!//)", re.I)
+"""The start of a link that leads to no page, such as `mailto:` or `magnet:`."""
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NOT_IN_CONTENT = -1
 """The offset given to a passage that comes from the author's summary, and so has no position in the content."""
@@ -250,7 +252,7 @@ def _is_index_page(content: str, url: str | None, passages: Passages) -> bool:
     own_host = address_host(url or "")
     link_count = 0
     for target in _LINK_TARGET.findall(content):
-        if address_host(target) in ("", own_host):
+        if address_host(target) in ("", own_host) and not _SCHEME_WITHOUT_HOST.match(target):
             link_count += 1
     text_chars = sum(len(passage.text) for passage in passages.own)
     return link_count * _CHARS_PER_LINK_IN_INDEX_PAGE > text_chars
