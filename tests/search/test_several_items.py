@@ -179,3 +179,11 @@ async def test_the_contents_of_docs_nest_as_the_folders_do_and_leave_out_drafts(
     assert first_page["outline"] == ["action", "java", "java/io"]
     assert sections == ["java/io", "java", "java/io"]
     assert "运行" not in later["content"]
+
+
+async def test_the_contents_keep_a_folder_with_a_question_mark_in_its_name(tmp_path):
+    files = {"README.md": "# 首页", "faq/why?/cache.md": "# 缓存"}
+    async with open_hub(docs_site(tmp_path, files)) as hub:
+        contents = await hub.call("get_content", site="docs", item_id="/")
+
+    assert contents["content"].endswith("# faq\n\n## faq/why?\n\n- 缓存 (`faq/why?/cache.md`)")

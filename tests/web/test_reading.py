@@ -202,3 +202,11 @@ async def test_text_that_react_streams_in_a_hidden_element_is_read(open_source, 
 
     assert "稍后送来的正文。" in item.content
     assert "藏起来的话。" not in item.content
+
+
+async def test_a_slash_in_a_pages_query_makes_no_folder(open_source, table):
+    source = open_source(**table)
+
+    folders = [source.folder_of(path) for path in ("guide/install/", "wiki/index.php?title=TCP/IP")]
+
+    assert folders == ["guide", "wiki"]

@@ -119,8 +119,6 @@ class BaseSource(ABC, Generic[SettingsT]):
     """The value of `type` in the search results from this kind of site, such as "article"."""
     type_words: ClassVar[tuple[str, ...]] = ()
     """Words for this type of item, such as 文章 ("article"). In a search, they match every item of the site."""
-    ids_are_paths: ClassVar[bool] = False
-    """Whether ids are paths such as `guide/install.md`, so that the site's list of contents can follow its folders."""
 
     cache_dir: Path | None = None
     """A folder in which this source alone may cache anything that is costly to fetch again.
@@ -170,6 +168,10 @@ class BaseSource(ABC, Generic[SettingsT]):
     def progress(self) -> tuple[int, int] | None:
         """Optional: the progress of a slow call of `listing`, as `(done, total)`."""
         return None
+
+    def folder_of(self, item_id: str) -> str:
+        """Optional: return an item's folder, such as `guide/install`, by which the site's contents are grouped."""
+        return ""
 
     def link(self, stored: str) -> Link:
         """Optional: turn a stored link into the URL to put in a reply, for example by signing it.

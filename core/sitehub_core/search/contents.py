@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from sitehub_core.model.items import Item, Section
@@ -40,10 +40,11 @@ class _Group(NamedTuple):
     entries: Sequence[ContentsEntry]
 
 
-def contents_item(site_name: str, entries: Sequence[ContentsEntry], *, ids_are_paths: bool) -> Item:
+def contents_item(site_name: str, entries: Sequence[ContentsEntry], folder_of: Callable[[str], str]) -> Item:
     """Return a site's contents: a line for each item, under headings for its folders, or else for its years."""
-    if ids_are_paths and _has_useful_folders(entries):
-        groups = _group_by_folder(entries)
+    folder_by_id = {entry.id: folder_of(entry.id) for entry in entries}
+    if _has_useful_folders(entries, folder_by_id):
+        groups = _group_by_folder(entries, folder_by_id)
     else:
         groups = _group_by_year(entries)
 
@@ -71,14 +72,9 @@ def contents_item(site_name: str, entries: Sequence[ContentsEntry], *, ids_are_p
     )
 
 
-def _folder_of(entry: ContentsEntry) -> str:
-    folder, _, _ = entry.id.partition("?")[0].strip("/").rpartition("/")
-    return folder
-
-
-def _has_useful_folders(entries: Sequence[ContentsEntry]) -> bool:
+def _has_useful_folders(entries: Sequence[ContentsEntry], folder_by_id: Mapping[str, str]) -> bool:
     """Return whether a site's folders sort its items better than years do. `2024/03/` and a lone `posts/` do not."""
-    folders = [_folder_of(entry) for entry in entries]
+    folders = folder_by_id.values()
     if not any(folders):
         return False
     dated_count = sum(bool(entry.month) for entry in entries)
@@ -88,11 +84,11 @@ def _has_useful_folders(entries: Sequence[ContentsEntry]) -> bool:
     return len(set(folders)) > 1 and 2 * in_date_folders <= len(entries)
 
 
-def _group_by_folder(entries: Sequence[ContentsEntry]) -> list[_Group]:
+def _group_by_folder(entries: Sequence[ContentsEntry], folder_by_id: Mapping[str, str]) -> list[_Group]:
     """Group items by folder. Each folder comes before its subfolders, even if it has no item of its own."""
     by_folder: dict[tuple[str, ...], list[ContentsEntry]] = {}
     for entry in sorted(entries, key=lambda entry: _natural_key(entry.id)):
-        names = tuple(filter(None, _folder_of(entry).split("/")))
+        names = tuple(filter(None, folder_by_id[entry.id].split("/")))
         for depth in range(1, len(names)):
             by_folder.setdefault(names[:depth], [])
         by_folder.setdefault(names, []).append(entry)

@@ -205,7 +205,7 @@ class Site:
         """Return the site's list of contents as a document. Its lines are tokenised only if it `is_searched`."""
 
         def list_with(retriever: Retriever) -> Document:
-            item = contents_item(self.name, retriever.contents(), ids_are_paths=self.source.ids_are_paths)
+            item = contents_item(self.name, retriever.contents(), self.source.folder_of)
             blocks = parse(item) if is_searched else []
             return prepare(item, self.source.settings.zone, blocks=blocks)
 

@@ -35,7 +35,6 @@ class WebSource(BaseSource[WebSettings]):
     settings_class = WebSettings
     default_name = "网站"
     content_type = "page"
-    ids_are_paths = True
     type_words = ("文章", "博客", "博文", "文档")
 
     def __init__(self, settings: WebSettings) -> None:
@@ -52,6 +51,12 @@ class WebSource(BaseSource[WebSettings]):
     def copies_key(self) -> str:
         """The site's address, with its folder and `encoding`. No other setting changes the copies of its pages."""
         return f"{self.settings.base_url} {self.settings.path or ''} {self.settings.encoding}"
+
+    def folder_of(self, item_id: str) -> str:
+        """Return the folder in a page's path. A slash in its query makes no folder."""
+        path, _, _ = item_id.partition("?")
+        folder, _, _ = path.strip("/").rpartition("/")
+        return folder
 
     async def listing(self, buckets: Collection[str] | None = None) -> Listing:
         """Refresh the stored copies of the site's pages, and return the version of each article."""

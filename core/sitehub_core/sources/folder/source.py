@@ -1,5 +1,6 @@
 """The base class of every kind of site that is a folder of Markdown: it lists the files and turns each into an item."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -67,7 +68,6 @@ class MarkdownSource(BaseSource[SettingsT]):
     A kind of site subclasses it, and overrides `to_item` or the other hooks.
     """
 
-    ids_are_paths = True
     is_dated_by_last_commit: ClassVar[bool] = True
     """Whether a page that states no date is dated by its last git commit. If not, it is dated by its first."""
 
@@ -77,6 +77,10 @@ class MarkdownSource(BaseSource[SettingsT]):
         self._excluded_examples: dict[Path, str] = {}  # A cache that `SiteLocator` fills.
         self._git_history = GitHistory(settings.path)
         self._linked_addresses: dict[str, _CachedAddress] = {}
+
+    def folder_of(self, item_id: str) -> str:
+        """Return the folder of a page's file."""
+        return posixpath.dirname(item_id)
 
     # Each thread is abandoned when its call is cancelled, because a network mount can hang for good.
 
