@@ -79,9 +79,8 @@ async def test_search_all_has_each_sites_first_whole_matches(tmp_path, seed):
             for code in sites:
                 alone = await hub.call("search_content", site=code, limit=20, **search)
                 expected = [hit for hit in alone["results"] if not hit.get("partial")][:limit]
-                if (
-                    "also" in search
-                ):  # The keyword's own best may take the place of what another wording found.
+                if "also" in search:
+                    # The keyword's own best may take the place of what another wording found.
                     expected = expected[:1]
                 shown = [hit["id"] for hit in reply["results"] if hit["site"] == code]
                 assert {hit["id"] for hit in expected} <= set(shown), search
