@@ -9,7 +9,6 @@ from tantivy import Query as IndexQuery
 from sitehub_core.index.tantivy.documents import StoredDocument
 from sitehub_core.index.tantivy.queries import (
     CandidateQueries,
-    Clauses,
     candidate_queries,
     favour_words,
     item_digests,
@@ -17,7 +16,8 @@ from sitehub_core.index.tantivy.queries import (
     search_by_score,
     with_clauses,
 )
-from sitehub_core.index.tantivy.schema import PART, WHOLE, field_in, items_with_ids, without_role
+from sitehub_core.index.tantivy.schema import PART, WHOLE, items_with_ids, without_role
+from sitehub_core.index.tantivy.selection import Selector
 from sitehub_core.index.tantivy.terms import may_be_in_boilerplate, term_frequencies, with_site_variants
 from sitehub_core.search.query import Query
 from sitehub_core.search.retriever import PageSoFar, Search, Window
@@ -39,9 +39,9 @@ _CANDIDATES_PER_OTHER_WORDING = 1
 class IndexCandidates:
     """The documents that an index offers for ranking in one search, and the term statistics needed to score them."""
 
-    def __init__(
-        self, searcher: Searcher, search: Search, filters: Clauses, *, items_and_parts: int, has_parts: bool
-    ) -> None:
+    def __init__(self, select: Selector, search: Search, items_and_parts: int) -> None:
+        searcher = select.searcher
+        has_parts = select.has_parts
         self._searcher = searcher
         self._request = search.request
         self.wordings = tuple(with_site_variants(searcher, wording) for wording in search.wordings)
@@ -52,13 +52,13 @@ class IndexCandidates:
 
         # A newsletter is searched by entry. But a phrase is checked, and a date is compared, once for each item.
         self._searches_parts = has_parts and not keyword.phrases and not self._request.by_date
-        self._clauses = list(filters)
+        self._clauses = select.filter_clauses(search.filters)
         if has_parts:
             self._clauses.append(without_role(WHOLE if self._searches_parts else PART))
         self._queries = candidate_queries(self.wordings).with_clauses(self._clauses)
         if has_parts and self._request.by_date and not keyword.phrases:
-            has_entry = (Occur.Must, field_in("item", self._items_with_matching_part()))
-            whole_matches = with_clauses(self._queries.whole_matches, [has_entry])
+            has_entry = select.matching_in_one_part(candidate_queries(self.wordings).whole_matches)
+            whole_matches = with_clauses(self._queries.whole_matches, [(Occur.Must, has_entry)])
             self._queries = replace(self._queries, whole_matches=whole_matches)
 
         self.statistics = TermStatistics(items_and_parts, term_frequencies(searcher, self.wordings))
@@ -83,11 +83,6 @@ class IndexCandidates:
         if self._searches_parts and self._may_have_whole_matches:
             return len(item_digests(self._searcher, self._queries.whole_matches))
         return self._whole_match_count
-
-    def _items_with_matching_part(self) -> list[str]:
-        """Return the id digests of the items that have all the words in one part, such as a newsletter's entry."""
-        query = with_clauses(candidate_queries(self.wordings).whole_matches, [without_role(WHOLE)])
-        return item_digests(self._searcher, query)
 
     def _keywords_own_best(self, page: PageSoFar) -> list[StoredDocument]:
         """Fetch the best candidates for the keyword alone, which other wordings may keep out of the first window."""

@@ -59,13 +59,7 @@ class IndexRetriever:
 
     def candidates(self, search: Search) -> IndexCandidates:
         """Return the candidate items for a search by words."""
-        return IndexCandidates(
-            self.searcher,
-            search,
-            self._select.filter_clauses(search.filters),
-            items_and_parts=self.items_and_parts,
-            has_parts=self._select.has_parts,
-        )
+        return IndexCandidates(self._select, search, self.items_and_parts)
 
     def by_date(
         self, filters: Filters, limit: int, offset: int, *, oldest_first: bool = False

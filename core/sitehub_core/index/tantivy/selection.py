@@ -83,8 +83,7 @@ class Selector:
         has_keyword = self.matching_keyword(search)
         is_by_entry = not search.wordings or not search.wordings[0].phrases
         if is_by_entry:
-            # As in a search, a newsletter matches only if one of its entries has all the words.
-            has_keyword = self.with_their_parts(with_clauses(has_keyword, [without_role(WHOLE)]))
+            has_keyword = self.matching_in_one_part(has_keyword)
         query = with_clauses(served, [(Occur.Must, has_keyword)])
         if not any(wording.phrases for wording in search.wordings):
             return query
@@ -113,6 +112,10 @@ class Selector:
         if not self.has_parts:
             return query
         return field_in("item", item_digests(self.searcher, query))
+
+    def matching_in_one_part(self, query: IndexQuery) -> IndexQuery:
+        """Narrow a query so that a newsletter matches only if one of its entries does, and not by several together."""
+        return self.with_their_parts(with_clauses(query, [without_role(WHOLE)]))
 
     def _closest_keys(self, address: AddressQuery) -> Sequence[str]:
         """Return the most exact of an address's keys that some item has, so that `/a#one` does not find `/a#two`."""
