@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from sitehub_core.model.arguments import Arguments
-from sitehub_core.model.errors import RequestError, SourceError
+from sitehub_core.model.errors import SourceError
 from sitehub_core.model.item_lists import ItemList
 from sitehub_core.model.limits import MAX_KEYWORD_CHARS, MAX_PAGE_CHARS
 from sitehub_core.model.replies import Reply, dumps
@@ -99,8 +99,7 @@ def _build_fetch(hub: Hub) -> TextTool:
 
     async def fetch(arguments: Arguments, call: CallMeta) -> Reply:
         citation_id = arguments.keyword("id", _MAX_ID_CHARS)
-        site, item_id = await _locate_item(hub, citation_id, call)
-        return Reply(dumps(await _read_whole_item(hub, site, item_id, call)))
+        return Reply(dumps(await _read_whole_item(hub, citation_id, call)))
 
     return TextTool.of(
         "fetch",
@@ -118,22 +117,17 @@ def _citation(item: dict[str, Any]) -> dict[str, str]:
     return {"id": f"{item['site']}:{item['id']}", "title": item["title"], "url": item["url"] or ""}
 
 
-async def _locate_item(hub: Hub, citation_id: str, call: CallMeta) -> tuple[str, str]:
-    """Return the site code and the item id that `blog:42`, or an item's URL, refers to."""
-    address = read_address(citation_id)
-    if address and address.has_scheme:
-        # The URL's fragment may choose one section, so this page serves only to identify the item.
-        page = await _read_page(hub, "", ReadRequest(citation_id, MAX_PAGE_CHARS), call)
-        return page["site"], page["id"]
-    site, _, item_id = citation_id.partition(":")
-    if not (site and item_id):
-        raise RequestError("id must be that of a search result, such as blog:42")
-    return site, item_id
+async def _read_first_page(hub: Hub, citation_id: str, call: CallMeta) -> dict[str, Any]:
+    """Read the start of the item that `blog:42`, or an item's URL, refers to."""
+    page = await _read_page(hub, "", ReadRequest(citation_id, MAX_PAGE_CHARS), call)
+    if read_address(citation_id):  # A URL's fragment may have chosen one section.
+        return await _read_page(hub, page["site"], ReadRequest(page["id"], MAX_PAGE_CHARS), call)
+    return page
 
 
-async def _read_whole_item(hub: Hub, site: str, item_id: str, call: CallMeta) -> dict[str, Any]:
+async def _read_whole_item(hub: Hub, citation_id: str, call: CallMeta) -> dict[str, Any]:
     """Read an item's text in successive `get_content` calls, up to `MAX_TEXT_CHARS`, and return `fetch`'s output."""
-    first_page = await _read_page(hub, site, ReadRequest(item_id, MAX_PAGE_CHARS), call)
+    first_page = await _read_first_page(hub, citation_id, call)
     text = first_page["content"]
     errors = _error_messages(first_page)
     has_more = "next_offset" in first_page

@@ -45,7 +45,7 @@ async def test_a_limited_key_neither_reads_nor_hears_of_other_sites(gateway):
             == "unknown site 'payroll'; the sites are manual"
         )
         assert "薪酬" not in caller.client.instructions
-        assert "such as blog:42" in await caller.error("fetch", id="page.md")
+        assert "write the id as site:id" in await caller.error("fetch", id="page.md")
         assert "the limit is 256" in await caller.error("search", query="长" * 257)
 
 
