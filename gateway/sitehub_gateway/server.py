@@ -158,7 +158,8 @@ def _build_get_content(hub: Hub) -> TextTool:
 
     async def get_content(arguments: Arguments, call: CallMeta) -> Reply:
         site = arguments.option("site")
-        return await hub.read(site, arguments.item_list(), arguments.read_request(""), call)
+        items = arguments.item_list()
+        return await hub.read(site, items, arguments.read_request(items.as_one), call)
 
     site_property = {**_site_property(hub), "description": "Needed for a bare id, and for /"}
     properties = {"site": site_property, **tool_schemas.READ_PROPERTIES}

@@ -45,6 +45,23 @@ async def test_an_item_or_a_passage_finds_its_subject_on_every_site(tmp_path):
     assert "看门狗给分布式锁续期" in renewal["summary"]
 
 
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "---\ntitle: 红烧肉\nlayout: post\ndate: 2024-01-01\ndraft: true\ncomments: false\n---\n\n先炒糖色。",
+        "\ufeff---\r\ntitle: 红烧肉\r\nlayout: post\r\ndraft: true\r\n---\r\n先炒糖色。",
+        '+++\ntitle = "红烧肉"\nlayout = "post"\ndraft = true\n+++\n先炒糖色。',
+        "红烧肉\n先炒糖色。https://example.com https://example.com/layout/post/draft/title",
+        "```\n红烧肉\n```\n\n红烧肉先炒糖色。![](./layout/post/draft/title.png)",
+    ],
+)
+async def test_the_syntax_of_a_pasted_draft_is_not_its_subject(tmp_path, draft):
+    about_syntax = post("Layout, post, draft and title", "Set title, layout: post, date and draft: true.")
+    posts = [post("红烧肉", "红烧肉先炒糖色。"), about_syntax, *SITES["blog"]]
+    async with hub_of(tmp_path, {"blog": posts}) as hub:
+        assert await hub.ids("blog", like=draft) == ["1"]
+
+
 async def test_a_keyword_and_filters_narrow_the_related_items(tmp_path):
     async with hub_of(tmp_path, SITES) as hub:
         for narrowing in ({"keyword": "任务"}, {"tag": "求助"}, {"until": "2020"}, {"without": "看门狗"}):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import pairwise
 
-from sitehub_core.content.markdown_blocks import read_blocks
+from sitehub_core.content.markdown_blocks import Block, read_blocks
 from sitehub_core.model.errors import RequestError
 from sitehub_core.model.requests import Subject
 from sitehub_core.search.document import Document, Searchable
@@ -15,7 +15,7 @@ from sitehub_core.search.scoring import TermStatistics, rarity
 from sitehub_core.search.segmenter import cut_words
 from sitehub_core.search.vocabulary import ENGLISH_FILLERS
 from sitehub_core.search.words import is_filler
-from sitehub_core.text.addresses import written_addresses
+from sitehub_core.text.addresses import without_addresses
 from sitehub_core.text.tokens import is_cjk_run, tokenise
 
 CountItems = Callable[[Collection[str]], TermStatistics]
@@ -65,16 +65,16 @@ def subjects_of_item(document: Document, count_items: CountItems, section: str =
     return tuple(subjects)
 
 
-def subject_of_passage(passage: str) -> Subject:
-    """Return the subject of a passage of plain text or Markdown. A short first line is taken for its title."""
-    first_line, _, rest = passage.strip().partition("\n")
-    title = ""
-    body = passage
-    if len(first_line) <= _MAX_PASSAGE_TITLE_CHARS:
-        title = first_line
-        body = rest
-    tokenised = _tokenise_markdown(body)
-    weights = _word_weights(Searchable(_tokenise_markdown(title), "", tokenised, len(tokenised)))
+def subject_of_passage(passage: str, title: str = "", labels: Sequence[str] = ()) -> Subject:
+    """Return the subject of a passage of plain text or Markdown. With no `title`, a short first line is its title."""
+    passage = passage.strip()
+    first_line, _, _ = passage.partition("\n")
+    blocks = read_blocks(passage, cuts=[len(first_line)])
+    if not title and blocks and _is_title(blocks[0], first_line):
+        title = blocks.pop(0).text
+    body = "\n".join(_tokenise_prose(block.text) for block in blocks)
+    text = Searchable(_tokenise_prose(title), tokenise(" | ".join(labels)), body, len(body))
+    weights = _word_weights(text)
     if not weights:
         raise RequestError(
             "like has no word that names a subject; give a longer passage, or an item as site:id"
@@ -100,14 +100,15 @@ def headline_key(word: str) -> str:
     return f"#{word}"
 
 
-def _tokenise_markdown(text: str) -> str:
-    return "\n".join(tokenise(_without_addresses(block.text)) for block in read_blocks(text))
+def _is_title(block: Block, first_line: str) -> bool:
+    """Return whether the first block of a passage is its first line, and is short enough to be a title."""
+    is_first_line = block.start < len(first_line) and block.kind != "code"
+    return is_first_line and len(block.text) <= _MAX_PASSAGE_TITLE_CHARS
 
 
-def _without_addresses(text: str) -> str:
-    for _, address in list(written_addresses(text)):
-        text = text.replace(address, " ")
-    return text
+def _tokenise_prose(text: str) -> str:
+    """Tokenise a text, leaving out its web addresses."""
+    return tokenise(without_addresses(text))
 
 
 def _distinctive_words(

@@ -35,10 +35,10 @@ ReadOne = Callable[[ReadRequest], Awaitable[ItemReply]]
 
 
 async def read_items(items: ItemList, request: ReadRequest, read_one: ReadOne) -> Reply:
-    """Answer `get_content`. If its `item_id` is one item's id, read that item, and otherwise each that it lists."""
+    """Answer `get_content`. If `request.item_id` is one item's id, read that item, and otherwise each that it lists."""
     if items.as_one:
         try:
-            page, picture = await read_one(replace(request, item_id=items.as_one))
+            page, picture = await read_one(request)
             return Reply(dumps(page), stale="errors" in page, picture=picture)
         except HubError as error:
             item_exists = isinstance(error, RequestError) and not isinstance(error, NotFoundError)

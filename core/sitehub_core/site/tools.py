@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-import anyio
-
 from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError, NotFoundError, SourceError
@@ -18,8 +16,8 @@ from sitehub_core.model.requests import ReadRequest, SearchContext, SearchReques
 from sitehub_core.model.source import BaseSource
 from sitehub_core.model.wire import RELEASE, CallMeta, HitMeta, ReplyMeta, SiteStatus, check_release
 from sitehub_core.search.results import Rankable, SearchResults
-from sitehub_core.search.subjects import subject_of_passage
 from sitehub_core.search.typos import apply_corrections, choose_corrections, correctable_query
+from sitehub_core.site.pasted_text import subject_of_pasted_text
 from sitehub_core.site.pictures import NoPictureError
 from sitehub_core.site.served import Served
 from sitehub_core.site.several_items import ItemReply, read_items
@@ -70,7 +68,7 @@ class SiteTools:
         if call.merging:
             return await self._read_for_gateway(arguments.read_request(arguments.item_id()), call)
         items = arguments.item_list()
-        request = arguments.read_request("")
+        request = arguments.read_request(items.as_one)
         deadline = Deadline.for_call(self._site.source.settings.timeout_s, call.time_s)
 
         async def read_by_id(one: ReadRequest, item_id: str) -> ItemReply:
@@ -177,7 +175,7 @@ class SiteTools:
     async def _context_for_like(self, like: str, deadline: Deadline) -> SearchContext:
         """Work out what the item or the passage in a search's `like` is about."""
         if not names_an_item(like, [self._site.code]):
-            subject = await anyio.to_thread.run_sync(subject_of_passage, like)
+            subject = await subject_of_pasted_text(like)
             return SearchContext((subject,))
         served = await self._with_named_item(like, partial(self._site.subjects, deadline=deadline))
         card, subjects = served.value

@@ -144,6 +144,11 @@ def written_addresses(text: str) -> Iterator[tuple[int, str]]:
         yield match.start(), match[0].rstrip(_TRAILING_PUNCTUATION)
 
 
+def without_addresses(text: str) -> str:
+    """Return a text with a space in place of each `http` or `https` URL."""
+    return _ADDRESS_IN_PROSE.sub(" ", text)
+
+
 def linked_keys(markdown: str) -> Iterator[tuple[int, str]]:
     """Yield the offset and the normalised form (`address_key`) of each URL in a Markdown text."""
     for start, address in written_addresses(markdown):

@@ -11,7 +11,7 @@ from sitehub_core.model.limits import MAX_LIKE_CHARS
 from sitehub_core.model.replies import without_picture
 from sitehub_core.model.requests import ReadRequest, Subject
 from sitehub_core.model.wire import CallMeta
-from sitehub_core.search.subjects import subject_of_passage
+from sitehub_core.site.pasted_text import subject_of_pasted_text
 from sitehub_core.site.several_items import ItemReply
 from sitehub_core.text.addresses import exact_key, read_address
 from sitehub_gateway.hub.cached_site import CachedSite, SiteResult
@@ -51,14 +51,14 @@ class ItemReader:
     async def resolve_like(self, like: str) -> LikeSubjects:
         """Work out what the item or the passage in a search's `like` is about."""
         if not names_an_item(like, self.sites):
-            return LikeSubjects((await anyio.to_thread.run_sync(subject_of_passage, like),))
+            return LikeSubjects((await subject_of_pasted_text(like),))
         result = await self._find(ReadRequest(like, MAX_LIKE_CHARS), wants_subjects=True)
         response = result.response_or_raise()
         page = response.results[0]
         subjects = response.meta.subjects
         if not subjects:  # An outside server gives only the text.
             passage = f"{page['title']}\n{page['content']}"
-            subjects = (await anyio.to_thread.run_sync(subject_of_passage, passage),)
+            subjects = (await subject_of_pasted_text(passage),)
         return LikeSubjects(subjects, ItemName(result.site, page["id"]))
 
     async def _find(self, request: ReadRequest, *, wants_subjects: bool) -> SiteResult:
