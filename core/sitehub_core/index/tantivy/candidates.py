@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
-from tantivy import DocAddress, Occur, Searcher
+from tantivy import DocAddress, Occur
 from tantivy import Query as IndexQuery
 
 from sitehub_core.index.tantivy.documents import StoredDocument
