@@ -258,6 +258,21 @@ async def test_a_site_with_no_index_loses_its_cached_answers_when_a_read_finds_n
 
 
 @pytest.mark.usefixtures("patient_cache")
+async def test_a_read_of_several_items_clears_a_site_with_no_index_only_if_one_is_missing(
+    request, hub_with, redis, store, cached, caplog
+):
+    posts = site_in("sqlite", request, count=2)
+    async with hub_with({"blog": posts.table(index=False)}, redis_url=redis.url) as hub:
+        await cached(hub, site="blog")
+        await hub.call("get_content", site="blog", item_id="1|2")
+        await hub.ids("blog", "缓存")
+        assert cache_states(caplog, "blog")[-1] == "hit"
+        posts.delete(1)
+        await hub.call("get_content", site="blog", item_id="1|2")
+        assert await hub.ids("blog", "缓存") == ["2"]
+
+
+@pytest.mark.usefixtures("patient_cache")
 async def test_a_read_by_address_clears_a_site_with_no_index_only_if_no_site_has_the_item(
     request, hub_with, pages, redis, store, cached, caplog
 ):

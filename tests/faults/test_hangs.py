@@ -1,5 +1,6 @@
 """Sites that hang, and bursts of calls."""
 
+import socket
 from unittest.mock import patch
 
 import anyio
@@ -199,3 +200,28 @@ async def test_a_search_that_waited_for_a_hung_site_goes_on_to_correct_no_typo(t
             door.hold("docs")
             reply = await hub.call("search_all", keyword="javscript")
     assert (errors(reply), len(asked)) == ({"docs": "no answer within 1 s"}, 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("tool", "arguments", "expected"),
+    [
+        ("search_all", {"like": "https://a.example/1.html", "sites": "docs"}, ["2.md"]),
+        ("get_content", {"item_id": "https://a.example/1.html|https://a.example/2.html"}, ["1.md", "2.md"]),
+        ("get_content", {"item_id": "docs:1.md|docs:3.md|silent:9", "max_len": 600}, ["1.md", "3.md", None]),
+    ],
+    ids=["like an address", "two addresses", "a long item beside it"],
+)
+async def test_a_silent_site_does_not_use_up_the_time_of_the_others(
+    tmp_path, pages, tool, arguments, expected
+):
+    pages.put_all({1: "分布式锁靠看门狗续期。" * 40, 2: "分布式锁靠看门狗续期。" * 9, 3: "散步"})
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        silent = {"url": f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", "timeout_s": 3}
+        sites = {"silent": silent, "docs": pages.table(base_url="https://a.example/", timeout_s=3)}
+        async with open_hub(write_config(tmp_path, sites)) as hub:
+            await hub.until(lambda reply: reply["results"], sites="docs")
+            reply = await hub.call(tool, **arguments)
+
+    entries = reply.get("items") or reply["results"]
+    assert [None if "error" in entry else entry["id"] for entry in entries] == expected

@@ -90,6 +90,17 @@ async def test_the_short_way_covers_all_of_its_sites(other_hub, tmp_path):
     assert section["content"] == LONG[LONG.index("## 第 19 节") :]
 
 
+async def test_several_items_and_long_addresses_are_no_fault_of_the_other_hub(other_hub, tmp_path, caplog):
+    addresses = [f"https://a.example/{n}/{'x' * 500}" for n in range(45)]
+    async with open_hub(federating(tmp_path, other_hub, hub=True)) as hub:
+        read = await hub.call("get_content", site="team", item_id="docs/a.md|wiki/a.md")
+        found = await hub.call("search_content", site="team", keyword=addresses)
+
+    assert [item["id"] for item in read["items"]] == ["docs/a.md", "wiki/a.md"]
+    assert list(found["addresses"]) == addresses
+    assert "site is down" not in caplog.text
+
+
 async def test_the_diagnosis_passes_on_its_size_and_its_troubles(other_hub, tmp_path):
     status = await diagnosis(federating(tmp_path, other_hub, hub=True), "team")
     assert (status.state, status.items, [text[:5] for text in status.warnings]) == ("ready", 2, ["gone:"])

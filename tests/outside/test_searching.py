@@ -153,6 +153,13 @@ async def test_offset_tag_since_and_sort_apply_to_the_hits(news):
     assert [arguments["n"] for _, arguments in news.sent] == [3, 50, 50, 50]
 
 
+async def test_other_wordings_are_not_ignored_in_silence(news):
+    news.answers(find=says({"hits": [hit(1)]}))
+    async with news.open() as hub:
+        found = await hub.call("search_content", site="news", keyword="池", also="pool")
+    assert found["sites"]["news"] == {"matches": 1, "note": "it was searched by keyword alone, without also"}
+
+
 async def test_a_filter_over_part_of_the_hits_says_so(news):
     news.answers(find=says({"hits": [hit(key, tags=["a"]) for key in range(50)]}))
     async with news.open() as hub:

@@ -1,5 +1,7 @@
 """`like`: the items on the same subject as an item or a passage."""
 
+import json
+
 import pytest
 
 from tests.search.test_entries import issue
@@ -66,6 +68,24 @@ async def test_a_keyword_and_filters_narrow_the_related_items(tmp_path):
     async with hub_of(tmp_path, SITES) as hub:
         for narrowing in ({"keyword": "任务"}, {"tag": "求助"}, {"until": "2020"}, {"without": "看门狗"}):
             assert names(await hub.call("search_all", like="blog:1", **narrowing)) == {("forum", "1")}
+
+
+async def test_a_related_item_that_only_another_wording_found_is_marked(tmp_path):
+    async with hub_of(tmp_path, SITES) as hub:
+        reply = await hub.call("search_all", like="blog:1", keyword="任务", also="看门狗")
+
+    assert {hit["site"]: hit.get("matched") for hit in reply["results"]} == {"blog": "看门狗", "forum": None}
+
+
+async def test_a_bare_id_of_any_form_names_its_item_and_other_short_texts_are_passages(tmp_path):
+    entries = [
+        {"id": item_id, "name": "Redis 分布式锁", "summary": LOCK} for item_id in ("my notes.zip", "b")
+    ]
+    entries.append({"id": "c", "name": "散步", "summary": FILLER})
+    (tmp_path / "res.json").write_text(json.dumps(entries))
+    async with open_hub(write_config(tmp_path, {"res": {"path": "res.json"}})) as hub:
+        assert await hub.ids("res", like="my notes.zip") == ["b"]
+        assert sorted(await hub.ids("res", like="Redis 分布式锁")) == ["b", "my notes.zip"]
 
 
 async def test_a_subject_that_no_item_has_gives_nothing_and_a_hint(tmp_path):

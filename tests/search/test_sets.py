@@ -101,7 +101,7 @@ async def test_a_large_site_with_no_index_refuses_what_would_read_it_all(tmp_pat
         narrowed = await hub.call("search_all", count_by="year", keyword="乙")
 
     for error in (*(reply["errors"][0]["error"] for reply in replies), contents):
-        assert "works on at most 300 items, and here there are 302" in error
+        assert "works on at most 300 items;" in error
     assert narrowed["sites"]["blog"]["counts"] == {"2020": 1}
 
 
@@ -139,6 +139,88 @@ async def test_every_address_is_answered_however_they_are_listed(hub):
         reply = await hub.call("search_all", limit=9, **listing)
         assert reply["addresses"] == USES, listing
         assert [hit["id"] for hit in reply["results"]] == ["4", "5", "3", "1"]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "工具：{}\n文章：{}",
+        "`{}` `{}`",
+        "({}) （{}）",
+        "['{}', '{}']",
+        "**{}**、【{}】",
+        "见{}，很好用。还有{}（转载）",
+    ],
+)
+async def test_addresses_are_picked_out_of_the_text_around_them(hub, template):
+    addresses = ["https://a.example/net", "https://b.example/log?x=1,2"]
+    reply = await hub.call("search_all", keyword=template.format(*addresses))
+
+    assert reply["addresses"] == dict(zip(addresses, [["blog:5", "blog:1"], ["blog:3"]], strict=True))
+
+
+@pytest.mark.parametrize("index", [True, False], ids=["index", "no index"])
+async def test_an_addresss_own_punctuation_is_kept_and_a_sentences_full_stop_is_not(tmp_path, index):
+    linked = [
+        "https://w.example/Apple_Inc.",
+        "https://w.example/Go_(game)",
+        "https://w.example/你好，世界",
+        "https://archive.example/2020/https://a.example/",
+        "https://w.example/plain",
+    ]
+    posts = [post("链接", f"[这里]({address})") for address in linked]
+    typed = [*linked[:-1], f"{linked[-1]}."]
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": index}) as hub:
+        reply = await hub.call("search_all", keyword=" ".join(typed))
+
+    assert reply["addresses"] == {address: [f"blog:{n}"] for n, address in enumerate(typed, 1)}
+
+
+async def test_a_site_with_no_index_says_when_it_checked_only_some_links(tmp_path):
+    posts = [post("新", f"https://a.example/tool/issues/{n}", updated_at="2020-01-01") for n in range(301)]
+    posts.append(post("旧", "https://a.example/tool", updated_at="2010-01-01"))
+    addresses = "https://a.example/tool https://c.example/never"
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": False}) as hub:
+        reply = await hub.call("search_all", keyword=addresses)
+        narrowed = await hub.call("search_all", keyword=addresses, until="2019")
+
+    assert "only 300 of its items with a similar address were checked" in reply["errors"][0]["error"]
+    assert (narrowed["addresses"]["https://a.example/tool"], narrowed.get("errors")) == (["blog:302"], None)
+
+
+async def test_a_refusal_does_not_give_away_what_many_items_withhold(tmp_path):
+    posts = [post("甲", "你好 <!-- 暗号 https://a.example/secret -->")] * 301
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": False}) as hub:
+        withheld, withheld_address, absent, shown = [
+            await hub.call("search_all", keyword=keyword, count_by="year")
+            for keyword in ("暗号", "https://a.example/secret", "暗语", "你好")
+        ]
+
+    for reply in (withheld, withheld_address, absent):
+        assert (reply["sites"]["blog"]["matches"], reply.get("errors")) == (0, None)
+    assert "works on at most 300 items" in shown["errors"][0]["error"]
+
+
+@pytest.mark.parametrize("index", [True, False], ids=["index", "no index"])
+async def test_pages_reach_every_match_of_another_wording(tmp_path, index):
+    posts = [post(f"问候{'啊' * (n % 7)}", "你好") for n in range(70)] + [post("火山")]
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": index}) as hub:
+        pages = [
+            await hub.call("search_content", site="blog", keyword="火山", also="你好", limit=15, offset=at)
+            for at in range(0, 75, 15)
+        ]
+
+    assert sorted(int(hit["id"]) for page in pages for hit in page["results"]) == list(range(1, 72))
+    assert all(page["sites"]["blog"]["matches"] >= 70 for page in pages)
+
+
+@pytest.mark.parametrize("index", [True, False], ids=["index", "no index"])
+async def test_without_takes_a_quoted_word_exactly_and_a_number_whole(tmp_path, index):
+    posts = [post("入门", text) for text in ("live", "liveness", "1,000 元", "第 1 课", "返回 None")]
+    expected = {"liveness": "345", '"liveness"': "1345", "1,000": "1245", '"None"': "1234"}
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": index}) as hub:
+        for without, ids in expected.items():
+            assert sorted(await hub.ids("blog", "入门", without=without)) == list(ids), without
 
 
 async def test_addresses_beside_words_and_filters(hub):

@@ -9,8 +9,18 @@ _SCHEME = "https?://"
 _SEPARATOR = re.compile(rf"""\s+|[|｜,，、;；](?=["'<]?{_SCHEME})""", re.I)
 _MARKDOWN_LINK = re.compile(rf"\[[^\[\]]*+\]\(({_SCHEME}(?:[^\s()]|\([^\s()]*+\))++)\)", re.I)
 BARS = re.compile("[|｜]")
-_AROUND_AN_ADDRESS = '|｜,，、;；。"<>'
-_LIST_MARKER = re.compile(r"[-*+•|｜,，、;；]+|\d+[.、)]")
+_CHINESE_PUNCTUATION = "，。、；：！？（）【】「」《》“”"
+# An address that may touch a label, brackets or quotes: `工具：https://a.com/x（好用）`.
+_ADDRESS_IN_TEXT = re.compile(
+    rf"""(?<![/=])'?{_SCHEME}(?:       # After a slash or `=`, it is part of another address.
+        [^\s()\[\]<>`"{_CHINESE_PUNCTUATION}]
+        |\([^\s()]*+\)|\[[^\s\[\]]*+\]  # Brackets, if they are balanced.
+        |(?<![!-~])[{_CHINESE_PUNCTUATION}](?=[^\W\x00-\x7f])  # Punctuation within a Chinese title.
+    )++""",
+    re.I | re.VERBOSE,
+)
+_AROUND_AN_ADDRESS = '|｜,，、;；。"<>*'
+_LIST_MARKER = re.compile(r"\W+|\d+[.、)]")
 
 
 def split_addresses(text: str) -> tuple[list[str], str]:
@@ -19,7 +29,8 @@ def split_addresses(text: str) -> tuple[list[str], str]:
     Among words, only two or more addresses with a scheme make a list. So `curl http://localhost:80 refused` and
     `ASP.NET/MVC 和 ASP.NET/Core` are returned whole, with no addresses.
     """
-    pieces = _SEPARATOR.split(_MARKDOWN_LINK.sub(r" \1 ", text))
+    spaced = _ADDRESS_IN_TEXT.sub(r" \g<0> ", _MARKDOWN_LINK.sub(r" \1 ", text))
+    pieces = _SEPARATOR.split(spaced)
     pieces = [piece for piece in pieces if piece and not _LIST_MARKER.fullmatch(piece)]
     has_words = not all(map(_addresses_in, pieces))
     addresses = []

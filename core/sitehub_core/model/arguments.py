@@ -19,6 +19,7 @@ from sitehub_core.model.limits import (
     DEFAULT_RESULTS,
     MAX_ADDRESSES,
     MAX_EXCLUDED_WORDS,
+    MAX_ID_CHARS,
     MAX_KEYWORD_CHARS,
     MAX_LIKE_CHARS,
     MAX_LINK_CHARS,
@@ -43,7 +44,7 @@ _MAX_TEXT_CHARS = 1024
 _MAX_LIST_CHARS = (MAX_ADDRESSES + 1) * MAX_LINK_CHARS
 """The length limit of an argument that lists addresses or ids. Each of them has a limit of its own too."""
 _CODE_SEPARATOR = re.compile(r"""[,、;\[\]"']""")
-_WORD_SEPARATOR = re.compile("[|｜,，、]")
+_WORD_SEPARATOR = re.compile(r"[|｜，、]|,(?!\d{3}\b)")  # The comma of `1,000` is no separator.
 
 
 class Arguments:
@@ -174,7 +175,7 @@ class Arguments:
 
     def item_id(self) -> str:
         """Read the `item_id` of a `get_content` call from a gateway, which is always one item's id or address."""
-        return self.keyword("item_id", _MAX_TEXT_CHARS)
+        return self.keyword("item_id", MAX_ID_CHARS)
 
     def item_list(self) -> ItemList:
         """Read and check the `item_id` of `get_content`, which names one item or several."""

@@ -79,6 +79,13 @@ class Deadline:
         """
         return self.remaining_s >= timeout_s / 2
 
+    def for_other_claims(self) -> "Deadline":
+        """Return how long to wait, once one site has an item at an address, for a site that has it more exactly.
+
+        That is a fifth of the time left, so that a site that hangs leaves time for the search or read that follows.
+        """
+        return self._share(0.2)
+
     def allows_another_round(self) -> bool:
         """Return whether enough time is left to correct a typo and search again."""
         return self.remaining_s >= self.allowed_s / 5

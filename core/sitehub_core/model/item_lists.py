@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from sitehub_core.model.errors import NotFoundError, RequestError
 from sitehub_core.model.lengths import check_length, length_limit
-from sitehub_core.model.limits import MAX_ITEMS_PER_READ
+from sitehub_core.model.limits import MAX_ID_CHARS, MAX_ITEMS_PER_READ
 from sitehub_core.text.addresses import address_key, read_address
 
-_MAX_ID_CHARS = 1024
 _ID_LIKE = re.compile(
     r"[0-9]+"
     r"|\S+\.(?:md|html)"
@@ -41,13 +40,13 @@ class ItemList:
     @classmethod
     def of_text(cls, text: str) -> "ItemList":
         """Return the list for an argument that came as a string."""
-        if not _SEPARATOR.search(text):
+        if not is_split_as_list(text):
             return cls(_checked_id(text), ())
         pieces = [piece.strip() for piece in _SEPARATOR.split(text)]
         ids = tuple(piece for piece in pieces if piece)
         if not ids:
             return cls(_checked_id(text), ())
-        if len(text) > length_limit(text, _MAX_ID_CHARS) or _is_address_of_first(text, ids[0]):
+        if len(text) > length_limit(text, MAX_ID_CHARS) or _is_address_of_first(text, ids[0]):
             return cls("", ids)
         return cls(text, ids)
 
@@ -87,10 +86,20 @@ def possible_items(text: str, site: str, codes: Collection[str]) -> list[ItemNam
 
 
 def names_an_item(like: str, codes: Collection[str]) -> bool:
-    """Return whether the `like` of a search names an item. If not, it is a passage."""
+    """Return whether the `like` of a search names an item. If so, it is never taken for a passage."""
     if "\n" in like:
         return False
     return bool(read_address(like) or _split_site_prefix(like, codes) or _ID_LIKE.fullmatch(like))
+
+
+def may_be_an_id(text: str) -> bool:
+    """Return whether a text is one line, and short enough to be an item's id."""
+    return "\n" not in text and len(text) <= MAX_ID_CHARS
+
+
+def is_split_as_list(item_id: str) -> bool:
+    """Return whether an id holds a character that also separates the ids of a list."""
+    return bool(_SEPARATOR.search(item_id))
 
 
 def _split_site_prefix(text: str, codes: Collection[str]) -> ItemName | None:
@@ -113,5 +122,5 @@ def _is_address_of_first(text: str, first: str) -> bool:
 def _checked_id(item_id: str) -> str:
     if not item_id:
         raise RequestError("item_id is required; use the id of a search result")
-    check_length("item_id", item_id, length_limit(item_id, _MAX_ID_CHARS))
+    check_length("item_id", item_id, length_limit(item_id, MAX_ID_CHARS))
     return item_id

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sitehub_core.search.query import Query, exact_form
 from sitehub_core.search.readings import with_unannotated_copy
 from sitehub_core.search.retriever import Retrieved
-from sitehub_core.search.scoring import holds_all
+from sitehub_core.search.scoring import holds, holds_all
 
 
 def filter_by_phrases(documents: Sequence[Retrieved], wordings: Sequence[Query]) -> list[Retrieved]:
@@ -13,6 +13,13 @@ def filter_by_phrases(documents: Sequence[Retrieved], wordings: Sequence[Query])
     if not any(query.phrases for query in wordings):
         return list(documents)
     return [document for document in documents if has_phrases(document, wordings)]
+
+
+def has_excluded(document: Retrieved, excluded: Query) -> bool:
+    """Return whether a document contains a word of `without`. A quoted word must be there exactly."""
+    if not holds(document.searchable, excluded.words[0]):
+        return False
+    return not excluded.phrases or has_phrases(document, [excluded])
 
 
 def has_phrases(document: Retrieved, wordings: Sequence[Query]) -> bool:

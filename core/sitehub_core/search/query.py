@@ -174,7 +174,7 @@ def parse_excluded(text: str, synonyms: Synonyms) -> Query:
     tokenised = tokenise(text)
     if len(query.words) == 1 and query.words[0].key == tokenised:
         return query
-    return query_of_words([tokenised])
+    return replace(query_of_words([tokenised]), phrases=query.phrases)
 
 
 def query_of_words(keys: Sequence[str]) -> Query:

@@ -18,7 +18,7 @@ def run_search(retriever: Retriever, search: Search) -> SearchResults:
     if search.filters.tag:
         known_tags = retriever.tags_instead_of(search.filters.tag)
         if known_tags is not None:
-            return _without_the_tag(retriever, search, known_tags)
+            return _answer_unknown_tag(retriever, search, known_tags)
     found = _search_words_or_addresses(retriever, search)
     if search.request.lists_addresses:
         found.address_uses = retriever.address_uses(search)
@@ -69,7 +69,7 @@ def _counted(tally: Tally, search: Search) -> SearchResults:
     return found
 
 
-def _without_the_tag(retriever: Retriever, search: Search, known_tags: Sequence[str]) -> SearchResults:
+def _answer_unknown_tag(retriever: Retriever, search: Search, known_tags: Sequence[str]) -> SearchResults:
     """Return the empty answer of a site that lacks the requested tag, with the tags that it does have."""
     if search.request.count_by:
         found = _counted(Tally(0, {}), search)

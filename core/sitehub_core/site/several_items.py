@@ -36,14 +36,36 @@ ReadOne = Callable[[ReadRequest], Awaitable[ItemReply]]
 
 async def read_items(items: ItemList, request: ReadRequest, read_one: ReadOne) -> Reply:
     """Answer `get_content`. If `request.item_id` is one item's id, read that item, and otherwise each that it lists."""
-    if items.as_one:
-        try:
-            page, picture = await read_one(request)
-            return Reply(dumps(page), stale="errors" in page, picture=picture)
-        except HubError as error:
-            item_exists = isinstance(error, RequestError) and not isinstance(error, NotFoundError)
-            if item_exists or not items.as_several:
-                raise
+    if not items.as_several:
+        return await _read_item(request, read_one)
+    if not items.as_one:
+        return await _read_list(items, request, read_one)
+
+    # Both are tried at once, so that a site that hangs on the first leaves the other sites their time for the second.
+    as_one, as_list = await anyio.gather(
+        _reply_or_error(_read_item(request, read_one)),
+        _reply_or_error(_read_list(items, request, read_one)),
+    )
+    item_exists = isinstance(as_one, Reply | RequestError) and not isinstance(as_one, NotFoundError)
+    outcome = as_one if item_exists else as_list
+    if isinstance(outcome, HubError):
+        raise outcome
+    return outcome
+
+
+async def _reply_or_error(reading: Awaitable[Reply]) -> Reply | HubError:
+    try:
+        return await reading
+    except HubError as error:
+        return error
+
+
+async def _read_item(request: ReadRequest, read_one: ReadOne) -> Reply:
+    page, picture = await read_one(request)
+    return Reply(dumps(page), stale="errors" in page, picture=picture)
+
+
+async def _read_list(items: ItemList, request: ReadRequest, read_one: ReadOne) -> Reply:
     ids = items.checked_several()
     if request.offset:
         raise RequestError("offset works on one item; read that item alone")
@@ -72,7 +94,8 @@ async def _read_sharing_length(ids: Sequence[str], request: ReadRequest, read_on
     if gain >= _MIN_GAIN_CHARS:
         longer_pages = await anyio.gather(*(read_page(ids[number], share + gain) for number in cut))
         for number, page in zip(cut, longer_pages, strict=True):
-            pages[number] = page
+            if "content" in page:  # If a slow site has used up the call's time, the shorter page stands.
+                pages[number] = page
     return pages
 
 

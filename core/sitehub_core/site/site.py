@@ -1,6 +1,6 @@
 """The `Site` class, which answers search and read requests from a site's index or from its source."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -245,13 +245,17 @@ class Site:
             imply_type_words(query, self.source.type_words)
             for query in parse_wordings(request.wordings, synonyms)
         ]
-        addresses = tuple(map(self._plan_address, request.addresses))
+        addresses = tuple(self._plan_addresses(request.addresses))
         return Search(request, tuple(wordings), filters, addresses, anyio.from_thread.check_cancelled)
 
-    def _plan_address(self, typed: str) -> AddressQuery:
-        address = read_address(typed)
-        assert address
-        return AddressQuery(typed, (address.key, *self._object_keys_at(address.key)), address.exact_keys)
+    def _plan_addresses(self, typed_addresses: Sequence[str]) -> Iterator[AddressQuery]:
+        """Yield a query for each address. A final full stop may be the address's or a sentence's, so it gives two."""
+        for typed in typed_addresses:
+            for text in dict.fromkeys([typed, typed.rstrip(".!")]):
+                address = read_address(text)
+                if address:
+                    keys = (address.key, *self._object_keys_at(address.key))
+                    yield AddressQuery(typed, keys, address.exact_keys)
 
     def _object_keys_at(self, wanted_key: str) -> list[str]:
         """Return the object-storage keys of the files whose download URL, once normalised, is `wanted_key`.

@@ -10,14 +10,14 @@ from typing import Any, TypeVar
 from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError, NotFoundError, SourceError
-from sitehub_core.model.item_lists import names_an_item, possible_items
+from sitehub_core.model.item_lists import ItemName, possible_items
 from sitehub_core.model.replies import Reply, dumps, search_reply, stale_notice, without_picture
 from sitehub_core.model.requests import ReadRequest, SearchContext, SearchRequest, Subject
 from sitehub_core.model.source import BaseSource
 from sitehub_core.model.wire import RELEASE, CallMeta, HitMeta, ReplyMeta, SiteStatus, check_release
 from sitehub_core.search.results import Rankable, SearchResults
 from sitehub_core.search.typos import apply_corrections, choose_corrections, correctable_query
-from sitehub_core.site.pasted_text import subject_of_pasted_text
+from sitehub_core.site.like import LikeSubjects, resolve_like
 from sitehub_core.site.pictures import NoPictureError
 from sitehub_core.site.served import Served
 from sitehub_core.site.several_items import ItemReply, read_items
@@ -174,12 +174,16 @@ class SiteTools:
 
     async def _context_for_like(self, like: str, deadline: Deadline) -> SearchContext:
         """Work out what the item or the passage in a search's `like` is about."""
-        if not names_an_item(like, [self._site.code]):
-            subject = await subject_of_pasted_text(like)
-            return SearchContext((subject,))
-        served = await self._with_named_item(like, partial(self._site.subjects, deadline=deadline))
-        card, subjects = served.value
-        return SearchContext(subjects, like_id=card["id"])
+
+        async def describe_item(name: str) -> LikeSubjects:
+            served = await self._with_named_item(name, partial(self._site.subjects, deadline=deadline))
+            card, subjects = served.value
+            return LikeSubjects(subjects, ItemName(self._site.code, card["id"]))
+
+        resolved = await resolve_like(like, [self._site.code], describe_item, takes_bare_ids=True)
+        if resolved.item:
+            return SearchContext(resolved.subjects, like_id=resolved.item.item_id)
+        return SearchContext(resolved.subjects)
 
     def _linker(self) -> "_Linker":
         return _Linker(self._site.code, self._site.source)

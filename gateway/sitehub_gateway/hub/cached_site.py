@@ -25,7 +25,6 @@ from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import CallMeta
 from sitehub_core.search.typos import SiteSpellings
 from sitehub_core.serving.logs import record_site_call
-from sitehub_core.text.addresses import read_address
 from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
 from sitehub_gateway.clients.errors import ClientError
 from sitehub_gateway.clients.site import SiteResponse, SiteServerClient
@@ -137,9 +136,6 @@ class CachedSite:
         meta.wants_subjects = wants_subjects
         send = partial(self.breaker.call, read, meta, self.deadline(caller, started_at))
         result = await self._fetch((request, wants_subjects, caller.route), send, is_search=False)
-        # An address is tried on many sites, so only the hub knows whether its item is gone.
-        if result.may_be_unnoticed_withdrawal and not read_address(request.item_id):
-            self.forget_responses()
         record_site_call(self.config.code, time.monotonic() - started, result.outcome, result.cache)
         return result
 

@@ -16,7 +16,7 @@ from sitehub_core.model.source import QUESTION_TYPE
 from sitehub_core.model.wire import CallMeta, SiteStatus
 from sitehub_core.search.typos import SiteSpellings, apply_corrections, choose_corrections, correctable_query
 from sitehub_core.serving.stdio import arrived_at
-from sitehub_core.site.several_items import read_items
+from sitehub_core.site.like import LikeSubjects
 from sitehub_gateway.clients.errors import BUSY
 from sitehub_gateway.clients.factory import build_breaker
 from sitehub_gateway.clients.loops import LOOP, has_looped
@@ -25,7 +25,7 @@ from sitehub_gateway.hub.admission import Admission
 from sitehub_gateway.hub.cached_site import CachedSite, SiteResult
 from sitehub_gateway.hub.fan_out import FanOut, write_reply
 from sitehub_gateway.hub.merge import merge
-from sitehub_gateway.hub.reading import ItemReader, LikeSubjects
+from sitehub_gateway.hub.reading import ItemReader
 from sitehub_gateway.hub.redis_client import RedisClient
 
 _NO_QUESTIONS = (
@@ -107,7 +107,7 @@ class Hub:
         code = named[0].config.code if named else ""
         async with self._turn(object(), named or list(self.sites.values()), caller) as started_at:
             reader = ItemReader(self.sites, code, caller, started_at)
-            return await read_items(items, request, reader.read)
+            return await reader.read(items, request)
 
     async def health(self) -> dict[str, SiteStatus]:
         """Return each site's status, by code."""

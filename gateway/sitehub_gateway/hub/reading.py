@@ -1,28 +1,20 @@
 """Finding the item that an id, a `site:id` or an address names, on the sites that a caller may read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import anyio
 
 from sitehub_core.model.errors import NotFoundError
-from sitehub_core.model.item_lists import ItemName, names_an_item, possible_items
+from sitehub_core.model.item_lists import ItemList, ItemName, possible_items
 from sitehub_core.model.limits import MAX_LIKE_CHARS
-from sitehub_core.model.replies import without_picture
-from sitehub_core.model.requests import ReadRequest, Subject
+from sitehub_core.model.replies import Reply, without_picture
+from sitehub_core.model.requests import ReadRequest
 from sitehub_core.model.wire import CallMeta
-from sitehub_core.site.pasted_text import subject_of_pasted_text
-from sitehub_core.site.several_items import ItemReply
+from sitehub_core.site.like import LikeSubjects, resolve_like, subject_of_text
+from sitehub_core.site.several_items import ItemReply, read_items
 from sitehub_core.text.addresses import exact_key, read_address
 from sitehub_gateway.hub.cached_site import CachedSite, SiteResult
-
-
-@dataclass(frozen=True, slots=True)
-class LikeSubjects:
-    """What the `like` of a search is about, and the item that it names, if it is no passage."""
-
-    subjects: tuple[Subject, ...] = ()
-    item: ItemName | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +27,23 @@ class ItemReader:
     caller: CallMeta
     started_at: float
 
-    async def read(self, request: ReadRequest) -> ItemReply:
+    async def read(self, items: ItemList, request: ReadRequest) -> Reply:
+        """Answer `get_content`."""
+
+        async def read_one(one: ReadRequest) -> ItemReply:
+            may_be_a_list = bool(items.as_several) and one.item_id == items.as_one
+            return await self._read_page(one, is_guess=may_be_a_list)
+
+        return await read_items(items, request, read_one)
+
+    async def resolve_like(self, like: str) -> LikeSubjects:
+        """Work out what the item or the passage in a search's `like` is about."""
+        takes_bare_ids = bool(self.site) and self.sites[self.site].is_ours
+        return await resolve_like(like, self.sites, self._describe_item, takes_bare_ids=takes_bare_ids)
+
+    async def _read_page(self, request: ReadRequest, *, is_guess: bool) -> ItemReply:
         """Return one page of an item. If its site fails, that error is raised."""
-        result = await self._find(request, wants_subjects=False)
+        result = await self._find(request, is_guess=is_guess)
         response = result.response_or_raise()
         page = response.results[0]
         if request.image and not self.sites[result.site].is_ours:
@@ -48,58 +54,75 @@ class ItemReader:
             page = {**page, "errors": response.errors}
         return ItemReply(page, response.picture)
 
-    async def resolve_like(self, like: str) -> LikeSubjects:
-        """Work out what the item or the passage in a search's `like` is about."""
-        if not names_an_item(like, self.sites):
-            return LikeSubjects((await subject_of_pasted_text(like),))
-        result = await self._find(ReadRequest(like, MAX_LIKE_CHARS), wants_subjects=True)
+    async def _describe_item(self, name: str) -> LikeSubjects:
+        """Return what the item with an id or an address is about."""
+        result = await self._find(ReadRequest(name, MAX_LIKE_CHARS), wants_subjects=True)
         response = result.response_or_raise()
         page = response.results[0]
         subjects = response.meta.subjects
         if not subjects:  # An outside server gives only the text.
-            passage = f"{page['title']}\n{page['content']}"
-            subjects = (await subject_of_pasted_text(passage),)
+            subjects = (await subject_of_text(f"{page['title']}\n{page['content']}"),)
         return LikeSubjects(subjects, ItemName(result.site, page["id"]))
 
-    async def _find(self, request: ReadRequest, *, wants_subjects: bool) -> SiteResult:
-        """Try each item that a request's `item_id` may name, and return the first result that is not "not found"."""
-        for site, item_id in possible_items(request.item_id, self.site, self.sites):
-            named = replace(request, item_id=item_id)
-            if read_address(item_id):
-                return await self._find_at_address(site, named, wants_subjects)
-            result = await self._read_on(self.sites[site], named, wants_subjects)
-            if not isinstance(result.error, NotFoundError):
-                break
-        return result
+    async def _find(
+        self, request: ReadRequest, *, wants_subjects: bool = False, is_guess: bool = False
+    ) -> SiteResult:
+        """Try each item that a request's `item_id` may name, and return the result of the site that has it.
 
-    async def _find_at_address(self, site: str, request: ReadRequest, wants_subjects: bool) -> SiteResult:
-        """Read the item at a URL. Try the named site first, if any, and then all the other sites at once.
-
-        Outside servers and other hubs are tried only if they are named.
+        With `is_guess`, the `item_id` may name no item at all, so finding none is no sign that one was withdrawn.
         """
-        named = [self.sites[site]] if site else []
-        others = [other for other in self.sites.values() if other.is_ours and other not in named]
         results: list[SiteResult] = []
-        for group in (named, others):
-            results += await anyio.gather(
-                *(self._read_on(member, request, wants_subjects) for member in group)
-            )
+        for sites, item_id in self._places_to_look(request.item_id):
+            results += await self._read_on(sites, replace(request, item_id=item_id), wants_subjects)
             if not all(isinstance(result.error, NotFoundError) for result in results):
                 break
 
         found = [result for result in results if result.response]
         if found:
-            return max(found, key=lambda result: _has_exactly(result, request.item_id))
+            return max(found, key=lambda result: _has_exactly(result, item_id))
         for result in results:
-            if result.may_be_unnoticed_withdrawal:
+            if result.may_be_unnoticed_withdrawal and not is_guess:
                 self.sites[result.site].forget_responses()
         for result in results:
             if not isinstance(result.error, NotFoundError):  # A site that failed may have the item.
                 return result
-        raise NotFoundError("item not found at that address; search for it to see which items link to it")
+        if read_address(item_id):
+            raise NotFoundError("item not found at that address; search for it to see which items link to it")
+        return results[-1]
 
-    async def _read_on(self, site: CachedSite, request: ReadRequest, wants_subjects: bool) -> SiteResult:
-        return await site.read(request, self.caller, self.started_at, wants_subjects=wants_subjects)
+    def _places_to_look(self, name: str) -> Iterator[tuple[list[CachedSite], str]]:
+        """Yield the sites that may have a named item, each group with the id or address to ask it for.
+
+        An address is tried on the named site first, if any, and then on all the others. Outside servers and other hubs
+        are tried only if they are named.
+        """
+        for site, item_id in possible_items(name, self.site, self.sites):
+            named = [self.sites[site]] if site else []
+            yield named, item_id
+            if read_address(item_id):
+                others = [other for other in self.sites.values() if other.is_ours and other not in named]
+                yield others, item_id
+                return
+
+    async def _read_on(
+        self, sites: Sequence[CachedSite], request: ReadRequest, wants_subjects: bool
+    ) -> list[SiteResult]:
+        """Ask some sites for an item at once. When one has it, the others are given only a little longer to answer."""
+        results: dict[CachedSite, SiteResult] = {}
+
+        async def read_on(site: CachedSite) -> None:
+            results[site] = await site.read(
+                request, self.caller, self.started_at, wants_subjects=wants_subjects
+            )
+            if results[site].response:
+                wait_s = site.deadline(self.caller, self.started_at).for_other_claims().remaining_s
+                scope = tasks.cancel_scope
+                scope.deadline = min(scope.deadline, anyio.current_time() + wait_s)
+
+        async with anyio.create_task_group() as tasks:
+            for site in sites:
+                tasks.start_soon(read_on, site)
+        return [results[site] for site in sites if site in results]
 
 
 def _has_exactly(result: SiteResult, address: str) -> bool:

@@ -87,14 +87,14 @@ class IndexRetriever:
     def address_uses(self, search: Search) -> dict[str, list[str]]:
         """Return the ids of the items at each URL of a search, and of the newest that link to it, by the typed URL."""
         served = self._select.served(search.filters)
-        uses = {}
+        uses: dict[str, list[str]] = {}
         for address in filter(self._is_known, search.addresses):
             found = []
             for query in self._address_queries([address], served):
                 found += search_by_date(self.searcher, query, MAX_USES_PER_ADDRESS)[0]
             ids = [StoredDocument(self.searcher, each).item_id for each in found[:MAX_USES_PER_ADDRESS]]
             if ids:
-                uses[address.typed] = ids
+                uses.setdefault(address.typed, ids)
         return uses
 
     def tally(self, search: Search) -> Tally:

@@ -33,11 +33,9 @@ from sitehub_core.index.tantivy.schema import (
 )
 from sitehub_core.index.tantivy.terms import with_site_variants
 from sitehub_core.model.errors import RequestError
-from sitehub_core.search.phrases import has_phrases
+from sitehub_core.search.phrases import has_excluded, has_phrases
 from sitehub_core.search.query import Query
 from sitehub_core.search.retriever import ANSWERS_NOT_READ, AddressQuery, Filters, Search
-from sitehub_core.search.scoring import holds
-from sitehub_core.search.words import Word
 from sitehub_core.text.folding import fold
 
 _NO_FILTERS = Filters()
@@ -129,17 +127,19 @@ class Selector:
 
     def _containing_any(self, queries: Iterable[Query]) -> IndexQuery:
         """Return a query for all the documents of the items that contain the one word of any of some queries."""
-        words = [with_site_variants(self.searcher, query).words[0] for query in queries]
-        return self.with_their_parts(any_of(map(self._containing_exactly, words)))
+        queries = [with_site_variants(self.searcher, query) for query in queries]
+        return self.with_their_parts(any_of(map(self._containing_exactly, queries)))
 
-    def _containing_exactly(self, word: Word) -> IndexQuery:
+    def _containing_exactly(self, excluded: Query) -> IndexQuery:
         """Return a query for the items that contain a word, and not just its parts, such as `C` and 语言 of `C语言`."""
+        word = excluded.words[0]
         query = containing_word(word)
-        if all(map(is_found_exactly, word.needles)):
+        if not excluded.phrases and all(map(is_found_exactly, word.needles)):
             return query
         candidates = self._read_all(with_clauses(query, [without_role(PART)]))
-        ids = [document.item_id for document in candidates if holds(document.searchable, word)]
-        return items_with_ids(ids)
+        return items_with_ids(
+            [document.item_id for document in candidates if has_excluded(document, excluded)]
+        )
 
     def _read_all(self, query: IndexQuery) -> Iterator[StoredDocument]:
         """Yield every document that a query matches."""

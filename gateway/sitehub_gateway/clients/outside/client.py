@@ -64,8 +64,13 @@ class OutsideClient:
         items = filter_and_sort(hits.items, request, self._search_tool.fields, self._settings.zone)
 
         summary: dict[str, Any] = {"matches": len(items)}
+        notes = []
         if self._may_have_more(hits, limit):
-            summary["note"] = f"only its first {min(hits.received, MAX_HITS)} hits were looked at"
+            notes.append(f"only its first {min(hits.received, MAX_HITS)} hits were looked at")
+        if request.also:
+            notes.append("it was searched by keyword alone, without also")
+        if notes:
+            summary["note"] = "; ".join(notes)
         if hits.skipped:
             summary["skipped"] = hits.skipped
 

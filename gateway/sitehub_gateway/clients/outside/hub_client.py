@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from sitehub_core.model.errors import NotFoundError, RequestError, SourceError
+from sitehub_core.model.item_lists import is_split_as_list
 from sitehub_core.model.limits import MAX_REPLY_CHARS, MAX_RESULTS
 from sitehub_core.model.replies import dumps
 from sitehub_core.model.requests import CONTENTS_ID, ReadRequest, SearchRequest
@@ -106,6 +107,8 @@ class HubClient:
         site, _, item_id = request.item_id.partition("/")
         if not site or not item_id:
             raise _not_found(request.item_id)
+        if is_split_as_list(item_id):  # The members of a JSON list are never split.
+            item_id = dumps([item_id])
         values = asdict(request) | {"site": site, "item_id": item_id}
         del values["image"]
         try:
@@ -149,7 +152,8 @@ class HubClient:
         reply = await self._server.call(binding, values, call)
         if reply.failed:
             raise site_error(reply.fault, self._server.redactor.quote(reply.text, MAX_ERROR_CHARS))
-        if len(reply.text) > MAX_REPLY_CHARS:
+        # A reply repeats each address that was asked about, however long they are together.
+        if len(reply.text) > MAX_REPLY_CHARS + len(dumps(values)):
             raise ClientError(TOO_LARGE)
         body = decode_json(reply.text)
         if not isinstance(body, dict):
