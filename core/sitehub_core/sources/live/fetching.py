@@ -28,7 +28,7 @@ class Fetcher:
     def __init__(self, source: LiveSource[Any]) -> None:
         self.source = source
         self.problems: list[str] = []
-        """The source's explanations of why its results for this search were incomplete, if they were."""
+        """Why the results of this search are incomplete, if they are."""
 
     def spell_out(self, words: Sequence[Word]) -> tuple[tuple[str, ...], ...]:
         """Return, for each of the first few search words, the spellings that the source should look for."""
