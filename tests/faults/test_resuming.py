@@ -16,6 +16,8 @@ from tests.support.processes import suspend
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 FIRST_COMMIT_S = 2
+ITEMS_OVERTAKEN = (0, 100, 200)
+"""Up to three processes encode a batch each, so a commit may lack two batches that are newer than its last."""
 PARTLY = r"the index is being built \((\d+) of 2000 items done\); only the newest items were searched"
 
 
@@ -48,7 +50,9 @@ async def test_a_build_goes_on_where_a_closed_client_left_it(tmp_path, config_wi
         reply = await hub.call("search_content", site="docs", keyword="缓存", sort="oldest", limit=1)
         done = int(re.fullmatch(PARTLY, errors(reply)["docs"])[1])
         assert reply["sites"]["docs"]["matches"] == done >= 100
-        assert [result["id"] for result in reply["results"]] == [pages.id(2000 - done)]
+        [oldest] = reply["results"]
+        oldest_if_in_order = 2000 - done
+        assert oldest["id"] in [pages.id(oldest_if_in_order - overtaken) for overtaken in ITEMS_OVERTAKEN]
         worker.resume()
         reply = await hub.until(lambda reply: "errors" not in reply, keyword="缓存")
         assert reply["sites"]["docs"]["matches"] == 2000
