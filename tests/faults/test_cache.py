@@ -128,6 +128,19 @@ async def test_a_withdrawn_item_leaves_the_cache_and_a_mistyped_id_drops_nothing
         assert await hub.ids("docs", "缓存") == ["2.md"]
 
 
+async def test_a_later_page_of_a_withdrawn_item_with_a_bar_in_its_id_clears_the_cache(
+    request, hub_with, redis, store, cached
+):
+    blog = site_in("sqlite", request)
+    query = "SELECT id || '|b' AS id, title, content, url, updated_at FROM posts WHERE tags = 'public'"
+    async with hub_with({"blog": blog.table(query=query, index=False)}, redis_url=redis.url) as hub:
+        await cached(hub, site="blog")
+        blog.unpublish(1)
+        await hub.error("get_content", site="blog", item_id="1|b", offset=1)
+        await eventually(lambda: not store.keys("*"))
+        assert await hub.ids("blog", "缓存") == []
+
+
 def holding(store, text):
     """The keys whose values hold the text."""
     return [key for key in store.keys("mcp:*") if text.encode() in (store.get(key) or b"")]

@@ -19,6 +19,7 @@ from tests.faults.watching import (
     together,
 )
 from tests.support.hub import open_hub, write_config
+from tests.support.kinds import KINDS
 
 pytestmark = pytest.mark.anyio
 
@@ -225,3 +226,17 @@ async def test_a_silent_site_does_not_use_up_the_time_of_the_others(
 
     entries = reply.get("items") or reply["results"]
     assert [None if "error" in entry else entry["id"] for entry in entries] == expected
+
+
+async def test_a_short_passage_in_like_does_not_wait_for_a_hung_source(hub_with, pages, monkeypatch):
+    async def never(*_arguments, **_options):
+        await anyio.sleep_forever()
+
+    pages.put(2, "散步")
+    (pages.path / "1.md").write_text("# Redis 分布式锁\n\n" + "Redis 分布式锁靠看门狗续期。" * 9, "utf-8")
+    async with hub_with({"docs": pages.table(refresh_s=3600, timeout_s=2)}) as hub:
+        await healed(hub)
+        monkeypatch.setattr(KINDS["docs"], "records", never)
+        reply = await hub.call("search_content", site="docs", like="Redis 分布式锁")
+
+    assert (found(reply), errors(reply)) == ([("docs", "1.md")], {})

@@ -88,6 +88,26 @@ async def test_a_bare_id_of_any_form_names_its_item_and_other_short_texts_are_pa
         assert sorted(await hub.ids("res", like="Redis 分布式锁")) == ["b", "my notes.zip"]
 
 
+async def test_pasted_yaml_is_a_passage_and_not_front_matter(tmp_path):
+    manifest = "---\nkind: Ingress\nmetadata:\n  name: nginx-ingress\n---"
+    posts = [post("Nginx Ingress", "kind Ingress metadata nginx ingress " * 5), post("散步", FILLER)]
+    async with hub_of(tmp_path, {"blog": posts}) as hub:
+        assert await hub.ids("blog", like=manifest) == ["1"]
+
+
+async def test_a_site_counts_only_the_related_items_that_hold_up_beside_the_others(tmp_path):
+    sites = {
+        "blog": [post("Redis 分布式锁", LOCK * 9)] * 3,
+        "forum": [post("Redis 分布式锁和红烧肉的几种家常做法", LOCK + FILLER * 9)],
+    }
+    async with hub_of(tmp_path, sites) as hub:
+        alone = await hub.ids("forum", like="blog:1")
+        together = await hub.call("search_all", like="blog:1")
+
+    assert (alone, names(together)) == (["1"], {("blog", "2"), ("blog", "3")})
+    assert together["sites"] == {"blog": {"matches": 2}, "forum": {"matches": 0}}
+
+
 async def test_a_subject_that_no_item_has_gives_nothing_and_a_hint(tmp_path):
     async with hub_of(tmp_path, SITES) as hub:
         reply = await hub.call("search_all", like="钢琴的踏板和琴弦需要定期调律，湿度高的时候尤其如此。")

@@ -176,6 +176,71 @@ async def test_an_addresss_own_punctuation_is_kept_and_a_sentences_full_stop_is_
     assert reply["addresses"] == {address: [f"blog:{n}"] for n, address in enumerate(typed, 1)}
 
 
+@pytest.mark.parametrize("index", [True, False], ids=["index", "no index"])
+async def test_an_address_ends_where_the_sites_own_does(tmp_path, index):
+    paths = ["周刊（一）", "周刊", "你好！", "Python：第1篇", "Inc.", "Inc", "tool"]
+    posts = [post("甲", url=f"https://w.example/{path}") for path in paths]
+    typed = [f"https://w.example/{path}" for path in (*paths[:-1], "tool（好用）")]
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": index}) as hub:
+        reply = await hub.call("search_all", keyword="\n".join(typed))
+        read = await hub.call("get_content", item_id="|".join(typed))
+
+    assert reply["addresses"] == {address: [f"blog:{n}"] for n, address in enumerate(typed, 1)}
+    assert [item["id"] for item in read["items"]] == list("1234567")
+
+
+async def test_a_list_among_words_keeps_its_addresses_that_have_no_scheme(hub):
+    keyword = "本周 https://c.example/1 https://c.example/2\n网络：a.example/net（好用）\nwww.d.example"
+    reply = await hub.call("search_all", keyword=keyword)
+
+    assert list(reply["addresses"].items())[2:] == [
+        ("a.example/net", ["blog:5", "blog:1"]),
+        ("www.d.example", []),
+    ]
+
+
+async def test_a_clone_url_is_its_repositorys_address(tmp_path):
+    posts = [post("甲", "https://github.com/a/one"), post("乙", "https://github.com/a/two.git")]
+    async with hub_of(tmp_path, {"blog": posts}) as hub:
+        reply = await hub.call("search_all", keyword="https://github.com/a/one.git https://github.com/a/two")
+
+    assert list(reply["addresses"].values()) == [["blog:1"], ["blog:2"]]
+
+
+async def test_matched_names_the_address_whose_passage_is_shown(tmp_path):
+    posts = [post("甲", f"先看 https://a.example/1\n\n{FILLER}\n\n再看 https://a.example/2")]
+    async with hub_of(tmp_path, {"blog": posts}) as hub:
+        reply = await hub.call("search_all", keyword="火山 https://a.example/2 https://a.example/1")
+
+    [hit] = reply["results"]
+    assert (hit["matched"], "先看" in hit["summary"]) == ("https://a.example/1", True)
+
+
+async def test_one_address_among_words_that_match_nothing_gets_a_hint(hub):
+    reply = await hub.call("search_all", keyword="https://b.example/log?x=1,2 推荐过火山吗")
+
+    assert "search for the address alone" in reply["hint"]
+
+
+async def test_a_site_with_no_index_gives_no_count_when_link_targets_crowd_out_the_matches(tmp_path):
+    posts = [post("甲", "[这里](https://github.com/a)", updated_at="2020-01-01")] * 301
+    posts.append(post("乙", "GitHub", updated_at="2010-01-01"))
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": False}) as hub:
+        reply = await hub.call("search_all", keyword="github", count_by="year")
+
+    assert "works on at most 300 items" in reply["errors"][0]["error"]
+
+
+@pytest.mark.parametrize("index", [True, False], ids=["index", "no index"])
+async def test_pages_by_date_stay_in_order_across_wordings(tmp_path, index):
+    posts = [post("火山" if n % 10 == 0 else "你好", updated_at=f"{2020 - n}-01-01") for n in range(50)]
+    arguments = {"also": "你好", "sort": "newest", "limit": 10}
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": index}) as hub:
+        pages = [await hub.ids("blog", "火山", offset=at, **arguments) for at in range(0, 50, 10)]
+
+    assert [int(item_id) for page in pages for item_id in page] == list(range(1, 51))
+
+
 async def test_a_site_with_no_index_says_when_it_checked_only_some_links(tmp_path):
     posts = [post("新", f"https://a.example/tool/issues/{n}", updated_at="2020-01-01") for n in range(301)]
     posts.append(post("旧", "https://a.example/tool", updated_at="2010-01-01"))
@@ -217,7 +282,7 @@ async def test_pages_reach_every_match_of_another_wording(tmp_path, index):
 @pytest.mark.parametrize("index", [True, False], ids=["index", "no index"])
 async def test_without_takes_a_quoted_word_exactly_and_a_number_whole(tmp_path, index):
     posts = [post("入门", text) for text in ("live", "liveness", "1,000 元", "第 1 课", "返回 None")]
-    expected = {"liveness": "345", '"liveness"': "1345", "1,000": "1245", '"None"': "1234"}
+    expected = {"liveness": "345", '"liveness"': "1345", "1,000": "1245", '"None"': "1234", "课,404": "1235"}
     async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": index}) as hub:
         for without, ids in expected.items():
             assert sorted(await hub.ids("blog", "入门", without=without)) == list(ids), without

@@ -1,6 +1,7 @@
 """Pick the addresses out of a search's `keyword` and `also`, however a model has listed them."""
 
 import re
+from itertools import islice
 
 from sitehub_core.text.addresses import read_address
 
@@ -19,6 +20,10 @@ _ADDRESS_IN_TEXT = re.compile(
     )++""",
     re.I | re.VERBOSE,
 )
+_CHINESE_MARK = re.compile(f"[{_CHINESE_PUNCTUATION}]")
+_MAX_CUTS = 3
+"""At how many of its Chinese punctuation marks an address is tried as ending. Each costs a look-up."""
+_AROUND_A_WORD = re.compile(f"[()`{_CHINESE_PUNCTUATION}]")
 _AROUND_AN_ADDRESS = '|｜,，、;；。"<>*'
 _LIST_MARKER = re.compile(r"\W+|\d+[.、)]")
 
@@ -29,21 +34,46 @@ def split_addresses(text: str) -> tuple[list[str], str]:
     Among words, only two or more addresses with a scheme make a list. So `curl http://localhost:80 refused` and
     `ASP.NET/MVC 和 ASP.NET/Core` are returned whole, with no addresses.
     """
-    spaced = _ADDRESS_IN_TEXT.sub(r" \g<0> ", _MARKDOWN_LINK.sub(r" \1 ", text))
-    pieces = _SEPARATOR.split(spaced)
-    pieces = [piece for piece in pieces if piece and not _LIST_MARKER.fullmatch(piece)]
-    has_words = not all(map(_addresses_in, pieces))
+    pieces = []
+    for piece in _SEPARATOR.split(_MARKDOWN_LINK.sub(r" \1 ", text)):
+        pieces += _split_off_words(piece)
     addresses = []
     words = []
     for piece in pieces:
         found = _addresses_in(piece)
-        if found and ("://" in piece or not has_words):
-            addresses += found
-        else:
+        addresses += found
+        if not found and not _LIST_MARKER.fullmatch(piece):
             words.append(piece)
-    if not addresses or (has_words and len(addresses) < 2):
+    with_scheme = [address for address in addresses if "://" in address]
+    if not addresses or (words and len(with_scheme) < 2):
         return [], text
     return addresses, " ".join(words)
+
+
+def address_readings(typed: str) -> list[str]:
+    """Return the addresses that a typed one may mean, the longest first.
+
+    Punctuation may be the address's own, as in `/Apple_Inc.` and `/周刊（一）`, or belong to the sentence around it.
+    """
+    *_, after_last_bar = BARS.split(typed)  # A cut before a bar would drop the rest of a list.
+    marks = _CHINESE_MARK.finditer(typed, len(typed) - len(after_last_bar))
+    cuts = [mark.start() for mark in islice(marks, _MAX_CUTS)]
+    readings = []
+    for end in (len(typed), *reversed(cuts)):
+        readings += [typed[:end], typed[:end].rstrip(".!")]
+    return list(dict.fromkeys(readings))
+
+
+def _split_off_words(piece: str) -> list[str]:
+    """Split a text with no spaces into its addresses and the labels, brackets and quotes around them."""
+    schemes = [scheme.start() for scheme in _ADDRESS_IN_TEXT.finditer(piece)]
+    if schemes == [0] and _CHINESE_MARK.search(piece):  # Only a site can tell where this address ends.
+        return [piece]
+    parts: list[str] = []
+    for part in _ADDRESS_IN_TEXT.sub(r" \g<0> ", piece).split():
+        is_whole = _addresses_in(part)
+        parts += [part] if is_whole else _AROUND_A_WORD.split(part)
+    return [part for part in parts if part]
 
 
 def _addresses_in(piece: str) -> list[str]:

@@ -44,7 +44,7 @@ _MAX_TEXT_CHARS = 1024
 _MAX_LIST_CHARS = (MAX_ADDRESSES + 1) * MAX_LINK_CHARS
 """The length limit of an argument that lists addresses or ids. Each of them has a limit of its own too."""
 _CODE_SEPARATOR = re.compile(r"""[,、;\[\]"']""")
-_WORD_SEPARATOR = re.compile(r"[|｜，、]|,(?!\d{3}\b)")  # The comma of `1,000` is no separator.
+_WORD_SEPARATOR = re.compile(r"[|｜，、]|(?<!\d),|,(?!\d{3}\b)")  # The comma of `1,000` is no separator.
 
 
 class Arguments:

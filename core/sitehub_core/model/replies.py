@@ -11,12 +11,13 @@ from sitehub_core.model.errors import SourceError
 from sitehub_core.model.limits import MAX_REPLY_CHARS, MAX_USES_PER_ADDRESS
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.model.wire import ReplyMeta
-from sitehub_core.text.addresses import read_address
+from sitehub_core.text.addresses import read_address, written_addresses
 
 _OVERVIEW_HINT = "No keyword was given, so these are the newest items. Pass a keyword to search."
 _TRIMMED_HINT = (
     "The lowest results were left out to keep the reply short. Ask for fewer sites or a lower limit."
 )
+_ADDRESS_AS_WORDS_HINT = "To find the items at that address or linking to it, search for the address alone."
 _COUNTS_DO_NOT_FIT = "its counts do not fit in this reply; ask this site alone, or narrow the dates"
 _MAX_TAGS_CHARS = 500
 _MAX_UNKNOWN_WORDS_CHARS = 300
@@ -99,6 +100,8 @@ def search_reply(
         # Naming the words lets a model tell a word that it should replace from a subject that is not covered.
         if unknown_words and not errors and not has_whole_match:
             hint = f"{hint} No item has: {', '.join(unknown_words)[:_MAX_UNKNOWN_WORDS_CHARS]}.".lstrip()
+        if not has_whole_match and _has_address_among_words(request.keyword):
+            hint = f"{hint} {_ADDRESS_AS_WORDS_HINT}".lstrip()
     if hint:
         reply["hint"] = hint
 
@@ -106,6 +109,10 @@ def search_reply(
     if max_chars is None or len(text) <= max_chars:
         return text
     return _trim(reply, max_chars, firsts)
+
+
+def _has_address_among_words(keyword: str) -> bool:
+    return any(written_addresses(keyword)) and not read_address(keyword)
 
 
 def _list_uses(addresses: Sequence[str], uses_by_site: Mapping[str, _AddressUses]) -> dict[str, list[str]]:

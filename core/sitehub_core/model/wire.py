@@ -22,6 +22,9 @@ OTHER_RELEASE = (
     "update both to the same release, and restart them"
 )
 
+Wanted = Literal["text", "subjects", "indexed_subjects"]
+"""What a gateway's read asks for: an item's text, what the item is about, or that only if the index has the item."""
+
 
 def check_release(peer_release: str) -> None:
     """Raise `HubError` if the gateway or site at the other end is of another release."""
@@ -68,8 +71,8 @@ class CallMeta(_Meta):
     """Whether a search should return `ReplyMeta.spellings` in place of results."""
     context: SearchContext = SearchContext()
     """What the gateway has worked out about a search."""
-    wants_subjects: bool = False
-    """Whether a read should return `ReplyMeta.subjects` in place of the item's text."""
+    wants: Wanted = "text"
+    """What a read should return. Subjects come in `ReplyMeta.subjects`, in place of the item's text."""
     diagnose: bool = False
     """Whether a request for the site's status should also run the slow checks that `doctor` needs."""
 

@@ -1,6 +1,8 @@
 """Search by address: find the items that are at some URLs, and the items that link to them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from sitehub_core.search.document import Document
 from sitehub_core.search.results import Rankable, SearchResults, sort_time
@@ -14,6 +16,18 @@ AT_THE_ADDRESS = "@"
 
 Its strength is 1 for the item at the URL, and 0 for items that link to it.
 """
+
+
+def choose_readings(retriever: Retriever, search: Search) -> Search:
+    """Return a search with one reading of each typed address: the first that an item is at or links to."""
+    chosen = []
+    for _, of_one_address in groupby(search.addresses, key=lambda address: address.typed):
+        *longer_readings, shortest = of_one_address
+        used = (
+            each for each in longer_readings if retriever.address_uses(replace(search, addresses=(each,)))
+        )
+        chosen.append(next(used, shortest))
+    return replace(search, addresses=tuple(chosen))
 
 
 def search_by_address(retriever: Retriever, search: Search) -> SearchResults:
@@ -36,10 +50,11 @@ def search_by_address(retriever: Retriever, search: Search) -> SearchResults:
 
 
 def _first_used(addresses: Sequence[AddressQuery], document: Document) -> str:
-    """Return, as it was typed, the first of some addresses that an item is at or links to."""
-    used_keys = {key for _, key in linked_keys(document.content)}
-    used_keys.add(address_key(document.readable.card["url"] or ""))
-    return next(address.typed for address in addresses if used_keys.intersection(address.keys))
+    """Return, as it was typed, the one of some addresses that an item is at, or else the first that it links to."""
+    typed_by_key = {key: address.typed for address in reversed(addresses) for key in address.keys}
+    used_keys = [address_key(document.readable.card["url"] or "")]
+    used_keys += [key for _, key in linked_keys(document.content)]
+    return next(typed_by_key[key] for key in used_keys if key in typed_by_key)
 
 
 def documents_at(address: AddressQuery, documents: Sequence[Document]) -> list[Document]:

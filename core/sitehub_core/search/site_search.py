@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sitehub_core.search.by_address import search_by_address
+from sitehub_core.search.by_address import choose_readings, search_by_address
 from sitehub_core.search.counts import Tally, group_counts
 from sitehub_core.search.ranking import search_by_words
 from sitehub_core.search.related import search_related
@@ -19,6 +19,7 @@ def run_search(retriever: Retriever, search: Search) -> SearchResults:
         known_tags = retriever.tags_instead_of(search.filters.tag)
         if known_tags is not None:
             return _answer_unknown_tag(retriever, search, known_tags)
+    search = choose_readings(retriever, search)
     found = _search_words_or_addresses(retriever, search)
     if search.request.lists_addresses:
         found.address_uses = retriever.address_uses(search)

@@ -25,16 +25,20 @@ class LikeSubjects:
 async def resolve_like(
     like: str,
     codes: Collection[str],
-    describe_item: Callable[[str], Awaitable[LikeSubjects]],
+    describe_item: Callable[[str, bool], Awaitable[LikeSubjects]],
     *,
     takes_bare_ids: bool,
 ) -> LikeSubjects:
-    """Return the subjects of the item or the passage in `like`. `codes` are the sites that the caller may read."""
+    """Return the subjects of the item or the passage in `like`. `codes` are the sites that the caller may read.
+
+    `describe_item` is told whether the name is only a guess. A guess is looked up in the index alone, so that a search
+    with a short passage never waits for the site's source.
+    """
     if names_an_item(like, codes):
-        return await describe_item(like)
+        return await describe_item(like, False)
     if takes_bare_ids and may_be_an_id(like):  # Only its site can tell `my notes.md` from a short passage.
         with suppress(HubError):  # If the site has failed, the search that follows says so.
-            return await describe_item(like)
+            return await describe_item(like, True)
     return LikeSubjects((await subject_of_text(like),))
 
 
@@ -44,6 +48,10 @@ async def subject_of_text(text: str) -> Subject:
 
 
 def _read_subject(text: str) -> Subject:
-    front, body = split_front_matter(normalise_text(text))
+    text = normalise_text(text)
+    front, body = split_front_matter(text)
+    title = front.text("title")
     labels = front.labels("tag", "tags", "category", "categories")
-    return subject_of_passage(body, front.text("title"), labels)
+    if not (title or labels or body.strip()):  # It is all YAML, such as a manifest, and no front matter.
+        return subject_of_passage(text)
+    return subject_of_passage(body, title, labels)

@@ -12,6 +12,7 @@ from sitehub_core.index.cleanup import remove_unused_indexes, repeat_hourly
 from sitehub_core.index.freshness import Freshness
 from sitehub_core.index.store import DiskStore
 from sitehub_core.index.tantivy.schema import digest
+from sitehub_core.model.address_lists import address_readings
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import NoQuestionsError, SourceError
 from sitehub_core.model.requests import (
@@ -23,6 +24,7 @@ from sitehub_core.model.requests import (
     parse_until,
 )
 from sitehub_core.model.source import QUESTION_TYPE, BaseSource, LiveSource
+from sitehub_core.search.by_address import choose_readings
 from sitehub_core.search.contents import contents_item
 from sitehub_core.search.document import Document, parse, prepare
 from sitehub_core.search.paging import build_page, section_for_fragment
@@ -40,7 +42,7 @@ from sitehub_core.search.scoring import Scorer, TermStatistics
 from sitehub_core.search.site_search import run_search
 from sitehub_core.search.subjects import subjects_of_item
 from sitehub_core.search.typos import SiteSpellings, find_spellings, suspect_words
-from sitehub_core.site.direct import DirectAccess, SourceReader
+from sitehub_core.site.direct import DirectAccess, SourceReader, not_found
 from sitehub_core.site.indexed import IndexedAccess
 from sitehub_core.site.pictures import Pictures
 from sitehub_core.site.served import Served
@@ -179,8 +181,10 @@ class Site:
         page = await anyio.to_thread.run_sync(cut_page, limiter=self._threads, abandon_on_cancel=True)
         return Served(page, served.epoch, served.is_cacheable, served.stale, served.problems)
 
-    async def subjects(self, id_or_address: str, deadline: Deadline) -> Served[ItemSubjects]:
-        """Return what an item is about, for a search with `like`."""
+    async def subjects(
+        self, id_or_address: str, deadline: Deadline, *, index_only: bool
+    ) -> Served[ItemSubjects]:
+        """Return what an item is about, for a search with `like`. Unless `index_only`, the source is asked too."""
         item_id = await self._id_of(id_or_address, deadline)
         from_source: Document | None = None
 
@@ -195,6 +199,8 @@ class Site:
             )
 
         served = await self._access.retrieve(describe_with, deadline)
+        if served.value is None and index_only:
+            raise not_found(item_id, None)
         if served.value is None:
             from_source = (await self._access.document(item_id, deadline)).value
             served = replace(await self._access.retrieve(describe_with, deadline), is_cacheable=False)
@@ -217,7 +223,8 @@ class Site:
             return id_or_address
 
         def find_with(retriever: Retriever) -> str:
-            found = retriever.addressed(self._plan_search(SearchRequest(id_or_address, limit=1), ()))
+            search = self._plan_search(SearchRequest(id_or_address, limit=1), ())
+            found = retriever.addressed(choose_readings(retriever, search))
             if found.at:
                 return found.at[0].item_id
             return id_or_address
@@ -249,9 +256,9 @@ class Site:
         return Search(request, tuple(wordings), filters, addresses, anyio.from_thread.check_cancelled)
 
     def _plan_addresses(self, typed_addresses: Sequence[str]) -> Iterator[AddressQuery]:
-        """Yield a query for each address. A final full stop may be the address's or a sentence's, so it gives two."""
+        """Yield a query for each reading of each address."""
         for typed in typed_addresses:
-            for text in dict.fromkeys([typed, typed.rstrip(".!")]):
+            for text in address_readings(typed):
                 address = read_address(text)
                 if address:
                     keys = (address.key, *self._object_keys_at(address.key))

@@ -130,8 +130,9 @@ class SiteTools:
         """Read one item, or only what it is about, and add the data that the gateway's cache needs."""
         subjects: tuple[Subject, ...] = ()
         with self._answering(call) as deadline:
-            if call.wants_subjects:
-                described = await self._site.subjects(request.item_id, deadline)
+            if call.wants != "text":
+                index_only = call.wants == "indexed_subjects"
+                described = await self._site.subjects(request.item_id, deadline, index_only=index_only)
                 card, subjects = described.value
                 page = card | {"content": "", "total_len": 0}
                 served = Served(page, described.epoch, described.is_cacheable, described.stale)
@@ -175,8 +176,9 @@ class SiteTools:
     async def _context_for_like(self, like: str, deadline: Deadline) -> SearchContext:
         """Work out what the item or the passage in a search's `like` is about."""
 
-        async def describe_item(name: str) -> LikeSubjects:
-            served = await self._with_named_item(name, partial(self._site.subjects, deadline=deadline))
+        async def describe_item(name: str, is_guess: bool) -> LikeSubjects:
+            subjects_of = partial(self._site.subjects, deadline=deadline, index_only=is_guess)
+            served = await self._with_named_item(name, subjects_of)
             card, subjects = served.value
             return LikeSubjects(subjects, ItemName(self._site.code, card["id"]))
 

@@ -22,7 +22,7 @@ from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError, NotFoundError, RefusedError, RequestError, SourceError
 from sitehub_core.model.replies import stale_notice, too_old
 from sitehub_core.model.requests import ReadRequest, SearchRequest
-from sitehub_core.model.wire import CallMeta
+from sitehub_core.model.wire import CallMeta, Wanted
 from sitehub_core.search.typos import SiteSpellings
 from sitehub_core.serving.logs import record_site_call
 from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
@@ -123,19 +123,18 @@ class CachedSite:
         return result
 
     async def read(
-        self, request: ReadRequest, caller: CallMeta, started_at: float = 0, *, wants_subjects: bool = False
+        self, request: ReadRequest, caller: CallMeta, started_at: float = 0, *, wants: Wanted = "text"
     ) -> SiteResult:
         """Read an item from the site itself, so that an item that has just been removed is not shown.
 
         Unlike a search, a read never shares another caller's request. A cached copy is used only if the site is down.
-        With `wants_subjects`, a site server says what the item is about, in place of its text.
         """
         started = time.monotonic()
         read = partial(self.breaker.client.read, request)
         meta = self._meta(caller)
-        meta.wants_subjects = wants_subjects
+        meta.wants = wants
         send = partial(self.breaker.call, read, meta, self.deadline(caller, started_at))
-        result = await self._fetch((request, wants_subjects, caller.route), send, is_search=False)
+        result = await self._fetch((request, wants, caller.route), send, is_search=False)
         record_site_call(self.config.code, time.monotonic() - started, result.outcome, result.cache)
         return result
 

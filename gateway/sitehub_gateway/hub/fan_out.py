@@ -38,6 +38,9 @@ def write_reply(fan_out: FanOut, ranked: Sequence[dict[str, Any]], sites: Mappin
         summary = result.response.summary
         if fan_out.request.is_browsing:
             summary = {"name": sites[result.site].config.name, **summary}
+        shown = sum(hit["site"] == result.site for hit in ranked)
+        if fan_out.request.like and shown < len(result.response.results):
+            summary = {**summary, "matches": shown}  # Beside other sites' items, the rest are not related.
         summaries[result.site] = summary
         errors += result.response.errors
         address_uses[result.site] = result.response.meta.address_uses

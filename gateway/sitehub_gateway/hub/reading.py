@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import anyio
 
@@ -10,7 +11,7 @@ from sitehub_core.model.item_lists import ItemList, ItemName, possible_items
 from sitehub_core.model.limits import MAX_LIKE_CHARS
 from sitehub_core.model.replies import Reply, without_picture
 from sitehub_core.model.requests import ReadRequest
-from sitehub_core.model.wire import CallMeta
+from sitehub_core.model.wire import CallMeta, Wanted
 from sitehub_core.site.like import LikeSubjects, resolve_like, subject_of_text
 from sitehub_core.site.several_items import ItemReply, read_items
 from sitehub_core.text.addresses import exact_key, read_address
@@ -29,10 +30,11 @@ class ItemReader:
 
     async def read(self, items: ItemList, request: ReadRequest) -> Reply:
         """Answer `get_content`."""
+        may_be_a_list = bool(items.as_several) and not request.offset and not request.image
 
         async def read_one(one: ReadRequest) -> ItemReply:
-            may_be_a_list = bool(items.as_several) and one.item_id == items.as_one
-            return await self._read_page(one, is_guess=may_be_a_list)
+            is_guess = may_be_a_list and one.item_id == items.as_one
+            return await self._read_page(one, is_guess=is_guess)
 
         return await read_items(items, request, read_one)
 
@@ -43,7 +45,7 @@ class ItemReader:
 
     async def _read_page(self, request: ReadRequest, *, is_guess: bool) -> ItemReply:
         """Return one page of an item. If its site fails, that error is raised."""
-        result = await self._find(request, is_guess=is_guess)
+        result = await self._find(request, "text", is_guess=is_guess)
         response = result.response_or_raise()
         page = response.results[0]
         if request.image and not self.sites[result.site].is_ours:
@@ -54,9 +56,10 @@ class ItemReader:
             page = {**page, "errors": response.errors}
         return ItemReply(page, response.picture)
 
-    async def _describe_item(self, name: str) -> LikeSubjects:
+    async def _describe_item(self, name: str, is_guess: bool) -> LikeSubjects:
         """Return what the item with an id or an address is about."""
-        result = await self._find(ReadRequest(name, MAX_LIKE_CHARS), wants_subjects=True)
+        wants: Wanted = "indexed_subjects" if is_guess else "subjects"
+        result = await self._find(ReadRequest(name, MAX_LIKE_CHARS), wants, is_guess=is_guess)
         response = result.response_or_raise()
         page = response.results[0]
         subjects = response.meta.subjects
@@ -64,29 +67,29 @@ class ItemReader:
             subjects = (await subject_of_text(f"{page['title']}\n{page['content']}"),)
         return LikeSubjects(subjects, ItemName(result.site, page["id"]))
 
-    async def _find(
-        self, request: ReadRequest, *, wants_subjects: bool = False, is_guess: bool = False
-    ) -> SiteResult:
+    async def _find(self, request: ReadRequest, wants: Wanted, *, is_guess: bool) -> SiteResult:
         """Try each item that a request's `item_id` may name, and return the result of the site that has it.
 
         With `is_guess`, the `item_id` may name no item at all, so finding none is no sign that one was withdrawn.
         """
         results: list[SiteResult] = []
+        is_address = False
         for sites, item_id in self._places_to_look(request.item_id):
-            results += await self._read_on(sites, replace(request, item_id=item_id), wants_subjects)
+            results += await self._read_on(sites, replace(request, item_id=item_id), wants)
+            found = [result for result in results if result.response]
+            if found:
+                return max(found, key=partial(_has_exactly, item_id))
             if not all(isinstance(result.error, NotFoundError) for result in results):
                 break
+            is_address = bool(read_address(item_id))
 
-        found = [result for result in results if result.response]
-        if found:
-            return max(found, key=lambda result: _has_exactly(result, item_id))
         for result in results:
             if result.may_be_unnoticed_withdrawal and not is_guess:
                 self.sites[result.site].forget_responses()
         for result in results:
             if not isinstance(result.error, NotFoundError):  # A site that failed may have the item.
                 return result
-        if read_address(item_id):
+        if is_address:
             raise NotFoundError("item not found at that address; search for it to see which items link to it")
         return results[-1]
 
@@ -105,15 +108,13 @@ class ItemReader:
                 return
 
     async def _read_on(
-        self, sites: Sequence[CachedSite], request: ReadRequest, wants_subjects: bool
+        self, sites: Sequence[CachedSite], request: ReadRequest, wants: Wanted
     ) -> list[SiteResult]:
         """Ask some sites for an item at once. When one has it, the others are given only a little longer to answer."""
         results: dict[CachedSite, SiteResult] = {}
 
         async def read_on(site: CachedSite) -> None:
-            results[site] = await site.read(
-                request, self.caller, self.started_at, wants_subjects=wants_subjects
-            )
+            results[site] = await site.read(request, self.caller, self.started_at, wants=wants)
             if results[site].response:
                 wait_s = site.deadline(self.caller, self.started_at).for_other_claims().remaining_s
                 scope = tasks.cancel_scope
@@ -125,7 +126,7 @@ class ItemReader:
         return [results[site] for site in sites if site in results]
 
 
-def _has_exactly(result: SiteResult, address: str) -> bool:
+def _has_exactly(address: str, result: SiteResult) -> bool:
     """Return whether the item in a result has an address with the same fragment and all the same parameters."""
     url = result.response_or_raise().results[0]["url"]
     return exact_key(url or "") == exact_key(address)

@@ -94,7 +94,7 @@ class IndexRetriever:
                 found += search_by_date(self.searcher, query, MAX_USES_PER_ADDRESS)[0]
             ids = [StoredDocument(self.searcher, each).item_id for each in found[:MAX_USES_PER_ADDRESS]]
             if ids:
-                uses.setdefault(address.typed, ids)
+                uses[address.typed] = ids
         return uses
 
     def tally(self, search: Search) -> Tally:

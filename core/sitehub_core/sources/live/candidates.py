@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from anyio import from_thread
 
@@ -53,6 +54,9 @@ class LiveCandidates:
         self._min_count = 0
         """The estimated number of matches of the other wording that has most, if they were not all fetched."""
         self._add_other_wordings(search, seen_ids)
+        # Each wording's dates run through all the windows, so they can be put in order only together.
+        if search.request.by_date and len(search.wordings) > 1:
+            self._windows = [list(chain.from_iterable(self._windows))]
 
         item_count = fetcher.count(fetcher.make_query((), 1, Filters()))
         self.statistics = TermStatistics(item_count, self._term_frequencies())

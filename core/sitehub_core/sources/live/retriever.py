@@ -87,7 +87,7 @@ class LiveRetriever:
             found = self._find_address(address, search)
             ids = [document.item_id for document in (*found.at, *found.linking)]
             if ids:
-                uses.setdefault(address.typed, ids[:MAX_USES_PER_ADDRESS])
+                uses[address.typed] = ids[:MAX_USES_PER_ADDRESS]
         return uses
 
     def tally(self, search: Search) -> Tally:
@@ -153,35 +153,37 @@ class LiveRetriever:
         if not search.request.keyword:
             documents = self._fetch_all(self._fetcher.make_query((), 0, search.filters), "count_by")
         for wording in search.wordings:
-            query = self._fetcher.make_query(self._fetcher.spell_out(wording.required), 0, search.filters)
-            documents += self._fetch_all(query, "count_by", wording)
+            documents += self._whole_matches(wording, search.filters)
         for address in search.addresses:
             found = self._find_address(address, search)
             documents += [*found.at, *found.linking]
         by_id = {document.item_id: document for document in drop_excluded(search.filters, documents)}
         return list(by_id.values())
 
-    def _fetch_all(self, query: CandidateQuery, purpose: str, wording: Query | None = None) -> list[Document]:
-        """Fetch every item that has all of a query's words. Raise `NeedsIndexError` if there are too many to read.
+    def _whole_matches(self, wording: Query, filters: Filters) -> list[Document]:
+        """Fetch every whole match of a wording, to count them. Raise `NeedsIndexError` if there are too many to read.
 
-        The source also finds a `wording` in withheld text. So that a refusal does not give such a word away, it is
-        raised only if some item shows the word.
+        The source also finds words in withheld text. So that a refusal does not give such a word away, it is raised
+        only if some item shows the word.
         """
+        query = self._fetcher.make_query(self._fetcher.spell_out(wording.required), 0, filters)
         count = self._fetcher.count(query)
-        refusal = NeedsIndexError(
-            f"this site has no index, so {purpose} works on at most {MAX_CANDIDATES} items; "
-            "search it with more words, a tag or dates"
-        )
         if not count:
             return []
-        if count > MAX_CANDIDATES and wording is None:
-            raise refusal
         documents = self._fetcher.fetch(replace(query, limit=min(count, MAX_CANDIDATES)))
-        if wording:
-            documents = [document for document in documents if _is_whole_match(document, wording)]
-        if count > MAX_CANDIDATES and documents:
-            raise refusal
-        return documents
+        is_shown = any(holds_all(each.searchable, wording) or _shows_words(each, query) for each in documents)
+        if count > MAX_CANDIDATES and is_shown:
+            raise _too_many_items("count_by")
+        return [document for document in documents if _is_whole_match(document, wording)]
+
+    def _fetch_all(self, query: CandidateQuery, purpose: str) -> list[Document]:
+        """Fetch every item that passes a query's filters. Raise `NeedsIndexError` if there are too many to read."""
+        count = self._fetcher.count(query)
+        if count > MAX_CANDIDATES:
+            raise _too_many_items(purpose)
+        if not count:
+            return []
+        return self._fetcher.fetch(replace(query, limit=count))
 
     def lexicon(self, words: Sequence[str]) -> Lexicon:
         """Return a `Lexicon` (the site's vocabulary, for typo correction) that knows only about the given words."""
@@ -228,6 +230,13 @@ class _LiveLexicon:
     def examples(self, needle: str) -> Iterator[str]:
         """Yield no examples of how a word is written, since a site with no index suggests no words."""
         return iter(())
+
+
+def _too_many_items(purpose: str) -> NeedsIndexError:
+    return NeedsIndexError(
+        f"this site has no index, so {purpose} works on at most {MAX_CANDIDATES} items; "
+        "search it with more words, a tag or dates"
+    )
 
 
 def _is_whole_match(document: Document, wording: Query) -> bool:
