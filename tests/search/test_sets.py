@@ -190,13 +190,19 @@ async def test_an_address_ends_where_the_sites_own_does(tmp_path, index):
 
 
 async def test_a_list_among_words_keeps_its_addresses_that_have_no_scheme(hub):
-    keyword = "本周 https://c.example/1 https://c.example/2\n网络：a.example/net（好用）\nwww.d.example"
+    keyword = "本周 https://c.example/1 https://c.example/2\n网络：a.example/net（好用）\nd.example/"
     reply = await hub.call("search_all", keyword=keyword)
 
     assert list(reply["addresses"].items())[2:] == [
         ("a.example/net", ["blog:5", "blog:1"]),
-        ("www.d.example", []),
+        ("d.example/", []),
     ]
+
+
+async def test_a_host_alone_is_a_word_and_is_found_outside_links_too(tmp_path):
+    posts = [post("甲", "ping www.a.example"), post("乙", "https://www.a.example/")]
+    async with hub_of(tmp_path, {"blog": posts}) as hub:
+        assert sorted(await hub.ids("blog", "www.a.example")) == ["1", "2"]
 
 
 async def test_a_clone_url_is_its_repositorys_address(tmp_path):

@@ -32,11 +32,9 @@ _PUNYCODE_LABEL = re.compile(r"(?<![^.])xn--[a-z0-9-]+")
 _HOST_OF_URL = re.compile(r"(?:[a-z]+:)?//([^/?#]*)", re.I)
 _HOST_OF_KEY = re.compile(r"[^/?]*")
 _WITH_SCHEME = re.compile(r"https?://[^\s/?#]+(?:[/?#]\S*)?", re.I)
-# `example.com/a` or `www.example.com`, but not `vue.js/guide`, whose "domain" is a file's extension.
+# `example.com/a`, but not `vue.js/guide`, whose "domain" is a file's extension.
 _HOST_AND_PATH = re.compile(
-    rf"(?:[a-z0-9{_HAN}-]+\.)+(?!(?:js|ts|py|md|css|html?|json|ya?ml|txt)/)[a-z]{{2,}}(?::\d+)?/\S*"
-    r"|www\.(?:[a-z0-9-]+\.)+[a-z]{2,}",
-    re.I,
+    rf"(?:[a-z0-9{_HAN}-]+\.)+(?!(?:js|ts|py|md|css|html?|json|ya?ml|txt)/)[a-z]{{2,}}(?::\d+)?/\S*", re.I
 )
 _HTML_EXTENSIONS = ("html", "htm")
 _INDEX_PAGE = "/index"
