@@ -21,10 +21,9 @@ from sitehub_core.index.tantivy.schema import (
 from sitehub_core.index.tantivy.selection import Selector, linking_to
 from sitehub_core.index.tantivy.terms import (
     IndexLexicon,
-    headline_frequency,
     term_frequencies,
     with_site_variants,
-    word_frequency,
+    word_frequencies,
 )
 from sitehub_core.model.limits import MAX_USES_PER_ADDRESS
 from sitehub_core.search.contents import ContentsEntry
@@ -134,9 +133,9 @@ class IndexRetriever:
         """Return how common some tokenised words are in the site's items, and in their titles and headings."""
         frequencies = {}
         for word in words:
-            frequencies[word] = word_frequency(self.searcher, word)
-            if frequencies[word]:
-                frequencies[headline_key(word)] = headline_frequency(self.searcher, word)
+            frequencies[word], headlines = word_frequencies(self.searcher, word)
+            if headlines:
+                frequencies[headline_key(word)] = headlines
         return TermStatistics(self.items_and_parts, frequencies)
 
     def contents(self) -> Sequence[ContentsEntry]:

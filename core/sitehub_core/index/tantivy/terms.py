@@ -38,15 +38,26 @@ def term_frequencies(searcher: Searcher, wordings: tuple[Query, ...]) -> dict[st
     return frequencies
 
 
-def word_frequency(searcher: Searcher, word: str) -> int:
-    """Return an upper bound on the number of items that contain a tokenised word."""
-    return min(searcher.doc_freq(field_for(index_term), index_term) for index_term in index_terms(word))
+def word_frequencies(searcher: Searcher, word: str) -> tuple[int, int]:
+    """Return upper bounds on the number of items that contain a tokenised word, and on the number of its headlines.
 
-
-def headline_frequency(searcher: Searcher, word: str) -> int:
-    """Return about how many items have a tokenised word in their title or tags, plus how many in a heading."""
+    An item's title and tags count as one headline, and its headings as another.
+    """
     terms = index_terms(word)
-    return sum(min(searcher.doc_freq(field, term) for term in terms) for field in ("title", "headings"))
+    items = _rarest_count(searcher, field_for(terms[0]), terms)
+    if not items:
+        return 0, 0
+    return items, _rarest_count(searcher, "title", terms) + _rarest_count(searcher, "headings", terms)
+
+
+def _rarest_count(searcher: Searcher, field: str, terms: Sequence[str]) -> int:
+    """Return how many items have the rarest of some terms in a field."""
+    rarest = searcher.doc_freq(field, terms[0])
+    for term in terms[1:]:
+        if not rarest:
+            break
+        rarest = min(rarest, searcher.doc_freq(field, term))
+    return rarest
 
 
 @lru_cache(maxsize=32)
