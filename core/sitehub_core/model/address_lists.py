@@ -22,7 +22,7 @@ _ADDRESS_IN_TEXT = re.compile(
 )
 _CHINESE_MARK = re.compile(f"[{_CHINESE_PUNCTUATION}]")
 _MAX_CUTS = 3
-"""At how many of its Chinese punctuation marks an address is tried as ending. Each costs a look-up."""
+"""How many Chinese punctuation marks are tried as the end of an address. Each costs a look-up."""
 _AROUND_A_WORD = re.compile(f"[()`{_CHINESE_PUNCTUATION}]")
 _AROUND_AN_ADDRESS = '|｜,，、;；。"<>*'
 _LIST_MARKER = re.compile(r"\W+|\d+[.、)]")
@@ -66,13 +66,15 @@ def address_readings(typed: str) -> list[str]:
 
 def _split_off_words(piece: str) -> list[str]:
     """Split a text with no spaces into its addresses and the labels, brackets and quotes around them."""
-    schemes = [scheme.start() for scheme in _ADDRESS_IN_TEXT.finditer(piece)]
-    if schemes == [0] and _CHINESE_MARK.search(piece):  # Only a site can tell where this address ends.
+    starts = [address.start() for address in _ADDRESS_IN_TEXT.finditer(piece)]
+    if starts == [0] and _CHINESE_MARK.search(piece):  # Only a site can tell where this address ends.
         return [piece]
     parts: list[str] = []
     for part in _ADDRESS_IN_TEXT.sub(r" \g<0> ", piece).split():
-        is_whole = _addresses_in(part)
-        parts += [part] if is_whole else _AROUND_A_WORD.split(part)
+        if _addresses_in(part):
+            parts.append(part)
+        else:
+            parts += _AROUND_A_WORD.split(part)
     return [part for part in parts if part]
 
 

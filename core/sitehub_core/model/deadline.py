@@ -79,8 +79,8 @@ class Deadline:
         """
         return self.remaining_s >= timeout_s / 2
 
-    def for_other_claims(self) -> "Deadline":
-        """Return how long to wait, once one site has an item at an address, for a site that has it more exactly.
+    def for_closer_match(self) -> "Deadline":
+        """Return how long to wait for the other sites, once one has an item at an address. Theirs may match better.
 
         That is a fifth of the time left, so that a site that hangs leaves time for the search or read that follows.
         """

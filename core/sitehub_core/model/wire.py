@@ -23,7 +23,7 @@ OTHER_RELEASE = (
 )
 
 Wanted = Literal["text", "subjects", "indexed_subjects"]
-"""What a gateway's read asks for: an item's text, what the item is about, or that only if the index has the item."""
+"""What a gateway's read asks for: an item's text or its subjects. `indexed_subjects` never asks the site's source."""
 
 
 def check_release(peer_release: str) -> None:

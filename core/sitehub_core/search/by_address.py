@@ -19,15 +19,20 @@ Its strength is 1 for the item at the URL, and 0 for items that link to it.
 
 
 def choose_readings(retriever: Retriever, search: Search) -> Search:
-    """Return a search with one reading of each typed address: the first that an item is at or links to."""
+    """Return a search with only one of the readings (see `address_readings`) of each typed address."""
     chosen = []
-    for _, of_one_address in groupby(search.addresses, key=lambda address: address.typed):
-        *longer_readings, shortest = of_one_address
-        used = (
-            each for each in longer_readings if retriever.address_uses(replace(search, addresses=(each,)))
-        )
-        chosen.append(next(used, shortest))
+    for _, readings in groupby(search.addresses, key=lambda address: address.typed):
+        chosen.append(_choose_reading(retriever, search, list(readings)))
     return replace(search, addresses=tuple(chosen))
+
+
+def _choose_reading(retriever: Retriever, search: Search, readings: Sequence[AddressQuery]) -> AddressQuery:
+    """Return the longest reading of an address that an item is at or links to, or else the shortest."""
+    *longer_readings, shortest = readings
+    for reading in longer_readings:
+        if retriever.address_uses(replace(search, addresses=(reading,))):
+            return reading
+    return shortest
 
 
 def search_by_address(retriever: Retriever, search: Search) -> SearchResults:
@@ -50,7 +55,7 @@ def search_by_address(retriever: Retriever, search: Search) -> SearchResults:
 
 
 def _first_used(addresses: Sequence[AddressQuery], document: Document) -> str:
-    """Return, as it was typed, the one of some addresses that an item is at, or else the first that it links to."""
+    """Return the typed address that an item is at. If it is at none, return the first that its text links to."""
     typed_by_key = {key: address.typed for address in reversed(addresses) for key in address.keys}
     used_keys = [address_key(document.readable.card["url"] or "")]
     used_keys += [key for _, key in linked_keys(document.content)]

@@ -9,6 +9,7 @@ import anyio
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.item_lists import ItemName, may_be_an_id, names_an_item
 from sitehub_core.model.requests import Subject
+from sitehub_core.model.wire import Wanted
 from sitehub_core.search.subjects import subject_of_passage
 from sitehub_core.sources.folder.front_matter import split_front_matter
 from sitehub_core.text.decoding import normalise_text
@@ -25,20 +26,19 @@ class LikeSubjects:
 async def resolve_like(
     like: str,
     codes: Collection[str],
-    describe_item: Callable[[str, bool], Awaitable[LikeSubjects]],
+    describe_item: Callable[[str, Wanted], Awaitable[LikeSubjects]],
     *,
     takes_bare_ids: bool,
 ) -> LikeSubjects:
     """Return the subjects of the item or the passage in `like`. `codes` are the sites that the caller may read.
 
-    `describe_item` is told whether the name is only a guess. A guess is looked up in the index alone, so that a search
-    with a short passage never waits for the site's source.
+    A short passage may also be an id. It is looked up in the index alone, so that it never waits for the site's source.
     """
     if names_an_item(like, codes):
-        return await describe_item(like, False)
+        return await describe_item(like, "subjects")
     if takes_bare_ids and may_be_an_id(like):  # Only its site can tell `my notes.md` from a short passage.
         with suppress(HubError):  # If the site has failed, the search that follows says so.
-            return await describe_item(like, True)
+            return await describe_item(like, "indexed_subjects")
     return LikeSubjects((await subject_of_text(like),))
 
 

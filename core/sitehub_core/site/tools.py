@@ -14,7 +14,7 @@ from sitehub_core.model.item_lists import ItemName, possible_items
 from sitehub_core.model.replies import Reply, dumps, search_reply, stale_notice, without_picture
 from sitehub_core.model.requests import ReadRequest, SearchContext, SearchRequest, Subject
 from sitehub_core.model.source import BaseSource
-from sitehub_core.model.wire import RELEASE, CallMeta, HitMeta, ReplyMeta, SiteStatus, check_release
+from sitehub_core.model.wire import RELEASE, CallMeta, HitMeta, ReplyMeta, SiteStatus, Wanted, check_release
 from sitehub_core.search.results import Rankable, SearchResults
 from sitehub_core.search.typos import apply_corrections, choose_corrections, correctable_query
 from sitehub_core.site.like import LikeSubjects, resolve_like
@@ -176,8 +176,9 @@ class SiteTools:
     async def _context_for_like(self, like: str, deadline: Deadline) -> SearchContext:
         """Work out what the item or the passage in a search's `like` is about."""
 
-        async def describe_item(name: str, is_guess: bool) -> LikeSubjects:
-            subjects_of = partial(self._site.subjects, deadline=deadline, index_only=is_guess)
+        async def describe_item(name: str, wants: Wanted) -> LikeSubjects:
+            index_only = wants == "indexed_subjects"
+            subjects_of = partial(self._site.subjects, deadline=deadline, index_only=index_only)
             served = await self._with_named_item(name, subjects_of)
             card, subjects = served.value
             return LikeSubjects(subjects, ItemName(self._site.code, card["id"]))

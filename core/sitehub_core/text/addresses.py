@@ -109,7 +109,7 @@ def address_key(address: str) -> str:
     if _is_hash_route(fragment):
         route, _, _ = fragment.partition("?")
         path += _normalise_path(route)
-    if host == "github.com":  # GitHub ignores the case of names, and leads a clone URL to its repository.
+    if host == "github.com":  # GitHub ignores the case of names, and redirects `x.git` to `x`.
         path = path.lower().removesuffix(".git")
 
     if query:

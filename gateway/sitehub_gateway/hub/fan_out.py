@@ -38,9 +38,10 @@ def write_reply(fan_out: FanOut, ranked: Sequence[dict[str, Any]], sites: Mappin
         summary = result.response.summary
         if fan_out.request.is_browsing:
             summary = {"name": sites[result.site].config.name, **summary}
-        shown = sum(hit["site"] == result.site for hit in ranked)
-        if fan_out.request.like and shown < len(result.response.results):
-            summary = {**summary, "matches": shown}  # Beside other sites' items, the rest are not related.
+        if fan_out.request.like:
+            kept = sum(hit["site"] == result.site for hit in ranked)
+            if kept < len(result.response.results):  # The merge judged the rest unrelated.
+                summary = {**summary, "matches": kept}
         summaries[result.site] = summary
         errors += result.response.errors
         address_uses[result.site] = result.response.meta.address_uses

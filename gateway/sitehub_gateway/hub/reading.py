@@ -56,9 +56,9 @@ class ItemReader:
             page = {**page, "errors": response.errors}
         return ItemReply(page, response.picture)
 
-    async def _describe_item(self, name: str, is_guess: bool) -> LikeSubjects:
+    async def _describe_item(self, name: str, wants: Wanted) -> LikeSubjects:
         """Return what the item with an id or an address is about."""
-        wants: Wanted = "indexed_subjects" if is_guess else "subjects"
+        is_guess = wants == "indexed_subjects"
         result = await self._find(ReadRequest(name, MAX_LIKE_CHARS), wants, is_guess=is_guess)
         response = result.response_or_raise()
         page = response.results[0]
@@ -116,7 +116,7 @@ class ItemReader:
         async def read_on(site: CachedSite) -> None:
             results[site] = await site.read(request, self.caller, self.started_at, wants=wants)
             if results[site].response:
-                wait_s = site.deadline(self.caller, self.started_at).for_other_claims().remaining_s
+                wait_s = site.deadline(self.caller, self.started_at).for_closer_match().remaining_s
                 scope = tasks.cancel_scope
                 scope.deadline = min(scope.deadline, anyio.current_time() + wait_s)
 

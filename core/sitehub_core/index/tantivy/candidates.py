@@ -55,9 +55,10 @@ class IndexCandidates:
         self._clauses = select.filter_clauses(search.filters)
         if has_parts:
             self._clauses.append(without_role(WHOLE if self._searches_parts else PART))
-        self._queries = candidate_queries(self.wordings).with_clauses(self._clauses)
+        unfiltered = candidate_queries(self.wordings)
+        self._queries = unfiltered.with_clauses(self._clauses)
         if has_parts and self._request.by_date and not keyword.phrases:
-            has_entry = select.matching_in_one_part(candidate_queries(self.wordings).whole_matches)
+            has_entry = select.matching_in_one_part(unfiltered.whole_matches)
             whole_matches = with_clauses(self._queries.whole_matches, [(Occur.Must, has_entry)])
             self._queries = replace(self._queries, whole_matches=whole_matches)
 

@@ -29,35 +29,33 @@ def term_frequencies(searcher: Searcher, wordings: tuple[Query, ...]) -> dict[st
     """
     frequencies: dict[str, int] = {}
     for key, field_terms in _index_terms_of_needles(wordings):
-        rarest = searcher.doc_freq(*field_terms[0])
-        for field, index_term in field_terms[1:]:
-            if rarest == 0:
-                break
-            rarest = min(rarest, searcher.doc_freq(field, index_term))
-        frequencies[key] = frequencies.get(key, 0) + rarest
+        frequencies[key] = frequencies.get(key, 0) + _rarest_count(searcher, field_terms)
     return frequencies
 
 
 def word_frequencies(searcher: Searcher, word: str) -> tuple[int, int]:
-    """Return upper bounds on the number of items that contain a tokenised word, and on the number of its headlines.
+    """Return two upper bounds for a tokenised word: the items that contain it, and the headlines that do.
 
     An item's title and tags count as one headline, and its headings as another.
     """
     terms = index_terms(word)
-    items = _rarest_count(searcher, field_for(terms[0]), terms)
+    items = _rarest_count(searcher, [(field_for(term), term) for term in terms])
     if not items:
         return 0, 0
-    return items, _rarest_count(searcher, "title", terms) + _rarest_count(searcher, "headings", terms)
+    titles = _rarest_count(searcher, [("title", term) for term in terms])
+    headings = _rarest_count(searcher, [("headings", term) for term in terms])
+    return items, titles + headings
 
 
-def _rarest_count(searcher: Searcher, field: str, terms: Sequence[str]) -> int:
-    """Return how many items have the rarest of some terms in a field."""
-    rarest = searcher.doc_freq(field, terms[0])
-    for term in terms[1:]:
-        if not rarest:
-            break
-        rarest = min(rarest, searcher.doc_freq(field, term))
-    return rarest
+def _rarest_count(searcher: Searcher, field_terms: _FieldTerms) -> int:
+    """Return how many items have the rarest of some (field name, term) pairs."""
+    counts = []
+    for field, index_term in field_terms:
+        count = searcher.doc_freq(field, index_term)
+        if count == 0:
+            return 0
+        counts.append(count)
+    return min(counts)
 
 
 @lru_cache(maxsize=32)

@@ -52,7 +52,7 @@ class LiveCandidates:
         if self._excluded_count and is_page_short and not self._has_every_match:
             fetcher.problems.append(_TOO_MANY_EXCLUDED)
         self._min_count = 0
-        """The estimated number of matches of the other wording that has most, if they were not all fetched."""
+        """The least that `count` may return, estimated from other wordings whose matches were not all fetched."""
         self._add_other_wordings(search, seen_ids)
         # Each wording's dates run through all the windows, so they can be put in order only together.
         if search.request.by_date and len(search.wordings) > 1:

@@ -171,9 +171,10 @@ class LiveRetriever:
         if not count:
             return []
         documents = self._fetcher.fetch(replace(query, limit=min(count, MAX_CANDIDATES)))
-        is_shown = any(holds_all(each.searchable, wording) or _shows_words(each, query) for each in documents)
-        if count > MAX_CANDIDATES and is_shown:
-            raise _too_many_items("count_by")
+        if count > MAX_CANDIDATES:
+            for document in documents:
+                if holds_all(document.searchable, wording) or _shows_words(document, query):
+                    raise _too_many_items("count_by")
         return [document for document in documents if _is_whole_match(document, wording)]
 
     def _fetch_all(self, query: CandidateQuery, purpose: str) -> list[Document]:
