@@ -77,6 +77,13 @@ async def test_a_related_item_that_only_another_wording_found_is_marked(tmp_path
     assert {hit["site"]: hit.get("matched") for hit in reply["results"]} == {"blog": "看门狗", "forum": None}
 
 
+async def test_a_related_item_is_marked_when_the_keyword_is_an_address_that_it_lacks(tmp_path):
+    async with hub_of(tmp_path, SITES) as hub:
+        reply = await hub.call("search_all", like="blog:1", keyword="https://a.example/none", also="看门狗")
+
+    assert [(hit["id"], hit.get("matched")) for hit in reply["results"]] == [("2", "看门狗")]
+
+
 async def test_a_bare_id_of_any_form_names_its_item_and_other_short_texts_are_passages(tmp_path):
     entries = [
         {"id": item_id, "name": "Redis 分布式锁", "summary": LOCK} for item_id in ("my notes.zip", "b")

@@ -19,7 +19,7 @@ from sitehub_core.model.requests import SearchRequest, Subject
 from sitehub_core.search.document import Searchable
 from sitehub_core.search.parts import is_copy_of_any
 from sitehub_core.search.phrases import filter_by_phrases
-from sitehub_core.search.query import Query, query_of_words
+from sitehub_core.search.query import query_of_words
 from sitehub_core.search.results import Rankable, SearchResults, rank_key, sort_time
 from sitehub_core.search.retriever import Retrieved, Retriever, Search
 from sitehub_core.search.scoring import Evidence, Scorer, TermStatistics, holds_all
@@ -152,16 +152,17 @@ def search_related(retriever: Retriever, search: Search) -> SearchResults:
     results = []
     for hit in ranked[request.offset : request.offset + request.limit]:
         result = _result(hit, subjects, similarity, statistics)
-        result |= _mark_other_wording(hit.value, search.wordings)
+        result |= _mark_other_wording(hit.value, search)
         results.append(Rankable(result, hit.evidence, hit.timestamp))
     return SearchResults(results, len(ranked), statistics)
 
 
-def _mark_other_wording(document: Retrieved, wordings: Sequence[Query]) -> dict[str, str]:
+def _mark_other_wording(document: Retrieved, search: Search) -> dict[str, str]:
     """Return a result's `matched` key, if its item lacks the keyword and has a wording of `also`."""
-    for number, wording in enumerate(wordings):
+    for wording in search.wordings:
         if holds_all(document.searchable, wording):
-            return {"matched": wording.typed} if number else {}
+            is_keyword = wording.typed == search.request.keyword
+            return {} if is_keyword else {"matched": wording.typed}
     return {}
 
 
