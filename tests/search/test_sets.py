@@ -189,6 +189,19 @@ async def test_an_address_ends_where_the_sites_own_does(tmp_path, index):
     assert [item["id"] for item in read["items"]] == list("1234567")
 
 
+@pytest.mark.parametrize("index", [True, False], ids=["index", "no index"])
+async def test_a_filter_does_not_turn_an_address_into_a_shorter_one(tmp_path, index):
+    first_issue, home = "https://w.example/周刊（一）", "https://w.example/周刊"
+    posts = [
+        post("甲", url=first_issue, updated_at="2010-01-01"),
+        post("乙", url=home, updated_at="2020-01-01"),
+    ]
+    async with hub_of(tmp_path, {"blog": posts}, site_settings={"index": index}) as hub:
+        reply = await hub.call("search_all", keyword=f"{first_issue} {home}", since="2019")
+
+    assert reply["addresses"] == {first_issue: [], home: ["blog:2"]}
+
+
 async def test_a_list_among_words_keeps_its_addresses_that_have_no_scheme(hub):
     keyword = "本周 https://c.example/1 https://c.example/2\n网络：a.example/net（好用）\nd.example/"
     reply = await hub.call("search_all", keyword=keyword)

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from sitehub_core.search.document import Document
 from sitehub_core.search.results import Rankable, SearchResults, sort_time
-from sitehub_core.search.retriever import AddressQuery, Retriever, Search
+from sitehub_core.search.retriever import AddressQuery, Filters, Retriever, Search
 from sitehub_core.search.scoring import Evidence
 from sitehub_core.search.summaries import build_link_result
 from sitehub_core.text.addresses import address_key, exact_key, linked_keys, read_address
@@ -27,10 +27,13 @@ def choose_readings(retriever: Retriever, search: Search) -> Search:
 
 
 def _choose_reading(retriever: Retriever, search: Search, readings: Sequence[AddressQuery]) -> AddressQuery:
-    """Return the longest reading of an address that an item is at or links to, or else the shortest."""
+    """Return the longest reading of an address that an item is at or links to, or else the shortest.
+
+    The search's filters are ignored, since they do not change which page an address means.
+    """
     *longer_readings, shortest = readings
     for reading in longer_readings:
-        if retriever.address_uses(replace(search, addresses=(reading,))):
+        if retriever.address_uses(replace(search, filters=Filters(), addresses=(reading,))):
             return reading
     return shortest
 

@@ -46,7 +46,7 @@ class LiveRetriever:
     def __init__(self, source: LiveSource[Any]) -> None:
         self._fetcher = Fetcher(source)
         self.problems = self._fetcher.problems
-        self._found_addresses: dict[AddressQuery, Addressed] = {}
+        self._found_addresses: dict[tuple[AddressQuery, Filters], Addressed] = {}
 
     def candidates(self, search: Search) -> LiveCandidates:
         """Fetch the candidates for a keyword search from the source."""
@@ -124,8 +124,9 @@ class LiveRetriever:
 
         The source searches only for the URL's last few segments, and its results are compared with the whole URL here.
         """
-        if address in self._found_addresses:
-            return self._found_addresses[address]
+        cache_key = (address, search.filters)
+        if cache_key in self._found_addresses:
+            return self._found_addresses[cache_key]
         request = search.request
         query = self._fetcher.make_query(
             address_words(address.key),
@@ -144,8 +145,8 @@ class LiveRetriever:
         linking = [
             document for document in candidates if document not in at and _links_to(document, address.key)
         ]
-        self._found_addresses[address] = Addressed(at, linking, len(at) + len(linking))
-        return self._found_addresses[address]
+        self._found_addresses[cache_key] = Addressed(at, linking, len(at) + len(linking))
+        return self._found_addresses[cache_key]
 
     def _all_matches(self, search: Search) -> list[Document]:
         """Return every item that passes a search's filters, and is a whole match if the search has a keyword."""
