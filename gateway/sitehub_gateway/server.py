@@ -1,4 +1,4 @@
-"""The gateway's MCP server, with exactly three tools, one resource and two prompts."""
+"""The gateway's MCP server, with exactly three tools, one resource and four prompts."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -17,9 +17,9 @@ from sitehub_core.serving.tools import TextTool, ToolServer
 from sitehub_gateway.config.model import APP_NAME, SiteConfig
 from sitehub_gateway.hub import Hub
 from sitehub_gateway.hub.overview import overview_of
+from sitehub_gateway.prompts import add_prompts
 
 _MAX_SITES_DESCRIPTION_CHARS = 500
-_DEFAULT_GATHER_PERIOD = "7d"
 
 _INSTRUCTIONS = """\
 Searches and reads the owner's own sites, which are mostly in Chinese:
@@ -43,28 +43,6 @@ _SEARCH_CONTENT_DESCRIPTION = (
     "It takes search_all's arguments: keyword (key terms or URLs), like (related items), state, count_by and the rest."
 )
 
-_RESEARCH_PROMPT = """\
-Research this subject on my sites: {subject}
-
-1. Call search_all with its key terms, and in `also` other wordings, in Chinese and in English.
-2. Read the best results with get_content, passing each one's section or a keyword.
-3. Answer in the language of the subject, from what you read alone. Cite each claim as [title](url).
-4. Say what my sites do not cover, where they disagree, and which sites were in `errors`."""
-
-_GATHER_WEEK_PROMPT = """\
-Gather what is new on my sites for the next newsletter.
-
-1. Call search_all with an empty keyword, since="{since}" and limit=10. Leave out earlier newsletters.
-2. Read what looks worthwhile with get_content, and choose up to ten items.
-3. Show me a title, a short introduction, and for each item its title, its url and a comment of a sentence or \
-two, in the language of the sites.
-4. Once I agree, call create_weekly_draft with preview=true, then without. It opens a draft pull request for me \
-to review.
-
-create_weekly_draft is not on this gateway, which only reads. It needs a second client entry, for the \
-newsletter's own server: `hex-site-hub client-config CLIENT --site {code}`. If you do not have that tool, tell \
-me this, and give me the draft as Markdown."""
-
 
 def build_gateway(hub: Hub, *, runs_hub: bool = True) -> ToolServer:
     """Build the gateway's MCP server over a hub's sites.
@@ -81,7 +59,7 @@ def build_gateway(hub: Hub, *, runs_hub: bool = True) -> ToolServer:
     tools = list(build_gateway_tools(hub).values())
     lifespan = run_hub if runs_hub else None
     server = ToolServer(APP_NAME, _instructions(hub), tools=tools, lifespan=lifespan)
-    _add_prompts(server, hub)
+    add_prompts(server, hub)
 
     @server.resource("hub://overview", name="overview", mime_type="application/json")
     async def overview() -> str:
@@ -169,26 +147,3 @@ def _build_get_content(hub: Hub) -> TextTool:
 def _site_property(hub: Hub) -> JsonSchema:
     """Return the JSON Schema of a tool's `site` argument, which is one of the hub's site codes."""
     return {"type": "string", "enum": list(hub.sites)}
-
-
-def _add_prompts(server: FastMCP[Any], hub: Hub) -> None:
-    """Add the prompts `research` and `gather_week` to a server. Clients see their docstrings as descriptions."""
-    newsletter_code = _newsletter_code(hub)
-
-    @server.prompt(name="research")
-    def research(subject: str) -> str:
-        """Research a subject across the sites, with citations."""
-        return _RESEARCH_PROMPT.format(subject=subject)
-
-    @server.prompt(name="gather_week")
-    def gather_week(since: str = _DEFAULT_GATHER_PERIOD) -> str:
-        """Gather the week's new items for a newsletter draft."""
-        return _GATHER_WEEK_PROMPT.format(since=since or _DEFAULT_GATHER_PERIOD, code=newsletter_code)
-
-
-def _newsletter_code(hub: Hub) -> str:
-    """Return the code of the hub's first newsletter site, or the placeholder `CODE` if the hub has none."""
-    for code, site in hub.sites.items():
-        if site.config.content_type == "newsletter":
-            return code
-    return "CODE"

@@ -1,11 +1,9 @@
 import json
 
 import pytest
-from fastmcp import Client
 
-from sitehub_core.serving.tools import ToolServer
-from sitehub_weekly import WeeklySource
 from tests.drafts.stand_in import REPO, TOKEN, StandIn
+from tests.support.hub import open_drafts, write_config
 
 ARGUMENTS = {
     "title": "缓存的代价",
@@ -30,17 +28,28 @@ def archive(tmp_path):
 
 
 @pytest.fixture
-def create(github, archive):
-    """Calls the tool on a server of its own, as a new process would. Gives the reply, or an error's text."""
+def pages(tmp_path):
+    """The table of a small site of Markdown, for which posts can be drafted."""
+    folder = tmp_path / "pages"
+    folder.mkdir()
+    (folder / "pool.md").write_text("# 连接池\n\n连接池不是越大越好。", encoding="utf-8")
+    return {"kind": "docs", "path": folder, "base_url": "https://docs.example.com/"}
+
+
+async def call_once(config, tool, **arguments):
+    """Calls a tool on a drafts server of its own, as a new process would. Gives the reply, or an error's text."""
+    async with open_drafts(config) as drafts:
+        result = await drafts.client.call_tool(tool, arguments)
+    return result.content[0].text if result.is_error else json.loads(result.content[0].text)
+
+
+@pytest.fixture
+def create(github, archive, tmp_path):
+    """Drafts an issue for GitHub's stand-in. Gives the reply, or an error's text."""
 
     async def call(settings=None, **arguments):
         drafts = {"repo": REPO, "token": TOKEN, "api_url": github.url} | (settings or {})
-        server = ToolServer("weekly", "")
-        WeeklySource(WeeklySource.settings_class(path=archive, drafts=drafts)).add_own_tools(server)
-        async with Client(server) as client:
-            result = await client.call_tool(
-                "create_weekly_draft", ARGUMENTS | arguments, raise_on_error=False
-            )
-        return result.content[0].text if result.is_error else json.loads(result.content[0].text)
+        config = write_config(tmp_path, {"weekly": {"path": archive, "drafts": drafts}})
+        return await call_once(config, "create_weekly_draft", **ARGUMENTS | arguments)
 
     return call

@@ -12,6 +12,7 @@ from mcp.client.stdio import stdio_client
 
 from sitehub_core.serving.fastmcp_private import sdk_server
 from sitehub_gateway.config import load_config
+from sitehub_gateway.drafting import build_drafts_server
 from sitehub_gateway.hub import Hub
 from sitehub_gateway.server import build_gateway
 
@@ -72,6 +73,14 @@ class Caller:
 async def open_hub(config):
     """A gateway in this process: quick to start."""
     async with Client(sdk_server(build_gateway(Hub.of(load_config(config))))) as client:
+        yield Caller(client)
+
+
+@asynccontextmanager
+async def open_drafts(config):
+    """A drafts server in this process: quick to start."""
+    hub = Hub.of(load_config(config, own_tools=True))
+    async with Client(sdk_server(build_drafts_server(hub))) as client:
         yield Caller(client)
 
 

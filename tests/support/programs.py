@@ -38,6 +38,7 @@ class _Recipe:
 _RECIPES = {
     "actionlint": _Recipe("actionlint=1.7.12"),
     "docker-compose": _Recipe("docker-compose=5.5", version=r"version v?(?!1\.)\d"),
+    "gitea": _Recipe("gitea=1.25", version=r"version 1\.25\."),
     "hugo": _Recipe("hugo=0.162", version=r"v0\.162\."),
     "mariadbd": _Recipe(None, debian="mariadb-server"),
     "mysqld": _Recipe("mysql-server=8.4", version=r"Ver 8\.4\."),

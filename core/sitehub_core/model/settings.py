@@ -108,7 +108,7 @@ class SiteSettings(Table):
     )
     """Settings that do not change what is indexed. A change to any other rebuilds the index."""
     own_tool_keys: ClassVar[frozenset[str]] = frozenset()
-    """The settings that are used only by the extra tools of a site's standalone server (see `add_own_tools`).
+    """The settings that are used only for drafting, or by the extra tools of a site's own server (`add_own_tools`).
 
     A gateway does not offer those tools, so it starts even if these settings refer to unset environment variables.
     """
@@ -149,8 +149,11 @@ class SiteSettings(Table):
         return _zone(self.timezone)
 
     def digest(self, *, exclude: frozenset[str] = frozenset()) -> str:
-        """Return a hash of these settings, secrets included, for naming indexes and cache entries."""
-        values = self.model_dump(exclude=set(exclude))
+        """Return a hash of these settings, secrets included, for naming indexes and cache entries.
+
+        The `own_tool_keys` are left out, since a gateway may run without them.
+        """
+        values = self.model_dump(exclude=set(exclude | self.own_tool_keys))
         text = json.dumps(values, sort_keys=True, default=_reveal)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from anyio import to_thread
 
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from fastmcp import FastMCP
 
 SettingsT = TypeVar("SettingsT", bound=SiteSettings)
+
+DraftKind = Literal["post", "answer", "issue"]
+"""What an assistant can draft for a site."""
 
 QUESTION_TYPE = "qa"
 """The `content_type` of a site whose items are questions. Only such a site can be searched by `state`."""
@@ -105,6 +108,15 @@ class Listing:
     """The name of the bucket (group of ids with one checksum) that each id belongs to."""
 
 
+@dataclass(frozen=True, slots=True)
+class PastIssues:
+    """A newsletter's issues so far, which the draft of the next one follows."""
+
+    published: Sequence[Item] = ()
+    unpublished: Mapping[str, int] = field(default_factory=dict)
+    """The number that each unpublished issue has taken, by its id."""
+
+
 class BaseSource(ABC, Generic[SettingsT]):
     """Turns one site's database, folder or feed into items. The hub reads every kind of site through this class.
 
@@ -119,6 +131,8 @@ class BaseSource(ABC, Generic[SettingsT]):
     """The value of `type` in the search results from this kind of site, such as "article"."""
     type_words: ClassVar[tuple[str, ...]] = ()
     """Words for this type of item, such as 文章 ("article"). In a search, they match every item of the site."""
+    draft_kind: ClassVar[DraftKind | None] = None
+    """What an assistant can draft for this kind of site, whose settings must then be `DraftingSiteSettings`."""
 
     cache_dir: Path | None = None
     """A folder in which this source alone may cache anything that is costly to fetch again.
@@ -194,6 +208,10 @@ class BaseSource(ABC, Generic[SettingsT]):
     async def homes(self) -> Sequence[str]:
         """Optional: return the site's base URLs. `doctor --visit` opens web pages only on the hosts of these URLs."""
         return [str(getattr(self.settings, "base_url", ""))]
+
+    async def past_issues(self) -> PastIssues:
+        """Optional: return the issues of a site whose `draft_kind` is "issue"."""
+        return PastIssues()
 
     def add_own_tools(self, server: "FastMCP[Any]") -> None:
         """Optional: add MCP tools to the site's standalone server. The gateway never offers these tools."""

@@ -12,7 +12,7 @@ from sitehub_core.model.requests import SearchContext, Subject
 
 META_KEY = "hex-site-hub"
 STATUS_URI = "site://status"
-WIRE_VERSION = 2
+WIRE_VERSION = 3
 """The version of these messages and of a site's tool arguments. Increment it whenever either changes."""
 RELEASE = f"{version('hex-site-hub')}/{WIRE_VERSION}"
 """The package's version plus `WIRE_VERSION`. A gateway works only with site servers that have the same value."""
@@ -75,6 +75,8 @@ class CallMeta(_Meta):
     """What a read should return. Subjects come in `ReplyMeta.subjects`, in place of the item's text."""
     diagnose: bool = False
     """Whether a request for the site's status should also run the slow checks that `doctor` needs."""
+    wants_prefixes: bool = False
+    """Whether a request for the site's status should also give `SiteStatus.own_prefixes`."""
 
 
 @dataclass(slots=True)
@@ -175,6 +177,8 @@ class SiteStatus(_Message):
     """Lines that name what the source leaves out on purpose. Filled in only with `CallMeta.diagnose`."""
     homes: list[str] = []
     """The site's base URLs. `doctor --visit` contacts only their hosts. Filled in only with `CallMeta.diagnose`."""
+    own_prefixes: list[str] = []
+    """How the site's own addresses start, such as `example.com`. Filled in only with `CallMeta.wants_prefixes`."""
 
     @property
     def is_serving(self) -> bool:

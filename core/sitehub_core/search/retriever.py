@@ -144,6 +144,9 @@ class Retriever(Protocol):
         A URL that has none is left out.
         """
 
+    def address_keys(self) -> Iterable[str]:
+        """Return the `address_key` of each item that has an address. A site with no index gives only its newest."""
+
     def tally(self, search: Search) -> Tally:
         """Count the items that match a search, by tag or by month as its `count_by` needs."""
 

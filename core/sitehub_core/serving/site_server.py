@@ -1,6 +1,7 @@
 """The MCP server of one site, with the tools `search_content` and `get_content` and a status resource."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 from mcp.server import Server, ServerRequestContext
@@ -18,11 +19,13 @@ READ_DESCRIPTION = (
 )
 
 
-def build_site_server(site: Site, *, own_tools: bool = False) -> ToolServer:
+def build_site_server(
+    site: Site, *, own_tools: bool = False, draft_tools: Sequence[TextTool] = ()
+) -> ToolServer:
     """Build the MCP server that offers one site over stdio or HTTP.
 
     `own_tools` is set when clients call the site directly, and not through a gateway that started it. The server
-    then also has the tools that the site's kind adds, such as `create_weekly_draft`.
+    then also has the tools that the site's kind adds.
     """
     instructions = f"Searches and reads one site: {site.name} ({site.source.content_type})."
     # A gateway that started this site logs its calls already, to the same stream.
@@ -30,7 +33,7 @@ def build_site_server(site: Site, *, own_tools: bool = False) -> ToolServer:
     server = ToolServer(
         f"hex-site-hub-{site.code}",
         instructions,
-        tools=_build_tools(site, log_level),
+        tools=[*_build_tools(site, log_level), *draft_tools],
         lifespan=lambda _: site.running(),
     )
 

@@ -47,6 +47,7 @@ from sitehub_core.site.indexed import IndexedAccess
 from sitehub_core.site.pictures import Pictures
 from sitehub_core.site.served import Served
 from sitehub_core.text.addresses import address_key, exact_key, read_address
+from sitehub_core.text.own_prefixes import own_prefix, own_prefixes
 
 _THREADS = 2
 """The size of each site's own thread limit. Sites do not share one, so a slow site cannot block the others."""
@@ -206,6 +207,18 @@ class Site:
             served = replace(await self._access.retrieve(describe_with, deadline), is_cacheable=False)
         assert served.value
         return Served(served.value, served.epoch, served.is_cacheable, served.stale)
+
+    async def own_prefixes(self, deadline: Deadline) -> list[str]:
+        """Return how the site's own addresses start, judging by its settings and by the addresses of its items."""
+        is_catalogue = self.source.draft_kind is None
+
+        def count_with(retriever: Retriever) -> list[str]:
+            return own_prefixes(retriever.address_keys(), is_catalogue=is_catalogue)
+
+        prefixes = (await self._access.retrieve(count_with, deadline)).value
+        with suppress(SourceError):  # Only a database that is down fails here, and its index has answered.
+            prefixes += [own_prefix(address_key(home)) for home in await self.source.homes() if home]
+        return list(dict.fromkeys(filter(None, prefixes)))
 
     async def _contents(self, deadline: Deadline, *, is_searched: bool) -> Served[Document]:
         """Return the site's list of contents as a document. Its lines are tokenised only if it `is_searched`."""

@@ -97,6 +97,8 @@ class SiteTools:
                 if not site.freshness:
                     newest = await site.search(SearchRequest(limit=1), deadline)
                     status.items = newest.value.statistics.items
+                if call.wants_prefixes and status.items is not None:
+                    status.own_prefixes = await site.own_prefixes(deadline)
                 if call.diagnose and status.is_serving:
                     status.warnings += await site.source.diagnose()
                     status.left_out = list(await site.source.left_out())

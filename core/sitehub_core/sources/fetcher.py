@@ -1,4 +1,4 @@
-"""The HTTP client for pages, JSON indexes, pictures and GitHub's API.
+"""The HTTP client for pages, JSON indexes, pictures and the APIs that take drafts.
 
 It limits each request's time and size, follows only the redirects that the caller allows, uses the system's proxy
 and certificates, and keeps a URL's secrets out of errors and logs. httpx is slow to import, so it is imported on
@@ -94,6 +94,14 @@ class Fetched:
     headers: Mapping[str, str]
     """The response's headers, with their names in lower case."""
     body: bytes = b""
+
+    @property
+    def is_success(self) -> bool:
+        return HTTPStatus.OK <= self.status < HTTPStatus.MULTIPLE_CHOICES
+
+    @property
+    def is_redirect(self) -> bool:
+        return HTTPStatus.MULTIPLE_CHOICES <= self.status < HTTPStatus.BAD_REQUEST
 
     def text(self, encoding: str = "") -> str:
         """Decode the body, or raise `UnicodeError`. Pass the site's `encoding` setting, which may be empty."""
@@ -203,15 +211,22 @@ class Fetcher:
         raise RedirectLoopError("redirects in a loop")
 
     async def call_api(
-        self, method: str, url: str, *, headers: Mapping[str, str], json: object = None, max_bytes: int
+        self,
+        method: str,
+        url: str,
+        *,
+        headers: Mapping[str, str],
+        json: object = None,
+        content: bytes | None = None,
+        max_bytes: int,
     ) -> Fetched:
-        """Send one request to a JSON API, and return the response with its body, whatever its status.
+        """Send an API one request, with `json` or `content` as its body. Return the response, whatever its status.
 
         No redirect is followed, so a token in `headers` goes to `url` alone.
         """
         clients = await self._load_clients()
         with _translate_errors(), anyio.fail_after(self._total_s):
-            request = clients.build_request(method, url, headers, json)
+            request = clients.build_request(method, url, headers, json, content)
             async with clients.send(request) as response:
                 return _make_result(response, await _read_body(response, max_bytes))
 
@@ -263,13 +278,18 @@ class _Clients:
         self._by_proxy: dict[Proxy | None, httpx.AsyncClient] = {None: self._make_client(None)}
 
     def build_request(
-        self, method: str, url: str, headers: Mapping[str, str] | None = None, json: object = None
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str] | None = None,
+        json: object = None,
+        content: bytes | None = None,
     ) -> "httpx.Request":
         """Build a request with the default headers and the cookies of the client that will send it."""
         import httpx
 
         proxy = choose_proxy(httpx.URL(url), self._proxy_settings)
-        return self._client_for(proxy).build_request(method, url, headers=headers, json=json)
+        return self._client_for(proxy).build_request(method, url, headers=headers, json=json, content=content)
 
     @asynccontextmanager
     async def send(self, request: "httpx.Request") -> AsyncIterator["httpx.Response"]:

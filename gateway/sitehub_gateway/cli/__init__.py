@@ -36,6 +36,7 @@ def build_app() -> App:
         doctor.doctor,
         client_config.client_config,
         serve.serve,
+        serve.drafts,
         serve.site,
         search.search,
         search.get,

@@ -6,6 +6,7 @@ A site is called just as the gateway calls it, so the checks work wherever the s
 import re
 import time
 from collections.abc import Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from pydantic import SecretStr
 
 from sitehub_core.discovery.visit.doctor_check import VisitReport, visit_site
 from sitehub_core.discovery.visit.source_reader import LocalSite
+from sitehub_core.drafts.drafter import DraftingSite
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import HubError
 from sitehub_core.model.limits import MAX_RESULTS
@@ -26,6 +28,7 @@ from sitehub_gateway.cli.session import open_hub
 from sitehub_gateway.clients.outside.client import SAMPLE_KEYWORDS
 from sitehub_gateway.config import Config, SiteConfig
 from sitehub_gateway.config.outside import OutsideSettings
+from sitehub_gateway.drafting import drafting_sites
 from sitehub_gateway.hub.cached_site import CachedSite, SiteResult
 from sitehub_gateway.hub.redis_client import connect
 
@@ -60,6 +63,8 @@ class SiteDiagnosis:
     left_out: list[str] = field(default_factory=list)
     withheld: list[dict[str, Any]] = field(default_factory=list)
     visit: VisitReport | None = None
+    drafts: str | None = None
+    """Where the site's drafts go, if it takes any."""
 
 
 async def check_sites(config: Config, keyword: str, *, visit: bool = False) -> dict[str, SiteDiagnosis]:
@@ -74,7 +79,26 @@ async def check_sites(config: Config, keyword: str, *, visit: bool = False) -> d
         # One site at a time, so that no site slows another's timings.
         for checker in checkers.values():
             await checker.check_content(keyword, visit=visit)
-    return {code: checker.diagnosis for code, checker in checkers.items()}
+    diagnoses = {code: checker.diagnosis for code, checker in checkers.items()}
+    await anyio.gather(*(_check_drafts(site, diagnoses[site.code]) for site in drafting_sites(config)))
+    return diagnoses
+
+
+async def _check_drafts(site: DraftingSite, diagnosis: SiteDiagnosis) -> None:
+    """Check without writing that a site's drafts could be delivered. Only a target that the owner has set can fail."""
+    async with aclosing(site.open_target()) as target:
+        diagnosis.drafts = target.place
+        try:
+            diagnosis.warnings += await target.check()
+        except HubError as error:
+            if (
+                site.settings.drafts is None
+            ):  # The owner may never draft, and a server's settings are read-only.
+                diagnosis.drafts = f"nowhere, as {error}"
+            elif diagnosis.error:
+                diagnosis.warnings.append(f"drafts: {error}")
+            else:
+                diagnosis.error = f"drafts: {error}"
 
 
 async def check_redis(url: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Serving the gateway, or one site's own server, over HTTP."""
+"""Serving the gateway, the drafts server, or one site's own server, over HTTP."""
 
 import logging
 import socket
@@ -9,7 +9,6 @@ from sitehub_core.serving.caller import AllowedSites
 from sitehub_core.serving.http.endpoints import Endpoints
 from sitehub_core.serving.http.runner import serve_http
 from sitehub_core.serving.settings import AuthSettings, HttpSettings
-from sitehub_core.serving.site_server import build_site_server
 from sitehub_core.site.site import Site
 from sitehub_core.site.tools import SiteTools
 from sitehub_gateway.config import Config
@@ -46,14 +45,34 @@ def serve_gateway(listener: socket.socket, http: HttpSettings, config: Config) -
     serve_http(listener, build_endpoints, http, auth)
 
 
+def serve_drafts(listener: socket.socket, http: HttpSettings, config: Config) -> NoReturn:
+    """Serve the drafts server over HTTP until a signal ends the process. A key sees only its own sites."""
+    from sitehub_gateway.drafting import build_drafts_server
+
+    hub = Hub.of(config)
+
+    def build_endpoints(sites: AllowedSites) -> Endpoints | None:
+        if sites is None:
+            return Endpoints(build_drafts_server(hub), hub.health)
+        _warn_of_unknown_sites(sites, config)
+        limited_hub = hub.only(sites)
+        if not any(site.config.draft_kind for site in limited_hub.sites.values()):
+            return None
+        return Endpoints(build_drafts_server(limited_hub, runs_hub=False), limited_hub.health)
+
+    auth = _auth_with_default_rate(config, _GATEWAY_RATE_PER_MINUTE)
+    serve_http(listener, build_endpoints, http, auth)
+
+
 def serve_site(listener: socket.socket, http: HttpSettings, config: Config, site: Site) -> NoReturn:
     """Serve one site's own MCP server over HTTP until a signal ends the process."""
+    from sitehub_gateway.drafting import build_own_server
 
     async def health() -> dict[str, SiteStatus]:
         status = await SiteTools(site).status(CallMeta())
         return {site.code: status}
 
-    endpoints = Endpoints(build_site_server(site, own_tools=True), health)
+    endpoints = Endpoints(build_own_server(config, site), health)
 
     def endpoints_if_allowed(sites: AllowedSites) -> Endpoints | None:
         is_allowed = sites is None or site.code.lower() in sites

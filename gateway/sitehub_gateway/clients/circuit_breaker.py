@@ -86,13 +86,16 @@ class CircuitBreaker:
             self._note_timeout(problem)
         raise ClientError(problem)
 
-    async def status(self, deadline: Deadline | None = None, *, diagnose: bool = False) -> SiteStatus:
+    async def status(
+        self, deadline: Deadline | None = None, *, diagnose: bool = False, wants_prefixes: bool = False
+    ) -> SiteStatus:
         """Return the site's status. A failure is returned as a status too, and does not help to trip the breaker."""
         deadline = deadline or Deadline.after(self.timeout_s)
         with deadline.scope():
             try:
                 self._skip_if_hung()
-                return await self.client.status(CallMeta(time_s=deadline.allowed_s, diagnose=diagnose))
+                call = CallMeta(time_s=deadline.allowed_s, diagnose=diagnose, wants_prefixes=wants_prefixes)
+                return await self.client.status(call)
             except HubError as error:
                 return SiteStatus(state="down", error=str(error))
         if self._connection.is_starting:

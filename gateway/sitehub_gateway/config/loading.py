@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from sitehub_core.drafts.settings import DraftingSiteSettings, lacks_secret
 from sitehub_core.model.errors import ConfigError
 from sitehub_core.model.kinds import installed_kinds, load_kind
 from sitehub_core.model.settings import SiteSettings
-from sitehub_core.model.source import BaseSource
+from sitehub_core.model.source import BaseSource, DraftKind
 from sitehub_gateway.config.errors import refuse_unknown_keys, refuse_unset, translate_validation_errors
 from sitehub_gateway.config.file import FILE_NAME, find_config_file, read_config_file
 from sitehub_gateway.config.interpolation import expand_variables, has_unset
@@ -45,8 +46,8 @@ def load_config(
 
     With `errors`, a site whose table is wrong is left out, and its error message is stored there under its code.
 
-    Pass `own_tools` when running a site's own server. The environment variables for that server's extra tools, such as
-    `create_weekly_draft`, must then be set too. A gateway does not need them.
+    Pass `own_tools` when running the drafts server or a site's own server. The environment variables for drafting and
+    for that server's extra tools must then be set too. A gateway does not need them.
     """
     if demo and file:
         raise ConfigError("--config and --demo cannot be used together; choose one")
@@ -201,7 +202,7 @@ def load_site_config(
         raise ConfigError(f"{table_name}: must be a table, written [{table_name}]")
     kind = _kind_of(code, table)
     source_class = load_kind(kind) if kind in installed_kinds() else None
-    if source_class and not own_tools:
+    if not own_tools:
         table = _drop_unset_own_tool_settings(table, source_class)
     refuse_unset(table, table_name)
     _refuse_unusable_path(table.get("path"), table_name)
@@ -211,6 +212,8 @@ def load_site_config(
     values["kind"] = kind
     with translate_validation_errors(table_name, settings_class):
         settings = settings_class.model_validate(values, context={"base_dir": base_dir})
+    draft_kind = source_class.draft_kind if source_class else None
+    _refuse_unusable_drafts(settings, draft_kind, table_name)
 
     if source_class is None:
         return SiteConfig(
@@ -233,20 +236,36 @@ def load_site_config(
         name=settings.name or source_class.default_name,
         content_type=source_class.content_type,
         table=table,
+        draft_kind=draft_kind,
     )
 
 
-def _drop_unset_own_tool_settings(table: Mapping[str, Any], source_class: _SourceClass) -> dict[str, Any]:
+def _refuse_unusable_drafts(settings: SiteSettings, draft_kind: DraftKind | None, table_name: str) -> None:
+    """Raise `ConfigError` if a site has a `drafts` table that its kind cannot use."""
+    if not isinstance(settings, DraftingSiteSettings) or settings.drafts is None:
+        return
+    if draft_kind is None:
+        raise ConfigError(
+            f"{table_name}.drafts: is only for blog, docs, web, qa and weekly; set `kind`, or remove it"
+        )
+    if draft_kind == "answer" and settings.drafts.to in ("wordpress", "typecho"):
+        raise ConfigError(f"{table_name}.drafts.to: an answer is no post; set it to folder, github or gitea")
+
+
+def _drop_unset_own_tool_settings(
+    table: Mapping[str, Any], source_class: _SourceClass | None
+) -> dict[str, Any]:
     """Return a site's table without the settings that a gateway does not need and cannot fill in.
 
-    A setting is dropped if only the tools of the site's own server use it, and it refers to an unset `${VARIABLE}`.
+    A setting is dropped if only drafting or the site's own server uses it, and it refers to an unset `${VARIABLE}`.
+    So is a `drafts` table whose secret is to come from a `HUB_SITES…` variable, which a gateway is not given.
     """
-    own_tool_keys = source_class.settings_class.own_tool_keys
+    settings_class = source_class.settings_class if source_class else RemoteSettings
     kept = {}
     for key, value in table.items():
-        if key in own_tool_keys and has_unset(value):
-            continue
-        kept[key] = value
+        is_incomplete = has_unset(value) or (key == "drafts" and lacks_secret(value))
+        if key not in settings_class.own_tool_keys or not is_incomplete:
+            kept[key] = value
     return kept
 
 

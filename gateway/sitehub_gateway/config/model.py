@@ -11,12 +11,15 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from sitehub_core.drafts.settings import DraftingSiteSettings
+from sitehub_core.model.errors import ConfigError
 from sitehub_core.model.settings import CommaSeparated, SiteSettings, is_web_address
-from sitehub_core.model.source import BaseSource
+from sitehub_core.model.source import BaseSource, DraftKind
 from sitehub_core.search.query import Synonyms
 from sitehub_core.serving.settings import ApiKey, AuthSettings, HttpSettings, key_hash
 
 APP_NAME = "hex-site-hub"
+DRAFTS_NAME = f"{APP_NAME}-drafts"
 _REDIS_SCHEMES = ("redis", "rediss", "unix")
 _MAX_DURATION_S = 1e9
 
@@ -53,7 +56,7 @@ WebAddress = Annotated[SecretStr, AfterValidator(_check_web_address)]
 HeaderValue = Annotated[SecretStr, AfterValidator(_parse_header_value)]
 
 
-class RemoteSettings(SiteSettings):
+class RemoteSettings(DraftingSiteSettings):
     """The settings of a site whose own server runs elsewhere, and which the gateway reaches by URL."""
 
     url: WebAddress = Field(description="The site server's `/mcp` (or `/sse`) address.")
@@ -160,6 +163,8 @@ class SiteConfig:
     content_type: str
     table: Mapping[str, Any]
     """The site's table, for a child process to validate again. Variables are filled in, so it may hold secrets."""
+    draft_kind: DraftKind | None = None
+    """What an assistant can draft for the site, if anything."""
 
     def __repr__(self) -> str:
         return f"SiteConfig({self.code!r})"
@@ -174,3 +179,15 @@ class Config:
     base_dir: Path
     """The folder that relative paths start from: the config file's folder, or else the working directory."""
     file: Path | None = None
+
+    @property
+    def drafts_dir(self) -> Path:
+        """The folder that holds each site's default folder of drafts. Unlike `data_dir`, it is never disposable."""
+        if self.file:
+            return self.base_dir / "drafts"
+        return platformdirs.user_data_path(APP_NAME, appauthor=False) / "drafts"
+
+    def require_site_for_drafts(self) -> None:
+        """Raise `ConfigError` unless an assistant can draft for some site."""
+        if not any(site.draft_kind for site in self.sites.values()):
+            raise ConfigError("sites: none takes drafts; add one of the kind blog, docs, web, qa or weekly")

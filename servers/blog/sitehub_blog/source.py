@@ -9,12 +9,13 @@ from sitehub_blog.proposal import find_posts, propose_posts
 from sitehub_blog.typecho_routes import build_post_path
 from sitehub_blog.wordpress_patterns import expand_patterns
 from sitehub_core.discovery.sql.recognition import recognise_database
+from sitehub_core.drafts.settings import DraftingSiteSettings
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Origin, Recognition
 from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
 
 
-class BlogSettings(SqlSettings):
+class BlogSettings(SqlSettings, DraftingSiteSettings):
     """The settings of a blog that is read from a database."""
 
     package = "sitehub_blog"
@@ -35,6 +36,7 @@ class BlogSource(SqlSource[BlogSettings]):
     settings_class = BlogSettings
     default_name = "技术博客"
     content_type = "article"
+    draft_kind = "post"
     type_words = ("文章", "博客", "博文")
     table_specs = (
         TableSpec(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sitehub_core.discovery.folders import find_markdown
+from sitehub_core.drafts.settings import DraftingSiteSettings
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Fit, Origin, Recognition
 from sitehub_core.sources.folder.front_matter import FrontMatter
@@ -16,12 +17,17 @@ from sitehub_docs.changelog import section_by_version
 from sitehub_docs.home import home_text, home_title
 
 
-class DocsSource(MarkdownSource[MarkdownSettings]):
+class DocsSettings(MarkdownSettings, DraftingSiteSettings):
+    """The settings of a documentation site."""
+
+
+class DocsSource(MarkdownSource[DocsSettings]):
     """The source for a documentation site: a folder of Markdown, with special handling of home pages and changelogs."""
 
-    settings_class = MarkdownSettings
+    settings_class = DocsSettings
     default_name = "产品文档"
     content_type = "doc"
+    draft_kind = "post"
     type_words = ("文档", "手册")
 
     def prepare(self, front: FrontMatter, body: str) -> str:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from sitehub_core.content.rules import Rules
 from sitehub_core.discovery.sql.recognition import recognise_database
+from sitehub_core.drafts.settings import DraftingSiteSettings
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Origin, Recognition
 from sitehub_core.model.settings import Table
@@ -30,7 +31,7 @@ class QaQueries(Table):
     tags: Select | None = Field(default=None, description="The same for `tags`. Empty if the site has none.")
 
 
-class QaSettings(SqlSettings):
+class QaSettings(SqlSettings, DraftingSiteSettings):
     """The settings of a Q&A site or forum that is read from a database."""
 
     package = "sitehub_qa"
@@ -59,6 +60,7 @@ class QaSource(SqlSource[QaSettings]):
     settings_class = QaSettings
     default_name = "社区问答"
     content_type = QUESTION_TYPE
+    draft_kind = "answer"
     type_words = ("问答", "帖子", "问题", "回答")
     table_specs = (
         TableSpec(

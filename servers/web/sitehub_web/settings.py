@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import ada_url
 from pydantic import Field, field_validator, model_validator
 
+from sitehub_core.drafts.settings import DraftingSiteSettings
 from sitehub_core.model.settings import CommaSeparated, LocalPath, SiteSettings, is_web_address
 from sitehub_core.sources.folder.settings import Patterns
 from sitehub_core.text.decoding import Encoding
@@ -31,7 +32,7 @@ def base_url_of(address: str) -> str:
     return f"{url.origin}{folder}/"
 
 
-class WebSettings(SiteSettings):
+class WebSettings(DraftingSiteSettings):
     """The settings of a site with `kind = "web"`: its URL or built folder, and which pages to read."""
 
     serving_keys: ClassVar[frozenset[str]] = SiteSettings.serving_keys | {"recheck_s"}

@@ -35,6 +35,7 @@ class WebSource(BaseSource[WebSettings]):
     settings_class = WebSettings
     default_name = "网站"
     content_type = "page"
+    draft_kind = "post"
     type_words = ("文章", "博客", "博文", "文档")
 
     def __init__(self, settings: WebSettings) -> None:

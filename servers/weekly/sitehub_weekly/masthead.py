@@ -1,7 +1,6 @@
 """Reads a newsletter issue's number, theme, date and introduction from its name, front matter and opening lines."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
@@ -10,20 +9,8 @@ from sitehub_core.content.markdown_lines import tidy_line
 from sitehub_core.model.items import Section
 from sitehub_core.sources.folder.page import MarkdownPage
 from sitehub_core.text.dates import find_date
+from sitehub_core.text.issue_numbers import normalise_numbers, number_in_title
 
-_CHINESE_DIGITS = {char: value for value, char in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
-_CHINESE_UNITS = {"十": 10, "百": 100, "千": 1000}
-# The first of these to match wins, so `第 3 期：C#12` is issue 3.
-_NUMBER_IN_TITLE_PATTERNS = (
-    # `第 12 期` or `第十二期`
-    r"第 ?([0-9]{1,6}|[零〇一二两三四五六七八九十百千]{1,8}) ?期",
-    # `Vol.12` or `#12`, but not `C#12`
-    r"(?:(?<![A-Za-z])(?:no|vol|issue|ep)\.? ?#?|(?<!\b[CF])# ?)([0-9]{1,6})(?![0-9])",
-    # `12 期`, but not a range (`1-12 期`) or a count (`共 12 期`)
-    r"(?<![0-9~至到-])(?<![每前近共这] )(?<![每前近共这])([0-9]{1,6}) ?期",
-    # `周刊 12`, but not a date (`周刊 12 月`)
-    r"(?:周刊|周报|月刊|weekly) ?[(-]? ?([0-9]{1,3})(?![0-9.~-]| ?[年月周个])",
-)
 # `2024`, `2024-03-05` or `2024-W10`
 _DATE_IN_NAME = re.compile(r"(?:19|20)[0-9]{2}(?:[-_.年]?[Ww]?[0-9]{1,2}){0,2}(?![0-9])")
 _NAME_WITH_ONE_NUMBER = re.compile("(?P<prefix>[^0-9]*)(?P<number>[0-9]{1,4})[^0-9]*")
@@ -43,7 +30,6 @@ _PREFACE_HEADING = re.compile(r"卷首|导[语读言]|前言|引言|编者按|�
 _MASTHEAD_LINES = 8
 # A line of this length is a sentence, and not just a date or a theme.
 _MIN_SENTENCE_CHARS = 40
-_MAX_CHARS_SEARCHED_FOR_NUMBER = 300
 _MAX_THEME_CHARS = 100
 _MAX_INTRODUCTION_CHARS = 300
 
@@ -69,22 +55,8 @@ def stated_number(page: MarkdownPage, *, in_first_heading: bool = True) -> int |
 def number_in_front_matter(page: MarkdownPage) -> int | None:
     """Return the issue number in a page's front matter, under a key such as `issue` or `number`."""
     value = page.front.text("issue", "number", "no", "vol", "期号", "期数")
-    match = re.search("[0-9]{1,6}", _normalise(value))
+    match = re.search("[0-9]{1,6}", normalise_numbers(value))
     return int(match[0]) if match else None
-
-
-def number_in_title(title: str) -> int | None:
-    """Return the issue number in a title such as `第 12 期`, `第十二期`, `#12` or `Vol.12`."""
-    title = _normalise(title)
-    for pattern in _NUMBER_IN_TITLE_PATTERNS:
-        match = re.search(pattern, title, re.I)
-        if not match:
-            continue
-        number = match[1]
-        if number.isascii():
-            return int(number)
-        return _parse_chinese_number(number)
-    return None
 
 
 def parse_numbered_name(name: str) -> NumberedName | None:
@@ -92,30 +64,12 @@ def parse_numbered_name(name: str) -> NumberedName | None:
 
     Returns None unless the name has exactly one number besides its dates.
     """
-    undated = _DATE_IN_NAME.sub("", _normalise(name))
+    undated = _DATE_IN_NAME.sub("", normalise_numbers(name))
     match = _NAME_WITH_ONE_NUMBER.fullmatch(undated)
     if not match:
         return None
     prefix = match["prefix"].strip(" -_.").lower()
     return NumberedName(prefix, int(match["number"]))
-
-
-def _normalise(text: str) -> str:
-    """Return the start of a text with its full-width digits and marks turned into ASCII."""
-    return unicodedata.normalize("NFKC", text[:_MAX_CHARS_SEARCHED_FOR_NUMBER])
-
-
-def _parse_chinese_number(numeral: str) -> int:
-    """Return the value of a Chinese numeral, whether written with units (`一百零二`) or digit by digit (`一〇二`)."""
-    total = 0
-    digits = 0
-    for char in numeral:
-        if char in _CHINESE_UNITS:
-            total += (digits or 1) * _CHINESE_UNITS[char]
-            digits = 0
-        else:
-            digits = digits * 10 + _CHINESE_DIGITS[char]
-    return total + digits
 
 
 def find_theme(page: MarkdownPage) -> str:

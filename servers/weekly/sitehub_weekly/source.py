@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sitehub_core.content.markdown_lines import read_lines
 from sitehub_core.content.rules import Rules
@@ -13,23 +13,19 @@ from sitehub_core.content.visible import visible_text
 from sitehub_core.discovery.folders import find_markdown
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Fit, Origin, Recognition
-from sitehub_core.model.source import Record, load_items
+from sitehub_core.model.source import PastIssues, Record, load_items
 from sitehub_core.sources.folder.front_matter import FrontMatter
 from sitehub_core.sources.folder.page import MarkdownPage
 from sitehub_core.sources.folder.publication import Publication
 from sitehub_core.sources.folder.routes import page_url
 from sitehub_core.sources.folder.source import MarkdownSource
 from sitehub_weekly.archive import Archive
-from sitehub_weekly.drafts.numbering import Numbering
 from sitehub_weekly.entries import find_sections
 from sitehub_weekly.links import fill_url_template, resolve_line_links
 from sitehub_weekly.masthead import find_introduction, find_printed_date, find_theme, stated_number
 from sitehub_weekly.recognition import is_newsletter
 from sitehub_weekly.run_on_entries import split_run_on_entries
 from sitehub_weekly.settings import WeeklySettings
-
-if TYPE_CHECKING:
-    from fastmcp import FastMCP
 
 # An issue's URL can depend on its number and date, which are printed within this much of its top.
 _MASTHEAD_CHARS = 2000
@@ -41,6 +37,7 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
     settings_class = WeeklySettings
     default_name = "周刊归档"
     content_type = "newsletter"
+    draft_kind = "issue"
     type_words = ("周刊", "周报", "期", "一期", "原文", "链接")
 
     # An issue keeps the date on which git first saw it, however often it is edited.
@@ -138,31 +135,24 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
             self.on_paths_listed([path for path, _ in self.files.pages([])])
         return super().read_records(ids)
 
-    async def read_numbering(self) -> Numbering:
-        """Return the last published issue, and the highest number that an unpublished issue has taken."""
+    async def past_issues(self) -> PastIssues:
+        """Return the published issues, and the number that each unpublished issue has taken."""
         listing = await self.listing()
         paths = list(listing.versions)
-        issues = await _load_issues(self, paths)
+        published = await _load_issues(self, paths)
 
-        unpublished_paths = sorted(set(paths) - {issue.id for issue in issues})
-        unpublished = await _load_issues(_SourceWithDrafts(self.settings), unpublished_paths)
-        taken = [Numbering.from_issues(unpublished).last_number]
+        unpublished_paths = sorted(set(paths) - {issue.id for issue in published})
         # A draft with no text yet is no item, but its file's name may hold a number.
-        taken += [self._archive.numbers.get(path, 0) for path in unpublished_paths]
-        return Numbering.from_issues(issues, highest_unpublished=max(taken))
+        numbers = {path: self._archive.numbers.get(path, 0) for path in unpublished_paths}
+        for draft in await _load_issues(_SourceWithDrafts(self.settings), unpublished_paths):
+            numbers[draft.id] = max(numbers[draft.id], int(draft.extra.get("issue", 0)))
+        return PastIssues(published, numbers)
 
     async def homes(self) -> Sequence[str]:
         """Return the URLs at which the site itself is published: `base_url`, and `url_template` if it names a host."""
         template = self.settings.url_template
         absolute_template = template if "://" in template else ""
         return [self.settings.base_url, absolute_template]
-
-    def add_own_tools(self, server: "FastMCP[Any]") -> None:
-        """Add the `create_weekly_draft` tool to the site's own server, if `drafts` is set."""
-        if self.settings.drafts:
-            from sitehub_weekly.drafts.tool import make_draft_tool
-
-            server.add_tool(make_draft_tool(self.read_numbering, self.settings.drafts))
 
     @classmethod
     def demo(cls, folder: Path) -> Mapping[str, Any]:

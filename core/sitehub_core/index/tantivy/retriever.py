@@ -96,6 +96,13 @@ class IndexRetriever:
                 uses[address.typed] = ids
         return uses
 
+    def address_keys(self) -> Iterator[str]:
+        """Yield the `address_key` of each item that has an address."""
+        for key, count in self.searcher.terms_with_prefix("address", "", self._select.served()):
+            is_exact_key = "\t" in key
+            if not is_exact_key:
+                yield from [key] * count
+
     def tally(self, search: Search) -> Tally:
         """Count the items that match a search, by tag or by month. A site with no tags is counted by category."""
         field = "month"

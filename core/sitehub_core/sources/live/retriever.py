@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from anyio import from_thread
 
 from sitehub_core.model.errors import NeedsIndexError
-from sitehub_core.model.limits import MAX_USES_PER_ADDRESS
+from sitehub_core.model.limits import MAX_RESULTS, MAX_USES_PER_ADDRESS
 from sitehub_core.model.source import CandidateQuery, LiveSource
 from sitehub_core.search.by_address import documents_at
 from sitehub_core.search.contents import ContentsEntry
@@ -30,7 +30,7 @@ from sitehub_core.sources.live.fetching import (
     drop_excluded,
 )
 from sitehub_core.sources.live.spellings import address_words
-from sitehub_core.text.addresses import linked_keys
+from sitehub_core.text.addresses import address_key, linked_keys
 from sitehub_core.text.tokens import tokenise
 
 _LIKE_NEEDS_INDEX = "this site has no index, which like needs; search it by keyword"
@@ -89,6 +89,12 @@ class LiveRetriever:
             if ids:
                 uses[address.typed] = ids[:MAX_USES_PER_ADDRESS]
         return uses
+
+    def address_keys(self) -> list[str]:
+        """Return the `address_key` of each of the newest items that has an address."""
+        newest, _ = self.by_date(Filters(), limit=MAX_RESULTS, offset=0)
+        urls = [document.readable.card["url"] for document in newest]
+        return [address_key(url) for url in urls if url]
 
     def tally(self, search: Search) -> Tally:
         """Count the items that match a search, by tag or by month. That takes reading them all."""
@@ -251,5 +257,5 @@ def _shows_words(document: Document, query: CandidateQuery) -> bool:
     return all(any(spelling in text for spelling in spellings) for spellings in query.words)
 
 
-def _links_to(document: Document, address_key: str) -> bool:
-    return any(key == address_key for _, key in linked_keys(document.content))
+def _links_to(document: Document, wanted_key: str) -> bool:
+    return any(key == wanted_key for _, key in linked_keys(document.content))

@@ -6,7 +6,7 @@ import shutil
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter
@@ -16,6 +16,9 @@ from sitehub_gateway.cli.client_files.catalogue import McpClient
 from sitehub_gateway.cli.client_files.environment import entry_variables
 from sitehub_gateway.config import Config
 from sitehub_gateway.config.model import WebAddress
+
+ServerCommand = Literal["serve", "drafts", "site"]
+"""The subcommand that runs a server."""
 
 _API_KEY_ADVICE = "If the server asks for an API key, add to the entry: "
 # The characters that Windows' cmd.exe treats specially in an argument.
@@ -33,20 +36,18 @@ class ServerEntry:
     """Advice to print with the entry."""
 
 
-def local_entry(client: McpClient, config: Config, *, demo: bool, own_server: bool) -> ServerEntry:
-    """Return a client's settings entry that starts the gateway. The command works from any folder, with no PATH.
+def local_entry(client: McpClient, config: Config, *, demo: bool, command: ServerCommand) -> ServerEntry:
+    """Return a client's settings entry that starts one of the hub's servers. It works from any folder, with no PATH.
 
-    With `own_server`, `config` holds one site, and the entry starts that site's own MCP server instead.
+    For the command `site`, `config` holds only that site.
     """
     # -P keeps the folder that the client starts in from shadowing our modules.
-    arguments = ["-P", "-m", "sitehub_gateway"]
-    if own_server:
+    arguments = ["-P", "-m", "sitehub_gateway", command]
+    if command == "site":
         [site] = config.sites.values()
         if not site.source_class:
             raise ConfigError(f"sites.{site.code}: its server runs elsewhere; give its address with --url")
-        arguments += ["site", site.code]
-    else:
-        arguments.append("serve")
+        arguments.append(site.code)
     if demo:
         arguments.append("--demo")
     elif config.file:
@@ -58,7 +59,7 @@ def local_entry(client: McpClient, config: Config, *, demo: bool, own_server: bo
     if " " in python and not client.allows_spaces_in_command:
         notes.append(f"{client.title} cannot start a command with a space in its path; install elsewhere.")
 
-    variables = entry_variables(config, demo=demo, own_server=own_server)
+    variables = entry_variables(config, demo=demo, can_write=command != "serve")
     fields = _command_fields(client, python, arguments, variables.values)
     return ServerEntry(fields, variables.secret_names, notes)
 

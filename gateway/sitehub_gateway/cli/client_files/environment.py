@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, SecretStr
 
+from sitehub_core.drafts.settings import SECRET_KEYS
 from sitehub_gateway.config import Config
 from sitehub_gateway.config.file import read_config_file
 from sitehub_gateway.config.interpolation import leaves, variables_in
-from sitehub_gateway.config.overrides import KeyPath, VariableUse, normalise_variable_key
+from sitehub_gateway.config.overrides import KeyPath, VariableUse, normalise_variable_key, site_overrides
 from sitehub_gateway.config.variables import variables_in_use
 
 _SECRET_NAME = re.compile("PASS|PWD|SECRET|TOKEN|KEY|AUTH|CREDENTIAL", re.IGNORECASE)
@@ -29,13 +30,13 @@ class EntryVariables(NamedTuple):
     """The names of the variables that may hold a secret. Their values are never printed or written."""
 
 
-def entry_variables(config: Config, *, demo: bool, own_server: bool) -> EntryVariables:
+def entry_variables(config: Config, *, demo: bool, can_write: bool) -> EntryVariables:
     """Return the environment variables of this shell that the gateway needs when an MCP client starts it.
 
-    With `own_server`, return those that one site's own server needs instead.
+    With `can_write`, return those that the drafts server or a site's own server needs instead.
     """
     raw_table = read_config_file(config.file) if config.file else {}
-    unneeded = set() if own_server else _own_tool_variables(config, raw_table)
+    unneeded = set() if can_write else _own_tool_variables(config, raw_table)
 
     values: dict[str, str] = {}
     secret_names: set[str] = set()
@@ -49,6 +50,9 @@ def entry_variables(config: Config, *, demo: bool, own_server: bool) -> EntryVar
         else:
             values[name] = value
     values |= _system_variables(config)
+    data_home = os.environ.get("XDG_DATA_HOME")
+    if can_write and data_home and not config.file:  # The default folder of drafts is there.
+        values["XDG_DATA_HOME"] = data_home
 
     # A variable that supplies several settings is secret if any one of them is.
     public_values = {name: value for name, value in values.items() if name not in secret_names}
@@ -86,9 +90,9 @@ def _is_needed_on_stdio(config: Config, raw_table: dict[str, Any], key_path: Key
 
 
 def _own_tool_variables(config: Config, raw_table: dict[str, Any]) -> set[VariableUse]:
-    """Return the environment variables that a gateway can start without, as only a site's own server uses them.
+    """Return the environment variables that a gateway can start without, as only a server that writes uses them.
 
-    They supply the settings for that server's extra tools. A variable that is written with a default, as
+    They supply the settings for drafting, or for a kind's own tools. A variable that is written with a default, as
     `${NAME:-text}`, is not returned: without the variable, the gateway would get the default, a wrong value.
     """
     own_tool_tables = set()
@@ -104,6 +108,10 @@ def _own_tool_variables(config: Config, raw_table: dict[str, Any]) -> set[Variab
             reference_without_default = "${" + name + "}"
             if reference_without_default in value:
                 uses.add(VariableUse(name, key_path))
+    for override in site_overrides():
+        keys = override.setting[2:]
+        if keys == ("drafts",) or keys in [("drafts", key) for key in SECRET_KEYS]:
+            uses.add(override)
     return uses
 
 

@@ -32,23 +32,26 @@ class MergedFile:
     backup: Path | None = None
 
 
-def format_entry(client: McpClient, name: str, fields: dict[str, Any]) -> str:
-    """Return the text of a client's settings file that holds only this one entry, as JSON or TOML."""
-    document = {client.servers_key: {name: fields}}
+def format_entries(client: McpClient, fields_by_name: dict[str, dict[str, Any]]) -> str:
+    """Return the text of a client's settings file that holds only these entries, as JSON or TOML."""
+    document = {client.servers_key: fields_by_name}
     if client.is_toml:
         return tomlkit.dumps(document).strip()
     return json.dumps(document, ensure_ascii=False, indent=_DEFAULT_JSON_INDENT)
 
 
-def merge_entry(file: Path, client: McpClient, name: str, fields: dict[str, Any]) -> MergedFile:
+def merge_entry(
+    file: Path, client: McpClient, name: str, fields: dict[str, Any], *, updates: bool = True
+) -> MergedFile:
     """Add or update one server's entry in a client's settings file, and keep a backup of the old file.
 
+    Without `updates`, an entry that is there already stays as it is.
     If the file cannot be parsed or written, leave the file unchanged and raise `HubError`.
     """
     # Edit the target of a symbolic link, so that a link into a repository of dotfiles stays a link.
     path = Path(os.path.realpath(file))
     try:
-        return _merge_into_file(path, client, name, fields)
+        return _merge_into_file(path, client, name, fields, updates=updates)
     except OSError as error:
         problem = f"cannot be changed ({error.strerror})"
     except json.JSONDecodeError as error:
@@ -62,7 +65,9 @@ def merge_entry(file: Path, client: McpClient, name: str, fields: dict[str, Any]
     raise HubError(f"{file} {problem}, so it is left as it is; add the entry to it by hand")
 
 
-def _merge_into_file(path: Path, client: McpClient, name: str, fields: dict[str, Any]) -> MergedFile:
+def _merge_into_file(
+    path: Path, client: McpClient, name: str, fields: dict[str, Any], *, updates: bool
+) -> MergedFile:
     """Read a client's file, merge the entry into its servers, and write the file back if anything changed."""
     old_bytes = path.read_bytes() if os.path.lexists(path) else b""
     encoding = json.detect_encoding(old_bytes)
@@ -71,6 +76,8 @@ def _merge_into_file(path: Path, client: McpClient, name: str, fields: dict[str,
 
     servers = _ensure_servers_table(document, client.servers_key)
     old_entry = servers.get(name)
+    if isinstance(old_entry, dict) and not updates:
+        return MergedFile(old_entry, changed=False)
     entry = _merge_fields(old_entry, fields)
     if entry == old_entry and encoding == "utf-8":
         return MergedFile(entry, changed=False)

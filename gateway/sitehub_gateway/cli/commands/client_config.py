@@ -24,6 +24,7 @@ def client_config(
     *,
     write: FlagOption = False,
     link: FlagOption = False,
+    drafts: FlagOption = False,
     site: TextOption = "",
     url: TextOption = "",
     file: Path | None = None,
@@ -39,6 +40,8 @@ def client_config(
         Add the entry to the client's settings file, and keep a backup of the file.
     link
         Print the client's one-click install link instead of the entry.
+    drafts
+        Also connect the server with which an assistant drafts posts, answers and newsletters.
     site
         The code of one site. Connect to that site's own server, instead of the gateway to all sites.
     url
@@ -46,25 +49,32 @@ def client_config(
     file
         With --write: the file to change, such as a project's, instead of the client's usual file.
     """
-    from sitehub_gateway.cli.client_files.merging import format_entry
+    from sitehub_gateway.cli.client_files.merging import format_entries
 
     if file and not write:
         raise ConfigError("--file says where --write writes; add --write")
+    if drafts and site:
+        raise ConfigError("--drafts is for all sites, and --site for one site's own server; choose one")
     mcp_client = CLIENTS[client]
     if link:
         _check_link_options(mcp_client, url, write=write)
 
-    name, entry = _build_named_entry(mcp_client, options, site, url)
+    name, entry = _build_named_entry(mcp_client, options, site, url, drafts=drafts)
+    entries = {name: entry}
+    if drafts and not url and not link:  # An assistant drafts from what it reads through the gateway.
+        gateway_name, gateway_entry = _build_named_entry(mcp_client, options, site, url, drafts=False)
+        entries = {gateway_name: gateway_entry, name: entry}
+    fields = {each: entries[each].fields for each in entries}
     if link and mcp_client.install_link:
         print(mcp_client.install_link(name, entry.fields), flush=True)
     else:
-        print(format_entry(mcp_client, name, entry.fields), flush=True)
+        print(format_entries(mcp_client, fields), flush=True)
 
     path = _client_file_path(mcp_client, file)
-    final_fields = entry.fields
     try:
         if write:
-            final_fields = _write_entry(mcp_client, path, name, entry)
+            for each in entries:
+                fields[each] = _write_entry(mcp_client, path, each, entries[each], updates=each == name)
         else:
             print_to_stderr(_how_to_install(mcp_client, path, link=link))
     finally:
@@ -73,7 +83,8 @@ def client_config(
             print_to_stderr(
                 f"{mcp_client.title} may undo a change made while it runs. If so, quit it first and do this again."
             )
-        _ask_for_secrets(mcp_client, name, entry.secrets, final_fields)
+        for each in entries:
+            _ask_for_secrets(mcp_client, each, entries[each].secrets, fields[each])
         for note in entry.notes:
             print_to_stderr(note)
 
@@ -91,22 +102,29 @@ def _check_link_options(client: McpClient, url: str, *, write: bool) -> None:
 
 
 def _build_named_entry(
-    client: McpClient, options: ConfigOptions, site: str, url: str
+    client: McpClient, options: ConfigOptions, site: str, url: str, *, drafts: bool
 ) -> "tuple[str, ServerEntry]":
-    """Return the name and the entry of the server that the client should use: the gateway, or one site's server."""
-    from sitehub_gateway.cli.client_files.entries import local_entry, remote_entry
-    from sitehub_gateway.config.model import APP_NAME
+    """Return the name and the entry of a server: the gateway, the drafts server, or one site's own server."""
+    from sitehub_gateway.cli.client_files.entries import ServerCommand, local_entry, remote_entry
+    from sitehub_gateway.config.model import APP_NAME, DRAFTS_NAME
+
+    command: ServerCommand = "serve"
+    if drafts:
+        command = "drafts"
+    elif site:
+        command = "site"
 
     if url:
         entry = remote_entry(client, url)
     else:
-        own_server = bool(site)
-        config = options.load(site or None, min_log_level="warning", own_tools=own_server)
-        entry = local_entry(client, config, demo=options.demo, own_server=own_server)
-        if own_server:
+        config = options.load(site or None, min_log_level="warning", own_tools=command != "serve")
+        if drafts:
+            config.require_site_for_drafts()
+        entry = local_entry(client, config, demo=options.demo, command=command)
+        if site:
             site = next(iter(config.sites))  # The code as the settings spell it.
-    name = f"{APP_NAME}-{site}" if site else APP_NAME
-    return name, entry
+    names = {"serve": APP_NAME, "drafts": DRAFTS_NAME, "site": f"{APP_NAME}-{site}"}
+    return names[command], entry
 
 
 def _client_file_path(client: McpClient, file_option: Path | None) -> Path | None:
@@ -127,17 +145,21 @@ def _how_to_install(client: McpClient, path: Path | None, *, link: bool) -> str:
     return f"In {client.title}, {_HOW_TO_IMPORT}."
 
 
-def _write_entry(client: McpClient, path: Path | None, name: str, entry: "ServerEntry") -> dict[str, Any]:
+def _write_entry(
+    client: McpClient, path: Path | None, name: str, entry: "ServerEntry", *, updates: bool
+) -> dict[str, Any]:
     """Merge an entry into the client's file and say what changed. Return the entry's fields as the file has them."""
     from sitehub_gateway.cli.client_files.merging import merge_entry
 
     if path is None:
         raise HubError(f"{client.title} has no file to write to; {_HOW_TO_IMPORT}")
-    merged = merge_entry(path, client, name, entry.fields)
+    merged = merge_entry(path, client, name, entry.fields, updates=updates)
     if merged.changed:
         print_to_stderr(f"Wrote {name} to {path}. Restart {client.title} to use it.")
-    else:
+    elif updates:
         print_to_stderr(f"{path} already has this entry.")
+    else:
+        return merged.entry
     if merged.backup:
         print_to_stderr(f"The file as it was is in {merged.backup}.")
 
@@ -160,6 +182,6 @@ def _ask_for_secrets(client: McpClient, name: str, secrets: list[str], fields: d
         members = ", ".join(f'"{variable}": "..."' for variable in missing)
         example = '"env": {' + members + "}"
     print_to_stderr(
-        "The entry is not complete: your settings use variables that may hold secrets, which are never shown."
+        f"The entry {name} is not complete: your settings use variables that may hold secrets, which are never shown."
     )
     print_to_stderr(f"Add them to it, with the values that they have in this shell: {example}")

@@ -1,4 +1,4 @@
-"""The `serve` and `site` commands, which run the gateway, or one site's own server, on stdio or over HTTP."""
+"""The commands that run a server on stdio or over HTTP: `serve` for the gateway, `drafts`, and `site` for one site."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -79,6 +79,27 @@ def serve(
         serve_stdio(build_gateway(Hub.of(config)))
 
 
+def drafts(
+    *, http_options: HttpOptions = _DEFAULT_HTTP_OPTIONS, options: ConfigOptions = DEFAULT_CONFIG_OPTIONS
+) -> None:
+    """Run the MCP server with which an assistant drafts posts, answers and newsletters for you to review."""
+    config = options.load(own_tools=True)
+    config.require_site_for_drafts()
+    http_options.reject_if_unused()
+    if http_options.http:
+        listener, http_settings = http_options.open_port(config)
+
+        from sitehub_gateway.cli.http_server import serve_drafts
+
+        serve_drafts(listener, http_settings, config)
+    else:
+        from sitehub_core.serving.stdio import serve_stdio
+        from sitehub_gateway.drafting import build_drafts_server
+        from sitehub_gateway.hub import Hub
+
+        serve_stdio(build_drafts_server(Hub.of(config)))
+
+
 def site(
     code: str,
     /,
@@ -117,4 +138,9 @@ def site(
         from sitehub_core.serving.site_server import build_site_server
         from sitehub_core.serving.stdio import serve_stdio
 
-        serve_stdio(build_site_server(local_site, own_tools=not parent_config))
+        if parent_config:
+            serve_stdio(build_site_server(local_site))
+        else:
+            from sitehub_gateway.drafting import build_own_server
+
+            serve_stdio(build_own_server(config, local_site))

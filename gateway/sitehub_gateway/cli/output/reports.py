@@ -16,6 +16,7 @@ _LABEL_STYLES = {
     "warning": "yellow",
     "skipped": "yellow",
     "left out": "dim",
+    "drafts go to": "dim",
     "failed": "bold red",
     "visited": "green",
     "withheld": "yellow",
@@ -41,6 +42,8 @@ def show_diagnoses(report: Mapping[str, Any]) -> None:
     for code, site in sites.items():
         notes += _site_notes(code, site)
         notes += _visit_notes(code, site)
+        if site["drafts"]:
+            notes.append(_note(code, "drafts go to", site["drafts"]))
     for warning in report["warnings"]:
         notes.append(_note("hub", "warning", warning))
     if notes:

@@ -14,9 +14,9 @@ from sitehub_core.discovery.folders import has_generator
 from sitehub_core.model.errors import HubError, SourceError
 from sitehub_core.model.recognition import Fit, Origin, Owner, Recognition
 from sitehub_core.sources.folder.files import Folder
+from sitehub_core.sources.generator_projects import GeneratorProject, find_project
 from sitehub_core.sources.project import cname_address, public_address, read_text
 from sitehub_core.text.addresses import address_key
-from sitehub_web.adding.projects import GeneratorProject, find_project
 from sitehub_web.adding.site_root import find_root
 from sitehub_web.addresses import HOME
 from sitehub_web.folder import PAGE_SUFFIXES

@@ -1,4 +1,4 @@
-"""Reading a static site generator's configuration, for the site's built folder and URL. No script is run."""
+"""Reading a static site generator's configuration, for the site's folders and URL. No script is run."""
 
 import json
 import re
@@ -29,6 +29,11 @@ class GeneratorProject:
     """The URL at which the site is published, or "" if the configuration names none."""
     site_code: str
     """The site code (the site's short name in `hub.toml`) to suggest: `blog` or `docs`."""
+    root: Path
+    pages_folder: Path
+    """The folder of the sources that the generator makes pages from."""
+    builds_drafts: bool = False
+    """Whether the configuration tells the generator to publish drafts too."""
 
 
 def find_project(folder: Path) -> GeneratorProject | None:
@@ -45,12 +50,16 @@ def _read_hexo(folder: Path) -> GeneratorProject | None:
     if not file.is_file():
         return None
     config = _read_config(file)
-    has_posts = (folder / config.get("source_dir", "source") / "_posts").is_dir()
+    pages_folder = folder / config.get("source_dir", "source")
+    has_posts = (pages_folder / "_posts").is_dir()
     if not has_posts and '"hexo"' not in read_text(folder / "package.json"):
         return None
     address = _site_address(config.get("url", ""), config.get("root", ""))
     built_folder = folder / config.get("public_dir", "public")
-    return GeneratorProject("Hexo", "hexo generate", built_folder, address, "blog")
+    builds_drafts = _is_on(config, "render_drafts")
+    return GeneratorProject(
+        "Hexo", "hexo generate", built_folder, address, "blog", folder, pages_folder, builds_drafts
+    )
 
 
 def _read_hugo(folder: Path) -> GeneratorProject | None:
@@ -68,7 +77,11 @@ def _read_hugo(folder: Path) -> GeneratorProject | None:
         return None
     address = _site_address(config.get("baseurl", ""))
     built_folder = folder / config.get("publishdir", "public")
-    return GeneratorProject("Hugo", "hugo", built_folder, address, "blog")
+    pages_folder = folder / config.get("contentdir", "content")
+    builds_drafts = _is_on(config, "builddrafts")
+    return GeneratorProject(
+        "Hugo", "hugo", built_folder, address, "blog", folder, pages_folder, builds_drafts
+    )
 
 
 def _hugo_config_files(folder: Path) -> list[Path]:
@@ -89,7 +102,8 @@ def _read_mkdocs(folder: Path) -> GeneratorProject | None:
         config = _read_config(file)
         address = _site_address(config.get("site_url", ""))
         built_folder = folder / config.get("site_dir", "site")
-        return GeneratorProject("MkDocs", "mkdocs build", built_folder, address, "docs")
+        pages_folder = folder / config.get("docs_dir", "docs")
+        return GeneratorProject("MkDocs", "mkdocs build", built_folder, address, "docs", folder, pages_folder)
     return None
 
 
@@ -100,7 +114,7 @@ def _read_docusaurus(folder: Path) -> GeneratorProject | None:
             continue
         script = _LINE_COMMENT.sub("", read_text(files[0]))
         address = _site_address(script_value(script, "url"), script_value(script, "baseUrl"))
-        return GeneratorProject("Docusaurus", "npm run build", root / "build", address, "docs")
+        return GeneratorProject("Docusaurus", "npm run build", root / "build", address, "docs", root, root)
     return None
 
 
@@ -111,7 +125,14 @@ def _read_jekyll(folder: Path) -> GeneratorProject | None:
     config = _read_config(file)
     address = _site_address(config.get("url", ""), config.get("baseurl", ""))
     built_folder = folder / config.get("destination", "_site")
-    return GeneratorProject("Jekyll", "jekyll build", built_folder, address, "blog")
+    builds_drafts = _is_on(config, "unpublished")
+    return GeneratorProject(
+        "Jekyll", "jekyll build", built_folder, address, "blog", folder, folder, builds_drafts
+    )
+
+
+def _is_on(config: dict[str, str], key: str) -> bool:
+    return config.get(key, "").lower() in ("true", "yes", "on")
 
 
 def _site_address(url: str, base_path: str = "") -> str:
@@ -129,7 +150,7 @@ def _site_address(url: str, base_path: str = "") -> str:
 
 
 def _read_config(file: Path) -> dict[str, str]:
-    """Return a configuration file's top-level text settings, with keys in lower case. A broken file has none."""
+    """Return a configuration file's top-level texts and flags, with keys in lower case. A broken file has none."""
     try:
         config = _parse_config(read_text(file), file.suffix)
     except (ValueError, yaml.YAMLError, RecursionError):
@@ -138,8 +159,8 @@ def _read_config(file: Path) -> dict[str, str]:
         return {}
     settings = {}
     for key, value in config.items():
-        if value and isinstance(value, str):
-            settings[key.lower()] = value
+        if value and isinstance(value, str | bool):
+            settings[key.lower()] = str(value)
     return settings
 
 

@@ -1,0 +1,149 @@
+"""Making a draft's Markdown harmless: nothing in it runs in a browser, in a site's build or in a theme.
+
+An assistant writes from what it has read, which may be a stranger's forum post. Outside code, HTML, template tags and
+shortcodes are escaped, so that they show as text. Code shows as it was written.
+"""
+
+import html
+import re
+from bisect import bisect_right
+
+from sitehub_core.content.edits import Edit, apply_edits
+from sitehub_core.drafts.code import Code, Parts, find_parts, with_plain_code
+
+_ENTITIES = {"<": "&lt;", "`": "&#96;", "~": "&#126;", "[": "&#91;", "]": "&#93;", "@": "&#64;"}
+_SAFE_SCHEMES = ("http", "https", "mailto", "tel", "ftp")
+_LONGEST_ENTITY_CHARS = 12
+_ZERO_WIDTH_SPACE = "\u200b"
+
+# Everything in prose that may need an escape. An earlier alternative wins.
+_SUSPECT = re.compile(
+    r"""
+    # An escaped backslash, an address in angle brackets, and a blog's "read more" mark.
+      (?P<kept> \\\\ | <https?://[^\s<>`{}"\\]+> | (?:(?<=\n\n)|\A) <!--[ ]?more[ ]?--> (?=\n\n|\Z) )
+    | (?P<line_break> <br[ ]?/?> )
+    # A tag, a stray fence that another renderer might pair up, and VuePress's `@[code](file)`.
+    | \\? (?P<char> <(?![\s\d=]|$) | ` | ~(?=~~) | @(?=\[) )
+    | (?P<brace> \\?\{ | &\#0*123; | &\#x0*7b; | &lbrace; | &lcub; )
+    | \\? (?P<shortcode> \[ ) (?= /[a-z] | [a-z][a-z0-9_-]++ (?:\\?\]|[\s=/]) )
+    # The end of a link's text, or of the label in a link's definition.
+    | \] (?= [(:] [\s>]*+ (?P<target>[^\s)]{1,200}) )
+    """,
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+)
+_ADDRESS = re.compile(r"(?:https?://|\]\()[^\s<>)\u3000-\u303f\uff00-\uffef]*", re.IGNORECASE)
+_BEFORE_PATH = re.compile(r"[^/?]*")
+_SCHEME = re.compile(r"<?(?P<name>[a-z][a-z0-9+.-]*)(?::.|.{100})", re.IGNORECASE)
+_HIDDEN_CHARACTER = re.compile(r"\\|&#|&\w+;")
+# `{onclick=…}` and kramdown's `{: …}` give an element attributes. The `{i=1}` of a formula gives none that acts.
+_ATTRIBUTES = re.compile(r""":|(?!(?:\w|\\\w+) ?= ?[^\s{}="']*[{}])[^{}=]*+=""")
+_HUGO_SHORTCODE = re.compile(
+    r"\{\{(?P<opening>(?P<angle><)|%)(?:(?P<inside>(?:(?!\{\{[<%]).)*?)(?P<closing>(?(angle)>|%))\}\})?", re.S
+)
+# A span of code that Typecho's patterns are sure to read whole.
+_SIMPLE_SPAN = re.compile(r"(?<![\\`])`[^`|]+`")
+_MEANINGFUL_IN_MARKDOWN = re.compile(r"[\\`*_\[\]{}|~$:]")
+
+
+def make_harmless(markdown: str, renderer: str = "") -> str:
+    """Return Markdown in which only Markdown itself acts. `renderer` names the generator or application, if known."""
+    markdown = with_plain_code(markdown)
+    parts = find_parts(markdown)
+    edits = []
+    position = 0
+    for code in parts.code:
+        edits += _escape_prose(markdown, position, code.start, parts)
+        edits.append(Edit(code.start, code.end, _protect_code(markdown, code, renderer)))
+        position = code.end
+    edits += _escape_prose(markdown, position, len(markdown), parts)
+    return apply_edits(markdown, edits)
+
+
+def _escape_prose(markdown: str, start: int, end: int, parts: Parts) -> list[Edit]:
+    """Return the edits that escape the HTML, templates and shortcodes in a stretch of Markdown that has no code."""
+    addresses = [range(*address.span()) for address in _ADDRESS.finditer(markdown, start, end)]
+
+    def escape(suspect: re.Match[str]) -> str:
+        if suspect["kept"]:
+            return suspect[0]
+        if suspect["line_break"]:  # Elsewhere it could start a block of raw HTML, and take in the code below.
+            is_in_cell = _covers(parts.table_cells, suspect.start())
+            return suspect[0] if is_in_cell else html.escape(suspect[0])
+        if suspect["char"]:
+            return _ENTITIES[suspect["char"]]
+        if suspect["brace"]:
+            return "%7B" if _covers(addresses, suspect.start()) else _escape_brace(suspect)
+        if suspect["shortcode"]:
+            starts_link = suspect.start("shortcode") not in parts.literal_brackets
+            return suspect[0] if starts_link else _ENTITIES["["]
+        return "]" if _is_safe_target(suspect["target"]) else _ENTITIES["]"]
+
+    return [Edit(*suspect.span(), escape(suspect)) for suspect in _SUSPECT.finditer(markdown, start, end)]
+
+
+def _covers(ranges: list[range], offset: int) -> bool:
+    """Return whether an offset is in one of some ranges, which are in order."""
+    ranges_before = bisect_right(ranges, offset, key=lambda each: each.start)
+    return ranges_before > 0 and offset in ranges[ranges_before - 1]
+
+
+def _escape_brace(brace: re.Match[str]) -> str:
+    """Return what to write for an opening brace, so that it starts no template tag and no attributes.
+
+    `{{`, `{%` and `{#` get a space inside. An escape would not do, as it is undone before the template engine runs.
+    """
+    markdown = brace.string
+    text = brace[0]
+    if text == "{" and _ATTRIBUTES.match(markdown, brace.end()):
+        text = "\\{"
+    following = html.unescape(markdown[brace.end() : brace.end() + _LONGEST_ENTITY_CHARS])
+    if following.removeprefix("\\").startswith(("{", "%", "#")):
+        text += " "
+    return text
+
+
+def _is_safe_target(target: str) -> bool:
+    """Return whether a link's target is relative, or has a scheme that runs nothing, unlike `javascript:`."""
+    before_path, *_ = _BEFORE_PATH.findall(target)
+    if _HIDDEN_CHARACTER.search(before_path):
+        return False
+    scheme = _SCHEME.match(target)
+    if scheme is None or ":" not in before_path:
+        return True
+    return scheme["name"].lower() in _SAFE_SCHEMES
+
+
+def _protect_code(markdown: str, code: Code, renderer: str) -> str:
+    """Return a block or a span of code in the form that makes a renderer show it as it is written.
+
+    Hexo and Jekyll are told in the front matter to leave the page alone.
+    """
+    written = markdown[code.start : code.end]
+    if renderer == "hugo":
+        return _HUGO_SHORTCODE.sub(_comment_out_shortcode, written)
+    if code.is_block:
+        return written
+    if renderer in ("vuepress", "vitepress") and "{{" in written:
+        return f"<span v-pre>{written}</span>"
+    if renderer == "typecho" and not _is_simple_span(markdown, code):
+        return _as_code_element(code.text)
+    return written
+
+
+def _comment_out_shortcode(shortcode: re.Match[str]) -> str:
+    """Return a shortcode in Hugo's notation for one that is shown and not run. Hugo runs them even in code."""
+    opening = shortcode["opening"]
+    if not shortcode["closing"]:  # Hugo has no notation for half a shortcode, and would stop the build.
+        return "{{" + _ZERO_WIDTH_SPACE + opening
+    return "{{" + f"{opening}/*{shortcode['inside']}*/{shortcode['closing']}" + "}}"
+
+
+def _is_simple_span(markdown: str, span: Code) -> bool:
+    simple = _SIMPLE_SPAN.match(markdown, span.start, span.end)
+    return simple is not None and simple.end() == span.end
+
+
+def _as_code_element(text: str) -> str:
+    """Return inline code as an HTML element in which no character has a meaning to Markdown."""
+    escaped = _MEANINGFUL_IN_MARKDOWN.sub(lambda char: f"&#{ord(char[0])};", html.escape(text, quote=False))
+    return f"<code>{escaped}</code>"
