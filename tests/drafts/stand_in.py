@@ -27,8 +27,18 @@ class Fault:
     takes_effect: bool = False
 
 
+class _Page(list):
+    """One page of a list."""
+
+    has_next = False
+
+
+def _error(message, **more):
+    return {"message": message, "documentation_url": "https://example.com/docs", **more}
+
+
 def refusal(message, **more):
-    return 422, {"message": message, "documentation_url": "https://example.com/docs", **more}
+    return 422, _error(message, **more)
 
 
 class StandIn:
@@ -36,6 +46,7 @@ class StandIn:
         self.branches = {"main": {"README.md": "# 周刊\n"}}
         self.pulls, self.requests, self.violations = [], [], []
         self.fault, self.allows_drafts, self.archived = None, True, False
+        self.max_page_size = 100
         self._commits, self._description, self._lock = {}, Description(), threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.stand_in = self
@@ -66,6 +77,7 @@ class StandIn:
         self._description.check_request(operation, query, body)
         fault = self.fault if self.fault and self.fault.request == len(self.requests) else None
         self.requests.append((method, template))
+        headers = {}
         if authorization != f"Bearer {TOKEN}":
             status, reply = 401, {"message": "Bad credentials"}
         elif repo != REPO:
@@ -73,11 +85,14 @@ class StandIn:
         elif not fault or fault.takes_effect:
             action = getattr(self, "_" + re.sub(r"\W", "_", operation["operationId"]))
             status, reply = action(*map(unquote, found.groups()), **query, **body or {})
+            if isinstance(reply, _Page) and reply.has_next:
+                headers = {"Link": f'<{self.url}/next-page>; rel="next"'}
         if fault:
-            status, reply = fault.status, {"message": fault.message}
+            status, reply = fault.status, _error(fault.message)
+            headers = fault.headers
         if status:
             self._description.check_reply(operation, status, reply)
-        return status, reply, fault.headers if fault else {}
+        return status, reply, headers
 
     def _repos_get(self):
         values = {"full_name": REPO, "default_branch": "main", "archived": self.archived}
@@ -113,10 +128,14 @@ class StandIn:
         self.branches[branch][path] = base64.b64decode(content).decode()
         return 201, self._description.filled("file-commit", commit={"message": message})
 
-    def _pulls_list(self, state="open", head="", per_page="30"):
+    def _pulls_list(self, state="open", head="", per_page="30", page="1"):
         pulls = [pull for pull in reversed(self.pulls) if state in ("all", pull["state"])]
         pulls = [pull for pull in pulls if head in ("", f"owner:{pull['head']['ref']}")]
-        return 200, [self._pull_reply("pull-request-simple", pull) for pull in pulls[: int(per_page)]]
+        size = min(int(per_page), self.max_page_size)
+        end = size * int(page)
+        reply = _Page(self._pull_reply("pull-request-simple", pull) for pull in pulls[end - size : end])
+        reply.has_next = end < len(pulls)
+        return 200, reply
 
     def _pull_reply(self, schema, pull):
         """A pull request as GitHub gives it. Its branch is in this repository unless it names another."""

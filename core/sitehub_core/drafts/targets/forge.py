@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -17,6 +18,10 @@ from sitehub_core.model.errors import SourceError
 from sitehub_core.sources.fetcher import Fetched, FetchError
 
 T = TypeVar("T")
+
+_MAX_PAGES = 10
+# How Gitea and GitHub say that a rule of the repository forbids a push.
+_BRANCH_RULE = re.compile("protected branch|rule violations", re.I)
 
 
 class _Permissions(BaseModel):
@@ -84,6 +89,8 @@ class Forge(ABC):
     """The clause that says which permissions the token needs."""
     create_file_method: ClassVar[str]
     """The HTTP method that creates a file. Given no `sha` of an old file, it cannot overwrite one."""
+    page_size_query: ClassVar[str]
+    """The query that asks for the longest page of a list."""
 
     def __init__(self, settings: DraftSettings, api_url: str, headers: dict[str, str]) -> None:
         self.repo = settings.repo
@@ -91,10 +98,6 @@ class Forge(ABC):
         self._token = settings.token
         self._headers = headers
         self._fetcher = open_fetcher()
-
-    @abstractmethod
-    async def list_pull_requests(self) -> list[PullRequest]:
-        """Return the newest pull requests, in any state."""
 
     @abstractmethod
     async def list_pull_requests_from(self, branch: str, repository: Repository) -> list[PullRequest]:
@@ -116,6 +119,20 @@ class Forge(ABC):
         """Return the repository's name, its default branch, and what the token's account may do in it."""
         return self._parse(await self._send("GET", ""), Repository)
 
+    async def check_token_scope(self) -> None:  # noqa: B027
+        """Raise `SourceError` if the token is limited to reading, where the host can tell without a write."""
+
+    async def list_pull_requests(self) -> list[PullRequest]:
+        """Return the newest pull requests in any state, and the older ones that are still open."""
+        response = await self._get_pull_requests("all", page=1)
+        pulls = self._parse(response, list[PullRequest])
+        for page in range(1, _MAX_PAGES + 1):
+            if not _has_next_page(response):
+                break
+            response = await self._get_pull_requests("open", page)
+            pulls += self._parse(response, list[PullRequest])
+        return list({pull.html_url: pull for pull in pulls}.values())
+
     async def list_files(self, folder: str, branch: str) -> list[RepositoryFile]:
         """Return the files in a folder of a branch. A folder that does not exist has none."""
         query = urlencode({"ref": branch})
@@ -133,6 +150,13 @@ class Forge(ABC):
         request = {"message": message, "content": content, "branch": branch}
         response = await self._send(self.create_file_method, f"/contents/{quote(path)}", request)
         self._parse(response, dict[str, Any])
+
+    async def _get_pull_requests(self, state: str, page: int) -> Fetched:
+        """Request one page of the pull requests in a state, the newest first."""
+        query = f"state={state}&{self.page_size_query}"
+        if page > 1:
+            query += f"&page={page}"
+        return await self._send("GET", f"/pulls?{query}")
 
     async def _send(self, method: str, path: str, body: object = None) -> Fetched:
         """Send one request with the token, to a path below the repository's API URL."""
@@ -165,13 +189,20 @@ class Forge(ABC):
             return f"{self.name}'s rate limit is reached; {_when_to_retry(response)}, {RETRY_ADVICE}"
         if status == HTTPStatus.UNAUTHORIZED:
             return f"{self.name} refused the token as wrong or expired; set drafts.token to a new one"
+        if _BRANCH_RULE.search(reason):
+            return (
+                f"a branch rule of {self.repo} forbids the draft's branch; "
+                "let the token's account push to branches that match *-draft/*"
+            )
         if status == HTTPStatus.FORBIDDEN:
             return f"the token may not do this in {self.repo} ({reason}); {self.permissions_advice}"
         if status == HTTPStatus.NOT_FOUND:
-            advice = f"check drafts.repo, and that the token covers it: {self.permissions_advice}"
-            return f"{self.repo} is not found; {advice}"
+            advice = "check drafts.repo and drafts.api_url, and that the token covers the repository"
+            return f"{self.repo} is not found; {advice}: {self.permissions_advice}"
         if response.is_redirect:
             return f"{self.repo} has moved; set drafts.repo to its new name"
+        if status == HTTPStatus.UNPROCESSABLE_ENTITY and reason:
+            return f"{self.name} refused the draft ({reason}); correct that, then {RETRY_ADVICE}"
         return f"{self.name} answered {status} ({reason or 'no reason given'}); {RETRY_ADVICE}"
 
     def _says_already_exists(self, response: Fetched) -> bool:
@@ -191,6 +222,10 @@ class Forge(ABC):
                 messages.append(error if isinstance(error, str) else error.get("message"))
         reason = ": ".join(message for message in messages if isinstance(message, str))
         return quotable(reason, self._token.get_secret_value())
+
+
+def _has_next_page(response: Fetched) -> bool:
+    return 'rel="next"' in response.headers.get("link", "")
 
 
 def _is_rate_limited(response: Fetched, reason: str) -> bool:

@@ -30,17 +30,17 @@ class GitHub(Forge):
     name = "GitHub"
     permissions_advice = "it needs read and write access to Contents and Pull requests"
     create_file_method = "PUT"
+    page_size_query = "per_page=100"
 
     def __init__(self, settings: DraftSettings) -> None:
         super().__init__(settings, settings.api_url, _HEADERS)
 
-    async def list_pull_requests(self) -> list[PullRequest]:
-        return await self._list_pull_requests({})
-
     async def list_pull_requests_from(self, branch: str, repository: Repository) -> list[PullRequest]:
         # GitHub ignores a `head` that it cannot resolve, and lists every pull request.
         owner, _, _ = repository.full_name.partition("/")
-        return await self._list_pull_requests({"head": f"{owner}:{branch}"})
+        head = urlencode({"head": f"{owner}:{branch}"})
+        response = await self._send("GET", f"/pulls?state=all&{self.page_size_query}&{head}")
+        return self._parse(response, list[PullRequest])
 
     async def ensure_branch(self, branch: str, base: str) -> None:
         response = await self._send("GET", f"/git/ref/heads/{quote(base)}")
@@ -65,7 +65,3 @@ class GitHub(Forge):
                 f"branch {branch}, from which a person can open one"
             )
         return self._parse(response, PullRequest)
-
-    async def _list_pull_requests(self, filters: dict[str, str]) -> list[PullRequest]:
-        query = urlencode({"state": "all", "per_page": "100", **filters})
-        return self._parse(await self._send("GET", f"/pulls?{query}"), list[PullRequest])

@@ -23,6 +23,18 @@ from sitehub_core.model.errors import RequestError, SourceError
 _BRANCH_PREFIXES = {"post": "post-draft/", "answer": "answer-draft/", "issue": "weekly-draft/"}
 _ISSUE_FILE_NAME = re.compile(r"issue-([0-9]{1,6})\.md")
 _ISSUE_PULL_TITLE = re.compile(r"(?:WIP: )?Draft of issue ([0-9]{1,6})")
+# The characters that make a git host act on a title, or on the merge commit that quotes it.
+_TITLE_COMMAND = re.compile(
+    r"""
+    [#!](?=\d)                                # closes #1, closes owner/name!1
+    | (?<=\bGH)-(?=\d)                        # closes GH-1
+    | /(?=(?:issues|pulls?)/\d)               # closes https://host/owner/name/issues/1
+    | (?<![a-z0-9])@(?=[\w-])                 # @someone, but not vue@3
+    | \[(?=(?:skip|no|ci|actions)[ ](?:skip|ci|actions)\])  # [skip ci]
+    """,
+    re.ASCII | re.IGNORECASE | re.VERBOSE,
+)
+_FULL_WIDTH = str.maketrans("#!-/@[", "＃！－／＠［")
 _PULL_BODIES = {
     "post": "An assistant drafted this post. To publish it, check the text and every link, "
     "remove {marks} from the front matter, and move the file to where the posts are.",
@@ -58,6 +70,7 @@ class PullRequestTarget(Target):
 
     async def check(self) -> Sequence[str]:
         repository = await self._writable_repository()
+        await self._forge.check_token_scope()
         await self._forge.list_pull_requests()
         await self._forge.list_files(self._folder, repository.default_branch)
         if repository.private:
@@ -81,14 +94,14 @@ class PullRequestTarget(Target):
         """Work out how a draft's file is written, from the site's own folder or else from the folder's name."""
         projects = projects_around(self._site_folder) if self._site_folder else []
         project = next(iter(projects), None)
-        conventions = Conventions(
-            project.generator if project else generator_of_repository_folder(self._folder)
-        )
+        generator = project.generator if project else generator_of_repository_folder(self._folder)
         # An issue's file is found again by its content, so that must not depend on the day or on other files.
         if draft.kind != "post":
-            return _DraftFile(draft, self._folder, conventions, today=None)
+            return _DraftFile(draft, self._folder, Conventions(generator), today=None)
         if project:
             conventions = learn_conventions(project, [project.posts])
+        else:
+            conventions = Conventions(generator, date_key="date" if generator else "")
         return _DraftFile(draft, self._folder, conventions, datetime.now(self._zone))
 
 
@@ -138,16 +151,21 @@ class _Submission:
         existing = await self._find_pull_request(repository)
         if existing:
             return self._make_reply(existing, created=False)
-        other_drafts = await self._list_other_drafts(repository)
+        pulls = await self._forge.list_pull_requests()
+        # Gitea looks a pull request up by its base too, which may no longer be the default branch.
+        existing = self._own_among(pulls, repository)
+        if existing:
+            return self._make_reply(existing, created=False)
+        other_drafts = self._other_drafts_among(pulls, repository)
         self._refuse_second_version(other_drafts)
 
         await self._forge.ensure_branch(self._branch, repository.default_branch)
-        number = await self._ensure_file(other_drafts)
-        title = f"Draft of {self._subject(number)}: {self._draft.title}"
+        number, path = await self._ensure_file(other_drafts)
+        title = f"Draft of {self._subject(number)}: {_without_commands(self._draft.title)}"
         body = self._file.instructions()
         opened = await self._forge.open_draft(self._branch, repository.default_branch, title, body)
         if opened:
-            return self._make_reply(opened, created=True)
+            return {**self._make_reply(opened, created=True), "path": path}
 
         # Another process opened the pull request meanwhile.
         existing = await self._find_pull_request(repository)
@@ -158,16 +176,21 @@ class _Submission:
         )
 
     async def _find_pull_request(self, repository: Repository) -> PullRequest | None:
-        """Return the pull request from this draft's branch, if there is one."""
-        for pull in await self._forge.list_pull_requests_from(self._branch, repository):
+        """Look up the pull request from this draft's branch, if there is one."""
+        pulls = await self._forge.list_pull_requests_from(self._branch, repository)
+        return self._own_among(pulls, repository)
+
+    def _own_among(self, pulls: Sequence[PullRequest], repository: Repository) -> PullRequest | None:
+        """Return the first of some pull requests that is from this draft's branch."""
+        for pull in pulls:
             if pull.branch == self._branch and pull.is_from(repository):
                 return pull
         return None
 
-    async def _list_other_drafts(self, repository: Repository) -> list[PullRequest]:
+    def _other_drafts_among(self, pulls: Sequence[PullRequest], repository: Repository) -> list[PullRequest]:
         """Return the open or merged pull requests that this tool made for other drafts."""
         drafts = []
-        for pull in await self._forge.list_pull_requests():
+        for pull in pulls:
             # Anyone can open one from a fork, with any title and branch name.
             if not pull.is_from(repository):
                 continue
@@ -179,20 +202,22 @@ class _Submission:
 
     def _refuse_second_version(self, other_drafts: Sequence[PullRequest]) -> None:
         """Raise `RequestError` if another open draft has the same title as this draft, or the same question."""
+        subject = "for this question with" if self._draft.kind == "answer" else "with this title and"
         for pull in other_drafts:
             has_same_subject = pull.branch.startswith(self._branch_prefix + self._draft.subject_key)
             if pull.state == "open" and has_same_subject:
                 raise RequestError(
-                    f"a draft with this title and other text is open at {pull.html_url}, and was left as it "
+                    f"a draft {subject} other text is open at {pull.html_url}, and was left as it "
                     "is; edit it there, or close it and call again"
                 )
 
-    async def _ensure_file(self, other_drafts: Sequence[PullRequest]) -> int | None:
-        """Commit the draft's file to its branch, unless it is there already. Return an issue's number."""
+    async def _ensure_file(self, other_drafts: Sequence[PullRequest]) -> tuple[int | None, str]:
+        """Commit the draft's file to its branch, unless it is there. Return an issue's number, and the path."""
         files = await self._forge.list_files(self._file.folder, self._branch)
         committed = self._find_committed(files)
         if committed:
-            return _issue_number(_ISSUE_FILE_NAME, committed.name)
+            number = _issue_number(_ISSUE_FILE_NAME, committed.name)
+            return number, posixpath.join(self._file.folder, committed.name)
 
         number = None
         if self._draft.numbering:
@@ -209,13 +234,14 @@ class _Submission:
             committed = self._find_committed(await self._forge.list_files(self._file.folder, self._branch))
             if committed is None or committed.name != posixpath.basename(path):
                 raise
-        return number
+        return number, path
 
     def _find_committed(self, files: Sequence[RepositoryFile]) -> RepositoryFile | None:
         """Return the file that holds this draft. A post's name tells, but for an issue only the content does."""
         for file in files:
             if self._draft.numbering is None:
-                is_this_draft = file.name == self._draft.file_name
+                # The start of an answer's name is the question's title, which its asker can edit.
+                is_this_draft = file.name.endswith(f"-{self._draft.short_key}.md")
             else:
                 number = _issue_number(_ISSUE_FILE_NAME, file.name)
                 is_this_draft = number is not None and _is_blob_of(self._file.text(number), file.sha)
@@ -238,6 +264,11 @@ class _Submission:
             outcome = "merged" if pull.merged_at else "closed"
             reply["hint"] = f"this same draft was {outcome}, so no new one was made"
         return reply
+
+
+def _without_commands(title: str) -> str:
+    """Return a title that cannot close an issue, mention anyone or skip a build. It may be a stranger's question."""
+    return _TITLE_COMMAND.sub(lambda match: match[0].translate(_FULL_WIDTH), title)
 
 
 def _issue_number(pattern: re.Pattern[str], text: str) -> int | None:
