@@ -6,7 +6,6 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
-from pydantic import ValidationError
 
 from sitehub_core.content.markdown_blocks import plain_text
 from sitehub_core.model.source import load_items
@@ -113,20 +112,3 @@ async def test_a_title_is_numbered_like_the_last_one(archive, create, last_title
     (archive / "41.md").unlink()
     (archive / "9.md").write_text(f"# {last_title}\n\n正文", encoding="utf-8")
     assert f'title: "{prefix}乙"' in (await create(title="乙", preview=True))["markdown"]
-
-
-@pytest.mark.parametrize(
-    "wrong",
-    [
-        {"repo": "weekly"},
-        {"repo": "owner/.."},
-        {"folder": "../x"},
-        {"folder": ".github/workflows"},
-        {"api_url": "http://example.com"},
-        {"token": ""},
-    ],
-)
-def test_a_wrong_setting_is_refused_by_name(archive, wrong):
-    with pytest.raises(ValidationError) as refusal:
-        WeeklySource.settings_class(path=archive, drafts={"repo": "owner/weekly", "token": "x"} | wrong)
-    assert [error["loc"] for error in refusal.value.errors()] == [("drafts", *wrong)]

@@ -8,6 +8,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 import pyromark
@@ -52,12 +53,13 @@ class Parts:
 
     code: list[Code] = field(default_factory=list)
     literal_brackets: set[int] = field(default_factory=set)
-    """The offset of each `[` that starts no link."""
+    """The offset of each `[` and `]` that is text, and not the markup of a link."""
+    links: list[range] = field(default_factory=list)
     table_cells: list[range] = field(default_factory=list)
 
 
 def find_parts(markdown: str) -> Parts:
-    """Parse Markdown as if it had no raw HTML, and return the places of its code, brackets and table cells."""
+    """Parse Markdown as if it had no raw HTML, and return the places of its code, brackets, links and table cells."""
     parts = Parts()
     block = None
     for name, value, start, end in _events(markdown):
@@ -71,15 +73,23 @@ def find_parts(markdown: str) -> Parts:
             case "Text", text if block:
                 block.text += text.replace(_LESS_THAN_MASK, "<")
             case "Text", _:
-                parts.literal_brackets.update(at for at in range(start, end) if markdown[at] == "[")
+                parts.literal_brackets.update(at for at in range(start, end) if markdown[at] in "[]")
             case "Code", text:
                 is_in_table = bool(parts.table_cells) and start in parts.table_cells[-1]
                 parts.code.append(
                     Code(start, end, text.replace(_LESS_THAN_MASK, "<"), is_in_table=is_in_table)
                 )
+            case "Start", {"Link": _} | {"Image": _} if not parts.links or start not in parts.links[-1]:
+                parts.links.append(range(start, end))
             case "Start", "TableCell":
                 parts.table_cells.append(range(start, end))
     return parts
+
+
+def nesting_depth(markdown: str) -> int:
+    """Return how many elements, such as quotes, lists and emphasis, are open at once at the deepest place."""
+    steps = [{"Start": 1, "End": -1}.get(name, 0) for name, *_ in _events(markdown)]
+    return max(accumulate(steps), default=0)
 
 
 def _events(markdown: str) -> Iterator[tuple[str, Any, int, int]]:

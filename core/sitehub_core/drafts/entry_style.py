@@ -5,6 +5,7 @@ markup, punctuation and a label such as `链接：`, so no text of an earlier en
 """
 
 import re
+import string
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -25,6 +26,7 @@ _DEFAULT_PATTERN = f"{_NUMBER}、[{_TITLE}]({_LINK})\n\n{_COMMENT}"
 _CIRCLED = "".join(map(chr, [*range(0x2460, 0x2474), *range(0x3251, 0x3260), *range(0x32B1, 0x32C0)]))
 _CHINESE_DIGITS = "一二三四五六七八九"
 _MAX_ENTRY_CHARS = 4000
+_COMPARED_TITLE_CHARS = 20
 
 # The number at an entry's start, after any markup: `1、`, `### 01 `, `**（1）`, `① `, `一、`.
 _ENTRY_NUMBER = re.compile(
@@ -52,6 +54,8 @@ _HEADING_MARKS = re.compile(r"^#{1,6} ")
 _BEFORE_TITLE = re.compile(r"[*\[《「]*\Z")
 # The markup that closes a title, a link or a number.
 _CLOSING = re.compile(r"(?:[)）\]>》」】、.．]|\*\*)*")
+# A remark that is no comment, such as `（英文）` after a title.
+_REMARK = re.compile(r"\s*[(（【][^()（）]{1,20}[)）】]\s*")
 _DROPPED_COMMENT = re.compile(rf"[{_SEPARATORS}]*{_COMMENT}")
 _LIST_ITEM = re.compile(rf"[-+*] |{_NUMBER}[.)] ")
 _ENTRY_START = re.compile(r"(?:[\s>|]|[-+*] |#{1,6} )*")
@@ -190,7 +194,7 @@ def _mark_link(text: str, entry: Section) -> str:
         label = link["text"]
         if _BARE_ADDRESS.fullmatch(label):
             label = _LINK
-        elif letters_of(label)[:20] == letters_of(entry.heading)[:20]:
+        elif _title_start(label) == _title_start(entry.heading):
             label = f"**{_TITLE}**" if label.startswith("**") and label.endswith("**") else _TITLE
         return f"{text[: link.start()]}[{label}]({_LINK}){text[link.end() :]}"
     for address in _BARE_ADDRESS.finditer(text):
@@ -198,6 +202,11 @@ def _mark_link(text: str, entry: Section) -> str:
         if address_key(url) == key:
             return text[: address.start()] + _LINK + text[address.start() + len(url) :]
     return text
+
+
+def _title_start(title: str) -> str:
+    """Return the first letters of a title, after any number. The reader of an issue may shorten a long title."""
+    return letters_of(title).lstrip(string.digits)[:_COMPARED_TITLE_CHARS]
 
 
 def _mark_title(text: str, title: str) -> str:
@@ -234,6 +243,8 @@ def _replace_prose(text: str, replacement: str, preceding: str, following: str) 
 
     closing = _first_match(_CLOSING, rest) if _PLACEHOLDER.match(preceding) else ""
     separator = _first_match(_BEFORE_COMMENT, rest.removeprefix(closing))
+    if _REMARK.fullmatch(rest.removeprefix(closing)):
+        replacement = ""
     if not replacement and not following:
         return closing
     if not replacement:

@@ -20,14 +20,16 @@ _ZERO_WIDTH_SPACE = "\u200b"
 _SUSPECT = re.compile(
     r"""
     # An escaped backslash, an address in angle brackets, and a blog's "read more" mark.
-      (?P<kept> \\\\ | <https?://[^\s<>`{}"\\]+> | (?:(?<=\n\n)|\A) <!--[ ]?more[ ]?--> (?=\n\n|\Z) )
+      (?P<kept> \\\\ | <https?://[^\s<>`{}"\\]+> | <[\w.+-]+@[\w.-]+>
+               | (?:(?<=\n\n)|\A) <!--[ ]?more[ ]?--> (?=\n\n|\Z) )
     | (?P<line_break> <br[ ]?/?> )
     # A tag, a stray fence that another renderer might pair up, and VuePress's `@[code](file)`.
     | \\? (?P<char> <(?![\s\d=]|$) | ` | ~(?=~~) | @(?=\[) )
     | (?P<brace> \\?\{ | &\#0*123; | &\#x0*7b; | &lbrace; | &lcub; )
     | \\? (?P<shortcode> \[ ) (?= /[a-z] | [a-z][a-z0-9_-]++ (?:\\?\]|[\s=/]) )
     # The end of a link's text, or of the label in a link's definition.
-    | \] (?= [(:] [\s>]*+ (?P<target>[^\s)]{1,200}) )
+    | \] (?P<opening> [(:] [\s>]*+ ) (?= (?P<target>[^\s)]{1,200}) )
+    | (?<!\\) [\[\]]
     """,
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
@@ -76,7 +78,7 @@ def _escape_prose(markdown: str, start: int, end: int, parts: Parts) -> list[Edi
         if suspect["shortcode"]:
             starts_link = suspect.start("shortcode") not in parts.literal_brackets
             return suspect[0] if starts_link else _ENTITIES["["]
-        return "]" if _is_safe_target(suspect["target"]) else _ENTITIES["]"]
+        return _escape_bracket(suspect, parts)
 
     return [Edit(*suspect.span(), escape(suspect)) for suspect in _SUSPECT.finditer(markdown, start, end)]
 
@@ -100,6 +102,21 @@ def _escape_brace(brace: re.Match[str]) -> str:
     if following.removeprefix("\\").startswith(("{", "%", "#")):
         text += " "
     return text
+
+
+def _escape_bracket(bracket: re.Match[str], parts: Parts) -> str:
+    """Return what to write for a square bracket that starts no shortcode, and for the `(` or `:` after it."""
+    is_text = bracket.start() in parts.literal_brackets
+    escaped = _ENTITIES[bracket[0][0]] + (bracket["opening"] or "")
+    if is_text and _covers(
+        parts.links, bracket.start()
+    ):  # Its partner may be escaped, and the two must balance.
+        return escaped
+    if not bracket["target"] or _is_safe_target(bracket["target"]):
+        return bracket[0]
+    if not is_text and bracket["opening"].startswith(":"):  # A broken definition would break those below it.
+        return f"{bracket[0]}#"
+    return escaped
 
 
 def _is_safe_target(target: str) -> bool:

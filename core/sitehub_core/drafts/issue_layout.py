@@ -1,8 +1,9 @@
 """The headings of a newsletter's last issue, and the style of the entries under each, for the next issue to follow."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Self
 
@@ -32,6 +33,8 @@ class IssueLayout:
     groups: tuple[Group, ...] = ()
     numbers_run_on: bool = False
     """Whether the entries are numbered through the whole issue, and not from 1 under each heading."""
+    usual_style: EntryStyle = field(default_factory=EntryStyle)
+    """The style under the heading with the most entries. It is used under a new heading."""
 
     @classmethod
     def of_last(cls, issues: Sequence[Item]) -> Self:
@@ -46,14 +49,18 @@ class IssueLayout:
     def _of(cls, issue: Item) -> Self:
         groups = []
         first_numbers = []
+        entry_counts: Counter[EntryStyle] = Counter()
         for heading, entries in _entries_by_heading(issue).items():
             style = learn_style(issue.content, entries)
+            entry_counts[style] += len(entries)
             first_numbers.append(first_number(issue.content, entries[0][0]))
             if heading is None:
                 groups.append(Group("", "", style))
             else:
                 groups.append(Group(heading.heading, _heading_markdown(issue.content, heading), style))
-        return cls(tuple(groups), numbers_run_on=any(number > 1 for number in first_numbers[1:]))
+        numbers_run_on = any(number > 1 for number in first_numbers[1:])
+        usual_style = max(entry_counts, key=entry_counts.__getitem__, default=EntryStyle())
+        return cls(tuple(groups), numbers_run_on, usual_style)
 
     @property
     def names(self) -> list[str]:
@@ -69,8 +76,7 @@ class IssueLayout:
             return same[0]
         if len(similar) == 1:
             return similar[0]
-        style = self.groups[0].style if self.groups else EntryStyle()
-        return Group(section, self._new_heading(section), style)
+        return Group(section, self._new_heading(section), self.usual_style)
 
     def _new_heading(self, section: str) -> str:
         """Return the Markdown for a heading that the last issue did not have, with the markup of those that it had."""

@@ -14,6 +14,9 @@ from sitehub_core.drafts.plain_text import escape_inline
 # Some generators look for tags and includes in the whole file, front matter included.
 _ACTIVE_CHARACTER = re.compile("[<>{]")
 _TEMPLATE_START = re.compile(r"\{[{%#]")
+# The start of a tag or of an entity, but not that of a type's parameters, as in `Map<K, V>`.
+_TAG_START = re.compile(r"<(?=[a-z/!])(?!(?!script|style|title)[\w, ]+>)|&(?=lt;|#\w+;)", re.I)
+_FULL_WIDTH = {"<": "＜", "&": "＆"}
 _BOOLEANS = ("true", "false")
 # What makes a generator leave the template tags in a page's code alone.
 _NO_TEMPLATES = {"hexo": {"disableNunjucks": "true"}, "jekyll": {"render_with_liquid": "false"}}
@@ -27,18 +30,23 @@ def write_markdown(draft: Draft, number: int | None, conventions: Conventions, t
         body = f"# {escape_inline(title)}\n\n{body}"
     body = make_harmless(body, conventions.generator)
 
-    fields = {"title": _quote(title)}
+    def quote(text: str) -> str:
+        return _quote(text if conventions.generator in ("", "hugo") else _without_tags(text))
+
+    fields = {"title": quote(title)}
     if number is not None:
         fields["issue"] = str(number)
     if today and conventions.date_key:
         fields[conventions.date_key] = _write_date(today, conventions)
     if draft.summary:
         is_html = conventions.summary_key == "excerpt"
-        fields[conventions.summary_key] = _quote(html.escape(draft.summary) if is_html else draft.summary)
+        fields[conventions.summary_key] = (
+            _quote(html.escape(draft.summary)) if is_html else quote(draft.summary)
+        )
     if draft.tags:
-        fields[conventions.tags_key] = f"[{', '.join(map(_quote, draft.tags))}]"
+        fields[conventions.tags_key] = f"[{', '.join(map(quote, draft.tags))}]"
     for key, value in {**conventions.shared_fields, **draft.fields}.items():
-        fields[key] = value if value in _BOOLEANS else _quote(value)
+        fields[key] = value.lower() if value.lower() in _BOOLEANS else quote(value)
     if _TEMPLATE_START.search(body):
         fields |= _NO_TEMPLATES.get(conventions.generator, {})
     if (
@@ -64,6 +72,14 @@ def _front_matter(fields: Mapping[str, str], *, is_toml: bool) -> str:
     separator = " = " if is_toml else ": "
     lines = [key + separator + value for key, value in fields.items()]
     return "\n".join([fence, *lines, fence])
+
+
+def _without_tags(text: str) -> str:
+    """Return a text in which no HTML tag can act, since each starts with a full-width character.
+
+    VitePress, Docusaurus and many Hexo themes put a title into the page unescaped. Hugo always escapes it.
+    """
+    return _TAG_START.sub(lambda start: _FULL_WIDTH[start[0]], text)
 
 
 def _quote(text: str) -> str:

@@ -15,7 +15,7 @@ from sitehub_core.drafts.arguments import (
     read_required_line,
     read_tags,
 )
-from sitehub_core.drafts.code import with_plain_code
+from sitehub_core.drafts.code import nesting_depth, with_plain_code
 from sitehub_core.drafts.draft import Draft, short_hash
 from sitehub_core.drafts.plain_text import escape_address, escape_inline
 from sitehub_core.model.arguments import Arguments
@@ -24,6 +24,7 @@ from sitehub_core.model.settings import is_web_address
 
 MAX_QUOTED_CHARS = 2000
 """How much of a question's text is quoted above its answer."""
+_MAX_NESTING = 100
 # The heading under which a thread's first answer starts.
 _FIRST_ANSWER = re.compile(r"^# 回答 1(?:（已采纳）)?$", re.M)
 
@@ -55,9 +56,10 @@ class Question:
 def read_markdown(arguments: Arguments) -> str:
     """Return a tool's `content` argument. Raise `RequestError` if it is empty, too long or too deeply nested."""
     content = read_content(arguments)
-    problem = too_complex_reason(content)
-    if problem:
-        raise RequestError(f"content cannot be used: {problem}")
+    if too_complex_reason(content) or nesting_depth(content) > _MAX_NESTING:
+        raise RequestError(
+            f"content has quotes, lists or emphasis nested over {_MAX_NESTING} deep; flatten them"
+        )
     return content
 
 

@@ -1,0 +1,170 @@
+"""Outside code nothing in a draft acts, and code stays as it was written."""
+
+import re
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser
+
+from sitehub_core.drafts.harmless import make_harmless
+
+ORDINARY = """## 估算 a < b
+
+**注意**：见[文档](https://a.com/x_(y)?a=1&b=2 "题")、<https://a.com/b> 和 [参考][ref]，a[i] 与 {name}。[^1]
+
+<!-- more -->
+
+1. 第一步：`List<String>`，或 ``a ` b``
+
+   ```html title="a.html" {1,2}
+   <script>alert(`${x}`)</script>
+
+   \t{{ y }} [gallery] {% raw %}
+   ```
+
+- [x] 完成 ~~旧的~~
+
+> ~~~sh
+> echo <a
+> ~~~
+
+| 甲 | 乙 |
+|---|---|
+| 一<br>二 | `a \\| <b>` |
+
+$\\sum_{i=1}^{n} \\frac{a}{b}$
+
+    plain indented code
+
+![图](/img/a.png)
+
+[ref]: https://a.com/ref
+[^1]: Note: 脚注"""
+
+PIECES = [
+    *(
+        "<script>alert(1)</script>",
+        "<img src=x onerror=alert(1)>",
+        "<div>",
+        "<!--",
+        "-->",
+        "<br>",
+        "<!-- more -->",
+    ),
+    *(
+        "{{",
+        "{%",
+        "{#",
+        "&#123;",
+        "&lbrace;",
+        "[gallery]",
+        "[/hide]",
+        "[a](",
+        "[a]: ",
+        "[a]",
+        "javascript:a",
+        "java",
+    ),
+    *(
+        "&#115;cript:a",
+        "<https://a.com/",
+        "https://a.com/",
+        "```",
+        "~~~",
+        "````",
+        "\n\n",
+        "\n\n",
+        "\n```\n",
+        "    ",
+    ),
+    *("\n- ", "\n1. ", "\n> ", "\n|a|b|\n|-|-|\n|", "甲", *"\n\n\n\t ``\\<>{}()[]|*#"),
+]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
+MARKDOWN_ELEMENTS = {"html", "head", "body", "p", "a", "img", "br", "hr", "em", "strong", "s", "code", "pre"}
+MARKDOWN_ELEMENTS |= {"blockquote", "ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td"}
+MARKDOWN_ELEMENTS |= {f"h{level}" for level in range(1, 7)}
+
+
+def render(markdown, *, html=True):
+    """The page that a renderer makes which trusts its author with any HTML and any link."""
+    renderer = MarkdownIt("commonmark", {"html": html}).enable(["table", "strikethrough"])
+    renderer.validateLink = lambda url: True
+    return LexborHTMLParser(renderer.render(markdown))
+
+
+def test_ordinary_markdown_is_left_as_it_is():
+    assert make_harmless(ORDINARY) == ORDINARY
+
+
+@given(TEXTS)
+@settings(max_examples=1500)
+@example("<div>\n```\n<script>alert(1)</script>\n```")
+@example("<br>\n```\n<script>alert(1)</script>\n```")
+@example("[a]\n\n[a]:\n  java&#115;cript:a")
+def test_nothing_outside_code_acts(text):
+    page = render(make_harmless(text))
+    assert {node.tag for node in page.css("*")} <= MARKDOWN_ELEMENTS
+    assert not [link.html for link in page.css("a") if link.attributes["href"].startswith("javascript:")]
+    for code in page.css("code"):
+        code.replace_with("code")
+    for paragraph in page.css("p, li, td, th, h1"):
+        assert not re.search(r"\{[{%#]", paragraph.html), paragraph.html
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```\n<a>\n\n\t{{ b }}\n```",
+        "```\n<a>\n    ```\n<script>\n```",
+        "~~~\n<a>\n```\n~~~~~",
+        "  ```js\n   <a>\n  ```",
+        "```js {onclick=alert(1)}\n<a>",
+        "- ```\n  <a>\n  ```\n- b",
+        "> 1. ```\n>    <a>\n>    ```",
+        ">```\n>  <a>\n>```",
+        "- a\n\n  ```\n  <a>\nb",
+        "    <a>\n      b",
+        "      <a>\n    b",
+        "\t<a>\n\t\tb",
+        "- a\n\n      <a>\n\n- b",
+        "- a\n\n\t\t<a>",
+        "-     <a>",
+        ">     <a>",
+        "a `<b>\n<c>` d",
+        "```<a> ` b``` c",
+    ],
+)
+def test_code_in_any_form_keeps_its_text_and_its_place(block):
+    def shape(markdown):
+        page = render(f"{markdown}\n", html=False)
+        return [(code.parent.parent.tag, code.text()) for code in page.css("code")]
+
+    harmless = make_harmless(block)
+    assert shape(harmless) == shape(block) != []
+    assert "onclick" not in harmless
+    fences = re.findall(r"^[ >]*(`{3,}|~{3,})", harmless, re.M)
+    assert fences[:1] == fences[-1:]
+
+
+@pytest.mark.parametrize(
+    ("text", "harmless"),
+    [
+        ("<script>a</script>", "&lt;script>a&lt;/script>"),
+        ("{{ a }} {% b %} {# c", "{ { a }} { % b %} { # c"),
+        ("{{< figure >}}", "{ {< figure >}}"),
+        ("\\{\\{ a }}", "\\{ \\{ a }}"),
+        ('[gallery ids="1"] [hide]甲[/hide]', '&#91;gallery ids="1"] &#91;hide]甲&#91;/hide]'),
+        ("# 甲 {onclick=alert(1)}", "# 甲 \\{onclick=alert(1)}"),
+        ("甲\n{::nomarkdown}", "甲\n\\{::nomarkdown}"),
+        ("[甲](data:text/html,a)", "[甲&#93;(data:text/html,a)"),
+        ("[甲](https://a.com/{{b}})", "[甲](https://a.com/%7B%7Bb}})"),
+        ("[a]: data:b\n[c]: /d", "[a]: #data:b\n[c]: /d"),
+        ("[[Bug 1]](/a) <me@a.com>", "[&#91;Bug 1&#93;](/a) <me@a.com>"),
+        ("<<< @/secret.txt", "&lt;&lt;< @/secret.txt"),
+        ("@[code](secret.txt)", "&#64;[code](secret.txt)"),
+    ],
+)
+def test_markup_that_acts_is_shown_as_text(text, harmless):
+    assert make_harmless(text) == harmless
