@@ -55,6 +55,20 @@ foreach ($input as $name => $value) {
 }
 update_option('rewrite_rules', '');
 """
+_ADD_USER = """require 'wp-load.php';
+$id = wp_insert_user(['user_login' => $input['name'], 'user_pass' => wp_generate_password(), 'role' => $input['role']]);
+[$password] = WP_Application_Passwords::create_new_application_password($id, ['name' => 'drafts']);
+echo WP_Application_Passwords::chunk_password($password);
+"""
+_ADD_TAGS = """require 'wp-load.php';
+foreach ($input as $name) {
+    wp_insert_term(wp_slash($name), 'post_tag');
+}
+"""
+_SET_STATUS = """require 'wp-load.php';
+wp_set_current_user(1);
+wp_update_post(['ID' => $input['id'], 'post_status' => $input['status']]);
+"""
 # As WordPress's .htaccess. Without it, PHP's server would answer 404 for /wp-sitemap.xml and /robots.txt.
 _ROUTING = """if (file_exists($_SERVER['DOCUMENT_ROOT'] . $requested_path)) {
     return false;
@@ -99,3 +113,14 @@ class WordPress(PhpApplication):
 
     def set_options(self, **options):
         self.run_php(_SET_OPTIONS, options)
+
+    def add_user(self, name, role):
+        """Add a user, and return an application password in the form that the profile page shows."""
+        return self.run_php(_ADD_USER, {"name": name, "role": role})
+
+    def add_tags(self, *names):
+        self.run_php(_ADD_TAGS, names)
+
+    def set_status(self, post_id, status):
+        """Change a post's status as the administrator."""
+        self.run_php(_SET_STATUS, {"id": post_id, "status": status})

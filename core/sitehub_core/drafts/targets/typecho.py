@@ -1,5 +1,7 @@
 """The target `typecho`, which creates a draft in Markdown through XML-RPC, with an account that cannot publish."""
 
+import html
+import re
 import xmlrpc.client
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
@@ -10,7 +12,6 @@ from pydantic import BaseModel, TypeAdapter
 
 from sitehub_core.drafts.draft import Draft
 from sitehub_core.drafts.harmless import make_harmless
-from sitehub_core.drafts.plain_text import escape_line
 from sitehub_core.drafts.settings import DraftSettings
 from sitehub_core.drafts.targets.base import (
     MAX_RESPONSE_BYTES,
@@ -32,9 +33,18 @@ _CONTRIBUTOR = "contributor"
 _ROLE_ADVICE = "use an account with the role contributor (贡献者)"
 _RECENT_POSTS = 200
 """How many of the account's posts are searched for an earlier copy of a draft."""
-# For such a client, Typecho lists its posts as they are stored, and does not render each one.
+# For such a client, Typecho lists its posts as they are stored, and so with their markers.
 _USER_AGENT = "hex-site-hub (plain-text)"
 _SETTINGS_ADVICE = "set drafts.url to the site's home, and turn on its XMLRPC interface (设置 > 基本)"
+_MAX_STORED_TITLE_CHARS = 150
+"""The width of the column that holds a title, as HTML. With a longer one, Typecho answers 500."""
+# With the account's option `xmlrpcMarkdown`, Typecho adds this mark again, and takes only one off. On a line of its
+# own, the other cannot hide a fence from the renderer.
+_MARKDOWN_MARK = "<!--markdown-->\n"
+# Typecho lists a post that has such a character as it is, although XML forbids them.
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# Typecho's Markdown shows the backslash of most escapes, such as `\_`, so plain text is written with entities.
+_MARKUP = re.compile(r"[&<>\\`*_\[\]{}|~$]|^[#+=:!-]|(?<=\d)[.)](?= |$)")
 
 
 class _Profile(BaseModel):
@@ -70,7 +80,7 @@ class TypechoTarget(Target):
         return f"Typecho at {self._home}, as {self._settings.user}"
 
     async def preview(self, draft: Draft) -> DraftReply:
-        return {"title": draft.numbered_title(draft.next_number()), "markdown": _markdown_of(draft)}
+        return {"title": _title_of(draft), "markdown": _markdown_of(draft)}
 
     async def deliver(self, draft: Draft) -> DraftReply:
         await self.check()
@@ -84,6 +94,8 @@ class TypechoTarget(Target):
         skipped_tags = [tag for tag in draft.tags if tag not in tags]
         if skipped_tags:
             reply["skipped_tags"] = skipped_tags
+        if _title_of(draft) != draft.numbered_title(draft.next_number()):
+            reply["hint"] = "The title was cut short, to the length that Typecho can store."
         return reply
 
     async def check(self) -> Sequence[str]:
@@ -114,8 +126,8 @@ class TypechoTarget(Target):
     async def _create_post(self, draft: Draft, tags: Mapping[str, str]) -> int:
         # No `post_status` is sent, since Typecho takes one that it does not know for `publish`.
         post = {
-            "title": draft.numbered_title(draft.next_number()),
-            "description": f"<!--markdown-->{_markdown_of(draft)}\n\n{marker_of(draft)}",
+            "title": _title_of(draft),
+            "description": f"{_MARKDOWN_MARK}{_markdown_of(draft)}\n\n{marker_of(draft)}",
         }
         if tags:
             post["mt_keywords"] = ",".join(tags.values())
@@ -147,8 +159,9 @@ class TypechoTarget(Target):
             raise SourceError(
                 f"Typecho answered {response.status}; {RETRY_ADVICE if is_passing else _SETTINGS_ADVICE}"
             )
+        document = _NOT_XML.sub("", response.body.decode(errors="replace")).lstrip("\ufeff \t\r\n")
         try:
-            (result,), _ = xmlrpc.client.loads(response.body.lstrip().decode("utf-8-sig"))
+            (result,), _ = xmlrpc.client.loads(document)
             return TypeAdapter(model).validate_python(result)
         except xmlrpc.client.Fault as fault:
             reason = quotable(str(fault.faultString), password)
@@ -158,9 +171,18 @@ class TypechoTarget(Target):
             raise SourceError(f"the reply is not one of Typecho's; {_SETTINGS_ADVICE}") from None
 
 
+def _title_of(draft: Draft) -> str:
+    """Return a draft's title, cut short if Typecho could not store it."""
+    title = draft.numbered_title(draft.next_number())
+    while len(html.escape(title)) > _MAX_STORED_TITLE_CHARS:
+        title = title[:-2] + "…"
+    return title
+
+
 def _markdown_of(draft: Draft) -> str:
     """Return a draft's text for Typecho, where a post's summary is what comes before the "read more" mark."""
     body = draft.body
     if draft.summary:
-        body = f"{escape_line(draft.summary)}\n\n<!--more-->\n\n{body}"
+        summary = _MARKUP.sub(lambda char: f"&#{ord(char[0])};", draft.summary)
+        body = f"{summary}\n\n<!--more-->\n\n{body}"
     return make_harmless(body, "typecho")

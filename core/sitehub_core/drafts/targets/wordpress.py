@@ -93,7 +93,7 @@ class WordPressTarget(Target):
         if skipped_tags:
             reply["skipped_tags"] = skipped_tags
         if post.status != "draft":
-            reply["hint"] = f"this same draft now has the status {post.status}, so no new one was made"
+            reply["hint"] = f"This same draft now has the status {post.status}, so no new one was made."
         return reply
 
     async def check(self) -> Sequence[str]:

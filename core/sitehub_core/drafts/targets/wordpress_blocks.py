@@ -23,6 +23,10 @@ _LANGUAGE_CLASS = re.compile(r'^<pre><code class="(?P<name>language-[a-zA-Z0-9]+
 _ALIGNMENT = re.compile(r"left|center|right")
 # WordPress would replace an address that is alone on its line with an embedded page, even in code.
 _LONE_ADDRESS_START = re.compile(r"^(\s*https?:)//", re.M | re.I)
+# When the editor saves a post again it writes `&#91;` as `[`, except in a block of code. So outside those, something
+# invisible has to stand between the bracket and a shortcode's name.
+_SHORTCODE_START = re.compile(r"&#91;(?=[^\W\d])")
+_WORD_JOINER = "\u2060"
 # Bold text that CommonMark does not recognise, as when it ends in Chinese punctuation: `**注意：**正文`.
 _UNPARSED_BOLD = re.compile(r"\*\*(?=\S)([^*<>]{1,300})(?<=[^\s\x00-\x7f])\*\*")
 
@@ -42,7 +46,9 @@ def block(name: str, content: str, attributes: Mapping[str, object] | None = Non
 
 def escape_text(text: str) -> str:
     """Return plain text as HTML in which WordPress finds no tag to strip, and no shortcode to run."""
-    return html.escape(text, quote=False).replace("[", "&#91;")
+    # WordPress's sanitiser turns `&amp;#60;` into `&#60;`, which would show as `<`.
+    escaped = html.escape(text, quote=False).replace("&amp;#", "&#38;#")
+    return escaped.replace("[", "&#91;")
 
 
 def _children(node: LexborNode) -> list[LexborNode]:
@@ -186,9 +192,9 @@ def _inline(nodes: Iterable[LexborNode], *, links_addresses: bool = True) -> str
         if node.is_text_node:
             text = node.text().replace("\n", " ")
             text = _link_addresses(text) if links_addresses else escape_text(text)
-            pieces.append(_UNPARSED_BOLD.sub(r"<strong>\1</strong>", text))
+            pieces.append(_break_shortcodes(_UNPARSED_BOLD.sub(r"<strong>\1</strong>", text)))
         elif node.tag == "code":
-            pieces.append(f"<code>{escape_text(node.text())}</code>")
+            pieces.append(f"<code>{_break_shortcodes(escape_text(node.text()))}</code>")
         elif node.tag == "br":
             pieces.append("<br>")
         elif node.tag == "img":
@@ -206,13 +212,19 @@ def _inline(nodes: Iterable[LexborNode], *, links_addresses: bool = True) -> str
     return "".join(pieces)
 
 
+def _break_shortcodes(escaped: str) -> str:
+    """Return escaped text in which each bracket that could start a shortcode is an element of its own."""
+    return _SHORTCODE_START.sub(r"<span>\g<0></span>", escaped)
+
+
 def _link_addresses(text: str) -> str:
     """Return plain text as HTML in which each address is a link."""
     pieces = []
     position = 0
     for start, address in written_addresses(text):
         pieces.append(escape_text(text[position:start]))
-        pieces.append(f'<a href="{_escape_attribute(address)}">{escape_text(address)}</a>')
+        target = address.replace("[", "%5B").replace("]", "%5D")
+        pieces.append(f'<a href="{_escape_attribute(target)}">{escape_text(address)}</a>')
         position = start + len(address)
     return "".join(pieces) + escape_text(text[position:])
 
@@ -223,4 +235,5 @@ def _attributes(node: LexborNode, *names: str) -> str:
 
 
 def _escape_attribute(value: str) -> str:
-    return escape_text(value).replace('"', "&quot;").replace("*", "&#42;")
+    escaped = _SHORTCODE_START.sub(rf"\g<0>{_WORD_JOINER}", escape_text(value))
+    return escaped.replace('"', "&quot;").replace("*", "&#42;")
