@@ -65,6 +65,7 @@ WRITE_ENTRY = {
     "trae": "hex-site-hub client-config trae --write",
     "trae-cn": "hex-site-hub client-config trae-cn --write",
 }
+WRITE_DRAFTS_ENTRY = "hex-site-hub client-config cursor --drafts --write"
 PRINT_ENTRY = "hex-site-hub client-config cherry-studio"
 PRINT_LINK = "hex-site-hub client-config cherry-studio --link"
 
@@ -81,7 +82,7 @@ def blocks(language):
 
 def test_every_command_in_the_guide_is_one_that_a_test_runs():
     tested = [*INSTALLS, INSTALL_PYTHON, SEARCH_DEMO, INIT, *ADDS.values(), DOCTOR, DOCTOR_VISIT, SEARCH]
-    tested += [INDEX, *WRITE_ENTRY.values(), PRINT_ENTRY, PRINT_LINK]
+    tested += [INDEX, *WRITE_ENTRY.values(), WRITE_DRAFTS_ENTRY, PRINT_ENTRY, PRINT_LINK]
 
     written = [re.sub(r" +#.*", "", line) for line in "".join(blocks("sh")).splitlines()]
 
@@ -97,9 +98,19 @@ def test_every_code_block_is_in_a_language_that_is_tested():
 def test_the_settings_load(tmp_path, monkeypatch):
     move_home(monkeypatch, tmp_path)
     file = tmp_path / "hub.toml"
-    file.write_text("\n".join(blocks("toml")), "utf-8")
+    added = '[sites]\ndocs.path = "docs"\nweekly.path = "weekly"\nblog.dsn = "sqlite:///blog.db"\n'
+    file.write_text("\n".join([added, *blocks("toml")]), "utf-8")
+    monkeypatch.setenv("GIT_TOKEN", PASSWORD)
+    monkeypatch.setenv("BLOG_PASSWORD", PASSWORD)
 
-    assert list(load_config(file).sites) == ["archive", "notes"]
+    sites = load_config(file, own_tools=True).sites
+
+    assert list(sites) == ["docs", "weekly", "blog", "archive", "notes"]
+    assert [sites[code].settings.drafts.to for code in ("docs", "weekly", "blog")] == [
+        "folder",
+        "gitea",
+        "wordpress",
+    ]
 
 
 def test_error_headings_are_real_error_texts():
@@ -348,6 +359,22 @@ def test_a_clients_file_gets_the_same_command(owner, printed_entry, client):
 
     entry = json.loads(CLIENTS[client].file().read_text("utf-8"))["mcpServers"]["hex-site-hub"]
     assert (entry["command"], entry["args"]) == (printed_entry["command"], printed_entry["args"])
+
+
+@pytest.mark.slow
+@pytest.mark.anyio
+async def test_the_drafts_entry_starts_a_server_that_can_draft_all_three(owner):
+    owner.run(WRITE_DRAFTS_ENTRY)
+
+    entry = json.loads(CLIENTS["cursor"].file().read_text("utf-8"))["mcpServers"]["hex-site-hub-drafts"]
+    server = StdioServerParameters(command=entry["command"], args=entry["args"], env=entry.get("env"))
+    async with Client(server) as client:
+        tools = (await client.list_tools()).tools
+    assert [tool.name for tool in tools] == [
+        "create_post_draft",
+        "create_answer_draft",
+        "create_weekly_draft",
+    ]
 
 
 @pytest.mark.slow

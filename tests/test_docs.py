@@ -63,7 +63,7 @@ def setting_names(model):
         (OutsideSettings, ["sites/mcp"]),
         (OpenSearchSettings, ["sites/opensearch"]),
         (WebSettings, ["sites/web"]),
-        (KINDS["weekly"].settings_class, ["sites/weekly", "sites/docs", "weekly-draft"]),
+        (KINDS["weekly"].settings_class, ["sites/weekly", "sites/docs"]),
         *(
             (
                 KINDS[kind].settings_class,
@@ -75,7 +75,7 @@ def setting_names(model):
     ],
 )
 def test_every_setting_is_documented(model, pages):
-    documented = names_in_code(read(*(f"docs/{page}.md" for page in ("settings", *pages))))
+    documented = names_in_code(read(*(f"docs/{page}.md" for page in ("settings", "drafting", *pages))))
 
     assert set(setting_names(model)) - documented == set()
 
@@ -93,6 +93,16 @@ def test_every_tool_is_documented_with_its_arguments():
     assert {name: re.findall(r"(?:^|, )(\w+)", arguments) for name, arguments in signatures.items()} == {
         tool["name"]: list(tool["inputSchema"]["properties"]) for tool in tools
     }
+
+
+@pytest.mark.slow
+@pytest.mark.anyio
+async def test_every_drafting_tool_is_documented_with_its_arguments(tmp_path):
+    signatures = dict(re.findall(r"^(\w+)\((.*)\)", read("docs/drafting.md"), re.MULTILINE))
+    async with open_stdio("drafts", "--demo", env={"HUB_DATA_DIR": str(tmp_path)}) as drafts:
+        tools = (await drafts.client.list_tools()).tools
+
+    assert signatures == {tool.name: ", ".join(tool.input_schema["properties"]) for tool in tools}
 
 
 def test_every_command_is_documented_with_its_options():
@@ -215,13 +225,18 @@ def test_the_readmes_agree_and_link_every_page():
 @pytest.mark.parametrize("name", ["README.md", "README.zh-CN.md"])
 async def test_the_readmes_exchange_is_real(tmp_path, name):
     exchange = re.findall(r"^→ (.*?)\n← (.*?)\n(?:\n|```)", read(name), re.DOTALL | re.MULTILINE)
-    assert len(exchange) == 2
+    assert len(exchange) == 3
 
-    async with open_stdio("serve", "--demo", env={"HUB_DATA_DIR": str(tmp_path)}) as hub:
+    env = {"HUB_DATA_DIR": str(tmp_path), "HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)}
+    async with (
+        open_stdio("serve", "--demo", env=env) as hub,
+        open_stdio("drafts", "--demo", env=env) as drafts,
+    ):
         await hub.until(lambda reply: "errors" not in reply)
         for written, shown in exchange:
             call = ast.parse(written, mode="eval").body
-            result = await hub.client.call_tool(
+            server = drafts if call.func.id.endswith("_draft") else hub
+            result = await server.client.call_tool(
                 call.func.id, {each.arg: each.value.value for each in call.keywords}
             )
             parts = re.sub(r"\n *", "", shown).split("…")

@@ -1,7 +1,6 @@
 """Drafts as files: where they go, what they resemble, and that none is overwritten, lost or served."""
 
 import os
-import re
 import tomllib
 from datetime import datetime
 from pathlib import Path
@@ -55,7 +54,7 @@ async def test_with_no_setting_a_draft_is_a_file_beside_the_settings(tmp_path, p
     reply = await post(summary="很重", tags="动物，笔记,动物")
     [file] = files_in(tmp_path / "drafts/docs")
     assert (reply["created"], reply["path"], reply["unknown_links"]) == (True, str(file), [])
-    assert re.fullmatch(r"犀牛笔记-[0-9a-f]{8}\.md", file.name)
+    assert file.name == "犀牛笔记-58b728e9.md"  # A later release must find this draft by the same name.
     assert file.read_text(encoding="utf-8") == (
         '---\ntitle: "犀牛笔记"\ndescription: "很重"\ntags: ["动物", "笔记"]\n'
         "draft: true\npublished: false\n---\n\n犀牛很重。\n"

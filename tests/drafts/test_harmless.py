@@ -168,3 +168,26 @@ def test_code_in_any_form_keeps_its_text_and_its_place(block):
 )
 def test_markup_that_acts_is_shown_as_text(text, harmless):
     assert make_harmless(text) == harmless
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "!!!\n```\n<script>\n```",
+        "!!!\n`<script>`",
+        "$$\n```\n$$\n<script>\n```",
+        "- a\n```\n- <script>\n```",
+        "1. a\n```\n1 <script>\n```",
+        "- \na\n- ~~~\n  ~~~\n\t<script>",
+        "``<script>`a``",
+    ],
+)
+def test_code_that_typecho_would_misread_is_written_as_html(text):
+    harmless = make_harmless(text, "typecho")
+    assert "<script>" not in harmless
+    assert "<script>" in "".join(code.text() for code in LexborHTMLParser(harmless).css("code"))
+
+
+def test_typecho_keeps_ordinary_fences_and_gets_no_escape_that_it_would_show():
+    code = "1. 甲\n\n   ```html\n   <b>\\_\n   ```\n\n```yaml\n- <a>\n```\n\n`<T>` "
+    assert make_harmless(f"{code}max\\_size", "typecho") == f"{code}max&#95;size"

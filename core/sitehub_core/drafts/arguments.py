@@ -21,7 +21,7 @@ MAX_SECTION_CHARS = 100
 _LINE_END = re.compile("\r\n?|[\v\f\x1c-\x1e\x85\u2028\u2029]")
 # Control characters, halves of surrogate pairs, marks that change the direction of text, and non-characters.
 _UNPRINTABLE = re.compile(
-    "[\0-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]"
+    "[\0-\x08\x0e-\x1b\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]"
 )
 _BLANK_LINES_AT_START = re.compile(r"\A(?:[^\S\n]*\n)+")
 _TAG_SEPARATOR = re.compile("[,，、;；|｜\n]")
@@ -31,7 +31,7 @@ _FULL_WIDTH_BRACKETS = str.maketrans("<>", "＜＞")
 
 def printable(text: str) -> str:
     """Return a text with `\\n` line ends, and without the characters that a reviewer could not see."""
-    return _UNPRINTABLE.sub("", _LINE_END.sub("\n", text))
+    return _UNPRINTABLE.sub("", _LINE_END.sub("\n", text)).replace("\x1f", " ")
 
 
 def read_text(value: object, name: str, max_chars: int) -> str:

@@ -31,7 +31,7 @@ _PLAIN_INFO = re.compile(r'[\w+#.:/-]*(?: +[\w+#.:/-]+| +title="[\w ./-]*"| *\{[
 _LANGUAGE = re.compile(r"[\w+#.-]*")
 _NOT_QUOTE_MARK = re.compile(r"[^>]")
 # What code must have before it matters whether a renderer takes it for code.
-_ACTIVE = re.compile(r"[<{\[`~]")
+_ACTIVE = re.compile(r"[<{\[`~]|!!!|\$\$")
 
 
 @dataclass(slots=True)

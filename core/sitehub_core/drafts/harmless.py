@@ -9,12 +9,12 @@ import re
 from bisect import bisect_right
 
 from sitehub_core.content.edits import Edit, apply_edits
-from sitehub_core.drafts.code import Code, Parts, find_parts, with_plain_code
+from sitehub_core.drafts.code import Parts, find_parts, with_plain_code
+from sitehub_core.drafts.code_protection import protect_code
 
 _ENTITIES = {"<": "&lt;", "`": "&#96;", "~": "&#126;", "[": "&#91;", "]": "&#93;", "@": "&#64;"}
 _SAFE_SCHEMES = ("http", "https", "mailto", "tel", "ftp")
 _LONGEST_ENTITY_CHARS = 12
-_ZERO_WIDTH_SPACE = "\u200b"
 
 # Everything in prose that may need an escape. An earlier alternative wins.
 _SUSPECT = re.compile(
@@ -39,30 +39,25 @@ _SCHEME = re.compile(r"<?(?P<name>[a-z][a-z0-9+.-]*)(?::.|.{100})", re.IGNORECAS
 _HIDDEN_CHARACTER = re.compile(r"\\|&#|&\w+;")
 # `{onclick=…}` and kramdown's `{: …}` give an element attributes. The `{i=1}` of a formula gives none that acts.
 _ATTRIBUTES = re.compile(r""":|(?!(?:\w|\\\w+) ?= ?[^\s{}="']*[{}])[^{}=]*+=""")
-_HUGO_SHORTCODE = re.compile(
-    r"\{\{(?P<opening>(?P<angle><)|%)(?:(?P<inside>(?:(?!\{\{[<%]).)*?)(?P<closing>(?(angle)>|%))\}\})?", re.S
-)
-# A span of code that Typecho's patterns are sure to read whole.
-_SIMPLE_SPAN = re.compile(r"(?<![\\`])`[^`|]+`")
-_MEANINGFUL_IN_MARKDOWN = re.compile(r"[\\`*_\[\]{}|~$:]")
+# Typecho shows the backslash of these escapes.
+_ESCAPE_UNKNOWN_TO_TYPECHO = re.compile(r"\\\\|\\(?P<char>[_~#=:&])")
 
 
 def make_harmless(markdown: str, renderer: str = "") -> str:
     """Return Markdown in which only Markdown itself acts. `renderer` names the generator or application, if known."""
     markdown = with_plain_code(markdown)
     parts = find_parts(markdown)
-    edits = []
+    pieces = []
     position = 0
-    for code in parts.code:
-        edits += _escape_prose(markdown, position, code.start, parts)
-        edits.append(Edit(code.start, code.end, _protect_code(markdown, code, renderer)))
+    for code, protected in zip(parts.code, protect_code(markdown, parts.code, renderer), strict=True):
+        pieces += [_escape_prose(markdown, position, code.start, parts, renderer), protected]
         position = code.end
-    edits += _escape_prose(markdown, position, len(markdown), parts)
-    return apply_edits(markdown, edits)
+    pieces.append(_escape_prose(markdown, position, len(markdown), parts, renderer))
+    return "".join(pieces)
 
 
-def _escape_prose(markdown: str, start: int, end: int, parts: Parts) -> list[Edit]:
-    """Return the edits that escape the HTML, templates and shortcodes in a stretch of Markdown that has no code."""
+def _escape_prose(markdown: str, start: int, end: int, parts: Parts, renderer: str) -> str:
+    """Return a stretch of Markdown that has no code, with its HTML, templates and shortcodes escaped."""
     addresses = [range(*address.span()) for address in _ADDRESS.finditer(markdown, start, end)]
 
     def escape(suspect: re.Match[str]) -> str:
@@ -80,7 +75,16 @@ def _escape_prose(markdown: str, start: int, end: int, parts: Parts) -> list[Edi
             return suspect[0] if starts_link else _ENTITIES["["]
         return _escape_bracket(suspect, parts)
 
-    return [Edit(*suspect.span(), escape(suspect)) for suspect in _SUSPECT.finditer(markdown, start, end)]
+    suspects = _SUSPECT.finditer(markdown, start, end)
+    edits = [Edit(each.start() - start, each.end() - start, escape(each)) for each in suspects]
+    prose = apply_edits(markdown[start:end], edits)
+    if renderer == "typecho":
+        return _ESCAPE_UNKNOWN_TO_TYPECHO.sub(_escape_as_entity, prose)
+    return prose
+
+
+def _escape_as_entity(escape: re.Match[str]) -> str:
+    return f"&#{ord(escape['char'])};" if escape["char"] else escape[0]
 
 
 def _covers(ranges: list[range], offset: int) -> bool:
@@ -128,39 +132,3 @@ def _is_safe_target(target: str) -> bool:
     if scheme is None or ":" not in before_path:
         return True
     return scheme["name"].lower() in _SAFE_SCHEMES
-
-
-def _protect_code(markdown: str, code: Code, renderer: str) -> str:
-    """Return a block or a span of code in the form that makes a renderer show it as it is written.
-
-    Hexo and Jekyll are told in the front matter to leave the page alone.
-    """
-    written = markdown[code.start : code.end]
-    if renderer == "hugo":
-        return _HUGO_SHORTCODE.sub(_comment_out_shortcode, written)
-    if code.is_block:
-        return written
-    if renderer in ("vuepress", "vitepress") and "{{" in written:
-        return f"<span v-pre>{written}</span>"
-    if renderer == "typecho" and not _is_simple_span(markdown, code):
-        return _as_code_element(code.text)
-    return written
-
-
-def _comment_out_shortcode(shortcode: re.Match[str]) -> str:
-    """Return a shortcode in Hugo's notation for one that is shown and not run. Hugo runs them even in code."""
-    opening = shortcode["opening"]
-    if not shortcode["closing"]:  # Hugo has no notation for half a shortcode, and would stop the build.
-        return "{{" + _ZERO_WIDTH_SPACE + opening
-    return "{{" + f"{opening}/*{shortcode['inside']}*/{shortcode['closing']}" + "}}"
-
-
-def _is_simple_span(markdown: str, span: Code) -> bool:
-    simple = _SIMPLE_SPAN.match(markdown, span.start, span.end)
-    return simple is not None and simple.end() == span.end
-
-
-def _as_code_element(text: str) -> str:
-    """Return inline code as an HTML element in which no character has a meaning to Markdown."""
-    escaped = _MEANINGFUL_IN_MARKDOWN.sub(lambda char: f"&#{ord(char[0])};", html.escape(text, quote=False))
-    return f"<code>{escaped}</code>"

@@ -90,7 +90,7 @@ class ProposedIssue:
         draft = Draft("issue", self.title, "\n\n".join(blocks), short_hash(self.title), self._text_key())
         if past is None:
             return draft
-        return replace(draft, numbering=Numbering.after(past, draft.short_key))
+        return replace(draft, numbering=Numbering.after(past, draft.slug))
 
     def _by_group(self, layout: IssueLayout) -> list[tuple[Group, Sequence[Recommendation]]]:
         """Return the recommendations by heading: those with none, then in the last issue's order, then new ones."""

@@ -1,11 +1,15 @@
 """Choosing the next issue's number, and writing it into a title in the style of the last issue."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sitehub_core.model.source import PastIssues
 from sitehub_core.text.issue_numbers import number_in_title
+
+ISSUE_FILE = re.compile(r"\.?issue-(?P<number>[0-9]{1,6})-(?P<slug>.+)-[0-9a-f]{8}\.md")
+"""The name of a drafted issue's file in a folder."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,13 +21,13 @@ class Numbering:
     highest_unpublished: int = 0
 
     @classmethod
-    def after(cls, past: PastIssues, own_key: str) -> "Numbering":
-        """Return the numbering that follows some issues. A file with `own_key` in its name is this draft's own."""
+    def after(cls, past: PastIssues, slug: str) -> "Numbering":
+        """Return the numbering that follows some issues. Earlier versions of the draft with a slug take no number."""
         numbered = [
             (int(issue.extra["issue"]), issue.title) for issue in past.published if "issue" in issue.extra
         ]
         last_number, last_title = max(numbered, default=(0, ""))
-        unpublished = [number for path, number in past.unpublished.items() if own_key not in path]
+        unpublished = [number for path, number in past.unpublished.items() if _slug_of(path) != slug]
         return cls(last_number, last_title, max(unpublished, default=0))
 
     def next_number(self, also_taken: Iterable[int] = ()) -> int:
@@ -40,3 +44,8 @@ class Numbering:
         if not match:
             return f"第 {number} 期：{theme}"
         return f"{match['before']}{number}{match['after']}{theme}"
+
+
+def _slug_of(path: str) -> str:
+    name = ISSUE_FILE.fullmatch(posixpath.basename(path))
+    return name["slug"] if name else ""

@@ -1,7 +1,6 @@
 """The target `folder`, which writes each draft as a new Markdown file."""
 
 import os
-import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,11 +13,10 @@ from anyio import to_thread
 from sitehub_core.drafts.conventions import learn_conventions
 from sitehub_core.drafts.draft import Draft
 from sitehub_core.drafts.markdown_file import draft_marks, write_markdown
+from sitehub_core.drafts.numbering import ISSUE_FILE
 from sitehub_core.drafts.projects import Project, projects_around
 from sitehub_core.drafts.targets.base import DraftReply, Target
 from sitehub_core.model.errors import SourceError
-
-_ISSUE_FILE = re.compile(r"\.?issue-(?P<number>[0-9]{1,6})-(?P<slug>.+)-[0-9a-f]{8}\.md")
 
 
 class _Plan(NamedTuple):
@@ -93,7 +91,7 @@ class FolderTarget(Target):
 
         earlier = [other for other in names if other.endswith(draft.file_name)]
         if draft.numbering:  # A copy that was kept while the newsletter could not be read has no number.
-            earlier = [other for other in earlier if _ISSUE_FILE.fullmatch(other)]
+            earlier = [other for other in earlier if ISSUE_FILE.fullmatch(other)]
         text = write_markdown(draft, number, conventions, today)
         hint = _how_to_publish(draft, conventions.generator, is_hidden=is_hidden)
         return _Plan(self._folder / min(earlier, default=name), text, number, bool(earlier), hint)
@@ -137,7 +135,7 @@ def _choose_number(draft: Draft, names: Sequence[str]) -> int | None:
     """Return an issue's number, given the names in the folder. A new version of a waiting draft keeps its number."""
     if draft.numbering is None:
         return None
-    drafts = [match for match in map(_ISSUE_FILE.fullmatch, names) if match]
+    drafts = [match for match in map(ISSUE_FILE.fullmatch, names) if match]
     for other in drafts:
         if other[0].endswith(draft.file_name):
             return int(other["number"])

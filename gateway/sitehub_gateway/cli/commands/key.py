@@ -37,7 +37,7 @@ def new(
     sites
         The codes of the only sites that the key may see, separated by commas. Default: all sites.
     write
-        Let the key call a site's tools that write, such as create_weekly_draft.
+        Let the key call the tools that write, such as those that create drafts.
     """
     from sitehub_core.serving.settings import key_hash
 
