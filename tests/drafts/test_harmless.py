@@ -191,3 +191,7 @@ def test_code_that_typecho_would_misread_is_written_as_html(text):
 def test_typecho_keeps_ordinary_fences_and_gets_no_escape_that_it_would_show():
     code = "1. 甲\n\n   ```html\n   <b>\\_\n   ```\n\n```yaml\n- <a>\n```\n\n`<T>` "
     assert make_harmless(f"{code}max\\_size", "typecho") == f"{code}max&#95;size"
+
+
+def test_an_images_title_gives_typecho_no_event_attribute():
+    assert make_harmless('![](a.png?on1=2 "b onerror=c")', "typecho") == '![](a.png?on1=2 "b onerror&#61;c")'

@@ -84,7 +84,7 @@ def test_with_no_site_that_takes_drafts_the_server_does_not_start(tmp_path):
 @pytest.mark.slow
 def test_doctor_checks_each_folder_without_writing(tmp_path, pages):
     (tmp_path / "taken").write_text("a file", encoding="utf-8")
-    sites = {"one": pages, "two": pages | {"drafts": {"path": "taken/drafts"}}}
+    sites = {"one": pages | {"drafts": {"to": "folder"}}, "two": pages | {"drafts": {"path": "taken/drafts"}}}
     done = run_command("doctor", "--json", "--config", write_config(tmp_path, sites))
     one, two = json.loads(done.stdout)["sites"].values()
     assert (done.returncode, one["ok"], one["drafts"]) == (1, True, f"the folder {tmp_path / 'drafts/one'}")

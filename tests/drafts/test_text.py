@@ -63,11 +63,12 @@ async def test_a_published_draft_reads_back_as_it_was_given(create, tmp_path):
     item = {
         "title": "List<T> 与 a[0]",
         "link": "https://example.com/维基_(甲)?a=1&b=2",
-        "comment": "- 2*3 & 4",
+        "comment": "- 2*3 & 4 _a_ max_size",
     }
     reply = await create(title="题", intro="", items=[item], preview=True)
     [issue] = await load(tmp_path / "merged", reply["markdown"].replace("draft: true\n", ""))
     [entry] = issue.sections
+    assert "max_size" in reply["markdown"]
     assert entry.heading == item["title"]
     assert entry.link == "https://example.com/%E7%BB%B4%E5%9F%BA_%28%E7%94%B2%29?a=1&b=2"
     assert plain_text(issue.content).endswith(item["comment"])

@@ -69,7 +69,7 @@ async def test_the_prompts_carry_their_arguments_and_name_the_second_entry(tmp_p
         research = await hub.client.get_prompt("research", {"subject": "缓存 {雪崩}"})
         week = await hub.client.get_prompt("gather_week", {})
 
-    assert names == ["research", "gather_week"]
+    assert names == ["research", "gather_week", "answer_questions", "draft_post"]
     assert "缓存 {雪崩}" in research.messages[0].content.text
     assert 'since="7d"' in week.messages[0].content.text
-    assert "client-config CLIENT --site weekly" in week.messages[0].content.text
+    assert "client-config CLIENT --drafts" in week.messages[0].content.text

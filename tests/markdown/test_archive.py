@@ -1,11 +1,9 @@
 """Which files of a newsletter's folder are issues, and which number comes next."""
 
 import pytest
-from fastmcp import Client
 
-from sitehub_core.serving.tools import ToolServer
-from tests.drafts.conftest import ARGUMENTS
-from tests.support.hub import Caller, open_hub, write_config
+from tests.drafts.conftest import ARGUMENTS, call_once
+from tests.support.hub import open_hub, write_config
 
 pytestmark = pytest.mark.anyio
 
@@ -79,10 +77,8 @@ async def test_a_name_gives_a_number_once_it_is_one_of_a_series(tmp_path, weekly
         ({"top-100.md": f"{DRAFT}未完"}, 42),
     ],
 )
-async def test_the_next_number_follows_issues_and_drafts_only(weekly, files, number):
+async def test_the_next_number_follows_issues_and_drafts_only(tmp_path, weekly, files, number):
     weekly.write(ISSUES | files)
-    server = ToolServer("weekly", "")
-    weekly.source(drafts={"repo": "a/b", "token": "unused"}).add_own_tools(server)
-    async with Client(server) as client:
-        reply = await Caller(client.session).call("create_weekly_draft", **ARGUMENTS, preview=True)
+    config = write_config(tmp_path, {"weekly": {"path": weekly.root}})
+    reply = await call_once(config, "create_weekly_draft", **ARGUMENTS, preview=True)
     assert (reply["issue"], f"小报#{number}：" in reply["markdown"]) == (number, True)

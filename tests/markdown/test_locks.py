@@ -117,7 +117,7 @@ async def test_a_lock_holds_wherever_path_points(docs, weekly):
     assert await served(docs, {}) == ["site/docs/a.md"]
     weekly.write({"../.vuepress/theme.ts": hope("encrypt: { config: { '/weekly/9.html': 'x' } }")})
     assert await served(weekly, {"8.md": "甲", "9.md": "乙"}) == ["8.md"]
-    assert (await weekly.source().read_numbering()).next_number() == 10
+    assert (await weekly.source().past_issues()).unpublished == {"9.md": 9}
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")

@@ -39,6 +39,8 @@ _SCHEME = re.compile(r"<?(?P<name>[a-z][a-z0-9+.-]*)(?::.|.{100})", re.IGNORECAS
 _HIDDEN_CHARACTER = re.compile(r"\\|&#|&\w+;")
 # `{onclick=…}` and kramdown's `{: …}` give an element attributes. The `{i=1}` of a formula gives none that acts.
 _ATTRIBUTES = re.compile(r""":|(?!(?:\w|\\\w+) ?= ?[^\s{}="']*[{}])[^{}=]*+=""")
+# Typecho puts an image's title into the element unquoted, where `onerror=` would be an attribute.
+_EVENT_ATTRIBUTE = re.compile(r"(?<![\w?&])(?P<name>on\w++\s*+)=", re.IGNORECASE)
 # Typecho shows the backslash of these escapes.
 _ESCAPE_UNKNOWN_TO_TYPECHO = re.compile(r"\\\\|\\(?P<char>[_~#=:&])")
 
@@ -79,7 +81,8 @@ def _escape_prose(markdown: str, start: int, end: int, parts: Parts, renderer: s
     edits = [Edit(each.start() - start, each.end() - start, escape(each)) for each in suspects]
     prose = apply_edits(markdown[start:end], edits)
     if renderer == "typecho":
-        return _ESCAPE_UNKNOWN_TO_TYPECHO.sub(_escape_as_entity, prose)
+        prose = _ESCAPE_UNKNOWN_TO_TYPECHO.sub(_escape_as_entity, prose)
+        prose = _EVENT_ATTRIBUTE.sub(r"\g<name>&#61;", prose)
     return prose
 
 

@@ -6,7 +6,8 @@ from urllib.parse import quote
 _HTML_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # The `&` of `&copy;` or `&#169;`, which Markdown would read as one character.
 _ENTITY_START = re.compile(r"&(?=#?\w+;)")
-_INLINE_MARKUP = re.compile(rf"[<>\\`*_\[\]{{}}|~$]|{_ENTITY_START.pattern}")
+# An underscore inside a word, as in `max_size`, is no markup.
+_INLINE_MARKUP = re.compile(rf"[<>\\`*\[\]{{}}|~$]|(?<![^\W_])_|_(?![^\W_])|{_ENTITY_START.pattern}")
 # What would make a line a heading, list, rule, container, import or entry of its own: `#`, `-`, `:::`, `1.`
 _BLOCK_MARKUP = re.compile(r"^(?P<digits>\d*)(?P<mark>[#+=:-]|(?<=\d)[.)](?!\d))")
 

@@ -64,7 +64,7 @@ class SiteDiagnosis:
     withheld: list[dict[str, Any]] = field(default_factory=list)
     visit: VisitReport | None = None
     drafts: str | None = None
-    """Where the site's drafts go, if it takes any."""
+    """Where the site's drafts go, if it has a `drafts` table."""
 
 
 async def check_sites(config: Config, keyword: str, *, visit: bool = False) -> dict[str, SiteDiagnosis]:
@@ -80,22 +80,19 @@ async def check_sites(config: Config, keyword: str, *, visit: bool = False) -> d
         for checker in checkers.values():
             await checker.check_content(keyword, visit=visit)
     diagnoses = {code: checker.diagnosis for code, checker in checkers.items()}
-    await anyio.gather(*(_check_drafts(site, diagnoses[site.code]) for site in drafting_sites(config)))
+    with_target = [site for site in drafting_sites(config) if site.settings.drafts]
+    await anyio.gather(*(_check_drafts(site, diagnoses[site.code]) for site in with_target))
     return diagnoses
 
 
 async def _check_drafts(site: DraftingSite, diagnosis: SiteDiagnosis) -> None:
-    """Check without writing that a site's drafts could be delivered. Only a target that the owner has set can fail."""
+    """Check, without writing, that a draft could be delivered to the target in a site's `drafts` table."""
     async with aclosing(site.open_target()) as target:
         diagnosis.drafts = target.place
         try:
             diagnosis.warnings += await target.check()
         except HubError as error:
-            if (
-                site.settings.drafts is None
-            ):  # The owner may never draft, and a server's settings are read-only.
-                diagnosis.drafts = f"nowhere, as {error}"
-            elif diagnosis.error:
+            if diagnosis.error:
                 diagnosis.warnings.append(f"drafts: {error}")
             else:
                 diagnosis.error = f"drafts: {error}"

@@ -72,6 +72,8 @@ async def _build_report(
         site: dict[str, Any] = {"ok": not diagnosis.error, **asdict(diagnosis)}
         if not visit:
             del site["visit"]
+        if diagnosis.drafts is None:
+            del site["drafts"]
         sites[code] = site
 
     settings_file = str(config.file) if config.file else None

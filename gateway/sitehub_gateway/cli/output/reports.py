@@ -42,7 +42,7 @@ def show_diagnoses(report: Mapping[str, Any]) -> None:
     for code, site in sites.items():
         notes += _site_notes(code, site)
         notes += _visit_notes(code, site)
-        if site["drafts"]:
+        if "drafts" in site:
             notes.append(_note(code, "drafts go to", site["drafts"]))
     for warning in report["warnings"]:
         notes.append(_note("hub", "warning", warning))
