@@ -107,9 +107,8 @@ class _LocalSite(OwnSite):
         return await self._tools.status(CallMeta(wants_prefixes=True))
 
     async def search(self, request: SearchRequest) -> Found:
-        arguments = json.loads(
-            json.dumps(request.as_arguments())
-        )  # As a client sends them, with lists for tuples.
+        # As a client sends them, with lists in place of tuples.
+        arguments = json.loads(json.dumps(request.as_arguments()))
         reply = await self._tools.search(Arguments(arguments, arguments), self._call)
         found = json.loads(reply.text)
         return Found(found["results"], found.get("errors", ()))

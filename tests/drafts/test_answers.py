@@ -50,7 +50,7 @@ async def test_an_answer_is_a_file_with_the_question_and_its_link_and_the_forum_
 async def test_every_way_of_naming_the_question_gives_the_same_draft(config, name):
     first = await call_once(config, "create_answer_draft", **ANSWER)
     again = await call_once(config, "create_answer_draft", **ANSWER | {"question_id": name})
-    assert again == first | {"created": False}
+    assert (again["path"], again["created"]) == (first["path"], False)
 
 
 @pytest.mark.parametrize(

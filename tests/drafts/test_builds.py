@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.drafts.conftest import call_once
+from tests.drafts.conftest import ARGUMENTS, call_once
 from tests.support.generators import build
 from tests.support.hub import write_config
 from tests.web.projects import PROJECTS
@@ -23,7 +23,9 @@ BLOCK = """<script>alert("{{ 7+7 }}")</script>
 {% if a %} {# b
 {{< figure src="a" >}} {{% note %}} {{</* shown */>}}
     ```
-<img src=x onerror=alert(2)>"""
+<img src=x onerror=alert(2)>
+
+<!--@include: ../secret.txt-->"""
 SPAN = "{{ 6*7 }} {% endif %} <T>"
 CONTENT = f"""犀牛正文 {{{{ 7+7 }}}} {{% include a %}} {{{{< missing >}}}} {{# 和 {{7+7}} <script>alert(3)</script>
 
@@ -31,11 +33,17 @@ import 犀牛 from 'nowhere'
 
 ## 小标题 {{onclick=alert(4)}}
 
-```text
+```text a.txt {{1,3}}
 {BLOCK}
 ```
 
+::: details 甲 {{onclick=alert(7)}}
+打开https://a.com/，加入`<script>alert(8)</script>`即可。
+:::
+
 - ```text
+  甲
+
   <script>alert(5)</script>
   ```
 
@@ -96,12 +104,13 @@ async def test_nor_does_a_build_that_is_set_to_include_drafts(tmp_path, pages, g
 
 @pytest.mark.parametrize(
     ("generator", "folder"),
-    [("hexo", "source/_posts"), ("hugo", "content/posts"), ("vitepress", "guide"), ("docusaurus", "blog")],
+    [("hexo", "source/_posts"), *((name, FOLDERS[name][0]) for name in list(FOLDERS)[1:])],
 )
 async def test_a_published_draft_shows_its_code_as_written_and_runs_nothing(
     tmp_path, pages, generator, folder
 ):
     project = write_project(tmp_path / "project", generator)
+    (project / "secret.txt").write_text("不该发布", encoding="utf-8")
     draft = await draft_into(project / folder, tmp_path, pages)
     text = re.sub(r"^(draft: true|published: false)\n", "", draft.read_text(encoding="utf-8"), flags=re.M)
     draft.unlink()
@@ -113,8 +122,21 @@ async def test_a_published_draft_shows_its_code_as_written_and_runs_nothing(
     assert TITLE[:22] in page.css_first("title").text()
     assert not [node.html for node in page.css("script") if node.text().startswith("alert(")]
     assert not page.css('[onerror], [onclick], [href^="javascript:alert"]')
-    shown = page.body.text()
+    shown = page.body.text().replace("\u200b", "")
+    assert "不该发布" not in html
     assert [line for line in BLOCK.split("\n") if line not in shown] == []
     assert SPAN in shown
     assert "犀牛正文 { { 7+7 }}" in shown
     assert "{7+7}" in shown
+
+
+@pytest.mark.parametrize(("generator", "folder"), [("mkdocs", "docs"), ("hexo", "source/_posts")])
+async def test_a_folder_that_is_a_symbolic_link_is_still_part_of_its_project(
+    tmp_path, archive, generator, folder
+):
+    project = write_project(tmp_path / "project", generator)
+    (project / folder).rename(tmp_path / "vault")
+    (project / folder).symlink_to(tmp_path / "vault", target_is_directory=True)
+    config = write_config(tmp_path, {"weekly": {"path": archive, "drafts": {"path": project / folder}}})
+    assert (await call_once(config, "create_weekly_draft", **ARGUMENTS | {"title": "犀牛"}))["created"]
+    assert built_texts(generator, project) == {}

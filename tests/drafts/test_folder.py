@@ -71,7 +71,8 @@ async def test_a_preview_writes_nothing_and_shows_the_file_that_would_be_written
 async def test_a_repeated_call_leaves_the_reviewers_edits_and_other_text_is_another_file(tmp_path, post):
     first = await post()
     Path(first["path"]).write_text("改过了", encoding="utf-8")
-    assert await post() == first | {"created": False}
+    again = await post()
+    assert (again["path"], again["created"], "made before" in again["hint"]) == (first["path"], False, True)
     assert (await post(content="另一个版本"))["created"]
     assert Path(first["path"]).read_text(encoding="utf-8") == "改过了"
     assert len(files_in(tmp_path / "drafts")) == 2
@@ -288,3 +289,35 @@ async def test_a_draft_in_the_default_folder_follows_the_project_that_the_site_i
         == '---\ntitle: "犀牛笔记"\ntag: ["甲"]\ndraft: true\n---\n\n# 犀牛笔记\n\n犀牛很重。\n'
     )
     assert not Path(reply["path"]).name.startswith(".")
+
+
+@pytest.mark.parametrize(
+    ("files", "marks"),
+    [({}, {"draft": "true", "published": "false"}), ({"_config.yml": "title: 周刊"}, {"published": "false"})],
+    ids=["unknown generator", "GitHub Pages"],
+)
+async def test_an_issue_has_the_mark_that_jekyll_honours(tmp_path, archive, files, marks):
+    write_files(tmp_path, files)
+    reply = await call_once(
+        write_config(tmp_path, {"weekly": {"path": archive}}), "create_weekly_draft", **ARGUMENTS
+    )
+    fields = front_matter(Path(reply["path"]).read_text(encoding="utf-8"))
+    assert {key: fields[key] for key in fields.keys() & {"draft", "published"}} == marks
+
+
+async def test_the_draft_of_a_post_in_the_newsletters_folder_takes_no_number(tmp_path, archive, pages):
+    config = write_config(
+        tmp_path, {"weekly": {"path": archive}, "docs": pages | {"drafts": {"path": archive}}}
+    )
+    await call_once(config, "create_post_draft", **POST | {"title": "第 99 期回顾"})
+    assert (await call_once(config, "create_weekly_draft", **ARGUMENTS))["issue"] == 42
+
+
+async def test_if_the_lock_cannot_be_taken_the_text_is_kept(tmp_path, post):
+    await post(tmp_path / "elsewhere")
+    [lock] = (tmp_path / "data/draft-locks").iterdir()
+    lock.unlink()
+    lock.mkdir()
+    error = await post(tmp_path / "elsewhere", content="新的")
+    [kept] = files_in(tmp_path / "drafts")
+    assert error.endswith(f"check that data_dir can be written. The text is kept in {kept}")

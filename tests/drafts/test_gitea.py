@@ -11,7 +11,7 @@ import httpx
 import pytest
 import yaml
 
-from tests.drafts.test_pull_requests import CALLS, TEXTS, TITLES, Sites, kept_file
+from tests.drafts.test_pull_requests import CALLS, TEXTS, TITLES, Sites, as_kept, kept_file
 from tests.support.gitea import Gitea
 from tests.support.hub import open_stdio, run_command
 
@@ -112,7 +112,7 @@ async def assert_refused(sites, message, **settings):
     error = await sites.draft("weekly", settings)
     assert message in error
     assert (sites.drafts | settings)["token"] not in error
-    assert kept_file(error).read_text(encoding="utf-8") == TEXTS["weekly"]
+    assert kept_file(error).read_text(encoding="utf-8") == as_kept(TEXTS["weekly"])
 
 
 def try_to_merge(repository, number):
@@ -171,7 +171,7 @@ async def test_a_call_after_a_failure_at_a_later_step_gives_one_pull_request(
         assert first["created"]
     else:
         assert "call again" in first
-        assert kept_file(first).read_text(encoding="utf-8") == TEXTS["weekly"]
+        assert kept_file(first).read_text(encoding="utf-8") == as_kept(TEXTS["weekly"])
     assert_one_draft("weekly", repository, await sites.draft("weekly"))
 
 

@@ -34,14 +34,16 @@ ORDINARY = """## 估算 a < b
 |---|---|
 | 一<br>二 | `a \\| <b>` |
 
-$\\sum_{i=1}^{n} \\frac{a}{b}$
+$\\sum_{i=\\lfloor n/2 \\rfloor}^{n} \\boxed{F = m a} + dp[i-1][j]$，[下载](magnet:?xt=1)
+
+[TOC]
 
     plain indented code
 
 ![图](/img/a.png)
 
 [ref]: https://a.com/ref
-[^1]: Note: 脚注"""
+[^1]: arXiv:2101.00001"""
 
 PIECES = [
     *(
@@ -156,8 +158,14 @@ def test_code_in_any_form_keeps_its_text_and_its_place(block):
         ("{{< figure >}}", "{ {< figure >}}"),
         ("\\{\\{ a }}", "\\{ \\{ a }}"),
         ('[gallery ids="1"] [hide]甲[/hide]', '&#91;gallery ids="1"] &#91;hide]甲&#91;/hide]'),
-        ("# 甲 {onclick=alert(1)}", "# 甲 \\{onclick=alert(1)}"),
-        ("甲\n{::nomarkdown}", "甲\n\\{::nomarkdown}"),
+        ("# 甲 {onclick=alert(1)}", "# 甲 &#123;onclick=alert(1)}"),
+        ("$a<b *c*{onclick=d}$", "$a< b *c*&#123;onclick=d}$"),
+        ("$5 [gallery] $6", "$5 &#91;gallery] $6"),
+        (
+            "见https://a.com/，加`<b>`、[甲](https://a.com/)`<b>`",
+            "见https://a.com/，加 `<b>`、[甲](https://a.com/)`<b>`",
+        ),
+        ("甲\n{::nomarkdown}", "甲\n&#123;::nomarkdown}"),
         ("[甲](data:text/html,a)", "[甲&#93;(data:text/html,a)"),
         ("[甲](https://a.com/{{b}})", "[甲](https://a.com/%7B%7Bb}})"),
         ("[a]: data:b\n[c]: /d", "[a]: #data:b\n[c]: /d"),
@@ -195,3 +203,10 @@ def test_typecho_keeps_ordinary_fences_and_gets_no_escape_that_it_would_show():
 
 def test_an_images_title_gives_typecho_no_event_attribute():
     assert make_harmless('![](a.png?on1=2 "b onerror=c")', "typecho") == '![](a.png?on1=2 "b onerror&#61;c")'
+
+
+def test_an_admonition_stays_one_for_mkdocs():
+    text = (
+        "!!! note\n\n    运行 `pip install x`，见 a[idx]。\n\n    ```sh\n    ls\n    ```\n<!--more-->\n正文"
+    )
+    assert make_harmless(text, "mkdocs") == text

@@ -74,7 +74,9 @@ async def test_entries_are_written_as_the_last_issue_wrote_its_own(follow, archi
     reply = await follow(f"## 推荐\n\n{entries(style, OLD)}", items)
     assert reply["body"] == f"## 推荐\n\n{entries(style, NEW)}"
 
-    (archive / "51.md").write_text(reply["markdown"].replace("draft: true\n", ""), encoding="utf-8")
+    (archive / "51.md").write_text(
+        reply["markdown"].replace("draft: true\npublished: false\n", ""), encoding="utf-8"
+    )
     [issue] = await load_items(WeeklySource(WeeklySource.settings_class(path=archive)), ["51.md"])
     assert [(entry.heading, entry.link) for entry in issue.sections if entry.is_part] == [
         each[:2] for each in NEW
@@ -122,3 +124,28 @@ async def test_an_essay_with_no_entries_is_passed_over(follow, archive):
     (archive / "49.md").write_text(f"# 小报#49\n\n## 推荐\n\n{entries('bullets', OLD)}", encoding="utf-8")
     reply = await follow("## 感想\n\n这期只有感想。", [item("甲", "推荐")])
     assert (reply["issue"], reply["body"]) == (51, "## 推荐\n\n- [甲](https://b.com/)：点评。")
+
+
+async def test_headings_that_differ_only_in_a_sign_are_told_apart(follow):
+    last = "\n\n".join(f"## {name} 项目\n\n{entries('bullets', OLD)}" for name in ("C", "C#", "C++"))
+    body = (await follow(last, [item("甲", "c++项目"), item("乙", "C# 项目")]))["body"]
+    assert [line for line in body.split("\n") if line.startswith("#")] == ["## C# 项目", "## C++ 项目"]
+
+
+@pytest.mark.parametrize(
+    ("last", "written"),
+    [
+        (
+            "1. [旧甲][1] - 旧的点评\n2. [旧乙][2] - 旧的点评\n\n[1]: https://a.com/1\n[2]: https://a.com/2",
+            "1. [甲](https://b.com/) - 点评。",
+        ),
+        (
+            "| 名称 | Star | 简介 |\n|-|-|-|\n| [旧甲](https://a.com/1) | 12k | 旧的点评 |",
+            "| 名称 | Star | 简介 |\n|-|-|-|\n| [甲](https://b.com/) |  | 点评。 |",
+        ),
+        ("- [旧甲](https://a.com/1) `#前端` ⭐⭐\n  > 旧的点评", "- [甲](https://b.com/)\n  > 点评。"),
+    ],
+    ids=["reference links", "more columns", "tags before the comment"],
+)
+async def test_the_comment_goes_where_the_longest_prose_was(follow, last, written):
+    assert (await follow(f"## 推荐\n\n{last}", [item("甲", "推荐")]))["body"] == f"## 推荐\n\n{written}"

@@ -1,6 +1,8 @@
 """What a draft's reply says of its links: `unknown_links` and `repeats`."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -131,3 +133,25 @@ async def test_repeats_names_the_earlier_issues_and_the_draft_itself(tmp_path, a
             links[3]: ["this draft"],
         }
         assert reply["unknown_links"] == ["https://docs.example.com/none", "https://weekly.example.com/99"]
+
+
+async def test_a_relative_path_is_unchecked_and_a_signed_address_is_named(tmp_path, pages):
+    signed = "https://files.example.org/a.zip?X-Amz-Expires=3600&X-Amz-Signature=1"
+    reply = await preview(
+        tmp_path, {"docs": pages}, f"[a](./nope.md) [b]({signed})\n\n<div>\n[c](/none)", "docs"
+    )
+    lists = [reply[key] for key in ("unchecked_links", "expiring_links", "unknown_links")]
+    assert lists == [["./nope.md"], [signed], ["/none"]]
+
+
+async def test_a_pictures_thumbnail_is_known(tmp_path, pages):
+    with closing(sqlite3.connect(tmp_path / "gallery.db")) as database, database:
+        database.execute("CREATE TABLE images (id INTEGER PRIMARY KEY, title, url, thumbnail_url)")
+        database.execute(
+            "INSERT INTO images VALUES (1, '星空', 'https://i.example.com/1', 'https://i.example.com/t/1')"
+        )
+    content = "![a](https://i.example.com/t/1) [b](https://i.example.com/t/1) ![c](https://i.example.com/t/2)"
+    reply = await preview(
+        tmp_path, {"docs": pages, "gallery": {"dsn": "sqlite:///gallery.db"}}, content, "docs"
+    )
+    assert reply["unknown_links"] == ["https://i.example.com/t/2"]

@@ -113,6 +113,11 @@ def sites(github, tmp_path, archive, pages):
     return Sites(tmp_path, archive, pages, {"repo": REPO, "token": TOKEN, "api_url": github.url})
 
 
+def as_kept(text):
+    """Return a pull request's file as a folder has it, where every draft gets both marks."""
+    return text.replace("draft: true\n---", "draft: true\npublished: false\n---")
+
+
 def kept_file(error):
     """Return the file in which an error says that the text is kept."""
     return Path(error.partition(". The text is kept in ")[2])
@@ -204,7 +209,7 @@ async def test_a_failure_at_any_step_keeps_the_text_and_a_retry_gives_one_pull_r
     else:
         assert "call again" in first
         assert kept_file(first).parent == tmp_path / "drafts" / code
-        assert kept_file(first).read_text(encoding="utf-8") == TEXTS[code]
+        assert kept_file(first).read_text(encoding="utf-8") == as_kept(TEXTS[code])
     assert_one_draft_for(code, github, await sites.draft(code))
 
 
@@ -301,7 +306,7 @@ async def test_each_refusal_names_its_cause_and_no_token(github, create, setting
     error = await create(settings)
     assert message in error
     assert "made-up-token" not in error
-    assert kept_file(error).read_text(encoding="utf-8") == MARKDOWN
+    assert kept_file(error).read_text(encoding="utf-8") == as_kept(MARKDOWN)
     assert github.pulls == []
 
 

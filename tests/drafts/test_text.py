@@ -107,9 +107,34 @@ async def test_items_may_come_as_json_text(create):
 
 @pytest.mark.parametrize(
     ("last_title", "prefix"),
-    [("小报（第 9 期）：甲", "小报（第 10 期）："), ("Weekly #09: A", "Weekly #10: "), ("甲", "第 10 期：")],
+    [
+        ("小报（第 9 期）：甲", "小报（第 10 期）："),
+        ("Weekly #09: A", "Weekly #10: "),
+        ("甲", "第 10 期："),
+        ("《某刊》第 9 期", "《某刊》第 10 期："),
+        ("iOS 周报 #9 | 2024-01-01", "iOS 周报 #10 | "),
+        ("前端周刊第九期：甲", "前端周刊第10期："),
+        ("Foo Issue #9 - A", "Foo Issue #10 - "),
+        ("小报 Vol.009：甲", "小报 Vol.010："),
+        ("旧主题｜小报第 9 期", "小报第 10 期："),
+    ],
 )
 async def test_a_title_is_numbered_like_the_last_one(archive, create, last_title, prefix):
     (archive / "41.md").unlink()
     (archive / "9.md").write_text(f"# {last_title}\n\n正文", encoding="utf-8")
     assert f'title: "{prefix}乙"' in (await create(title="乙", preview=True))["markdown"]
+
+
+@pytest.mark.parametrize(
+    ("titles", "title"),
+    [
+        (["2024 年第 52 期", "2025 年第 1 期"], "2025 年第 2 期：乙"),
+        (["每周阅读 2024-12-13", "每周阅读 2024-12-20"], "乙"),
+    ],
+    ids=["numbered by year", "never numbered"],
+)
+async def test_a_title_follows_a_newsletter_that_does_not_just_count_up(archive, create, titles, title):
+    for file, name, old_title in zip(sorted(archive.iterdir()), "ab", titles, strict=True):
+        file.unlink()
+        (archive / f"{name}.md").write_text(f"# {old_title}\n\n正文", encoding="utf-8")
+    assert f'title: "{title}"' in (await create(title="乙", preview=True))["markdown"]

@@ -55,7 +55,7 @@ class ParsedMarkdown:
         if too_complex_reason(self.text):
             return [_Span("HtmlBlock", 0, len(self.text))]
         char_offset = CharOffsets(self.text)
-        commonmark = _ADMONITION.sub(_to_list_marker, self.text)
+        commonmark = admonitions_as_lists(self.text)
         spans = []
         for name, tag, _value, start, end in parse_events(commonmark):
             if name == "Code":
@@ -69,9 +69,13 @@ class ParsedMarkdown:
         return apply_edits(self.text, edits)
 
 
-def _to_list_marker(admonition: re.Match[str]) -> str:
-    """Replace the marker of an MkDocs admonition, such as `!!! `, with a list item's marker of the same length.
+def admonitions_as_lists(markdown: str) -> str:
+    """Replace the marker of each MkDocs admonition, such as `!!! `, with a list item's marker of the same length.
 
     The parser then takes the indented text below it for prose, as MkDocs does, and not for code.
     """
+    return _ADMONITION.sub(_to_list_marker, markdown)
+
+
+def _to_list_marker(admonition: re.Match[str]) -> str:
     return admonition["indent"] + "-   ".ljust(len(admonition["marker"]), "x")

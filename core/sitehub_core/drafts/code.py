@@ -4,7 +4,6 @@ Code is the one place where a draft keeps `<script>` and `{{ }}`. Hexo and Typec
 and end a block where CommonMark does not. So any unusual block or span is rewritten in the form that all agree on.
 """
 
-import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ import pyromark
 
 from sitehub_core.content.edits import Edit, apply_edits
 from sitehub_core.content.markdown_events import CharOffsets, fence_for
+from sitehub_core.content.parsed_markdown import admonitions_as_lists
 
 _OPTIONS = (
     pyromark.Options.ENABLE_TABLES
@@ -27,7 +27,11 @@ _LESS_THAN_MASK = "\x01"
 _CODE_INDENT = 4
 
 # A language, and perhaps a file's name, a title or the lines to highlight: `js`, `js title="a.js" {1,3}`.
-_PLAIN_INFO = re.compile(r'[\w+#.:/-]*(?: +[\w+#.:/-]+| +title="[\w ./-]*"| *\{[\d,-]+\})*')
+_PLAIN_INFO = re.compile(
+    r'[\w+#.:/-]*+(?: +(?:[\w+#.:/-]++|(?:title|linenums|hl_lines)="[\w ./-]*"|\[[\w ./-]+\])| *\{[\d,-]+\})*'
+)
+# With more than a language after it, a fence stops Hugo's build, and is no fence to MkDocs.
+_LANGUAGE_ONLY = ("hugo", "mkdocs")
 _LANGUAGE = re.compile(r"[\w+#.-]*")
 _NOT_QUOTE_MARK = re.compile(r"[^>]")
 # What code must have before it matters whether a renderer takes it for code.
@@ -58,11 +62,13 @@ class Parts:
     table_cells: list[range] = field(default_factory=list)
 
 
-def find_parts(markdown: str) -> Parts:
+def find_parts(markdown: str, renderer: str) -> Parts:
     """Parse Markdown as if it had no raw HTML, and return the places of its code, brackets, links and table cells."""
     parts = Parts()
     block = None
-    for name, value, start, end in _events(markdown):
+    # MkDocs takes the indented text under `!!! note` for prose.
+    commonmark = admonitions_as_lists(markdown) if renderer == "mkdocs" else markdown
+    for name, value, start, end in _events(commonmark):
         match name, value:
             case "Start", {"CodeBlock": kind}:
                 info = None if kind == "Indented" else kind["Fenced"].replace(_LESS_THAN_MASK, "<")
@@ -102,17 +108,17 @@ def _events(markdown: str) -> Iterator[tuple[str, Any, int, int]]:
             yield name, value, char_offset(span["start"]), char_offset(span["end"])
 
 
-def with_plain_code(markdown: str) -> str:
+def with_plain_code(markdown: str, renderer: str = "") -> str:
     """Return Markdown in which each block of code is fenced and closed, and each span of code is on one line."""
     edits = []
-    for code in find_parts(markdown).code:
-        edit = _plain_block(markdown, code) if code.is_block else _plain_span(markdown, code)
+    for code in find_parts(markdown, renderer).code:
+        edit = _plain_block(markdown, code, renderer) if code.is_block else _plain_span(markdown, code)
         if edit:
             edits.append(edit)
     return apply_edits(markdown, edits)
 
 
-def _plain_block(markdown: str, block: Code) -> Edit | None:
+def _plain_block(markdown: str, block: Code, renderer: str) -> Edit | None:
     """Return the edit that puts a block between two fences on lines of their own, or None if none is needed."""
     if block.info is None and not _ACTIVE.search(block.text):
         return None
@@ -129,7 +135,7 @@ def _plain_block(markdown: str, block: Code) -> Edit | None:
     fence = fence_for(block.text)
     if written.startswith("~~~") and block.info is not None and "~~~" not in block.text:
         fence = "~~~"
-    lines = [fence + _plain_info(block.info or ""), *block.text.split("\n")]
+    lines = [fence + _plain_info(block.info or "", renderer), *block.text.split("\n")]
     if not lines[-1]:
         lines.pop()
     lines.append(fence)
@@ -151,9 +157,9 @@ def _count_leading_spaces(text: str) -> int:
     return len(text) - len(text.lstrip(" "))
 
 
-def _plain_info(info: str) -> str:
+def _plain_info(info: str, renderer: str) -> str:
     """Return what may follow a fence. A renderer could turn anything more into attributes of the block's element."""
-    if _PLAIN_INFO.fullmatch(info):
+    if _PLAIN_INFO.fullmatch(info) and renderer not in _LANGUAGE_ONLY:
         return info
     language, *_ = _LANGUAGE.findall(info)
     return str(language)
@@ -173,9 +179,3 @@ def _plain_span(markdown: str, span: Code) -> Edit | None:
     if needs_padding:
         text = f" {text} "
     return Edit(span.start, span.end, delimiter + text + delimiter)
-
-
-def as_code_element(text: str) -> str:
-    """Return inline code as an HTML element in which no character has a meaning to Markdown."""
-    escaped = re.sub(r"[\\`*_\[\]{}|~$:]", lambda char: f"&#{ord(char[0])};", html.escape(text, quote=False))
-    return f"<code>{escaped}</code>"

@@ -12,6 +12,8 @@ from sitehub_core.content.markdown_events import blanking_edit
 from sitehub_core.drafts.code import Code
 
 _ZERO_WIDTH_SPACE = "\u200b"
+# `<!-- @include: file -->` of VitePress and VuePress, and MkDocs's `--8<-- "file"`.
+_INCLUDE_START = re.compile(r"@(?=include)|-8(?=<-)")
 _HUGO_SHORTCODE = re.compile(
     r"\{\{(?P<opening>(?P<angle><)|%)(?:(?P<inside>(?:(?!\{\{[<%]).)*?)(?P<closing>(?(angle)>|%))\}\})?", re.S
 )
@@ -29,15 +31,30 @@ def protect_code(markdown: str, codes: Sequence[Code], renderer: str) -> list[st
     """Return each block and span of a text's code in the form that makes a renderer show it as it is written."""
     if renderer == "typecho":
         return _protect_from_typecho(markdown, codes)
-    protected = []
-    for code in codes:
-        written = markdown[code.start : code.end]
-        if renderer == "hugo":
-            written = _HUGO_SHORTCODE.sub(_comment_out_shortcode, written)
-        elif renderer in ("vuepress", "vitepress") and not code.is_block and "{{" in written:
-            written = f"<span v-pre>{written}</span>"
-        protected.append(written)
-    return protected
+    return [_protect(markdown, code, renderer) for code in codes]
+
+
+def _protect(markdown: str, code: Code, renderer: str) -> str:
+    written = markdown[code.start : code.end]
+    match renderer:
+        case "hugo":
+            return _HUGO_SHORTCODE.sub(_comment_out_shortcode, written)
+        case "vuepress" | "vitepress":
+            written = _break_includes(written)
+            if not code.is_block and "{{" in written:
+                return f"<span v-pre>{written}</span>"
+        case "mkdocs":
+            # Without an extension, MkDocs knows a fence only at the start of a line.
+            is_nested = code.is_block and code.start > 0 and markdown[code.start - 1] != "\n"
+            if is_nested and "<" in code.text:
+                return _as_pre_element(code, written)
+            return _break_includes(written)
+    return written
+
+
+def _break_includes(code: str) -> str:
+    """Put an invisible character into each directive that would insert a file. They act in code, and have no escape."""
+    return _INCLUDE_START.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", code)
 
 
 def _comment_out_shortcode(shortcode: re.Match[str]) -> str:
@@ -63,9 +80,7 @@ def _protect_from_typecho(markdown: str, codes: Sequence[Code]) -> list[str]:
             if not _is_simple_span(markdown, code) or (has_tag and is_confusing):
                 written = _as_code_element(code.text)
         elif has_tag and (is_confusing or _may_be_split(markdown, code)):
-            line_end = "\n" if written.endswith("\n") else ""
-            element = _as_code_element(code.text.removesuffix("\n"))
-            written = f"<pre>{element}</pre>{line_end}"
+            written = _as_pre_element(code, written)
         protected.append(written)
     return protected
 
@@ -79,6 +94,13 @@ def _may_be_split(markdown: str, block: Code) -> bool:
 def _is_simple_span(markdown: str, span: Code) -> bool:
     simple = _SIMPLE_SPAN.match(markdown, span.start, span.end)
     return simple is not None and simple.end() == span.end
+
+
+def _as_pre_element(block: Code, written: str) -> str:
+    """Return a block of code as HTML on one line, which no renderer can split."""
+    element = _as_code_element(block.text.removesuffix("\n"))
+    line_end = "\n" if written.endswith("\n") else ""
+    return f"<pre>{element}</pre>{line_end}"
 
 
 def _as_code_element(text: str) -> str:

@@ -39,6 +39,8 @@ class Conventions:
     has_title_heading: bool = False
     """Whether a post's text starts with its title, as a heading."""
     has_dated_names: bool = False
+    is_held_for_review: bool = False
+    """Whether a pull request keeps the file from any build, so that one mark of a draft is enough."""
 
 
 class _Post(NamedTuple):

@@ -1,6 +1,7 @@
 """`Drafter`, which composes one site's drafts, checks their links, and delivers them without ever losing the text."""
 
 import hashlib
+import logging
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -32,6 +33,8 @@ from sitehub_core.model.items import Item
 from sitehub_core.model.limits import MAX_ID_CHARS, MAX_RESULTS
 from sitehub_core.model.requests import CONTENTS_ID, ReadRequest, SearchRequest
 from sitehub_core.model.source import BaseSource, DraftKind, PastIssues
+
+logger = logging.getLogger(__name__)
 
 # Together they stay under the minute after which most clients give up. Links are checked during the delivery.
 _READING_TIME_S = 15
@@ -180,10 +183,10 @@ class Drafter:
                 yield
                 return
             raise SourceError(f"the draft was not finished within {time_limit_s} s; {RETRY_ADVICE}")
-        except HubError as error:
+        except Exception as error:
             if draft is None or isinstance(error, RequestError):
                 raise
-            raise SourceError(f"{error}. {await self._keep(draft)}") from error
+            raise SourceError(f"{_describe_failure(error)}. {await self._keep(draft)}") from error
 
     async def _keep(self, draft: Draft) -> str:
         """Write a draft to the default folder, and return the sentence that says where it is."""
@@ -191,6 +194,16 @@ class Drafter:
             kept = await self.site.open_folder(self.site.default_folder).deliver(draft)
             return f"The text is kept in {kept['path']}"
         return "The text could not be kept in the default folder, so show it to the person"
+
+
+def _describe_failure(error: Exception) -> str:
+    """Return what a reply may say of an error. An unforeseen message could hold anything, a password included."""
+    if isinstance(error, HubError):
+        return str(error)
+    logger.debug("a draft failed", exc_info=error)
+    if isinstance(error, OSError):
+        return f"a file cannot be used ({error.strerror}); check that data_dir can be written"
+    return f"an internal error ({type(error).__name__}); set log_level to debug to see where"
 
 
 def _lock_for(target: Target, data_dir: Path) -> AsyncFileLock:
@@ -218,6 +231,9 @@ def _with_report(outcome: DraftReply, report: LinkReport, *, has_repeats: bool) 
         hints.append("No item is at the unknown_links: use the url of a search result, or tell the person.")
     if report.unchecked:
         reply["unchecked_links"] = report.unchecked
+    if report.expiring:
+        reply["expiring_links"] = report.expiring
+        hints.append("The expiring_links are signed, and will stop working: tell the person to replace them.")
     if report.errors:
         reply["errors"] = [{"site": code, "error": error} for code, error in report.errors.items()]
         hints.append("Links to the sites in errors were not all checked.")

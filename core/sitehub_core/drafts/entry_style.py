@@ -33,6 +33,8 @@ _ENTRY_NUMBER = re.compile(
     rf"[#*|(（【 ]*(?:\[(?=\d+\][^(]))?(?P<number>\d{{1,3}}(?=[、．)）】\]\ufe0f\u20e3 /|｜]|\.(?!\d))"
     rf"|[{_CIRCLED}]|[{_CHINESE_DIGITS}十]{{1,3}}(?=[、.．]))"
 )
+_LETTERS = re.compile(r"[^\W_]|(?<=[a-z+])[#+]")
+_REFERENCE = re.compile(r"\]\[[^\[\]]*\]")
 _IMAGE = re.compile(r"!\[[^\]]*\]\([^)]*\)")
 _INLINE_LINK = re.compile(
     r"\[(?P<text>(?:\\.|[^\[\]\\]|\[[^\[\]]*\])*)\]\((?P<url>(?:[^()\s]|\([^()\s]*\))+)[^()]*\)"
@@ -174,12 +176,17 @@ def _pattern_of(text: str, entry: Section) -> str:
     if _TITLE not in text:
         return ""
 
-    lines: list[str] = []
-    for line in text.split("\n"):
-        has_comment = any(_COMMENT in earlier for earlier in lines)
-        marked = _mark_comment(line, has_comment=has_comment)
-        if _PLACEHOLDER.search(marked) or not line.strip():
-            lines.append(marked.rstrip() + ("  " if line.endswith("  ") and line.strip() else ""))
+    pieces_by_line = [_split_line(line) for line in text.split("\n")]
+    comment_place = _find_comment(pieces_by_line)
+    lines = []
+    for line_index, pieces in enumerate(pieces_by_line):
+        marked = _mark_comment(pieces, comment_place[1] if comment_place[0] == line_index else None)
+        is_blank = not "".join(pieces).strip()
+        if is_blank:
+            lines.append("")
+        elif _PLACEHOLDER.search(marked):
+            hard_break = "  " if pieces[-1].endswith("  ") else ""
+            lines.append(marked.rstrip() + hard_break)
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n").rstrip(" ")
 
 
@@ -188,6 +195,8 @@ def _mark_link(text: str, entry: Section) -> str:
     if not entry.link:
         return text
     key = address_key(entry.link)
+    if not _INLINE_LINK.search(text):
+        text = _REFERENCE.sub(lambda _: f"]({escape_address(entry.link)})", text, count=1)
     for link in _INLINE_LINK.finditer(text):
         if address_key(link["url"]) != key:
             continue
@@ -216,18 +225,30 @@ def _mark_title(text: str, title: str) -> str:
     return text
 
 
-def _mark_comment(line: str, *, has_comment: bool) -> str:
-    """Put a placeholder for the first prose in a line, unless an earlier line had the comment. Remove other prose."""
+def _split_line(line: str) -> list[str]:
+    """Split a line at its placeholders and a table's cell borders. Those are at the odd indexes, between the texts."""
     cell_border = r"|(?<!\\)\|" if line.startswith("|") else ""
-    pieces = re.split(f"({_PLACEHOLDER.pattern}{cell_border})", line)
+    return re.split(f"({_PLACEHOLDER.pattern}{cell_border})", line)
+
+
+def _find_comment(pieces_by_line: Sequence[Sequence[str]]) -> tuple[int, int]:
+    """Return the line and the index of an entry's comment: its longest prose that is not before the title."""
+    lengths = {(0, 0): 0}
+    for line_index, pieces in enumerate(pieces_by_line):
+        for index, piece in enumerate(pieces):
+            if _TITLE not in pieces[index:]:
+                lengths[line_index, index] = len(letters_of(_BARE_ADDRESS.sub("", piece)))
+    return max(lengths, key=lengths.__getitem__)
+
+
+def _mark_comment(pieces: Sequence[str], comment_index: int | None) -> str:
+    """Join the pieces of a line, with a placeholder for the comment and without any other prose."""
+    bordered = ["", *pieces, ""]
+    marked = list(pieces)
     for index in range(0, len(pieces), 2):
-        preceding = pieces[index - 1] if index else ""
-        following = pieces[index + 1] if index + 1 < len(pieces) else ""
-        is_before_title = _TITLE in pieces[index:]
-        replacement = "" if has_comment or is_before_title else _COMMENT
-        pieces[index] = _replace_prose(pieces[index], replacement, preceding, following)
-        has_comment = has_comment or _COMMENT in pieces[index]
-    return "".join(pieces)
+        replacement = _COMMENT if index == comment_index and _TITLE not in pieces[index:] else ""
+        marked[index] = _replace_prose(pieces[index], replacement, bordered[index], bordered[index + 2])
+    return "".join(marked)
 
 
 def _replace_prose(text: str, replacement: str, preceding: str, following: str) -> str:
@@ -285,5 +306,8 @@ def _without_comment(pattern: str) -> str:
 
 
 def letters_of(text: str) -> str:
-    """Return a text's letters and digits in lower case, by which two ways of writing it can be compared."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
+    """Return a text's letters and digits in lower case, by which two ways of writing it can be compared.
+
+    The signs of `C#` and `C++` count as letters.
+    """
+    return "".join(_LETTERS.findall(unicodedata.normalize("NFKC", text).casefold()))

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Self
 
 from sitehub_core.drafts.entry_style import EntryStyle, first_number, learn_style, letters_of
+from sitehub_core.drafts.numbering import order_of_publication
 from sitehub_core.drafts.plain_text import escape_inline
 from sitehub_core.model.items import Item, Section
 
@@ -39,7 +40,7 @@ class IssueLayout:
     @classmethod
     def of_last(cls, issues: Sequence[Item]) -> Self:
         """Return the layout of the last of some issues that has entries. A special issue may be an essay with none."""
-        for issue in sorted(issues, key=_order_of_publication, reverse=True):
+        for issue in sorted(issues, key=order_of_publication, reverse=True):
             layout = cls._of(issue)
             if layout.groups:
                 return layout
@@ -70,12 +71,14 @@ class IssueLayout:
     def group_for(self, section: str) -> Group:
         """Return the group that an item's `section` names. `文章` is enough for `🦄文章&教程`, if only that has it."""
         wanted = letters_of(section)
-        same = [group for group in self.groups if letters_of(group.name) == wanted]
-        similar = [group for group in self.groups if wanted and wanted in letters_of(group.name)]
-        if same and (wanted or not section):
-            return same[0]
-        if len(similar) == 1:
-            return similar[0]
+        exact = [group for group in self.groups if group.name.casefold() == section.casefold()]
+        same_letters = [group for group in self.groups if wanted and wanted == letters_of(group.name)]
+        containing = [group for group in self.groups if wanted and wanted in letters_of(group.name)]
+        if exact:
+            return exact[0]
+        for similar in (same_letters, containing):
+            if len(similar) == 1:
+                return similar[0]
         return Group(section, self._new_heading(section), self.usual_style)
 
     def _new_heading(self, section: str) -> str:
@@ -88,10 +91,6 @@ class IssueLayout:
         if markup == "**":
             return f"**{text}**"
         return markup + text
-
-
-def _order_of_publication(issue: Item) -> tuple[int, str, str]:
-    return int(issue.extra.get("issue", 0)), str(issue.published_at or issue.updated_at or ""), issue.id
 
 
 def _entries_by_heading(issue: Item) -> dict[Section | None, list[tuple[Section, int]]]:

@@ -1,6 +1,5 @@
 """Checking a draft's links against the owner's sites: which lead to no item, and which a newsletter has used before."""
 
-import html
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import anyio
 import pyromark
 
+from sitehub_core.drafts.harmless import make_harmless
 from sitehub_core.drafts.own_sites import OwnSite, Result
 from sitehub_core.drafts.plain_text import encode_address
 from sitehub_core.model.errors import HubError, SourceError
@@ -30,7 +30,10 @@ _TIME_LIMIT_S = 15
 _BUILD_WAIT_S = 10
 _POLL_INTERVAL_S = 0.2
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
-_MARKDOWN_SUFFIX = re.compile(r"(?:(?<=/)README)?\.md(?=$|[?#])")
+_MARKDOWN_SUFFIX = re.compile(r"(?:(?<=/)(?:README|index))?\.md(?=$|[?#])")
+# What starts a link that is no path: a scheme, a host or an anchor.
+_NO_PATH = re.compile(r"[a-z][a-z0-9+.-]*:|//|#|$", re.I)
+_EXPIRY_PARAMETER = re.compile(r"[?&](?:x-amz-expires|x-oss-expires|ossaccesskeyid|q-sign-time)=", re.I)
 
 
 class DraftLink(NamedTuple):
@@ -47,7 +50,9 @@ class LinkReport:
     unknown: list[str] = field(default_factory=list)
     """The addresses on the owner's hosts at which no item is."""
     unchecked: list[str] = field(default_factory=list)
-    """The addresses on the owner's hosts that could not be looked up."""
+    """The addresses on the owner's hosts that could not be looked up, and the paths that could not be resolved."""
+    expiring: list[str] = field(default_factory=list)
+    """The signed addresses, which soon stop working."""
     repeats: dict[str, list[str]] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
     """Why a site could not be asked, by its code."""
@@ -57,7 +62,7 @@ def links_in(markdown: str) -> list[DraftLink]:
     """Return the links, images and bare addresses of some Markdown, in order. Addresses in code are examples."""
     links = []
     quoting_depth = 0
-    events: Any = pyromark.events(markdown, options=_OPTIONS)
+    events: Any = pyromark.events(make_harmless(markdown), options=_OPTIONS)
     for event in events:
         match event:
             case {"Start": {"Link": target} | {"Image": target}}:
@@ -69,8 +74,6 @@ def links_in(markdown: str) -> list[DraftLink]:
                 quoting_depth -= 1
             case {"Text": text} if not quoting_depth:
                 links += [DraftLink(address) for _, address in written_addresses(text)]
-            case {"Html": text} | {"InlineHtml": text}:
-                links += [DraftLink(html.unescape(address)) for _, address in written_addresses(text)]
     return list(dict.fromkeys(links))
 
 
@@ -88,11 +91,12 @@ async def check_links(
     report = LinkReport(repeats=_repeats_within(recommended))
     for address in dict.fromkeys(link.address for link in links):
         verdicts = [check.verdicts[address] for check in checks if address in check.verdicts]
-        if not verdicts or True in verdicts:
-            continue
-        if None in verdicts:
+        if _EXPIRY_PARAMETER.search(address):
+            report.expiring.append(address)
+        is_unresolved_path = not verdicts and not _NO_PATH.match(address)
+        if is_unresolved_path or (None in verdicts and True not in verdicts):
             report.unchecked.append(address)
-        else:
+        elif verdicts and True not in verdicts:
             report.unknown.append(address)
     for check in checks:
         for address, issues in check.earlier_uses.items():
@@ -211,4 +215,6 @@ class _SiteCheck:
 
 
 def _is_at(result: Result, address: str) -> bool:
-    return address_key(result["url"] or "") == address_key(address)
+    """Return whether an address is a result's own, or another that the result gives, such as its thumbnail's."""
+    urls = [url for name, url in result.items() if name == "url" or name.endswith("_url")]
+    return any(address_key(url) == address_key(address) for url in urls if isinstance(url, str))

@@ -49,21 +49,20 @@ def write_markdown(draft: Draft, number: int | None, conventions: Conventions, t
         fields[key] = value.lower() if value.lower() in _BOOLEANS else quote(value)
     if _TEMPLATE_START.search(body):
         fields |= _NO_TEMPLATES.get(conventions.generator, {})
-    if (
-        conventions.generator == "docusaurus"
-    ):  # As MDX, any `{…}` and any line that starts with `import` would run.
+    # As MDX, any `{…}` and any line that starts with `import` would run.
+    if conventions.generator == "docusaurus":
         fields["mdx"] = "{ format: md }"
-    fields |= draft_marks(draft, conventions.generator)
+    fields |= draft_marks(conventions)
     return f"{_front_matter(fields, is_toml=conventions.is_toml)}\n\n{body}\n"
 
 
-def draft_marks(draft: Draft, generator: str) -> dict[str, str]:
+def draft_marks(conventions: Conventions) -> dict[str, str]:
     """Return the fields that mark a file as a draft. Hexo and Jekyll publish a post that says `draft: true`."""
-    if generator in ("hexo", "jekyll"):
+    if conventions.generator in ("hexo", "jekyll"):
         return {"published": "false"}
-    if not generator and draft.kind != "issue":
-        return {"draft": "true", "published": "false"}
-    return {"draft": "true"}
+    if conventions.generator or conventions.is_held_for_review:
+        return {"draft": "true"}
+    return {"draft": "true", "published": "false"}
 
 
 def _front_matter(fields: Mapping[str, str], *, is_toml: bool) -> str:

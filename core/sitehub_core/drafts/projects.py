@@ -1,5 +1,6 @@
 """Finding the site generator's project that a folder is in, and how a draft is kept out of that project's builds."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,29 +29,46 @@ class Project:
     builds_drafts: bool = False
     """Whether the configuration tells the generator to publish drafts too."""
 
+    def builds(self, folder: Path) -> bool:
+        """Return whether the generator makes pages from the files in a folder."""
+        return _is_inside(folder, self.pages)
+
     def copies(self, folder: Path) -> bool:
         """Return whether every file in a folder is published, whatever its name and its front matter."""
-        return any(folder.is_relative_to(copied) for copied in self.copied_folders)
+        return any(_is_inside(folder, copied) for copied in self.copied_folders)
 
     def ignores_draft_marks(self, folder: Path) -> bool:
         """Return whether a Markdown file in a folder is published although its front matter calls it a draft.
 
         Every one of these generators passes over a file whose name starts with a dot.
         """
-        if not folder.is_relative_to(self.pages):
+        if not self.builds(folder):
             return False
         if self.builds_drafts or self.generator in _WITHOUT_DRAFTS:
             return True
         if self.generator == "hexo":  # Only a post can be unpublished, and not a page.
-            return not any(folder.is_relative_to(self.pages / name) for name in _HEXO_POST_FOLDERS)
+            return not any(_is_inside(folder, self.pages / name) for name in _HEXO_POST_FOLDERS)
         return False
 
 
+def _is_inside(folder: Path, parent: Path) -> bool:
+    """Return whether a folder is in another, as their paths are written or once symbolic links are followed."""
+    return folder.is_relative_to(parent) or _real(folder).is_relative_to(_real(parent))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
 def projects_around(folder: Path) -> list[Project]:
-    """Return the projects that are configured in a folder or above it, the nearest first. The folder need not exist."""
+    """Return the projects that are configured in a folder or above it, the nearest first. The folder need not exist.
+
+    If its path has a symbolic link, a project may be around the link as well as around its target.
+    """
     finder = ConfigFinder()
     projects = []
-    for root in (folder, *folder.parents):
+    real_folder = _real(folder)
+    for root in dict.fromkeys([folder, *folder.parents, real_folder, *real_folder.parents]):
         for config in finder.configs_in(str(root), folder):
             if config.generator != "plain":
                 copied = (config.root / "public", config.location / "public", config.location / "dist")
@@ -58,6 +76,8 @@ def projects_around(folder: Path) -> list[Project]:
         found = find_project(root)
         if found:
             projects.append(_describe(found))
+        elif os.path.isfile(root / "_config.yml"):  # GitHub Pages needs no more to build with Jekyll.
+            projects.append(Project("jekyll", root, root / "_posts", (root / "_site",)))
         elif "$docsify" in read_text(root / "index.html"):
             projects.append(Project("docsify", root, root))
     return projects

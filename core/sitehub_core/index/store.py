@@ -19,7 +19,7 @@ from sitehub_core.index.tantivy.engine import Index
 from sitehub_core.model.errors import StoreError
 from sitehub_core.model.settings import SiteSettings
 
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 """The version of the index's format, and part of its folder's name. Raise it when tokens or stored fields change."""
 OWNER_PREFIX = "owner-"
 """The name prefix of the empty marker files that record which sites use a folder. Each site creates one."""

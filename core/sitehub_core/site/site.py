@@ -210,6 +210,7 @@ class Site:
 
     async def own_prefixes(self, deadline: Deadline) -> list[str]:
         """Return how the site's own addresses start, judging by its settings and by the addresses of its items."""
+        # What the owner writes is on the owner's hosts. Any other kind of site may list other people's things.
         is_catalogue = self.source.draft_kind is None
 
         def count_with(retriever: Retriever) -> list[str]:

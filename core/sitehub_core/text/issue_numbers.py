@@ -21,16 +21,24 @@ _MAX_CHARS_SEARCHED_FOR_NUMBER = 300
 
 def number_in_title(title: str) -> int | None:
     """Return the issue number in a title such as `第 12 期`, `第十二期`, `#12` or `Vol.12`."""
-    title = normalise_numbers(title)
-    for pattern in _NUMBER_IN_TITLE_PATTERNS:
-        match = re.search(pattern, title, re.I)
-        if not match:
-            continue
-        number = match[1]
-        if number.isascii():
-            return int(number)
-        return _parse_chinese_number(number)
-    return None
+    match = _match_number(normalise_numbers(title))
+    if not match:
+        return None
+    number = match[1]
+    return int(number) if number.isascii() else _parse_chinese_number(number)
+
+
+def find_number_in_title(title: str) -> tuple[str, str, str] | None:
+    """Split a title into what comes before its issue number, the number as it is written, and what comes after."""
+    match = _match_number(title[:_MAX_CHARS_SEARCHED_FOR_NUMBER])
+    if not match:
+        return None
+    return title[: match.start(1)], match[1], title[match.end(1) :]
+
+
+def _match_number(title: str) -> re.Match[str] | None:
+    matches = (re.search(pattern, title, re.I) for pattern in _NUMBER_IN_TITLE_PATTERNS)
+    return next(filter(None, matches), None)
 
 
 def normalise_numbers(text: str) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from anyio import to_thread
 
-from sitehub_core.drafts.conventions import learn_conventions
+from sitehub_core.drafts.conventions import Conventions, learn_conventions
 from sitehub_core.drafts.draft import Draft
 from sitehub_core.drafts.markdown_file import draft_marks, write_markdown
 from sitehub_core.drafts.numbering import ISSUE_FILE
@@ -67,14 +67,13 @@ class FolderTarget(Target):
             is_created = not plan.exists and _create_file(plan.path, plan.text)
         except OSError as error:
             raise self._cannot_write(error.strerror or "unknown cause") from error
-        return {"created": is_created, **_describe(plan), "hint": plan.hint}
+        hint = plan.hint if is_created else "This same draft was made before, and is left as it is."
+        return {"created": is_created, **_describe(plan), "hint": hint}
 
     def _plan(self, draft: Draft) -> _Plan:
         """Work out a draft's file: its name, by which it is found again, and its text."""
-        real_folder = Path(os.path.realpath(self._folder))
         projects = self._projects()
-        builders = [project for project in projects if real_folder.is_relative_to(project.pages)]
-        project = next(iter(builders or projects or self._site_projects(draft)), None)
+        project = self._project_to_follow(draft, projects)
         conventions = learn_conventions(project, self._folders_of_examples(draft, project))
 
         names = self._list_names()
@@ -85,7 +84,7 @@ class FolderTarget(Target):
             name = f"issue-{number}-{name}"
         elif conventions.has_dated_names:
             name = f"{today:%Y-%m-%d}-{name}"
-        is_hidden = any(project.ignores_draft_marks(real_folder) for project in projects)
+        is_hidden = any(project.ignores_draft_marks(self._folder) for project in projects)
         if is_hidden:
             name = f".{name}"
 
@@ -93,32 +92,34 @@ class FolderTarget(Target):
         if draft.numbering:  # A copy that was kept while the newsletter could not be read has no number.
             earlier = [other for other in earlier if ISSUE_FILE.fullmatch(other)]
         text = write_markdown(draft, number, conventions, today)
-        hint = _how_to_publish(draft, conventions.generator, is_hidden=is_hidden)
+        hint = _how_to_publish(draft, conventions, is_hidden=is_hidden)
         return _Plan(self._folder / min(earlier, default=name), text, number, bool(earlier), hint)
 
     def _projects(self) -> list[Project]:
         """Return the generator projects around the folder. Raise `SourceError` if one would publish any file in it."""
-        real_folder = Path(os.path.realpath(self._folder))
-        projects = projects_around(real_folder)
-        if any(project.copies(real_folder) for project in projects):
+        projects = projects_around(self._folder)
+        if any(project.copies(self._folder) for project in projects):
             raise SourceError(
                 f"every file in {self._folder} is published with the site; set drafts.path to another folder"
             )
         return projects
 
-    def _site_projects(self, draft: Draft) -> list[Project]:
-        if self._site_folder is None or draft.kind == "answer":
-            return []
-        return projects_around(self._site_folder)
+    def _project_to_follow(self, draft: Draft, around: Sequence[Project]) -> Project | None:
+        """Return the project that builds the folder, else the nearest one around it, else the site's own."""
+        candidates = [project for project in around if project.builds(self._folder)]
+        candidates += around
+        if self._site_folder and draft.kind != "answer":
+            candidates += projects_around(self._site_folder)
+        return candidates[0] if candidates else None
 
     def _folders_of_examples(self, draft: Draft, project: Project | None) -> list[Path]:
         """Return the folders whose posts a draft should resemble, the closest first."""
         if draft.kind == "answer":
             return []
-        folders = [self._folder, project.posts] if project else []
-        if self._site_folder:
-            folders.insert(1, self._site_folder)
-        return folders
+        site_folders = [self._site_folder] if self._site_folder else []
+        if project is None:
+            return site_folders
+        return [self._folder, *site_folders, project.posts]
 
     def _list_names(self) -> list[str]:
         with suppress(OSError):  # If the folder is not just missing, writing to it gives the reason.
@@ -153,11 +154,11 @@ def _describe(plan: _Plan) -> DraftReply:
     return reply
 
 
-def _how_to_publish(draft: Draft, generator: str, *, is_hidden: bool) -> str:
+def _how_to_publish(draft: Draft, conventions: Conventions, *, is_hidden: bool) -> str:
     """Return the sentence that says what is left for a person to do with a draft's file."""
     if draft.kind == "answer":
         return "Nothing is posted. A person pastes the text below the rule into the forum."
-    marks = " and ".join(f"`{key}`" for key in draft_marks(draft, generator))
+    marks = " and ".join(f"`{key}`" for key in draft_marks(conventions))
     hint = f"Nothing is published. A person removes {marks} from the front matter, and puts the file with the posts."
     if is_hidden:
         hint += " The dot at the start of its name keeps it out of the site's build, and must go too."

@@ -97,7 +97,8 @@ class PullRequestTarget(Target):
         generator = project.generator if project else generator_of_repository_folder(self._folder)
         # An issue's file is found again by its content, so that must not depend on the day or on other files.
         if draft.kind != "post":
-            return _DraftFile(draft, self._folder, Conventions(generator), today=None)
+            conventions = Conventions(generator, is_held_for_review=draft.kind == "issue")
+            return _DraftFile(draft, self._folder, conventions, today=None)
         if project:
             conventions = learn_conventions(project, [project.posts])
         else:
@@ -128,7 +129,7 @@ class _DraftFile:
 
     def instructions(self) -> str:
         """Return the text of the pull request, which tells the reviewer what to do."""
-        marks = draft_marks(self.draft, self._conventions.generator)
+        marks = draft_marks(self._conventions)
         listed = " and ".join(f"`{key}: {value}`" for key, value in marks.items())
         return _PULL_BODIES[self.draft.kind].format(marks=listed)
 

@@ -169,6 +169,9 @@ def _whole_item_fields(document: Document, stamp: str) -> Fields:
     if card["url"]:
         fields.append(("address", address_key(card["url"])))
         fields.append(("address", exact_key(card["url"])))
+    # A picture is also at the address of its thumbnail.
+    other_urls = [url for name, url in card.items() if name.endswith("_url") and isinstance(url, str)]
+    fields += [("address", address_key(url)) for url in other_urls]
     links = {key for _, key in linked_keys(document.content)}
     fields += [("link", key) for key in links]
     fields += [("tag", tag) for tag in facets.tags]
