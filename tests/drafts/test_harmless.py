@@ -210,3 +210,8 @@ def test_an_admonition_stays_one_for_mkdocs():
         "!!! note\n\n    运行 `pip install x`，见 a[idx]。\n\n    ```sh\n    ls\n    ```\n<!--more-->\n正文"
     )
     assert make_harmless(text, "mkdocs") == text
+
+
+def test_a_block_that_typecho_would_split_cannot_expose_the_next_one():
+    harmless = make_harmless("- a\n```\n- b\n```\n```\n<script>\n```", "typecho")
+    assert harmless == "- a\n<pre><code>- b</code></pre>\n```\n<script>\n```"

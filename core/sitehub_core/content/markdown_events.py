@@ -24,7 +24,7 @@ _MAX_MARKUP_CHARS = 1_000_000
 _MARKUP_CHARACTERS = "[<>*`|&\\"
 _TOO_DEEP = re.compile(rf"^(?: *+(?:>|[-+*] |\d{{1,9}}[.)] )){{{_MAX_NESTING + 1}}}(?=.*\w)", re.M)
 
-_OPTIONS = (
+PARSER_OPTIONS = (
     pyromark.Options.ENABLE_TABLES
     | pyromark.Options.ENABLE_STRIKETHROUGH
     | pyromark.Options.ENABLE_TASKLISTS
@@ -67,7 +67,7 @@ def parse_events(source: str) -> Iterator[Event]:
     addresses = _Addresses(source)
 
     # pyromark gives a bare name, such as "SoftBreak", or a dict of one name and its value. Tags are nested likewise.
-    raw_events: Any = pyromark.events_with_range(masked, options=_OPTIONS)
+    raw_events: Any = pyromark.events_with_range(masked, options=PARSER_OPTIONS)
     value: Any
     for event, span in raw_events:
         if isinstance(event, str):

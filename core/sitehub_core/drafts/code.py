@@ -13,15 +13,9 @@ from typing import Any
 import pyromark
 
 from sitehub_core.content.edits import Edit, apply_edits
-from sitehub_core.content.markdown_events import CharOffsets, fence_for
+from sitehub_core.content.markdown_events import PARSER_OPTIONS, CharOffsets, fence_for
 from sitehub_core.content.parsed_markdown import admonitions_as_lists
 
-_OPTIONS = (
-    pyromark.Options.ENABLE_TABLES
-    | pyromark.Options.ENABLE_STRIKETHROUGH
-    | pyromark.Options.ENABLE_TASKLISTS
-    | pyromark.Options.ENABLE_FOOTNOTES
-)
 # It hides `<` from the parser, since no HTML will be left. It is one byte too, so offsets do not move.
 _LESS_THAN_MASK = "\x01"
 _CODE_INDENT = 4
@@ -101,7 +95,7 @@ def nesting_depth(markdown: str) -> int:
 def _events(markdown: str) -> Iterator[tuple[str, Any, int, int]]:
     """Yield the name, the value and the character offsets of each parser event that has a value."""
     char_offset = CharOffsets(markdown)
-    events: Any = pyromark.events_with_range(markdown.replace("<", _LESS_THAN_MASK), options=_OPTIONS)
+    events: Any = pyromark.events_with_range(markdown.replace("<", _LESS_THAN_MASK), options=PARSER_OPTIONS)
     for event, span in events:
         if isinstance(event, dict):
             [(name, value)] = event.items()

@@ -72,6 +72,8 @@ def _protect_from_typecho(markdown: str, codes: Sequence[Code]) -> list[str]:
     """
     prose = apply_edits(markdown, [blanking_edit(markdown, code.start, code.end) for code in codes])
     is_confusing = bool(_CONFUSES_TYPECHO.search(prose))
+    # A block that is split leaves a fence unpaired, which would turn a later block inside out.
+    has_any_tag = any("<" in code.text for code in codes)
     protected = []
     for code in codes:
         written = markdown[code.start : code.end]
@@ -79,7 +81,7 @@ def _protect_from_typecho(markdown: str, codes: Sequence[Code]) -> list[str]:
         if not code.is_block:
             if not _is_simple_span(markdown, code) or (has_tag and is_confusing):
                 written = _as_code_element(code.text)
-        elif has_tag and (is_confusing or _may_be_split(markdown, code)):
+        elif (has_tag and is_confusing) or (has_any_tag and _may_be_split(markdown, code)):
             written = _as_pre_element(code, written)
         protected.append(written)
     return protected

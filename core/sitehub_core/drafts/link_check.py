@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import anyio
 import pyromark
 
+from sitehub_core.content.markdown_events import PARSER_OPTIONS
 from sitehub_core.drafts.harmless import make_harmless
 from sitehub_core.drafts.own_sites import OwnSite, Result
 from sitehub_core.drafts.plain_text import encode_address
@@ -29,7 +30,6 @@ IN_THIS_DRAFT = "this draft"
 _TIME_LIMIT_S = 15
 _BUILD_WAIT_S = 10
 _POLL_INTERVAL_S = 0.2
-_OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
 _MARKDOWN_SUFFIX = re.compile(r"(?:(?<=/)(?:README|index))?\.md(?=$|[?#])")
 # What starts a link that is no path: a scheme, a host or an anchor.
 _NO_PATH = re.compile(r"[a-z][a-z0-9+.-]*:|//|#|$", re.I)
@@ -62,7 +62,7 @@ def links_in(markdown: str) -> list[DraftLink]:
     """Return the links, images and bare addresses of some Markdown, in order. Addresses in code are examples."""
     links = []
     quoting_depth = 0
-    events: Any = pyromark.events(make_harmless(markdown), options=_OPTIONS)
+    events: Any = pyromark.events(make_harmless(markdown), options=PARSER_OPTIONS)
     for event in events:
         match event:
             case {"Start": {"Link": target} | {"Image": target}}:
