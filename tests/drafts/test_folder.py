@@ -1,6 +1,7 @@
 """Drafts as files: where they go, what they resemble, and that none is overwritten, lost or served."""
 
 import os
+import sys
 import tomllib
 from datetime import datetime
 from pathlib import Path
@@ -321,3 +322,12 @@ async def test_if_the_lock_cannot_be_taken_the_text_is_kept(tmp_path, post):
     error = await post(tmp_path / "elsewhere", content="新的")
     [kept] = files_in(tmp_path / "drafts")
     assert error.endswith(f"check that data_dir can be written. The text is kept in {kept}")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux names files in the locale's encoding")
+async def test_a_chinese_title_is_drafted_under_an_ascii_locale(tmp_path, pages):
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    async with open_stdio("drafts", "--config", write_config(tmp_path, {"docs": pages}), env=env) as drafts:
+        reply = await drafts.call("create_post_draft", **POST)
+    assert front_matter(Path(reply["path"]).read_text(encoding="utf-8"))["title"] == "犀牛笔记"

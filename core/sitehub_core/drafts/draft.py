@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import sys
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -43,7 +44,10 @@ class Draft:
     @property
     def slug(self) -> str:
         """The title's letters and digits, joined by hyphens, for a file's name."""
-        words = _WORD.findall(unicodedata.normalize("NFKC", self.title).lower())
+        title = unicodedata.normalize("NFKC", self.title).lower()
+        # Under a legacy locale, a file's name cannot have every character.
+        encoding = sys.getfilesystemencoding()
+        words = _WORD.findall(title.encode(encoding, errors="replace").decode(encoding))
         return "-".join(words)[:_MAX_SLUG_CHARS].rstrip("-") or "draft"
 
     @property
