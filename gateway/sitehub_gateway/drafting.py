@@ -1,12 +1,7 @@
 """The servers that can write: the drafts server for all sites, and a site's own server with its drafting tool."""
 
 import json
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import asdict
-from typing import Any
-
-from fastmcp import FastMCP
 
 from sitehub_core.drafts.drafter import Drafter, DraftingSite
 from sitehub_core.drafts.own_sites import Found, OwnSite, Result
@@ -36,18 +31,16 @@ def drafting_sites(config: Config) -> list[DraftingSite]:
     sites = []
     for code, site in config.sites.items():
         if site.draft_kind and isinstance(site.settings, DraftingSiteSettings):
-            default_folder = config.drafts_dir / code
-            sites.append(
-                DraftingSite(
-                    code,
-                    site.name,
-                    site.draft_kind,
-                    site.settings,
-                    site.source_class,
-                    default_folder,
-                    config.hub.data_dir,
-                )
+            drafting_site = DraftingSite(
+                code=code,
+                name=site.name,
+                kind=site.draft_kind,
+                settings=site.settings,
+                source_class=site.source_class,
+                default_folder=config.drafts_dir / code,
+                data_dir=config.hub.data_dir,
             )
+            sites.append(drafting_site)
     return sites
 
 
@@ -56,16 +49,11 @@ def build_drafts_server(hub: Hub, *, runs_hub: bool = True) -> ToolServer:
 
     By default the server starts and stops the hub. Pass `runs_hub=False` if another server does that.
     """
-
-    @asynccontextmanager
-    async def run_hub(_: FastMCP[Any]) -> AsyncIterator[None]:
-        async with hub.running():
-            yield
-
     own_sites = [_HubSite(site) for site in hub.sites.values() if site.is_ours]
     drafters = [Drafter(site, own_sites) for site in drafting_sites(hub.config) if site.code in hub.sites]
     tools = build_draft_tools(drafters, takes_site=True)
-    return ToolServer(DRAFTS_NAME, _INSTRUCTIONS, tools=tools, lifespan=run_hub if runs_hub else None)
+    lifespan = (lambda _: hub.running()) if runs_hub else None
+    return ToolServer(DRAFTS_NAME, _INSTRUCTIONS, tools=tools, lifespan=lifespan)
 
 
 def build_own_server(config: Config, site: Site) -> ToolServer:

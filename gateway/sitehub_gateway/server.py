@@ -1,11 +1,5 @@
 """The gateway's MCP server, with exactly three tools, one resource and four prompts."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
-
-from fastmcp import FastMCP
-
 from sitehub_core.model import tool_schemas
 from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.limits import DEFAULT_RESULTS_PER_SITE
@@ -50,14 +44,8 @@ def build_gateway(hub: Hub, *, runs_hub: bool = True) -> ToolServer:
     By default the server starts the hub when it starts, and stops the hub when it stops. Pass `runs_hub=False` if
     another server does that.
     """
-
-    @asynccontextmanager
-    async def run_hub(_: FastMCP[Any]) -> AsyncIterator[None]:
-        async with hub.running():
-            yield
-
     tools = list(build_gateway_tools(hub).values())
-    lifespan = run_hub if runs_hub else None
+    lifespan = (lambda _: hub.running()) if runs_hub else None
     server = ToolServer(APP_NAME, _instructions(hub), tools=tools, lifespan=lifespan)
     add_prompts(server, hub)
 

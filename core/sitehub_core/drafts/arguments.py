@@ -4,8 +4,11 @@ import re
 import sys
 import unicodedata
 
+from sitehub_core.content.markdown_events import too_complex_reason
+from sitehub_core.drafts.code import nesting_depth
 from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.errors import RequestError
+from sitehub_core.model.lengths import check_length
 
 MAX_TITLE_CHARS = 200
 MAX_CONTENT_CHARS = 100_000
@@ -17,6 +20,7 @@ MAX_ITEMS = 50
 MAX_COMMENT_CHARS = 1000
 MAX_LINK_CHARS = 2000
 MAX_SECTION_CHARS = 100
+_MAX_NESTING = 100
 
 _LINE_END = re.compile("\r\n?|[\v\f\x1c-\x1e\x85\u2028\u2029]")
 # Control characters, halves of surrogate pairs, marks that change the direction of text, and non-characters.
@@ -54,11 +58,18 @@ def read_required_line(value: object, name: str, max_chars: int) -> str:
 
 
 def read_content(arguments: Arguments) -> str:
-    """Return the Markdown in a tool's `content` argument. Its first line keeps its indent, which may mark code."""
+    """Return the Markdown in a tool's `content` argument. Its first line keeps its indent, which may mark code.
+
+    Raise `RequestError` if it is empty, too long or too deeply nested.
+    """
     text = _read(arguments.raw("content"), "content", MAX_CONTENT_CHARS)
     markdown = _BLANK_LINES_AT_START.sub("", text).rstrip()
     if not markdown:
         raise RequestError("content is required")
+    if too_complex_reason(markdown) or nesting_depth(markdown) > _MAX_NESTING:
+        raise RequestError(
+            f"content has quotes, lists or emphasis nested over {_MAX_NESTING} deep; flatten them"
+        )
     return markdown
 
 
@@ -82,7 +93,7 @@ def _read(value: object, name: str, max_chars: int) -> str:
     if not isinstance(value, str | int | float):
         raise RequestError(f"{name} must be text")
     text = str(value)
-    length = len(text.strip())
-    if length > max_chars:
-        raise RequestError(f"{name} has {length} characters and the limit is {max_chars}; shorten it")
-    return printable(text if len(text) <= max_chars else text.strip())
+    if len(text) > max_chars:  # White space at the ends does not count towards the limit.
+        text = text.strip()
+    check_length(name, text, max_chars)
+    return printable(text)

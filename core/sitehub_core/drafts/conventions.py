@@ -40,7 +40,7 @@ class Conventions:
     """Whether a post's text starts with its title, as a heading."""
     has_dated_names: bool = False
     is_held_for_review: bool = False
-    """Whether a pull request keeps the file from any build, so that one mark of a draft is enough."""
+    """Whether the file waits in a pull request, where no build reads it, so that `draft: true` alone is enough."""
 
 
 class _Post(NamedTuple):

@@ -61,7 +61,7 @@ class Draft:
         return short_hash(self.key)
 
     def next_number(self) -> int | None:
-        """Return the number that an issue gets if no other draft has taken it. Other drafts have none."""
+        """Return the number that an issue gets unless a waiting draft has it, or None for a post or an answer."""
         return self.numbering.next_number() if self.numbering else None
 
     def numbered_title(self, number: int | None) -> str:
@@ -69,6 +69,11 @@ class Draft:
         if self.numbering is None or number is None:
             return self.title
         return self.numbering.title_for(number, self.title)
+
+    @property
+    def full_title(self) -> str:
+        """The title, with `next_number` in an issue's. It is for a target that cannot see other drafts' numbers."""
+        return self.numbered_title(self.next_number())
 
 
 def short_hash(value: object) -> str:

@@ -171,16 +171,16 @@ def _pattern_of(text: str, entry: Section) -> str:
     if number:
         text = text[: number.start("number")] + _NUMBER + text[number.end("number") :]
     text = _mark_link(text, entry)
-    if _TITLE not in text:
-        text = _mark_title(text, entry.heading)
+    if _TITLE not in text and entry.heading:
+        text = text.replace(entry.heading, _TITLE, 1)
     if _TITLE not in text:
         return ""
 
     pieces_by_line = [_split_line(line) for line in text.split("\n")]
-    comment_place = _find_comment(pieces_by_line)
+    comment_line, comment_index = _find_comment(pieces_by_line)
     lines = []
     for line_index, pieces in enumerate(pieces_by_line):
-        marked = _mark_comment(pieces, comment_place[1] if comment_place[0] == line_index else None)
+        marked = _mark_comment(pieces, comment_index if line_index == comment_line else None)
         is_blank = not "".join(pieces).strip()
         if is_blank:
             lines.append("")
@@ -216,13 +216,6 @@ def _mark_link(text: str, entry: Section) -> str:
 def _title_start(title: str) -> str:
     """Return the first letters of a title, after any number. The reader of an issue may shorten a long title."""
     return letters_of(title).lstrip(string.digits)[:_COMPARED_TITLE_CHARS]
-
-
-def _mark_title(text: str, title: str) -> str:
-    """Put a placeholder for the title on an entry's first line that has it."""
-    if title and title in text:
-        return text.replace(title, _TITLE, 1)
-    return text
 
 
 def _split_line(line: str) -> list[str]:

@@ -18,6 +18,7 @@ from sitehub_core.model.limits import MAX_LINK_CHARS, MAX_RESULTS
 from sitehub_core.model.requests import SearchRequest
 from sitehub_core.model.settings import is_web_address
 from sitehub_core.model.wire import SiteStatus
+from sitehub_core.search.card import card_urls
 from sitehub_core.text.addresses import address_key, written_addresses
 from sitehub_core.text.own_prefixes import is_under, own_prefix
 from sitehub_core.text.urls import resolve_link
@@ -216,5 +217,4 @@ class _SiteCheck:
 
 def _is_at(result: Result, address: str) -> bool:
     """Return whether an address is a result's own, or another that the result gives, such as its thumbnail's."""
-    urls = [url for name, url in result.items() if name == "url" or name.endswith("_url")]
-    return any(address_key(url) == address_key(address) for url in urls if isinstance(url, str))
+    return address_key(address) in map(address_key, card_urls(result))

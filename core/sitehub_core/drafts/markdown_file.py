@@ -30,10 +30,10 @@ def write_markdown(draft: Draft, number: int | None, conventions: Conventions, t
         body = f"# {escape_inline(title)}\n\n{body}"
     body = make_harmless(body, conventions.generator)
 
-    def quote(text: str) -> str:
+    def quote_for_generator(text: str) -> str:
         return _quote(text if conventions.generator in ("", "hugo") else _without_tags(text))
 
-    fields = {"title": quote(title)}
+    fields = {"title": quote_for_generator(title)}
     if number is not None:
         fields["issue"] = str(number)
     if today and conventions.date_key:
@@ -41,12 +41,12 @@ def write_markdown(draft: Draft, number: int | None, conventions: Conventions, t
     if draft.summary:
         is_html = conventions.summary_key == "excerpt"
         fields[conventions.summary_key] = (
-            _quote(html.escape(draft.summary)) if is_html else quote(draft.summary)
+            _quote(html.escape(draft.summary)) if is_html else quote_for_generator(draft.summary)
         )
     if draft.tags:
-        fields[conventions.tags_key] = f"[{', '.join(map(quote, draft.tags))}]"
+        fields[conventions.tags_key] = f"[{', '.join(map(quote_for_generator, draft.tags))}]"
     for key, value in {**conventions.shared_fields, **draft.fields}.items():
-        fields[key] = value.lower() if value.lower() in _BOOLEANS else quote(value)
+        fields[key] = value.lower() if value.lower() in _BOOLEANS else quote_for_generator(value)
     if _TEMPLATE_START.search(body):
         fields |= _NO_TEMPLATES.get(conventions.generator, {})
     # As MDX, any `{…}` and any line that starts with `import` would run.

@@ -15,16 +15,14 @@ from sitehub_core.drafts.arguments import (
     read_required_line,
     read_tags,
 )
-from sitehub_core.drafts.code import nesting_depth, with_plain_code
+from sitehub_core.drafts.code import with_plain_code
 from sitehub_core.drafts.draft import Draft, short_hash
 from sitehub_core.drafts.plain_text import escape_address, escape_inline
 from sitehub_core.model.arguments import Arguments
-from sitehub_core.model.errors import RequestError
 from sitehub_core.model.settings import is_web_address
 
 MAX_QUOTED_CHARS = 2000
 """How much of a question's text is quoted above its answer."""
-_MAX_NESTING = 100
 # The heading under which a thread's first answer starts.
 _FIRST_ANSWER = re.compile(r"^# 回答 1(?:（已采纳）)?$", re.M)
 
@@ -53,20 +51,10 @@ class Question:
         return cls(page["id"], title or page["id"], url, text)
 
 
-def read_markdown(arguments: Arguments) -> str:
-    """Return a tool's `content` argument. Raise `RequestError` if it is empty, too long or too deeply nested."""
-    content = read_content(arguments)
-    if too_complex_reason(content) or nesting_depth(content) > _MAX_NESTING:
-        raise RequestError(
-            f"content has quotes, lists or emphasis nested over {_MAX_NESTING} deep; flatten them"
-        )
-    return content
-
-
 def compose_post(arguments: Arguments) -> Draft:
     """Return the draft that the arguments of `create_post_draft` describe. Raise `RequestError` if one is invalid."""
     title = read_required_line(arguments.raw("title"), "title", MAX_TITLE_CHARS)
-    content = read_markdown(arguments)
+    content = read_content(arguments)
     summary = read_line(arguments.raw("summary"), "summary", MAX_SUMMARY_CHARS)
     tags = read_tags(arguments)
     text_key = short_hash([content, summary, tags])

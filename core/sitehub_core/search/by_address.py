@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from sitehub_core.search.card import card_urls
 from sitehub_core.search.document import Document
 from sitehub_core.search.results import Rankable, SearchResults, sort_time
 from sitehub_core.search.retriever import AddressQuery, Filters, Retriever, Search
@@ -60,10 +61,7 @@ def search_by_address(retriever: Retriever, search: Search) -> SearchResults:
 def _first_used(addresses: Sequence[AddressQuery], document: Document) -> str:
     """Return the typed address that an item is at. If it is at none, return the first that its text links to."""
     typed_by_key = {key: address.typed for address in reversed(addresses) for key in address.keys}
-    card = document.readable.card
-    used_keys = [
-        address_key(str(card[name] or "")) for name in card if name == "url" or name.endswith("_url")
-    ]
+    used_keys = [address_key(url) for url in card_urls(document.readable.card)]
     used_keys += [key for _, key in linked_keys(document.content)]
     return next(typed_by_key[key] for key in used_keys if key in typed_by_key)
 

@@ -3,6 +3,7 @@
 Every value has a length limit, so that one oversized item cannot crowd the others out of a reply.
 """
 
+from collections.abc import Mapping
 from datetime import date, datetime, tzinfo
 from typing import Any
 
@@ -39,10 +40,20 @@ def build_card(item: Item, summary: str, zone: tzinfo) -> dict[str, Any]:
     return card
 
 
+def is_link_field(name: str) -> bool:
+    """Return whether a card's field holds an address, as `url` and `thumbnail_url` do."""
+    return name == "url" or name.endswith("_url")
+
+
+def card_urls(card: Mapping[str, Any]) -> list[str]:
+    """Return every address that a card's item is at: its own, and any other, such as its thumbnail's."""
+    return [value for name, value in card.items() if is_link_field(name) and isinstance(value, str)]
+
+
 def _bounded_extra_value(key: str, value: object) -> object:
     if not isinstance(value, str):
         return value
-    if key.endswith("_url"):
+    if is_link_field(key):
         return bounded_link(value)
     return shorten(encodable(value), _MAX_EXTRA_VALUE_CHARS)
 

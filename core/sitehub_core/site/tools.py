@@ -15,6 +15,7 @@ from sitehub_core.model.replies import Reply, dumps, search_reply, stale_notice,
 from sitehub_core.model.requests import ReadRequest, SearchContext, SearchRequest, Subject
 from sitehub_core.model.source import BaseSource
 from sitehub_core.model.wire import RELEASE, CallMeta, HitMeta, ReplyMeta, SiteStatus, Wanted, check_release
+from sitehub_core.search.card import is_link_field
 from sitehub_core.search.results import Rankable, SearchResults
 from sitehub_core.search.typos import apply_corrections, choose_corrections, correctable_query
 from sitehub_core.site.like import LikeSubjects, resolve_like
@@ -295,8 +296,7 @@ class _Linker:
         """
         result: dict[str, Any] = {"site": self._code, "type": self._source.content_type}
         for key, value in fields.items():
-            is_link_field = key == "url" or key.endswith("_url")
-            if not is_link_field or not isinstance(value, str):
+            if not is_link_field(key) or not isinstance(value, str):
                 result[key] = value
                 continue
             link = self._source.link(value)

@@ -264,8 +264,9 @@ def _drop_unset_own_tool_settings(
     kept = {}
     for key, value in table.items():
         is_incomplete = has_unset(value) or (key == "drafts" and lacks_secret(value))
-        if key not in settings_class.own_tool_keys or not is_incomplete:
-            kept[key] = value
+        if key in settings_class.own_tool_keys and is_incomplete:
+            continue
+        kept[key] = value
     return kept
 
 

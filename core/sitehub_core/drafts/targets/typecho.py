@@ -94,7 +94,7 @@ class TypechoTarget(Target):
         skipped_tags = [tag for tag in draft.tags if tag not in tags]
         if skipped_tags:
             reply["skipped_tags"] = skipped_tags
-        if _title_of(draft) != draft.numbered_title(draft.next_number()):
+        if _title_of(draft) != draft.full_title:
             reply["hint"] = "The title was cut short, to the length that Typecho can store."
         return reply
 
@@ -173,7 +173,7 @@ class TypechoTarget(Target):
 
 def _title_of(draft: Draft) -> str:
     """Return a draft's title, cut short if Typecho could not store it."""
-    title = draft.numbered_title(draft.next_number())
+    title = draft.full_title
     while len(html.escape(title)) > _MAX_STORED_TITLE_CHARS:
         title = title[:-2] + "…"
     return title

@@ -77,7 +77,7 @@ class WordPressTarget(Target):
         return f"WordPress at {self._settings.url}, as {self._settings.user}"
 
     async def preview(self, draft: Draft) -> DraftReply:
-        return {"title": draft.numbered_title(draft.next_number()), "markdown": make_harmless(draft.body)}
+        return {"title": draft.full_title, "markdown": make_harmless(draft.body)}
 
     async def deliver(self, draft: Draft) -> DraftReply:
         account = await self._account_that_cannot_publish()
@@ -132,7 +132,7 @@ class WordPressTarget(Target):
         blocks = [*write_blocks(make_harmless(draft.body)), block("html", marker_of(draft))]
         post = {
             "status": "draft",
-            "title": escape_text(draft.numbered_title(draft.next_number())),
+            "title": escape_text(draft.full_title),
             "excerpt": escape_text(draft.summary),
             "content": "\n\n".join(blocks),
             "tags": tag_ids,

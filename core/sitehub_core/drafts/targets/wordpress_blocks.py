@@ -58,7 +58,7 @@ def _children(node: LexborNode) -> list[LexborNode]:
 def _blocks_of(nodes: Iterable[LexborNode]) -> list[str]:
     blocks = []
     for node in nodes:
-        if node.is_comment_node:  # The only comment that harmless Markdown has.
+        if node.is_comment_node:  # `make_harmless` lets no comment through but a "read more" mark.
             blocks.append(block("more", "<!--more-->"))
         elif node.tag in _LISTS:
             blocks += _list_blocks(node)

@@ -20,6 +20,7 @@ import tantivy
 from pydantic_core import from_json, to_json
 
 from sitehub_core.index.tantivy.schema import PART, UNDATED, WHOLE, digest, field_is
+from sitehub_core.search.card import card_urls
 from sitehub_core.search.contents import ContentsEntry
 from sitehub_core.search.document import Document, NamedSection, Part, Readable, Searchable
 from sitehub_core.search.name_variants import find_name_variants
@@ -166,12 +167,9 @@ def _whole_item_fields(document: Document, stamp: str) -> Fields:
     fields: Fields = [("stamp", stamp), ("listing", listing)]
     if facets.month:
         fields.append(("month", facets.month))
+    fields += [("address", address_key(url)) for url in card_urls(card)]
     if card["url"]:
-        fields.append(("address", address_key(card["url"])))
         fields.append(("address", exact_key(card["url"])))
-    # A picture is also at the address of its thumbnail.
-    other_urls = [url for name, url in card.items() if name.endswith("_url") and isinstance(url, str)]
-    fields += [("address", address_key(url)) for url in other_urls]
     links = {key for _, key in linked_keys(document.content)}
     fields += [("link", key) for key in links]
     fields += [("tag", tag) for tag in facets.tags]

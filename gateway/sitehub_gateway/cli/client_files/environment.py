@@ -19,6 +19,8 @@ from sitehub_gateway.config.variables import variables_in_use
 
 _SECRET_NAME = re.compile("PASS|PWD|SECRET|TOKEN|KEY|AUTH|CREDENTIAL", re.IGNORECASE)
 _HTTP_ONLY_SETTINGS = ("http", "auth", "api_keys")
+# Where in a site's table a secret for drafting may be: in the whole `drafts` table, or in one of its keys.
+_DRAFTING_SECRETS = {("drafts",), *(("drafts", key) for key in SECRET_KEYS)}
 
 
 class EntryVariables(NamedTuple):
@@ -109,8 +111,8 @@ def _own_tool_variables(config: Config, raw_table: dict[str, Any]) -> set[Variab
             if reference_without_default in value:
                 uses.add(VariableUse(name, key_path))
     for override in site_overrides():
-        keys = override.setting[2:]
-        if keys == ("drafts",) or keys in [("drafts", key) for key in SECRET_KEYS]:
+        keys_in_site = override.setting[2:]
+        if keys_in_site in _DRAFTING_SECRETS:
             uses.add(override)
     return uses
 

@@ -64,7 +64,7 @@ def client_config(
     if drafts and not url and not link:  # An assistant drafts from what it reads through the gateway.
         gateway_name, gateway_entry = _build_named_entry(mcp_client, options, site, url, drafts=False)
         entries = {gateway_name: gateway_entry, name: entry}
-    fields = {each: entries[each].fields for each in entries}
+    fields = {server_name: server.fields for server_name, server in entries.items()}
     if link and mcp_client.install_link:
         print(mcp_client.install_link(name, entry.fields), flush=True)
     else:
@@ -73,8 +73,12 @@ def client_config(
     path = _client_file_path(mcp_client, file)
     try:
         if write:
-            for each in entries:
-                fields[each] = _write_entry(mcp_client, path, each, entries[each], updates=each == name)
+            for server_name, server in entries.items():
+                # With --drafts, a gateway's entry that is there already stays as the user has it.
+                is_asked_for = server_name == name
+                fields[server_name] = _write_entry(
+                    mcp_client, path, server_name, server, updates=is_asked_for
+                )
         else:
             print_to_stderr(_how_to_install(mcp_client, path, link=link))
     finally:
@@ -83,8 +87,8 @@ def client_config(
             print_to_stderr(
                 f"{mcp_client.title} may undo a change made while it runs. If so, quit it first and do this again."
             )
-        for each in entries:
-            _ask_for_secrets(mcp_client, each, entries[each].secrets, fields[each])
+        for server_name, server in entries.items():
+            _ask_for_secrets(mcp_client, server_name, server.secrets, fields[server_name])
         for note in entry.notes:
             print_to_stderr(note)
 
