@@ -6,13 +6,12 @@ import os
 import socket
 import ssl
 import sys
-import threading
 import time
 import tracemalloc
 import zlib
 from contextlib import aclosing, contextmanager
 from email.utils import formatdate
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import brotli
 import httpx
@@ -33,6 +32,7 @@ from sitehub_core.sources.fetcher import (
 )
 from sitehub_core.sources.hosts import host_of, is_on_host
 from sitehub_core.sources.proxy_choice import choose_proxy
+from tests.support.thread_server import ThreadServer
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -90,17 +90,10 @@ class ClosingHandler(Handler):
 
 @contextmanager
 def serve(handler=Handler, tls=None):
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        server.address = f"127.0.0.1:{server.server_port}"
+    with ThreadServer(handler, tls) as server:
         server.reply = (200, {}, b"text")
         server.requests = []
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+        yield server
 
 
 @pytest.fixture(autouse=True)

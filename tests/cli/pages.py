@@ -1,9 +1,10 @@
 """A site on loopback whose pages a test gives."""
 
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote
+
+from tests.support.thread_server import ThreadServer
 
 PICTURE = b"\xff\xd8\xff"
 
@@ -40,13 +41,9 @@ class Pages(BaseHTTPRequestHandler):
 @contextmanager
 def serving(pages):
     """Serve `pages`, by path. A page is its HTML, a status with headers, or a list of those to give in turn."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Pages) as server:
+    with ThreadServer(Pages) as server:
         server.pages = pages
         server.asked = []
         server.headers = set()
-        server.url = f"http://127.0.0.1:{server.server_port}/"
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+        server.url += "/"
+        yield server

@@ -10,6 +10,7 @@ ARGUMENTS = {
     "intro": "本期聊缓存。",
     "items": [{"title": "缓存击穿", "link": "https://example.com/a", "comment": "一次复盘。"}],
 }
+POST = {"title": "连接池", "content": "连接池不是越大越好。"}
 
 
 @pytest.fixture
@@ -36,6 +37,12 @@ def pages(tmp_path):
     return {"kind": "docs", "path": folder, "base_url": "https://docs.example.com/"}
 
 
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
 async def call_once(config, tool, **arguments):
     """Calls a tool on a drafts server of its own, as a new process would. Gives the reply, or an error's text."""
     async with open_drafts(config) as drafts:
@@ -51,5 +58,21 @@ def create(github, archive, tmp_path):
         drafts = {"repo": REPO, "token": TOKEN, "api_url": github.url} | (settings or {})
         config = write_config(tmp_path, {"weekly": {"path": archive, "drafts": drafts}})
         return await call_once(config, "create_weekly_draft", **ARGUMENTS | arguments)
+
+    return call
+
+
+@pytest.fixture
+def configure(drafts, pages, tmp_path):
+    """Writes the settings of a blog. Its `drafts` table is the test module's fixture of that name, with changes."""
+    return lambda **settings: write_config(tmp_path, {"blog": pages | {"drafts": drafts | settings}})
+
+
+@pytest.fixture
+def create_post(configure):
+    """Drafts a post for that blog. Gives the reply, or an error's text."""
+
+    async def call(settings=None, **arguments):
+        return await call_once(configure(**settings or {}), "create_post_draft", **POST | arguments)
 
     return call

@@ -6,10 +6,11 @@ import json
 import re
 import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from tests.drafts.description import OPERATIONS, Description
+from tests.support.thread_server import ThreadServer
 
 TOKEN = "made-up-token-for-tests"
 REPO = "owner/weekly"
@@ -41,24 +42,17 @@ def refusal(message, **more):
     return 422, _error(message, **more)
 
 
-class StandIn:
+class StandIn(ThreadServer):
     def __init__(self):
+        super().__init__(_Handler)
         self.branches = {"main": {"README.md": "# 周刊\n"}}
         self.pulls, self.requests, self.violations = [], [], []
         self.fault, self.allows_drafts, self.archived = None, True, False
         self.max_page_size = 100
         self._commits, self._description, self._lock = {}, Description(), threading.Lock()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.stand_in = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
 
     def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__exit__()
         assert self.violations == []
 
     def answer(self, method, target, authorization, body):
@@ -175,7 +169,7 @@ def _entry(path, text):
 class _Handler(BaseHTTPRequestHandler):
     def _handle(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
-        answer = self.server.stand_in.answer
+        answer = self.server.answer
         status, reply, headers = answer(self.command, self.path, self.headers["Authorization"], body)
         if status:
             data = json.dumps(reply).encode()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.drafts.conftest import ARGUMENTS, call_once
+from tests.drafts.conftest import ARGUMENTS, call_once, write_files
 from tests.support.generators import build
 from tests.support.hub import write_config
 from tests.web.projects import PROJECTS
@@ -58,9 +58,7 @@ FOLDERS = {
 
 
 def write_project(folder, generator):
-    for name, text in PROJECTS[generator].files(BASE_URL).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, encoding="utf-8")
+    write_files(folder, PROJECTS[generator].files(BASE_URL))
     return folder
 
 

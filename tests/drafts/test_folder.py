@@ -11,18 +11,12 @@ import anyio
 import pytest
 import yaml
 
-from tests.drafts.conftest import ARGUMENTS, call_once
+from tests.drafts.conftest import ARGUMENTS, call_once, write_files
 from tests.support.hub import open_drafts, open_hub, open_stdio, write_config
 
 pytestmark = pytest.mark.anyio
 
 POST = {"site": "docs", "title": "犀牛笔记", "content": "犀牛很重。"}
-
-
-def write_files(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, encoding="utf-8")
 
 
 def files_in(folder):

@@ -1,9 +1,8 @@
 """Drafts as pull requests, on a real Gitea."""
 
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from itertools import product
 
 import anyio
@@ -14,6 +13,7 @@ import yaml
 from tests.drafts.test_pull_requests import CALLS, TEXTS, TITLES, Sites, as_kept, kept_file
 from tests.support.gitea import Gitea
 from tests.support.hub import open_stdio, run_command
+from tests.support.thread_server import ThreadServer
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
@@ -24,12 +24,11 @@ FIRST_WRITE = STEPS.index(WRITES[0])
 FAILURES = ["refused", "reply lost"]
 
 
-class Relay(ThreadingHTTPServer):
+class Relay(ThreadServer):
     """A loopback server that passes requests on to Gitea, and can disturb one of them."""
 
     def __init__(self, gitea):
-        super().__init__(("127.0.0.1", 0), _RelayHandler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_RelayHandler)
         self.client = httpx.Client(base_url=gitea.url, trust_env=False, verify=False, timeout=None)
         self.request_count = 0
         self.page_size = 50
@@ -89,10 +88,8 @@ def sites(gitea, repository, tmp_path, archive, pages):
 def relay(gitea, sites):
     """A relay through which `sites` reach Gitea."""
     with Relay(gitea) as server, server.client:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         sites.drafts["api_url"] = server.url
         yield server
-        server.shutdown()
 
 
 def assert_one_draft(code, repository, reply, base="main"):

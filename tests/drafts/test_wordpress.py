@@ -3,18 +3,18 @@
 import base64
 import http.client
 import json
-import threading
 from contextlib import closing, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
 import anyio
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.drafts.conftest import ARGUMENTS, call_once
+from tests.drafts.conftest import ARGUMENTS, POST, call_once
 from tests.support.daemon import free_port
 from tests.support.hub import open_stdio, run_command, write_config
+from tests.support.thread_server import ThreadServer
 from tests.support.wordpress import WordPress
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow, pytest.mark.timeout(600)]
@@ -29,7 +29,6 @@ add_filter('get_the_excerpt', 'do_shortcode');
 wp_embed_register_handler('video', '#https://video\\.example\\.com/#', fn() => 'A PAGE WAS EMBEDDED');
 echo get_option('stray_output');
 """
-POST = {"title": "连接池", "content": "连接池不是越大越好。"}
 CODE = r"""List<String> names = a && b;
 <script>alert("x")</script>
 <!-- /wp:code --> <!--more--> <!--nextpage-->
@@ -63,21 +62,6 @@ def blog(wordpress):
 @pytest.fixture
 def drafts(blog, password):
     return {"to": "wordpress", "url": blog.base_url, "user": "writer", "password": password}
-
-
-@pytest.fixture
-def configure(drafts, pages, tmp_path):
-    return lambda **settings: write_config(tmp_path, {"blog": pages | {"drafts": drafts | settings}})
-
-
-@pytest.fixture
-def create(configure):
-    """Drafts a post. Gives the reply, or an error's text."""
-
-    async def call(settings=None, **arguments):
-        return await call_once(configure(**settings or {}), "create_post_draft", **POST | arguments)
-
-    return call
 
 
 def statuses(blog):
@@ -127,45 +111,41 @@ def losing_replies_to_writes(base_url):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    with ThreadServer(Relay) as server:
+        yield server.url
 
 
-async def test_a_contributor_makes_a_draft_that_no_visitor_sees(create, blog):
-    reply = await create(summary="一句话。")
+async def test_a_contributor_makes_a_draft_that_no_visitor_sees(create_post, blog):
+    reply = await create_post(summary="一句话。")
     [(post_id, *stored)] = blog.database.sql("SELECT ID, post_status, post_title, post_excerpt FROM wp_posts")
     assert stored == ["draft", "连接池", "一句话。"]
     assert reply == {"created": True, "url": editor_url(blog.base_url, post_id), "unknown_links": []}
     assert send(blog.base_url, "GET", f"/?p={post_id}")[0] == 404
 
 
-async def test_a_preview_contacts_no_one(create, blog):
+async def test_a_preview_contacts_no_one(create_post, blog):
     requests_before = blog.requests
-    reply = await create(preview=True)
+    reply = await create_post(preview=True)
     assert reply == {"preview": True, "title": "连接池", "markdown": POST["content"], "unknown_links": []}
     assert blog.requests == requests_before
 
 
-async def test_code_is_shown_as_it_was_written(create, blog):
+async def test_code_is_shown_as_it_was_written(create_post, blog):
     spans = ["List<String>", "[run]", "&amp;", "a\\b", '"x" -- y', "<script>"]
     prose = " ".join(f"`{span}`" for span in spans)
-    await create(content=f"```java\n{CODE}\n```\n\n{prose}")
+    await create_post(content=f"```java\n{CODE}\n```\n\n{prose}")
     page = publish(blog)
     assert texts(page, "pre.language-java > code") == [CODE]
     assert texts(page, "p > code") == spans
 
 
-async def test_tables_links_and_nested_lists_arrive_whole(create, blog):
+async def test_tables_links_and_nested_lists_arrive_whole(create_post, blog):
     content = (
         "| 名称 | 值 |\n|:-:|--:|\n| `a\\|b` | 一<br>二 |\n\n"
         "[文档](https://example.com/a?b=1&c[]=2#d) 和 https://example.com/bare\n\n"
         "3. 三\n   - 甲\n     - 乙\n4. 四"
     )
-    await create(content=content)
+    await create_post(content=content)
     page = publish(blog)
     assert texts(page, "th.has-text-align-center") == ["名称"]
     assert [cell.inner_html for cell in page.css("td")] == ["<code>a|b</code>", "一<br>二"]
@@ -177,7 +157,7 @@ async def test_tables_links_and_nested_lists_arrive_whole(create, blog):
     assert [text.split() for text in texts(page, "ol > li")] == [["三", "甲", "乙"], ["四"]]
 
 
-async def test_no_shortcode_runs_and_no_page_is_embedded(create, blog):
+async def test_no_shortcode_runs_and_no_page_is_embedded(create_post, blog):
     paragraphs = [
         "[run]",
         "&#91;run]",
@@ -191,7 +171,7 @@ async def test_no_shortcode_runs_and_no_page_is_embedded(create, blog):
         "https://video.example.com/1",
         "[embed]https://video.example.com/1[/embed]",
     ]
-    await create(title="[run]", summary="[run]", content="\n\n".join(paragraphs))
+    await create_post(title="[run]", summary="[run]", content="\n\n".join(paragraphs))
     page = publish(blog)
     _, home = send(blog.base_url, "GET", "/")
     assert "A SHORTCODE RAN" not in page.html
@@ -200,8 +180,10 @@ async def test_no_shortcode_runs_and_no_page_is_embedded(create, blog):
     assert LexborHTMLParser(home).css_first(".wp-block-post-excerpt__excerpt").text().strip() == "[run]"
 
 
-async def test_no_shortcode_runs_after_the_editor_has_undone_the_escapes(create, blog):
-    await create(content="[run] `[run]` **[run]：**好 ![&#91;run&#93;](/a.png)\n\n## [run]\n\n- [run a=1]")
+async def test_no_shortcode_runs_after_the_editor_has_undone_the_escapes(create_post, blog):
+    await create_post(
+        content="[run] `[run]` **[run]：**好 ![&#91;run&#93;](/a.png)\n\n## [run]\n\n- [run a=1]"
+    )
     blog.database.sql("UPDATE wp_posts SET post_content = REPLACE(post_content, '&#091;', '[')")
     page = publish(blog)
     assert "A SHORTCODE RAN" not in page.html
@@ -215,14 +197,14 @@ async def test_the_same_text_from_an_administrator_does_run(blog):
     assert "A PAGE WAS EMBEDDED" in page.html
 
 
-async def test_html_in_prose_is_shown_as_text(create, blog):
+async def test_html_in_prose_is_shown_as_text(create_post, blog):
     paragraphs = [
         "<script>alert(1)</script>",
         "<img src=x onerror=alert(1)>",
         "List<String> & a < b",
         "<iframe src=/>",
     ]
-    await create(content="\n\n".join(paragraphs))
+    await create_post(content="\n\n".join(paragraphs))
     assert texts(publish(blog), "> *") == paragraphs
 
 
@@ -231,8 +213,8 @@ async def test_html_in_prose_is_shown_as_text(create, blog):
     ["<script>alert(1)</script> List<String>", "a & b &amp; &#60; C:\\new\\ 100% 🎉", "长" * 200],
     ids=["tags", "escapes", "longest"],
 )
-async def test_any_title_is_shown_as_text(create, blog, title):
-    await create(title=title)
+async def test_any_title_is_shown_as_text(create_post, blog, title):
+    await create_post(title=title)
     assert publish(blog).css_first("h1.wp-block-post-title").text() == title
 
 
@@ -245,16 +227,16 @@ async def test_any_title_is_shown_as_text(create, blog, title):
         ("subscriber", "cannot write drafts"),
     ],
 )
-async def test_any_other_role_is_refused_with_the_role_to_use(create, blog, role, problem):
-    error = await create({"user": role, "password": blog.add_user(role, role)})
+async def test_any_other_role_is_refused_with_the_role_to_use(create_post, blog, role, problem):
+    error = await create_post({"user": role, "password": blog.add_user(role, role)})
     assert f"the WordPress account {role} {problem}" in error
     assert "use an account with the role Contributor" in error
     assert statuses(blog) == {}
 
 
-async def test_existing_tags_are_attached_and_none_is_created(create, blog):
+async def test_existing_tags_are_attached_and_none_is_created(create_post, blog):
     terms_before = blog.database.sql("SELECT * FROM wp_terms")
-    reply = await create(tags=["redis", "REDIS", "r&d", "性能", "2024", "it's", "C++", "Red", "新标签"])
+    reply = await create_post(tags=["redis", "REDIS", "r&d", "性能", "2024", "it's", "C++", "Red", "新标签"])
     attached = blog.database.sql(
         "SELECT name FROM wp_terms JOIN wp_term_taxonomy USING (term_id) "
         "JOIN wp_term_relationships USING (term_taxonomy_id) WHERE taxonomy = 'post_tag' ORDER BY term_id"
@@ -264,37 +246,37 @@ async def test_existing_tags_are_attached_and_none_is_created(create, blog):
     assert blog.database.sql("SELECT * FROM wp_terms") == terms_before
 
 
-async def test_a_repeat_finds_the_first_draft_and_another_text_makes_a_second(create, blog):
-    first = await create()
-    assert await create() == first | {"created": False}
-    assert (await create(content="另一稿。"))["created"]
+async def test_a_repeat_finds_the_first_draft_and_another_text_makes_a_second(create_post, blog):
+    first = await create_post()
+    assert await create_post() == first | {"created": False}
+    assert (await create_post(content="另一稿。"))["created"]
     assert list(statuses(blog).values()) == ["draft", "draft"]
 
 
 @pytest.mark.parametrize("status", ["pending", "publish"])
-async def test_a_repeat_after_a_review_makes_no_second_post(create, blog, status):
-    first = await create(content="开头。\n\n<!--more-->\n\n其余。")
+async def test_a_repeat_after_a_review_makes_no_second_post(create_post, blog, status):
+    first = await create_post(content="开头。\n\n<!--more-->\n\n其余。")
     [post_id] = statuses(blog)
     blog.set_status(post_id, status)
-    again = await create(content="开头。\n\n<!--more-->\n\n其余。")
+    again = await create_post(content="开头。\n\n<!--more-->\n\n其余。")
     hint = f"This same draft now has the status {status}, so no new one was made."
     assert again == first | {"created": False, "hint": hint}
     assert statuses(blog) == {post_id: status}
 
 
-async def test_a_draft_in_the_bin_can_be_made_again(create, blog):
-    await create()
+async def test_a_draft_in_the_bin_can_be_made_again(create_post, blog):
+    await create_post()
     [post_id] = statuses(blog)
     blog.set_status(post_id, "trash")
-    assert (await create())["created"]
+    assert (await create_post())["created"]
     assert sorted(statuses(blog).values()) == ["draft", "trash"]
 
 
-async def test_a_repeat_after_a_lost_reply_makes_no_second_post(create, blog):
+async def test_a_repeat_after_a_lost_reply_makes_no_second_post(create_post, blog):
     with losing_replies_to_writes(blog.base_url) as url:
-        error = await create({"url": url})
+        error = await create_post({"url": url})
         [post_id] = statuses(blog)
-        again = await create({"url": url})
+        again = await create_post({"url": url})
     assert "call again with the same arguments" in error
     assert again == {"created": False, "url": editor_url(url, post_id), "unknown_links": []}
     assert statuses(blog) == {post_id: "draft"}
@@ -318,35 +300,35 @@ async def test_two_processes_at_once_make_one_post(configure, blog):
     ],
     ids=["plain permalinks", "a byte-order mark"],
 )
-async def test_an_unusual_site_takes_one_draft(create, blog, options, usual):
+async def test_an_unusual_site_takes_one_draft(create_post, blog, options, usual):
     blog.set_options(**options)
     try:
-        replies = [await create(), await create()]
+        replies = [await create_post(), await create_post()]
     finally:
         blog.set_options(**usual)
     assert [reply["created"] for reply in replies] == [True, False]
 
 
-async def test_a_wrong_password_is_named_and_nothing_is_written(create, blog):
-    error = await create({"password": "made-up wrong password"})
+async def test_a_wrong_password_is_named_and_nothing_is_written(create_post, blog):
+    error = await create_post({"password": "made-up wrong password"})
     assert "WordPress refused the login; set drafts.password to an application password" in error
     assert statuses(blog) == {}
 
 
-async def test_an_address_that_is_not_the_sites_home_is_named(create, blog):
-    error = await create({"url": f"{blog.base_url}/wp-content"})
+async def test_an_address_that_is_not_the_sites_home_is_named(create_post, blog):
+    error = await create_post({"url": f"{blog.base_url}/wp-content"})
     assert "WordPress answered 404 (no reason given); check drafts.url" in error
 
 
-async def test_a_page_in_place_of_the_api_is_named(create, blog):
+async def test_a_page_in_place_of_the_api_is_named(create_post, blog):
     (blog.root / "welcome").mkdir()
     (blog.root / "welcome" / "index.html").write_text("<h1>欢迎</h1>", encoding="utf-8")
-    error = await create({"url": f"{blog.base_url}/welcome"})
+    error = await create_post({"url": f"{blog.base_url}/welcome"})
     assert "the reply is not one of WordPress's; set drafts.url to the site's home" in error
 
 
-async def test_the_text_is_kept_when_the_site_is_down(create, tmp_path):
-    error = await create({"url": f"http://127.0.0.1:{free_port()}"})
+async def test_the_text_is_kept_when_the_site_is_down(create_post, tmp_path):
+    error = await create_post({"url": f"http://127.0.0.1:{free_port()}"})
     [kept] = (tmp_path / "drafts" / "blog").glob("*.md")
     assert "WordPress did not answer" in error
     assert f"The text is kept in {kept}" in error

@@ -1,10 +1,11 @@
 """Typecho's XML-RPC interface on loopback, with the replies and the quirks that were seen on Typecho 1.3."""
 
 import html
-import threading
 import xmlrpc.client
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.thread_server import ThreadServer
 
 PASSWORD = "made-up & <pass>"
 MARKDOWN_MARK = "<!--markdown-->"
@@ -24,10 +25,11 @@ class Post:
     tags: tuple[str, ...] = ()
 
 
-class TypechoStandIn:
+class TypechoStandIn(ThreadServer):
     """`with TypechoStandIn() as blog:`. Each role has one account, which is named after it."""
 
     def __init__(self):
+        super().__init__(_Handler)
         self.posts = []
         self.tags = []
         self.methods = []
@@ -38,17 +40,6 @@ class TypechoStandIn:
         """What a plugin prints before every reply."""
         self.loses_reply_to = None
         """A method that takes effect, and whose connection is then dropped."""
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.stand_in = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
     def answer(self, path, body):
         """Return the status and the text of the reply to a request, or None if the reply is lost."""
@@ -107,7 +98,7 @@ def _listed(post):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        reply = self.server.stand_in.answer(self.path, body)
+        reply = self.server.answer(self.path, body)
         if reply is None:
             return
         status, text = reply

@@ -7,7 +7,7 @@ import random
 import sqlite3
 import threading
 from contextlib import asynccontextmanager, closing, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 from PIL import Image
@@ -16,17 +16,18 @@ from tests.storage.seaweed import Seaweed
 from tests.support.blogs import blog_site, post
 from tests.support.http import HttpServer
 from tests.support.hub import open_hub, write_config
+from tests.support.thread_server import ThreadServer
 
 pytestmark = pytest.mark.anyio
 
 
-class Host(ThreadingHTTPServer):
+class Host(ThreadServer):
     """Serves `files`: bytes, an address to redirect to, or None to keep silent."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.name = f"127.0.0.1:{self.server_port}"
-        self.url, self.files, self.asked, self.closing = f"http://{self.name}/", {}, [], threading.Event()
+        super().__init__(Handler)
+        self.url += "/"
+        self.files, self.asked, self.closing = {}, [], threading.Event()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -50,10 +51,8 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def host():
     with Host() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.closing.set()
-        server.shutdown()
 
 
 other = host
@@ -174,13 +173,15 @@ async def test_a_picture_that_cannot_be_had_leaves_the_text_and_says_why(tmp_pat
 @pytest.mark.parametrize("way", ["directly", "by a redirect", "behind a login"])
 async def test_a_host_is_contacted_only_if_the_settings_name_it(tmp_path, host, other, way):
     other.files, host.files = {"a": plain("red")}, {"a": f"{other.url}a"}
-    url = {"directly": f"{other.url}a", "by a redirect": "a"}.get(way, f"http://{host.name}@{other.name}/a")
+    url = {"directly": f"{other.url}a", "by a redirect": "a"}.get(
+        way, f"http://{host.address}@{other.address}/a"
+    )
     async with gallery(tmp_path, url, base_url=host.url) as hub:
         reply, image = await look(hub)
     assert (image, other.asked, "image_hosts" in reply["hint"]) == (None, [], True)
 
     (tmp_path / "gallery.db").unlink()
-    async with gallery(tmp_path, url, base_url=host.url, image_hosts=[other.name]) as hub:
+    async with gallery(tmp_path, url, base_url=host.url, image_hosts=[other.address]) as hub:
         assert colour_of((await look(hub))[1]) == RED
 
 

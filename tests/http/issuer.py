@@ -1,15 +1,16 @@
 """Small HTTP servers in a thread: an OAuth issuer, and one that only records."""
 
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
+from tests.support.thread_server import ThreadServer
 
-class Recorder:
+
+class Recorder(ThreadServer):
     """Answers with `documents[path]` as JSON, and keeps each request's path, headers and body."""
 
     def __init__(self):
@@ -29,16 +30,7 @@ class Recorder:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(Handler)
 
 
 def new_key(algorithm):

@@ -1,11 +1,11 @@
 """TLS and a login in front of a real OpenSearch, whose conda-forge build has no security plugin."""
 
 import http.client
-import threading
 from contextlib import closing, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from tests.support.daemon import HOST
+from tests.support.thread_server import ThreadServer
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -37,13 +37,7 @@ class _Handler(BaseHTTPRequestHandler):
 @contextmanager
 def proxy_to(node, *, authorization=None, tls=None, reply=None):
     """It serves the node below `/search`, and notes `paths`. A `reply` is given in the node's place."""
-    with ThreadingHTTPServer((HOST, 0), _Handler) as proxy:
+    with ThreadServer(_Handler, tls) as proxy:
         proxy.node, proxy.authorization, proxy.reply, proxy.paths = node, authorization, reply, []
-        proxy.url = f"{'https' if tls else 'http'}://{HOST}:{proxy.server_port}/search"
-        if tls:
-            proxy.socket = tls.wrap_socket(proxy.socket, server_side=True)
-        threading.Thread(target=proxy.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            yield proxy
-        finally:
-            proxy.shutdown()
+        proxy.url += "/search"
+        yield proxy

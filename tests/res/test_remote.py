@@ -2,8 +2,7 @@ import gzip
 import json
 import logging
 import ssl
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 import trustme
@@ -12,6 +11,7 @@ from sitehub_core import Item, RefusedError, SourceError
 from sitehub_core.model.source import load_items
 from sitehub_res import ResSettings, ResSource
 from tests.support.sources import versions_of
+from tests.support.thread_server import ThreadServer
 
 pytestmark = pytest.mark.anyio
 
@@ -43,12 +43,9 @@ def web(tmp_path, monkeypatch):
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
     monkeypatch.setenv("no_proxy", "*")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
+    with ThreadServer(Handler, context) as server:
         server.pages, server.statuses = {"/index.json": page("甲")}, []
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -1,11 +1,12 @@
 """A small blog in a theme that no generator has, and a server that shows a folder and remembers its visitors."""
 
 import random
-import threading
 import time
 import zlib
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import quote, unquote, urlsplit
+
+from tests.support.thread_server import ThreadServer
 
 SUBJECTS = ("缓存策略", "消息队列", "数据备份", "日志收集", "容器编排", "负载均衡")
 _CHARACTERS = "山水云风雨雪花草树木石土江河湖海日月星光春夏秋冬东西南北远近高低深浅明暗冷暖清静"
@@ -67,14 +68,13 @@ def build(root):
     return root
 
 
-class Server(ThreadingHTTPServer):
+class Server(ThreadServer):
     """`answer` may give a status, headers and a body for a path, in place of its file."""
 
-    daemon_threads = True
-
     def __init__(self, root):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.root, self.url = root, f"http://127.0.0.1:{self.server_port}/"
+        super().__init__(_Handler)
+        self.root = root
+        self.url += "/"
         self.answer = lambda path: None
         self.last_modified = ""
         """If set, every file has this date and no ETag."""
@@ -83,14 +83,6 @@ class Server(ThreadingHTTPServer):
         self.raw_pages = {}
         """Pages by their address exactly as it must be requested."""
         self.asked, self.times, self.statuses = [], [], []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
