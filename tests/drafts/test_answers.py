@@ -76,3 +76,21 @@ async def test_while_the_forum_is_down_the_answer_is_kept(tmp_path, config):
     [kept] = (tmp_path / "drafts/qa").iterdir()
     assert error.endswith(f"The text is kept in {kept}")
     assert kept.read_text(encoding="utf-8").endswith("调大 `max_size`。\n")
+
+
+async def test_the_kept_copy_does_not_pass_for_the_draft_once_the_forum_is_back(tmp_path, config):
+    forum = (tmp_path / "qa.db").rename(tmp_path / "away.db")
+    await call_once(config, "create_answer_draft", **ANSWER)
+    forum.rename(tmp_path / "qa.db")
+    reply = await call_once(config, "create_answer_draft", **ANSWER)
+    assert reply["created"]
+    assert "https://qa.example.com/q/1" in Path(reply["path"]).read_text(encoding="utf-8")
+
+
+async def test_the_same_answer_makes_no_second_file_after_its_question_is_retitled(tmp_path, config):
+    first = await call_once(config, "create_answer_draft", **ANSWER)
+    with closing(sqlite3.connect(tmp_path / "qa.db")) as database, database:
+        database.execute("UPDATE questions SET title = '已解决' WHERE id = 1")
+    again = await call_once(config, "create_answer_draft", **ANSWER)
+    assert again["question"]["title"] == "已解决"
+    assert (again["path"], again["created"]) == (first["path"], False)

@@ -53,12 +53,12 @@ class Draft:
     @property
     def file_name(self) -> str:
         """A name for the draft's file that is safe on any system, and that no other draft has."""
-        return f"{self.slug}-{self.short_key}.md"
+        return self.slug + self.file_suffix
 
     @property
-    def short_key(self) -> str:
-        """A shorter form of `key`, for a file's name."""
-        return short_hash(self.key)
+    def file_suffix(self) -> str:
+        """The end of `file_name`, by which the file is found again. The start changes if a question is retitled."""
+        return f"-{short_hash(self.key)}.md"
 
     def next_number(self) -> int | None:
         """Return the number that an issue gets unless a waiting draft has it, or None for a post or an answer."""

@@ -18,7 +18,13 @@ from sitehub_core.drafts.issue_layout import IssueLayout
 from sitehub_core.drafts.issues import ProposedIssue
 from sitehub_core.drafts.link_check import DraftLink, LinkReport, check_links, links_in
 from sitehub_core.drafts.own_sites import OwnSite
-from sitehub_core.drafts.posts import MAX_QUOTED_CHARS, Question, compose_answer, compose_post
+from sitehub_core.drafts.posts import (
+    MAX_QUOTED_CHARS,
+    Question,
+    compose_answer,
+    compose_answer_without_question,
+    compose_post,
+)
 from sitehub_core.drafts.settings import DraftingSiteSettings, DraftSettings
 from sitehub_core.drafts.targets.base import RETRY_ADVICE, DraftReply, Target
 from sitehub_core.drafts.targets.folder import FolderTarget
@@ -108,7 +114,7 @@ class Drafter:
         if question_id in ("", CONTENTS_ID):
             raise RequestError("question_id is required; give the id of a result from the forum")
         content = read_content(arguments)
-        unread = compose_answer(self.site.code, Question(question_id, f"Question {question_id}"), content)
+        unread = compose_answer_without_question(self.site.code, question_id, content)
         async with self._keeping_on_failure(None if is_preview else unread, _READING_TIME_S):
             question = await self._read_question(question_id)
         draft = compose_answer(self.site.code, question, content)

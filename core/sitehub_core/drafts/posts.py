@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sitehub_core.content.markdown_events import too_complex_reason
@@ -74,3 +74,12 @@ def compose_answer(site: str, question: Question, content: str) -> Draft:
     body = f"{quote}\n\n---\n\n{content}"
     subject_key = short_hash([site, question.id])
     return Draft("answer", question.title, body, subject_key, short_hash(content), fields=fields)
+
+
+def compose_answer_without_question(site: str, question_id: str, content: str) -> Draft:
+    """Return the copy of an answer that is kept if its question cannot be read.
+
+    It has a key of its own, so that the full draft is still made once the forum is back.
+    """
+    draft = compose_answer(site, Question(question_id, f"Question {question_id}"), content)
+    return replace(draft, subject_key=short_hash([site, question_id, "unread"]))

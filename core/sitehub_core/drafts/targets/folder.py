@@ -88,7 +88,7 @@ class FolderTarget(Target):
         if is_hidden:
             name = f".{name}"
 
-        earlier = [other for other in names if other.endswith(draft.file_name)]
+        earlier = [other for other in names if other.endswith(draft.file_suffix)]
         if draft.numbering:  # A copy that was kept while the newsletter could not be read has no number.
             earlier = [other for other in earlier if ISSUE_FILE.fullmatch(other)]
         text = write_markdown(draft, number, conventions, today)
@@ -138,7 +138,7 @@ def _choose_number(draft: Draft, names: Sequence[str]) -> int | None:
         return None
     drafts = [match for match in map(ISSUE_FILE.fullmatch, names) if match]
     for other in drafts:
-        if other[0].endswith(draft.file_name):
+        if other[0].endswith(draft.file_suffix):
             return int(other["number"])
     for other in drafts:
         is_waiting = int(other["number"]) > draft.numbering.last_number

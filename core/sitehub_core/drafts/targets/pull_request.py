@@ -241,8 +241,7 @@ class _Submission:
         """Return the file that holds this draft. A post's name tells, but for an issue only the content does."""
         for file in files:
             if self._draft.numbering is None:
-                # The start of an answer's name is the question's title, which its asker can edit.
-                is_this_draft = file.name.endswith(f"-{self._draft.short_key}.md")
+                is_this_draft = file.name.endswith(self._draft.file_suffix)
             else:
                 number = _issue_number(_ISSUE_FILE_NAME, file.name)
                 is_this_draft = number is not None and _is_blob_of(self._file.text(number), file.sha)
