@@ -15,8 +15,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_collection_finish():
-    # A full garbage collection over all that is imported by now takes 0.2 s, out of any test's short deadline.
+@pytest.fixture(scope="module", autouse=True)
+def short_garbage_collections():
+    """Exempt what earlier modules imported and kept. Scanning it takes up to 0.3 s, out of a test's short deadline."""
     gc.collect()
     gc.freeze()
 
