@@ -1,6 +1,7 @@
-"""The servers that can write: the drafts server for all sites, and a site's own server with its drafting tool."""
+"""What can write: the drafts server for all sites, and the drafting tool of a site's own server."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import asdict
 
 from sitehub_core.drafts.drafter import Drafter, DraftingSite
@@ -11,8 +12,8 @@ from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.wire import RELEASE, CallMeta, SiteStatus
 from sitehub_core.serving.draft_tools import build_draft_tools
-from sitehub_core.serving.site_server import build_site_server
-from sitehub_core.serving.tools import ToolServer
+from sitehub_core.serving.server import ToolServer
+from sitehub_core.serving.tools import TextTool
 from sitehub_core.site.site import Site
 from sitehub_core.site.tools import SiteTools
 from sitehub_gateway.config import Config
@@ -52,15 +53,15 @@ def build_drafts_server(hub: Hub, *, runs_hub: bool = True) -> ToolServer:
     own_sites = [_HubSite(site) for site in hub.sites.values() if site.is_ours]
     drafters = [Drafter(site, own_sites) for site in drafting_sites(hub.config) if site.code in hub.sites]
     tools = build_draft_tools(drafters, takes_site=True)
-    lifespan = (lambda _: hub.running()) if runs_hub else None
-    return ToolServer(DRAFTS_NAME, _INSTRUCTIONS, tools=tools, lifespan=lifespan)
+    lifespan = hub.running if runs_hub else nullcontext
+    return ToolServer(DRAFTS_NAME, _INSTRUCTIONS, tools, lifespan=lifespan)
 
 
-def build_own_server(config: Config, site: Site) -> ToolServer:
-    """Build one site's own server for clients to call. It can draft if the site has a `drafts` table."""
+def own_draft_tools(config: Config, site: Site) -> list[TextTool]:
+    """Build the drafting tool of one site's own server. There is none unless the site has a `drafts` table."""
     own_sites = [_LocalSite(site)]
     drafters = [Drafter(each, own_sites) for each in drafting_sites(config) if each.settings.drafts]
-    return build_site_server(site, own_tools=True, draft_tools=build_draft_tools(drafters, takes_site=False))
+    return build_draft_tools(drafters, takes_site=False)
 
 
 class _HubSite(OwnSite):

@@ -1,10 +1,7 @@
 """The gateway's prompts, which lead an assistant through research and through the three jobs of drafting."""
 
-from typing import Any
-
-from fastmcp import FastMCP
-
 from sitehub_core.model.source import DraftKind
+from sitehub_core.serving.server import Prompt
 from sitehub_gateway.hub import Hub
 
 _DEFAULT_GATHER_PERIOD = "7d"
@@ -66,23 +63,14 @@ If you do not have the tool {tool}, give me the draft as Markdown, and tell me t
 entry: `hex-site-hub client-config CLIENT --drafts`."""
 
 
-def add_prompts(server: FastMCP[Any], hub: Hub) -> None:
-    """Add the four prompts to a server. Clients see their docstrings as descriptions."""
+def build_prompts(hub: Hub) -> list[Prompt]:
+    """Build the four prompts, for a hub's sites."""
 
-    @server.prompt(name="research")
-    def research(subject: str) -> str:
-        """Research a subject across the sites, with citations."""
-        return _RESEARCH.format(subject=subject)
-
-    @server.prompt(name="gather_week")
-    def gather_week(since: str = _DEFAULT_GATHER_PERIOD) -> str:
-        """Gather the week's new items, and draft the newsletter's next issue."""
+    def gather_week(since: str) -> str:
         steps = _GATHER_WEEK.format(since=since or _DEFAULT_GATHER_PERIOD, site=_first_site(hub, "issue"))
         return steps + _DRAFTING_RULES.format(tool="create_weekly_draft")
 
-    @server.prompt(name="answer_questions")
-    def answer_questions(subject: str = "") -> str:
-        """Draft answers to the forum's unanswered questions, from what the sites already say."""
+    def answer_questions(subject: str) -> str:
         about = ""
         arguments = 'state="unanswered" and limit=10'
         if subject:
@@ -91,11 +79,37 @@ def add_prompts(server: FastMCP[Any], hub: Hub) -> None:
         steps = _ANSWER_QUESTIONS.format(about=about, arguments=arguments)
         return steps + _DRAFTING_RULES.format(tool="create_answer_draft")
 
-    @server.prompt(name="draft_post")
-    def draft_post(subject: str, site: str = "") -> str:
-        """Draft a post on a subject, from the sites' own material and in their manner."""
+    def draft_post(subject: str, site: str) -> str:
         steps = _DRAFT_POST.format(subject=subject, site=site or _first_site(hub, "post"))
         return steps + _DRAFTING_RULES.format(tool="create_post_draft")
+
+    return [
+        Prompt(
+            "research",
+            "Research a subject across the sites, with citations.",
+            _RESEARCH.format,
+            required=["subject"],
+        ),
+        Prompt(
+            "gather_week",
+            "Gather the week's new items, and draft the newsletter's next issue.",
+            gather_week,
+            optional=["since"],
+        ),
+        Prompt(
+            "answer_questions",
+            "Draft answers to the forum's unanswered questions, from what the sites already say.",
+            answer_questions,
+            optional=["subject"],
+        ),
+        Prompt(
+            "draft_post",
+            "Draft a post on a subject, from the sites' own material and in their manner.",
+            draft_post,
+            required=["subject"],
+            optional=["site"],
+        ),
+    ]
 
 
 def _first_site(hub: Hub, kind: DraftKind) -> str:

@@ -11,7 +11,8 @@ from sitehub_core.model.replies import Reply, dumps
 from sitehub_core.model.requests import ReadRequest, SearchRequest
 from sitehub_core.model.tool_schemas import text_property
 from sitehub_core.model.wire import CallMeta
-from sitehub_core.serving.tools import TextTool, ToolServer
+from sitehub_core.serving.server import ToolServer
+from sitehub_core.serving.tools import TextTool
 from sitehub_core.text.addresses import read_address
 from sitehub_gateway.config.model import APP_NAME
 from sitehub_gateway.hub import Hub
@@ -67,7 +68,7 @@ def build_research(hub: Hub) -> ToolServer:
     """Build the MCP server with the `search` and `fetch` tools. The server does not start the hub; its caller must."""
     tools = [_build_search(hub), _build_fetch(hub)]
     site_names = ", ".join(site.config.name for site in hub.sites.values())
-    return ToolServer(f"{APP_NAME}-research", _INSTRUCTIONS.format(names=site_names), tools=tools)
+    return ToolServer(f"{APP_NAME}-research", _INSTRUCTIONS.format(names=site_names), tools)
 
 
 def _build_search(hub: Hub) -> TextTool:
@@ -84,7 +85,7 @@ def _build_search(hub: Hub) -> TextTool:
             output["errors"] = errors
         return Reply(dumps(output))
 
-    return TextTool.of(
+    return TextTool(
         "search",
         _SEARCH_DESCRIPTION,
         {"query": text_property("Key terms, Chinese or English")},
@@ -101,7 +102,7 @@ def _build_fetch(hub: Hub) -> TextTool:
         citation_id = arguments.keyword("id", _MAX_ID_CHARS)
         return Reply(dumps(await _read_whole_item(hub, citation_id, call)))
 
-    return TextTool.of(
+    return TextTool(
         "fetch",
         _FETCH_DESCRIPTION,
         {"id": text_property("A search result's id")},

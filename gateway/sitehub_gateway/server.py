@@ -1,17 +1,20 @@
 """The gateway's MCP server, with exactly three tools, one resource and four prompts."""
 
+from contextlib import nullcontext
+
 from sitehub_core.model import tool_schemas
 from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.limits import DEFAULT_RESULTS_PER_SITE
 from sitehub_core.model.replies import Reply
 from sitehub_core.model.tool_schemas import JsonSchema
 from sitehub_core.model.wire import CallMeta
+from sitehub_core.serving.server import JsonResource, ToolServer
 from sitehub_core.serving.site_server import READ_DESCRIPTION
-from sitehub_core.serving.tools import TextTool, ToolServer
+from sitehub_core.serving.tools import TextTool
 from sitehub_gateway.config.model import APP_NAME, SiteConfig
 from sitehub_gateway.hub import Hub
 from sitehub_gateway.hub.overview import overview_of
-from sitehub_gateway.prompts import add_prompts
+from sitehub_gateway.prompts import build_prompts
 
 _MAX_SITES_DESCRIPTION_CHARS = 500
 
@@ -44,17 +47,16 @@ def build_gateway(hub: Hub, *, runs_hub: bool = True) -> ToolServer:
     By default the server starts the hub when it starts, and stops the hub when it stops. Pass `runs_hub=False` if
     another server does that.
     """
-    tools = list(build_gateway_tools(hub).values())
-    lifespan = (lambda _: hub.running()) if runs_hub else None
-    server = ToolServer(APP_NAME, _instructions(hub), tools=tools, lifespan=lifespan)
-    add_prompts(server, hub)
-
-    @server.resource("hub://overview", name="overview", mime_type="application/json")
-    async def overview() -> str:
-        """Each site's size, newest items and health."""
-        return await overview_of(hub)
-
-    return server
+    description = "Each site's size, newest items and health."
+    overview = JsonResource("hub://overview", "overview", description, lambda _: overview_of(hub))
+    return ToolServer(
+        APP_NAME,
+        _instructions(hub),
+        list(build_gateway_tools(hub).values()),
+        prompts=build_prompts(hub),
+        resources=[overview],
+        lifespan=hub.running if runs_hub else nullcontext,
+    )
 
 
 def _instructions(hub: Hub) -> str:
@@ -95,7 +97,7 @@ def _build_search_content(hub: Hub) -> TextTool:
         **tool_schemas.without_descriptions(tool_schemas.SHARED_SEARCH_PROPERTIES),
         **tool_schemas.PAGING_PROPERTIES,
     }
-    return TextTool.of(
+    return TextTool(
         "search_content", _SEARCH_CONTENT_DESCRIPTION, properties, required=["site"], handler=search_content
     )
 
@@ -116,7 +118,7 @@ def _build_search_all(hub: Hub) -> TextTool:
         "sites": tool_schemas.text_property(sites_description[:_MAX_SITES_DESCRIPTION_CHARS]),
         "limit": tool_schemas.PER_SITE_LIMIT,
     }
-    return TextTool.of("search_all", _SEARCH_ALL_DESCRIPTION, properties, required=[], handler=search_all)
+    return TextTool("search_all", _SEARCH_ALL_DESCRIPTION, properties, required=[], handler=search_all)
 
 
 def _build_get_content(hub: Hub) -> TextTool:
@@ -129,7 +131,7 @@ def _build_get_content(hub: Hub) -> TextTool:
 
     site_property = {**_site_property(hub), "description": "Needed for a bare id, and for /"}
     properties = {"site": site_property, **tool_schemas.READ_PROPERTIES}
-    return TextTool.of("get_content", READ_DESCRIPTION, properties, required=["item_id"], handler=get_content)
+    return TextTool("get_content", READ_DESCRIPTION, properties, required=["item_id"], handler=get_content)
 
 
 def _site_property(hub: Hub) -> JsonSchema:

@@ -9,8 +9,8 @@ from sitehub_core.serving.http.app import HttpApp
 from sitehub_core.serving.http.endpoints import Endpoints
 from sitehub_core.serving.http.oauth import OAuthResourceServer
 from sitehub_core.serving.http.scopes import grants_scope
+from sitehub_core.serving.own_server import OwnServer
 from sitehub_core.serving.settings import AuthSettings, HttpSettings, OAuthSettings
-from sitehub_core.serving.tools import ToolServer
 from tests.http.hub import message
 from tests.support.http import bearer
 
@@ -23,7 +23,7 @@ WRITE = f"api://{APP}/write"
 
 @asynccontextmanager
 async def open_hub(issuer):
-    server = ToolServer("notes", "")
+    server = OwnServer("notes", "")
     server.tool(lambda: "read", name="look", annotations={"readOnlyHint": True})
     server.tool(lambda: "written", name="save")
     endpoints = Endpoints(server, dict)

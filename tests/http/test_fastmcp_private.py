@@ -7,7 +7,7 @@ from mcp import Client
 from mcp.server import Server
 
 from sitehub_core.serving.fastmcp_private import sdk_server
-from sitehub_core.serving.tools import ToolServer
+from sitehub_core.serving.own_server import OwnServer
 
 
 @pytest.mark.anyio
@@ -20,7 +20,7 @@ async def test_the_sdk_server_inside_fastmcp_has_its_tools_and_shares_one_lifesp
         yield
         events.append("stopped")
 
-    server = ToolServer("sample", "", lifespan=lifespan)
+    server = OwnServer("sample", "", lifespan=lifespan)
     server.tool(lambda: "hello", name="greet")
     inner = sdk_server(server)
     assert isinstance(inner, Server)

@@ -22,15 +22,14 @@ from sitehub_core.serving.http.endpoints import Endpoints
 from sitehub_core.serving.http.listener import listen
 from sitehub_core.serving.http.runner import serve_http
 from sitehub_core.serving.settings import AuthSettings, HttpSettings
-from sitehub_core.serving.site_server import build_site_server
-from sitehub_core.serving.stdio import serve_stdio
+from sitehub_core.serving.own_server import build_own_server
 from sitehub_core.site.site import Site, SiteOptions
 from tests.http.writing_kind import WritingSource
 
 site = Site("notes", WritingSource(WritingSource.settings_class()), SiteOptions(Path(sys.argv[1])))
-server = build_site_server(site, own_tools=True)
+server = build_own_server(site, [])
 if len(sys.argv) == 2:
-    serve_stdio(server)
+    server.serve_on_stdio()
 http, auth = HttpSettings(port=sys.argv[2]), AuthSettings(**{auth!r})
 endpoints = Endpoints(server, dict, research=server)
 serve_http(listen(http, auth), lambda _: endpoints, http, auth)

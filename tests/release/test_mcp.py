@@ -11,6 +11,9 @@ from tests.release.installation import CURRENT, environment
 from tests.release.serving import HELLO, message
 from tests.release.snapshot import SITES
 
+# The changelog lists this: the gateway announced FastMCP's default extension, for apps, and had no app.
+UNUSED_EXTENSIONS = ".result.capabilities.extensions"
+
 
 def check_tools(snapshot, name, server):
     tools = server.listed("tools")
@@ -38,7 +41,8 @@ def check_routes(snapshot, name, server):
     for old in snapshot.records("routes", server=name):
         status, body = server.visit(*old["request"])
         assert status == old["status"], old["request"]
-        assert list(lost_keys(old["body"], body)) == [], old["request"]
+        lost = [key for key in lost_keys(old["body"], body) if not key.startswith(UNUSED_EXTENSIONS)]
+        assert lost == [], old["request"]
 
 
 def check_sse(server):

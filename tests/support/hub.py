@@ -10,7 +10,6 @@ import anyio
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from sitehub_core.serving.fastmcp_private import sdk_server
 from sitehub_gateway.config import load_config
 from sitehub_gateway.drafting import build_drafts_server
 from sitehub_gateway.hub import Hub
@@ -72,7 +71,7 @@ class Caller:
 @asynccontextmanager
 async def open_hub(config):
     """A gateway in this process: quick to start."""
-    async with Client(sdk_server(build_gateway(Hub.of(load_config(config))))) as client:
+    async with Client(build_gateway(Hub.of(load_config(config))).sdk) as client:
         yield Caller(client)
 
 
@@ -80,7 +79,7 @@ async def open_hub(config):
 async def open_drafts(config):
     """A drafts server in this process: quick to start."""
     hub = Hub.of(load_config(config, own_tools=True))
-    async with Client(sdk_server(build_drafts_server(hub))) as client:
+    async with Client(build_drafts_server(hub).sdk) as client:
         yield Caller(client)
 
 

@@ -14,7 +14,8 @@ META_KEY = "hex-site-hub"
 STATUS_URI = "site://status"
 WIRE_VERSION = 3
 """The version of these messages and of a site's tool arguments. Increment it whenever either changes."""
-RELEASE = f"{version('hex-site-hub')}/{WIRE_VERSION}"
+VERSION = version("hex-site-hub")
+RELEASE = f"{VERSION}/{WIRE_VERSION}"
 """The package's version plus `WIRE_VERSION`. A gateway works only with site servers that have the same value."""
 
 OTHER_RELEASE = (

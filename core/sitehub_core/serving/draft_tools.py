@@ -120,7 +120,7 @@ def _build_tool(definition: _Definition, drafters: Sequence[Drafter], *, takes_s
         if drafters[0].site.kind != "issue":
             required.insert(0, "site")
     description = definition.description + _COMMON_DESCRIPTION
-    return TextTool.of(definition.name, description, properties, required, create, annotations=_ANNOTATIONS)
+    return TextTool(definition.name, description, properties, required, create, annotations=_ANNOTATIONS)
 
 
 def _choose_drafter(name: str, drafters: Sequence[Drafter], tool_name: str) -> Drafter:

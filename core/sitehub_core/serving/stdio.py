@@ -19,12 +19,10 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, cast
 
 import anyio
-from fastmcp import FastMCP
-from fastmcp.server.context import set_transport
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from sitehub_core.serving.fastmcp_private import sdk_server
+from sitehub_core.serving.server import McpServer
 
 _SHUTDOWN_GRACE_S = 3.0
 """How long the server may take to stop after stdin closes, before the process is ended by force."""
@@ -59,7 +57,7 @@ def arrived_at() -> float:
     return _arrived_at.get(None) or time.monotonic()
 
 
-def serve_stdio(server: FastMCP[Any]) -> None:
+def serve_stdio(server: McpServer) -> None:
     """Serve MCP on stdin and stdout until the client disconnects, then end the process.
 
     The function never returns, because a thread that is blocked on a dead source would keep a normal exit waiting.
@@ -74,7 +72,7 @@ def serve_stdio(server: FastMCP[Any]) -> None:
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD_ALLOCATIONS)
     writer = _ReplyWriter(pipes.replies)
-    anyio.run(_serve, sdk_server(server), pipes.requests, writer)
+    anyio.run(_serve, server.sdk, pipes.requests, writer)
     writer.finish()
     with suppress(OSError):
         sys.stderr.flush()
@@ -97,7 +95,6 @@ def _take_over_stdio() -> _ClientPipes:
 
 async def _serve(server: Server[Any], requests_fd: int, writer: "_ReplyWriter") -> None:
     """Run an MCP server on the client's pipes until the client closes stdin."""
-    set_transport("stdio")
     # The SDK asks for async files, but only iterates over the first, and writes and flushes the second.
     stdin = cast(Any, _read_lines(requests_fd))
     stdout = cast(Any, writer)

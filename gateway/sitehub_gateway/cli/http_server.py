@@ -66,13 +66,14 @@ def serve_drafts(listener: socket.socket, http: HttpSettings, config: Config) ->
 
 def serve_site(listener: socket.socket, http: HttpSettings, config: Config, site: Site) -> NoReturn:
     """Serve one site's own MCP server over HTTP until a signal ends the process."""
-    from sitehub_gateway.drafting import build_own_server
+    from sitehub_core.serving.own_server import build_own_server
+    from sitehub_gateway.drafting import own_draft_tools
 
     async def health() -> dict[str, SiteStatus]:
         status = await SiteTools(site).status(CallMeta())
         return {site.code: status}
 
-    endpoints = Endpoints(build_own_server(config, site), health)
+    endpoints = Endpoints(build_own_server(site, own_draft_tools(config, site)), health)
 
     def endpoints_if_allowed(sites: AllowedSites) -> Endpoints | None:
         is_allowed = sites is None or site.code.lower() in sites

@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from pydantic import SecretStr
 
-from sitehub_core.serving.site_server import build_memory_server
+from sitehub_core.serving.site_server import build_site_server
 from sitehub_core.site.site import Site
 from sitehub_gateway.clients.errors import MAX_WIRE_BYTES, TOO_LARGE, UNREACHABLE, ClientError
 from sitehub_gateway.clients.process import process_streams
@@ -46,7 +46,7 @@ def _mcp_client(server: Any) -> Client:
 
 def in_memory(site: Site) -> Dial:
     """Return a `Dial` for a site whose server runs in this process."""
-    return lambda: _mcp_client(build_memory_server(site))
+    return lambda: _mcp_client(build_site_server(site).sdk)
 
 
 def child_process(

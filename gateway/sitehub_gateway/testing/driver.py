@@ -16,7 +16,6 @@ from mcp.types import TextContent
 
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.limits import MAX_REPLY_CHARS
-from sitehub_core.serving.fastmcp_private import sdk_server
 from sitehub_gateway.clients.factory import child_command
 from sitehub_gateway.config import Config, HubSettings
 from sitehub_gateway.config.loading import load_site_config
@@ -110,7 +109,7 @@ def _build_config(table: Mapping[str, Any], folder: Path) -> Config:
 async def _connect(config: Config) -> AsyncIterator[Client]:
     """Start a gateway in this process, and yield an MCP client of it once the site has finished building its index."""
     hub = Hub.of(config)
-    server = sdk_server(build_gateway(hub))
+    server = build_gateway(hub).sdk
     async with Client(server) as client:
         with anyio.fail_after(_TIMEOUT_S):
             while await _is_building(hub):

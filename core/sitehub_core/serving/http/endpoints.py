@@ -10,12 +10,10 @@ from starlette.types import Receive, Scope, Send
 
 from sitehub_core.model.wire import SiteStatus
 from sitehub_core.serving.caller import AllowedSites, Caller
-from sitehub_core.serving.fastmcp_private import sdk_server
-from sitehub_core.serving.gate import is_read_only
 from sitehub_core.serving.http.errors import HttpError
 from sitehub_core.serving.http.middleware import request_prefix
 from sitehub_core.serving.http.paths import MESSAGES_PATH, RESEARCH_PATH
-from sitehub_core.serving.tools import ToolServer
+from sitehub_core.serving.server import McpServer
 
 HealthCheck = Callable[[], Awaitable[Mapping[str, SiteStatus]]]
 """A function that returns the status of each site, by code."""
@@ -26,7 +24,7 @@ _READINESS_FIELDS = {"state", "items", "progress", "error", "as_of"}
 class Endpoints:
     """The ASGI handlers for callers who may see the same sites: MCP over streamable HTTP and SSE, and `/readyz`."""
 
-    def __init__(self, server: ToolServer, health: HealthCheck, research: ToolServer | None = None) -> None:
+    def __init__(self, server: McpServer, health: HealthCheck, research: McpServer | None = None) -> None:
         self._server = server
         self._research_server = research
         self._health = health
@@ -50,10 +48,9 @@ class Endpoints:
 
     async def has_writing_tool(self) -> bool:
         """Return whether the main MCP server has any tool that is not marked read-only."""
-        tools = await self._server.list_tools()
-        return not all(is_read_only(tool) for tool in tools)
+        return bool(await self._server.writing_tools())
 
-    def server_at(self, path: str) -> ToolServer:
+    def server_at(self, path: str) -> McpServer:
         """Return the MCP server that handles tool calls at a URL path: the research server or the main one."""
         if path == RESEARCH_PATH and self._research_server:
             return self._research_server
@@ -72,7 +69,7 @@ class Endpoints:
         """Open an SSE session with the main MCP server, and serve it until the client disconnects."""
         # The transport tells the client to post its messages to `root_path` followed by `/messages/`.
         scope["root_path"] = request_prefix(scope).link_base
-        server = sdk_server(self._server)
+        server = self._server.sdk
         async with self._sse.connect_sse(scope, receive, send) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
@@ -95,10 +92,10 @@ class Endpoints:
         await response(scope, receive, send)
 
 
-def _streamable_transport(server: ToolServer) -> StreamableHTTPSessionManager:
+def _streamable_transport(server: McpServer) -> StreamableHTTPSessionManager:
     # With no sessions, any replica can take any request, and a restart loses nothing.
     return StreamableHTTPSessionManager(
-        sdk_server(server), stateless=True, json_response=True, json_cancel_on_disconnect=True
+        server.sdk, stateless=True, json_response=True, json_cancel_on_disconnect=True
     )
 
 

@@ -1,6 +1,6 @@
 """HTTP middleware that answers 403 when a caller without write permission calls a tool that writes.
 
-The check is made here because the HTTP status must be sent before the transport runs the call. `ToolServer` checks
+The check is made here because the HTTP status must be sent before the transport runs the call. The server checks
 again just before each tool runs, so a call that this middleware misses still cannot write.
 """
 
@@ -13,11 +13,10 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sitehub_core.serving.caller import Caller, current_caller
-from sitehub_core.serving.gate import NEEDS_WRITE_KEY, may_call
+from sitehub_core.serving.gate import NEEDS_WRITE_KEY
 from sitehub_core.serving.http.endpoints import EndpointsBySites
 from sitehub_core.serving.http.oauth import OAuthResourceServer
 from sitehub_core.serving.http.paths import SSE_PATH
-from sitehub_core.serving.tools import ToolServer
 
 _MAX_BODY_BYTES = 4 * 1024 * 1024
 """The size past which a request's body is not read here. The MCP transports refuse a longer body."""
@@ -42,7 +41,7 @@ class WriteGateMiddleware:
         request = _BufferedRequest(receive)
         tool_names = _called_tool_names(await request.read_body())
         server = self.endpoints.for_caller(caller).server_at(self.resource_path)
-        if await _may_call_all(server, caller, tool_names):
+        if tool_names.isdisjoint(await server.writing_tools()):  # The server reports an unknown name.
             await self.app(scope, request.replay, send)
             return
 
@@ -104,15 +103,3 @@ def _called_tool_names(body: bytearray) -> set[str]:
             case {"method": "tools/call", "params": {"name": str(name)}}:
                 names.add(name)
     return names
-
-
-async def _may_call_all(server: ToolServer, caller: Caller, tool_names: set[str]) -> bool:
-    """Return whether a caller may call every named tool. Unknown names pass here, and the server reports them."""
-    if len(tool_names) > 1:  # A batch may hold thousands of made-up names, and each would be a slow search.
-        known_names = {tool.name for tool in await server.list_tools()}
-        tool_names = tool_names & known_names
-    for name in tool_names:
-        tool = await server.get_tool(name)
-        if tool and not may_call(caller, tool):
-            return False
-    return True

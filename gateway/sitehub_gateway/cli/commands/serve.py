@@ -134,13 +134,13 @@ def site(
         from sitehub_gateway.cli.http_server import serve_site
 
         serve_site(listener, http_settings, config, local_site)
-    else:
+    elif parent_config:
         from sitehub_core.serving.site_server import build_site_server
         from sitehub_core.serving.stdio import serve_stdio
 
-        if parent_config:
-            serve_stdio(build_site_server(local_site))
-        else:
-            from sitehub_gateway.drafting import build_own_server
+        serve_stdio(build_site_server(local_site))
+    else:
+        from sitehub_core.serving.own_server import build_own_server
+        from sitehub_gateway.drafting import own_draft_tools
 
-            serve_stdio(build_own_server(config, local_site))
+        build_own_server(local_site, own_draft_tools(config, local_site)).serve_on_stdio()
