@@ -178,3 +178,53 @@ def test_a_link_stays_a_link_and_permissions_stay(write, file, tmp_path):
 def test_a_projects_file_can_be_named(command, tmp_path):
     done = command("client-config", "vscode", "--write", "--file", ".vscode/mcp.json")
     assert json.loads((tmp_path / ".vscode" / "mcp.json").read_bytes()) == done.json
+
+
+@pytest.mark.parametrize(
+    ("old_entry", "before"),
+    [
+        ({"args": ["serve", "--demo"]}, "the demo's made-up sites"),
+        ({"args": ["serve", "--config", "/old/hub.toml"]}, "the sites in /old/hub.toml"),
+        ({"args": ["serve", "--config=/old/hub.toml"]}, "the sites in /old/hub.toml"),
+        ({"args": ["serve"], "env": {"HUB_CONFIG": "/old/hub.toml"}}, "the sites in /old/hub.toml"),
+        ({"url": "https://me:hunter2@hub.test/hunter2?key=hunter2"}, "the server at https://hub.test"),
+        (
+            {"args": ["serve"], "env": {"MYSQL_DSN": "mysql://me:hunter2@db/blog"}},
+            "the sites that the hub finds with no --config, as set by MYSQL_DSN",
+        ),
+    ],
+)
+def test_a_change_of_sites_is_told_with_no_secret(write, file, config, old_entry, before):
+    file.write_text(json.dumps({"mcpServers": {"hex-site-hub": old_entry}}))
+
+    done = write()
+
+    assert f"other sites than before.\n  Before: {before}\n  Now:    the sites in {config}\n" in done.err
+    assert "hunter2" not in done.out + done.err
+
+
+def test_only_a_variable_that_chooses_sites_counts_as_a_change_of_sites(write, monkeypatch):
+    assert "other sites" not in write().err
+    monkeypatch.setenv("HUB_SITES__DOCS__TIMEOUT_S", "9")
+    assert "other sites" not in write().err
+    monkeypatch.setenv("HUB_ONLY", "docs")
+    assert "hub.toml, as set by HUB_ONLY\n" in write().err
+
+
+def test_drafts_says_that_the_kept_gateway_has_other_sites(write):
+    write("--demo")
+
+    assert "than hex-site-hub-drafts: the demo's made-up sites\n" in write("--drafts").err
+
+
+@pytest.mark.parametrize(("client", "text"), [("cursor", '{"a": 1}'), ("codex", "a = 1\n")])
+def test_two_new_entries_are_saved_with_one_backup(command, tmp_path, client, text):
+    file = tmp_path / "client" / "settings"
+    file.parent.mkdir()
+    file.write_text(text)
+
+    done = command("client-config", client, "--drafts", "--write", "--file", file)
+
+    assert "Wrote hex-site-hub and hex-site-hub-drafts to" in done.err
+    assert [backup.read_text() for backup in file.parent.glob("*.bak")] == [text]
+    assert '"serve"' in file.read_text() and '"drafts"' in file.read_text()

@@ -7,8 +7,16 @@ from typing import Any
 
 from sitehub_gateway.config.interpolation import leaves, variables_in
 from sitehub_gateway.config.model import HubSettings
-from sitehub_gateway.config.overrides import KEY_SEPARATOR, VariableUse, site_overrides
+from sitehub_gateway.config.overrides import (
+    KEY_SEPARATOR,
+    VariableUse,
+    normalise_variable_key,
+    site_overrides,
+)
 from sitehub_gateway.config.shortcuts import shortcuts_in_use
+
+SOURCE_KEYS = ("url", "command", "dsn", "hosts", "path", "base_url")
+"""The settings that may say where a site's content is. Of those that a site has, the first one does."""
 
 _MIN_TYPO_SIMILARITY = 0.8
 """How close a `HUB_` variable must be to a setting's name, by difflib's ratio, to be reported as a typo."""
@@ -26,6 +34,18 @@ def variables_in_use(raw_table: Mapping[str, Any], *, demo: bool = False) -> Ite
     yield from _referenced_variables(raw_table)
     yield from _hub_overrides()
     yield from site_overrides()
+
+
+def site_variables(code: str, *, with_shortcuts: bool) -> Iterator[VariableUse]:
+    """Yield each `HUB_SITES…` variable that may supply a setting of one site. Later variables override earlier ones.
+
+    With `with_shortcuts`, the site's variables such as DOCS_PATH come first.
+    """
+    shortcuts = shortcuts_in_use() if with_shortcuts else ()
+    for variable in (*shortcuts, *site_overrides()):
+        is_for_all_sites = len(variable.setting) == 1
+        if is_for_all_sites or normalise_variable_key(variable.setting[1]) == normalise_variable_key(code):
+            yield variable
 
 
 def _referenced_variables(raw_table: Mapping[str, Any]) -> Iterator[VariableUse]:

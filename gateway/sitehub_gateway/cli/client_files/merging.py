@@ -1,8 +1,9 @@
-"""Writing one server's entry into an MCP client's settings file, while keeping everything else in the file."""
+"""Writing servers' entries into an MCP client's settings file, while keeping everything else in the file."""
 
 import json
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,14 @@ _INDENTED_JSON_KEY = re.compile(r'^(?P<indent>[ \t]+)"', re.MULTILINE)
 
 @dataclass(frozen=True, slots=True)
 class MergedFile:
-    """The result of writing a server's entry into an MCP client's file."""
+    """The result of writing servers' entries into an MCP client's file. An entry may hold the user's secrets."""
 
-    entry: dict[str, Any]
-    """The entry as the file now has it. It may hold the user's secrets."""
-    changed: bool
+    entries: dict[str, dict[str, Any]]
+    """The entries as the file now has them, by name."""
+    old_entries: dict[str, dict[str, Any]]
+    """Those of the entries that the file already had, as they were."""
+    written: list[str]
+    """The names of the entries that were added or updated."""
     backup: Path | None = None
 
 
@@ -40,18 +44,18 @@ def format_entries(client: McpClient, fields_by_name: dict[str, dict[str, Any]])
     return json.dumps(document, ensure_ascii=False, indent=_DEFAULT_JSON_INDENT)
 
 
-def merge_entry(
-    file: Path, client: McpClient, name: str, fields: dict[str, Any], *, updates: bool = True
+def merge_entries(
+    file: Path, client: McpClient, fields_by_name: dict[str, dict[str, Any]], *, keep: Collection[str] = ()
 ) -> MergedFile:
-    """Add or update one server's entry in a client's settings file, and keep a backup of the old file.
+    """Add or update servers' entries in a client's settings file, in one save, and keep a backup of the old file.
 
-    Without `updates`, an entry that is there already stays as it is.
+    An entry whose name is in `keep` is added if it is missing, and otherwise stays as it is.
     If the file cannot be parsed or written, leave the file unchanged and raise `HubError`.
     """
     # Edit the target of a symbolic link, so that a link into a repository of dotfiles stays a link.
     path = Path(os.path.realpath(file))
     try:
-        return _merge_into_file(path, client, name, fields, updates=updates)
+        return _merge_into_file(path, client, fields_by_name, keep)
     except OSError as error:
         problem = f"cannot be changed ({error.strerror})"
     except json.JSONDecodeError as error:
@@ -66,25 +70,29 @@ def merge_entry(
 
 
 def _merge_into_file(
-    path: Path, client: McpClient, name: str, fields: dict[str, Any], *, updates: bool
+    path: Path, client: McpClient, fields_by_name: dict[str, dict[str, Any]], keep: Collection[str]
 ) -> MergedFile:
-    """Read a client's file, merge the entry into its servers, and write the file back if anything changed."""
+    """Read a client's file, merge the entries into its servers, and write the file back if anything changed."""
     old_bytes = path.read_bytes() if os.path.lexists(path) else b""
     encoding = json.detect_encoding(old_bytes)
     old_text = old_bytes.decode(encoding)
     document = _parse(old_text, is_toml=client.is_toml)
 
     servers = _ensure_servers_table(document, client.servers_key)
-    old_entry = servers.get(name)
-    if isinstance(old_entry, dict) and not updates:
-        return MergedFile(old_entry, changed=False)
-    entry = _merge_fields(old_entry, fields)
-    if entry == old_entry and encoding == "utf-8":
-        return MergedFile(entry, changed=False)
-    servers[name] = entry
+    old_entries = {name: servers[name] for name in fields_by_name if isinstance(servers.get(name), dict)}
+    written = []
+    for name, fields in fields_by_name.items():
+        if name in keep and name in old_entries:
+            continue
+        servers[name] = _merge_fields(old_entries.get(name), fields)
+        if servers[name] != old_entries.get(name) or encoding != "utf-8":
+            written.append(name)
+    entries = {name: servers[name] for name in fields_by_name}
+    if not written:
+        return MergedFile(entries, old_entries, written)
 
     if client.is_toml:
-        new_text = _edit_toml(old_text, document, client.servers_key, name)
+        new_text = _edit_toml(old_text, document, client.servers_key, written)
     else:
         new_text = _format_json_like(old_text, document)
     if "\r\n" in old_text:
@@ -93,7 +101,7 @@ def _merge_into_file(
     # where it cuts a string short, and that half must stay an escape.
     new_bytes = new_text.encode(errors="backslashreplace")
     backup = replace_file(path, new_bytes)
-    return MergedFile(entry, changed=True, backup=backup)
+    return MergedFile(entries, old_entries, written, backup)
 
 
 def _parse(text: str, *, is_toml: bool) -> Any:
@@ -130,8 +138,8 @@ def _merge_fields(old_entry: Any, fields: dict[str, Any]) -> dict[str, Any]:
     """
     if not isinstance(old_entry, dict):
         return fields
-    old_url = _server_url(old_entry)
-    is_same_server = old_url == _server_url(fields)
+    old_url = server_url(old_entry)
+    is_same_server = old_url == server_url(fields)
 
     dropped_keys = {*_TRANSPORT_KEYS, "env"}
     if not is_same_server:
@@ -151,7 +159,7 @@ def _merge_fields(old_entry: Any, fields: dict[str, Any]) -> dict[str, Any]:
     return entry
 
 
-def _server_url(entry: dict[str, Any]) -> str | None:
+def server_url(entry: dict[str, Any]) -> str | None:
     """Return the URL that a server's entry connects to, directly or through `mcp-remote`. None for a local server."""
     values = [entry.get("url"), entry.get("baseUrl")]
     arguments = entry.get("args")
@@ -170,24 +178,29 @@ def _format_json_like(old_text: str, document: dict[str, Any]) -> str:
     return json.dumps(document, ensure_ascii=False, allow_nan=False, indent=indent) + "\n"
 
 
-def _edit_toml(old_text: str, document: dict[str, Any], servers_key: str, name: str) -> str:
-    """Return a TOML file's text, edited so that the entry of the server `name` is the same as in `document`.
+def _edit_toml(old_text: str, document: dict[str, Any], servers_key: str, names: list[str]) -> str:
+    """Return a TOML file's text, edited so that the named servers' entries are the same as in `document`.
 
     Only the keys that differ are touched, so that the file's comments stay.
     """
-    entry = document[servers_key][name]
     editable: Any = tomlkit.parse(old_text.replace("\r\n", "\n"))
     servers = editable.setdefault(servers_key, tomlkit.table(is_super_table=True))
-    table = servers.get(name)
-    if isinstance(table, dict):
-        for key in table.keys() - entry.keys():
-            del table[key]
-        changed_fields = {key: value for key, value in entry.items() if table.get(key) != value}
-        table.update(changed_fields)
-    else:
-        servers[name] = entry
+    for name in names:
+        _set_toml_entry(servers, name, document[servers_key][name])
 
     new_text = tomlkit.dumps(editable)
     if tomlkit.parse(new_text).unwrap() != document:
         raise ValueError("its tables are laid out in a way that cannot be edited safely")
     return new_text
+
+
+def _set_toml_entry(servers: Any, name: str, entry: dict[str, Any]) -> None:
+    """Make one server's table in an editable TOML document equal to `entry`."""
+    table = servers.get(name)
+    if not isinstance(table, dict):
+        servers[name] = entry
+        return
+    for key in table.keys() - entry.keys():
+        del table[key]
+    changed_fields = {key: value for key, value in entry.items() if table.get(key) != value}
+    table.update(changed_fields)

@@ -73,12 +73,7 @@ def client_config(
     path = _client_file_path(mcp_client, file)
     try:
         if write:
-            for server_name, server in entries.items():
-                # With --drafts, a gateway's entry that is there already stays as the user has it.
-                is_asked_for = server_name == name
-                fields[server_name] = _write_entry(
-                    mcp_client, path, server_name, server, updates=is_asked_for
-                )
+            fields = _write_entries(mcp_client, path, fields, asked_for=name)
         else:
             print_to_stderr(_how_to_install(mcp_client, path, link=link))
     finally:
@@ -149,29 +144,34 @@ def _how_to_install(client: McpClient, path: Path | None, *, link: bool) -> str:
     return f"In {client.title}, {_HOW_TO_IMPORT}."
 
 
-def _write_entry(
-    client: McpClient, path: Path | None, name: str, entry: "ServerEntry", *, updates: bool
-) -> dict[str, Any]:
-    """Merge an entry into the client's file and say what changed. Return the entry's fields as the file has them."""
-    from sitehub_gateway.cli.client_files.merging import merge_entry
+def _write_entries(
+    client: McpClient, path: Path | None, fields: dict[str, dict[str, Any]], asked_for: str
+) -> dict[str, dict[str, Any]]:
+    """Merge entries into the client's file and say what changed. Return their fields as the file has them, by name.
+
+    Only the entry `asked_for` is updated. With --drafts, a gateway's entry that is there stays as the user has it.
+    """
+    from sitehub_gateway.cli.client_files.merging import merge_entries
+    from sitehub_gateway.cli.client_files.served_sites import notes_on_served_sites
 
     if path is None:
         raise HubError(f"{client.title} has no file to write to; {_HOW_TO_IMPORT}")
-    merged = merge_entry(path, client, name, entry.fields, updates=updates)
-    if merged.changed:
-        print_to_stderr(f"Wrote {name} to {path}. Restart {client.title} to use it.")
-    elif updates:
-        print_to_stderr(f"{path} already has this entry.")
+    merged = merge_entries(path, client, fields, keep=fields.keys() - {asked_for})
+    if merged.written:
+        print_to_stderr(f"Wrote {' and '.join(merged.written)} to {path}. Restart {client.title} to use it.")
     else:
-        return merged.entry
+        print_to_stderr(f"{path} already has this entry.")
+    for note in notes_on_served_sites(merged, asked_for):
+        print_to_stderr(note)
     if merged.backup:
         print_to_stderr(f"The file as it was is in {merged.backup}.")
 
-    our_variables = entry.fields.get("env", ())
-    kept_variables = [variable for variable in merged.entry.get("env", ()) if variable not in our_variables]
+    our_variables = fields[asked_for].get("env", ())
+    all_variables = merged.entries[asked_for].get("env", ())
+    kept_variables = [variable for variable in all_variables if variable not in our_variables]
     if kept_variables:
         print_to_stderr(f'Kept in its "env": {", ".join(kept_variables)}.')
-    return merged.entry
+    return merged.entries
 
 
 def _ask_for_secrets(client: McpClient, name: str, secrets: list[str], fields: dict[str, Any]) -> None:
