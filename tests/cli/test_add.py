@@ -6,6 +6,8 @@ import tomllib
 
 import pytest
 
+from tests.support.home import user_config_file
+
 PAGE = "# 连接池\n\n先看上限。\n"
 
 
@@ -30,8 +32,13 @@ def test_a_folder_is_previewed_and_added_and_its_index_is_kept(command, docs, se
 
     assert (done.status, done.err) == (0, "")
     assert f"It has 2 items. The newest:\n  连接池\n    {site.url}pool\n" in done.out
-    table = {"kind": "docs", "path": "docs", "generator": "plain", "base_url": site.url}
-    assert sites(tmp_path / "hub.toml") == {"docs": table}
+    table = {
+        "kind": "docs",
+        "path": (tmp_path / "docs").as_posix(),
+        "generator": "plain",
+        "base_url": site.url,
+    }
+    assert sites(user_config_file()) == {"docs": table}
     folders = {path for path in home.rglob("*") if path.is_dir()}
     assert command("doctor").status == 0
     assert {path for path in home.rglob("*") if path.is_dir()} == folders
@@ -80,14 +87,54 @@ def test_a_failure_says_why_and_writes_nothing(command, docs, tmp_path, text, ar
 
 
 @pytest.mark.parametrize(("typed", "message"), [("", "pass --yes"), ("n\n", "not yes"), ("Y\n", "")])
-def test_only_a_yes_writes_or_leaves_an_index(command, docs, tmp_path, home, monkeypatch, typed, message):
+def test_only_a_yes_writes_or_leaves_an_index(command, docs, home, monkeypatch, typed, message):
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
 
     done = command("add", "docs")
 
     assert message in done.err
-    assert (done.status, (tmp_path / "hub.toml").exists()) == ((1, False) if message else (0, True))
+    assert (done.status, user_config_file().exists()) == ((1, False) if message else (0, True))
     assert any(home.rglob("state.json")) == (not message)
+
+
+def test_sites_added_from_two_folders_are_found_from_a_third(command, write, tmp_path, monkeypatch):
+    write({"one/docs/a.md": PAGE, "two/docs/b.md": PAGE, "three/other.txt": ""})
+    for folder in ("one", "two"):
+        monkeypatch.chdir(tmp_path / folder)
+        assert f" to {user_config_file()}\n" in command("add", "./docs", "--yes").out
+    monkeypatch.chdir(tmp_path / "three")
+
+    results = command("search", "连接池", "--json").json["results"]
+    entry = command("client-config", "cursor").json["mcpServers"]["hex-site-hub"]
+
+    assert {(result["site"], result["id"]) for result in results} == {("docs", "a.md"), ("docs2", "b.md")}
+    assert entry["args"][-2:] == ["--config", str(user_config_file())]
+    assert command("doctor").status == 0
+    assert list(tmp_path.rglob("hub.toml")) == [user_config_file()]
+
+
+def test_a_file_that_the_variable_names_is_made_instead_of_the_users(command, docs, tmp_path, monkeypatch):
+    monkeypatch.setenv("HUB_CONFIG", "mine.toml")
+
+    assert command("add", "docs", "--yes").status == 0
+
+    assert sites(tmp_path / "mine.toml")["docs"]["path"] == "docs"
+    assert not user_config_file().exists()
+
+
+def test_a_relative_path_in_a_variable_is_refused_with_the_reason(command, docs, monkeypatch):
+    monkeypatch.setenv("MY_DOCS", "./docs")
+
+    done = command("add", "${MY_DOCS}", "--yes")
+
+    assert (done.status, user_config_file().exists()) == (2, False)
+    assert "set the variable to an absolute path" in done.err
+
+
+def test_init_says_that_its_file_hides_the_one_that_add_made(command, docs):
+    command("add", "docs", "--yes")
+
+    assert f"now read that file instead of {user_config_file()}" in command("init").out
 
 
 def test_a_path_is_found_from_a_settings_file_elsewhere(command, docs, tmp_path):
@@ -135,7 +182,7 @@ def test_a_path_is_found_from_a_settings_file_elsewhere(command, docs, tmp_path)
     ],
 )
 def test_files_are_recognised(command, write, tmp_path, files, source, table):
-    write(files)
+    write(files | {"hub.toml": ""})
 
     assert command("add", source, "--yes").status == 0
 
@@ -153,7 +200,7 @@ def test_a_file_that_gets_a_secret_is_never_readable_by_others(
 ):
     index = json.dumps([{"name": "工具", "url": "https://d.test/a.zip"}])
     site = serve({"/files.json?token=hunter2": index, "/files.json": index})
-    file = tmp_path / "hub.toml"
+    file = tmp_path / "hub.toml" if exists else user_config_file()
     if exists:
         file.touch()
         file.chmod(0o644)

@@ -12,6 +12,7 @@ import pytest
 from sitehub_core.discovery.visit.sample import ItemProfile, choose_sample
 from tests.cli.pages import PICTURE
 from tests.support.daemon import free_port
+from tests.support.home import user_config_file
 
 TEXT = "连接池的上限取决于数据库能承受多少并发。"
 FOLDED = "这一段折叠起来，但人人都能展开。"
@@ -20,14 +21,14 @@ SCRIPT = "<script src=/app.js></script>"
 
 
 @pytest.fixture
-def add(command, tmp_path, monkeypatch):
+def add(command, monkeypatch):
     """Returns what was printed, and the site's table if it was written."""
 
     def add(source, base_url, answers=None):
         monkeypatch.setattr("sys.stdin", io.StringIO(answers or ""))
         done = command("add", source, "--base-url", base_url, *([] if answers else ["--yes"]))
         assert SECRET not in done.out + done.err
-        file = tmp_path / "hub.toml"
+        file = user_config_file()
         assert done.status == (0 if file.exists() else 1), done.err
         if not file.exists():
             return done, None

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from sitehub_web.adding.site_root import find_root
 from sitehub_web.settings import WebSettings
 from tests.cli.conftest import only_loopback
+from tests.support.home import user_config_file
 from tests.web import made_up
 
 
@@ -84,17 +85,17 @@ def site(tmp_path):
         yield server
 
 
-def added_sites(tmp_path):
-    return tomllib.loads((tmp_path / "hub.toml").read_text("utf-8"))["sites"]
+def added_sites():
+    return tomllib.loads(user_config_file().read_text("utf-8"))["sites"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("path", ["news/feed.xml", "?p=12", "index.php"])
-def test_yes_takes_the_root_and_says_so(command, site, tmp_path, path):
+def test_yes_takes_the_root_and_says_so(command, site, path):
     done = command("add", site.url + path, "--yes")
 
     assert f"That address is part of the site at {site.url}, which is read instead.\n" in done.out
-    assert added_sites(tmp_path) == {"blog": {"kind": "web", "base_url": site.url}}
+    assert added_sites() == {"blog": {"kind": "web", "base_url": site.url}}
 
 
 @pytest.mark.slow

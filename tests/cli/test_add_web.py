@@ -17,7 +17,8 @@ def server(tmp_path):
 @pytest.fixture
 def add(command, tmp_path):
     def add(*arguments):
-        done, file = command("add", *arguments, "--yes"), tmp_path / "hub.toml"
+        file = tmp_path / "hub.toml"
+        done = command("add", *arguments, "--yes", "--config", file)
         assert (done.status == 0) == file.exists()
         return done, tomllib.loads(file.read_text("utf-8"))["sites"] if file.exists() else None
 

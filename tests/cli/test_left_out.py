@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.cli.copying import install_as_web
+from tests.support.home import user_config_file
 
 
 @pytest.fixture(autouse=True)
@@ -30,4 +31,4 @@ def test_add_that_finds_no_item_says_what_it_saw(command, tmp_path):
 
     assert "it has no public items; left out 2 pages that are locked: a/, b/; left out 1 list: " in done.err
     assert "\x1b" not in done.err
-    assert not (tmp_path / "hub.toml").exists()
+    assert not user_config_file().exists()

@@ -6,6 +6,7 @@ import tomllib
 
 import pytest
 
+from tests.support.home import user_config_file
 from tests.support.wordpress import WordPress
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
@@ -93,23 +94,23 @@ def test_add_offers_only_the_shortcode_whose_text_visitors_see(command, blog, tm
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
 
-def test_add_stops_at_a_category_that_a_plugin_locks(command, blog, tmp_path):
+def test_add_stops_at_a_category_that_a_plugin_locks(command, blog):
     locked = blog.publish({"内部": "内部价格是每年九百九十元。"}, category="会员")["内部"]
     blog.publish({f"笔记 {number}": "连接池的上限取决于并发。" for number in range(70)})
 
     done = command("add", blog.database.reader_dsn, "--yes")
 
-    assert (done.status, (tmp_path / "hub.toml").exists()) == (1, False)
+    assert (done.status, user_config_file().exists()) == (1, False)
     assert "cannot read 1 of the 50 items" in done.err
     assert f"Item {locked} ({blog.base_url}/?p={locked}): the link leads to a login page" in done.err
 
 
-def test_add_stops_at_a_shortcode_that_wordpress_runs_inside_code(command, configure, blog, tmp_path):
+def test_add_stops_at_a_shortcode_that_wordpress_runs_inside_code(command, configure, blog):
     item_id = blog.publish(IN_CODE)["配置"]
 
     done = command("add", blog.database.reader_dsn, "--yes")
 
-    assert (done.status, (tmp_path / "hub.toml").exists()) == (1, False)
+    assert (done.status, user_config_file().exists()) == (1, False)
     assert 'hidden_shortcodes = ["inner_circle"]' in done.err and "hunter2" not in done.out + done.err
 
     table = {"preset": "wordpress", "dsn": blog.database.reader_dsn, "hidden_shortcodes": ["inner_circle"]}

@@ -10,6 +10,7 @@ import pytest
 
 from tests.cli.conftest import command, home  # noqa: F401
 from tests.sql.sites import SECRET, engine_of, insert, on, schema
+from tests.support.home import user_config_file
 
 pytestmark = pytest.mark.slow
 THREE = on("mysql", "postgres", "sqlite")
@@ -17,9 +18,11 @@ PAST, FUTURE = "2024-03-05 10:00:00", "2037-01-01 00:00:00"
 
 
 @pytest.fixture
-def hub(command, database, monkeypatch, tmp_path):  # noqa: F811
+def hub(command, database, monkeypatch):  # noqa: F811
+    user_config_file().parent.mkdir(parents=True)
+
     class Hub:
-        file = tmp_path / "hub.toml"
+        file = user_config_file()
         run = staticmethod(command)
 
         def create(self, statements):

@@ -60,9 +60,14 @@ def remove_unused_indexes(store: DiskStore, replaced_too: bool) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _other_folders(store: DiskStore) -> list[Path]:
+def _other_folders(store: DiskStore) -> set[Path]:
+    return set(hub_folders(store.folder.parent)) - {store.folder, store.copies_folder}
+
+
+def hub_folders(data_dir: Path) -> list[Path]:
+    """Return every index and every folder of copies in `data_dir`, and nothing else that is there."""
     try:
-        paths = set(store.folder.parent.iterdir()) - {store.folder, store.copies_folder}
+        paths = sorted(data_dir.iterdir())
     except OSError:
         return []
     return [path for path in paths if _HUB_FOLDER.fullmatch(path.name)]

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from sitehub_core.index.flag_files import FlagFiles
 from sitehub_core.index.state import IndexState
 from sitehub_core.index.tantivy.engine import Index
+from sitehub_core.index.tantivy.schema import digest
 from sitehub_core.model.errors import StoreError
 from sitehub_core.model.settings import SiteSettings
 
@@ -52,6 +53,11 @@ def copies_folder(data_dir: Path, kind: str, copies_key: str) -> Path | None:
         return None
     digest = hashlib.sha256(copies_key.encode(errors="surrogatepass")).hexdigest()[:16]
     return data_dir / f"{kind}-copies-{digest}"
+
+
+def owner_id(config: str, code: str) -> str:
+    """Return the hash by which a site's marker files name it, given its configuration file's path and its code."""
+    return digest(f"{config}\0{code}")
 
 
 def _new_build_name() -> str:

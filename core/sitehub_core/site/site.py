@@ -10,8 +10,7 @@ import anyio
 
 from sitehub_core.index.cleanup import remove_unused_indexes, repeat_hourly
 from sitehub_core.index.freshness import Freshness
-from sitehub_core.index.store import DiskStore
-from sitehub_core.index.tantivy.schema import digest
+from sitehub_core.index.store import DiskStore, owner_id
 from sitehub_core.model.address_lists import address_readings
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import NoQuestionsError, SourceError
@@ -83,7 +82,7 @@ class Site:
         self.pictures = Pictures(source)
         self.freshness: Freshness | None = None
         """Keeps the site's index up to date. None for a site that keeps no index."""
-        owner = digest(f"{options.config}\0{code}")
+        owner = owner_id(options.config, code)
         self._disk = DiskStore(options.data_dir, source.settings, owner, source.copies_key)
         source.copies_dir = self._disk.copies_folder
         self._threads = anyio.CapacityLimiter(_THREADS)

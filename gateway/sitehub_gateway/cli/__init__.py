@@ -15,7 +15,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, UnknownOptionError
 
 from sitehub_core.model.errors import ConfigError, HubError, NotFoundError, RequestError
-from sitehub_gateway.cli.commands import add, client_config, doctor, index, init, key, search, serve
+from sitehub_gateway.cli.commands import client_config, doctor, index, init, key, search, serve, sites
 from sitehub_gateway.cli.output.plain import print_to_stderr
 
 _EXIT_FAILED = 1
@@ -31,7 +31,9 @@ def build_app() -> App:
         version=lambda: version("hex-site-hub"),
     )
     commands: list[Callable[..., None]] = [
-        add.add,
+        sites.add,
+        sites.list_,
+        sites.remove,
         init.init,
         doctor.doctor,
         client_config.client_config,

@@ -65,7 +65,7 @@ def read_config_file(path: Path) -> dict[str, Any]:
     """Parse a config file, leaving its `${VARIABLE}` references as they are written. Raises `ConfigError`."""
     try:
         text = decode(path.read_bytes(), "gb18030")  # One word of GBK is too easily taken for Big5.
-        return _parse_toml(text)
+        return parse_toml(text)
     except OSError as error:
         message = f"{path} cannot be read ({error.strerror}); `hex-site-hub init` writes a config"
         raise ConfigError(message) from None
@@ -78,7 +78,7 @@ def read_config_file(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path} is not valid TOML: {error}; {advice}") from None
 
 
-def _parse_toml(text: str) -> dict[str, Any]:
+def parse_toml(text: str) -> dict[str, Any]:
     """Parse TOML, accepting pasted Windows paths, and non-ASCII spaces around keys."""
     text = _WINDOWS_PATH.sub(_escape_backslashes, text)
     try:

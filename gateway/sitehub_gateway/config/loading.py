@@ -134,11 +134,13 @@ def _variable_supplying(dotted_key: str, variables: list[VariableUse]) -> str | 
 
 def _advice_for_no_sites(file: Path | None) -> str:
     if file:
-        return f"add a [sites.CODE] table to {file}, or take the # off one of its examples"
+        return (
+            f"add a [sites.CODE] table to {file} with `hex-site-hub add`, or take the # off an example there"
+        )
     if os.path.isfile(f"{FILE_NAME}.txt"):
         return f"rename {FILE_NAME}.txt to {FILE_NAME}"
     return (
-        "run `hex-site-hub init` and edit hub.toml, pass --config FILE, "
+        "run `hex-site-hub add` with a site's address or folder, pass --config FILE, "
         "set a variable such as DOCS_PATH, or try --demo"
     )
 

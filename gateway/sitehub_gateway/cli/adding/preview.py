@@ -46,7 +46,7 @@ def delete_new_index_on_failure(data_dir: Path, site: SiteConfig) -> Iterator[No
 
     A folder that existed before the block belongs to another site, and is kept.
     """
-    new_folders = [folder for folder in _folders_of(site, data_dir) if not os.path.exists(folder)]
+    new_folders = [folder for folder in folders_of(site, data_dir) if not os.path.exists(folder)]
     try:
         yield
     except BaseException:
@@ -55,7 +55,7 @@ def delete_new_index_on_failure(data_dir: Path, site: SiteConfig) -> Iterator[No
         raise
 
 
-def _folders_of(site: SiteConfig, data_dir: Path) -> list[Path]:
+def folders_of(site: SiteConfig, data_dir: Path) -> list[Path]:
     """Return the folder of a site's index, and its folder of copies if it keeps any."""
     folders = [index_folder(data_dir, site.settings)]
     if site.source_class:

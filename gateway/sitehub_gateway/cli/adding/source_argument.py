@@ -39,7 +39,10 @@ class SourceArgument:
         if base_url and not is_web_address(base_url):
             raise ConfigError("--base-url must start with https:// or http://")
         # The file will refer to the variable, so a relative path in it must be read as the file will read it.
-        relative_to = base_dir if variables_in(typed) else Path.cwd()
+        relative_to = Path.cwd()
+        if variables_in(typed):
+            _refuse_path_from_here(text, base_dir)
+            relative_to = base_dir
         return cls(typed, _parse_origin(text, base_url, relative_to), base_dir)
 
     def for_settings_file(self, value: Any) -> Any:
@@ -91,6 +94,16 @@ class SourceArgument:
         if parse_dsn(self.typed) == dsn:
             return self.typed
         return self.origin.dsn
+
+
+def _refuse_path_from_here(text: str, base_dir: Path) -> None:
+    """Raise `ConfigError` if a variable's path is found from the current folder, but not from the settings file's."""
+    path = text.removeprefix("sqlite:///")
+    if os.path.exists(path) and not os.path.exists(base_dir / path):
+        raise ConfigError(
+            f"a relative path in a variable starts from the settings file's folder, {base_dir}; "
+            "set the variable to an absolute path"
+        )
 
 
 def _parse_origin(text: str, base_url: str, relative_to: Path) -> Origin:

@@ -14,11 +14,11 @@ from sitehub_gateway.cli.adding.owner import TerminalOwner
 from sitehub_gateway.cli.adding.preview import build_preview, delete_new_index_on_failure, show_preview
 from sitehub_gateway.cli.adding.public_check import check_public_pages
 from sitehub_gateway.cli.adding.redaction import LOCATION_KEYS, has_literal_secret, mask_secrets
-from sitehub_gateway.cli.adding.settings_file import SettingsFile, format_site_table
 from sitehub_gateway.cli.adding.source_argument import SourceArgument
 from sitehub_gateway.cli.options import config_option_for
 from sitehub_gateway.cli.output.plain import print_lines
 from sitehub_gateway.cli.session import run_async
+from sitehub_gateway.cli.settings_file import SettingsFile, format_site_table
 from sitehub_gateway.config import Config, HubSettings, SiteConfig
 from sitehub_gateway.config.file import user_config_file
 from sitehub_gateway.config.interpolation import expand_variables, variables_in

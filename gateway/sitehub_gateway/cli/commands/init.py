@@ -31,8 +31,11 @@ def init(
     demo
         Put six small made-up sites in the file, to try things out.
     """
+    from sitehub_gateway.config.file import find_config_file
+
     if user and config:
         raise ConfigError("--config and --user cannot be used together; choose one")
+    earlier_file = find_config_file(None)
     path = _choose_path(config, user=user)
     data_dir = _data_dir_for(path)
 
@@ -44,8 +47,10 @@ def init(
 
     config_option = config_option_for(path)
     next_heading = "Next:" if demo else "Next, take the # off the sites that you have, and then:"
+    print_lines(f"Wrote {path}")
+    if earlier_file and earlier_file != find_config_file(None):
+        print_lines(f"In this folder, commands now read that file instead of {earlier_file}")
     print_lines(
-        f"Wrote {path}",
         f"Indexes are kept in {data_dir}. They can be deleted at any time,",
         "and `index = false` keeps none for a SQL site.",
         "",

@@ -1,8 +1,9 @@
-"""Printing the results of `doctor` and `index` for a person, from the same dictionaries that `--json` prints."""
+"""Printing the results of `list`, `doctor` and `index` for a person, from the dictionaries that `--json` prints."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rich.cells import cell_len, set_cell_size
 from rich.table import Table
 from rich.text import Text
 
@@ -28,6 +29,26 @@ _PROBLEM_LABELS = {
     "missing_anchor": "warning",
     "not_compared": "warning",
 }
+
+
+def show_sites(report: Mapping[str, Any]) -> None:
+    """Print the report of `list`: the settings file, and a line for each site. No line is cut or wrapped."""
+    console = open_console()
+    console.print(escape_controls(f"Settings: {report['config'] or 'no file'}"), end="\n\n")
+    if not report["sites"]:
+        console.print("There are no sites yet. Add one: hex-site-hub add https://your.blog/")
+        return
+
+    rows = [("Site", "Kind", "Source")]
+    for code, site in report["sites"].items():
+        source = site["source"] or "-"
+        if not site["on"]:
+            source += "  (off: `only` leaves it out)"
+        rows.append((escape_controls(code), escape_controls(site["kind"] or "-"), escape_controls(source)))
+    code_width = max(cell_len(code) for code, _, _ in rows)
+    kind_width = max(cell_len(kind) for _, kind, _ in rows)
+    for code, kind, source in rows:
+        console.print(f"{set_cell_size(code, code_width)}  {set_cell_size(kind, kind_width)}  {source}")
 
 
 def show_diagnoses(report: Mapping[str, Any]) -> None:

@@ -1,9 +1,10 @@
-"""Appending a site's table to `hub.toml`, without changing any byte that the file already has."""
+"""Appending a site's table to `hub.toml`, or taking one out, without changing any other byte of the file."""
 
 import os
 import stat
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,17 @@ import tomlkit
 from sitehub_core.model.errors import ConfigError, HubError
 from sitehub_core.text.decoding import codec_for_appending
 from sitehub_gateway.cli.atomic_write import replace_file
-from sitehub_gateway.config.file import FILE_NAME, find_config_file, read_config_file
+from sitehub_gateway.cli.toml_removal import without_site
+from sitehub_gateway.config.file import FILE_NAME, find_config_file, read_config_file, user_config_file
 
 _READABLE_BY_OTHERS = stat.S_IRGRP | stat.S_IROTH
 
 
 class SettingsFile:
-    """The settings file that `add` appends to: the one that other commands read, or else a new `./hub.toml`."""
+    """The settings file to edit: the one that other commands read, or else a new one in the user's config folder."""
 
     def __init__(self, config_option: Path | None) -> None:
-        path = Path(os.path.abspath(find_config_file(config_option) or FILE_NAME))
+        path = Path(os.path.abspath(find_config_file(config_option) or user_config_file()))
         if os.path.isdir(path):
             path /= FILE_NAME
         self.path = path
@@ -31,8 +33,7 @@ class SettingsFile:
         if not os.path.exists(self.path):
             return {}
         raw_table = read_config_file(self.path)
-        if not isinstance(raw_table.get("sites", {}), dict):
-            raise ConfigError(f"sites: in {self.path} it must be tables, each written [sites.CODE]")
+        written_sites(raw_table, self.path)
         return raw_table
 
     @property
@@ -59,6 +60,37 @@ class SettingsFile:
                 f"{self.path} cannot be written ({error.strerror}); pass another --config FILE"
             ) from None
 
+    def remove(self, code: str) -> Path | None:
+        """Take a site's settings out of the file, and return the path of the old file's backup."""
+        try:
+            return replace_file(self.path.resolve(), self._content_without_site(code))
+        except OSError as error:
+            raise HubError(
+                f"{self.path} cannot be written ({error.strerror}), so nothing was removed; check its permissions"
+            ) from None
+
+    def _content_without_site(self, code: str) -> bytes:
+        """Return the file's bytes without a site's settings.
+
+        Raise `HubError` unless those bytes parse as the old settings less exactly that site.
+        """
+        expected_settings = self.read()
+        del expected_settings["sites"][code]
+        old_bytes = self.path.read_bytes()
+        encoding = codec_for_appending(old_bytes, "gb18030")
+
+        with suppress(UnicodeError):
+            new_text = without_site(old_bytes.decode(encoding, "surrogateescape"), code)
+            new_bytes = new_text.encode(encoding, "surrogateescape")
+            new_settings = _parse_settings(new_bytes)
+            # Without its last site, the file may have no `sites` table at all.
+            if new_settings is not None and {"sites": {}} | new_settings == expected_settings:
+                return new_bytes
+        raise HubError(
+            f"{code} cannot be taken out of {self.path} without changing other settings, so nothing was removed; "
+            "save the file as UTF-8, or delete the site's lines by hand"
+        )
+
     def _content_with_site(self, code: str, table: Mapping[str, Any]) -> bytes:
         """Return the file's bytes with a site's table appended, in the file's own encoding and line endings.
 
@@ -82,6 +114,14 @@ class SettingsFile:
                 "save it as UTF-8, with each site as a [sites.CODE] table of its own"
             )
         return new_bytes
+
+
+def written_sites(raw_table: Mapping[str, Any], file: Path | None) -> dict[str, Any]:
+    """Return the sites' tables of a parsed settings file, by code. Raise `ConfigError` if `sites` is no table."""
+    sites = raw_table.get("sites", {})
+    if not isinstance(sites, dict):
+        raise ConfigError(f"sites: in {file} it must be tables, each written [sites.CODE]")
+    return sites
 
 
 def format_site_table(code: str, table: Mapping[str, Any]) -> str:
