@@ -150,7 +150,7 @@ def test_a_reader_that_leaves_early_causes_no_complaint():
         (["get", "docs", "../hub.toml"], 1, "not found"),
         (["get", "docs", "pool.md", "--section", "没有"], 2, "调优"),
         (["get", "blog", "1"], 2, "the sites are docs"),
-        (["get", "docs"], 2, "get --help"),
+        (["get", "docs"], 2, "Example: hex-site-hub get blog 12"),
         (["search", "-Xmx"], 2, "put -- before it"),
         (["search", "-hello"], 2, "put -- before it"),
         (["search", "--limit", "五"], 2, "--limit"),
@@ -167,7 +167,8 @@ def test_a_failure_is_one_line_and_an_exit_code(command, arguments, status, word
 
 
 @pytest.mark.parametrize(
-    "name", ["init", "doctor", "client-config", "serve", "site", "search", "get", "index"]
+    "name",
+    ["add", "list", "remove", "init", "doctor", "client-config", "serve", "site", "search", "get", "index"],
 )
 def test_every_command_is_listed_and_has_help(command, name):
     assert f" {name} " in command("--help").out
@@ -199,3 +200,21 @@ def test_sets_of_items_are_counted_checked_and_read(tmp_path):
     assert used.startswith("https://blog.example.com/p/2\n   blog:2\nhttps://none.example/\n   no items\n")
     assert "- 数据库连接池到底该开多大 (`2`)" in read
     assert "大促前压测" in read
+
+
+@pytest.mark.parametrize(
+    ("arguments", "found"),
+    [
+        (["https://docs.example.com/pool"], ["pool.md"]),
+        (["docs.example.com/cache"], ["cache.md"]),
+        (["Docs:pool.md"], ["pool.md"]),
+        (["docs:/"], ["/"]),
+        (["docs", "https://docs.example.com/pool"], ["pool.md"]),
+        (["docs:cache.md", "https://docs.example.com/pool"], ["cache.md", "pool.md"]),
+        (["docs:cache.md|https://docs.example.com/pool"], ["cache.md", "pool.md"]),
+    ],
+)
+def test_get_reads_by_address_or_by_code_and_id_before_any_index_is_built(command, arguments, found):
+    reply = command("get", *arguments, "--json").json
+
+    assert [item["id"] for item in reply.get("items", [reply])] == found

@@ -1,7 +1,8 @@
 """The `hex-site-hub` command. Each subcommand imports what it needs only when it runs, so that all start quickly.
 
 `commands/` reads the arguments, and `output/` prints the results. The longer work is in `checks.py` for `doctor`, in
-`adding/` for `add`, in `client_files/` for `client-config`, and in `session.py` for every command that needs a gateway.
+`adding/` for `add`, in `listing.py` for `list`, in `removing/` for `remove`, in `client_files/` for `client-config`,
+and in `session.py` for every command that needs a gateway. `usage.py` words a wrong command line.
 """
 
 import codecs
@@ -12,7 +13,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import NoReturn
 
-from cyclopts import App, CycloptsError, UnknownOptionError
+from cyclopts import App, CycloptsError
 
 from sitehub_core.model.errors import ConfigError, HubError, NotFoundError, RequestError
 from sitehub_gateway.cli.commands import client_config, doctor, index, init, key, search, serve, sites
@@ -58,8 +59,9 @@ def main() -> None:
         app(sys.argv[1:], print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
-        one_line = " ".join(str(error).split())
-        _exit_with_error(f"{one_line} {_usage_advice(error)}", _EXIT_WRONG_USAGE)
+        from sitehub_gateway.cli.usage import describe_usage_error
+
+        _exit_with_error(describe_usage_error(error), _EXIT_WRONG_USAGE)
     except HubError as error:
         _exit_with_error(str(error), _exit_code(error))
     except KeyboardInterrupt:
@@ -81,17 +83,6 @@ def _set_output_encodings() -> None:
         keeps_own_encoding = stream.isatty() and codecs.lookup(stream.encoding).name != "ascii"
         encoding = stream.encoding if keeps_own_encoding else "utf-8"
         stream.reconfigure(encoding=encoding, errors="replace")
-
-
-def _usage_advice(error: CycloptsError) -> str:
-    """Return the advice that follows a command-line parsing error, such as "See `hex-site-hub get --help`."."""
-    subcommand = list(error.command_chain or ())
-    help_command = " ".join(["hex-site-hub", *subcommand, "--help"])
-    see_help = f"See `{help_command}`."
-    takes_free_text = subcommand in (["search"], ["get"])
-    if isinstance(error, UnknownOptionError) and takes_free_text:
-        return f"To use it as text, put -- before it, after the options. {see_help}"
-    return see_help
 
 
 def _exit_code(error: HubError) -> int:

@@ -2,14 +2,11 @@
 
 import logging
 from json import loads
-from typing import TYPE_CHECKING, Annotated, Any
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Any
 
 from sitehub_core.model import outage
 from sitehub_core.model.arguments import Arguments
 from sitehub_core.model.errors import RequestError
-from sitehub_core.model.requests import CONTENTS_ID
 from sitehub_gateway.cli.options import DEFAULT_CONFIG_OPTIONS, ConfigOptions, FlagOption, TextOption
 from sitehub_gateway.cli.output.plain import print_json
 
@@ -99,7 +96,12 @@ def search(
     }
     # Check the arguments now, so that a mistake is reported without waiting for the indexes to be built.
     parsed = Arguments(arguments, list(arguments))
-    request = parsed.search_request(default_limit=1)
+    try:
+        request = parsed.search_request(default_limit=1)
+    except RequestError as error:
+        from sitehub_gateway.cli.usage import with_example
+
+        raise RequestError(with_example(str(error), "search")) from None
 
     if site:
         tool = "search_content"
@@ -124,10 +126,9 @@ def search(
 
 
 def get(
-    code: str,
-    item_id: Annotated[str, Parameter(name="ID")],
+    item: str,
     /,
-    *more_ids: Annotated[str, Parameter(name="MORE-IDS")],
+    *ids: str,
     max_len: int | None = None,
     offset: int | None = None,
     section: TextOption = "",
@@ -139,12 +140,11 @@ def get(
 
     Parameters
     ----------
-    code
-        The site's code, such as blog.
-    item_id
-        The item's id, as a search shows it. The id / gives the site's contents.
-    more_ids
-        The ids of further items, which share --max-len.
+    item
+        The item's address, or CODE:ID such as blog:12, or a site's code with the ids after it.
+    ids
+        After a site's code: ids as a search shows them, or / for the site's contents. Otherwise: further items.
+        Several items share --max-len.
     max_len
         The number of characters to print, up to 15000.
     offset
@@ -156,10 +156,13 @@ def get(
     json
         Print the JSON reply that an assistant would get.
     """
-    config = options.load(code, min_log_level="warning")
+    from sitehub_gateway.cli.item_arguments import ItemArguments
+
+    items = ItemArguments.parse([item, *ids])
+    config = options.load(items.only_site, min_log_level="warning")
     arguments = {
-        "site": code,
-        "item_id": [item_id, *more_ids] if more_ids else item_id,
+        "site": items.code,
+        "item_id": items.item_id,
         "max_len": max_len,
         "offset": offset,
         "section": section,
@@ -167,9 +170,9 @@ def get(
     }
 
     def sites_needed(hub: "Hub") -> "list[CachedSite]":
-        if CONTENTS_ID in (item_id, *more_ids):
-            return hub.chosen([code])
-        # An item is read from the source and needs no index, so only a site with a process to start is waited for.
+        if items.needs_index:
+            return [site for site in hub.sites.values() if site.is_ours or items.only_site]
+        # An id is read from the source and needs no index, so only a site with a process to start is waited for.
         return _sites_in_other_processes(hub)
 
     reply = _call_tool(config, "get_content", arguments, wait_for=sites_needed)
