@@ -45,7 +45,6 @@ INSTALLS = [
 ]
 INSTALL_PYTHON = "uv python install 3.13 --mirror https://镜像地址/python-build-standalone"
 SEARCH_DEMO = "hex-site-hub search 连接池 --demo"
-INIT = "hex-site-hub init --user"
 ADDS = {
     "www": "hex-site-hub add https://www.example.com/ --code www",
     "docs": "hex-site-hub add ./docs --base-url https://docs.example.com/",
@@ -55,6 +54,7 @@ ADDS = {
     "qa": 'hex-site-hub add "postgresql://hub:密码@127.0.0.1:5432/discourse" --base-url https://forum.example.com/',
     "gallery": 'hex-site-hub add "mysql://hub:密码@127.0.0.1:3306/piwigo" --base-url https://photos.example.com/',
 }
+LIST = "hex-site-hub list"
 DOCTOR = "hex-site-hub doctor"
 DOCTOR_VISIT = "hex-site-hub doctor --visit"
 SEARCH = "hex-site-hub search 缓存"
@@ -81,7 +81,7 @@ def blocks(language):
 
 
 def test_every_command_in_the_guide_is_one_that_a_test_runs():
-    tested = [*INSTALLS, INSTALL_PYTHON, SEARCH_DEMO, INIT, *ADDS.values(), DOCTOR, DOCTOR_VISIT, SEARCH]
+    tested = [*INSTALLS, INSTALL_PYTHON, SEARCH_DEMO, LIST, *ADDS.values(), DOCTOR, DOCTOR_VISIT, SEARCH]
     tested += [INDEX, *WRITE_ENTRY.values(), WRITE_DRAFTS_ENTRY, PRINT_ENTRY, PRINT_LINK]
 
     written = [re.sub(r" +#.*", "", line) for line in "".join(blocks("sh")).splitlines()]
@@ -276,7 +276,6 @@ def owner(tmp_path_factory):
         postgres.script(owner.fill_in(postgres_account), database="discourse")
 
         move_home(stack.enter_context(pytest.MonkeyPatch.context()), folder)
-        owner.run(INIT)
         for line in ADDS.values():
             owner.run(line, typed="y\n")
         yield owner
@@ -300,6 +299,14 @@ def test_each_site_is_added_to_the_users_file_as_its_kind(owner):
         "qa": ("qa", "discourse"),
         "gallery": ("gallery", "piwigo"),
     }
+
+
+@pytest.mark.slow
+def test_every_site_is_listed_without_its_password(owner):
+    listed = owner.run(LIST)
+
+    assert re.findall(r"^([a-z]+) ", listed, re.MULTILINE) == list(ADDS)
+    assert PASSWORD not in listed
 
 
 @pytest.mark.slow
