@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 _MAX_WITHDRAWALS = 1000
 """The most items that are hidden one by one until a refresh. Past this, all are hidden, to limit the flag files."""
+_READS_AT_ONCE = 2
 _REFUSED = "the source has refused to be read, so no copy is served; run `hex-site-hub doctor`"
 _REBUILDING = "the index is being rebuilt"
 _TRY_AGAIN = "try again in a few seconds"
@@ -73,6 +74,7 @@ class Freshness:
         self._index = SiteIndex(code, source, disk)
         self._schedule = RefreshSchedule(code, source.settings, self._refresh)
         self._opened = anyio.Event()
+        self._read_turns = anyio.Semaphore(_READS_AT_ONCE, fast_acquire=True)
         self._as_of = 0.0
         """The Unix time at which the index last matched the source."""
         self._known_epoch = 0
@@ -133,15 +135,17 @@ class Freshness:
         snapshot = self._index.snapshot
         if snapshot is None:
             return None
-        return IndexView(snapshot, tuple(self._withdrawals), self._as_of, self._discard_damaged)
+        return IndexView(
+            snapshot, tuple(self._withdrawals), self._as_of, self._read_turns, self._discard_damaged
+        )
 
-    async def has_copy(self, item_id: str, threads: anyio.CapacityLimiter) -> bool:
+    async def has_copy(self, item_id: str) -> bool:
         """Return whether the index has a copy of an item that may be served if the source is slow to give it."""
         view = self._servable_view(SLOW)
         if view is None:
             return False
         with suppress(DamagedIndexError):
-            return await view.read(lambda index: index.serves(item_id), threads)
+            return await view.read(lambda index: index.serves(item_id))
         return False
 
     async def is_source_stalled(self, deadline: Deadline) -> bool:

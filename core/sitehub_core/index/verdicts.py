@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import anyio
 
+from sitehub_core.index.shared_thread import run_in_shared_thread
 from sitehub_core.index.tantivy.engine import Snapshot
 from sitehub_core.index.tantivy.retriever import IndexRetriever
 from sitehub_core.model.errors import DamagedIndexError, SourceError
@@ -25,11 +26,11 @@ class IndexView:
     hidden_keys: tuple[str, ...]
     as_of: float
     """The Unix time at which the snapshot last matched its source."""
+    turns: anyio.Semaphore
+    """Limits how many threads the site's slow searches can hold."""
     on_damage: Callable[[Snapshot, DamagedIndexError], None]
 
-    async def read(
-        self, work: Callable[[IndexRetriever], T], threads: anyio.CapacityLimiter | None = None
-    ) -> T:
+    async def read(self, work: Callable[[IndexRetriever], T]) -> T:
         """Run `work` on the index in a thread. If that raises `DamagedIndexError`, a rebuild is arranged."""
 
         def read_snapshot() -> T:
@@ -37,7 +38,8 @@ class IndexView:
                 return work(index)
 
         try:
-            return await anyio.to_thread.run_sync(read_snapshot, limiter=threads, abandon_on_cancel=True)
+            async with self.turns:
+                return await run_in_shared_thread(read_snapshot)
         except DamagedIndexError as error:
             self.on_damage(self.snapshot, error)
             raise

@@ -34,6 +34,8 @@ def split_addresses(text: str) -> tuple[list[str], str]:
     Among words, only two or more addresses with a scheme make a list. So `curl http://localhost:80 refused` and
     `ASP.NET/MVC 和 ASP.NET/Core` are returned whole, with no addresses.
     """
+    if "/" not in text:  # Every address has one.
+        return [], text
     pieces = []
     for piece in _SEPARATOR.split(_MARKDOWN_LINK.sub(r" \1 ", text)):
         pieces += _split_off_words(piece)

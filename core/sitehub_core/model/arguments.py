@@ -66,6 +66,8 @@ class Arguments:
 
     def option(self, name: str, longest: int = _MAX_TEXT_CHARS) -> str:
         """Return an optional string argument. Return "" if it is absent, or is a stand-in such as "null" or "none"."""
+        if name not in self._values:
+            return ""
         text = self.text(name, longest)
         if text.lower() in WORDS_FOR_NOTHING:
             return ""
@@ -120,7 +122,7 @@ class Arguments:
         value = self._values.get(name)
         if isinstance(value, str) and value.lstrip().startswith("[") and len(value) <= _MAX_LIST_CHARS:
             value = _flat_json_list(value) or value
-        if value == "[]":
+        if value is None or value == "[]":
             return []
         members = value if isinstance(value, list) else [value]
         texts = [_as_text(name, member, sys.maxsize) for member in members]
@@ -132,7 +134,8 @@ class Arguments:
         sort = self.choice("sort", SORTS) or "relevance"
         since = self.option("since")
         until = self.option("until")
-        _check_period(since, until)
+        if since or until:
+            _check_period(since, until)
         keyword, also = self._keyword_and_also()
 
         like = self.option("like", MAX_LIKE_CHARS)

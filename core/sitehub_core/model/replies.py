@@ -65,7 +65,6 @@ def search_reply(
     results: Sequence[_Object],
     sites: Mapping[str, _Object],
     errors: Sequence[_Object],
-    max_chars: int | None = MAX_REPLY_CHARS,
     known_tags: Sequence[str] = (),
     unknown_words: Sequence[str] = (),
     refused: Collection[str] = (),
@@ -73,7 +72,7 @@ def search_reply(
     firsts: Sequence[_Object] = (),
     address_uses: Mapping[str, _AddressUses] | None = None,
 ) -> str:
-    """Write the JSON reply to a search, with a hint on what to try next, in at most `max_chars` characters.
+    """Write the JSON reply to a search, with a hint on what to try next, in at most `MAX_REPLY_CHARS` characters.
 
     `refused` names the sites in `errors` that rejected the request itself, so that asking them again is useless.
     `firsts` holds each site's best result. Those are the last to be left out of a reply that is too long.
@@ -106,9 +105,9 @@ def search_reply(
         reply["hint"] = hint
 
     text = dumps(reply)
-    if max_chars is None or len(text) <= max_chars:
+    if len(text) <= MAX_REPLY_CHARS:
         return text
-    return _trim(reply, max_chars, firsts)
+    return _trim(reply, MAX_REPLY_CHARS, firsts)
 
 
 def _has_address_among_words(keyword: str) -> bool:

@@ -127,8 +127,13 @@ class SearchRequest:
         return wordings[: 1 + MAX_OTHER_WORDINGS]
 
     def as_arguments(self) -> dict[str, Any]:
-        """Return the arguments of the `search_content` call that makes this request."""
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "context"}
+        """Return the arguments of the `search_content` call that makes this request, without those left at default."""
+        return {
+            name: getattr(self, name) for name, default in _DEFAULTS.items() if getattr(self, name) != default
+        }
+
+
+_DEFAULTS = {each.name: each.default for each in fields(SearchRequest) if each.name != "context"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,9 +43,9 @@ class _Meta(_Message):
 
     def as_meta(self) -> dict[str, Any]:
         """Return this message as the `_meta` of a request or a result."""
-        signed = self.model_copy(update={"release": RELEASE})
+        self.release = RELEASE
         # It travels as one string, which the SDK need not walk through at each of its layers.
-        return {META_KEY: signed.model_dump_json(exclude_defaults=True)}
+        return {META_KEY: self.model_dump_json(exclude_defaults=True)}
 
     @classmethod
     def of(cls, meta: Mapping[str, Any] | None) -> Self:

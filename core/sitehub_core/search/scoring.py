@@ -185,7 +185,7 @@ class Scorer:
         factor = STUB_FACTOR if text.is_stub else 1.0
         if text.is_index_page and title_share < _WHOLE_SUBJECT:
             factor *= INDEX_PAGE_FACTOR
-        has_unscored_text = text is not scan.original or len(body) < len(text.body)
+        unscored_text = _unscored_text(scan)
 
         strengths = {}
         for term in self.query.terms:
@@ -220,7 +220,7 @@ class Scorer:
                     frequency = max(frequency, passage_frequency)
                     bonus += passage_bonus
                 strengths[term.key] = factor * ((SATURATION + 1) * frequency + bonus)
-            elif has_unscored_text and holds(scan.original, term):
+            elif unscored_text and any(needle in unscored_text for needle in term.needles):
                 strengths[term.key] = INCIDENTAL_STRENGTH
 
         for key in self.query.implied:
@@ -343,6 +343,14 @@ def rarity(key: str, statistics: TermStatistics) -> float:
     """Return a term's inverse document frequency: log((items + prior) / (items with the term + 0.5))."""
     frequency = min(statistics.frequencies.get(key, 0), statistics.items)
     return log((statistics.items + PRIOR_ITEMS) / (frequency + 0.5))
+
+
+def _unscored_text(scan: ItemScan) -> str:
+    """Return a text that covers what scoring leaves out of an item: its boilerplate, and its blanked false matches."""
+    original = scan.original
+    if scan.text is original:
+        return original.body[original.boilerplate_at :]
+    return f"{original.title}\n{original.body}"
 
 
 def _blank_boundary_matches(text: Searchable, words: Sequence[str], keyword: str) -> Searchable:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
+from opentelemetry import trace
 
 from sitehub_core.model.wire import VERSION, CallMeta
 from sitehub_core.serving.gate import NEEDS_WRITE_KEY, is_read_only, may_call
@@ -106,6 +107,8 @@ class ToolServer:
             on_read_resource=self._read_resource,
         )
         self.sdk.add_request_handler("logging/setLevel", types.SetLevelRequestParams, _ignore_log_level)
+        if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):  # Tracing is off.
+            self.sdk.middleware.clear()
 
     async def writing_tools(self) -> Collection[str]:
         """Return the names of the tools that are not marked read-only."""

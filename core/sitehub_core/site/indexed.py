@@ -9,8 +9,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
-import anyio
-
 from sitehub_core.index.freshness import Freshness
 from sitehub_core.index.refresh_schedule import SLOW, TIMEOUTS_BEFORE_SHORT_WAITS
 from sitehub_core.index.tantivy.retriever import IndexRetriever
@@ -34,10 +32,9 @@ T = TypeVar("T")
 class IndexedAccess:
     """Searches and reads a site that keeps an index."""
 
-    def __init__(self, freshness: Freshness, reader: SourceReader, threads: anyio.CapacityLimiter) -> None:
+    def __init__(self, freshness: Freshness, reader: SourceReader) -> None:
         self._freshness = freshness
         self._reader = reader
-        self._threads = threads
         self._read_timeouts = 0
         self._is_source_slow_to_search = False
 
@@ -85,7 +82,7 @@ class IndexedAccess:
         match verdict:
             case Fresh(epoch, view):
                 self._is_source_slow_to_search = False  # During a later build, the source gets a new chance.
-                return Served(await view.read(work, self._threads), epoch)
+                return Served(await view.read(work), epoch)
             case Stale(epoch, view, reason):
                 return await self._read_stale(work, epoch, view, reason)
             case Building():
@@ -114,7 +111,7 @@ class IndexedAccess:
     async def _read_stale(
         self, work: Callable[[IndexRetriever], T], epoch: int, view: IndexView, reason: str
     ) -> Served[T]:
-        value = await view.read(work, self._threads)
+        value = await view.read(work)
         return Served(value, epoch, stale=Staleness(reason, view.as_of))
 
     # Reading.
@@ -124,7 +121,7 @@ class IndexedAccess:
 
         If the index has no copy to give, the source gets all the time.
         """
-        if not await self._freshness.has_copy(item_id, self._threads):
+        if not await self._freshness.has_copy(item_id):
             return await self._record(item_id)
         keeps_timing_out = self._read_timeouts >= TIMEOUTS_BEFORE_SHORT_WAITS
         if keeps_timing_out and await self._freshness.is_source_stalled(deadline):
@@ -154,7 +151,7 @@ class IndexedAccess:
         if verdict is None:
             return None
         with suppress(DamagedIndexError):
-            document = await verdict.view.read(lambda index: index.document(item_id), self._threads)
+            document = await verdict.view.read(lambda index: index.document(item_id))
             if document:
                 return Served(document, verdict.epoch, stale=Staleness(verdict.reason, verdict.view.as_of))
         return None
@@ -187,7 +184,7 @@ class IndexedAccess:
         view = self._freshness.view()
         if view:
             with suppress(DamagedIndexError):
-                return await view.read(work, self._threads)
+                return await view.read(work)
         return None
 
 

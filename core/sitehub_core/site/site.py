@@ -10,6 +10,7 @@ import anyio
 
 from sitehub_core.index.cleanup import remove_unused_indexes, repeat_hourly
 from sitehub_core.index.freshness import Freshness
+from sitehub_core.index.shared_thread import check_cancelled
 from sitehub_core.index.store import DiskStore, owner_id
 from sitehub_core.model.address_lists import address_readings
 from sitehub_core.model.deadline import Deadline
@@ -49,7 +50,7 @@ from sitehub_core.text.addresses import address_key, exact_key, read_address
 from sitehub_core.text.own_prefixes import own_prefix, own_prefixes
 
 _THREADS = 2
-"""The size of each site's own thread limit. Sites do not share one, so a slow site cannot block the others."""
+"""How many blocking jobs a site runs at once. Each site has its own limit, so a slow one cannot block the others."""
 _MAX_OBJECT_KEY_PARTS = 8
 
 
@@ -94,7 +95,7 @@ class Site:
         else:
             source.cache_dir = self._disk.folder
             self.freshness = Freshness(code, source, self._disk, options.max_stale_s)
-            self._access = IndexedAccess(self.freshness, reader, self._threads)
+            self._access = IndexedAccess(self.freshness, reader)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -266,7 +267,7 @@ class Site:
             for query in parse_wordings(request.wordings, synonyms)
         ]
         addresses = tuple(self._plan_addresses(request.addresses))
-        return Search(request, tuple(wordings), filters, addresses, anyio.from_thread.check_cancelled)
+        return Search(request, tuple(wordings), filters, addresses, check_cancelled)
 
     def _plan_addresses(self, typed_addresses: Sequence[str]) -> Iterator[AddressQuery]:
         """Yield a query for each reading of each address."""

@@ -223,13 +223,11 @@ class SiteTools:
     def _reply_for_gateway(self, request: SearchRequest, served: Served[SearchResults]) -> Reply:
         found = served.value
         linker = self._linker()
-        text = search_reply(
-            request,
-            [linker.result(hit.value) for hit in found.results],
-            {self._site.code: self._summary(request, found)},
-            self._errors(served),
-            max_chars=None,
-        )
+        reply = {
+            "results": [linker.result(hit.value) for hit in found.results],
+            "sites": {self._site.code: self._summary(request, found)},
+            "errors": self._errors(served),
+        }
         meta = ReplyMeta(
             items=found.statistics.items,
             frequencies=found.statistics.frequencies,
@@ -241,7 +239,7 @@ class SiteTools:
             is_cacheable=served.is_cacheable,
             expires_at=linker.first_expiry,
         )
-        return Reply(text, meta, stale=bool(served.stale))
+        return Reply(dumps(reply), meta, stale=bool(served.stale))
 
     def _summary(self, request: SearchRequest, found: SearchResults) -> dict[str, Any]:
         """Return what a search reply says about this site under its `sites` key.

@@ -106,7 +106,8 @@ class CircuitBreaker:
         """Wait for the connection, call `send` with the time that remains, and record whether the site replied."""
         try:
             await self._connection.ready()
-            result = await send(meta.model_copy(update={"time_s": deadline.remaining_s}))
+            meta.time_s = deadline.remaining_s
+            result = await send(meta)
         except ClientError as error:
             self._outage.begin(str(error))
             raise

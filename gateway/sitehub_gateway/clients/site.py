@@ -114,7 +114,7 @@ class SiteServerClient:
         self._connection = connection
 
     async def search(self, request: SearchRequest, call: CallMeta) -> SiteResponse:
-        call = call.model_copy(update={"context": request.context})
+        call.context = request.context
         reply = await self._call(
             "search_content", request.as_arguments(), call, _SEARCH_REPLY, _MAX_SEARCH_REPLY_CHARS
         )

@@ -1,6 +1,7 @@
 """Create, open and write a tantivy index, and take snapshots of it to search."""
 
 import os
+import time
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from sitehub_core.index.tantivy.schema import every_item, every_item_and_part, s
 from sitehub_core.model.errors import DamagedIndexError, StoreError
 
 _WRITER_HEAP_BYTES = 48_000_000
+_SIZE_CHECK_GAP_S = 1.0
 _SEGMENT_FILES = "[0-9a-f]*"
 """A glob for the files that hold an index's data. They are named by hexadecimal ids, and never change."""
 
@@ -64,6 +66,7 @@ class Snapshot:
 
     def __init__(self, index: tantivy.Index, folder: Path | None) -> None:
         self._file_sizes: dict[str, int] = {}
+        self._sizes_checked_at = time.monotonic()
         with _reporting_damage(ValueError, OSError):
             index.reload()
             self._searcher = index.searcher()
@@ -78,7 +81,9 @@ class Snapshot:
 
         The documents that it finds can be read only inside the block.
         """
-        self._check_file_sizes()
+        if time.monotonic() - self._sizes_checked_at > _SIZE_CHECK_GAP_S:
+            self._check_file_sizes()
+            self._sizes_checked_at = time.monotonic()
         with _reporting_damage(ValueError, OSError, zlib.error):
             yield IndexRetriever(self._searcher, self.items, self._items_and_parts, hidden)
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -11,7 +10,7 @@ from tantivy import DocAddress, Occur, Order, Searcher
 from tantivy import Query as IndexQuery
 
 from sitehub_core.index.tantivy.schema import field_is, schema
-from sitehub_core.search.query import Query, Term
+from sitehub_core.search.query import Query
 from sitehub_core.search.words import Word
 from sitehub_core.text.tokens import index_terms, is_cjk_run
 
@@ -24,43 +23,26 @@ _MIN_WEIGHT_FOR_FIELD_BOOSTS = 0.2
 """A term that weighs less than this gets no extra weight for being in a title, an opening or a heading."""
 
 
-@dataclass(frozen=True, slots=True)
-class CandidateQueries:
-    """The two tantivy queries that gather the candidates of one search."""
-
-    whole_matches: IndexQuery
-    """Finds the items that contain every required word of the keyword or of a rephrasing, the most promising first."""
-    partial_matches: IndexQuery
-    """Finds the items that contain at least one search term, but that `whole_matches` does not find."""
-
-    def with_clauses(self, clauses: Clauses) -> "CandidateQueries":
-        """Return both queries with more clauses added, such as filters."""
-        return CandidateQueries(
-            with_clauses(self.whole_matches, clauses), with_clauses(self.partial_matches, clauses)
-        )
+# The next three functions are cached, so that all sites can use the same queries.
 
 
 @lru_cache(maxsize=32)
-def candidate_queries(wordings: tuple[Query, ...]) -> CandidateQueries:
-    """Build the tantivy queries for a keyword and its rephrasings. The result is cached, so all sites can reuse it."""
-    has_each_wording = []
-    terms = []
-    for wording in wordings:
-        has_each_wording.append(_all_of(map(containing_word, wording.required)))
-        for term in wording.terms:
-            if term.finds_candidates and term.key not in wording.implied:
-                terms.append(term)
-    is_whole_match = any_of(has_each_wording)
-    bm25 = _bm25_query(terms)
+def containing_any_wording(wordings: tuple[Query, ...]) -> IndexQuery:
+    """Return a query for the whole matches: the documents with every required word of some wording. It scores none."""
+    return unscored(any_of(_all_of(map(containing_word, wording.required)) for wording in wordings))
 
-    # Every result must contain the quoted phrases, as far as the index can tell.
-    keyword = wordings[0]
+
+@lru_cache(maxsize=32)
+def scoring_clauses(wordings: tuple[Query, ...]) -> Clauses:
+    """Return the clauses that put the most promising whole matches first. The first wording is the keyword."""
+    return [(Occur.Should, _bm25_query(wordings)), (Occur.Should, _in_headings(wordings[0]))]
+
+
+@lru_cache(maxsize=32)
+def containing_any_term(keyword: Query) -> IndexQuery:
+    """Return a query for the documents with a keyword's quoted phrases and any of its terms, scored by BM25."""
     has_phrases = [(Occur.Must, unscored(containing_word(word))) for word in keyword.subject if word.quoted]
-    scoring = [(Occur.Should, bm25), (Occur.Should, _in_headings(keyword))]
-    return CandidateQueries(
-        whole_matches=with_clauses(unscored(is_whole_match), scoring),
-        partial_matches=with_clauses(bm25, [*has_phrases, (Occur.MustNot, is_whole_match)]),
-    )
+    return with_clauses(_bm25_query([keyword]), has_phrases)
 
 
 def subject_query(weights: Mapping[str, float]) -> IndexQuery:
@@ -75,8 +57,8 @@ def subject_query(weights: Mapping[str, float]) -> IndexQuery:
     return any_of(queries)
 
 
-def favour_words(query: IndexQuery, words: Sequence[Word], weights: Mapping[str, float]) -> IndexQuery:
-    """Return `query` with a fixed bonus, taken from `weights`, for each of `words` that an item contains.
+def word_bonuses(words: Sequence[Word], weights: Mapping[str, float]) -> Clauses:
+    """Return clauses that add a fixed bonus, taken from `weights`, for each of `words` that an item contains.
 
     The bonus ignores the item's length. By BM25 alone, a word in a long text counts for almost nothing.
     """
@@ -84,7 +66,7 @@ def favour_words(query: IndexQuery, words: Sequence[Word], weights: Mapping[str,
     for word in words:
         bonus = IndexQuery.const_score_query(containing_word(word), weights[word.key])
         clauses.append((Occur.Should, bonus))
-    return with_clauses(query, clauses)
+    return clauses
 
 
 def unscored(query: IndexQuery) -> IndexQuery:
@@ -145,15 +127,18 @@ def search_by_date(
     return _addresses_and_count(found)
 
 
-def search_by_score(
-    searcher: Searcher, query: IndexQuery, limit: int, offset: int
-) -> tuple[list[DocAddress], int]:
-    """Return one page of a query's matches, best first, and the total number of matches.
+def search_unordered(searcher: Searcher, query: IndexQuery, limit: int) -> tuple[list[DocAddress], int]:
+    """Return some matches of a query that scores none, and the total number of matches."""
+    return _addresses_and_count(searcher.search(query, limit))
+
+
+def search_by_score(searcher: Searcher, query: IndexQuery, limit: int, offset: int) -> list[DocAddress]:
+    """Return one page of a query's matches, best first.
 
     Each score is weighted by the document's `prior` field, a query-independent boost.
     """
-    # Weighting by a field visits every match, which counting does anyway.
-    return _addresses_and_count(searcher.search(query, limit, offset=offset, weight_by_field="prior"))
+    found = searcher.search(query, limit, count=False, offset=offset, weight_by_field="prior")
+    return [address for _, address in found.hits]
 
 
 def item_digests(searcher: Searcher, query: IndexQuery) -> list[str]:
@@ -211,8 +196,12 @@ def _in_headings(keyword: Query) -> IndexQuery:
     return IndexQuery.const_score_query(has_all_terms, _HEADING_SCORE_PER_WORD * len(keyword.required))
 
 
-def _bm25_query(terms: Sequence[Term]) -> IndexQuery:
+def _bm25_query(wordings: Sequence[Query]) -> IndexQuery:
     """Return a query that scores documents by BM25, with extra weight for terms in the title, opening or headings."""
+    terms = []
+    for wording in wordings:
+        terms += [term for term in wording.terms if term.finds_candidates and term.key not in wording.implied]
+
     weights: dict[str, float] = defaultdict(float)
     for term in terms:
         for needle in term.needles:

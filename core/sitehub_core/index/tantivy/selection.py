@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from anyio import from_thread
 from tantivy import FieldType, Occur, Searcher
 from tantivy import Query as IndexQuery
 
+from sitehub_core.index.shared_thread import check_cancelled
 from sitehub_core.index.tantivy.documents import StoredDocument
 from sitehub_core.index.tantivy.queries import (
     Clauses,
     any_of,
-    candidate_queries,
+    containing_any_wording,
     containing_word,
     count_matches,
     is_found_exactly,
@@ -96,7 +96,7 @@ class Selector:
             by_address = any_of([self.at(search.addresses), linking_to(search.addresses)])
             return unscored(self.with_their_parts(by_address))
         wordings = tuple(with_site_variants(self.searcher, wording) for wording in search.wordings)
-        return unscored(candidate_queries(wordings).whole_matches)
+        return containing_any_wording(wordings)
 
     def at(self, addresses: Iterable[AddressQuery]) -> IndexQuery:
         """Return a query for the items whose own URL is one of some addresses."""
@@ -146,7 +146,7 @@ class Selector:
         count = count_matches(self.searcher, query)
         addresses, _ = search_by_date(self.searcher, query, max(count, 1))
         for address in addresses:
-            from_thread.check_cancelled()
+            check_cancelled()
             yield StoredDocument(self.searcher, address)
 
     def _check_states_are_known(self) -> None:
