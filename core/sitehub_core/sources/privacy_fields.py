@@ -54,18 +54,6 @@ PUBLICATION_KEYS = frozenset(STATUS_KEYS).union(
     _HIDING_KEYS, _HIDING_SWITCHES, _SHOWING_KEYS, _PUBLISH_DATE_KEYS, _EXPIRY_DATE_KEYS
 )
 """Every key whose value can keep an item from visitors."""
-SIGNS_OF_A_SCHEDULE = (
-    "publish",
-    "pubdate",
-    "pub_date",
-    "schedul",
-    "expir",
-    "removed",
-    "发布",
-    "下架",
-    "过期",
-)
-"""Substrings for a quick search of raw text: every key for a publishing or expiry date contains one of them."""
 NO = frozenset({"false", "no", "n", "off", "0", "否"})
 """The values of a flag that mean no."""
 YES = frozenset({"true", "yes", "y", "on", "是"})

@@ -34,7 +34,7 @@ _CONTEXT_BYTES = 8
 _WIDEST_CODE_UNIT_BYTES = 4
 
 
-class _Detection(NamedTuple):
+class Detection(NamedTuple):
     """The codec that chardet chose for some bytes, and its confidence from 0 to 1."""
 
     codec: str
@@ -64,7 +64,16 @@ def decode_with_warning(data: bytes, encoding: str = "", *, declared: str | None
     Big5 if that is empty. `declared` is the charset from an HTTP header. Servers often get it wrong, so it is only one
     more candidate, and `encoding` overrules it. Raises `UnicodeError` if the bytes are not text.
     """
-    detection = _detect(data, encoding, [declared])
+    return decode_detected(data, _detect(data, encoding, [declared]), encoding)
+
+
+def detect(data: bytes, encoding: str = "") -> Detection:
+    """Do the costly half of `decode_with_warning`, for a caller that keeps the result and decodes the file again."""
+    return _detect(data, encoding)
+
+
+def decode_detected(data: bytes, detection: Detection, encoding: str = "") -> tuple[str, str]:
+    """Do the rest of `decode_with_warning`, given what `detect` returned for the same bytes and `encoding`."""
     text = data.decode(detection.codec, "replace")
 
     is_damaged = _REPLACEMENT_CHARACTER in text and _REPLACEMENT_CHARACTER.encode() not in data
@@ -127,7 +136,7 @@ def _declared_codecs(labels: Iterable[str | None]) -> list[str]:
     return names
 
 
-def _detect(data: bytes, encoding: str, declared: Iterable[str | None] = ()) -> _Detection:
+def _detect(data: bytes, encoding: str, declared: Iterable[str | None] = ()) -> Detection:
     legacy_encodings = [encoding] if encoding else list(_CHINESE)
     declared_codecs = _declared_codecs(declared)
     if declared_codecs and not encoding and not _is_mostly_utf8(data):
@@ -140,7 +149,7 @@ def _detect(data: bytes, encoding: str, declared: Iterable[str | None] = ()) -> 
     )
     if result["encoding"] is None:
         raise UnicodeError("it holds binary data")
-    return _Detection(codecs.lookup(result["encoding"]).name, result["confidence"])
+    return Detection(codecs.lookup(result["encoding"]).name, result["confidence"])
 
 
 def _is_mostly_utf8(data: bytes) -> bool:

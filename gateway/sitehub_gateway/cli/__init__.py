@@ -6,6 +6,7 @@ and in `session.py` for every command that needs a gateway. `usage.py` words a w
 """
 
 import codecs
+import gc
 import io
 import os
 import sys
@@ -22,6 +23,8 @@ from sitehub_gateway.cli.output.plain import print_to_stderr
 _EXIT_FAILED = 1
 _EXIT_WRONG_USAGE = 2
 _EXIT_INTERRUPTED = 130
+_GC_THRESHOLD_ALLOCATIONS = 300_000
+"""More objects than the imports make. Looking through those for garbage would take a tenth of a start."""
 
 
 def build_app() -> App:
@@ -53,6 +56,7 @@ def build_app() -> App:
 
 def main() -> None:
     """Run the subcommand that `sys.argv` names. An expected error becomes one line on stderr and an exit code."""
+    gc.set_threshold(_GC_THRESHOLD_ALLOCATIONS)
     _set_output_encodings()
     try:
         app = build_app()

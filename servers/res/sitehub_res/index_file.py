@@ -23,7 +23,6 @@ from sitehub_core.sources.fetcher import (
     TooLargeError,
     UnreachableError,
 )
-from sitehub_res.publication import may_have_schedule
 
 _NEXT_STEPS: dict[type[FetchError], str] = {
     RedirectLoopError: "; check `path`",
@@ -44,13 +43,11 @@ class IndexRevision:
     digest: str
     read: Callable[[], bytes]
     """Returns the bytes, and blocks. A local file may have changed again since `digest` was taken."""
-    may_have_schedule: bool
-    """Whether an entry may have a date at which it is published or expires."""
 
     @classmethod
     def from_bytes(cls, data: bytes, read: Callable[[], bytes]) -> "IndexRevision":
         """Create the revision for a JSON index's bytes. The bytes are not kept: `read` must return them when needed."""
-        return cls(digest_of(data), read, may_have_schedule(data))
+        return cls(digest_of(data), read)
 
 
 def digest_of(data: bytes) -> str:
@@ -102,9 +99,7 @@ class LocalFile:
 
         # A file written this moment could be written again with no change to its times.
         is_settled = abs(time.time() - status.st_mtime) > _COARSEST_FILE_CLOCK_S
-        data = self._read()
-        if not revision or revision.digest != digest_of(data):  # Hashing is much cheaper than `from_bytes`.
-            revision = IndexRevision.from_bytes(data, self._read)
+        revision = IndexRevision.from_bytes(self._read(), self._read)
         self._cached = (state if is_settled else None, revision)
         return revision
 

@@ -1,6 +1,5 @@
 """Decides which entries of a JSON index are public, from their flags, statuses and dates."""
 
-import json
 import math
 from functools import cache
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 from sitehub_core.sources.privacy_fields import (
     NO,
     PUBLICATION_KEYS,
-    SIGNS_OF_A_SCHEDULE,
     YES,
     judge_publication,
     normalise_key,
@@ -16,22 +14,6 @@ from sitehub_core.sources.privacy_fields import (
 from sitehub_core.sources.statuses import PRIVATE_STATUSES
 from sitehub_res.parsing import value_at
 from sitehub_res.settings import ResSettings
-
-_INDEX_ENCODINGS = ("utf-8", "gbk", "utf-16-le", "utf-16-be", "utf-32-le")
-
-
-def may_have_schedule(index: bytes) -> bool:
-    """Return whether a JSON index may have a key for the date at which an entry is published or expires.
-
-    This only searches the bytes, in each likely encoding, so it costs much less than a parse.
-    """
-    patterns: set[bytes] = set()
-    for key_part in SIGNS_OF_A_SCHEDULE:
-        patterns.update(key_part.encode(encoding) for encoding in _INDEX_ENCODINGS)
-        json_escaped = json.dumps(key_part).strip('"')
-        patterns.add(json_escaped.encode())
-    lowered = index.lower()
-    return any(pattern.lower() in lowered for pattern in patterns)
 
 
 class PublicationCheck:

@@ -1,12 +1,12 @@
 """The source of a `res` site. Every call checks the JSON index as it is now, and parses it only if it has changed."""
 
-import math
 import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import anyio.to_thread
@@ -14,6 +14,7 @@ import anyio.to_thread
 from sitehub_core.model.errors import SourceError
 from sitehub_core.model.recognition import Fit, Origin, Recognition
 from sitehub_core.model.source import Listing, Record
+from sitehub_core.sources.saved import SavedValue
 from sitehub_core.sources.storage import Storage, StorageSource
 from sitehub_res.downloads import Conversion, Downloads, read_downloads
 from sitehub_res.index_file import IndexRevision, LocalFile, RemoteFile, digest_of
@@ -34,6 +35,13 @@ class _ParsedIndex:
     error: str = ""
 
 
+class _Validity(NamedTuple):
+    """How long the public downloads of one revision of the JSON index stay the same."""
+
+    digest: str
+    until: float
+
+
 class ResSource(StorageSource[ResSettings]):
     """Reads downloads from a JSON index."""
 
@@ -52,19 +60,23 @@ class ResSource(StorageSource[ResSettings]):
             self._file = RemoteFile(settings.path.get_secret_value(), settings.timeout_s)
         self._parse_lock = threading.Lock()
         self._last_parsed: _ParsedIndex | None = None
+        self._validity: _Validity | None = None
         self._conversions: dict[bytes, Conversion] = {}
 
     async def checksums(self) -> Mapping[str, str]:
         """Return one checksum for the whole JSON index, by which the hub detects changes.
 
-        The index is parsed only if an entry may have a publication or expiry date, since the checksum must change when
-        such a date passes. Otherwise a hash of its bytes is enough.
+        The checksum also changes when an entry's date of publication or expiry passes. The next such date is saved,
+        so an unchanged index is not parsed, even by a new process.
         """
         revision = await self._current_revision()
-        if revision.may_have_schedule or self.settings.fields.published_at:
-            digest, downloads = await self._load(revision)
-            return self._make_checksums(digest, downloads.valid_until)
-        return self._make_checksums(revision.digest, math.inf)
+        if self._validity is None:
+            self._validity = await anyio.to_thread.run_sync(self._saved_validity.load)
+        validity = self._validity
+        if validity and validity.digest == revision.digest and time.time() < validity.until:
+            return self._make_checksums(validity.digest, validity.until)
+        digest, downloads = await self._load(revision)
+        return self._make_checksums(digest, downloads.valid_until)
 
     async def listing(self, buckets: Collection[str] | None = None) -> Listing:
         """Return every download's id and version, with a checksum computed from the same read of the JSON index."""
@@ -116,6 +128,10 @@ class ResSource(StorageSource[ResSettings]):
         """Close the connections to the server of a remote index."""
         await self._file.aclose()
 
+    @cached_property
+    def _saved_validity(self) -> SavedValue[_Validity]:
+        return SavedValue(self.cache_dir, "validity", _Validity)
+
     def _make_checksums(self, digest: str, valid_until: float) -> dict[str, str]:
         # `storage` changes no item, but it ends the warning about keys that give no link.
         return {"": f"={digest}:{bool(self.settings.storage)}:{valid_until}"}
@@ -165,4 +181,7 @@ class ResSource(StorageSource[ResSettings]):
             except BadIndexError as error:
                 parsed = _ParsedIndex(digest, None, str(error))
             self._last_parsed = parsed
+            if parsed.downloads:
+                self._validity = _Validity(digest, parsed.downloads.valid_until)
+                self._saved_validity.save(self._validity)
             return parsed

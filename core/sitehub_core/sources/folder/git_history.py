@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from sitehub_core.sources.saved import SavedValue
+
 _GIT_TIMEOUT_S = 30
 _LOG_OPTIONS = (
     "-z",
@@ -25,15 +27,25 @@ class CommitTimes(NamedTuple):
     last: int
 
 
+class _Log(NamedTuple):
+    """The commit times of a folder's files, as of one HEAD."""
+
+    real_root: str
+    head: str
+    times: dict[str, CommitTimes]
+
+    def is_of(self, real_root: Path, head: str) -> bool:
+        return self.real_root == str(real_root) and self.head == head
+
+
 class GitHistory:
     """Finds when each file in a folder was first and last committed. It runs `git log` again only when HEAD moves."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, cache_dir: Path | None) -> None:
         self._root = root
+        self._cache_dir = cache_dir
         self._lock = threading.Lock()
-        self._times: dict[str, CommitTimes] = {}
-        self._cache_key = (root, "")
-        """The real folder and the HEAD commit for which `_times` was read."""
+        self._log: _Log | None = None
 
     def commit_times(self) -> Mapping[str, CommitTimes]:
         """Return each file's commit times by its relative path. The result is empty without a repository or git."""
@@ -43,16 +55,25 @@ class GitHistory:
         if not is_in_repository:
             return {}
         head = self._run_git("rev-parse", "--is-shallow-repository", "HEAD")
-        cache_key = (real_root, head)
+        with self._lock:
+            if self._log is None or not self._log.is_of(real_root, head):
+                self._log = self._load_or_read_log(real_root, head)
+            return self._log.times
+
+    def _load_or_read_log(self, real_root: Path, head: str) -> _Log:
+        """Return the log that an earlier process saved for this HEAD, or else run `git log` and save its result."""
+        saved = SavedValue(self._cache_dir, "commits", _Log)
+        log = saved.load()
+        if log and log.is_of(real_root, head):
+            return log
         options = list(_LOG_OPTIONS)
         is_shallow = head.startswith("true")
         if is_shallow:  # The oldest commit of a shallow clone seems to add every file, so it dates none.
             options.append("--min-parents=1")
-        with self._lock:
-            if cache_key != self._cache_key:
-                self._times = _parse_log(self._run_git("log", *options, "--", "."))
-                self._cache_key = cache_key
-            return self._times
+        log = _Log(str(real_root), head, _parse_log(self._run_git("log", *options, "--", ".")))
+        if log.times:  # If git failed, the next process tries again.
+            saved.save(log)
+        return log
 
     def _run_git(self, *arguments: str) -> str:
         """Run a git command in the folder, and return its output, or "" if it fails."""

@@ -42,7 +42,6 @@ from sitehub_core.sources.folder.sites import SiteLocator
 from sitehub_core.sources.folder.templates import fill_templates, has_templates, template_edits
 from sitehub_core.sources.folder.versions import VersionScanner
 from sitehub_core.text.dates import parse_date
-from sitehub_core.text.decoding import decode_with_warning
 
 SettingsT = TypeVar("SettingsT", bound=MarkdownSettings)
 
@@ -75,7 +74,6 @@ class MarkdownSource(BaseSource[SettingsT]):
         super().__init__(settings)
         self._config_finder = ConfigFinder()
         self._excluded_examples: dict[Path, str] = {}  # A cache that `SiteLocator` fills.
-        self._git_history = GitHistory(settings.path)
         self._linked_addresses: dict[str, _CachedAddress] = {}
 
     def folder_of(self, item_id: str) -> str:
@@ -178,7 +176,11 @@ class MarkdownSource(BaseSource[SettingsT]):
 
     @cached_property
     def _version_scanner(self) -> VersionScanner:
-        return VersionScanner(self.files, self.settings.zone)
+        return VersionScanner(self.files, self.settings.zone, self.cache_dir)
+
+    @cached_property
+    def _git_history(self) -> GitHistory:
+        return GitHistory(self.settings.path, self.cache_dir)
 
     @cached_property
     def _file_times(self) -> FileTimes:
@@ -311,7 +313,7 @@ class MarkdownSource(BaseSource[SettingsT]):
         if is_oversized(data):
             return self._skip_unless_withheld(path, data, publication, DOCUMENT_TOO_LARGE)
         try:
-            text, encoding_warning = decode_with_warning(data, self.settings.encoding)
+            text, encoding_warning = self._version_scanner.decode(path, data)
         except UnicodeError:
             return self._skip_unless_withheld(path, data, publication, _NOT_TEXT_WARNING)
         front, body = split_front_matter(text)
@@ -381,7 +383,7 @@ class MarkdownSource(BaseSource[SettingsT]):
             return None
         try:
             data = read_bounded(file)
-            text, _warning = decode_with_warning(data, self.settings.encoding)
+            text, _warning = self._version_scanner.decode(path, data)
         except (OSError, UnicodeError):
             return None
         front, body = split_front_matter(text)

@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from itertools import islice
+from pathlib import Path
 
 from sitehub_core.sources.folder.files import Folder, file_signature, is_settled, read_bounded
 from sitehub_core.sources.folder.front_matter import front_matter_text, split_front_matter
@@ -21,8 +22,9 @@ from sitehub_core.sources.folder.includes import MAX_INCLUDES
 from sitehub_core.sources.folder.links import linked_pages
 from sitehub_core.sources.folder.publication import Publication
 from sitehub_core.sources.folder.schedule import Schedule, may_hold_future_date, read_schedule
+from sitehub_core.sources.saved import SavedValue
 from sitehub_core.text.dates import find_date, parse_date
-from sitehub_core.text.decoding import decode
+from sitehub_core.text.decoding import Detection, decode_detected, decode_with_warning, detect
 
 _HEADING_LINE = re.compile(r"^#.*", re.M)
 _HEADING_WINDOW_CHARS = 4096
@@ -33,6 +35,8 @@ _LARGE_FILE_BYTES = 256 * 1024
 # A file that holds none of these links to no page and includes no file. A NUL may mean UTF-16, which hides the rest.
 _SIGNS_OF_OTHER_FILES = (b".md", b".MD", b".markdown", b"@include", b"<<<", b"@[code", b"\0")
 _MAX_INCLUDED_PATHS = 3 * MAX_INCLUDES  # An include that starts with `@` has three candidate paths.
+_SAVE_GAP_S = 1.0
+"""How often a long scan saves what it has read, so that a process that is ended early has not worked in vain."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,8 @@ class _FileState:
     It cannot if the file was read just after a change, because a second edit could get the same timestamps.
     """
     checksum: int = 0
+    detection: Detection | None = None
+    """The file's encoding, if the whole file was decoded."""
     address_checksum: int = 0
     """A checksum of the front matter and the first heading, which decide the page's URL."""
     included_paths: tuple[str, ...] = ()
@@ -66,22 +72,33 @@ _ABSENT = _FileState("absent")
 
 
 class VersionScanner:
-    """Computes the versions of a folder's pages. It reads a file once, and after that a check costs one `stat`."""
+    """Computes the versions of a folder's pages. It reads a file once, and after that a check costs one `stat`.
 
-    def __init__(self, folder: Folder, zone: tzinfo) -> None:
+    What it learns of each file is saved in `cache_dir`, so a new process reads only the files that have changed.
+    """
+
+    def __init__(self, folder: Folder, zone: tzinfo, cache_dir: Path | None) -> None:
         self._folder = folder
+        self._saved = SavedValue(cache_dir, "files", dict[str, _FileState])
+        self._saved_states = self._saved.load() or {}
         self._reader = _StateReader(folder, zone)
+        self._reader.cache.update(self._saved_states)
 
     def scan(self, pages: Mapping[str, os.stat_result], publication: Publication) -> dict[str, str]:
         """Return the version of every page in a listing of the folder by its path, newest page first."""
         states = {}
+        saved_at = time.monotonic()
         for path, status in pages.items():
             states[path] = self._reader.state_of(path, status)
+            if time.monotonic() - saved_at > _SAVE_GAP_S:
+                self._save(self._saved_states | states)
+                saved_at = time.monotonic()
         paths = sorted(states)
         paths.sort(key=lambda path: states[path].rough_date, reverse=True)
 
         builder = _VersionBuilder(self._folder, self._reader, publication, states)
         versions = {path: builder.version(path) for path in paths}
+        self._save(builder.states)
         self._reader.cache = builder.states  # This also forgets the files that are gone.
         return versions
 
@@ -101,6 +118,19 @@ class VersionScanner:
         if not state or not self._folder.page(path):
             return str(time.time_ns())
         return f"{state.signature} {state.checksum} {state.phase}"
+
+    def decode(self, path: str, data: bytes) -> tuple[str, str]:
+        """Decode a file's bytes as `decode_with_warning` does. The encoding is detected only if the bytes are new."""
+        state = self._reader.cache.get(path)
+        if state and state.detection and state.checksum == zlib.crc32(data):
+            return decode_detected(data, state.detection, self._folder.encoding)
+        return decode_with_warning(data, self._folder.encoding)
+
+    def _save(self, states: Mapping[str, _FileState]) -> None:
+        """Save the states of some files in place of all others, unless they are saved already."""
+        if states != self._saved_states:
+            self._saved_states = dict(states)
+            self._saved.save(self._saved_states)
 
 
 class _StateReader:
@@ -134,7 +164,7 @@ class _StateReader:
         # Checked before reading: a file that settles only after it was read may have changed in between.
         was_settled = is_settled(status)
         data = read_bounded(self._folder.root / path)
-        text = self._decode_needed_part(data)
+        text, detection = self._decode_needed_part(data)
         head = front_matter_text(text)
         includes = islice(included_paths(path, text), _MAX_INCLUDED_PATHS)
         day = find_date(f"{head[:_DATE_WINDOW_CHARS]} {path}") or parse_date(int(status.st_mtime), UTC)
@@ -148,6 +178,7 @@ class _StateReader:
             signature=file_signature(status),
             is_settled=was_settled,
             checksum=zlib.crc32(data),
+            detection=detection,
             address_checksum=_address_checksum(text, head),
             included_paths=tuple(dict.fromkeys(includes)),
             linked_paths=linked_pages(path, text),
@@ -155,19 +186,23 @@ class _StateReader:
             schedule=schedule,
         )
 
-    def _decode_needed_part(self, data: bytes) -> str:
-        """Decode a file's bytes, or return "" if they are not text.
+    def _decode_needed_part(self, data: bytes) -> tuple[str, Detection | None]:
+        """Return a file's text and its encoding. The text is "" if the bytes are not text.
 
-        Only the start of a large file is decoded, unless the file may include or link to other files.
+        Only the start of a large file is decoded, unless the file may include or link to other files. The encoding of
+        the whole is then unknown.
         """
         # Decoding a huge page holds up every other call.
         is_large = len(data) >= _LARGE_FILE_BYTES
-        if is_large and not any(sign in data for sign in _SIGNS_OF_OTHER_FILES):
+        is_cut = is_large and not any(sign in data for sign in _SIGNS_OF_OTHER_FILES)
+        if is_cut:
             data = data[:_LARGE_FILE_BYTES]
         try:
-            return decode(data, self._folder.encoding)
+            detection = detect(data, self._folder.encoding)
+            text, _warning = decode_detected(data, detection, self._folder.encoding)
         except UnicodeError:
-            return ""
+            return "", None
+        return text, None if is_cut else detection
 
 
 def _address_checksum(text: str, head: str) -> int:
