@@ -20,10 +20,7 @@ T = TypeVar("T")
 
 _CHECK_GAP_S = 0.02
 """How often unfinished work is looked at. A job that runs from one look to the next counts as slow."""
-_MAX_THREADS = 256
-"""Threads are made only as slow jobs hold them, and each site limits its own jobs, so this is never reached."""
 
-_threads = ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="index")
 _this_thread = threading.local()
 _queue_of_loop: RunVar["_JobQueue"] = RunVar("index_jobs")
 
@@ -74,6 +71,7 @@ class _JobQueue:
     """One event loop's jobs. Those that arrive together go to a thread together, and come back together."""
 
     def __init__(self) -> None:
+        self._thread = _new_thread()
         self._waiting: deque[_Job] = deque()
         self._finished: deque[_Job] = deque()
         self._unreported = 0
@@ -85,21 +83,23 @@ class _JobQueue:
         self._unreported += 1
         if not self._is_start_due:
             self._is_start_due = True
-            asyncio.get_running_loop().call_soon(self._start_thread)
+            asyncio.get_running_loop().call_soon(self._start_waiting)
 
-    def _start_thread(self) -> None:
-        """Give the waiting jobs to a free thread."""
+    def _start_waiting(self) -> None:
+        """Have the thread run the waiting jobs."""
         loop = asyncio.get_running_loop()
         self._is_start_due = False
-        _threads.submit(self._run_waiting, loop)
+        self._thread.submit(self._run_waiting, loop)
         if self._timer is None:
             self._timer = loop.call_later(_CHECK_GAP_S, self._check_progress)
 
     def _check_progress(self) -> None:
-        """Hand over the results so far. If there are none, a slow job holds its thread, so start another."""
+        """Hand over the results so far. If there are none, a slow job holds the thread, so replace that."""
         self._timer = asyncio.get_running_loop().call_later(_CHECK_GAP_S, self._check_progress)
         if self._waiting and not self._finished:
-            self._start_thread()
+            self._thread.shutdown(wait=False)
+            self._thread = _new_thread()
+            self._start_waiting()
         self._report_finished()
 
     def _run_waiting(self, loop: asyncio.AbstractEventLoop) -> None:
@@ -120,3 +120,7 @@ class _JobQueue:
         if self._timer and not self._unreported:
             self._timer.cancel()
             self._timer = None
+
+
+def _new_thread() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max_workers=1, thread_name_prefix="index")

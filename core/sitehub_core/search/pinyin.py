@@ -1,27 +1,34 @@
 """Look up Chinese characters and words by their sound, for correcting typos made with a pinyin input method."""
 
-import os
+import json
+import logging
+import subprocess
+import sys
 import threading
-from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import product
+from typing import NamedTuple
 
+from sitehub_core.search import pinyin_table
 from sitehub_core.text.folding import MERGED_INTO
 
-_MAX_READINGS = 2
-"""How many of a character's pronunciations are used. Further ones are rare."""
-# The two bytes of each Chinese character in GB 2312.
-_GB2312_ROWS = range(0xB0, 0xF8)
-_GB2312_CELLS = range(0xA1, 0xFF)
+logger = logging.getLogger(__name__)
 
+_SCRIPT_TIMEOUT_S = 60
 _table_lock = threading.Lock()
+
+
+class _Table(NamedTuple):
+    """The characters that are pronounced as each toneless syllable, such as `shu`."""
+
+    every: dict[str, str]
+    common: dict[str, str]
+    """Only the characters of GB 2312, the commonest first. They are those that an input method offers first."""
 
 
 def characters_by_syllable() -> dict[str, str]:
     """Map each toneless pinyin syllable, such as `shu`, to the common characters pronounced that way."""
-    # Every site asks at the same moment, and six threads making the table would stall the gateway for seconds.
-    with _table_lock:
-        return _build_table()
+    return _table().common
 
 
 @lru_cache(maxsize=64)
@@ -45,36 +52,40 @@ def homophones(word: str) -> list[str]:
 
 
 def _same_sounding_characters(character: str) -> list[str]:
-    table = characters_by_syllable()
-    readings = _readings(character)
-    if character in MERGED_INTO:  # A folded 着 may have been typed as 著, which sounds different.
-        readings += _readings(MERGED_INTO[character])
-    characters = "".join(table.get(syllable, "") for syllable in readings)
+    table = _table()
+    typed_as = character + MERGED_INTO.get(
+        character, ""
+    )  # A folded 着 may have been typed as 著, which sounds different.
+    characters = ""
+    for spelling, (syllable, pronounced_so) in product(typed_as, table.every.items()):
+        if spelling in pronounced_so:
+            characters += table.common[syllable]
     return list(dict.fromkeys(characters))
 
 
-def _readings(character: str) -> list[str]:
-    """Return the commonest pronunciations of a Chinese character, as toneless pinyin."""
-    # Single characters are enough, in a tenth of the memory.
-    os.environ.setdefault("PYPINYIN_NO_PHRASES", "1")
-    from pypinyin import Style, pinyin
-
-    readings = pinyin(character, Style.NORMAL, heteronym=True)[0]
-    return readings[:_MAX_READINGS]
+def _table() -> _Table:
+    with _table_lock:  # Every site asks at the same moment.
+        return _load_table()
 
 
 @cache
-def _build_table() -> dict[str, str]:
-    table: dict[str, str] = {}
-    for character in _common_characters():
-        for syllable in _readings(character):
-            table[syllable] = table.get(syllable, "") + character
-    return table
+def _load_table() -> _Table:
+    """Run the script that makes the table. If that fails, the table is empty, and searches go on without it."""
+    command = [sys.executable, "-P", pinyin_table.__file__]
+    try:
+        # The hub's own stdin may be the client's protocol stream.
+        script = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SCRIPT_TIMEOUT_S, check=True
+        )
+        every: dict[str, str] = json.loads(script.stdout)
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        problem = f"pypinyin could not be run ({type(error).__name__})"
+        logger.warning("Chinese typos are not corrected, because %s; install the hub again", problem)
+        every = {}
+    return _Table(every, {syllable: _common_characters(characters) for syllable, characters in every.items()})
 
 
-def _common_characters() -> Iterator[str]:
-    """Yield the Chinese characters of GB 2312, which are those that an input method offers first."""
-    for row, cell in product(_GB2312_ROWS, _GB2312_CELLS):
-        character = bytes((row, cell)).decode("gb2312", "ignore")
-        if character:
-            yield character
+def _common_characters(characters: str) -> str:
+    """Return those of some characters that GB 2312 has, in its order, which puts the commoner half first."""
+    common = characters.encode("gb2312", "ignore").decode("gb2312")
+    return "".join(sorted(common, key=lambda character: character.encode("gb2312")))

@@ -37,8 +37,11 @@ _MAX_WORDS_IN_SYNONYM = 6
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”')
 _ORDINAL = re.compile(r"第 ?([0-9]{1,5}) ?([期章节课讲卷集])")
 """The number of an issue, a chapter or an episode, such as `第 300 期`, which is searched as one word."""
-_TYPOGRAPHIC_SPACE = re.compile(rf"(?<=[{UNSPACED}]) (?![{UNSPACED}])|(?<![{UNSPACED}]) (?=[{UNSPACED}])")
-"""A space between a CJK character and any other, which some authors write and some do not: `用 Redis`."""
+_TYPOGRAPHIC_SPACE = rf"(?<=[{UNSPACED}]) (?![{UNSPACED}])|(?<![{UNSPACED}]) (?=[{UNSPACED}])"
+"""A space between a CJK character and any other, which some authors write and some do not: `用 Redis`.
+
+It is slow to compile, so that is left until a search has a quoted phrase.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +203,7 @@ def imply_type_words(query: Query, type_words: tuple[str, ...]) -> Query:
 def exact_form(text: str) -> str:
     """Normalise text to match quoted phrases: `fold` it, collapse spaces, and drop those between CJK and Latin."""
     single_spaced = " ".join(fold(text).split())
-    return _TYPOGRAPHIC_SPACE.sub("", single_spaced)
+    return re.sub(_TYPOGRAPHIC_SPACE, "", single_spaced)
 
 
 def _quoted_phrases(folded: str) -> list[str]:

@@ -15,10 +15,6 @@ from sitehub_gateway.clients.circuit_breaker import CircuitBreaker
 from sitehub_gateway.clients.connection import Connection, LazyProcessConnection
 from sitehub_gateway.clients.errors import ClientError
 from sitehub_gateway.clients.loops import LOOP, ancestry_variables, hub_id, may_be_wrapped_hub
-from sitehub_gateway.clients.outside.client import OutsideClient
-from sitehub_gateway.clients.outside.hub_client import HubClient
-from sitehub_gateway.clients.outside.redaction import Redactor
-from sitehub_gateway.clients.outside.server import OutsideServer
 from sitehub_gateway.clients.site import SiteClient, SiteServerClient
 from sitehub_gateway.config import Config, HubSettings, RemoteSettings, SiteConfig
 from sitehub_gateway.config.loading import load_site_config
@@ -54,6 +50,11 @@ def build_breaker(config: Config, site: SiteConfig) -> CircuitBreaker:
 
 
 def _outside_breaker(config: Config, site: SiteConfig, settings: OutsideSettings) -> CircuitBreaker:
+    from sitehub_gateway.clients.outside.client import OutsideClient
+    from sitehub_gateway.clients.outside.hub_client import HubClient
+    from sitehub_gateway.clients.outside.redaction import Redactor
+    from sitehub_gateway.clients.outside.server import OutsideServer
+
     own_id = hub_id(config)
     connection = _outside_connection(config, settings, own_id)
     server = OutsideServer(connection, Redactor(settings), own_id)

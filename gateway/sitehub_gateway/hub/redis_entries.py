@@ -32,7 +32,7 @@ _MAX_ENTRY_BYTES = 1 << 20
 _KEYS_PER_SCAN = 200
 
 
-class CacheEntry(BaseModel):
+class CacheEntry(BaseModel, defer_build=True):
     """A site's response as Redis holds it."""
 
     epoch: int

@@ -5,10 +5,8 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from sitehub_blog.proposal import find_posts, propose_posts
 from sitehub_blog.typecho_routes import build_post_path
 from sitehub_blog.wordpress_patterns import expand_patterns
-from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.drafts.settings import DraftingSiteSettings
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Origin, Recognition
@@ -86,6 +84,9 @@ class BlogSource(SqlSource[BlogSettings]):
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         """Find the blogs in a database that `add` was given: known applications, and tables that look like posts."""
+        from sitehub_blog.proposal import find_posts, propose_posts
+        from sitehub_core.discovery.sql.recognition import recognise_database
+
         return await recognise_database(
             origin, cls.settings_class.package, "a blog", find_posts, propose_posts
         )

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sitehub_core.discovery.folders import find_markdown
 from sitehub_core.drafts.settings import DraftingSiteSettings
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Fit, Origin, Recognition
@@ -52,6 +51,8 @@ class DocsSource(MarkdownSource[DocsSettings]):
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         """Offer any folder that holds Markdown pages to the `add` command as a possible documentation site."""
+        from sitehub_core.discovery.folders import find_markdown
+
         folder = find_markdown(origin)
         if not folder:
             return []

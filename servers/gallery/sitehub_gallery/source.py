@@ -4,12 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
-from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Origin, Recognition
 from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
 from sitehub_core.sources.storage import Storage, StorageSettings, StorageSource
-from sitehub_gallery.proposal import find_images, propose_images
 
 
 class GallerySettings(SqlSettings):
@@ -98,6 +96,9 @@ class GallerySource(SqlSource[GallerySettings], StorageSource[GallerySettings]):
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         """Find the galleries in a database that `add` was given: known applications, and tables of images."""
+        from sitehub_core.discovery.sql.recognition import recognise_database
+        from sitehub_gallery.proposal import find_images, propose_images
+
         return await recognise_database(
             origin, cls.settings_class.package, "a gallery", find_images, propose_images
         )

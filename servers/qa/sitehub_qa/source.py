@@ -6,14 +6,12 @@ from dataclasses import replace
 from pydantic import Field
 
 from sitehub_core.content.rules import Rules
-from sitehub_core.discovery.sql.recognition import recognise_database
 from sitehub_core.drafts.settings import DraftingSiteSettings
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Origin, Recognition
 from sitehub_core.model.settings import Table
 from sitehub_core.model.source import QUESTION_TYPE
 from sitehub_core.sources.sql import Row, RowsByTable, Select, SqlSettings, SqlSource, TableSpec
-from sitehub_qa.proposal import find_questions, propose_threads
 from sitehub_qa.thread import ForumAnswer, join_thread
 
 
@@ -119,6 +117,9 @@ class QaSource(SqlSource[QaSettings]):
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         """Find the forums in a database that `add` was given: known applications, and tables of questions."""
+        from sitehub_core.discovery.sql.recognition import recognise_database
+        from sitehub_qa.proposal import find_questions, propose_threads
+
         return await recognise_database(
             origin, cls.settings_class.package, "a forum", find_questions, propose_threads
         )

@@ -12,7 +12,6 @@ from sitehub_core.model.recognition import Origin, Recognition
 from sitehub_core.model.settings import is_web_address
 from sitehub_core.model.source import BaseSource, Listing, Record
 from sitehub_core.text.decoding import UNENCODABLE
-from sitehub_web.adding.recognition import recognise_site
 from sitehub_web.addresses import HOME, Scope
 from sitehub_web.catalogue.extractor import FAILED, ArticleExtractor
 from sitehub_web.catalogue.left_out import describe_left_out
@@ -45,6 +44,8 @@ class WebSource(BaseSource[WebSettings]):
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         """Tell the `add` command whether its argument is a website, a built site or a generator's project."""
+        from sitehub_web.adding.recognition import recognise_site
+
         recognition = recognise_site(origin)
         return [recognition] if recognition else []
 

@@ -10,7 +10,6 @@ from typing import Any
 from sitehub_core.content.markdown_lines import read_lines
 from sitehub_core.content.rules import Rules
 from sitehub_core.content.visible import visible_text
-from sitehub_core.discovery.folders import find_markdown
 from sitehub_core.model.items import Item
 from sitehub_core.model.recognition import Fit, Origin, Recognition
 from sitehub_core.model.source import PastIssues, Record, load_items
@@ -23,7 +22,6 @@ from sitehub_weekly.archive import Archive
 from sitehub_weekly.entries import find_sections
 from sitehub_weekly.links import fill_url_template, resolve_line_links
 from sitehub_weekly.masthead import find_introduction, find_printed_date, find_theme, stated_number
-from sitehub_weekly.recognition import is_newsletter
 from sitehub_weekly.run_on_entries import split_run_on_entries
 from sitehub_weekly.settings import WeeklySettings
 
@@ -165,6 +163,9 @@ class WeeklySource(MarkdownSource[WeeklySettings]):
     @classmethod
     async def recognise(cls, origin: Origin) -> Sequence[Recognition]:
         """Propose this kind to `add` for a folder of Markdown whose pages are mostly newsletter issues."""
+        from sitehub_core.discovery.folders import find_markdown
+        from sitehub_weekly.recognition import is_newsletter
+
         folder = find_markdown(origin)
         if not folder or not is_newsletter(folder):
             return []

@@ -9,7 +9,6 @@ tantivy can only fetch a whole document, and larger ones are slower, so an item 
 - The *full copy* stores the content and every section, so that the item can be read while its source is down.
 """
 
-import zlib
 from array import array
 from codecs import utf_16_le_decode, utf_16_le_encode
 from collections import Counter
@@ -52,15 +51,16 @@ class EncodedItem(NamedTuple):
 
     heads: list[Fields]
     """The searchable documents: one for the whole item, then one for each section that is searched separately."""
-    stored_only: list[Fields]
-    """The documents that are fetched but never searched: batches of the item's text for summaries, and a full copy."""
+    batches: list[Fields]
+    """The documents that hold the item's text for summaries. Like `full_copy`, they are fetched but never searched."""
+    full_copy: Fields
 
 
 def encode_item(document: Document, stamp: str) -> EncodedItem:
     """Convert a tokenised item into the tantivy documents that an index stores. `stamp` identifies its version."""
     item_id = document.item_id
     heads = []
-    stored_only = []
+    batch_documents = []
     for head_number, item_or_part in enumerate([document, *split_into_parts(document)]):
         head = _searched_fields(item_or_part) + _stored_head_fields(item_or_part, head_number)
         batches = _encode_batches(item_or_part.readable)
@@ -69,18 +69,17 @@ def encode_item(document: Document, stamp: str) -> EncodedItem:
         else:
             for batch_number, batch in enumerate(batches):
                 key = _storage_key(item_id, head_number, batch_number)
-                stored_only.append([("key", key), *_payload_fields(batch)])
+                batch_documents.append([("key", key), *_payload_fields(batch)])
         heads.append(head)
     heads[0] += _whole_item_fields(document, stamp)
 
     content_and_sections = to_json([document.content, list(document.readable.sections)])
-    full_copy = zlib.compress(content_and_sections, level=1)
-    stored_only.append([("key", _storage_key(item_id, 0, _FULL_COPY)), *_payload_fields([full_copy])])
+    full_copy: Fields = [("key", _storage_key(item_id, 0, _FULL_COPY)), ("piece", content_and_sections)]
 
     item_digest = digest(item_id)
-    for fields in heads + stored_only:
+    for fields in [*heads, *batch_documents, full_copy]:
         fields.append(("item", item_digest))
-    return EncodedItem(heads, stored_only)
+    return EncodedItem(heads, batch_documents, full_copy)
 
 
 def to_tantivy_document(fields: Fields) -> tantivy.Document:
@@ -280,7 +279,7 @@ class StoredDocument:
     def load_full_copy(self) -> Document:
         """Fetch the whole item, with its content and all its sections, so that it no longer depends on the index."""
         [full_copy] = _fetch_payload(self._searcher, _storage_key(self.item_id, 0, _FULL_COPY))
-        content, sections = from_json(zlib.decompress(full_copy), cache_strings=False)
+        content, sections = from_json(full_copy, cache_strings=False)
         readable = self.readable._replace(
             passages=list(self.readable.passages),
             sections=[NamedSection(*section) for section in sections],

@@ -2,7 +2,6 @@
 
 import os
 import time
-import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +16,8 @@ from sitehub_core.model.errors import DamagedIndexError, StoreError
 
 _WRITER_HEAP_BYTES = 48_000_000
 _SIZE_CHECK_GAP_S = 1.0
+_READS_PER_SEARCHER = 5
+"""A searcher keeps the last 100 blocks that it read from each segment, megabytes that a later search seldom needs."""
 _SEGMENT_FILES = "[0-9a-f]*"
 """A glob for the files that hold an index's data. They are named by hexadecimal ids, and never change."""
 
@@ -65,6 +66,10 @@ class Snapshot:
     """A read-only view of an index as it was at one commit. Later writes do not change it."""
 
     def __init__(self, index: tantivy.Index, folder: Path | None) -> None:
+        self._index = index
+        self._folder = folder
+        self._commit = self._latest_commit()
+        self._reads = 0
         self._file_sizes: dict[str, int] = {}
         self._sizes_checked_at = time.monotonic()
         with _reporting_damage(ValueError, OSError):
@@ -84,8 +89,32 @@ class Snapshot:
         if time.monotonic() - self._sizes_checked_at > _SIZE_CHECK_GAP_S:
             self._check_file_sizes()
             self._sizes_checked_at = time.monotonic()
-        with _reporting_damage(ValueError, OSError, zlib.error):
+        with _reporting_damage(ValueError, OSError):
+            self._reads += 1
+            if self._reads % _READS_PER_SEARCHER == 0:
+                self._replace_searcher()
             yield IndexRetriever(self._searcher, self.items, self._items_and_parts, hidden)
+
+    def _replace_searcher(self) -> None:
+        """Free the searcher's memory by opening another, unless that would show a later commit."""
+        if self._commit is None or self._latest_commit() != self._commit:
+            return
+        with suppress(
+            ValueError
+        ):  # The folder may have been deleted, and the old searcher can still read it.
+            self._index.reload()
+            searcher = self._index.searcher()
+            if self._latest_commit() == self._commit:
+                self._searcher = searcher
+
+    def _latest_commit(self) -> bytes | None:
+        """Return tantivy's description of the latest commit, or None if the index is not on disk."""
+        if self._folder is None:
+            return None
+        try:
+            return (self._folder / "meta.json").read_bytes()
+        except OSError:
+            return None
 
     def _check_file_sizes(self) -> None:
         """Raise `DamagedIndexError` if an index file has shrunk. Reading its memory map would kill the process."""
@@ -119,12 +148,13 @@ class Writer:
 
     def add(self, items: Sequence[EncodedItem]) -> None:
         """Add the documents of some encoded items to the index."""
-        # tantivy compresses neighbouring documents together, so the heads go together to keep them cheap to read.
+        # tantivy compresses neighbouring documents together, so those of one sort go together, and stay cheap to read.
         documents = []
         for item in items:
             documents += item.heads
         for item in items:
-            documents += item.stored_only
+            documents += item.batches
+        documents += [item.full_copy for item in items]
         with _reporting_write_errors():
             for fields in documents:
                 self._writer.add_document(to_tantivy_document(fields))
