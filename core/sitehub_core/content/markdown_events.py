@@ -2,9 +2,9 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import pyromark
 
@@ -49,6 +49,14 @@ _MIN_FENCE_LENGTH = 3
 _EMPHASIS_MARK_LENGTHS = {"Emphasis": 1, "Strong": 2}
 
 
+class VerbatimSpan(NamedTuple):
+    """A range of characters that the parser reports as `Code` (inline), `CodeBlock` or `HtmlBlock`."""
+
+    kind: str
+    start: int
+    end: int
+
+
 def too_complex_reason(markdown: str) -> str:
     """Return a message that says why a Markdown text would take minutes to parse, or "" if it would not."""
     if sum(map(markdown.count, _MARKUP_CHARACTERS)) > _MAX_MARKUP_CHARS:
@@ -60,9 +68,7 @@ def too_complex_reason(markdown: str) -> str:
 
 def parse_events(source: str) -> Iterator[Event]:
     """Parse Markdown, and yield each event's name, tag, value, and start and end in UTF-8 bytes."""
-    masked = mask_unclosed_scripts(source)
-    if "$" in masked:
-        masked = _FORMULA.sub(_mask_stars, masked)
+    masked = _mask(source)
     is_masked = masked != source
     addresses = _Addresses(source)
 
@@ -97,6 +103,36 @@ def starts_code(name: str, tag: str) -> bool:
     In both cases the event's start and end offsets cover all of the code.
     """
     return name == "Code" or (name == "Start" and tag == "CodeBlock")
+
+
+@lru_cache(maxsize=2)  # Several steps of one page's conversion ask about the same text.
+def verbatim_spans(source: str) -> Sequence[VerbatimSpan]:
+    """Return where a Markdown text has inline code, blocks of code and blocks of HTML, in order."""
+    char_offset = CharOffsets(source)
+    raw_events: Any = pyromark.events_with_range(_mask(source), options=PARSER_OPTIONS)
+    spans = []
+    for event, span in raw_events:
+        if isinstance(event, str):
+            continue
+        tag = event.get("Start", "")
+        if "Code" in event:
+            kind = "Code"
+        elif tag == "HtmlBlock":
+            kind = "HtmlBlock"
+        elif "CodeBlock" in tag:
+            kind = "CodeBlock"
+        else:
+            continue
+        spans.append(VerbatimSpan(kind, char_offset(span["start"]), char_offset(span["end"])))
+    return spans
+
+
+def _mask(source: str) -> str:
+    """Hide from the parser the characters that it would misread: unclosed scripts, and the stars of formulas."""
+    masked = mask_unclosed_scripts(source)
+    if "$" in masked:
+        masked = _FORMULA.sub(_mask_stars, masked)
+    return masked
 
 
 class CharOffsets:
@@ -180,12 +216,8 @@ def line_prefix(text: str, offset: int) -> str:
 
 def blank_out_code(source: str) -> str:
     """Return Markdown with all of its code overwritten by backticks. Offsets and line breaks do not change."""
-    char_offset = CharOffsets(source)
-    edits = []
-    for name, tag, _value, start, end in parse_events(source):
-        if starts_code(name, tag):
-            edits.append(blanking_edit(source, char_offset(start), char_offset(end)))
-    return apply_edits(source, edits)
+    code = [span for span in verbatim_spans(source) if span.kind != "HtmlBlock"]
+    return apply_edits(source, [blanking_edit(source, span.start, span.end) for span in code])
 
 
 def blanking_edit(source: str, start: int, end: int) -> Edit:

@@ -2,22 +2,19 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from sitehub_core.content.edits import apply_edits
-from sitehub_core.content.markdown_events import CharOffsets, blanking_edit, parse_events, too_complex_reason
+from sitehub_core.content.markdown_events import (
+    VerbatimSpan,
+    blanking_edit,
+    too_complex_reason,
+    verbatim_spans,
+)
 
 # The start of an MkDocs admonition or tab: `!!! note`, `???+ tip`, `=== "npm"`.
 _ADMONITION = re.compile(r"^(?P<indent> *+)(?P<marker>(?:!!!|\?\?\?|===)\+? )(?=\S)", re.M)
-
-
-class _Span(NamedTuple):
-    """A range of characters that the parser reports as `Code` (inline), `CodeBlock` or `HtmlBlock`."""
-
-    kind: str
-    start: int
-    end: int
 
 
 class ParsedMarkdown:
@@ -47,22 +44,14 @@ class ParsedMarkdown:
         return blocks_before > 0 and offset < blocks[blocks_before - 1].end
 
     @cached_property
-    def _html_blocks(self) -> list[_Span]:
+    def _html_blocks(self) -> list[VerbatimSpan]:
         return [span for span in self._spans if span.kind == "HtmlBlock"]
 
     @cached_property
-    def _spans(self) -> list[_Span]:
+    def _spans(self) -> Sequence[VerbatimSpan]:
         if too_complex_reason(self.text):
-            return [_Span("HtmlBlock", 0, len(self.text))]
-        char_offset = CharOffsets(self.text)
-        commonmark = admonitions_as_lists(self.text)
-        spans = []
-        for name, tag, _value, start, end in parse_events(commonmark):
-            if name == "Code":
-                spans.append(_Span("Code", char_offset(start), char_offset(end)))
-            elif name == "Start" and tag in ("CodeBlock", "HtmlBlock"):
-                spans.append(_Span(tag, char_offset(start), char_offset(end)))
-        return spans
+            return [VerbatimSpan("HtmlBlock", 0, len(self.text))]
+        return verbatim_spans(admonitions_as_lists(self.text))
 
     def _blank_out(self, *kinds: str) -> str:
         edits = [blanking_edit(self.text, span.start, span.end) for span in self._spans if span.kind in kinds]

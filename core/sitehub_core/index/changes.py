@@ -10,6 +10,8 @@ from sitehub_core.model.source import Listing
 
 SAMPLE_SIZE = 200
 """How many items are sampled to find a site's boilerplate: the text that many items repeat, such as a footer."""
+_MIN_SAMPLE_SIZE = 25
+"""Each time that sampling is cut short, the sample is halved, down to this. A build could otherwise never begin."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,11 +96,11 @@ def find_changes(
     touched_keys = to_remove.union(map(key_in_stamp, to_load.values()))
     sample = []
     if state.boilerplate is None:
-        sample = _spread_sample(listing.versions)
+        sample = _spread_sample(listing.versions, max(SAMPLE_SIZE >> state.samplings_begun, _MIN_SAMPLE_SIZE))
     return Changes(to_load, list(to_remove), frozenset(touched_keys & indexed_keys), checksums, sample)
 
 
-def _spread_sample(ids: Collection[str]) -> list[str]:
-    """Return up to `SAMPLE_SIZE` ids, evenly spaced in sorted order."""
-    step = max(math.ceil(len(ids) / SAMPLE_SIZE), 1)
+def _spread_sample(ids: Collection[str], size: int) -> list[str]:
+    """Return up to `size` ids, evenly spaced in sorted order."""
+    step = max(math.ceil(len(ids) / size), 1)
     return sorted(ids)[::step]

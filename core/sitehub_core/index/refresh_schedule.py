@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 SLOW = "the source is slow to answer"
 TIMEOUTS_BEFORE_SHORT_WAITS = 2
 """Once this many callers have timed out waiting for the source, later callers wait only briefly."""
-_START_DELAY_S = 0.5
+_START_DELAY_S = 0.1
 """The first refresh is delayed this long, so as not to slow the MCP handshake. A tool call starts it sooner."""
 
 

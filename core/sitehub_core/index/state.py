@@ -47,6 +47,8 @@ class IndexState(BaseModel):
     """Hashes of the paragraphs that many items repeat, such as a footer. None until they have been looked for."""
     sampled: int = 0
     """How many items the site had when it was last sampled for boilerplate (text that many items repeat)."""
+    samplings_begun: int = 0
+    """How many writes have begun to look for boilerplate, and were cut short before they saved it."""
     deleted_since: float | None = None
     """The Unix time since which the index's files have held text of deleted or replaced items.
 

@@ -4,16 +4,20 @@ Tokenising holds the GIL, so in a thread it would slow every other site's search
 memory that the write used.
 """
 
+import asyncio
+import gc
 import os
 import pickle
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import Any
 
 import anyio
 import anyio.to_process
+from anyio.lowlevel import RunVar
 
 from sitehub_core.index.state import IndexState
 from sitehub_core.index.writer import Write
@@ -24,6 +28,12 @@ _MAX_POOL_SIZE = 2
 """The most extra processes that a worker starts to encode items in parallel. On a single core it starts none."""
 _NICENESS = 5
 """The worker's `nice` value: enough to give searches priority, but not so much that a busy machine starves it."""
+_GC_THRESHOLD_ALLOCATIONS = 300_000
+"""A write makes millions of objects and next to no cycles, so looking for garbage often is wasted."""
+_HEAD_START_S = 4
+"""How long a worker has a core to itself. Six that started together on two cores would save nothing for seconds."""
+
+_cores: RunVar[asyncio.Semaphore] = RunVar("cores")
 
 
 class WorkerUnavailableError(Exception):
@@ -32,6 +42,29 @@ class WorkerUnavailableError(Exception):
 
 async def write_in_worker(source: BaseSource[Any], write: Write) -> IndexState:
     """Run an index write in a new process, which creates its own source object. Return the index's new state."""
+    async with _head_start():
+        return await _write_in_new_process(source, write)
+
+
+@asynccontextmanager
+async def _head_start() -> AsyncIterator[None]:
+    """Wait until a core has no new worker on it, and claim that core until the block ends or its head start is over."""
+    cores = _cores.get(None)
+    if cores is None:
+        cores = asyncio.Semaphore(os.cpu_count() or 1)
+        _cores.set(cores)
+    await cores.acquire()
+    claim = ExitStack()
+    claim.callback(cores.release)
+    timer = asyncio.get_running_loop().call_later(_HEAD_START_S, claim.close)
+    try:
+        yield
+    finally:
+        timer.cancel()
+        claim.close()
+
+
+async def _write_in_new_process(source: BaseSource[Any], write: Write) -> IndexState:
     try:
         work = (type(source), source.settings, source.cache_dir, source.copies_dir, write)
         # The search path goes first, since the worker needs it to import the source's class.
@@ -77,6 +110,7 @@ def _exit_when_stdin_closes() -> None:
 
 def _main() -> None:
     """Read one job from stdin, run it, and write the result to stdout."""
+    gc.set_threshold(_GC_THRESHOLD_ALLOCATIONS)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a source prints must not get into the reply.
     os.umask(0o077)

@@ -32,17 +32,22 @@ from sitehub_core.search.passages import find_boilerplate
 
 logger = logging.getLogger(__name__)
 
+# A batch is the least that can be committed, so large items go in smaller batches, as do items of unknown size.
 _BATCH_SIZE = 100
+_BATCH_BYTES = 500_000
+_MIN_BATCH_SIZE = 10
 _MAX_IDS_PER_READ = 200
 _MAX_EXTRA_LISTINGS = 20
 """About the most times that one write fetches the source's list of ids and versions again.
 
 If records carry no version, that list is fetched for each batch. Batches are enlarged to stay within this number.
 """
-# The first commit comes soon, so that the newest items can be searched. Then the gap doubles, as commits are costly.
-_FIRST_COMMIT_S = 2.0
+# The first commit comes soon, so that a hub which runs for only seconds at a time still gets on. Then the gap grows,
+# because each commit leaves a segment that every search must look into.
+_FIRST_COMMIT_S = 0.5
+_COMMIT_GAP_GROWTH = 6
 _MAX_COMMIT_GAP_S = 15.0
-_MIN_ITEMS_FOR_POOL = 2000
+_MIN_ITEMS_FOR_POOL = 10_000
 """The fewest items for which a write uses a process pool.
 
 For fewer, starting the processes costs more than it saves.
@@ -118,7 +123,7 @@ class _WriteRun:
         self._writer_lock = anyio.Lock()
         self._bytes_left = max_bytes
         self._waiting_ids = iter(self._changes.to_load)
-        self._batch_size = _BATCH_SIZE
+        self._batch_size = _MIN_BATCH_SIZE
         self._sampled: dict[str, _Loaded] = {}
         self._unsettled_buckets: set[str] = set()  # In these, an item was not as the listing said.
         self._failure: Exception | None = None
@@ -165,9 +170,14 @@ class _WriteRun:
                 self._failure = error
 
     async def _find_boilerplate(self) -> None:
+        if self._write.is_served:
+            self._state.samplings_begun += 1
+            with reporting_store_errors():
+                self._write.store.save(self._state)
         self._sampled = await self._load(self._changes.sample)
         items = [loaded.item for loaded in self._sampled.values() if isinstance(loaded.item, Item)]
         self._state.boilerplate = await anyio.to_thread.run_sync(find_boilerplate, map(parse, items))
+        self._state.samplings_begun = 0
 
     def _record_checksums(self) -> None:
         """Save in the state the source's checksum for each bucket (group of ids) that this write covered.
@@ -239,11 +249,11 @@ class _WriteRun:
         unversioned = [item_id for item_id in loaded if loaded[item_id].version is None]
         if not unversioned:
             return loaded
-        if len(unversioned) == len(ids):
-            self._batch_size = max(_BATCH_SIZE, len(self._changes.to_load) // _MAX_EXTRA_LISTINGS)
         buckets = {bucket_in_stamp(self._changes.to_load[item_id]) for item_id in unversioned}
         listing = await self._source.listing(buckets)
         loaded_again = await self._read(unversioned)
+        if len(unversioned) == len(ids):
+            self._batch_size = max(_BATCH_SIZE, len(self._changes.to_load) // _MAX_EXTRA_LISTINGS)
         for item_id in unversioned:
             item = loaded_again.get(item_id, _MISSING).item
             version = NO_VERSION
@@ -256,9 +266,13 @@ class _WriteRun:
         records: list[Record] = []
         for start in range(0, len(ids), _MAX_IDS_PER_READ):
             records += await self._source.records(ids[start : start + _MAX_IDS_PER_READ], for_index=True)
-        self._bytes_left -= sum(record.size for record in records)
+        size = sum(record.size for record in records)
+        self._bytes_left -= size
         if self._bytes_left < 0:
             raise TooHeavyError
+        if ids:
+            fitting = _BATCH_BYTES * len(ids) // max(size, 1)
+            self._batch_size = min(max(fitting, _MIN_BATCH_SIZE), _BATCH_SIZE)
         return await anyio.to_thread.run_sync(_convert_records, records)
 
     def _take_notes(
@@ -294,7 +308,7 @@ class _WriteRun:
                 self._state.files = store.describe_files(self._state.build)
             if self._write.is_served:
                 store.save(self._state)
-        self._commit_gap_s = min(2 * self._commit_gap_s, _MAX_COMMIT_GAP_S)
+        self._commit_gap_s = min(_COMMIT_GAP_GROWTH * self._commit_gap_s, _MAX_COMMIT_GAP_S)
         self._committed_at = time.monotonic()
 
 

@@ -28,7 +28,7 @@ _MIN_BOILERPLATE_CHARS = 8
 
 _SENTENCE_END = re.compile(r"[。！？；;]|[.!?] ")
 _CLAUSE_END = re.compile(r"[，、, ]")
-_DIGITS = re.compile(r"[0-9]+")
+_DIGITS = b"0123456789"
 _URL_PARAGRAPH = re.compile(r".{0,8}?https?://[!-~]+")
 """A paragraph that is only a URL, perhaps after a short label: `地址：https://example.com/a`."""
 
@@ -161,7 +161,8 @@ def _find_in_source(text: str, content: str, earliest: int, end: int) -> int:
 
 def _checksum(block: Block) -> int:
     """Return a checksum of a block's text that ignores numbers, so that "Page 12 of 30" counts as boilerplate."""
-    text = block.text
-    if not _URL_PARAGRAPH.fullmatch(text):  # URLs that differ in a number are different.
-        text = _DIGITS.sub("", text)
-    return crc32(text.encode())
+    data = block.text.encode()
+    is_url = "://" in block.text and _URL_PARAGRAPH.fullmatch(block.text)
+    if is_url:  # URLs that differ in a number are different.
+        return crc32(data)
+    return crc32(data.translate(None, _DIGITS))

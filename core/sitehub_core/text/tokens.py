@@ -18,6 +18,7 @@ from typing import Any
 from sitehub_core.text.folding import UNSPACED, fold
 
 _TOKEN = re.compile(
+    r"(?![ ,;:()\"'/。、“”-])(?:"  # No token starts with these, and they need not try each pattern below.
     rf"[{UNSPACED}]+"
     r"|v(?=[0-9]+\.[0-9])"  # `v4.1` is `v 4.1`, so that it matches `4.1`.
     r"|[a-z][a-z0-9]{0,30}[a-z](?=[0-9]+(?![a-z0-9]))"  # `vue3` is `vue 3`, while `k8s` and `s3` stay whole.
@@ -25,10 +26,14 @@ _TOKEN = re.compile(
     r"|(?<=[a-z])\+\+|(?<=(?<![a-z0-9])[a-z])\#(?![a-z])|(?<=[0-9])%"  # The symbols of `c++`, `c#` and `100%`.
     r"|(?<![-=!<>&])(?:[=!]==?|=>|&&)(?![=<>&])"  # Operators that people search for.
     r"|(?<=[a-z0-9])[._](?=[a-z0-9])|(?<!\.)\.(?=[a-z])"  # The symbols of `node.js`, `max_len` and `.net`.
+    r")"
 )
 _CJK_CHARACTER = re.compile(rf"[{UNSPACED}]")
 _NOT_CJK = re.compile(rf"[^{UNSPACED}]+")
 _CJK_RUNS = re.compile(rf"[{UNSPACED}][{UNSPACED} \n]*+")
+# Half of all tokens start with a character in this range. They need no look-up, since Chinese stays as it is.
+_FIRST_HAN = "\u4e00"
+_AFTER_HAN = "\ua000"
 _MAX_WORD_CHARS = 64
 # Shorter words are mostly names that a stemmer would damage: `dns`, `ios`, `aws`.
 _MIN_STEMMED_CHARS = 4
@@ -43,7 +48,7 @@ def is_cjk_run(token: str) -> bool:
 def tokenise(text: str) -> str:
     """Return a text's normalised, stemmed tokens joined by spaces: `用 Node.js` gives `用 <node> <.> <js>`."""
     tokens = _TOKEN.findall(fold(text))
-    return " ".join(map(_TOKENISED.__getitem__, tokens))
+    return " ".join([token if _FIRST_HAN <= token < _AFTER_HAN else _TOKENISED[token] for token in tokens])
 
 
 def token_spans(folded: str) -> Iterator[tuple[str, int, int]]:

@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from sitehub_core.content.markdown_blocks import heading_sections, read_blocks
 from sitehub_core.model.items import Section
 
+# A heading starts with `#`, or is underlined. Most posts have neither, and need not be parsed.
+_SIGN_OF_HEADING = re.compile(r"#|[-=][ \t]*+(?:[\r\n]|\Z)")
+
 
 @dataclass(frozen=True, slots=True)
 class ForumAnswer:
@@ -52,5 +55,7 @@ def _headings(text: str, offset: int) -> list[Section]:
 
     `offset` is the position at which the post starts in the text of the whole thread.
     """
-    found = heading_sections(read_blocks(text)) if text else ()
+    if not _SIGN_OF_HEADING.search(text):
+        return []
+    found = heading_sections(read_blocks(text))
     return [replace(each, start=each.start + offset, level=each.level + 1) for each in found]
