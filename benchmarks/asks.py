@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 from typing import Any
 
 from benchmarks.corpus import Corpus
-from benchmarks.measuring import NEVER_S, gateway, timed
+from benchmarks.measuring import NEVER_S, gateway
 from benchmarks.relevance import label_of, reciprocal_rank, rows_of
 from tests.support.hub import Caller
 
@@ -45,12 +45,10 @@ class AskScores:
 
 @dataclass(frozen=True)
 class AskResults:
-    """Both ways of asking, and the median milliseconds of a search in one wording and in four."""
+    """How well both ways of asking did."""
 
     reworded: AskScores
     as_typed: AskScores
-    one_ms: float
-    four_ms: float
 
 
 def read_asks(source: Path) -> list[Ask]:
@@ -64,10 +62,9 @@ def wordings_of(ask: Ask, *, as_typed: bool) -> list[str]:
 async def measure(corpus: Corpus, asks: list[Ask]) -> AskResults:
     config = corpus.write_config("asks.toml", refresh_s=NEVER_S, timeout_s=60)
     async with gateway(config) as hub:
-        scores = [await _score(hub, asks, as_typed=as_typed) for as_typed in (False, True)]
-    # A new gateway, so that no reply comes from its cache.
-    async with gateway(config) as hub:
-        return AskResults(scores[0], scores[1], *await _times(hub, asks))
+        reworded = await _score(hub, asks, as_typed=False)
+        as_typed = await _score(hub, asks, as_typed=True)
+    return AskResults(reworded, as_typed)
 
 
 async def _score(hub: Caller, asks: list[Ask], *, as_typed: bool) -> AskScores:
@@ -89,16 +86,6 @@ async def _score(hub: Caller, asks: list[Ask], *, as_typed: bool) -> AskScores:
     return AskScores(
         list(ranks.values()), (even, odd), kinds, sum(unmarked), len(unmarked), fmean(are_partial)
     )
-
-
-async def _times(hub: Caller, asks: list[Ask]) -> tuple[float, float]:
-    """They take turns to go first, since the second finds the keyword already read."""
-    times: dict[int, list[float]] = {0: [], 3: []}
-    for turn, ask in enumerate(ask for ask in asks if len(ask["also"]) >= 3):
-        for others in sorted(times, reverse=bool(turn % 2)):
-            also = ask["also"][:others]
-            times[others].append(await timed(hub, "search_all", keyword=ask["keyword"], also=also))
-    return median(times[0]), median(times[3])
 
 
 def documents(source: Path) -> Iterator[dict[str, str]]:

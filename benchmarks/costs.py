@@ -23,11 +23,8 @@ ROWS = 200_000
 _REFRESH_S = 2
 
 
-def build_s(installation: Installation, config: Path, *sites: str) -> float:
-    started = time.perf_counter()
-    command = [installation.command, "index", *sites, "--config", config]
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - started
+def _build(installation: Installation, config: Path) -> None:
+    subprocess.run([installation.command, "index", "--config", config], check=True, capture_output=True)
 
 
 def _cpu_s() -> float:
@@ -96,7 +93,7 @@ async def one_edit(installation: Installation, forum: Database, folder: Path) ->
     async with _counting_relay(forum.server.port, sizes) as port:
         dsn = forum.reader_dsn.replace(f":{forum.server.port}/", f":{port}/")
         config = write_config(folder, {"qa": {"dsn": dsn, "refresh_s": _REFRESH_S, "timeout_s": 3}})
-        await anyio.to_thread.run_sync(build_s, installation, config)
+        await anyio.to_thread.run_sync(_build, installation, config)
         async with gateway(config, installation.python) as hub:
             await hub.until(lambda reply: "errors" not in reply, keyword="问题")
             await anyio.to_thread.run_sync(forum.sql, f"UPDATE questions SET body = '{word}' WHERE id = 1234")
@@ -124,7 +121,7 @@ async def longest_write_ms(installation: Installation, folder: Path) -> float:
     """The slowest of the site's own INSERTs, in a file that is not in WAL mode, while every search checks it."""
     path = _sqlite_blog(folder, _sentences(ROWS))
     config = write_config(folder, {"blog": {"dsn": f"sqlite:///{path}"}})
-    build_s(installation, config)
+    _build(installation, config)
     waits, done = [], threading.Event()
 
     def write() -> None:
@@ -149,7 +146,7 @@ async def eight_pages_cpu_s(installation: Installation, folder: Path) -> float:
     config = write_config(
         folder, {"blog": {"dsn": f"sqlite:///{_sqlite_blog(folder, iter([body]))}", "timeout_s": 120}}
     )
-    build_s(installation, config)
+    _build(installation, config)
     async with gateway(config, installation.python) as hub:
         await hub.call("search_all")
         before, offset = _cpu_s(), 0
@@ -168,7 +165,7 @@ async def beside_a_huge_item(installation: Installation, folder: Path) -> tuple[
         folder,
         {name: {"kind": "docs", "path": folder / name, "timeout_s": 120} for name in ("small", "large")},
     )
-    build_s(installation, config)
+    _build(installation, config)
     text = "\n\n".join("".join(each) for each in zip(*[_sentences(270_000)] * 10, strict=True))
     async with gateway(config, installation.python) as hub, anyio.create_task_group() as tasks:
         done = anyio.Event()

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,25 +19,29 @@ NEVER_S = 1e9
 """A `refresh_s` that keeps freshness checks out of a measurement."""
 
 
-def gateway(config: Path, python: str | Path = sys.executable) -> AbstractAsyncContextManager[Caller]:
-    return _server(python, "-m", "sitehub_gateway", "serve", "--config", config)
-
-
-def baseline(config: Path) -> AbstractAsyncContextManager[Caller]:
-    return _server(sys.executable, "-m", "benchmarks.baseline", config)
-
-
-@asynccontextmanager
-async def _server(program: str | Path, *arguments: str | Path) -> AsyncIterator[Caller]:
-    parameters = StdioServerParameters(
+def server_parameters(program: str | Path, *arguments: str | Path) -> StdioServerParameters:
+    return StdioServerParameters(
         command=str(program),
         args=list(map(str, arguments)),
         env={"FASTMCP_CHECK_FOR_UPDATES": "off"},
         cwd=Path(__file__).parent.parent,
     )
+
+
+@asynccontextmanager
+async def connect(server: StdioServerParameters) -> AsyncIterator[Client]:
+    """Start an MCP server on stdio, with its log discarded."""
     with open(os.devnull, "w") as log:
-        async with Client(stdio_client(parameters, log)) as client:
-            yield Caller(client)
+        async with Client(stdio_client(server, log)) as client:
+            yield client
+
+
+@asynccontextmanager
+async def gateway(config: Path, python: str | Path = sys.executable) -> AsyncIterator[Caller]:
+    async with connect(
+        server_parameters(python, "-m", "sitehub_gateway", "serve", "--config", config)
+    ) as client:
+        yield Caller(client)
 
 
 async def timed(caller: Caller, tool: str, **arguments: Any) -> float:
@@ -64,6 +68,12 @@ def resident_mb(process: psutil.Process) -> float:
     return total / 2**20
 
 
+def unmapped_mb(process: psutil.Process) -> float:
+    """Return a process's resident memory without its mapped files, which the system can take back. Linux only."""
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 2**20
+
+
 def gateway_process() -> psutil.Process:
     [process] = [child for child in psutil.Process().children() if "serve" in _arguments(child)]
     return process
@@ -76,15 +86,5 @@ def _arguments(process: psutil.Process) -> list[str]:
         return []
 
 
-def build_indexes(config: Path) -> tuple[float, float]:
-    """Runs `index`. Returns its seconds, and its peak memory in MB."""
-    started, peak = time.perf_counter(), 0.0
-    process = psutil.Popen(
-        [*COMMAND, "index", "--config", config], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    while process.poll() is None:
-        peak = max(peak, resident_mb(process))
-        time.sleep(0.2)
-    if process.returncode:
-        raise RuntimeError(f"`hex-site-hub index --config {config}` failed")
-    return time.perf_counter() - started, peak
+def build_indexes(config: Path) -> None:
+    subprocess.run([*COMMAND, "index", "--config", config], check=True, capture_output=True)

@@ -26,7 +26,7 @@ class Qmd:
     """One qmd index, whose texts, config and cache are all inside `folder`."""
 
     def __init__(self, source: Path, folder: Path) -> None:
-        """Writes each item of the corpus as a Markdown file."""
+        """Write each item of the corpus as a Markdown file."""
         self._folder = folder.resolve()
         self._texts = self._folder / "texts"
         self._home = self._folder / "home"
@@ -37,7 +37,7 @@ class Qmd:
             (self._texts / f"{number}.md").write_text(markdown, encoding="utf-8")
 
     def build(self) -> None:
-        """Builds the keyword index from nothing, in a child process that has ended on return."""
+        """Build the keyword index from nothing, in a child process that has ended on return."""
         _make_empty(self._home)
         process = subprocess.run(
             [str(PROGRAM), *_INDEX_OPTION, "collection", "add", str(self._texts), "--name", "sites"],
@@ -61,7 +61,7 @@ class Qmd:
         )
 
     async def search(self, client: Client, keyword: str, also: Sequence[str] = ()) -> int:
-        """Searches for all the wordings in one call, and returns the number of results."""
+        """Search for all the wordings in one call, and return the number of results."""
         searches = [{"type": "lex", "query": wording} for wording in (keyword, *also)]
         # An empty list turns off the filter by collection, which would only slow qmd down: there is one collection.
         arguments = {"searches": searches, "collections": [], "limit": _MAX_RESULTS, "rerank": False}
@@ -71,7 +71,7 @@ class Qmd:
         return len(reply.structured_content["results"])
 
     def _environment(self) -> dict[str, str]:
-        """The variables that keep qmd's files inside the folder and its models off."""
+        """Return the variables that keep qmd's files inside the folder and its models off."""
         missing_model = str(self._home / "no-model.gguf")
         return {
             **get_default_environment(),

@@ -12,6 +12,18 @@ _ASPECTS = "部署 配置 性能优化 原理 入门 监控 安全 调试 备份
 _FORMS = ("{} {}", "{}{}", "{}怎么{}", "如何做{}的{}")
 _SHARE_OF_SINGLE_WORDS = 0.2
 
+TYPOS = (
+    "kuberentes 部署",
+    "pyhton 虚拟环境",
+    "elasticsaerch",
+    "数据裤索引",
+    "线成池 配置",
+    "负载均横",
+    "shujuku",
+    "fanghuoqiang",
+)
+"""Keywords with a misspelt name, a wrong homophone, or pinyin that was never converted."""
+
 
 def fresh_queries() -> Iterator[str]:
     """Two words, with or without a space, or a question; one in five is a single word, while those last."""

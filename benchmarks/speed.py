@@ -1,124 +1,154 @@
-"""Speed and memory of the gateway on stdio, against the baseline, interleaved in one run."""
+"""The measures of start-up, search, memory and building. Each takes turns between the programs that it compares."""
 
-import json
-import shutil
+import threading
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, suppress
+from itertools import islice
 from statistics import median
+from typing import NamedTuple
 
-import anyio
+import psutil
+from mcp import Client
 
-from benchmarks.corpus import Corpus
-from benchmarks.measuring import (
-    NEVER_S,
-    baseline,
-    build_indexes,
-    gateway,
-    gateway_process,
-    percentile,
-    resident_mb,
-    timed,
-)
-from benchmarks.queries import fresh_queries
-from tests.support.hub import Caller
+from benchmarks.contenders import Contender, IncompleteReplyError
+from benchmarks.measuring import connect, unmapped_mb
+from benchmarks.queries import TYPOS, fresh_queries
 
-_WARM_UP = 5
-_NOTHING_SEARCHABLE = "？"
-_IDLE_S = 1.0
+Wordings = tuple[str, Sequence[str]]
+"""A keyword, and its other wordings."""
+
+_STARTS = 9
+_WARM_UP = 20
+_SEARCHES_BEFORE_MEMORY = 500
+_CPU_SAMPLE_GAP_S = 0.1
 
 
-@dataclass
-class Searches:
-    """Medians, in milliseconds."""
+class Start(NamedTuple):
+    """The time from starting a process to its first answer."""
 
-    hub: float
-    hub_p95: float
-    baseline: float
-    floor: float
-    memory_mb: float
+    seconds: float
+    cpu_s: float
+    incomplete: int
+    """How many of the first answers were stale, or lacked a site."""
 
 
-def first_build(corpus: Corpus) -> tuple[float, float]:
-    return build_indexes(corpus.config)
+class Build(NamedTuple):
+    seconds: float
+    cpu_s: float
 
 
-async def searches(corpus: Corpus, count: int) -> Searches:
-    config, queries = corpus.write_config("speed.toml", refresh_s=NEVER_S, timeout_s=60), fresh_queries()
-    times: dict[str, list[float]] = {"hub": [], "baseline": [], "floor": []}
-    async with gateway(config) as hub, baseline(config) as plain:
-        for _ in range(_WARM_UP + count):
-            keyword = next(queries)
-            times["hub"].append(await timed(hub, "search_all", keyword=keyword))
-            times["baseline"].append(await timed(plain, "search_all", keyword=keyword))
-            # This goes to all six sites and back, but looks nothing up.
-            times["floor"].append(await timed(hub, "search_all", keyword=_NOTHING_SEARCHABLE))
-        for _ in range(500):  # Memory is read after enough searches to have touched much of the index.
-            await timed(hub, "search_all", keyword=next(queries))
-        memory = resident_mb(gateway_process())
-    hub_ms, baseline_ms, floor_ms = (values[_WARM_UP:] for values in times.values())
-    return Searches(median(hub_ms), percentile(hub_ms, 0.95), median(baseline_ms), median(floor_ms), memory)
+class _NewProcesses:
+    """The processes that this one starts from now on, and theirs, even after their parents have ended."""
+
+    def __init__(self) -> None:
+        self._earlier = set(psutil.Process().children())
+        self._cpu_s: dict[psutil.Process, float] = {}
+
+    def running(self) -> list[psutil.Process]:
+        found = []
+        for child in set(psutil.Process().children()) - self._earlier:
+            with suppress(psutil.Error):
+                found += [child, *child.children(recursive=True)]
+        return found
+
+    def cpu_s(self) -> float:
+        """Return the CPU time that they have used. One that has ended counts as it was at the last call."""
+        for process in {*self._cpu_s, *self.running()}:
+            with suppress(psutil.Error):
+                times = process.cpu_times()
+                self._cpu_s[process] = times.user + times.system
+        return sum(self._cpu_s.values())
 
 
-async def after_idling(corpus: Corpus, count: int) -> tuple[float, float]:
-    """Median milliseconds of a search that first checks every source, and of the baseline's."""
-    config, queries = corpus.write_config("idle.toml", refresh_s=_IDLE_S, timeout_s=60), fresh_queries()
-    hub_ms, baseline_ms = [], []
-    async with gateway(config) as hub, baseline(config) as plain:
-        for _ in range(2 + count):
-            keyword = next(queries)
-            await anyio.sleep(1.1 * _IDLE_S)
-            hub_ms.append(await timed(hub, "search_all", keyword=keyword))
-            baseline_ms.append(await timed(plain, "search_all", keyword=keyword))
-    return median(hub_ms[2:]), median(baseline_ms[2:])
+def _in_turns(contenders: Sequence[Contender], turn: int) -> Iterator[Contender]:
+    """Yield every contender, with a different one first in each turn."""
+    for number in range(len(contenders)):
+        yield contenders[(turn + number) % len(contenders)]
 
 
-async def start_up(corpus: Corpus, count: int) -> tuple[float, float]:
-    """Median seconds from starting the process to the list of tools: the gateway's, and the baseline's."""
-    seconds: dict[object, list[float]] = {gateway: [], baseline: []}
-    for _ in range(count):
-        for start in (gateway, baseline):
-            started = time.perf_counter()
-            async with start(corpus.config) as caller:
-                await caller.client.list_tools()
-                seconds[start].append(time.perf_counter() - started)
-    return median(seconds[gateway]), median(seconds[baseline])
+def first_builds(contenders: Sequence[Contender], rounds: int) -> list[Build]:
+    """Build each contender's index from nothing a few times, and return the medians."""
+    builds: dict[Contender, list[Build]] = {contender: [] for contender in contenders}
+    for turn in range(rounds):
+        for contender in _in_turns(contenders, turn):
+            builds[contender].append(_measure_build(contender.build))
+    return [Build(*map(median, zip(*measured, strict=True))) for measured in builds.values()]
 
 
-async def while_building(corpus: Corpus) -> tuple[float, float]:
-    """The p95 of searching docs while the blog's index is built from nothing, and when all is quiet."""
-    config, queries = corpus.write_config("building.toml", refresh_s=NEVER_S, timeout_s=60), fresh_queries()
-    [blog_index] = (corpus.folder / "indexes").glob("blog-*")
-    shutil.rmtree(blog_index)
-    busy: list[float] = []
-    async with gateway(config) as hub:
+def _measure_build(build: Callable[[], None]) -> Build:
+    processes = _NewProcesses()
+    done = threading.Event()
 
-        async def search(queries: Iterator[str]) -> float:
-            await anyio.sleep(0.02)
-            return await timed(hub, "search_content", site="docs", keyword=next(queries))
+    def sample_cpu() -> None:
+        while not done.wait(_CPU_SAMPLE_GAP_S):
+            processes.cpu_s()
 
-        for _ in range(_WARM_UP):
-            await search(queries)
-        while await _health(hub, "blog") != "ok":
-            busy += [await search(queries) for _ in range(10)]
-        quiet = [await search(queries) for _ in range(200)]
-    return percentile(busy, 0.95), percentile(quiet, 0.95)
+    threading.Thread(target=sample_cpu).start()
+    started = time.perf_counter()
+    try:
+        build()
+    finally:
+        done.set()
+    return Build(time.perf_counter() - started, processes.cpu_s())
 
 
-async def _health(hub: Caller, site: str) -> str:
-    return json.loads((await hub.client.read_resource("hub://overview")).contents[0].text)["sites"][site][
-        "health"
-    ]
+async def first_answers(contenders: Sequence[Contender]) -> list[Start]:
+    """Start each contender on its built index, list its tools and search at once. Return the medians."""
+    starts: dict[Contender, list[Start]] = {contender: [] for contender in contenders}
+    for turn, keyword in enumerate(islice(fresh_queries(), _STARTS)):
+        for contender in _in_turns(contenders, turn):
+            starts[contender].append(await _first_answer(contender, keyword))
+
+    medians = []
+    for measured in starts.values():
+        seconds, cpu_s, incomplete = zip(*measured, strict=True)
+        medians.append(Start(median(seconds), median(cpu_s), sum(incomplete)))
+    return medians
 
 
-async def one_edit(corpus: Corpus) -> float:
-    """Seconds for the search that notices an edited post, indexes it and finds it."""
-    config = corpus.write_config("edit.toml", refresh_s=0, timeout_s=120)
-    async with gateway(config) as hub:
-        await hub.call("search_all")
-        edit = "UPDATE posts SET content = CONCAT(content, ' quokkaberry') ORDER BY id LIMIT 1"
-        await anyio.to_thread.run_sync(corpus.mysql.sql, edit)
-        started = time.perf_counter()
-        if not await hub.ids("blog", "quokkaberry"):
-            raise RuntimeError("the edit was not found")
-        return time.perf_counter() - started
+async def _first_answer(contender: Contender, keyword: str) -> Start:
+    processes = _NewProcesses()
+    incomplete = 0
+    started = time.perf_counter()
+    async with connect(contender.server) as client:
+        await client.list_tools()
+        try:
+            await contender.search(client, keyword)
+        except IncompleteReplyError:
+            incomplete = 1
+        return Start(time.perf_counter() - started, processes.cpu_s(), incomplete)
+
+
+async def search_times(contenders: Sequence[Contender], searches: Iterable[Wordings]) -> list[float]:
+    """Give each contender the same searches, and return each one's median milliseconds."""
+    times: dict[Contender, list[float]] = {contender: [] for contender in contenders}
+    async with AsyncExitStack() as stack:
+        clients = {each: await stack.enter_async_context(connect(each.server)) for each in contenders}
+        for contender, client in clients.items():
+            await _wait_until_complete(contender, client)
+        for turn, (keyword, also) in enumerate(searches):
+            for contender in _in_turns(contenders, turn):
+                started = time.perf_counter()
+                await contender.search(clients[contender], keyword, also)
+                times[contender].append(1000 * (time.perf_counter() - started))
+    return [median(measured[_WARM_UP:]) for measured in times.values()]
+
+
+async def memory_mb(contender: Contender) -> float:
+    """Return a contender's memory, without mapped files, after many searches of which a few have typos."""
+    keywords = [*islice(fresh_queries(), _SEARCHES_BEFORE_MEMORY - len(TYPOS)), *TYPOS]
+    processes = _NewProcesses()
+    async with connect(contender.server) as client:
+        await _wait_until_complete(contender, client)
+        for keyword in keywords:
+            await contender.search(client, keyword)
+        return sum(map(unmapped_mb, processes.running()))
+
+
+async def _wait_until_complete(contender: Contender, client: Client) -> None:
+    """Search until a reply has every site, up to date. A large site takes a while to check after a start."""
+    while True:
+        with suppress(IncompleteReplyError):
+            await contender.search(client, "开始")
+            return

@@ -130,7 +130,7 @@ def _distinctive_words(required: Sequence[Word]) -> tuple[Word, ...]:
     return tuple(distinctive)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def parse_query(keyword: str, synonyms: Synonyms = ()) -> Query:
     """Parse a keyword into a query. A keyword with nothing to search for, such as `？`, gives a query with no words."""
     folded = fold(keyword).strip()

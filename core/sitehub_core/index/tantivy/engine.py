@@ -16,7 +16,7 @@ from sitehub_core.model.errors import DamagedIndexError, StoreError
 
 _WRITER_HEAP_BYTES = 48_000_000
 _SIZE_CHECK_GAP_S = 1.0
-_READS_PER_SEARCHER = 5
+_READS_PER_SEARCHER = 4
 """A searcher keeps the last 100 blocks that it read from each segment, megabytes that a later search seldom needs."""
 _SEGMENT_FILES = "[0-9a-f]*"
 """A glob for the files that hold an index's data. They are named by hexadecimal ids, and never change."""
