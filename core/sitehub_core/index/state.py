@@ -60,6 +60,11 @@ class IndexState(BaseModel):
         """Whether the last write finished, and found every item in the version that the source had listed."""
         return self.complete and all(self.checksums.values())
 
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether a first build has begun to read items, and has not ended."""
+        return not self.complete and (self.boilerplate is not None or self.samplings_begun > 0)
+
     def all_warnings(self) -> list[str]:
         """Return the warnings of the source and of every item, in one list."""
         found = []

@@ -42,9 +42,11 @@ _MAX_EXTRA_LISTINGS = 20
 
 If records carry no version, that list is fetched for each batch. Batches are enlarged to stay within this number.
 """
-# The first commit comes soon, so that a hub which runs for only seconds at a time still gets on. Then the gap grows,
-# because each commit leaves a segment that every search must look into.
-_FIRST_COMMIT_S = 0.5
+# The first commit comes soon, so that the newest items can be searched. Then the gap grows, because each commit leaves
+# a segment that every search must look into.
+_FIRST_COMMIT_S = 2.0
+_FIRST_COMMIT_IF_RESUMED_S = 0.5
+"""A first build that was cut short may be again, by a client that runs the hub for only seconds at a time."""
 _COMMIT_GAP_GROWTH = 6
 _MAX_COMMIT_GAP_S = 15.0
 _MIN_ITEMS_FOR_POOL = 10_000
@@ -129,7 +131,7 @@ class _WriteRun:
         self._failure: Exception | None = None
         self._has_uncommitted_removal = self._changes.removes_items
         self._items_done = 0
-        self._commit_gap_s = _FIRST_COMMIT_S
+        self._commit_gap_s = _FIRST_COMMIT_IF_RESUMED_S if write.state.was_cut_short else _FIRST_COMMIT_S
         self._committed_at = time.monotonic()
 
     async def write_removals(self) -> IndexState:

@@ -14,7 +14,7 @@ from sitehub_core.index.tantivy.retriever import IndexRetriever
 from sitehub_core.index.tantivy.schema import every_item, every_item_and_part, schema
 from sitehub_core.model.errors import DamagedIndexError, StoreError
 
-_WRITER_HEAP_BYTES = 48_000_000
+_WRITER_HEAP_BYTES = 96_000_000
 _SIZE_CHECK_GAP_S = 1.0
 _READS_PER_SEARCHER = 4
 """A searcher keeps the last 100 blocks that it read from each segment, megabytes that a later search seldom needs."""
@@ -99,9 +99,8 @@ class Snapshot:
         """Free the searcher's memory by opening another, unless that would show a later commit."""
         if self._commit is None or self._latest_commit() != self._commit:
             return
-        with suppress(
-            ValueError
-        ):  # The folder may have been deleted, and the old searcher can still read it.
+        # The folder may have been deleted, and the old searcher can still read it.
+        with suppress(ValueError):
             self._index.reload()
             searcher = self._index.searcher()
             if self._latest_commit() == self._commit:
