@@ -80,9 +80,8 @@ def _read_tags(html: str) -> Iterator[str]:
         if len(attributes) > MAX_ATTRIBUTES:
             _check_attribute_count(len(_ATTRIBUTE.findall(attributes)))
 
-        if (
-            name == "template"
-        ):  # The parser keeps a template's content out of the tree, where it cannot be measured.
+        # The parser keeps a template's content out of the tree, where it cannot be measured.
+        if name == "template":
             yield f"<{match['slash']}object>"
         elif name not in _END_OF_TEXT:
             yield f"{match[0]}>"

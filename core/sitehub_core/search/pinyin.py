@@ -53,9 +53,8 @@ def homophones(word: str) -> list[str]:
 
 def _same_sounding_characters(character: str) -> list[str]:
     table = _table()
-    typed_as = character + MERGED_INTO.get(
-        character, ""
-    )  # A folded 着 may have been typed as 著, which sounds different.
+    # A folded 着 may have been typed as 著, which sounds different.
+    typed_as = character + MERGED_INTO.get(character, "")
     characters = ""
     for spelling, (syllable, pronounced_so) in product(typed_as, table.every.items()):
         if spelling in pronounced_so:

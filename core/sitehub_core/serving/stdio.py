@@ -6,7 +6,6 @@ notice a disconnect while the loop is blocked.
 """
 
 import asyncio
-import gc
 import os
 import queue
 import signal
@@ -22,11 +21,11 @@ import anyio
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+from sitehub_core.serving.garbage import tune_for_serving
 from sitehub_core.serving.server import McpServer
 
 _SHUTDOWN_GRACE_S = 3.0
 """How long the server may take to stop after stdin closes, before the process is ended by force."""
-_GC_THRESHOLD_ALLOCATIONS = 10_000
 _THREAD_SWITCH_INTERVAL_S = 0.001
 _STDIN_FD = 0
 _STDOUT_FD = 1
@@ -68,9 +67,7 @@ def serve_stdio(server: McpServer) -> None:
     # After each system call, the loop waits this long for every busy thread, and deadlines slip with it.
     sys.setswitchinterval(_THREAD_SWITCH_INTERVAL_S)
     pipes = _take_over_stdio()
-    # What has been imported lives as long as the process, and a search makes many objects but few cycles.
-    gc.freeze()
-    gc.set_threshold(_GC_THRESHOLD_ALLOCATIONS)
+    tune_for_serving()
     writer = _ReplyWriter(pipes.replies)
     anyio.run(_serve, server.sdk, pipes.requests, writer)
     writer.finish()

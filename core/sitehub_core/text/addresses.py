@@ -161,9 +161,8 @@ def linked_keys(markdown: str) -> Iterator[tuple[int, str]]:
 
 def _split_url(address: str) -> tuple[str, str, str, str]:
     """Return a URL's host, path, query and fragment, as a browser writes them. Raise `ValueError` if it is invalid."""
-    if not address.lower().startswith(
-        _STARTS_OF_WEB_URL
-    ):  # A path or an object's key, which may hold a colon.
+    if not address.lower().startswith(_STARTS_OF_WEB_URL):
+        # It is a path or an object's key, which may hold a colon.
         address = f"./{address}"
 
     # In a normalised URL these delimiters are unambiguous. Asking ada for each part would take twice as long.

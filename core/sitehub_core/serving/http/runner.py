@@ -14,6 +14,7 @@ import uvicorn
 from opentelemetry import trace
 
 from sitehub_core.serving.caller import ANONYMOUS, acting_for
+from sitehub_core.serving.garbage import tune_for_serving
 from sitehub_core.serving.http.app import HttpApp
 from sitehub_core.serving.http.endpoints import EndpointsFactory
 from sitehub_core.serving.http.listener import local_url
@@ -51,6 +52,7 @@ def serve_http(
     # uvicorn passes a signal on to the earlier handler when it is done, which must leave the sites to close.
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, server.handle_exit)
+    tune_for_serving()
     with acting_for(ANONYMOUS):  # No background task inherits the owner's right to write.
         anyio.run(serve)
     _flush_spans()
