@@ -2,16 +2,21 @@
 
 import errno
 import threading
+from datetime import UTC
 from pathlib import Path
 
 import anyio
 import pytest
 
+from sitehub_core import Item
+from sitehub_core.index.changes import make_stamp
 from sitehub_core.index.store import DiskStore
+from sitehub_core.index.tantivy.documents import encode_item
 from sitehub_core.index.tantivy.engine import Index, Writer
 from sitehub_core.index.updater import IndexUpdater
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import RefusedError
+from sitehub_core.search.document import prepare
 from tests.faults.watching import eventually, found, healed, health_becomes, indexed, search, stale
 from tests.support.hub import open_hub, run_command, write_config
 from tests.support.kinds import KINDS
@@ -213,3 +218,16 @@ def test_a_file_that_is_merged_away_while_a_snapshot_opens_is_no_damage(tmp_path
     monkeypatch.setattr(Path, "glob", lambda folder, _: [folder / "0merged.idx"])
 
     assert index.snapshot().items == 0
+
+
+def test_a_snapshot_shows_no_later_commit_however_often_it_is_read(tmp_path):
+    index = Index.create(tmp_path / "build")
+    earlier = index.snapshot()
+    with index.writing() as writer:
+        writer.add([encode_item(prepare(Item(id="1", title="缓存"), UTC), make_stamp("", "1", "1"))])
+        writer.commit(is_last=True)
+    later = index.snapshot()
+
+    for _ in range(20):
+        with earlier.reading() as before, later.reading() as after:
+            assert (before.holds("1"), after.holds("1")) == (False, True)

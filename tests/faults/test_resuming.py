@@ -116,3 +116,22 @@ async def test_what_is_built_answers_for_a_database_that_is_too_slow_to_search(h
         reply = await search(hub, sites=["blog"])
     partly = "the index is being built (100 of 500 items done); only the newest items were searched"
     assert (reply["sites"], errors(reply)) == ({"blog": {"matches": 100}}, {"blog": partly})
+
+
+async def test_a_build_that_is_always_cut_short_while_it_samples_takes_a_smaller_sample(
+    hub_with, posts, monkeypatch
+):
+    records, sizes = KINDS["blog"].records, []
+
+    async def only_a_few_in_time(source, ids, **options):
+        sizes.append(len(ids))
+        if len(ids) > 50:
+            await anyio.sleep_forever()
+        return await records(source, ids, **options)
+
+    monkeypatch.setattr(KINDS["blog"], "records", only_a_few_in_time)
+    for session in range(3):
+        async with hub_with({"blog": posts.table()}):
+            await eventually(lambda session=session: sizes[session:])
+
+    assert sizes[0] > sizes[1] > sizes[2] == 50

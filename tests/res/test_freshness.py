@@ -4,6 +4,7 @@ import sys
 import time
 from datetime import UTC, datetime
 
+import anyio
 import pytest
 from pydantic import ValidationError
 
@@ -66,19 +67,47 @@ async def test_an_edit_that_keeps_the_size_and_the_date_is_seen(site):
         assert await load_items(source, ["1"]) == [Item(id="1", title=name)]
 
 
-async def test_the_same_bytes_are_parsed_once_and_a_fingerprint_parses_nothing(site, monkeypatch):
+@pytest.fixture
+def parses(monkeypatch):
+    """A list that grows by one whenever an index is parsed."""
     parses, parse = [], sitehub_res.source.read_downloads
     monkeypatch.setattr(
         sitehub_res.source, "read_downloads", lambda *given: parses.append(1) or parse(*given)
     )
+    return parses
+
+
+async def checksums_at_start(site):
+    source = site.source()
+    source.cache_dir = site.path.parent / "data" / "cache"
+    return await source.checksums()
+
+
+async def test_the_same_bytes_are_parsed_once(site, parses):
     site.write([FIRST])
     source = site.source()
     await source.checksums()
-    assert parses == []
     await versions_of(source)
     site.write([FIRST])
     await load_items(source, ["1"])
     assert parses == [1]
+
+
+async def test_a_start_parses_an_index_only_if_it_has_changed(site, parses):
+    site.write([FIRST])
+    first = await checksums_at_start(site)
+    assert (await checksums_at_start(site), parses) == (first, [1])
+    site.write([FIRST, SECOND])
+    assert await checksums_at_start(site) != first
+
+
+@pytest.mark.slow
+async def test_a_start_sees_that_a_download_expired_while_the_hub_was_off(site):
+    expiry = int(time.time()) + 2
+    site.write([{**FIRST, "expires_at": datetime.fromtimestamp(expiry, UTC).isoformat()}])
+    before = await checksums_at_start(site)
+    await anyio.sleep(expiry - time.time() + 0.01)
+    assert await checksums_at_start(site) != before
 
 
 @pytest.mark.parametrize(

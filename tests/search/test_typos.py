@@ -2,9 +2,11 @@
 
 import sqlite3
 from contextlib import closing
+from functools import cache
 
 import pytest
 
+from sitehub_core.search import pinyin
 from tests.support.blogs import FILLER, hub_of, post
 
 pytestmark = pytest.mark.anyio
@@ -69,3 +71,12 @@ async def test_the_words_of_a_site_that_was_not_asked_are_never_offered(tmp_path
         reply = await hub.call("search_all", keyword="nightingle", sites="blog")
 
     assert (reply["results"], reply.get("corrected")) == ([], None)
+
+
+async def test_without_the_table_of_pinyin_other_typos_are_still_corrected(search, monkeypatch, caplog):
+    monkeypatch.setattr(pinyin.pinyin_table, "__file__", "missing.py")
+    monkeypatch.setattr(pinyin, "_load_table", cache(pinyin._load_table.__wrapped__))
+    reply = await search(POSTS, "javscript shujuku")
+
+    assert reply["corrected"] == {"javscript": "javascript"}
+    assert "Chinese typos are not corrected" in caplog.text
