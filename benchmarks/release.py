@@ -97,8 +97,11 @@ def _measure_corpus(installations: Sequence[Installation], source: Path) -> None
         _print_cells("The same: answers that were stale", ours, theirs, "", [])
         for measure, searches in _searches(source).items():
             # A peer's scan of every row would empty the processor's caches between the hubs' turns.
-            times = anyio.run(speed.search_times, hubs, searches)
-            _print_row(measure, "ms", times + anyio.run(speed.search_times, peers, searches))
+            measured = anyio.run(speed.search_times, hubs, searches)
+            measured += anyio.run(speed.search_times, peers, searches)
+            _print_row(measure, "ms", [each.median_ms for each in measured])
+            ours, theirs, *of_peers = [f"{each.empty_share:.0%}" for each in measured]
+            _print_cells("The same: searches with no result", ours, theirs, "", of_peers)
         megabytes = [anyio.run(speed.memory_mb, contender) for contender in contenders]
         _print_row("Memory after 500 searches, without mapped files", "MB", megabytes)
 
@@ -110,7 +113,7 @@ def _measure_scale(installation: Installation, source: Path) -> None:
         for hub in hubs:
             hub.build()
         for measure, searches in _searches(source).items():
-            large_ms, small_ms = anyio.run(speed.search_times, hubs, searches)
+            large_ms, small_ms = [each.median_ms for each in anyio.run(speed.search_times, hubs, searches)]
             both = f"{_figure(large_ms, 'ms')}, against {_figure(small_ms, 'ms')}"
             _print_cells(f"{measure}, at ten times the corpus", both, "", f"{large_ms / small_ms:.2f}", [])
 

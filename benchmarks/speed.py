@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, suppress
 from itertools import islice
 from statistics import median
@@ -31,6 +32,12 @@ class Start(NamedTuple):
     cpu_s: float
     incomplete: int
     """How many of the first answers were stale, or lacked a site."""
+
+
+class Searches(NamedTuple):
+    median_ms: float
+    empty_share: float
+    """The share of the searches that gave no result, and so may be quick for the wrong reason."""
 
 
 class Build(NamedTuple):
@@ -120,9 +127,10 @@ async def _first_answer(contender: Contender, keyword: str) -> Start:
         return Start(time.perf_counter() - started, processes.cpu_s(), incomplete)
 
 
-async def search_times(contenders: Sequence[Contender], searches: Iterable[Wordings]) -> list[float]:
-    """Give each contender the same searches, and return each one's median milliseconds."""
+async def search_times(contenders: Sequence[Contender], searches: Sequence[Wordings]) -> list[Searches]:
+    """Give each contender the same searches, and return how each one did."""
     times: dict[Contender, list[float]] = {contender: [] for contender in contenders}
+    empty: Counter[Contender] = Counter()
     async with AsyncExitStack() as stack:
         clients = {each: await stack.enter_async_context(connect(each.server)) for each in contenders}
         for contender, client in clients.items():
@@ -130,9 +138,11 @@ async def search_times(contenders: Sequence[Contender], searches: Iterable[Wordi
         for turn, (keyword, also) in enumerate(searches):
             for contender in _in_turns(contenders, turn):
                 started = time.perf_counter()
-                await contender.search(clients[contender], keyword, also)
+                results = await contender.search(clients[contender], keyword, also)
                 times[contender].append(1000 * (time.perf_counter() - started))
-    return [median(measured[_WARM_UP:]) for measured in times.values()]
+                if not results:
+                    empty[contender] += 1
+    return [Searches(median(times[each][_WARM_UP:]), empty[each] / len(searches)) for each in contenders]
 
 
 async def memory_mb(contender: Contender) -> float:
