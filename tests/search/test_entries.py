@@ -75,6 +75,14 @@ async def test_the_order_does_not_change_which_issues_match(archive):
     assert reply["sites"] == {"weekly": {"matches": 1}}
 
 
+async def test_in_order_of_date_words_in_different_entries_are_no_whole_match(archive):
+    async with archive(apart(3)) as hub:
+        reply = await hub.call("search_all", keyword="Gevent 部署", sort="newest")
+
+    assert [hit["id"] for hit in reply["results"] if not hit.get("partial")] == []
+    assert reply["sites"] == {"weekly": {"matches": 0}}
+
+
 async def test_entries_are_not_items(archive):
     async with archive(apart(2)) as hub:
         overview = await hub.call("search_all", limit=20)

@@ -64,10 +64,10 @@ class IndexCandidates:
         self._clauses = select.filter_clauses(search.filters)
         if has_parts:
             self._clauses.append(without_role(WHOLE if self._searches_parts else PART))
-        has_wording = containing_any_wording(self._findable_wordings)
-        self._whole_matches = with_clauses(has_wording, self._clauses)
+        self._has_wording = containing_any_wording(self._findable_wordings)
+        self._whole_matches = with_clauses(self._has_wording, self._clauses)
         if has_parts and self._request.by_date and not keyword.phrases:
-            has_entry = select.matching_in_one_part(has_wording)
+            has_entry = select.matching_in_one_part(self._has_wording)
             self._whole_matches = with_clauses(self._whole_matches, [(Occur.Must, has_entry)])
 
         self._first_window_size = _first_window_size(self.wordings)
@@ -132,7 +132,8 @@ class IndexCandidates:
             whole_matches = []
             if has_more_whole_matches:
                 whole_matches = whole_cursor.take(exclusions, size)
-                has_more_whole_matches = len(whole_matches) == size < self._whole_match_count
+                is_full = len(whole_matches) == size
+                has_more_whole_matches = is_full and self._whole_match_count > size
             room = size - len(whole_matches)
             if self._request.context.prefers_whole and len(self.wordings) > 1:
                 # Other wordings find what a partial match would, so only enough to fill the page are ranked.
@@ -145,8 +146,9 @@ class IndexCandidates:
             is_exhausted = len(partial_matches) < room
             # Partial matches only get worse, so after a weak window of them, the next is not worth a look.
             is_rest_weak = bool(partial_matches) and page.last_window_was_weak
-            has_enough = room and len(page.item_ids) >= self._request.offset + self._request.limit
-            if is_exhausted or is_rest_weak or has_enough:
+            is_page_full = len(page.item_ids) >= self._request.offset + self._request.limit
+            are_whole_matches_used_up = room > 0
+            if is_exhausted or is_rest_weak or (is_page_full and are_whole_matches_used_up):
                 return
             size = max(size, _WINDOW_SIZE)
 
@@ -186,9 +188,9 @@ class IndexCandidates:
     def _search_partial_matches(
         self, term_weights: Mapping[str, float], exclusions: Clauses, limit: int, offset: int
     ) -> list[DocAddress]:
-        """Return one page of the documents that have some term of the keyword, and are no whole match."""
-        if self._whole_match_count:
-            exclusions = [*exclusions, (Occur.MustNot, self._whole_matches)]
+        """Return one page of the documents that have some term of the keyword, and lack a word of each wording."""
+        if self._findable_wordings:
+            exclusions = [*exclusions, (Occur.MustNot, self._has_wording)]
         return self._search_any_term(term_weights, exclusions, limit, offset)
 
     def _search_any_term(
