@@ -91,3 +91,28 @@ async def test_a_start_asks_for_the_git_log_only_after_a_new_commit(docs, config
     docs.write({"a.md": "# 甲\n\n鸽子回来了。"})
     commit(docs.root, "2023-01-01T00:00:00Z")
     assert await found_at_start(config, since="2023") == ["a.md"]
+
+
+async def test_the_name_of_a_draft_or_of_a_deleted_file_is_not_saved(docs, config, tmp_path):
+    docs.write({"layoffs.md": "---\ndraft: true\n---\n鸽子", "takeover.md": "---\ndraft: true\n---\n鸽子"})
+    commit(docs.root, "2023-01-01T00:00:00Z")
+    (docs.root / "takeover.md").unlink()
+    assert await found_at_start(config) == ["a.md", "b.md"]
+
+    saved = b"".join(file.read_bytes() for file in (tmp_path / "data").rglob("*") if file.is_file())
+    assert b"a.md" in saved
+    assert b"layoffs" not in saved
+    assert b"takeover" not in saved
+
+
+async def test_a_shallow_clone_that_is_deepened_dates_more_pages(docs, tmp_path):
+    for year in range(2020, 2024):
+        docs.write({f"{year}.md": "鸽子"})
+        commit(docs.root, f"{year}-01-01T00:00:00Z")
+    clone = tmp_path / "clone"
+    subprocess.run(["git", "clone", "--quiet", "--depth=2", docs.root.as_uri(), clone], check=True)
+    config = write_config(tmp_path, {"docs": {"path": "clone", "timezone": "UTC"}})
+    assert await found_at_start(config, since="2020") == ["2023.md"]
+
+    subprocess.run(["git", "-C", clone, "fetch", "--quiet", "--deepen=1"], check=True)
+    assert await found_at_start(config, since="2020") == ["2022.md", "2023.md"]

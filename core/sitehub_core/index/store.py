@@ -21,7 +21,10 @@ from sitehub_core.model.errors import StoreError
 from sitehub_core.model.settings import SiteSettings
 
 FORMAT_VERSION = 9
-"""The version of the index's format, and part of its folder's name. Raise it when tokens or stored fields change."""
+"""The version of the index's format, and part of its folder's name.
+
+Raise it when tokens or stored fields change, or the meaning of what a source saves beside the index.
+"""
 OWNER_PREFIX = "owner-"
 """The name prefix of the empty marker files that record which sites use a folder. Each site creates one."""
 

@@ -42,7 +42,7 @@ class _Meta(_Message):
     """The sender's software version (its `RELEASE`). `as_meta` fills it in."""
 
     def as_meta(self) -> dict[str, Any]:
-        """Return this message as the `_meta` of a request or a result."""
+        """Stamp this message with our release, and return it as the `_meta` of a request or a result."""
         self.release = RELEASE
         # It travels as one string, which the SDK need not walk through at each of its layers.
         return {META_KEY: self.model_dump_json(exclude_defaults=True)}
@@ -59,7 +59,7 @@ class _Meta(_Message):
 
 
 class CallMeta(_Meta):
-    """What a gateway sends beside a call's arguments."""
+    """What a gateway sends beside a call's arguments. Each call has its own, which is filled in on the way."""
 
     time_s: float | None = Field(default=None, ge=0)
     """How many seconds the caller will wait."""

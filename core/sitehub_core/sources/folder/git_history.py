@@ -3,11 +3,11 @@
 import os
 import subprocess
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from sitehub_core.sources.saved import SavedValue
+from sitehub_core.sources.saved import SavedValue, path_key
 
 _GIT_TIMEOUT_S = 30
 _LOG_OPTIONS = (
@@ -33,6 +33,7 @@ class _Log(NamedTuple):
     real_root: str
     head: str
     times: dict[str, CommitTimes]
+    """By each file's `path_key`."""
 
     def is_of(self, real_root: Path, head: str) -> bool:
         return self.real_root == str(real_root) and self.head == head
@@ -47,8 +48,8 @@ class GitHistory:
         self._lock = threading.Lock()
         self._log: _Log | None = None
 
-    def commit_times(self) -> Mapping[str, CommitTimes]:
-        """Return each file's commit times by its relative path. The result is empty without a repository or git."""
+    def commit_times(self, paths: Iterable[str]) -> Mapping[str, CommitTimes]:
+        """Return the commit times of some files, by their relative paths. It is empty without a repository or git."""
         # The root may be a link into a repository, and may lead elsewhere after the next deployment.
         real_root = Path(os.path.realpath(self._root))
         is_in_repository = any(os.path.exists(folder / ".git") for folder in (real_root, *real_root.parents))
@@ -58,7 +59,9 @@ class GitHistory:
         with self._lock:
             if self._log is None or not self._log.is_of(real_root, head):
                 self._log = self._load_or_read_log(real_root, head)
-            return self._log.times
+            times = self._log.times
+        keys = {path: path_key(path) for path in paths}
+        return {path: times[key] for path, key in keys.items() if key in times}
 
     def _load_or_read_log(self, real_root: Path, head: str) -> _Log:
         """Return the log that an earlier process saved for this HEAD, or else run `git log` and save its result."""
@@ -70,8 +73,10 @@ class GitHistory:
         is_shallow = head.startswith("true")
         if is_shallow:  # The oldest commit of a shallow clone seems to add every file, so it dates none.
             options.append("--min-parents=1")
-        log = _Log(str(real_root), head, _parse_log(self._run_git("log", *options, "--", ".")))
-        if log.times:  # If git failed, the next process tries again.
+        times_by_path = _parse_log(self._run_git("log", *options, "--", "."))
+        log = _Log(str(real_root), head, {path_key(path): times for path, times in times_by_path.items()})
+        # If git failed, the next process tries again. A shallow clone can be deepened while HEAD stays.
+        if log.times and not is_shallow:
             saved.save(log)
         return log
 

@@ -154,7 +154,7 @@ class MarkdownSource(BaseSource[SettingsT]):
             next(self.files.pages([]))  # Raises if the whole folder is gone, which is not a deletion.
         if not any(files.values()):
             return []
-        commits = self._git_history.commit_times()
+        commits = self._git_history.commit_times(ids)
         return [self._make_record(path, file, commits, publication) for path, file in files.items() if file]
 
     def is_withheld(self, path: str, front: FrontMatter, publication: Publication) -> bool:
@@ -199,11 +199,11 @@ class MarkdownSource(BaseSource[SettingsT]):
     def _scan(self) -> Mapping[str, str]:
         """List the folder, and return the version of each page by its path."""
         warnings: list[str] = []
-        commits = self._git_history.commit_times()
         with self.files.staying_in_place():
             publication = self._new_publication()
             pages = dict(self.files.pages(warnings, publication.may_name))
             files_versions = self._version_scanner.scan(pages, publication)
+        commits = self._git_history.commit_times(pages)
         file_times = self._file_times.update(pages)
         self.warnings = tuple(warnings)
         self.on_paths_listed(files_versions)

@@ -22,7 +22,7 @@ from sitehub_core.sources.folder.includes import MAX_INCLUDES
 from sitehub_core.sources.folder.links import linked_pages
 from sitehub_core.sources.folder.publication import Publication
 from sitehub_core.sources.folder.schedule import Schedule, may_hold_future_date, read_schedule
-from sitehub_core.sources.saved import SavedValue
+from sitehub_core.sources.saved import SavedValue, path_key
 from sitehub_core.text.dates import find_date, parse_date
 from sitehub_core.text.decoding import Detection, decode_detected, decode_with_warning, detect
 
@@ -91,22 +91,22 @@ class VersionScanner:
         for path, status in pages.items():
             states[path] = self._reader.state_of(path, status)
             if time.monotonic() - saved_at > _SAVE_GAP_S:
-                self._save(self._saved_states | states)
+                self._save(self._saved_states | _by_path_key(states))
                 saved_at = time.monotonic()
         paths = sorted(states)
         paths.sort(key=lambda path: states[path].rough_date, reverse=True)
 
         builder = _VersionBuilder(self._folder, self._reader, publication, states)
         versions = {path: builder.version(path) for path in paths}
-        self._save(builder.states)
-        self._reader.cache = builder.states  # This also forgets the files that are gone.
+        self._reader.cache = _by_path_key(builder.states)  # This also forgets the files that are gone.
+        self._save(self._reader.cache.copy())
         return versions
 
     def version(self, path: str, publication: Publication) -> str:
         """Return the current version of one page, without listing the folder."""
         builder = _VersionBuilder(self._folder, self._reader, publication, page_states={})
         version = builder.version(path)
-        self._reader.cache.update(builder.states)
+        self._reader.cache.update(_by_path_key(builder.states))
         return version
 
     def last_file_version(self, path: str) -> str:
@@ -114,23 +114,27 @@ class VersionScanner:
 
         A page that has not been read, or is gone, gets a new value each time, so nothing cached for it is reused.
         """
-        state = self._reader.cache.get(path)
+        state = self._reader.cache.get(path_key(path))
         if not state or not self._folder.page(path):
             return str(time.time_ns())
         return f"{state.signature} {state.checksum} {state.phase}"
 
     def decode(self, path: str, data: bytes) -> tuple[str, str]:
         """Decode a file's bytes as `decode_with_warning` does. The encoding is detected only if the bytes are new."""
-        state = self._reader.cache.get(path)
+        state = self._reader.cache.get(path_key(path))
         if state and state.detection and state.checksum == zlib.crc32(data):
             return decode_detected(data, state.detection, self._folder.encoding)
         return decode_with_warning(data, self._folder.encoding)
 
-    def _save(self, states: Mapping[str, _FileState]) -> None:
+    def _save(self, states: dict[str, _FileState]) -> None:
         """Save the states of some files in place of all others, unless they are saved already."""
         if states != self._saved_states:
-            self._saved_states = dict(states)
-            self._saved.save(self._saved_states)
+            self._saved_states = states
+            self._saved.save(states)
+
+
+def _by_path_key(states: Mapping[str, _FileState]) -> dict[str, _FileState]:
+    return {path_key(path): state for path, state in states.items()}
 
 
 class _StateReader:
@@ -138,6 +142,7 @@ class _StateReader:
 
     def __init__(self, folder: Folder, zone: tzinfo) -> None:
         self.cache: dict[str, _FileState] = {}
+        """By each file's `path_key`."""
         self._folder = folder
         self._zone = zone
 
@@ -152,7 +157,7 @@ class _StateReader:
     def state_of(self, path: str, status: os.stat_result) -> _FileState:
         """Return the state of a file whose `stat` result is known, reading the file only if it may have changed."""
         signature = file_signature(status)
-        cached = self.cache.get(path)
+        cached = self.cache.get(path_key(path))
         if cached and cached.is_settled and cached.signature == signature:
             return cached
         try:
