@@ -63,7 +63,7 @@ def test_each_site_has_a_line_though_no_source_is_there(tmp_path):
         ('dsn = "${SET}"', "${SET}"),
         ('dsn = "${UNSET:-mysql://reader:hunter2@db/blog}"', "${UNSET}"),
         ('dsn = "mysql://reader:hunter2@${SET}:${PORT}/blog"', "mysql://${SET}:${PORT}/blog"),
-        ('path = "https://me:hunter2@d.test/a.json?token=hunter2"', "https://d.test/a.json"),
+        ('path = "https://me:hunter2@d.test/s/hunter2/a.json?token=hunter2"', "https://d.test"),
         ('path = "https:/d.test/a.json?token=hunter2"', "***"),
         ('path = "${SET}/docs"', "${SET}/docs"),
         ('base_url = "https://例子.cn/博客/#hunter2"', "https://例子.cn/博客/"),

@@ -207,3 +207,12 @@ def test_a_refusal_says_why_and_changes_nothing(command, tmp_path, monkeypatch, 
 
     assert (done.status, done.out, (tmp_path / "hub.toml").read_text()) == (2, "", text)
     assert message in done.err and "hunter2" not in done.err
+
+
+def test_a_site_that_is_commented_out_above_a_sub_table_stays(command, tmp_path):
+    switched_off = '# [sites.qa]\n# dsn = "sqlite:///qa.db"\n'
+    file = tmp_path / "hub.toml"
+    file.write_text(f'[sites.blog]\npath = "a"\n\n{switched_off}\n[sites.blog.drafts]\nto = "folder"\n')
+
+    assert command("remove", "blog").status == 0
+    assert file.read_text() == switched_off

@@ -43,6 +43,7 @@ def test_a_wrong_command_line_gets_a_sentence_and_an_example():
         ("add docs --yes=3", "--yes takes no value."),
         ("search --site a --site b", "--site is given more than once."),
         ("search --demo --sort longest", "sort must be relevance, newest or oldest"),
+        ("get docs:", "`get` needs an item's address, or both a site's code and an id."),
         ("get 12", "`get` needs an item's address, or both a site's code and an id."),
     ],
 )

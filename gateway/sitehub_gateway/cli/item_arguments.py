@@ -19,14 +19,15 @@ class ItemArguments:
 
     @classmethod
     def parse(cls, words: list[str]) -> "ItemArguments":
-        """Tell the forms apart by the first word: a site's code is no address, and has no colon."""
+        """Tell the forms apart by the first word: a site's code is no address, and has no id after a colon."""
         first, *rest = words
-        if ":" in first or read_address(first):
+        code, _, item_id = first.partition(":")
+        if item_id or read_address(first):
             return cls("", words)
         if not rest:
             problem = "`get` needs an item's address, or both a site's code and an id"
             raise RequestError(with_example(problem, "get"))
-        return cls(first, rest)
+        return cls(code, rest)
 
     @property
     def item_id(self) -> str | list[str]:

@@ -49,8 +49,8 @@ def safe_url(text: str, *, with_path: bool = True) -> str:
 def safe_path(text: str) -> str:
     """Return a setting that is a path or a URL, with nothing that may be a secret."""
     text = _without_defaults(text)
-    if "://" in text:
-        return safe_url(text)
+    if "://" in text:  # A shared file's link often has a token in its path.
+        return safe_url(text, with_path=False)
     if _SIGN_OF_SECRET.search(text):
         return HIDDEN
     return text

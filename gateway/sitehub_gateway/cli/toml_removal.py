@@ -65,7 +65,10 @@ def without_site(text: str, code: str) -> str:
             kept.append(statement.text)
         elif len(statement.codes) > 1:
             kept.append(_without_member(statement.text, code))
-        elif statement.is_blank or statement.is_comment:
+        elif statement.is_comment:
+            if not _is_above_own_key(statements[index:], code):
+                kept.append(statement.text)
+        elif statement.is_blank:
             if not _table_goes_on(statements[index:], code):
                 kept.append(statement.text)
         elif _leaves_spare_blank_line(kept, statements[index + 1 :], code):
@@ -100,12 +103,23 @@ def _header_keys(parsed_header: Any) -> KeyPath:
     return tuple(keys)
 
 
-def _table_goes_on(following: list[_Statement], code: str) -> bool:
-    """Return whether the next header or key, past any comments and blank lines, is still the site's."""
+def _next_header_or_key(following: list[_Statement]) -> _Statement | None:
     for statement in following:
         if not statement.is_blank and not statement.is_comment:
-            return code in statement.codes
-    return False
+            return statement
+    return None
+
+
+def _table_goes_on(following: list[_Statement], code: str) -> bool:
+    """Return whether the next header or key, past any comments and blank lines, is still the site's."""
+    statement = _next_header_or_key(following)
+    return statement is not None and code in statement.codes
+
+
+def _is_above_own_key(following: list[_Statement], code: str) -> bool:
+    """Return whether a key of the site comes next. A comment above a sub-table may be another site, switched off."""
+    statement = _next_header_or_key(following)
+    return statement is not None and code in statement.codes and bool(statement.values)
 
 
 def _leaves_spare_blank_line(kept: list[str], following: list[_Statement], code: str) -> bool:
