@@ -45,10 +45,11 @@ If records carry no version, that list is fetched for each batch. Batches are en
 # The first commit comes soon, so that the newest items can be searched. Then the gap grows, because each commit leaves
 # a segment that every search must look into.
 _FIRST_COMMIT_S = 2.0
-_FIRST_COMMIT_IF_RESUMED_S = 0.5
-"""A first build that was cut short may be again, by a client that runs the hub for only seconds at a time."""
-_COMMIT_GAP_GROWTH = 6
+_COMMIT_GAP_GROWTH = 6.0
 _MAX_COMMIT_GAP_S = 15.0
+# A first build that was cut short may be again, by a client that runs the hub for only seconds at a time.
+_FIRST_COMMIT_IF_RESUMED_S = 0.5
+_COMMIT_GAP_GROWTH_IF_RESUMED = 1.5
 _MIN_ITEMS_FOR_POOL = 10_000
 """The fewest items for which a write uses a process pool.
 
@@ -131,7 +132,9 @@ class _WriteRun:
         self._failure: Exception | None = None
         self._has_uncommitted_removal = self._changes.removes_items
         self._items_done = 0
-        self._commit_gap_s = _FIRST_COMMIT_IF_RESUMED_S if write.state.was_cut_short else _FIRST_COMMIT_S
+        is_resumed = write.state.was_cut_short
+        self._commit_gap_s = _FIRST_COMMIT_IF_RESUMED_S if is_resumed else _FIRST_COMMIT_S
+        self._commit_gap_growth = _COMMIT_GAP_GROWTH_IF_RESUMED if is_resumed else _COMMIT_GAP_GROWTH
         self._committed_at = time.monotonic()
 
     async def write_removals(self) -> IndexState:
@@ -310,7 +313,7 @@ class _WriteRun:
                 self._state.files = store.describe_files(self._state.build)
             if self._write.is_served:
                 store.save(self._state)
-        self._commit_gap_s = min(_COMMIT_GAP_GROWTH * self._commit_gap_s, _MAX_COMMIT_GAP_S)
+        self._commit_gap_s = min(self._commit_gap_growth * self._commit_gap_s, _MAX_COMMIT_GAP_S)
         self._committed_at = time.monotonic()
 
 
