@@ -2,11 +2,13 @@
 
 import re
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import anyio
 import pytest
 
 from sitehub_core.index import updater, writer
+from sitehub_core.index.tantivy.engine import Writer
 from tests.faults.sites import Pages, Posts
 from tests.faults.watching import all_end, errors, eventually, indexed, paused_worker, search
 from tests.support.hub import open_hub, open_stdio
@@ -135,3 +137,24 @@ async def test_a_build_that_is_always_cut_short_while_it_samples_takes_a_smaller
             await eventually(lambda session=session: sizes[session:])
 
     assert sizes[0] > sizes[1] > sizes[2] == 50
+
+
+async def test_slow_sampling_does_not_make_the_first_commit_a_small_one(hub_with, posts, monkeypatch):
+    now, commits = [0], []
+    records, commit = KINDS["blog"].records, Writer.commit
+
+    async def sample_slowly(source, ids, **options):
+        now[0] = 60
+        return await records(source, ids, **options)
+
+    def note_and_commit(index_writer, is_last):
+        commits.append(is_last)
+        commit(index_writer, is_last)
+
+    monkeypatch.setattr(writer, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(KINDS["blog"], "records", sample_slowly)
+    monkeypatch.setattr(Writer, "commit", note_and_commit)
+    async with hub_with({"blog": posts.table()}) as hub:
+        await indexed(hub)
+
+    assert set(commits) == {True}

@@ -150,6 +150,9 @@ class _WriteRun:
         if self._state.boilerplate is None:
             with self._keeping_first_failure():
                 await self._find_boilerplate()
+            if not self._write.state.was_cut_short:
+                # If the time for sampling counted, the first commit would hold only one small batch.
+                self._committed_at = time.monotonic()
 
         executors: list[Executor] = [anyio.to_thread.run_sync]
         if len(self._changes.to_load) >= _MIN_ITEMS_FOR_POOL:
