@@ -11,4 +11,4 @@ from _environment import install_for_tests, run
 if __name__ == "__main__":
     install_for_tests()
     os.environ["CI"] = "true"  # What cannot be installed fails, so that no skip passes for a success.
-    sys.exit(run("pytest", ["--verbose", "tests/http/test_interop.py", *sys.argv[1:]]))
+    sys.exit(run("pytest", ["--all", "--verbose", "tests/http/test_interop.py", *sys.argv[1:]]))
