@@ -15,8 +15,9 @@ from sitehub_core.index.tantivy.documents import encode_item
 from sitehub_core.index.tantivy.engine import Index, Writer
 from sitehub_core.index.updater import IndexUpdater
 from sitehub_core.model.deadline import Deadline
-from sitehub_core.model.errors import RefusedError
+from sitehub_core.model.errors import RefusedError, StoreError
 from sitehub_core.search.document import prepare
+from tests.faults.sites import Pages
 from tests.faults.watching import eventually, found, healed, health_becomes, indexed, search, stale
 from tests.support.hub import open_hub, run_command, write_config
 from tests.support.kinds import KINDS
@@ -231,3 +232,22 @@ def test_a_snapshot_shows_no_later_commit_however_often_it_is_read(tmp_path):
     for _ in range(20):
         with earlier.reading() as before, later.reading() as after:
             assert (before.holds("1"), after.holds("1")) == (False, True)
+
+
+async def test_one_failed_commit_is_tried_again_without_a_rebuild(tmp_path, monkeypatch):
+    pages = Pages(tmp_path / "pages")
+    commit = Writer.commit
+
+    def fail_once(*_):
+        monkeypatch.setattr(Writer, "commit", commit)
+        raise StoreError("Access is denied")
+
+    async with open_hub(write_config(tmp_path, {"docs": pages.table()})) as hub:
+        await indexed(hub)
+        builds = list(tmp_path.glob("data/*/build-*"))
+        monkeypatch.setattr(Writer, "commit", fail_once)
+        pages.put(2, "缓存")
+
+        assert await healed(hub) == [("docs", "1.md"), ("docs", "2.md")]
+    assert Writer.commit is commit
+    assert list(tmp_path.glob("data/*/build-*")) == builds != []

@@ -150,8 +150,9 @@ class SiteIndex:
 
     async def _update_on_disk(self, rebuild: bool) -> bool:
         """Try to update the index on disk, and return whether that succeeded."""
-        # A write also fails when its folder is damaged or deleted, so the second attempt starts from nothing.
-        for from_nothing in (rebuild, True):
+        # Windows fails a commit while any reader has the engine's list of segments open, so a write is tried again.
+        # It also fails when its folder is damaged or deleted, so the last attempt starts from nothing.
+        for from_nothing in (rebuild, rebuild, True):
             try:
                 await self._on_disk.update(from_nothing)
                 return True
