@@ -150,7 +150,7 @@ class SiteIndex:
 
     async def _update_on_disk(self, rebuild: bool) -> bool:
         """Try to update the index on disk, and return whether that succeeded."""
-        # Windows fails a commit while any reader has the engine's list of segments open, so a write is tried again.
+        # A write can fail for a moment, as when another process has a file open on Windows, so it is tried again.
         # It also fails when its folder is damaged or deleted, so the last attempt starts from nothing.
         for from_nothing in (rebuild, rebuild, True):
             try:

@@ -47,7 +47,7 @@ If records carry no version, that list is fetched for each batch. Batches are en
 _FIRST_COMMIT_S = 2.0
 _COMMIT_GAP_GROWTH = 6.0
 _MAX_COMMIT_GAP_S = 15.0
-# A first build that was cut short may be again, by a client that runs the hub for only seconds at a time.
+# A resumed first build commits more often, because its client may run the hub for only seconds at a time.
 _FIRST_COMMIT_IF_RESUMED_S = 0.5
 _COMMIT_GAP_GROWTH_IF_RESUMED = 1.5
 _MIN_ITEMS_FOR_POOL = 10_000
