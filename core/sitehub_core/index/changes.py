@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from sitehub_core.index.state import SOURCE_KEY, IndexState
-from sitehub_core.index.tantivy.schema import digest
 from sitehub_core.model.source import Listing
+from sitehub_core.text.hashing import digest
 
 SAMPLE_SIZE = 200
 """How many items are sampled to find a site's boilerplate: the text that many items repeat, such as a footer."""

@@ -25,7 +25,6 @@ from sitehub_core.index.refresh_schedule import SLOW, RefreshSchedule, describe_
 from sitehub_core.index.site_index import IN_MEMORY_WARNING, SiteIndex
 from sitehub_core.index.store import DiskStore, index_folder
 from sitehub_core.index.tantivy.engine import Snapshot
-from sitehub_core.index.tantivy.schema import digest
 from sitehub_core.index.verdicts import Building, Fresh, IndexView, Refused, Stale, Verdict
 from sitehub_core.model.deadline import Deadline
 from sitehub_core.model.errors import DamagedIndexError, RefusedError, SourceError
@@ -34,6 +33,7 @@ from sitehub_core.model.replies import local_time, too_old
 from sitehub_core.model.settings import SiteSettings
 from sitehub_core.model.source import BaseSource, LiveSource
 from sitehub_core.model.wire import SiteStatus
+from sitehub_core.text.hashing import digest
 
 logger = logging.getLogger(__name__)
 

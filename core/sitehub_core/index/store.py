@@ -16,9 +16,9 @@ from pydantic import ValidationError
 from sitehub_core.index.flag_files import FlagFiles
 from sitehub_core.index.state import IndexState
 from sitehub_core.index.tantivy.engine import Index
-from sitehub_core.index.tantivy.schema import digest
 from sitehub_core.model.errors import StoreError
 from sitehub_core.model.settings import SiteSettings
+from sitehub_core.text.hashing import digest
 
 FORMAT_VERSION = 9
 """The version of the index's format, and part of its folder's name.

@@ -12,11 +12,11 @@ from sitehub_core.index.changes import SAMPLE_SIZE, Changes, changed_buckets, fi
 from sitehub_core.index.state import SOURCE_KEY, IndexState
 from sitehub_core.index.store import DiskStore, Progress, Store
 from sitehub_core.index.tantivy.engine import Snapshot
-from sitehub_core.index.tantivy.schema import digest
 from sitehub_core.index.worker import WorkerUnavailableError, write_in_worker
 from sitehub_core.index.writer import TooHeavyError, Write, reporting_store_errors
 from sitehub_core.model.errors import DamagedIndexError, StoreError
 from sitehub_core.model.source import BaseSource, Listing
+from sitehub_core.text.hashing import digest
 
 logger = logging.getLogger(__name__)
 

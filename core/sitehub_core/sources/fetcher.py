@@ -5,7 +5,6 @@ and certificates, and keeps a URL's secrets out of errors and logs. httpx is slo
 the first request.
 """
 
-import hashlib
 import logging
 import ssl
 import string
@@ -29,6 +28,7 @@ from sitehub_core.model.limits import MAX_CONNECTIONS
 from sitehub_core.sources.hosts import is_on_host
 from sitehub_core.sources.proxy_choice import Proxy, choose_proxy
 from sitehub_core.text.decoding import decode, decode_page
+from sitehub_core.text.hashing import digest
 
 if TYPE_CHECKING:
     import httpx
@@ -351,7 +351,7 @@ def _load_certificates() -> ssl.SSLContext:
 
 def _digest_url(url: str) -> str:
     """Return a hash of a URL to save in its place, because the URL may hold a secret."""
-    return hashlib.blake2b(url.encode(), digest_size=10).hexdigest()
+    return digest(url)
 
 
 def _set_conditional_headers(request: "httpx.Request", conditions: Mapping[str, str]) -> None:

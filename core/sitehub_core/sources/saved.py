@@ -1,6 +1,5 @@
 """Keeping what a source has worked out in a file beside its index, so that the next process need not do it again."""
 
-import hashlib
 import json
 import os
 import tempfile
@@ -11,11 +10,6 @@ from typing import Generic, TypeVar
 from pydantic import TypeAdapter
 
 T = TypeVar("T")
-
-
-def path_key(path: str) -> str:
-    """Return the hash under which to save something about a file. The file's name may give a draft away."""
-    return hashlib.blake2b(path.encode(errors="surrogatepass"), digest_size=10).hexdigest()
 
 
 class SavedValue(Generic[T]):

@@ -18,13 +18,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import tantivy
 from pydantic_core import from_json, to_json
 
-from sitehub_core.index.tantivy.schema import PART, UNDATED, WHOLE, digest, field_is
+from sitehub_core.index.tantivy.schema import PART, UNDATED, WHOLE, field_is
 from sitehub_core.search.card import card_urls
 from sitehub_core.search.contents import ContentsEntry
 from sitehub_core.search.document import Document, NamedSection, Part, Readable, Searchable
 from sitehub_core.search.name_variants import find_name_variants
 from sitehub_core.search.parts import split_into_parts
 from sitehub_core.text.addresses import address_key, exact_key, linked_keys
+from sitehub_core.text.hashing import digest
 from sitehub_core.text.tokens import indexed_forms
 
 T = TypeVar("T")

@@ -11,7 +11,6 @@ from sitehub_core.index.tantivy.documents import StoredDocument
 from sitehub_core.index.tantivy.queries import count_matches, search_by_date, subject_query, with_clauses
 from sitehub_core.index.tantivy.schema import (
     WHOLE,
-    digest,
     every_item_and_part,
     field_in,
     field_is,
@@ -36,6 +35,7 @@ from sitehub_core.search.subjects import headline_key
 from sitehub_core.search.typos import Lexicon
 from sitehub_core.text.addresses import address_key
 from sitehub_core.text.folding import fold
+from sitehub_core.text.hashing import digest
 
 _MAX_SUGGESTED_TAGS = 15
 """How many of the site's tags are suggested when a search filters by a tag that the site does not have."""

@@ -1,10 +1,11 @@
 """The fields of a site's index, and the simple queries on them."""
 
-import hashlib
 from collections.abc import Iterable
 from functools import cache
 
 import tantivy
+
+from sitehub_core.text.hashing import digest
 
 UNDATED = 2**62
 """A huge time that makes undated items sort last.
@@ -52,11 +53,6 @@ _STORED_FIELDS = (
     "numbers",  # The offsets and line numbers of `Readable`.
     "piece",  # A batch of passages, or a full copy.
 )
-
-
-def digest(text: str) -> str:
-    """Return a short hash of an item's id or version, which stands for it in the index."""
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=10).hexdigest()
 
 
 @cache

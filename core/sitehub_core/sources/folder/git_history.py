@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from sitehub_core.sources.saved import SavedValue, path_key
+from sitehub_core.sources.saved import SavedValue
+from sitehub_core.text.hashing import digest
 
 _GIT_TIMEOUT_S = 30
 _LOG_OPTIONS = (
@@ -33,7 +34,7 @@ class _Log(NamedTuple):
     real_root: str
     head: str
     times: dict[str, CommitTimes]
-    """By each file's `path_key`."""
+    """By the digest of each file's path. These are saved, and a path may give a draft away."""
 
     def is_of(self, real_root: Path, head: str) -> bool:
         return self.real_root == str(real_root) and self.head == head
@@ -60,7 +61,7 @@ class GitHistory:
             if self._log is None or not self._log.is_of(real_root, head):
                 self._log = self._load_or_read_log(real_root, head)
             times = self._log.times
-        keys = {path: path_key(path) for path in paths}
+        keys = {path: digest(path) for path in paths}
         return {path: times[key] for path, key in keys.items() if key in times}
 
     def _load_or_read_log(self, real_root: Path, head: str) -> _Log:
@@ -74,7 +75,7 @@ class GitHistory:
         if is_shallow:  # The oldest commit of a shallow clone seems to add every file, so it dates none.
             options.append("--min-parents=1")
         times_by_path = _parse_log(self._run_git("log", *options, "--", "."))
-        log = _Log(str(real_root), head, {path_key(path): times for path, times in times_by_path.items()})
+        log = _Log(str(real_root), head, {digest(path): times for path, times in times_by_path.items()})
         # If git failed, the next process tries again. A shallow clone can be deepened while HEAD stays.
         if log.times and not is_shallow:
             saved.save(log)

@@ -22,9 +22,10 @@ from sitehub_core.sources.folder.includes import MAX_INCLUDES
 from sitehub_core.sources.folder.links import linked_pages
 from sitehub_core.sources.folder.publication import Publication
 from sitehub_core.sources.folder.schedule import Schedule, may_hold_future_date, read_schedule
-from sitehub_core.sources.saved import SavedValue, path_key
+from sitehub_core.sources.saved import SavedValue
 from sitehub_core.text.dates import find_date, parse_date
 from sitehub_core.text.decoding import Detection, decode_detected, decode_with_warning, detect
+from sitehub_core.text.hashing import digest
 
 _HEADING_LINE = re.compile(r"^#.*", re.M)
 _HEADING_WINDOW_CHARS = 4096
@@ -91,14 +92,14 @@ class VersionScanner:
         for path, status in pages.items():
             states[path] = self._reader.state_of(path, status)
             if time.monotonic() - saved_at > _SAVE_GAP_S:
-                self._save(self._saved_states | _by_path_key(states))
+                self._save(self._saved_states | _by_path_digest(states))
                 saved_at = time.monotonic()
         paths = sorted(states)
         paths.sort(key=lambda path: states[path].rough_date, reverse=True)
 
         builder = _VersionBuilder(self._folder, self._reader, publication, states)
         versions = {path: builder.version(path) for path in paths}
-        self._reader.cache = _by_path_key(builder.states)  # This also forgets the files that are gone.
+        self._reader.cache = _by_path_digest(builder.states)  # This also forgets the files that are gone.
         self._save(self._reader.cache.copy())
         return versions
 
@@ -106,7 +107,7 @@ class VersionScanner:
         """Return the current version of one page, without listing the folder."""
         builder = _VersionBuilder(self._folder, self._reader, publication, page_states={})
         version = builder.version(path)
-        self._reader.cache.update(_by_path_key(builder.states))
+        self._reader.cache.update(_by_path_digest(builder.states))
         return version
 
     def last_file_version(self, path: str) -> str:
@@ -114,14 +115,14 @@ class VersionScanner:
 
         A page that has not been read, or is gone, gets a new value each time, so nothing cached for it is reused.
         """
-        state = self._reader.cache.get(path_key(path))
+        state = self._reader.cache.get(digest(path))
         if not state or not self._folder.page(path):
             return str(time.time_ns())
         return f"{state.signature} {state.checksum} {state.phase}"
 
     def decode(self, path: str, data: bytes) -> tuple[str, str]:
         """Decode a file's bytes as `decode_with_warning` does. The encoding is detected only if the bytes are new."""
-        state = self._reader.cache.get(path_key(path))
+        state = self._reader.cache.get(digest(path))
         if state and state.detection and state.checksum == zlib.crc32(data):
             return decode_detected(data, state.detection, self._folder.encoding)
         return decode_with_warning(data, self._folder.encoding)
@@ -133,8 +134,8 @@ class VersionScanner:
             self._saved.save(states)
 
 
-def _by_path_key(states: Mapping[str, _FileState]) -> dict[str, _FileState]:
-    return {path_key(path): state for path, state in states.items()}
+def _by_path_digest(states: Mapping[str, _FileState]) -> dict[str, _FileState]:
+    return {digest(path): state for path, state in states.items()}
 
 
 class _StateReader:
@@ -142,7 +143,7 @@ class _StateReader:
 
     def __init__(self, folder: Folder, zone: tzinfo) -> None:
         self.cache: dict[str, _FileState] = {}
-        """By each file's `path_key`."""
+        """By the digest of each file's path. These are saved, and a path may give a draft away."""
         self._folder = folder
         self._zone = zone
 
@@ -157,7 +158,7 @@ class _StateReader:
     def state_of(self, path: str, status: os.stat_result) -> _FileState:
         """Return the state of a file whose `stat` result is known, reading the file only if it may have changed."""
         signature = file_signature(status)
-        cached = self.cache.get(path_key(path))
+        cached = self.cache.get(digest(path))
         if cached and cached.is_settled and cached.signature == signature:
             return cached
         try:
